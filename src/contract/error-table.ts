@@ -1,0 +1,118 @@
+export interface ErrorKind {
+  exitCode: number;
+  boundary: string;
+  retryable: boolean;
+  message: string;
+  /** The next step, unless the place that fails knows a better one. */
+  action: string;
+}
+
+function kind(exitCode: number, boundary: string, message: string, action: string): ErrorKind {
+  return { exitCode, boundary, retryable: false, message, action };
+}
+
+function retryable(...row: Parameters<typeof kind>): ErrorKind {
+  return { ...kind(...row), retryable: true };
+}
+
+/** Every error code. Programs depend on the codes, exit codes and boundaries. */
+// biome-ignore format: a table reads best with two lines to a row
+export const errorTable = {
+  CONFIG_INVALID: kind(2, "configuration", "The configuration is not valid.",
+    "Correct the setting at the source shown; `prose cli config explain` lists them all."),
+  INVOCATION_INVALID: kind(2, "invocation", "The command line is not valid.",
+    "Run `prose --help` for the commands and options."),
+  CONFIRMATION_REQUIRED: kind(2, "invocation", "This command needs confirmation.",
+    "Repeat it with --yes, or with --preview to see what it would send."),
+  HARNESS_UNAVAILABLE: kind(10, "adapter", "The harness is not installed, or does not start.",
+    "Install it and put it on PATH; `prose cli harness list` shows what was found."),
+  HARNESS_INCOMPATIBLE: kind(10, "adapter", "The installed harness version is not admitted.",
+    "Install an admitted version, or test this one with `prose cli harness qualify`."),
+  HARNESS_NEEDS_AUTH: kind(10, "authentication", "The credential is missing or was rejected.",
+    "Check the key or login that the auth profile uses, or choose another --auth-profile."),
+  HARNESS_RATE_LIMITED: retryable(10, "adapter", "The run ended on a rate limit or a quota.",
+    "Run it again once the limit has reset."),
+  HOSTED_UNAVAILABLE: kind(10, "hosted-service", "No local harness is chosen, and the hosted `openprose` harness is not available.",
+    "Choose a harness with `prose cli harness use`."),
+  SERVICE_REQUEST_REJECTED: kind(10, "hosted-service", "The service rejected the request.",
+    "Correct the request and send it again."),
+  SERVICE_AUTH_REQUIRED: kind(10, "authentication", "The service needs a valid key.",
+    "Run `prose cli auth login`, or set OPENPROSE_API_KEY."),
+  SERVICE_BALANCE_INSUFFICIENT: kind(10, "hosted-service", "The wallet does not cover this request.",
+    "Add credit; `prose cli wallet balance` shows what is left."),
+  SERVICE_RESOURCE_NOT_FOUND: kind(10, "hosted-service", "The service does not know this resource.",
+    "Check the name or id; `prose cli run list` shows your runs."),
+  SERVICE_WRITE_CONFLICT: kind(10, "hosted-service", "The request conflicts with the state of the service.",
+    "Look at the current state before you try again."),
+  SERVICE_UNAVAILABLE: retryable(10, "hosted-service", "The service cannot be reached, or cannot answer now.",
+    "Try again later; `prose cli service status` shows whether it is up."),
+  SERVICE_PREMIUM_MODEL_LOCKED: kind(10, "hosted-service", "This model needs a paid top-up.",
+    "Top up the wallet, or choose another from `prose cli model list`."),
+  SERVICE_FEATURE_DISABLED: kind(10, "hosted-service", "The service has this feature turned off.",
+    "Leave out the option that needs it."),
+  SERVICE_ACCOUNT_SUSPENDED: kind(10, "authentication", "The account is suspended.",
+    "Ask OpenProse support about the account."),
+  SERVICE_PROTOCOL_INVALID: kind(10, "protocol", "The service sent a reply that this client cannot read.",
+    "Try again; if it persists, upgrade prose."),
+  SERVICE_RESPONSE_TOO_LARGE: kind(10, "protocol", "The service sent more than this client accepts.",
+    "Ask for less at a time."),
+  CREDENTIAL_STORE_UNAVAILABLE: kind(10, "authentication", "The key store of this machine cannot be used.",
+    "Set OPENPROSE_API_KEY instead."),
+  DEVICE_AUTH_FAILED: kind(10, "authentication", "The login was refused.",
+    "Run `prose cli auth login` again."),
+  DEVICE_AUTH_EXPIRED: retryable(10, "authentication", "The login code expired.",
+    "Run `prose cli auth login` again."),
+  TRANSPORT_UNSUPPORTED: kind(20, "adapter", "The harness has no such transport.",
+    "Leave --transport at auto."),
+  PROMPT_CHANNEL_UNSUPPORTED: kind(20, "adapter", "The harness cannot take the kernel in a role that the image allows.",
+    "Choose another harness."),
+  IMAGE_INVALID: kind(20, "image", "The kernel failed verification.",
+    "Use a kernel that you trust, with --kernel."),
+  IMAGE_TOO_LARGE: kind(20, "image", "The kernel is too large.",
+    "Use a smaller kernel."),
+  KERNEL_RETRIEVAL_FAILED: kind(20, "image", "The published kernel could not be retrieved.",
+    "Check the network and HTTPS_PROXY, or use a saved copy with --kernel FILE."),
+  RECURSIVE_INVOCATION: kind(20, "invocation", "prose was started from inside its own run.",
+    "Have the agent carry out the program itself instead of calling prose."),
+  STARTUP_TIMEOUT: retryable(21, "process", "The run did not start in time.",
+    "Run it again; `prose cli doctor` checks the set-up."),
+  RUN_TIMEOUT: kind(21, "process", "The run passed its deadline.",
+    "Raise --timeout, or give the agent less to do."),
+  IDLE_TIMEOUT: retryable(21, "process", "The harness went silent.",
+    "Run it again, or raise --idle-timeout."),
+  HOSTED_RUN_DETACHED: kind(21, "hosted-service", "The hosted run goes on, but is no longer followed.",
+    "Resume with `prose cli run watch`."),
+  SERVICE_WATCH_DEADLINE: kind(21, "hosted-service", "The hosted run did not end within --wait, and goes on.",
+    "Resume with `prose cli run watch`."),
+  PROTOCOL_MALFORMED: kind(22, "protocol", "The harness sent output that breaks its protocol.",
+    "Run it again with --native-log FILE to see what it sent."),
+  PROTOCOL_TRUNCATED: retryable(22, "protocol", "The harness stopped before it finished.",
+    "Run it again; --native-log FILE keeps what the harness sent."),
+  HARNESS_FAILED: kind(22, "process", "The harness failed.",
+    "Correct the cause shown; --native-log FILE keeps what the harness sent."),
+  HOSTED_RUN_FAILED: kind(22, "hosted-service", "The hosted run failed.",
+    "Look at it with `prose cli run show`."),
+  RUN_SUBMISSION_AMBIGUOUS: kind(22, "protocol", "It is not known whether the run was submitted.",
+    "Repeat the command with the same --session, which never starts a second run."),
+  SEMANTIC_STATUS_UNKNOWN: kind(23, "semantic-terminal", "The terminal envelope gives no known status.",
+    "Check the terminal contract of the image."),
+  CANCELLED: retryable(24, "process", "The command was interrupted.",
+    "Run it again when you are ready."),
+  HOSTED_RUN_CANCELLED: kind(24, "hosted-service", "The hosted run was cancelled.",
+    "Submit it again if it is still wanted."),
+  PROCESS_CLEANUP_FAILED: kind(25, "cleanup", "Something that the run started could not be removed.",
+    "Remove what the detail names."),
+  PERMISSION_DENIED: kind(26, "process", "The harness denied a tool call.",
+    "Allow the tool, or use --on-denial warn."),
+  BUDGET_EXCEEDED: kind(27, "process", "The run passed a cap.",
+    "Raise the cap, or give the agent less to do."),
+  EXPECTATION_FAILED: kind(31, "process", "The harness succeeded, but an expected file was not written.",
+    "Check that the permission mode allows writes, and that --expect names the right files."),
+  INTERNAL_ERROR: kind(70, "runner", "prose itself failed.",
+    "Please report this, with the detail shown."),
+} satisfies Record<string, ErrorKind>;
+
+export type ErrorCode = keyof typeof errorTable;
+
+/** The program itself reported failure: a true result, so there is no error object. */
+export const SEMANTIC_FAILURE_EXIT_CODE = 30;

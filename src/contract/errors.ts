@@ -1,0 +1,52 @@
+import { type ErrorCode, errorTable } from "./error-table.ts";
+import type { Problem } from "./result.ts";
+
+export interface ErrorDetails {
+  /** The cause, in the harness's own words where it gave any. */
+  reason?: string;
+  /** The flag, variable or `path:line` at fault. */
+  source?: string;
+  /** Replace the table's values; they are not part of `details`. */
+  action?: string;
+  retryable?: boolean;
+  [detail: string]: unknown;
+}
+
+/** An error as data, in its published form. */
+export function problem(code: ErrorCode, given: ErrorDetails = {}): Problem {
+  const kind = errorTable[code];
+  const { action = kind.action, retryable = kind.retryable, ...details } = given;
+  return {
+    schema: "openprose.runner-error/1",
+    code,
+    ...kind,
+    action,
+    retryable,
+    ...(Object.keys(details).length > 0 && { details }),
+  };
+}
+
+/** A problem on its way up the stack. */
+export class RunnerError extends Error {
+  readonly problem: Problem;
+
+  constructor(code: ErrorCode, details: ErrorDetails = {}, options?: ErrorOptions) {
+    super(details.reason ?? errorTable[code].message, options);
+    this.problem = problem(code, details);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Anything that we did not throw on purpose is our own fault. */
+export function toProblem(error: unknown): Problem {
+  if (error instanceof RunnerError) return error.problem;
+  return problem("INTERNAL_ERROR", { reason: messageOf(error) });
+}
+
+/** The `code` of a failed system call, such as `ENOENT`. */
+export function systemErrorCode(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error ? String(error.code) : undefined;
+}

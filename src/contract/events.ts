@@ -1,0 +1,108 @@
+import * as z from "zod/mini";
+import {
+  imageIdentitySchema,
+  nativeConfigurationSchema,
+  problemSchema,
+  resultSchema,
+  runnerSchema,
+  usageSchema,
+} from "./result.ts";
+
+/** What the model is asked to do. */
+const taskSchema = z.object({
+  schema: z.string(),
+  argv: z.array(z.string()),
+  interactionMode: z.literal("non-interactive"),
+  stdin: z.optional(z.string()),
+});
+
+/** What was asked of the runner. The model never sees it. */
+const invocationSchema = z.object({
+  schema: z.literal("openprose.runner-invocation/1"),
+  invocationId: z.string(),
+  cwd: z.string(),
+  languageImage: imageIdentitySchema,
+  runner: runnerSchema,
+  harness: z.string(),
+  transport: z.string(),
+  task: taskSchema,
+  nativeConfiguration: z.optional(nativeConfigurationSchema),
+});
+
+const payloadSchema = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("runner.started"),
+    runnerName: z.string(),
+    runnerVersion: z.string(),
+    invocation: invocationSchema,
+  }),
+  z.object({
+    kind: z.literal("harness.started"),
+    harness: z.string(),
+    transport: z.string(),
+    harnessVersion: z.nullable(z.string()),
+  }),
+  z.object({ kind: z.literal("assistant.message"), text: z.string() }),
+  z.object({
+    kind: z.literal("tool.started"),
+    toolCallId: z.string(),
+    tool: z.string(),
+    summary: z.string(),
+  }),
+  z.object({
+    kind: z.literal("tool.completed"),
+    toolCallId: z.string(),
+    tool: z.string(),
+    failed: z.boolean(),
+  }),
+  z.object({
+    kind: z.literal("permission.denied"),
+    tool: z.string(),
+    message: z.string(),
+    remedy: z.string(),
+  }),
+  z.object({ kind: z.literal("usage.observed"), usage: usageSchema }),
+  z.object({
+    kind: z.literal("diagnostic"),
+    level: z.enum(["info", "warning"]),
+    code: z.string(),
+    message: z.string(),
+  }),
+  z.object({ kind: z.literal("runner.cancelled"), reason: z.enum(["caller", "timeout"]) }),
+  z.object({
+    kind: z.literal("harness.completed"),
+    terminalEventObserved: z.boolean(),
+    exitCode: z.nullable(z.int()),
+    signal: z.nullable(z.string()),
+  }),
+  z.object({ kind: z.literal("runner.completed"), result: resultSchema }),
+  z.object({
+    kind: z.literal("runner.failed"),
+    error: problemSchema,
+    result: z.optional(resultSchema),
+  }),
+]);
+
+/** One line of `--output jsonl`. */
+export const eventLineSchema = z.object({
+  schema: z.literal("openprose.normalized-event/1"),
+  invocationId: z.string(),
+  sequence: z.int(),
+  timestamp: z.iso.datetime(),
+  type: z.string(),
+  payload: payloadSchema,
+});
+
+export type Task = z.infer<typeof taskSchema>;
+export type Invocation = z.infer<typeof invocationSchema>;
+export type RunEvent = z.infer<typeof payloadSchema>;
+export type EventOf<Kind extends RunEvent["kind"]> = Extract<RunEvent, { kind: Kind }>;
+
+/** Where a run sends what happens, as it happens. Everything arrives redacted. */
+export interface Reporter {
+  /** `line` is the event as JSONL, with its line feed. */
+  event(event: RunEvent, line: string): void;
+  harnessStderr(text: string): void;
+  /** A promise while the reader is behind: the run reads nothing more until it resolves. */
+  backlog(): Promise<void> | undefined;
+}

@@ -1,0 +1,127 @@
+// What the commands that start no model print as JSON.
+import * as z from "zod/mini";
+import {
+  imageIdentitySchema,
+  nativeBlocksSchema,
+  problemSchema,
+  runnerSchema,
+  warningSchema,
+} from "./result.ts";
+
+const textOrNull = z.nullable(z.string());
+const image = z.extend(imageIdentitySchema, { releaseEligible: z.boolean() });
+const authReadiness = z.enum(["ready", "required", "unknown", "not-applicable"]);
+
+export const dryRunSchema = z.object({
+  schema: z.literal("openprose.runner-dry-run-report/1"),
+  wouldStartModel: z.literal(false),
+  cwd: z.string(),
+  selection: z.object({
+    harness: z.string(),
+    transport: z.string(),
+    adapterId: z.string(),
+    runtimeVersion: textOrNull,
+    model: textOrNull,
+  }),
+  prompt: z.object({ placement: textOrNull, strictness: z.enum(["strict", "unsupported"]) }),
+  isolation: z.enum(["strict", "partial", "unsupported"]),
+  auth: z.object({
+    category: z.string(),
+    readiness: authReadiness,
+    profile: textOrNull,
+    providerUrl: textOrNull,
+  }),
+  billingOwner: z.string(),
+  languageImage: image,
+  configuration: z.array(
+    z.object({ key: z.string(), source: z.string(), location: z.string(), redacted: z.boolean() }),
+  ),
+  warnings: z.array(warningSchema),
+  readiness: z.enum(["ready", "blocked"]),
+  blockingError: z.nullable(problemSchema),
+  ...nativeBlocksSchema.shape,
+});
+
+const sourcedValue = z.object({
+  value: z.unknown(),
+  source: z.object({ kind: z.string(), location: z.string() }),
+});
+
+export const explanationSchema = z.object({
+  schema: z.literal("openprose.configuration-explanation/1"),
+  cwd: sourcedValue,
+  projectConfigPath: textOrNull,
+  userConfigPath: z.string(),
+  values: z.record(z.string(), sourcedValue),
+});
+
+const harnessStatus = z.object({
+  id: z.string(),
+  runtime: z.enum(["installed-process", "hosted-runtime", "deterministic-mock"]),
+  availability: z.enum(["available", "missing", "incompatible", "not-implemented"]),
+  detectedVersion: textOrNull,
+  transports: z.array(z.string()),
+  authCategory: z.string(),
+  billingOwner: z.string(),
+  strictWrapperConformant: z.boolean(),
+  testOnly: z.boolean(),
+  admissionBlock: z.optional(z.string()),
+  runtimePrerequisites: z.optional(
+    z.array(
+      z.object({
+        runtime: z.string(),
+        versionRange: z.string(),
+        detectedVersion: textOrNull,
+        availability: z.enum(["available", "missing", "incompatible"]),
+        repairCommand: z.string(),
+      }),
+    ),
+  ),
+});
+
+export const harnessListSchema = z.object({
+  schema: z.literal("openprose.harness-list/1"),
+  selected: z.string(),
+  harnesses: z.array(harnessStatus),
+});
+
+export const harnessSelectionSchema = z.object({
+  schema: z.literal("openprose.harness-selection/1"),
+  harness: z.string(),
+  scope: z.literal("user"),
+  path: z.string(),
+  changed: z.boolean(),
+});
+
+export const doctorSchema = z.object({
+  schema: z.literal("openprose.doctor-report/1"),
+  runner: runnerSchema,
+  build: z.object({ profile: z.enum(["development", "release"]), testSeamsEnabled: z.boolean() }),
+  imageSource: z.optional(z.literal("published-on-run")),
+  image,
+  ready: z.boolean(),
+  cwd: z.string(),
+  selectedHarness: z.string(),
+  selectedHarnessVersion: textOrNull,
+  selectedTransport: z.string(),
+  selectedAdapterId: z.string(),
+  promptPlacement: textOrNull,
+  isolation: z.enum(["enforced", "advisory", "unsupported"]),
+  authCategory: z.string(),
+  selectedAuthProfile: textOrNull,
+  selectedAuthReadiness: authReadiness,
+  billingOwner: z.string(),
+  configuration: explanationSchema,
+  harnesses: z.array(harnessStatus),
+  problems: z.array(problemSchema),
+  warnings: z.array(warningSchema),
+  ...nativeBlocksSchema.shape,
+});
+
+export type AuthReadiness = z.infer<typeof authReadiness>;
+export type DryRunReport = z.infer<typeof dryRunSchema>;
+export type Explanation = z.infer<typeof explanationSchema>;
+export type HarnessStatus = z.infer<typeof harnessStatus>;
+export type HarnessList = z.infer<typeof harnessListSchema>;
+export type HarnessSelection = z.infer<typeof harnessSelectionSchema>;
+export type DoctorReport = z.infer<typeof doctorSchema>;

@@ -1,0 +1,153 @@
+// The published shapes. A run imports only their types, so it never pays to build these schemas.
+import * as z from "zod/mini";
+
+const count = z.int().check(z.nonnegative());
+const digest = z.string().check(z.regex(/^[0-9a-f]{64}$/));
+const time = z.iso.datetime();
+const texts = z.array(z.string());
+
+export const problemSchema = z.object({
+  schema: z.literal("openprose.runner-error/1"),
+  code: z.string(),
+  boundary: z.string(),
+  message: z.string(),
+  action: z.string(),
+  exitCode: z.int(),
+  retryable: z.boolean(),
+  details: z.optional(z.record(z.string(), z.unknown())),
+});
+
+export const runnerSchema = z.object({ name: z.string(), version: z.string(), commit: z.string() });
+
+export const imageIdentitySchema = z.object({
+  formatVersion: z.string(),
+  version: z.string(),
+  sha256: digest,
+});
+
+export const usageSchema = z.object({
+  status: z.literal("authoritative"),
+  inputTokens: count,
+  outputTokens: count,
+  cachedInputTokens: count,
+  /** All input, cached or not, plus output: harnesses differ in what `inputTokens` includes. */
+  totalTokens: count,
+  cost: z.nullable(z.number()),
+  currency: z.nullable(z.string()),
+});
+
+export const warningSchema = z.object({ code: z.string(), message: z.string() });
+
+export const observedSessionSchema = z.object({
+  tools: texts,
+  apiKeySource: z.nullable(z.string()),
+});
+
+export const nativeConfigurationSchema = z.object({
+  profile: z.string(),
+  toolsRequested: texts,
+  additionalDirectories: texts,
+  allowedToolRules: texts,
+  deniedToolRules: texts,
+  permissionMode: z.nullable(z.string()),
+  authProfile: z.string(),
+  configOwnership: z.enum(["runner-private", "native-auth-store"]),
+  observed: z.nullable(observedSessionSchema),
+});
+
+/** Blocks that only some runs have, in results and dry runs alike. */
+export const nativeBlocksSchema = z.partial(
+  z.object({
+    nativeConfiguration: nativeConfigurationSchema,
+    nativeLimits: z.record(z.string(), z.number()),
+    nativeOutputLimits: z.object({
+      maxAggregateStdoutBytes: count,
+      maxNativeCaptureBytes: count,
+      maxRecordBytes: count,
+      captureEnabled: z.boolean(),
+    }),
+    codexCompatibility: z.object({
+      qualification: z.enum(["qualified", "unqualified", "unknown"]),
+      policy: z.enum(["qualified", "probe"]),
+    }),
+  }),
+);
+
+export const resultSchema = z.object({
+  schema: z.literal("openprose.runner-result/1"),
+  invocationId: z.string(),
+  runner: runnerSchema,
+  adapter: z.object({
+    id: z.string(),
+    harnessVersion: z.nullable(z.string()),
+    descriptorDigestSha256: digest,
+  }),
+  transport: z.string(),
+  negotiatedCapabilities: z.object({
+    promptPlacement: z.string(),
+    isolation: z.string(),
+    streaming: z.string(),
+    cancellation: z.string(),
+    terminal: z.string(),
+  }),
+  languageImage: imageIdentitySchema,
+  digests: z.object({
+    invocationSha256: digest,
+    taskSha256: digest,
+    normalizedEventsSha256: digest,
+    deliveredImageSha256: z.nullable(digest),
+    renderedPayloadSha256: z.null(),
+  }),
+  cwd: z.object({ path: z.string(), identitySha256: digest }),
+  timing: z.object({
+    startedAt: time,
+    firstEventAt: z.nullable(time),
+    cancellationAt: z.nullable(time),
+    terminalAt: time,
+    durationMs: count,
+  }),
+  terminal: z.object({
+    classification: z.enum([
+      "success",
+      "semantic-failed",
+      "cancelled",
+      "timeout",
+      "exit-code",
+      "runner-error",
+    ]),
+    transportCompleted: z.boolean(),
+    terminalEventObserved: z.boolean(),
+    exitCode: z.nullable(z.int()),
+    signal: z.nullable(z.string()),
+  }),
+  semantic: z.object({
+    status: z.enum(["success", "semantic-failed", "not-applicable", "unknown"]),
+    terminalSchemaSha256: z.nullable(digest),
+    terminalEnvelopeDigestSha256: z.nullable(digest),
+  }),
+  output: z.object({ text: z.string() }),
+  usage: z.union([usageSchema, z.object({ status: z.literal("unavailable") })]),
+  auth: z.object({
+    profile: z.nullable(z.string()),
+    providerUrl: z.nullable(z.string()),
+    observedSource: z.nullable(z.string()),
+  }),
+  billing: z.object({ owner: z.string(), authCategory: z.string() }),
+  tools: z.object({ calls: count, failed: count }),
+  denials: z.array(z.object({ tool: z.string(), message: z.string() })),
+  expectations: z.array(z.object({ pattern: z.string(), met: z.boolean() })),
+  cleanup: z.object({ verified: z.boolean(), killed: count }),
+  warnings: z.array(warningSchema),
+  diagnosticRefs: texts,
+  runnerExitCode: z.int(),
+  error: z.optional(problemSchema),
+  ...nativeBlocksSchema.shape,
+});
+
+export type Problem = z.infer<typeof problemSchema>;
+export type ImageIdentity = z.infer<typeof imageIdentitySchema>;
+export type Usage = z.infer<typeof usageSchema>;
+export type Warning = z.infer<typeof warningSchema>;
+export type ObservedSession = z.infer<typeof observedSessionSchema>;
+export type NativeBlocks = z.infer<typeof nativeBlocksSchema>;
+export type RunResult = z.infer<typeof resultSchema>;

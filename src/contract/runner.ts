@@ -1,0 +1,14 @@
+/** How this build names itself in results and reports. */
+export const runner = {
+  name: "bun",
+  version: OPENPROSE_BUILD_VERSION,
+  commit: OPENPROSE_BUILD_COMMIT,
+} as const;
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** The first interrupt asks for an orderly stop; the second skips the grace period. */
+export interface Interrupts {
+  stop: AbortSignal;
+  kill: AbortSignal;
+}

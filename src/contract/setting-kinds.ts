@@ -1,0 +1,92 @@
+import * as z from "zod/mini";
+
+/** How one value is written. Flags, variables and files all arrive as text. */
+export interface Kind<Value> {
+  /** Stands for the value in help. */
+  hint: string;
+  /** Completes "X must be …". */
+  expected: string;
+  schema: z.ZodMiniType<Value>;
+  choices?: readonly string[];
+}
+
+export function matching(hint: string, expected: string, pattern: RegExp): Kind<string> {
+  return { hint, expected, schema: z.string().check(z.regex(pattern)) };
+}
+
+const anyText = z.string();
+
+export function text(hint: string): Kind<string> {
+  return { hint, expected: "text", schema: anyText };
+}
+
+/** Text that goes into a harness's argv, where a leading dash would make it an option. */
+export function word(hint: string): Kind<string> {
+  return matching(hint, "one line of text that does not start with a dash", /^[^-\n][^\n]*$/);
+}
+
+export function choice<const Choice extends string>(...choices: Choice[]): Kind<Choice> {
+  return {
+    hint: choices.join("|"),
+    expected: `one of: ${choices.join(", ")}`,
+    schema: z.enum(choices),
+    choices,
+  };
+}
+
+export const boolean: Kind<boolean> = {
+  hint: "true|false",
+  expected: "one of: true, false",
+  schema: z.stringbool({ truthy: ["true", "1"], falsy: ["false", "0"], case: "sensitive" }),
+  choices: ["true", "false"],
+};
+
+function numeric(pattern: RegExp, accepts: (value: number) => boolean): z.ZodMiniType<number> {
+  return z.pipe(z.string().check(z.regex(pattern)), z.transform(Number)).check(z.refine(accepts));
+}
+
+export function integer(least: number, most: number): Kind<number> {
+  return {
+    hint: "N",
+    expected: `a whole number from ${least} to ${most}`,
+    schema: numeric(/^\d+$/, (value) => value >= least && value <= most),
+  };
+}
+
+export const count: Kind<number> = {
+  ...integer(1, Number.MAX_SAFE_INTEGER),
+  expected: "a whole number above 0",
+};
+
+export const dollars: Kind<number> = {
+  hint: "USD",
+  expected: "an amount above 0, such as 2.50",
+  schema: numeric(/^\d{0,9}\.?\d{1,9}$/, (value) => value > 0),
+};
+
+const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+const LONGEST_DURATION_MS = 24 * 3_600_000;
+
+/** NaN unless `duration` is a positive whole number and a unit. */
+export function milliseconds(duration: string): number {
+  const [, amount, unit = ""] = /^([1-9]\d*)(ms|s|m|h)$/.exec(duration) ?? [];
+  return Number(amount) * (UNIT_MS[unit] ?? Number.NaN);
+}
+
+export const duration: Kind<string> = {
+  hint: "DUR",
+  expected: "a whole number with a unit (ms, s, m or h), such as 90s, and at most 24h",
+  schema: z.string().check(z.refine((value) => milliseconds(value) <= LONGEST_DURATION_MS)),
+};
+
+function isPlainHttpUrl(value: string): boolean {
+  const url = URL.parse(value);
+  if (!url || !["http:", "https:"].includes(url.protocol)) return false;
+  return !(url.username || url.password || url.search || url.hash);
+}
+
+export const httpUrl: Kind<string> = {
+  hint: "URL",
+  expected: "an http or https URL with no user, password, query or fragment",
+  schema: z.string().check(z.refine(isPlainHttpUrl)),
+};

@@ -1,0 +1,109 @@
+import { RunnerError } from "./errors.ts";
+import type { Warning } from "./result.ts";
+import type { Kind } from "./setting-kinds.ts";
+
+/** One row of the settings table: a flag, a variable, a config key, and their help. */
+export interface Setting<Value = unknown> {
+  /** The config key. */
+  key: string;
+  /** Without its dashes. */
+  flag: string;
+  variable: string | null;
+  help: string;
+  kind: Kind<unknown>;
+  shape: "value" | "list" | "switch";
+  fallback: Value;
+  /** Repeating the flag is an error; otherwise the last one wins. */
+  once?: boolean;
+  /** Neither a variable nor a file may set it. */
+  flagOnly?: boolean;
+  /** A cloned repository wrote the project file, so some values are refused or named on stderr. */
+  inProjectFile?: (value: unknown) => "refuse" | "announce" | undefined;
+}
+
+type Extras = Partial<Pick<Setting, "flag" | "variable" | "once" | "flagOnly" | "inProjectFile">>;
+type Row = Extras & { key: string; help: string };
+
+function named(row: Row): Row & Pick<Setting, "flag" | "variable"> {
+  const variable = row.flagOnly ? null : `PROSE_${row.key.toUpperCase()}`;
+  return { flag: row.key.replaceAll("_", "-"), variable, ...row };
+}
+
+export function setting<Value>(
+  row: Row & { kind: Kind<Value>; fallback: NoInfer<Value> },
+): Setting<Value>;
+export function setting<Value>(row: Row & { kind: Kind<Value> }): Setting<Value | undefined>;
+export function setting(row: Row & { kind: Kind<unknown>; fallback?: unknown }): Setting {
+  return { ...named(row), kind: row.kind, shape: "value", fallback: row.fallback };
+}
+
+/** A flag that may be repeated. Lists have no variable. */
+export function listSetting<Item>(row: Row & { kind: Kind<Item> }): Setting<readonly Item[]> {
+  return { ...named(row), kind: row.kind, shape: "list", variable: null, fallback: [] };
+}
+
+/** A flag without a value; `--no-NAME` turns the key NAME off. */
+export function switchSetting(row: Row & { kind: Kind<boolean> }): Setting<boolean> {
+  return { ...named(row), kind: row.kind, shape: "switch", fallback: false };
+}
+
+export interface Source {
+  kind: "default" | "user-config" | "project-config" | "environment" | "flag" | "matrix";
+  /** The flag, the variable or `path:line`. */
+  location: string;
+}
+
+/** A value as the user gave it, not yet checked. */
+export interface Given {
+  key: string;
+  value: unknown;
+  source: Source;
+  /** Where a relative kernel path starts, if not in the working directory. */
+  directory?: string;
+}
+
+/** What the chosen harness adds to the table. */
+export interface SettingsScope {
+  /** Rows that apply only to some harnesses. */
+  settings: readonly Setting[];
+  /** Variables read only for this harness. They rank above the general ones. */
+  variables?: Readonly<Record<string, Setting>>;
+  /** A preset's own defaults, by key. */
+  defaults?: Readonly<Record<string, string>>;
+}
+
+export interface SettingsTable {
+  general: readonly Setting[];
+  /** By harness id. */
+  scopes: ReadonlyMap<string, SettingsScope>;
+}
+
+export function allRows({ general, scopes }: SettingsTable): Setting[] {
+  return [...new Set([...general, ...[...scopes.values()].flatMap((scope) => scope.settings)])];
+}
+
+/** Checked values, each with its source. */
+export class Settings {
+  constructor(
+    /** The winning value of each key that was given. */
+    readonly given: ReadonlyMap<string, Given>,
+    /** Those that the chosen harness has no use for. A run refuses them. */
+    readonly inapplicable: readonly Given[] = [],
+    readonly warnings: readonly Warning[] = [],
+  ) {}
+
+  get<Value>(row: Setting<Value>): Value {
+    // The resolver checked each value against the row with this key.
+    return (this.given.get(row.key)?.value as Value | undefined) ?? row.fallback;
+  }
+
+  source(row: Setting): Source {
+    return this.given.get(row.key)?.source ?? { kind: "default", location: "built-in" };
+  }
+
+  /** The error for a value that is well formed but cannot be used. */
+  reject(row: Setting, reason: string, action: string, details: object = {}): RunnerError {
+    const source = this.given.get(row.key)?.source.location ?? `--${row.flag}`;
+    return new RunnerError("CONFIG_INVALID", { reason, source, action, ...details });
+  }
+}

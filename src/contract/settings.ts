@@ -1,0 +1,167 @@
+// The rows of the settings table that belong to no single harness.
+import { listSetting, type Setting, setting, switchSetting } from "./setting.ts";
+import * as kind from "./setting-kinds.ts";
+
+const MIB = 1024 * 1024;
+
+export const refuse = (): "refuse" => "refuse";
+export const announce = (): "announce" => "announce";
+
+/** Rows that apply to every harness, in the order of help. */
+export const general = {
+  harness: setting({
+    key: "harness",
+    kind: kind.text("ID"),
+    fallback: "openprose",
+    help: "The harness to run",
+  }),
+  transport: setting({
+    key: "transport",
+    kind: kind.text("NAME"),
+    fallback: "auto",
+    help: "auto, or the name of the harness's one transport",
+  }),
+  model: setting({
+    key: "model",
+    kind: kind.word("MODEL"),
+    once: true,
+    help: "The model; Prime and OMP need provider/model",
+  }),
+  timeout: setting({
+    key: "timeout",
+    kind: kind.duration,
+    fallback: "10m",
+    help: "Deadline for the whole run",
+  }),
+  output: setting({
+    key: "output",
+    kind: kind.choice("human", "json", "jsonl"),
+    fallback: "human",
+    help: "Text, one result object, or live events",
+  }),
+  color: switchSetting({
+    key: "color",
+    flag: "no-color",
+    kind: kind.boolean,
+    help: "Plain stderr, even if `color` is set elsewhere",
+  }),
+  verbose: switchSetting({
+    key: "verbose",
+    kind: kind.boolean,
+    help: "Show tool activity and diagnostics on stderr, terminal or not",
+  }),
+  authProfile: setting({
+    key: "auth_profile",
+    kind: kind.text("PROFILE"),
+    once: true,
+    inProjectFile: announce,
+    help: "The one credential route of the run",
+  }),
+  providerUrl: setting({
+    key: "provider_url",
+    kind: kind.httpUrl,
+    inProjectFile: refuse,
+    help: "A gateway or local model server, for key profiles",
+  }),
+  passEnv: listSetting({
+    key: "pass_env",
+    kind: kind.matching("NAME", "the name of a variable, without a value", /^[A-Za-z_]\w*$/),
+    inProjectFile: refuse,
+    help: "Pass one more variable to the harness",
+  }),
+  kernel: setting({
+    key: "kernel",
+    kind: kind.text("PATH"),
+    inProjectFile: announce,
+    help: "A local Markdown file in place of the published kernel",
+  }),
+  kernelSha256: setting({
+    key: "kernel_sha256",
+    kind: kind.matching("HEX", "64 hexadecimal digits", /^[0-9a-f]{64}$/i),
+    help: "The digest that the kernel must have; a pinned run works offline once cached",
+  }),
+  outputContract: setting({
+    key: "output_contract",
+    kind: kind.choice("native", "image-envelope"),
+    help: "Whether the answer must end in the image's terminal envelope",
+  }),
+  idleTimeout: setting({
+    key: "idle_timeout",
+    kind: kind.duration,
+    help: "Longest silence while no tool or task is open (5m where the harness streams partial output)",
+  }),
+  onDenial: setting({
+    key: "on_denial",
+    kind: kind.choice("warn", "fail"),
+    fallback: "warn",
+    help: "What a denied tool call does to the run",
+  }),
+  expect: listSetting({
+    key: "expect",
+    kind: kind.matching("GLOB[::TEXT]", "a glob, optionally followed by ::TEXT", /^(?!::)/),
+    help: "A matching file must be created or changed by the run, and contain TEXT",
+  }),
+  maxToolCalls: setting({
+    key: "max_tool_calls",
+    kind: kind.count,
+    help: "Stop the run once past this many tool calls",
+  }),
+  nativeOutputBytes: setting({
+    key: "native_output_bytes",
+    kind: kind.integer(MIB, 256 * MIB),
+    once: true,
+    help: "Cap the harness's stdout, and the native log (64 MiB otherwise)",
+  }),
+  nativeLog: setting({
+    key: "native_log",
+    kind: kind.text("PATH"),
+    inProjectFile: refuse,
+    help: "Keep the harness's records, redacted, in this new file (an absolute path)",
+  }),
+  cwd: setting({
+    key: "cwd",
+    kind: kind.text("DIR"),
+    flagOnly: true,
+    help: "The workspace, instead of the current directory",
+  }),
+  stdin: switchSetting({
+    key: "stdin",
+    kind: kind.boolean,
+    flagOnly: true,
+    help: "Read piped text (up to 1 MiB) into the task",
+  }),
+  noProjectConfig: switchSetting({
+    key: "no_project_config",
+    kind: kind.boolean,
+    flagOnly: true,
+    help: "Ignore .prose/cli.toml",
+  }),
+  dryRun: switchSetting({
+    key: "dry_run",
+    kind: kind.boolean,
+    flagOnly: true,
+    help: "Make every check and report the plan, but start no model",
+  }),
+} satisfies Record<string, Setting>;
+
+/** Rows that several harnesses list as their own. The others refuse them. */
+export const shared = {
+  maxCost: setting({
+    key: "max_cost",
+    kind: kind.dollars,
+    help: "Stop the run once past this cost",
+  }),
+  maxTokens: setting({
+    key: "max_tokens",
+    kind: kind.count,
+    help: "Stop the run once past this many tokens, cached ones included",
+  }),
+  nativeMaxTurns: setting({
+    key: "native_max_turns",
+    kind: kind.count,
+    once: true,
+    help: "The harness's own cap on model turns",
+  }),
+} satisfies Record<string, Setting>;
+
+export type OutputMode = typeof general.output.fallback;

@@ -1,0 +1,54 @@
+import { readFileSync, statSync } from "node:fs";
+import { messageOf, systemErrorCode } from "../contract/errors.ts";
+
+/** Input that cannot be used. The message completes a sentence that starts with its name. */
+export class InputError extends Error {
+  constructor(
+    readonly fault: "missing" | "unreadable" | "too-large" | "not-text",
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+function tooLarge(maxBytes: number): InputError {
+  return new InputError("too-large", `is larger than ${maxBytes} bytes`);
+}
+
+/** Decodes UTF-8, without any byte order mark. */
+export function decodeText(bytes: Uint8Array): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new InputError("not-text", "is not UTF-8 text");
+  }
+}
+
+export function readFileUpTo(path: string, maxBytes: number): Uint8Array {
+  try {
+    const stats = statSync(path);
+    if (!stats.isFile()) throw new InputError("unreadable", "is not a regular file");
+    if (stats.size > maxBytes) throw tooLarge(maxBytes);
+    return readFileSync(path);
+  } catch (error) {
+    if (error instanceof InputError) throw error;
+    const code = systemErrorCode(error);
+    if (code === "ENOENT" || code === "ENOTDIR") throw new InputError("missing", "does not exist");
+    throw new InputError("unreadable", `cannot be read (${code ?? messageOf(error)})`);
+  }
+}
+
+/** Stops reading as soon as the stream passes the limit. */
+export async function readStreamUpTo(
+  stream: AsyncIterable<Uint8Array>,
+  maxBytes: number,
+): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of stream) {
+    bytes += chunk.length;
+    if (bytes > maxBytes) throw tooLarge(maxBytes);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -1,0 +1,40 @@
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type * as z from "zod/mini";
+import { parseJson } from "./canonical-json.ts";
+
+export const PRIVATE_FILE_MODE = 0o600;
+export const PRIVATE_DIRECTORY_MODE = 0o700;
+
+/** Replaces `path` in one step: a reader, or a crash, sees the old content or the new. */
+export function replaceFile(path: string, content: string, mode: number): void {
+  const draft = join(dirname(path), `.${basename(path)}.${crypto.randomUUID()}.tmp`);
+  try {
+    writeFileSync(draft, content, { mode, flag: "wx", flush: true });
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+/** Writes a file that only this user can read, with any missing directories. */
+export function writePrivateFile(path: string, content: string): void {
+  mkdirSync(dirname(path), { recursive: true, mode: PRIVATE_DIRECTORY_MODE });
+  replaceFile(path, content, PRIVATE_FILE_MODE);
+}
+
+/** A cache is a convenience: a read-only home must not fail a run. */
+export function writeCache(path: string, value: object): void {
+  try {
+    writePrivateFile(path, JSON.stringify(value));
+  } catch {}
+}
+
+/** The JSON value stored at `path`, or undefined if it is absent, unreadable or of another shape. */
+export function readStored<Value>(path: string, schema: z.ZodMiniType<Value>): Value | undefined {
+  try {
+    return schema.safeParse(parseJson(readFileSync(path, "utf8"))).data;
+  } catch {
+    return undefined;
+  }
+}
