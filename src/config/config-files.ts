@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Environment } from "../contract/runner.ts";
+import type { Given, Source } from "../contract/setting.ts";
+import { configDirectory } from "../platform/user-directories.ts";
+
+export function userConfigPath(env: Environment): string {
+  return join(configDirectory(env), "cli.toml");
+}
+
+/** The nearest `.prose/cli.toml` upward, without leaving the repository. */
+export function findProjectConfig(directory: string): string | null {
+  const path = join(directory, ".prose", "cli.toml");
+  if (existsSync(path)) return path;
+  const parent = dirname(directory);
+  if (parent === directory || existsSync(join(directory, ".git"))) return null;
+  return findProjectConfig(parent);
+}
+
+export async function givenInFile(path: string, kind: Source["kind"]): Promise<Given[]> {
+  if (!existsSync(path)) return [];
+  const { lineOfKey, readTomlFile } = await import("./toml-file.ts");
+  const { text, table } = readTomlFile(path);
+  const lines = text.split("\n");
+  const directory = kind === "project-config" ? dirname(dirname(path)) : dirname(path);
+  return Object.entries(table).map(([key, value]) => ({
+    key,
+    value,
+    directory,
+    source: {
+      kind,
+      // Looked up on demand: a file of many wrong keys is refused at the first.
+      get location(): string {
+        return `${path}:${Math.max(1, lineOfKey(lines, key) + 1)}`;
+      },
+    },
+  }));
+}

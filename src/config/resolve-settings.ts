@@ -1,0 +1,101 @@
+import type { Warning } from "../contract/result.ts";
+import type { Environment } from "../contract/runner.ts";
+import {
+  allRows,
+  type Given,
+  type Setting,
+  Settings,
+  type SettingsScope,
+  type SettingsTable,
+} from "../contract/setting.ts";
+import { general } from "../contract/settings.ts";
+import { nearestName } from "../platform/nearest-name.ts";
+import { checkValue, invalid } from "./check-value.ts";
+
+/** Everything that can set a value. Within a list, the first mention of a key wins. */
+export interface SettingSources {
+  /** Rank above variables. */
+  flags: readonly Given[];
+  env: Environment;
+  /** Rank below variables. */
+  files: readonly Given[];
+}
+
+function givenInVariable(env: Environment, name: string, row: Setting): Given[] {
+  const text = env[name];
+  if (text === undefined) return [];
+  const value = row.shape === "list" ? text.split(",").flatMap((item) => item.trim() || []) : text;
+  return [{ key: row.key, value, source: { kind: "environment", location: name } }];
+}
+
+function givenByScope(scope: SettingsScope, env: Environment): [Given[], Given[]] {
+  // CI templates leave these empty to mean "not set".
+  const variables = Object.entries(scope.variables ?? {}).flatMap(([name, row]) =>
+    env[name] ? givenInVariable(env, name, row) : [],
+  );
+  const defaults = Object.entries(scope.defaults ?? {}).map(
+    ([key, value]): Given => ({ key, value, source: { kind: "default", location: "preset" } }),
+  );
+  return [variables, defaults];
+}
+
+function chooseScope(table: SettingsTable, ranked: readonly Given[]): SettingsScope {
+  const given = ranked.find(({ key }) => key === general.harness.key);
+  const scope = table.scopes.get(String(given?.value ?? general.harness.fallback));
+  if (given && !scope)
+    throw invalid(given, `must be one of: ${[...table.scopes.keys()].join(", ")}`);
+  return scope ?? { settings: [] };
+}
+
+/** Harnesses may give one key different choices, so take the row that knows this value. */
+function rowFor(given: Given, rows: readonly Setting[]): Setting {
+  const settable = rows.filter((row) => !row.flagOnly || given.source.kind === "flag");
+  const named = settable.filter((row) => row.key === given.key);
+  const row = named.find(({ kind }) => kind.choices?.includes(String(given.value))) ?? named[0];
+  if (row) return row;
+  const flagOnly = rows.find(({ key }) => key === given.key);
+  if (flagOnly) throw invalid(given, "is not a config key", `Pass --${flagOnly.flag} instead.`);
+  const nearest = nearestName(given.key, new Set(settable.map(({ key }) => key)));
+  throw invalid(given, "is not a known key", `Remove it, or did you mean ${nearest}?`);
+}
+
+function checkTrust(given: Given, row: Setting, value: unknown): Warning[] {
+  if (given.source.kind !== "project-config") return [];
+  const trust = row.inProjectFile?.(value);
+  if (trust === "refuse") {
+    const action = `Remove it there, and pass --${row.flag} or set it in your own config file.`;
+    throw invalid(given, "cannot be given this value by a project file", action);
+  }
+  if (trust !== "announce") return [];
+  const message = `${given.source.location} sets ${given.key} = ${JSON.stringify(value)}`;
+  return [{ code: "PROJECT_SETTING", message }];
+}
+
+/** Checks every value, overridden ones too, and picks the winner of each key. */
+export function resolveSettings(table: SettingsTable, sources: SettingSources): Settings {
+  const { flags, env, files } = sources;
+  const rows = allRows(table);
+  const variables = rows.flatMap((row) =>
+    row.variable ? givenInVariable(env, row.variable, row) : [],
+  );
+  const scope = chooseScope(table, [...flags, ...variables, ...files]);
+  const [ownVariables, defaults] = givenByScope(scope, env);
+  const applicable = new Map([...table.general, ...scope.settings].map((row) => [row.key, row]));
+
+  const winners = new Map<string, Given>();
+  const inapplicable: Given[] = [];
+  const warnings: Warning[] = [];
+  for (const given of [...flags, ...ownVariables, ...variables, ...files, ...defaults]) {
+    const wins = !winners.has(given.key);
+    const anyRow = rowFor(given, rows);
+    const row = (wins && applicable.get(given.key)) || anyRow;
+    const value = checkValue(given, row);
+    const notices = checkTrust(given, row, value);
+    if (!wins) continue;
+    winners.set(given.key, { ...given, value });
+    warnings.push(...notices);
+    if (!applicable.has(given.key) && !Bun.deepEquals(value, row.fallback))
+      inapplicable.push(given);
+  }
+  return new Settings(winners, inapplicable, warnings);
+}
