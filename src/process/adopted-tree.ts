@@ -1,0 +1,63 @@
+// The tree on Linux. We signal only our own children and their groups: a pid cannot be reused
+// until its parent reaps it, and each kill hands us the next generation.
+import {
+  type LinuxProcess,
+  linuxProcesses,
+  readLinuxProcess,
+  sendSignal,
+  withDescendants,
+} from "./process-table.ts";
+import { becomeSubreaper, peekAtChildren, reap } from "./subreaper.ts";
+import { strikeUntilGone, type Tree } from "./tree.ts";
+
+function strike(isOurs: (child: LinuxProcess) => boolean, spawned: Spawned): number[] | undefined {
+  const table = linuxProcesses();
+  const ownGroup = table.find(({ pid }) => pid === process.pid)?.group;
+  const children = table.filter((entry) => entry.parent === process.pid && isOurs(entry));
+  if (children.length === 0) return undefined;
+  for (const { pid, group, zombie } of children) {
+    // The group catches a process that keeps forking to stay ahead of the table.
+    if (group !== ownGroup) sendSignal(-group, "SIGKILL");
+    if (!zombie) sendSignal(pid, "SIGKILL");
+    else if (!spawned.has(pid)) reap(pid);
+  }
+  return withDescendants(children, table).flatMap(({ pid, zombie }) => (zombie ? [] : pid));
+}
+
+/** The children that Bun started and will reap itself. */
+type Spawned = Pick<ReadonlySet<number>, "has">;
+
+/** Everything below this process. */
+export function ownTree(spawned: Spawned): Tree {
+  const provable = becomeSubreaper();
+  return {
+    tend(): void {
+      for (let pid = peekAtChildren(); pid && !spawned.has(pid); pid = peekAtChildren()) reap(pid);
+    },
+    sweep: () =>
+      // The kernel's word that we have no child is the proof, and it spares us reading /proc.
+      strikeUntilGone(
+        () => (peekAtChildren() === undefined ? undefined : (strike(() => true, spawned) ?? [])),
+        provable,
+      ),
+  };
+}
+
+/** What falls to this process if the guardian dies. */
+export function inheritedTree(guardianPid: number, guardians: Spawned): Tree {
+  becomeSubreaper();
+  const guardian = readLinuxProcess(guardianPid);
+  return {
+    tend(): void {},
+    sweep() {
+      // A shell can leave us children of its own, as in `prose > >(tee log)`. Those are older
+      // than the guardian or share our session, which none of the guardian's can rejoin.
+      const ownSession = readLinuxProcess(process.pid)?.session;
+      const isOurs = ({ pid, session, startedAt }: LinuxProcess): boolean =>
+        !guardians.has(pid) &&
+        session !== ownSession &&
+        startedAt >= (guardian?.startedAt ?? Number.POSITIVE_INFINITY);
+      return strikeUntilGone(() => strike(isOurs, guardians), false);
+    },
+  };
+}

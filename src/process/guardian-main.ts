@@ -1,0 +1,108 @@
+// The guardian: this binary again, in a session of its own, as the parent of the harness.
+// When its channel closes, the runner is done or dead, and it removes whatever is left.
+import { closeSync, openSync } from "node:fs";
+import type { Subprocess } from "bun";
+import { within } from "../platform/timers.ts";
+import {
+  type Captured,
+  type Command,
+  type Duties,
+  type Exit,
+  type Reply,
+  type Request,
+  TEND_INTERVAL_MS,
+} from "./guardian-protocol.ts";
+import { sendSignal } from "./process-table.ts";
+import { removeDirectory } from "./remove-directory.ts";
+import type { Tree } from "./tree.ts";
+
+const MAX_CAPTURED_CHARACTERS = 64 * 1024;
+const CAPTURE_DRAIN_MS = 100;
+
+const spawned = new Set<number>();
+const directories = new Set<string>();
+let launchedPid: number | undefined;
+
+async function exitOf(child: Subprocess): Promise<Exit> {
+  spawned.add(child.pid);
+  await child.exited;
+  spawned.delete(child.pid);
+  return { code: child.exitCode, signal: child.signalCode?.toString() ?? null };
+}
+
+function unstarted(error: unknown): Exit {
+  return { code: null, signal: null, failure: `could not be started (${String(error)})` };
+}
+
+async function capture({ argv, cwd, env }: Command, limitMs: number): Promise<Captured> {
+  try {
+    const child = Bun.spawn(argv, { cwd, env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+    const texts = ["", ""];
+    const reading = [child.stdout, child.stderr].map(async (stream, index) => {
+      const decoder = new TextDecoder();
+      for await (const chunk of stream) {
+        const text = texts[index] + decoder.decode(chunk, { stream: true });
+        texts[index] = text.slice(0, MAX_CAPTURED_CHARACTERS);
+      }
+    });
+    const exit = await within(limitMs, exitOf(child));
+    if (!exit) sendSignal(-child.pid, "SIGKILL");
+    await within(CAPTURE_DRAIN_MS, Promise.all(reading));
+    const late = { code: null, signal: null, failure: `gave no answer in ${limitMs / 1000} s` };
+    return { ...(exit ?? late), output: texts.join("\n") };
+  } catch (error) {
+    return { ...unstarted(error), output: "" };
+  }
+}
+
+async function launch({ argv, cwd, env }: Command): Promise<Exit> {
+  try {
+    const child = Bun.spawn(argv, { cwd, env, detached: true, stdio: [0, 1, 2] });
+    launchedPid = child.pid;
+    return exitOf(child);
+  } catch (error) {
+    return unstarted(error);
+  } finally {
+    // The streams now run straight between runner and harness, and must end with the harness.
+    for (const descriptor of [0, 1, 2]) {
+      closeSync(descriptor);
+      openSync("/dev/null", "r+");
+    }
+  }
+}
+
+function dutiesFor(tree: Tree): Duties {
+  return {
+    own: (path) => directories.add(path),
+    disown: (path) => directories.delete(path),
+    capture,
+    launch,
+    signal(signal): void {
+      if (launchedPid && spawned.has(launchedPid)) sendSignal(-launchedPid, signal);
+    },
+    sweep: tree.sweep,
+  };
+}
+
+export async function guard(): Promise<void> {
+  const tree =
+    process.platform === "linux"
+      ? (await import("./adopted-tree.ts")).ownTree(spawned)
+      : (await import("./recorded-tree.ts")).recordedTree(process.pid, () => true);
+  const duties = dutiesFor(tree);
+  const runnerGone = Promise.withResolvers<void>();
+
+  // `pkill prose` reaches us too. The runner then stops the run in order, and needs us for it.
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {});
+  process.on("disconnect", runnerGone.resolve);
+  process.on("message", async ({ id, duty, args }: Request) => {
+    const reply: Reply = { id, value: await Reflect.apply(duties[duty], duties, args) };
+    // The callback takes the error if the runner died meanwhile.
+    if (id > 0) process.send?.(reply, () => {});
+  });
+  setInterval(tree.tend, TEND_INTERVAL_MS);
+
+  await runnerGone.promise;
+  await tree.sweep();
+  for (const directory of directories) removeDirectory(directory);
+}

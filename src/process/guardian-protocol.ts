@@ -1,0 +1,50 @@
+// Both ends are the same binary on a private channel, so these messages need no parsing.
+import type { Sweep } from "./tree.ts";
+
+export const GUARDIAN_ARGUMENT = "--guardian";
+
+/** How often a tree is tended. */
+export const TEND_INTERVAL_MS = process.platform === "linux" ? 100 : 500;
+
+export interface Command {
+  argv: string[];
+  cwd: string;
+  env: Record<string, string>;
+}
+
+export interface Exit {
+  code: number | null;
+  signal: string | null;
+  /** Why there is no status: it could not start, ran out of time, or lost its guardian. */
+  failure?: string;
+}
+
+export interface Captured extends Exit {
+  /** The start of stdout, then of stderr. */
+  output: string;
+}
+
+/** What the runner can ask of its guardian. */
+export interface Duties {
+  /** Remove this directory if the runner dies. */
+  own(path: string): void;
+  disown(path: string): void;
+  /** Run a short command, and collect what it prints. */
+  capture(command: Command, limitMs: number): Promise<Captured>;
+  /** Run the one command that gets the guardian's stdin, stdout and stderr. */
+  launch(command: Command): Promise<Exit>;
+  /** Signal that command's process group. */
+  signal(signal: NodeJS.Signals): void;
+  sweep(): Promise<Sweep>;
+}
+
+export interface Request<Duty extends keyof Duties = keyof Duties> {
+  id: number;
+  duty: Duty;
+  args: Parameters<Duties[Duty]>;
+}
+
+export interface Reply {
+  id: number;
+  value: unknown;
+}

@@ -1,0 +1,157 @@
+import { mkdirSync } from "node:fs";
+import type { Subprocess } from "bun";
+import { within } from "../platform/timers.ts";
+import {
+  type Captured,
+  type Command,
+  type Duties,
+  type Exit,
+  GUARDIAN_ARGUMENT,
+  type Reply,
+  type Request,
+  TEND_INTERVAL_MS,
+} from "./guardian-protocol.ts";
+import { removeDirectory } from "./remove-directory.ts";
+import type { Sweep, Tree } from "./tree.ts";
+
+/** How long past its own limits a guardian may take before it counts as hung. */
+const REPLY_LIMIT_MS = 5000;
+const LOST: Exit = { code: null, signal: null, failure: "lost its guardian process" };
+
+const liveGuardians = new Set<number>();
+
+/** The one launched command of a guardian. */
+export interface Child {
+  stdout: ReadableStream<Uint8Array>;
+  stderr: ReadableStream<Uint8Array>;
+  exited: Promise<Exit>;
+  write(text: string): void;
+  closeStdin(): void;
+  /** Signals its process group. */
+  signal(signal: NodeJS.Signals): void;
+}
+
+/** Starts processes and makes directories that cannot outlive the runner, even after SIGKILL. */
+export class Guardian implements AsyncDisposable {
+  readonly #process: Subprocess<"pipe", "pipe", "pipe">;
+  readonly #waiting = new Map<number, (value: unknown) => void>();
+  readonly #directories = new Set<string>();
+  /** For when the guardian itself dies. */
+  readonly #orphans: Promise<Tree>;
+  readonly #gone: Promise<undefined>;
+  #lastId = 0;
+  #needsSweep = false;
+
+  constructor() {
+    this.#process = Bun.spawn([process.execPath, GUARDIAN_ARGUMENT], {
+      cwd: "/",
+      env: {},
+      detached: true,
+      stdio: ["pipe", "pipe", "pipe"],
+      serialization: "json",
+      ipc: ({ id, value }: Reply) => this.#waiting.get(id)?.(value),
+    });
+    const { pid, exited } = this.#process;
+    liveGuardians.add(pid);
+    this.#gone = exited.then(() => void liveGuardians.delete(pid));
+    this.#orphans = this.#watchOrphans(pid);
+  }
+
+  async #watchOrphans(pid: number): Promise<Tree> {
+    if (process.platform === "linux") {
+      return (await import("./adopted-tree.ts")).inheritedTree(pid, liveGuardians);
+    }
+    const { recordedTree } = await import("./recorded-tree.ts");
+    const tree = recordedTree(pid, () => liveGuardians.has(pid));
+    const timer = setInterval(tree.tend, TEND_INTERVAL_MS);
+    this.#gone.then(() => clearInterval(timer));
+    return tree;
+  }
+
+  /** An id of 0 asks for no reply. */
+  #send<Duty extends keyof Duties>(request: Request<Duty>): void {
+    try {
+      this.#process.send(request);
+    } catch {
+      // It died, which `#gone` tells whoever waits.
+    }
+  }
+
+  /** Undefined if the guardian dies first. */
+  async #ask<Duty extends keyof Duties>(
+    duty: Duty,
+    ...args: Parameters<Duties[Duty]>
+  ): Promise<Awaited<ReturnType<Duties[Duty]>> | undefined> {
+    const id = ++this.#lastId;
+    this.#needsSweep = duty !== "sweep";
+    const reply = new Promise((resolve) => this.#waiting.set(id, resolve));
+    await this.#orphans;
+    this.#send({ id, duty, args });
+    return (await Promise.race([reply, this.#gone])) as Awaited<ReturnType<Duties[Duty]>>;
+  }
+
+  /** Makes a 0700 directory. The guardian hears of it first, so no crash can strand it. */
+  makeDirectory(path: string): void {
+    this.#send({ id: 0, duty: "own", args: [path] });
+    try {
+      mkdirSync(path, { mode: 0o700 });
+    } catch (error) {
+      this.keepDirectory(path);
+      throw error;
+    }
+    this.#directories.add(path);
+  }
+
+  /** Lets a directory outlive the run after all. */
+  keepDirectory(path: string): void {
+    this.#directories.delete(path);
+    this.#send({ id: 0, duty: "disown", args: [path] });
+  }
+
+  /** Returns those that could not be removed. */
+  removeDirectories(): string[] {
+    const stuck = [...this.#directories].filter((path) => !removeDirectory(path));
+    this.#directories.clear();
+    return stuck;
+  }
+
+  /** Runs a short command. Call it before `launch`. */
+  async capture(command: Command, limitMs: number): Promise<Captured> {
+    const reply = await within(limitMs + REPLY_LIMIT_MS, this.#ask("capture", command, limitMs));
+    return reply ?? { ...LOST, output: "" };
+  }
+
+  launch(command: Command): Child {
+    const { stdin, stdout, stderr } = this.#process;
+    // A harness that exits without reading its input is judged by its exit, not by our EPIPE.
+    const quietly = async (write: () => unknown): Promise<void> => {
+      try {
+        await write();
+      } catch {}
+    };
+    return {
+      stdout,
+      stderr,
+      exited: this.#ask("launch", command).then((exit) => exit ?? LOST),
+      write: (text) => quietly(() => Promise.all([stdin.write(text), stdin.flush()])),
+      closeStdin: () => quietly(() => stdin.end()),
+      signal: (signal) => this.#send({ id: 0, duty: "signal", args: [signal] }),
+    };
+  }
+
+  /** Kills every process that the guardian started, and all of their descendants. */
+  async sweep(): Promise<Sweep> {
+    const swept = await within(REPLY_LIMIT_MS, this.#ask("sweep"));
+    if (swept) return swept;
+    this.#process.kill("SIGKILL");
+    await this.#gone;
+    return (await this.#orphans).sweep();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    if (this.#needsSweep) await this.sweep();
+    this.removeDirectories();
+    this.#process.kill("SIGKILL");
+    await this.#gone;
+  }
+}

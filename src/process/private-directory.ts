@@ -1,0 +1,39 @@
+import { mkdirSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import { messageOf, RunnerError } from "../contract/errors.ts";
+import type { Environment } from "../contract/runner.ts";
+import { realDirectory } from "../platform/real-directory.ts";
+import type { Guardian } from "./guardian.ts";
+
+/** Harnesses put sockets some 55 bytes below TMPDIR, and a socket's path may have about 104. */
+const LONGEST_ROOT_BYTES = 30;
+
+export interface PrivateDirectory {
+  path: string;
+  /** The TMPDIR of everything that the run starts. */
+  temporary: string;
+}
+
+/** The user's TMPDIR if it is short enough, else /tmp, with symlinks resolved. */
+export function temporaryRoot(env: Environment): string {
+  const own = env.TMPDIR && isAbsolute(env.TMPDIR) ? realDirectory(env.TMPDIR) : undefined;
+  if (own && Buffer.byteLength(own) <= LONGEST_ROOT_BYTES) return own;
+  return realDirectory("/tmp") ?? own ?? "/tmp";
+}
+
+/** A fresh 0700 directory that goes when the guardian does. */
+export function makePrivateDirectory(guardian: Guardian, env: Environment): PrivateDirectory {
+  const path = join(temporaryRoot(env), `prose-${crypto.randomUUID().slice(-10)}`);
+  const temporary = join(path, "t");
+  try {
+    guardian.makeDirectory(path);
+    mkdirSync(temporary, { mode: 0o700 });
+  } catch (error) {
+    throw new RunnerError("CONFIG_INVALID", {
+      reason: `No private directory can be made: ${messageOf(error)}`,
+      source: "TMPDIR",
+      action: `Set TMPDIR to a writable directory whose path has at most ${LONGEST_ROOT_BYTES} bytes.`,
+    });
+  }
+  return { path, temporary };
+}

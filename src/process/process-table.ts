@@ -1,0 +1,78 @@
+import { readdirSync, readFileSync } from "node:fs";
+
+export interface ProcessEntry {
+  pid: number;
+  parent: number;
+  /** Tells this process from a later one with the same pid. */
+  startedAt: number;
+  zombie: boolean;
+}
+
+export interface LinuxProcess extends ProcessEntry {
+  group: number;
+  session: number;
+}
+
+export function readLinuxProcess(pid: number): LinuxProcess | undefined {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
+    // The name before it may itself hold spaces and brackets.
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    return {
+      pid,
+      // A main thread can exit ahead of the others, which leaves a live process marked Z.
+      zombie: fields[0] === "Z" && fields[17] === "1",
+      parent: Number(fields[1]),
+      group: Number(fields[2]),
+      session: Number(fields[3]),
+      startedAt: Number(fields[19]),
+    };
+  } catch {
+    return undefined;
+  }
+}
+
+export function linuxProcesses(): LinuxProcess[] {
+  return readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((name) => readLinuxProcess(Number(name)) ?? []);
+}
+
+/** For systems without /proc. */
+export function psProcesses(): ProcessEntry[] {
+  const ps = Bun.spawnSync(["/bin/ps", "-A", "-o", "pid=,ppid=,stat=,lstart="], {
+    env: { LC_ALL: "C", TZ: "UTC" },
+  });
+  return ps.stdout
+    .toString()
+    .trim()
+    .split("\n")
+    .map((line) => {
+      const [pid, parent, state = "", ...started] = line.trim().split(/\s+/);
+      return {
+        pid: Number(pid),
+        parent: Number(parent),
+        zombie: state.startsWith("Z"),
+        startedAt: Date.parse(`${started.join(" ")} UTC`),
+      };
+    })
+    .filter(({ pid }) => pid !== ps.pid);
+}
+
+/** The roots and everything below them. */
+export function withDescendants<Entry extends ProcessEntry>(
+  roots: readonly Entry[],
+  table: readonly Entry[],
+): Entry[] {
+  const children = Map.groupBy(table, ({ parent }) => parent);
+  const found = new Set(roots);
+  for (const { pid } of found) for (const child of children.get(pid) ?? []) found.add(child);
+  return [...found];
+}
+
+/** Signals a process, or a group if `target` is negative. It may have just ended. */
+export function sendSignal(target: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(target, signal);
+  } catch {}
+}

@@ -1,0 +1,27 @@
+// The tree where there is no subreaper. A process that detaches between two looks escapes.
+import { type ProcessEntry, psProcesses, sendSignal, withDescendants } from "./process-table.ts";
+import { strikeUntilGone, type Tree } from "./tree.ts";
+
+/** The descendants of `root`, for as long as `rootLives` says that the pid is still its own. */
+export function recordedTree(root: number, rootLives: () => boolean): Tree {
+  let recorded = new Map<number, number>();
+
+  function look(): ProcessEntry[] {
+    const table = psProcesses();
+    const known = table.filter(
+      ({ pid, parent, startedAt }) =>
+        recorded.get(pid) === startedAt || (parent === root && rootLives()),
+    );
+    const live = withDescendants(known, table).filter(({ zombie }) => !zombie);
+    recorded = new Map(live.map(({ pid, startedAt }) => [pid, startedAt]));
+    return live;
+  }
+
+  function strike(): number[] | undefined {
+    const pids = look().map(({ pid }) => pid);
+    for (const pid of pids) sendSignal(pid, "SIGKILL");
+    return pids.length > 0 ? pids : undefined;
+  }
+
+  return { tend: look, sweep: () => strikeUntilGone(strike, false) };
+}

@@ -1,0 +1,35 @@
+/** What a sweep found. */
+export interface Sweep {
+  /** The platform let us prove that no descendant lives. */
+  verified: boolean;
+  killed: number;
+  survivors: number[];
+}
+
+/** The processes below one of ours, however they detach themselves. */
+export interface Tree {
+  /** Keeps up with the tree while it runs. */
+  tend(): void;
+  /** Kills all of it. */
+  sweep(): Promise<Sweep>;
+}
+
+const SWEEP_LIMIT_MS = 2000;
+const SWEEP_PAUSE_MS = 2;
+
+/** Repeats `strike`, which returns the live pids that it saw, or undefined once none is left. */
+export async function strikeUntilGone(
+  strike: () => number[] | undefined,
+  provable: boolean,
+): Promise<Sweep> {
+  const deadline = performance.now() + SWEEP_LIMIT_MS;
+  const seen = new Set<number>();
+  for (let live = strike(); live !== undefined; live = strike()) {
+    for (const pid of live) seen.add(pid);
+    if (performance.now() > deadline) {
+      return { verified: false, killed: seen.size - live.length, survivors: live };
+    }
+    await Bun.sleep(SWEEP_PAUSE_MS);
+  }
+  return { verified: provable, killed: seen.size, survivors: [] };
+}
