@@ -1,0 +1,110 @@
+// An adapter works in three steps: check the settings, plan a launch, read the session.
+import type { EventOf } from "../contract/events.ts";
+import type { Kernel } from "../contract/kernel.ts";
+import type { AuthReadiness } from "../contract/reports.ts";
+import type { NativeBlocks, ObservedSession, Problem, Warning } from "../contract/result.ts";
+import type { Environment } from "../contract/runner.ts";
+import type { Settings } from "../contract/setting.ts";
+import type { Guardian } from "../process/guardian.ts";
+import type { PrivateDirectory } from "../process/private-directory.ts";
+import type { Sweep } from "../process/tree.ts";
+import type { Admitted } from "./admission.ts";
+import type { Auth } from "./auth.ts";
+
+/** Checks the settings and throws CONFIG_INVALID. It starts nothing and writes nothing. */
+export type Adapter = (choice: Choice) => Configured;
+
+export interface Choice {
+  settings: Settings;
+  cwd: string;
+  auth: Auth;
+  /** The runner's own environment. The harness gets only a part of it. */
+  env: Environment;
+}
+
+export interface Configured {
+  warnings: Warning[];
+  /** Worth knowing, but not on every run: only the doctor says these. */
+  advice?: Warning[];
+  /** `admitted` is absent while no usable installation is known. */
+  blocks(admitted?: Admitted): NativeBlocks;
+  /** Default: `ready` when a key is set, `unknown` for a login. */
+  authReadiness?: AuthReadiness;
+  /** Also writes nothing, so that a dry run can make every check. */
+  plan(request: LaunchRequest): Launch;
+}
+
+export interface LaunchRequest {
+  kernel: Kernel;
+  /** Canonical JSON. */
+  task: string;
+  admitted: Admitted;
+  directory: PrivateDirectory;
+}
+
+export interface Launch {
+  args: string[];
+  /** Beside the allowlist and the profile's variables; undefined removes one of those. */
+  env: Record<string, string | undefined>;
+  /** Made with mode 0700, in order, before the files. They go when the run ends. */
+  directories: string[];
+  /** Content by absolute path, written with mode 0600. */
+  files: Record<string, string>;
+  session: Session;
+}
+
+/** What a record means, in terms that are the same for every harness. */
+export type HarnessEvent =
+  | EventOf<
+      | "assistant.message"
+      | "tool.started"
+      | "tool.completed"
+      | "permission.denied"
+      | "usage.observed"
+      | "diagnostic"
+    >
+  | { kind: "session.observed"; session: ObservedSession }
+  /** Background work that must end before the run can. */
+  | { kind: "tasks.pending"; count: number }
+  /** More is coming, so an earlier terminal record was only interim. */
+  | { kind: "turn.started" }
+  /** A terminal record. The last one decides. `answer` defaults to the last message. */
+  | { kind: "turn.ended"; failure?: Problem; answer?: string }
+  /** Stop now: nothing that follows can make this run a success. */
+  | { kind: "run.failed"; failure: Problem };
+
+export type StdinAction = { kind: "stdin.write"; text: string } | { kind: "stdin.close" };
+
+export type Step = HarnessEvent | StdinAction;
+
+/** A JSON object from the harness's stdout, not yet checked. */
+export type HarnessRecord = Readonly<Record<string, unknown>>;
+
+/** One conversation with a launched harness. */
+export interface Session {
+  open(): Step[];
+  read(record: HarnessRecord): Step[];
+  /** Fragments of a message that a later record repeats whole. They are not logged or counted. */
+  isPartial?(record: HarnessRecord): boolean;
+  /** For harnesses that say things only on stderr. `quiet` drops a line that is just noise. */
+  readStderr?(line: string): { quiet: boolean; events: HarnessEvent[] };
+  /** How to ask it to stop. Default: SIGINT. */
+  abort?(): Step[];
+  /** After the harness exits and before the sweep: shut down services that it started. */
+  settle?(): Promise<void>;
+  /** After the sweep and the last record, while the private files still exist. */
+  finish?(ending: Ending): Promise<Finish> | Finish;
+}
+
+export interface Ending {
+  /** The runner stopped the harness. */
+  stopped: boolean;
+  sweep: Sweep;
+  guardian: Pick<Guardian, "keepDirectory">;
+}
+
+export interface Finish {
+  events: HarnessEvent[];
+  /** Something of the adapter's own is left. This outranks every other verdict. */
+  cleanupFailure?: Problem;
+}

@@ -1,0 +1,33 @@
+import { dirname } from "node:path";
+import { shared } from "../../contract/settings.ts";
+import type { Harness } from "../harness.ts";
+import { agentsSdkSettings } from "./settings.ts";
+
+const EXECUTABLE = "prose-agents-sdk";
+
+export const agentsSdk: Harness = {
+  id: "agents-sdk",
+  family: "agents-sdk",
+  transport: "jsonl",
+  runtime: "installed-process",
+  placement: "system-append",
+  isolation: "strict",
+  executable: EXECUTABLE,
+  locate: () => Bun.which(EXECUTABLE, { PATH: dirname(process.execPath) }) ?? undefined,
+  versionLine: /^prose-agents-sdk (\d\S*)$/,
+  installCommand: "reinstall prose, which ships prose-agents-sdk beside it",
+  settings: [shared.maxTokens, shared.nativeMaxTurns, ...Object.values(agentsSdkSettings)],
+  authProfiles: [
+    {
+      id: "openai-api-key",
+      route: "key",
+      needs: [["OPENAI_API_KEY"]],
+      providerUrl: { variable: "OPENAI_BASE_URL" },
+    },
+  ],
+  defaultAuthProfile: () => "openai-api-key",
+  reservedVariables: /^OPENAI_(API_KEY|ORG_ID|PROJECT_ID|CUSTOM_HEADERS)$/,
+  streamsPartialOutput: false,
+  suggestedOptions: [],
+  loadAdapter: async () => (await import("./adapter.ts")).configure,
+};

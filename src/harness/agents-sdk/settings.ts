@@ -1,0 +1,17 @@
+import { type Setting, setting } from "../../contract/setting.ts";
+import * as kind from "../../contract/setting-kinds.ts";
+
+export const agentsSdkSettings = {
+  timeout: setting({
+    key: "native_timeout",
+    kind: kind.duration,
+    once: true,
+    help: "The harness's own deadline (180s otherwise), apart from --timeout",
+  }),
+  toolTimeout: setting({
+    key: "native_tool_timeout",
+    kind: kind.duration,
+    once: true,
+    help: "The harness's deadline for one command (30s otherwise)",
+  }),
+} satisfies Record<string, Setting>;

@@ -1,0 +1,54 @@
+// What Claude is allowed to touch in this run.
+import type { Warning } from "../../contract/result.ts";
+import { general } from "../../contract/settings.ts";
+import type { Choice } from "../adapter.ts";
+import { extraDirectories } from "../extra-directories.ts";
+import { claudeSettings as rows, WORKSPACE_PROFILE } from "./settings.ts";
+
+const SANDBOX_VARIABLE = "IS_SANDBOX";
+
+export interface Access {
+  cwd: string;
+  workspaceTools: boolean;
+  mode: typeof rows.permissionMode.fallback;
+  directories: string[];
+  allowed: string[];
+  denied: string[];
+}
+
+function checkBypassAsRoot({ settings, env }: Choice): void {
+  const declared = settings.get(general.passEnv).includes(SANDBOX_VARIABLE);
+  if (process.getuid?.() !== 0 || (declared && env[SANDBOX_VARIABLE] === "1")) return;
+  throw settings.reject(
+    rows.permissionMode,
+    "Claude Code refuses bypassPermissions when it runs as root.",
+    `Run as another user or, if this machine is a sandbox, set ${SANDBOX_VARIABLE}=1 and add --pass-env ${SANDBOX_VARIABLE}.`,
+  );
+}
+
+export function chooseAccess(choice: Choice): Access {
+  const { settings, cwd } = choice;
+  const workspaceTools = settings.get(rows.nativeProfile) === WORKSPACE_PROFILE;
+  for (const row of [rows.addDirs, rows.allowTools]) {
+    if (workspaceTools || settings.get(row).length === 0) continue;
+    const reason = `--${row.flag} needs the ${WORKSPACE_PROFILE} profile.`;
+    throw settings.reject(row, reason, `Add --native-profile ${WORKSPACE_PROFILE}.`);
+  }
+  const mode = settings.get(rows.permissionMode);
+  if (mode === "bypassPermissions") checkBypassAsRoot(choice);
+  return {
+    cwd,
+    workspaceTools,
+    mode,
+    directories: extraDirectories(rows.addDirs, choice),
+    allowed: [...settings.get(rows.allowTools)],
+    denied: [...settings.get(rows.denyTools)],
+  };
+}
+
+export function accessWarnings({ mode, allowed }: Access): Warning[] {
+  if (mode !== undefined || allowed.length > 0) return [];
+  const message =
+    "No permission mode is set, so Claude will be refused writes. --permission-mode acceptEdits allows them.";
+  return [{ code: "WRITES_REFUSED", message }];
+}

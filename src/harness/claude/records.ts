@@ -1,0 +1,95 @@
+// The parts of Claude's stream-json records that we read. Other fields are ignored.
+import * as z from "zod/mini";
+
+const text = z.string();
+const maybeText = z.nullish(text);
+const maybeNumber = z.nullish(z.number());
+
+const apiUsage = z.object({
+  input_tokens: maybeNumber,
+  output_tokens: maybeNumber,
+  cache_read_input_tokens: maybeNumber,
+  cache_creation_input_tokens: maybeNumber,
+});
+
+/** Text, a tool call or a tool result; other types of block have none of these fields. */
+const block = z.object({
+  type: text,
+  text: maybeText,
+  id: maybeText,
+  name: maybeText,
+  input: z.optional(z.unknown()),
+  tool_use_id: maybeText,
+  is_error: z.nullish(z.boolean()),
+});
+
+export const message = z.object({
+  parent_tool_use_id: maybeText,
+  /** Set when the "message" is Claude Code's own account of an API failure. */
+  error: maybeText,
+  message: z.object({
+    id: maybeText,
+    content: z.union([z.array(block), text]),
+    usage: z.nullish(apiUsage),
+  }),
+});
+
+export const streamEvent = z.object({
+  parent_tool_use_id: maybeText,
+  event: z.object({
+    delta: z.optional(z.object({ text: maybeText })),
+    message: z.optional(z.object({ id: text, usage: apiUsage })),
+    usage: z.optional(apiUsage),
+  }),
+});
+
+export const system = z.object({
+  subtype: text,
+  tools: z.optional(z.array(text)),
+  apiKeySource: maybeText,
+  error: maybeText,
+  error_status: maybeNumber,
+  attempt: maybeNumber,
+  task_id: maybeText,
+  status: maybeText,
+  tool_name: maybeText,
+  tool_use_id: maybeText,
+  message: maybeText,
+});
+
+export const rateLimit = z.object({
+  rate_limit_info: z.optional(z.object({ status: maybeText, resetsAt: maybeNumber })),
+});
+
+export const result = z.object({
+  is_error: z.boolean(),
+  subtype: maybeText,
+  result: maybeText,
+  errors: z.nullish(z.array(text)),
+  api_error_status: maybeNumber,
+  total_cost_usd: maybeNumber,
+  usage: z.nullish(apiUsage),
+  modelUsage: z.nullish(
+    z.record(
+      text,
+      z.object({
+        inputTokens: maybeNumber,
+        outputTokens: maybeNumber,
+        cacheReadInputTokens: maybeNumber,
+        cacheCreationInputTokens: maybeNumber,
+      }),
+    ),
+  ),
+  permission_denials: z.nullish(
+    z.array(
+      z.object({ tool_name: text, tool_use_id: maybeText, tool_input: z.optional(z.unknown()) }),
+    ),
+  ),
+});
+
+export type ApiUsage = z.infer<typeof apiUsage>;
+export type Block = z.infer<typeof block>;
+export type Message = z.infer<typeof message>;
+export type StreamEvent = z.infer<typeof streamEvent>;
+export type System = z.infer<typeof system>;
+export type Result = z.infer<typeof result>;

@@ -1,0 +1,197 @@
+import { problem } from "../../contract/errors.ts";
+import type { Finish, HarnessEvent, HarnessRecord, Session, Step } from "../adapter.ts";
+import type { AuthProfile } from "../harness.ts";
+import {
+  message,
+  providerFailure,
+  reading,
+  sendAndClose,
+  summarize,
+  ToolCalls,
+  warning,
+} from "../steps.ts";
+import type { Access } from "./access.ts";
+import { type Clues, failureOf } from "./failure.ts";
+import * as records from "./records.ts";
+import { remedyFor } from "./remedy.ts";
+import { UsageMeter } from "./usage-meter.ts";
+
+const MAIN_AGENT = "";
+
+interface Setup {
+  task: string;
+  access: Access;
+  route: AuthProfile["route"];
+  /** The run fails unless Claude says that its key came from here. */
+  requiredKeySource?: string;
+}
+
+export class ClaudeSession implements Session {
+  readonly #tools = new ToolCalls();
+  readonly #meter = new UsageMeter();
+  /** The command or path of each open tool call, in case it is denied. */
+  readonly #subjects = new Map<string, string>();
+  readonly #denied = new Set<string>();
+  readonly #tasks = new Set<string>();
+  readonly #clues: Clues = {};
+  #keySource: string | null | undefined;
+  /** Text that has streamed in, but has not yet come as a whole message. */
+  #unfinishedText = "";
+
+  constructor(private readonly setup: Setup) {}
+
+  open(): Step[] {
+    // Claude inlines the file named after an "@". The JSON escape means the same to the model.
+    return sendAndClose(this.setup.task.replaceAll("@", "\\u0040"));
+  }
+
+  isPartial(record: HarnessRecord): boolean {
+    return record.type === "stream_event";
+  }
+
+  read(record: HarnessRecord): Step[] {
+    switch (record.type) {
+      case "stream_event":
+        return reading(records.streamEvent, record, (parsed) => this.#streamEvent(parsed));
+      case "assistant":
+        return reading(records.message, record, (parsed) => this.#assistant(parsed));
+      case "user":
+        return reading(records.message, record, (parsed) => this.#toolResults(parsed));
+      case "system":
+        return this.#system(records.system.safeParse(record).data);
+      case "rate_limit_event":
+        return this.#rateLimit(record);
+      case "result":
+        return reading(records.result, record, (parsed) => this.#result(parsed));
+      default:
+        return [];
+    }
+  }
+
+  finish(): Finish {
+    return { events: message(this.#unfinishedText) };
+  }
+
+  #streamEvent({ event, parent_tool_use_id: parent }: records.StreamEvent): Step[] {
+    if (!parent) {
+      if (event.message) this.#unfinishedText = "";
+      this.#unfinishedText += event.delta?.text ?? "";
+    }
+    const counts = event.message?.usage ?? event.usage;
+    return counts ? this.#meter.observe(parent ?? MAIN_AGENT, event.message?.id, counts) : [];
+  }
+
+  #assistant({ message: reply, error, parent_tool_use_id: parent }: records.Message): Step[] {
+    if (!parent) this.#clues.apiError = error ?? undefined;
+    if (error) return [];
+    const blocks =
+      typeof reply.content === "string" ? [{ type: "text", text: reply.content }] : reply.content;
+    const steps: Step[] = parent ? [] : [{ kind: "turn.started" }];
+    if (!parent) this.#unfinishedText = "";
+    for (const block of blocks) steps.push(...this.#block(block, !parent));
+    if (reply.usage)
+      steps.push(...this.#meter.observe(parent ?? MAIN_AGENT, reply.id, reply.usage));
+    return steps;
+  }
+
+  #block({ type, text, id, name, input }: records.Block, fromMainAgent: boolean): Step[] {
+    if (type === "text" && fromMainAgent) return message(text ?? "");
+    if (type !== "tool_use" || !id || !name) return [];
+    this.#subjects.set(id, summarize(input));
+    return this.#tools.start(id, name, summarize(input));
+  }
+
+  #toolResults({ message: { content } }: records.Message): Step[] {
+    if (typeof content === "string") return [];
+    return content.flatMap(({ tool_use_id: id, is_error }) => {
+      if (!id) return [];
+      this.#subjects.delete(id);
+      return this.#tools.complete(id, is_error === true);
+    });
+  }
+
+  #system(record: records.System | undefined): Step[] {
+    switch (record?.subtype) {
+      case "init":
+        return this.#init(record);
+      case "api_retry":
+        return this.#retry(record);
+      case "permission_denied": {
+        const { tool_name: tool, tool_use_id: id } = record;
+        return this.#denial(tool ?? "unknown", id, this.#subjects.get(id ?? ""), record.message);
+      }
+      case "task_started":
+        this.#tasks.add(record.task_id ?? "");
+        return [{ kind: "tasks.pending", count: this.#tasks.size }];
+      case "task_notification":
+        return this.#taskEnded(record);
+      default:
+        return [];
+    }
+  }
+
+  #init({ tools = [], apiKeySource = null }: records.System): Step[] {
+    this.#keySource = apiKeySource;
+    const wrongKey = this.#wrongKeySource();
+    return [
+      { kind: "session.observed", session: { tools, apiKeySource } },
+      wrongKey ?? { kind: "turn.started" },
+    ];
+  }
+
+  #wrongKeySource(): HarnessEvent | undefined {
+    const { requiredKeySource } = this.setup;
+    if (!requiredKeySource || this.#keySource === requiredKeySource) return undefined;
+    const reason = `Claude reports its key source as ${this.#keySource ?? "unknown"}, not ${requiredKeySource}.`;
+    return { kind: "run.failed", failure: problem("HARNESS_NEEDS_AUTH", { reason }) };
+  }
+
+  #retry({ error, error_status: status, attempt }: records.System): Step[] {
+    const cause = `${error ?? "API error"}${status ? ` (HTTP ${status})` : ""}`;
+    // Claude would retry for three minutes. A login may yet refresh its token; a key cannot.
+    if (status === 401 && this.setup.route === "key") {
+      return [{ kind: "run.failed", failure: providerFailure(status, cause) }];
+    }
+    return [warning("HARNESS_RETRY", `Claude is retrying (attempt ${attempt}): ${cause}`)];
+  }
+
+  #rateLimit(record: HarnessRecord): Step[] {
+    const { status, resetsAt } = records.rateLimit.safeParse(record).data?.rate_limit_info ?? {};
+    if (status === "rejected" && resetsAt)
+      this.#clues.resetsAt = new Date(resetsAt * 1000).toJSON();
+    return [];
+  }
+
+  #taskEnded({ task_id: id, status }: records.System): Step[] {
+    const wasPending = this.#tasks.delete(id ?? "");
+    const pending: Step = { kind: "tasks.pending", count: this.#tasks.size };
+    if (!wasPending) return [pending];
+    if (status === "stopped" || status === "killed") {
+      return [
+        warning("TASK_STOPPED", "A background task was stopped before it finished."),
+        pending,
+      ];
+    }
+    // Claude answers every finished task with another turn, so any result so far was interim.
+    return [{ kind: "turn.started" }, pending];
+  }
+
+  /** A denial comes as its own record, and again in the result. */
+  #denial(tool: string, id?: string | null, subject = "", words?: string | null): Step[] {
+    if (id && this.#denied.has(id)) return [];
+    if (id) this.#denied.add(id);
+    const remedy = remedyFor(tool, subject, this.setup.access);
+    return [{ kind: "permission.denied", tool, message: words ?? `${tool} was denied.`, remedy }];
+  }
+
+  #result(result: records.Result): Step[] {
+    const failure = failureOf(result, this.#clues);
+    const denials = (result.permission_denials ?? []).flatMap((denial) =>
+      this.#denial(denial.tool_name, denial.tool_use_id, summarize(denial.tool_input)),
+    );
+    const answer = failure ? undefined : result.result || undefined;
+    const ended: Step = { kind: "turn.ended", failure, answer };
+    const unconfirmed = failure ? undefined : this.#wrongKeySource();
+    return [...denials, this.#meter.conclude(result), unconfirmed ?? ended];
+  }
+}

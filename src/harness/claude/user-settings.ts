@@ -1,0 +1,43 @@
+// The user's own Claude settings file: the default profile loads it, the workspace profile does not.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import type { Warning } from "../../contract/result.ts";
+import type { Environment } from "../../contract/runner.ts";
+import { readStored } from "../../platform/private-files.ts";
+import { shellWords } from "../../platform/shell-words.ts";
+import { homeDirectory } from "../../platform/user-directories.ts";
+
+const CHANGES_WHO_PAYS = /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL)$|CLAUDE_CODE_(OAUTH_|USE_))/;
+
+export interface UserSettingsNotes {
+  ifLoaded: Warning[];
+  ifSkipped: Warning[];
+}
+
+export function reviewUserSettings(env: Environment): UserSettingsNotes {
+  const notes: UserSettingsNotes = { ifLoaded: [], ifSkipped: [] };
+  const path = join(env.CLAUDE_CONFIG_DIR || join(homeDirectory(env), ".claude"), "settings.json");
+  if (!existsSync(path)) return notes;
+  const file = readStored(
+    path,
+    z.object({
+      apiKeyHelper: z.optional(z.string()),
+      env: z.optional(z.record(z.string(), z.unknown())),
+      permissions: z.optional(z.object({ deny: z.optional(z.array(z.string())) })),
+    }),
+  );
+
+  const routing = Object.keys(file?.env ?? {}).filter((name) => CHANGES_WHO_PAYS.test(name));
+  if (file?.apiKeyHelper) routing.push("apiKeyHelper");
+  if (routing.length > 0) {
+    const message = `${path} sets ${routing.join(", ")}, which can override the auth profile. --native-profile claude-workspace-tools leaves that file out.`;
+    notes.ifLoaded.push({ code: "USER_SETTINGS_ROUTE", message });
+  }
+  const denied = (file?.permissions?.deny ?? []).flatMap((rule) => ["--native-deny-tool", rule]);
+  if (denied.length > 0) {
+    const message = `This profile leaves out the deny rules in ${path}. To keep them, pass ${shellWords(denied)}`;
+    notes.ifSkipped.push({ code: "USER_DENY_RULES_SKIPPED", message });
+  }
+  return notes;
+}

@@ -1,0 +1,17 @@
+import { discoveryError } from "../discovery.ts";
+import type { Probe } from "../probe.ts";
+import { FIXED_OPTIONS } from "./adapter.ts";
+import { codex } from "./index.ts";
+
+const OPTIONS = [...FIXED_OPTIONS, "--cd", "--sandbox", "--model", "--add-dir", "-c"];
+
+/** Throws unless `codex exec --help` shows every option that we pass. */
+export async function requireOptions(probe: Probe): Promise<true> {
+  const shown = new Set((await probe(["exec", "--help"])).output.match(/(?<!\S)--?[\w-]+/g));
+  const missing = OPTIONS.filter((name) => !shown.has(name));
+  if (missing.length === 0) return true;
+  throw discoveryError("HARNESS_INCOMPATIBLE", codex, {
+    reason: `\`codex exec --help\` does not show ${missing.join(", ")}.`,
+    action: `Install an admitted version: ${codex.installCommand}`,
+  });
+}

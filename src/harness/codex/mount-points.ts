@@ -1,0 +1,17 @@
+// The sandbox makes these to guard them during a command. An interrupted Codex leaves them.
+import { existsSync, rmdirSync } from "node:fs";
+import { join } from "node:path";
+
+const NAMES = [".git", ".codex", ".agents", ".aws"];
+
+export function absentMountPoints(cwd: string): string[] {
+  return NAMES.map((name) => join(cwd, name)).filter((path) => !existsSync(path));
+}
+
+export function removeIfEmpty(path: string): void {
+  try {
+    rmdirSync(path);
+  } catch {
+    // It was never made, or the agent put something in it.
+  }
+}

@@ -1,0 +1,37 @@
+// The parts of `codex exec --json` records that we read. Other fields are ignored.
+import * as z from "zod/mini";
+
+const text = z.string();
+const maybeText = z.nullish(text);
+const count = z._default(z.number(), 0);
+
+export const agentMessage = z.object({
+  item: z.object({ type: z.literal("agent_message"), text }),
+});
+
+export const item = z.object({
+  item: z.object({
+    id: z._default(text, ""),
+    type: text,
+    status: maybeText,
+    message: maybeText,
+    command: maybeText,
+    exit_code: z.nullish(z.number()),
+    tool: maybeText,
+    query: maybeText,
+    changes: z.nullish(z.array(z.object({ path: text }))),
+  }),
+});
+
+export const turnCompleted = z.object({
+  usage: z.nullish(
+    z.object({ input_tokens: count, cached_input_tokens: count, output_tokens: count }),
+  ),
+});
+
+export const notice = z.object({ message: z._default(text, "Codex gave no reason.") });
+
+export const turnFailed = z.object({ error: z.prefault(notice, {}) });
+
+export type Item = z.infer<typeof item>["item"];
+export type TurnCompleted = z.infer<typeof turnCompleted>;

@@ -1,0 +1,142 @@
+import { problem } from "../../contract/errors.ts";
+import type { Problem } from "../../contract/result.ts";
+import type { Ending, Finish, HarnessEvent, HarnessRecord, Session, Step } from "../adapter.ts";
+import type { AuthProfile } from "../harness.ts";
+import {
+  message,
+  providerFailure,
+  reading,
+  sendAndClose,
+  ToolCalls,
+  usage,
+  warning,
+} from "../steps.ts";
+import { absentMountPoints, removeIfEmpty } from "./mount-points.ts";
+import * as records from "./records.ts";
+
+const TOOL_ITEMS = [
+  "command_execution",
+  "file_change",
+  "collab_tool_call",
+  "mcp_tool_call",
+  "web_search",
+];
+const PRIVATE_HOME_NOTICE = /^WARNING: proceeding, even though we could not \w+ PATH/;
+const REJECTED_PATCH = /patch rejected: .*/;
+const MISSING_KEY = /Missing environment variable/;
+/** A server error is worded as one of these, with no status. */
+const TRANSIENT = /high demand|stream disconnected|connection failed|error sending request/i;
+
+interface Setup {
+  task: string;
+  cwd: string;
+  sandbox: string | undefined;
+  route: AuthProfile["route"];
+}
+
+/** Codex gives the HTTP status only inside its messages. */
+function statusIn(words: string): number | undefined {
+  const status = /\bstatus:? (\d{3})\b/.exec(words)?.[1];
+  return status ? Number(status) : undefined;
+}
+
+function failureOf(reason: string): Problem {
+  if (MISSING_KEY.test(reason)) return problem("HARNESS_NEEDS_AUTH", { reason });
+  return providerFailure(
+    statusIn(reason),
+    reason,
+    TRANSIENT.test(reason) ? { retryable: true } : {},
+  );
+}
+
+function usageOf({ usage: counts }: records.TurnCompleted): Step[] {
+  if (!counts) return [];
+  const { input_tokens: inputTokens, output_tokens: outputTokens } = counts;
+  const cachedInputTokens = counts.cached_input_tokens;
+  const totalTokens = inputTokens + outputTokens;
+  return [usage({ inputTokens, outputTokens, cachedInputTokens, totalTokens }, null)];
+}
+
+export class CodexSession implements Session {
+  readonly #tools = new ToolCalls();
+  #mountPoints: string[] = [];
+
+  constructor(private readonly setup: Setup) {}
+
+  open(): Step[] {
+    this.#mountPoints = absentMountPoints(this.setup.cwd);
+    return sendAndClose(this.setup.task);
+  }
+
+  read(record: HarnessRecord): Step[] {
+    switch (record.type) {
+      case "turn.started":
+        return [{ kind: "turn.started" }];
+      case "item.started":
+        return reading(records.item, record, ({ item }) => this.#itemStarted(item));
+      case "item.completed": {
+        const reply = records.agentMessage.safeParse(record);
+        if (reply.success) return message(reply.data.item.text);
+        return reading(records.item, record, ({ item }) => this.#itemCompleted(item));
+      }
+      case "error":
+        return reading(records.notice, record, (notice) => [this.#retryNotice(notice.message)]);
+      case "turn.completed":
+        return reading(records.turnCompleted, record, (turn) => [
+          ...usageOf(turn),
+          { kind: "turn.ended" },
+        ]);
+      case "turn.failed":
+        return reading(records.turnFailed, record, ({ error }) => [
+          { kind: "turn.ended", failure: failureOf(error.message) },
+        ]);
+      default:
+        return [];
+    }
+  }
+
+  readStderr(line: string): { quiet: boolean; events: HarnessEvent[] } {
+    const rejection = REJECTED_PATCH.exec(line)?.[0];
+    return {
+      quiet: PRIVATE_HOME_NOTICE.test(line),
+      events: rejection ? [this.#denial("file_change", rejection)] : [],
+    };
+  }
+
+  finish({ stopped }: Ending): Finish {
+    if (stopped) this.#mountPoints.forEach(removeIfEmpty);
+    return { events: [] };
+  }
+
+  #itemStarted({ id, type, command, changes, tool, query }: records.Item): Step[] {
+    if (!TOOL_ITEMS.includes(type)) return [];
+    const summary = command ?? changes?.map(({ path }) => path).join(" ") ?? tool ?? query ?? "";
+    return this.#tools.start(id, type, summary);
+  }
+
+  #itemCompleted(item: records.Item): Step[] {
+    const { id, type, status } = item;
+    if (type === "error") return [warning("HARNESS_NOTICE", item.message ?? "")];
+    const declined = status === "declined";
+    return [
+      ...this.#itemStarted(item),
+      ...(declined ? [this.#denial(type, `Codex declined ${item.command ?? type}.`)] : []),
+      ...this.#tools.complete(id, declined || status === "failed" || Boolean(item.exit_code)),
+    ];
+  }
+
+  /** A top-level error only announces a retry, but no retry mends a rejected key. */
+  #retryNotice(words: string): Step {
+    return statusIn(words) === 401 && this.setup.route === "key"
+      ? { kind: "run.failed", failure: failureOf(words) }
+      : warning("HARNESS_RETRY", words);
+  }
+
+  #denial(tool: string, words: string): HarnessEvent {
+    const remedy =
+      this.setup.sandbox === "workspace-write"
+        ? "Allow it with --codex-add-dir DIR, or --permission-mode danger-full-access"
+        : "Allow it with --permission-mode workspace-write";
+    return { kind: "permission.denied", tool, message: words, remedy };
+  }
+}

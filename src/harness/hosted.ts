@@ -1,0 +1,55 @@
+import { problem } from "../contract/errors.ts";
+import type { Problem } from "../contract/result.ts";
+import type { Environment } from "../contract/runner.ts";
+import { shellWords } from "../platform/shell-words.ts";
+import { keyVariables } from "./auth.ts";
+import { findOnPath } from "./discovery.ts";
+import type { Harness, HarnessIdentity } from "./harness.ts";
+
+/** The default. It cannot run, and it never falls back to a harness that someone else pays for. */
+export const hosted: HarnessIdentity = {
+  id: "openprose",
+  family: "openprose",
+  transport: "hosted",
+  runtime: "hosted-runtime",
+  placement: null,
+  isolation: "unsupported",
+  settings: [],
+};
+
+interface Suggestion {
+  harness: Harness;
+  installed: boolean;
+  keyProfile: string | undefined;
+}
+
+function bestSuggestion(harnesses: readonly Harness[], env: Environment): Suggestion | undefined {
+  const score = ({ installed, keyProfile }: Suggestion): number =>
+    (installed ? 2 : 0) + (keyProfile ? 1 : 0);
+  return harnesses
+    .filter(({ id, family, suggestedOptions }) => id === family && suggestedOptions)
+    .map((harness) => ({
+      harness,
+      installed: findOnPath(harness.executable, env) !== undefined,
+      keyProfile: harness.authProfiles.find((profile) => keyVariables(profile, env))?.id,
+    }))
+    .sort((a, b) => score(b) - score(a))[0];
+}
+
+/** Names one complete command that fits what is on PATH and which keys are set. */
+export function hostedUnavailable(harnesses: readonly Harness[], env: Environment): Problem {
+  const details = { billingOwner: "openprose", fallbackSelected: false };
+  const best = bestSuggestion(harnesses, env);
+  if (!best) return problem("HOSTED_UNAVAILABLE", details);
+  const { harness, installed, keyProfile } = best;
+  const suggestedArgv = [
+    ...["cli", "harness", "use", harness.id],
+    ...(keyProfile ? ["--auth-profile", keyProfile] : []),
+    ...(harness.suggestedOptions ?? []),
+  ];
+  const first = installed
+    ? "Choose a harness"
+    : `Install one (${harness.installCommand}), then choose it`;
+  const action = `${first}: prose ${shellWords(suggestedArgv)}`;
+  return problem("HOSTED_UNAVAILABLE", { ...details, suggestedArgv, action });
+}

@@ -1,0 +1,14 @@
+import { agentsSdk } from "./agents-sdk/index.ts";
+import { claude, claudeSdk } from "./claude/index.ts";
+import { codex, codexSdk } from "./codex/index.ts";
+import type { Harness } from "./harness.ts";
+import { mock } from "./mock/index.ts";
+
+export const harnesses: readonly Harness[] = [
+  claude,
+  claudeSdk,
+  codex,
+  codexSdk,
+  agentsSdk,
+  ...(OPENPROSE_TEST_SEAMS ? [mock] : []),
+];

@@ -1,0 +1,59 @@
+// From settings to one configured harness. Every config error of a run is found here.
+import { RunnerError } from "../contract/errors.ts";
+import type { Warning } from "../contract/result.ts";
+import type { Environment } from "../contract/runner.ts";
+import type { Settings } from "../contract/setting.ts";
+import { general } from "../contract/settings.ts";
+import type { Configured } from "./adapter.ts";
+import { type Auth, chooseAuth, unusedKeyWarnings } from "./auth.ts";
+import { checkPassedVariables } from "./child-environment.ts";
+import type { Harness, HarnessIdentity } from "./harness.ts";
+import { harnesses } from "./list.ts";
+
+export interface Selection {
+  harness: Harness;
+  auth: Auth;
+  configured: Configured;
+  warnings: Warning[];
+}
+
+/** Undefined for the hosted default. */
+export function chosenHarness(settings: Settings): Harness | undefined {
+  return harnesses.find(({ id }) => id === settings.get(general.harness));
+}
+
+export function checkTransport({ id, transport }: HarnessIdentity, settings: Settings): void {
+  if (["auto", transport].includes(settings.get(general.transport))) return;
+  throw new RunnerError("TRANSPORT_UNSUPPORTED", {
+    reason: `The only transport of ${id} is ${transport}.`,
+    source: settings.source(general.transport).location,
+  });
+}
+
+function checkApplicable(harness: Harness, settings: Settings): void {
+  const [given] = settings.inapplicable;
+  if (!given) return;
+  const { key, source } = given;
+  const owners = harnesses.filter((other) => other.settings.some((row) => row.key === key));
+  const name = source.kind === "flag" || source.kind === "environment" ? source.location : key;
+  throw new RunnerError("CONFIG_INVALID", {
+    reason: `${name} does not apply to ${harness.id}.`,
+    source: source.location,
+    action: `Remove it, or choose a harness that has it: ${owners.map(({ id }) => id).join(", ")}.`,
+  });
+}
+
+export async function select(
+  harness: Harness,
+  settings: Settings,
+  cwd: string,
+  env: Environment,
+): Promise<Selection> {
+  checkTransport(harness, settings);
+  checkApplicable(harness, settings);
+  const auth = chooseAuth(harness, settings, env);
+  const unset = checkPassedVariables(harness, auth, settings, env);
+  const configured = (await harness.loadAdapter())({ settings, cwd, auth, env });
+  const warnings = [...unusedKeyWarnings(harness, auth, env), ...unset, ...configured.warnings];
+  return { harness, auth, configured, warnings };
+}
