@@ -1,0 +1,82 @@
+// The grammar: runner options, then a command. Only `cli` is ours; the rest goes to the model.
+import type { Warning } from "../contract/result.ts";
+import { shellWords } from "../platform/shell-words.ts";
+import {
+  checkOption,
+  invocationError,
+  type Option,
+  tokenize,
+  runnerOptionTypes as types,
+} from "./options.ts";
+
+export interface CommandLine {
+  options: Option[];
+  /** The words after `cli`, or the argv for the model. */
+  words: string[];
+  target: "cli" | "model";
+  warnings: Warning[];
+}
+
+/** One runner option after the command, and the words that it spans. */
+interface LateOption {
+  name: string;
+  index: number;
+  length: number;
+}
+
+/** Forwarding one of these would spend money that the user meant to save. */
+const COSTLY_IF_FORWARDED = /^(dry-run|max-.*)$/;
+
+function lateOptions(words: readonly string[]): LateOption[] {
+  const end = words.includes("--") ? words.indexOf("--") : words.length;
+  return words.slice(0, end).flatMap((word, index) => {
+    const [, name = "", equals] = /^--([\w-]+)(?:(=)|$)/.exec(word) ?? [];
+    if (!Object.hasOwn(types, name)) return [];
+    return [{ name, index, length: types[name]?.type === "string" && !equals ? 2 : 1 }];
+  });
+}
+
+function extract(words: readonly string[], late: readonly LateOption[]): [string[], string[]] {
+  const taken = new Set(late.flatMap(({ index, length }) => [index, index + length - 1]));
+  return [words.filter((_, at) => taken.has(at)), words.filter((_, at) => !taken.has(at))];
+}
+
+function forModel(before: readonly string[], options: Option[], words: string[]): CommandLine {
+  const late = lateOptions(words);
+  const costly = words[0] === "run" && late.find(({ name }) => COSTLY_IF_FORWARDED.test(name));
+  if (costly) {
+    throw invocationError(
+      `--${costly.name} comes after the command, where it would go to the model and not take effect.`,
+      `Run: ${shellWords(["prose", ...before, ...extract(words, late).flat()])}`,
+    );
+  }
+  // The older SDK CLI's users write `prose run x.prose.md --harness claude-sdk`.
+  const adopted = options.some(({ name }) => name === "harness")
+    ? []
+    : late.filter(({ name }) => name === "harness");
+  const [taken, rest] = extract(words, adopted);
+  const harness = tokenize(taken, types).flatMap((token) =>
+    token.kind === "option" ? checkOption(token, types) : [],
+  );
+  const forwarded = new Set(
+    late.filter((one) => !adopted.includes(one)).map(({ name }) => `--${name}`),
+  );
+  const message = `${[...forwarded].join(", ")} after the command goes to the model; runner options come before it.`;
+  const warnings = forwarded.size > 0 ? [{ code: "OPTION_FORWARDED", message }] : [];
+  return { options: [...options, ...harness], words: rest, target: "model", warnings };
+}
+
+export function parseCommandLine(argv: readonly string[]): CommandLine {
+  const options: Option[] = [];
+  for (const token of tokenize(argv, types)) {
+    if (token.kind === "option") {
+      options.push(checkOption(token, types));
+    } else if (token.kind === "option-terminator" || token.value === "cli") {
+      const target = token.kind === "positional" ? "cli" : "model";
+      return { options, words: argv.slice(token.index + 1), target, warnings: [] };
+    } else {
+      return forModel(argv.slice(0, token.index), options, argv.slice(token.index));
+    }
+  }
+  return { options, words: [], target: "model", warnings: [] };
+}

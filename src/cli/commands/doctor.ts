@@ -1,0 +1,17 @@
+import { describeDoctor } from "../../output/reports.ts";
+import { diagnose } from "../../run/doctor.ts";
+import { withSite } from "../../run/site.ts";
+import type { Command } from "../command.ts";
+
+export const doctor: Command = {
+  meta: { description: "Check that a run could start, without retrieving the kernel" },
+  runnerOptions: "all",
+  examples: ["prose cli doctor", "prose --harness codex cli doctor --json"],
+  async run({ context, flags }) {
+    const configuration = await context.configure(flags);
+    const where = { cwd: configuration.cwd, env: context.env };
+    const report = await withSite(where, (site) => diagnose(configuration, site));
+    context.print(report, describeDoctor(report));
+    return report.problems[0]?.exitCode ?? 0;
+  },
+};

@@ -1,0 +1,37 @@
+import { type Configuration, loadConfiguration } from "../config/load-configuration.ts";
+import type { Problem } from "../contract/result.ts";
+import type { Environment, Interrupts } from "../contract/runner.ts";
+import type { Given } from "../contract/setting.ts";
+import { general, type OutputMode } from "../contract/settings.ts";
+import { printJson, printLines, printProblem } from "../output/print.ts";
+import { settingsTable } from "./settings-table.ts";
+
+/** What every command knows about the process that it runs in. */
+export class Context {
+  constructor(
+    /** All of it, after `prose`. */
+    readonly argv: readonly string[],
+    readonly env: Environment,
+    readonly interrupts: Interrupts,
+    /** From argv and the variable; a config file counts once `configure` has read it. */
+    public mode: OutputMode,
+  ) {}
+
+  async configure(flags: readonly Given[]): Promise<Configuration> {
+    const configuration = await loadConfiguration(settingsTable, flags, this.env);
+    this.mode = configuration.settings.get(general.output);
+    return configuration;
+  }
+
+  /** One JSON object in the machine modes, and otherwise the lines. */
+  print(report: object, lines: readonly string[]): void {
+    if (this.mode === "human") printLines(lines);
+    else printJson(report);
+  }
+
+  /** The bare error in the machine modes, and otherwise its lines on stderr. */
+  fail(problem: Problem): void {
+    if (this.mode === "human") printProblem(problem);
+    else printJson(problem);
+  }
+}

@@ -1,0 +1,52 @@
+import { problem, toProblem } from "../contract/errors.ts";
+import type { Problem } from "../contract/result.ts";
+import type { Environment } from "../contract/runner.ts";
+import { printLines, printProblem } from "../output/print.ts";
+import { runReporter } from "../output/run-reporter.ts";
+import { stderr, stdout } from "../output/sink.ts";
+import { EventLog } from "../run/event-log.ts";
+import { parseCommandLine } from "./command-line.ts";
+import { Context } from "./context.ts";
+import { listenForInterrupts } from "./interrupts.ts";
+import { requestedMode } from "./output-mode.ts";
+
+async function route(context: Context): Promise<number> {
+  if (OPENPROSE_TEST_SEAMS && context.argv[0] === "--mock-harness") {
+    printLines([(await import("../harness/mock/program.ts")).mockOutput(context.argv.slice(1))]);
+    return 0;
+  }
+  const line = parseCommandLine(context.argv);
+  const has = (name: string): boolean => line.options.some((option) => option.name === name);
+  if (has("version")) {
+    printLines([`prose ${OPENPROSE_BUILD_VERSION} (bun)`]);
+    return 0;
+  }
+  if (line.target === "cli") return (await import("./operation.ts")).operate(line, context);
+  if (has("help") || line.words.length === 0) {
+    printLines((await import("./help.ts")).runnerHelp());
+    return 0;
+  }
+  return (await import("./run-program.ts")).runProgram(line, context);
+}
+
+function report(error: Problem, context: Context): number {
+  if (context.mode !== "jsonl") context.fail(error);
+  else new EventLog(runReporter(context.mode, {})).emit({ kind: "runner.failed", error });
+  return error.exitCode;
+}
+
+/** Runs one command line, and returns its exit code once its output is written. */
+export async function dispatch(argv: readonly string[], env: Environment): Promise<number> {
+  const context = new Context(argv, env, listenForInterrupts(), requestedMode(argv, env));
+  let exitCode = await route(context).catch((error) => report(toProblem(error), context));
+  await stdout.drained();
+  // A reader may hang up, as `head` does. A result lost to a full disk is another matter.
+  if (stdout.failure && stdout.failure !== "EPIPE") {
+    const reason = `Standard output cannot be written (${stdout.failure}).`;
+    const lost = problem("INTERNAL_ERROR", { reason, action: "Send it somewhere else." });
+    printProblem(lost);
+    exitCode ||= lost.exitCode;
+  }
+  await stderr.drained();
+  return exitCode;
+}

@@ -1,0 +1,19 @@
+import type { Interrupts } from "../contract/runner.ts";
+import { stderr, stdout } from "../output/sink.ts";
+
+/** Turns signals, and a stdout that nobody reads any more, into requests to stop. */
+export function listenForInterrupts(): Interrupts {
+  const [stop, kill] = [new AbortController(), new AbortController()];
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    process.on(signal, () => {
+      if (stop.signal.aborted) return kill.abort();
+      stop.abort(`prose received ${signal}.`);
+      stdout.giveUpOnStall();
+      stderr.giveUpOnStall();
+    });
+  }
+  stdout.closed.addEventListener("abort", () =>
+    stop.abort(`Standard output cannot be written (${stdout.failure}).`),
+  );
+  return { stop: stop.signal, kill: kill.signal };
+}

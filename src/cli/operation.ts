@@ -1,0 +1,69 @@
+// `prose cli …`: finds the command in the tree, and runs it.
+import { checkValue } from "../config/check-value.ts";
+import { toProblem } from "../contract/errors.ts";
+import { general } from "../contract/settings.ts";
+import { printLines } from "../output/print.ts";
+import { nearestName } from "../platform/nearest-name.ts";
+import type { Command } from "./command.ts";
+import type { CommandLine } from "./command-line.ts";
+import { root } from "./commands/tree.ts";
+import type { Context } from "./context.ts";
+import { invocationError, tokenize } from "./options.ts";
+import { type Invoked, optionTypesOf, parseCall } from "./parse-call.ts";
+
+async function descend(words: readonly string[]): Promise<Command[]> {
+  const chain = [root];
+  for (const word of words) {
+    const { subCommands = {} } = chain.at(-1) ?? root;
+    const load = Object.hasOwn(subCommands, word) ? subCommands[word] : undefined;
+    if (!load) break;
+    chain.push(await load());
+  }
+  return chain;
+}
+
+function wantsHelp({ command, leading, words }: Invoked): boolean {
+  const trailing = tokenize(words, optionTypesOf(command)).filter(
+    (token) => token.kind === "option",
+  );
+  const asked = [...leading, ...trailing].some(({ name }) => name === "help");
+  return asked || (!command.run && words.length === 0);
+}
+
+async function invoke(invoked: Invoked, context: Context): Promise<number> {
+  const { command, path, words } = invoked;
+  if (wantsHelp(invoked)) {
+    printLines(await (await import("./help.ts")).commandHelp(command, path));
+    return 0;
+  }
+  if (!command.run) {
+    const group = ["prose cli", ...path].join(" ");
+    const nearest = nearestName(words[0] ?? "", Object.keys(command.subCommands ?? {}));
+    throw invocationError(
+      `\`${group}\` has no command ${words[0]}.`,
+      `Did you mean \`${group} ${nearest}\`? \`${group} --help\` lists them all.`,
+    );
+  }
+  const call = parseCall(invoked, context);
+  const output = call.flags.find(({ key }) => key === general.output.key);
+  if (output) checkValue(output, general.output);
+  return command.run(call);
+}
+
+export async function operate({ options, words }: CommandLine, context: Context): Promise<number> {
+  const chain = await descend(words);
+  const path = words.slice(0, chain.length - 1);
+  const command = chain.at(-1) ?? root;
+  try {
+    return await invoke(
+      { command, path, leading: options, words: words.slice(path.length) },
+      context,
+    );
+  } catch (error) {
+    const problem = toProblem(error);
+    const reporter = chain.findLast(({ fail }) => fail);
+    if (reporter?.fail) reporter.fail(problem, path, context);
+    else context.fail(problem);
+    return problem.exitCode;
+  }
+}

@@ -1,0 +1,43 @@
+// The settings table as help, completions and the manual show it: one entry to a flag.
+import { allRows, type Setting } from "../contract/setting.ts";
+import { general } from "../contract/settings.ts";
+import { harnesses } from "../harness/list.ts";
+import { settingsTable } from "./settings-table.ts";
+
+export interface OptionEntry {
+  row: Setting;
+  /** The values that it takes, where they can be listed. */
+  choices: readonly string[];
+  /** Stands for the value; empty for a switch. */
+  hint: string;
+  variables: string[];
+  /** Empty if it applies to every harness. */
+  families: string[];
+}
+
+function choicesOf(rows: readonly Setting[]): readonly string[] {
+  if (rows.includes(general.harness)) return [...settingsTable.scopes.keys()];
+  if (rows.includes(general.authProfile)) {
+    return [...new Set(harnesses.flatMap(({ authProfiles }) => authProfiles.map(({ id }) => id)))];
+  }
+  return rows.flatMap(({ kind, shape }) => (shape === "switch" ? [] : (kind.choices ?? [])));
+}
+
+function entryOf(row: Setting, rows: readonly Setting[]): OptionEntry {
+  const aliases = harnesses.flatMap(({ variables = {} }) =>
+    Object.entries(variables).flatMap(([name, target]) => (rows.includes(target) ? name : [])),
+  );
+  const owners = harnesses.filter(({ settings }) => settings.some((own) => rows.includes(own)));
+  return {
+    row,
+    choices: choicesOf(rows),
+    hint: row.shape === "switch" ? "" : rows.map(({ kind }) => kind.hint).join("|"),
+    variables: [...new Set([...(row.variable ? [row.variable] : []), ...aliases])],
+    families: [...new Set(owners.map(({ family }) => family))],
+  };
+}
+
+export function optionEntries(): OptionEntry[] {
+  const byFlag = Map.groupBy(allRows(settingsTable), ({ flag }) => flag);
+  return [...byFlag.values()].flatMap((rows) => (rows[0] ? entryOf(rows[0], rows) : []));
+}

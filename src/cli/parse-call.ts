@@ -1,0 +1,93 @@
+import { type Argument, Call, type Command } from "./command.ts";
+import type { Context } from "./context.ts";
+import {
+  checkOption,
+  invocationError,
+  type Option,
+  type OptionTypes,
+  runnerOptionTypes,
+  toFlags,
+  tokenize,
+} from "./options.ts";
+
+const ALWAYS_TAKEN = ["output", "no-color", "verbose", "help"];
+
+type Named = [name: string, argument: Argument];
+
+function argumentsOf({ args = {} }: Command, positional: boolean): Named[] {
+  return Object.entries(args).filter(([, { type }]) => (type === "positional") === positional);
+}
+
+/** Every option that a command takes. Its own shadow the runner's. */
+export function optionTypesOf(command: Command): OptionTypes {
+  const { runnerOptions = [] } = command;
+  const taken = Object.entries(runnerOptionTypes).filter(
+    ([name]) =>
+      runnerOptions === "all" || runnerOptions.includes(name) || ALWAYS_TAKEN.includes(name),
+  );
+  const own = argumentsOf(command, false).map(([name, { type }]) => [
+    name,
+    { type: type === "boolean" ? "boolean" : "string" },
+  ]);
+  return { json: { type: "boolean" }, ...Object.fromEntries([...taken, ...own]) };
+}
+
+function checkValues([name, argument]: Named, values: readonly string[], seeHelp: string): void {
+  const positional = argument.type === "positional";
+  const label = positional ? name.toUpperCase() : `--${name}`;
+  const fail = (complaint: string): Error => invocationError(`${label} ${complaint}.`, seeHelp);
+  if (values.length === 0 && (argument.required ?? positional)) throw fail("is required");
+  if (values.length > 1 && !argument.multiple && argument.type !== "boolean") {
+    throw fail("is given more than once");
+  }
+  const choices = "options" in argument ? argument.options : undefined;
+  if (choices && values.some((value) => !choices.includes(value))) {
+    throw fail(`must be one of: ${choices.join(", ")}`);
+  }
+}
+
+export interface Invoked {
+  command: Command;
+  path: readonly string[];
+  /** The runner options before `cli`. */
+  leading: readonly Option[];
+  /** The words after the command's name. */
+  words: readonly string[];
+}
+
+export function parseCall({ command, path, leading, words }: Invoked, context: Context): Call {
+  const name = `prose cli ${path.join(" ")}`;
+  const seeHelp = `See \`${name} --help\`.`;
+  const types = optionTypesOf(command);
+  const stray = leading.find((option) => !Object.hasOwn(types, option.name));
+  if (stray) throw invocationError(`--${stray.name} does not apply to \`${name}\`.`, seeHelp);
+
+  const options = [...leading];
+  const positionals: string[] = [];
+  for (const token of tokenize(words, types)) {
+    if (token.kind === "positional") positionals.push(token.value);
+    if (token.kind !== "option") continue;
+    const option = checkOption(token, types);
+    options.push(option.name === "json" ? { name: "output", value: "json" } : option);
+  }
+
+  const given = new Map<string, string[]>();
+  for (const named of Object.entries(command.args ?? {})) {
+    const [own, { type, multiple }] = named;
+    const values =
+      type === "positional"
+        ? positionals.splice(0, multiple ? positionals.length : 1)
+        : options.filter((option) => option.name === own).map(({ value }) => value ?? "true");
+    checkValues(named, values, seeHelp);
+    if (values.length > 0) given.set(own, values);
+  }
+  if (positionals.length > 0)
+    throw invocationError(`\`${name}\` was given too many words.`, seeHelp);
+  const ownOptions = new Set(argumentsOf(command, false).map(([own]) => own));
+  return new Call(
+    context,
+    path,
+    toFlags(options.filter(({ name }) => !ownOptions.has(name))),
+    given,
+  );
+}

@@ -1,0 +1,33 @@
+import { fstatSync } from "node:fs";
+import { RunnerError } from "../contract/errors.ts";
+import type { Warning } from "../contract/result.ts";
+import { decodeText, InputError, readStreamUpTo } from "../platform/bounded-input.ts";
+import { unlessAborted } from "../platform/timers.ts";
+
+const MAX_STDIN_BYTES = 1024 * 1024;
+
+export async function readPipedInput(interrupt: AbortSignal): Promise<string> {
+  try {
+    const bytes = await unlessAborted(
+      interrupt,
+      readStreamUpTo(Bun.stdin.stream(), MAX_STDIN_BYTES),
+    );
+    if (!bytes) throw new RunnerError("CANCELLED", { reason: String(interrupt.reason) });
+    return decodeText(bytes);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    throw new RunnerError("INVOCATION_INVALID", {
+      reason: `Standard input ${error.message}.`,
+      source: "--stdin",
+      action: "Save it as a file in the workspace, and name the file instead.",
+    });
+  }
+}
+
+/** A pipe cannot be looked into without waiting, but a redirected file can. */
+export function unreadInputWarnings(): Warning[] {
+  const stats = fstatSync(0);
+  if (!stats.isFile() || stats.size === 0) return [];
+  const message = "Standard input is a file, but is not read. --stdin adds it to the task.";
+  return [{ code: "STDIN_IGNORED", message }];
+}

@@ -1,0 +1,50 @@
+// The main job: `prose [options] COMMAND...`.
+import type { Configuration } from "../config/load-configuration.ts";
+import { toProblem } from "../contract/errors.ts";
+import { general } from "../contract/settings.ts";
+import { printJson, printProblem } from "../output/print.ts";
+import { runReporter } from "../output/run-reporter.ts";
+import type { RunRequest } from "../run/request.ts";
+import { exitCodeOf, isResult, run } from "../run/run.ts";
+import type { CommandLine } from "./command-line.ts";
+import type { Context } from "./context.ts";
+import { toFlags } from "./options.ts";
+import { readPipedInput, unreadInputWarnings } from "./piped-input.ts";
+
+async function dryRun(
+  request: RunRequest,
+  configuration: Configuration,
+  context: Context,
+): Promise<number> {
+  const { checkRun, dryRunReport } = await import("../run/dry-run.ts");
+  const { describeDryRun } = await import("../output/reports.ts");
+  const plan = await checkRun(request).catch(toProblem);
+  if ("code" in plan) {
+    context.fail(plan);
+    return plan.exitCode;
+  }
+  const report = dryRunReport(plan, configuration);
+  context.print(report, describeDryRun(report));
+  return plan.blocked?.exitCode ?? 0;
+}
+
+export async function runProgram(line: CommandLine, context: Context): Promise<number> {
+  const configuration = await context.configure(toFlags(line.options));
+  const { settings, cwd } = configuration;
+  const { env, interrupts, mode } = context;
+  const stdin = settings.get(general.stdin) ? await readPipedInput(interrupts.stop) : undefined;
+  const warnings = [...line.warnings, ...(stdin === undefined ? unreadInputWarnings() : [])];
+  const request = { settings, cwd, argv: line.words, stdin, env, interrupts, warnings };
+  if (settings.get(general.dryRun)) return dryRun(request, configuration, context);
+
+  const reporter = runReporter(mode, {
+    progress: mode === "human" && (await import("node:tty")).isatty(2),
+    verbose: settings.get(general.verbose),
+    color: settings.get(general.color) && !env.NO_COLOR,
+  });
+  const ending = await run(request, reporter);
+  const error = isResult(ending) ? ending.error : ending;
+  if (mode === "json") printJson(ending);
+  if (mode === "human" && error) printProblem(error);
+  return exitCodeOf(ending);
+}

@@ -1,0 +1,26 @@
+import type { Problem } from "../contract/result.ts";
+import { canonicalJson } from "../platform/canonical-json.ts";
+import { stderr, stdout } from "./sink.ts";
+import { harmless } from "./text.ts";
+
+export function printJson(value: unknown): void {
+  stdout.write(`${canonicalJson(value)}\n`);
+}
+
+export function printLines(lines: readonly string[]): void {
+  stdout.write(`${harmless(lines.join("\n"))}\n`);
+}
+
+export function describeProblem({ code, boundary, message, action, details }: Problem): string[] {
+  return [
+    `${code} at ${boundary}: ${message}`,
+    ...(details?.source ? [`Source: ${details.source}`] : []),
+    ...(details?.reason ? [`Detail: ${details.reason}`] : []),
+    `Action: ${action}`,
+  ];
+}
+
+/** The human form, on stderr. */
+export function printProblem(problem: Problem): void {
+  stderr.write(`${harmless(describeProblem(problem).join("\n"))}\n`);
+}

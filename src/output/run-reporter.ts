@@ -1,0 +1,61 @@
+import type { Reporter, RunEvent } from "../contract/events.ts";
+import type { RunResult } from "../contract/result.ts";
+import type { OutputMode } from "../contract/settings.ts";
+import { createNotices, type NoticeOptions, type Notices } from "./notices.ts";
+import { stderr, stdout } from "./sink.ts";
+import { dollars, harmless, seconds } from "./text.ts";
+
+function closingLine({ timing, tools, usage, error }: RunResult): string {
+  const parts = [
+    `${error ? "Failed after" : "Finished in"} ${seconds(timing.durationMs)}`,
+    `${tools.calls} tool ${tools.calls === 1 ? "call" : "calls"}`,
+  ];
+  if (usage.status === "authoritative") {
+    parts.push(`${usage.totalTokens} tokens`);
+    if (usage.cost !== null) parts.push(dollars(usage.cost));
+  }
+  return parts.join(", ");
+}
+
+function tellPerson(event: RunEvent, notices: () => Notices, elapsed: () => string): void {
+  switch (event.kind) {
+    case "harness.started":
+      notices().debug(`${elapsed()} started ${event.harness}: ${event.harnessVersion}`);
+      break;
+    case "tool.started":
+      notices().info(`${elapsed()} ${event.tool} ${event.summary}`);
+      break;
+    case "tool.completed":
+      if (event.failed) notices().info(`${elapsed()} ${event.tool} failed`);
+      break;
+    case "permission.denied":
+      notices().warn(`${event.tool} was denied: ${event.message} ${event.remedy}`);
+      break;
+    case "diagnostic":
+      notices()[event.level === "warning" ? "warn" : "debug"](event.message);
+      break;
+    case "runner.completed":
+    case "runner.failed":
+      if (event.result) notices().info(closingLine(event.result));
+  }
+}
+
+/** Shows a run as it happens. In json mode the caller prints the result afterwards. */
+export function runReporter(mode: OutputMode, options: NoticeOptions): Reporter {
+  const startedAt = performance.now();
+  const elapsed = (): string => `[${seconds(performance.now() - startedAt)}]`;
+  let created: Notices | undefined;
+  const notices = (): Notices => {
+    created ??= createNotices(options);
+    return created;
+  };
+  return {
+    event(event, line): void {
+      if (mode === "jsonl") stdout.write(line);
+      if (event.kind !== "assistant.message") tellPerson(event, notices, elapsed);
+      else if (mode === "human") stdout.write(harmless(event.text).replace(/\n?$/, "\n"));
+    },
+    harnessStderr: (text) => stderr.write(harmless(text)),
+    backlog: () => stdout.backlog() ?? stderr.backlog(),
+  };
+}

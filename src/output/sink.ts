@@ -1,0 +1,105 @@
+// `process.stdout` takes 7 ms to load, and Bun's own writer leaves a shared pipe non-blocking
+// for whatever runs after us. So we write to the descriptor.
+import { fstatSync, write, writeSync } from "node:fs";
+import { systemErrorCode } from "../contract/errors.ts";
+
+const BACKLOG_CHARACTERS = 256 * 1024;
+const RETRY_PAUSE_MS = 1;
+const STALL_LIMIT_MS = 2000;
+
+/** An output stream that batches writes, and never blocks the timers that guard a run. */
+export class Sink {
+  /** The error code with which writing failed. Later text is dropped. */
+  failure: string | undefined;
+  readonly #closed = new AbortController();
+  #queued = "";
+  #flushing: Promise<void> | undefined;
+  #canStall: boolean | undefined;
+  #progress = 0;
+  #abandonWrite: ((error: Error) => void) | undefined;
+
+  constructor(private readonly descriptor: number) {}
+
+  /** Aborts when nothing more can be written. */
+  get closed(): AbortSignal {
+    return this.#closed.signal;
+  }
+
+  write(text: string): void {
+    if (this.failure) return;
+    this.#queued += text;
+    this.#flushing ??= Promise.resolve().then(() => this.#flush());
+  }
+
+  /** A promise while the reader is far behind. */
+  backlog(): Promise<void> | undefined {
+    return this.#queued.length > BACKLOG_CHARACTERS ? this.#flushing : undefined;
+  }
+
+  async drained(): Promise<void> {
+    await this.#flushing;
+  }
+
+  /** After an interrupt, a reader that takes nothing must not keep us alive. */
+  giveUpOnStall(): void {
+    let seen = -1;
+    setInterval(() => {
+      if (seen === this.#progress) this.#abandonWrite?.(new Error("stalled"));
+      seen = this.#progress;
+    }, STALL_LIMIT_MS / 2);
+  }
+
+  async #flush(): Promise<void> {
+    try {
+      while (this.#queued !== "") {
+        const bytes = Buffer.from(this.#queued);
+        this.#queued = "";
+        for (let offset = 0; offset < bytes.length; )
+          offset += await this.#writeSome(bytes, offset);
+      }
+    } catch (error) {
+      this.failure = systemErrorCode(error) ?? "EPIPE";
+      this.#queued = "";
+      this.#closed.abort();
+    }
+    this.#flushing = undefined;
+  }
+
+  async #writeSome(bytes: Buffer, offset: number): Promise<number> {
+    if (this.#canStall === undefined) {
+      const stats = fstatSync(this.descriptor);
+      this.#canStall = stats.isFIFO() || stats.isSocket();
+    }
+    try {
+      const written = this.#canStall
+        ? await this.#writeOffThread(bytes, offset)
+        : writeSync(this.descriptor, bytes, offset);
+      this.#progress++;
+      return written;
+    } catch (error) {
+      if (systemErrorCode(error) !== "EAGAIN") throw error;
+      await this.#abandonable((resolve) => setTimeout(resolve, RETRY_PAUSE_MS, 0));
+      return 0;
+    }
+  }
+
+  #writeOffThread(bytes: Buffer, offset: number): Promise<number> {
+    return this.#abandonable((resolve, reject) =>
+      write(this.descriptor, bytes, offset, bytes.length - offset, null, (error, written) =>
+        error ? reject(error) : resolve(written),
+      ),
+    );
+  }
+
+  #abandonable(
+    start: (resolve: (written: number) => void, reject: (error: Error) => void) => void,
+  ): Promise<number> {
+    return new Promise((resolve, reject) => {
+      this.#abandonWrite = reject;
+      start(resolve, reject);
+    });
+  }
+}
+
+export const stdout = new Sink(1);
+export const stderr = new Sink(2);

@@ -1,0 +1,75 @@
+import { problem } from "../contract/errors.ts";
+import type { Problem } from "../contract/result.ts";
+import { milliseconds } from "../contract/setting-kinds.ts";
+import type { Limits } from "./limits.ts";
+import { isSettled, type RunState } from "./run-state.ts";
+import type { Watchdog } from "./watchdog.ts";
+
+const STARTUP_LIMIT_MS = 30_000;
+const LINGER_LIMIT_MS = 5000;
+
+export interface DeadlineActions {
+  timeOut(failure: Problem): void;
+  stopLingering(): void;
+}
+
+/** The deadline of the whole run, and whichever silence matters at the moment. */
+export class Deadlines {
+  #phase: "starting" | "working" | "settled" | "over" = "starting";
+  #lastNotice: string | undefined;
+  readonly #runTimer: Timer;
+
+  constructor(
+    private readonly limits: Limits,
+    private readonly watchdog: Watchdog,
+    private readonly actions: DeadlineActions,
+  ) {
+    watchdog.start(STARTUP_LIMIT_MS, () => this.#startupExpired(`${STARTUP_LIMIT_MS / 1000}s`));
+    this.#runTimer = setTimeout(() => this.#runExpired(), milliseconds(limits.timeout));
+  }
+
+  /** Call it whenever the harness has written, once it has written a record. */
+  heard(state: RunState): void {
+    if (this.#phase === "over") return;
+    this.#lastNotice = state.lastNotice;
+    if (isSettled(state)) {
+      // Chatter after the terminal record buys no more time.
+      if (this.#phase !== "settled")
+        this.watchdog.start(LINGER_LIMIT_MS, this.actions.stopLingering);
+      this.#phase = "settled";
+      return;
+    }
+    this.#phase = "working";
+    const { idleTimeout } = this.limits;
+    if (!idleTimeout || state.tools.open > 0 || state.pendingTasks > 0) {
+      this.watchdog.cancel();
+      return;
+    }
+    this.watchdog.start(milliseconds(idleTimeout), () =>
+      this.#timeOut("IDLE_TIMEOUT", `It wrote nothing for ${idleTimeout}, with no tool call open.`),
+    );
+  }
+
+  end(): void {
+    if (this.#phase === "over") return;
+    this.#phase = "over";
+    clearTimeout(this.#runTimer);
+    this.watchdog.cancel();
+  }
+
+  #startupExpired(limit: string): void {
+    this.#timeOut("STARTUP_TIMEOUT", `The harness wrote no record within ${limit}.`);
+  }
+
+  #runExpired(): void {
+    const { timeout } = this.limits;
+    if (this.#phase === "starting") this.#startupExpired(timeout);
+    else if (this.#phase === "settled") this.actions.stopLingering();
+    else this.#timeOut("RUN_TIMEOUT", `It was still running after ${timeout}.`);
+  }
+
+  #timeOut(code: "STARTUP_TIMEOUT" | "IDLE_TIMEOUT" | "RUN_TIMEOUT", what: string): void {
+    const reason = this.#lastNotice ? `${what} Its last notice: ${this.#lastNotice}` : what;
+    this.actions.timeOut(problem(code, { reason }));
+  }
+}

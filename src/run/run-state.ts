@@ -1,0 +1,122 @@
+// Everything that the verdict depends on, as a pure fold over what happened.
+import type { ObservedSession, Problem, RunResult, Usage, Warning } from "../contract/result.ts";
+import type { HarnessEvent } from "../harness/adapter.ts";
+import type { Exit } from "../process/guardian-protocol.ts";
+import type { Sweep } from "../process/tree.ts";
+
+/** Later ones are still events, but memory must not grow with the stream. */
+const MAX_KEPT_DENIALS = 1000;
+const MAX_KEPT_WARNINGS = 100;
+
+/** What the runner itself saw or did. */
+export type RunnerEvent =
+  /** It stayed alive after its last word, and was stopped. */
+  | { kind: "harness.lingered" }
+  | { kind: "harness.exited"; exit: Exit }
+  | { kind: "stream.ended"; midRecord: boolean; stderrTail: string }
+  | { kind: "tree.swept"; sweep: Sweep }
+  | { kind: "cleanup.failed"; failure: Problem }
+  | { kind: "expectations.checked"; expectations: RunResult["expectations"] };
+
+export type Observation = HarnessEvent | RunnerEvent;
+
+export interface RunState {
+  /** The last terminal record, unless more work began after it. */
+  terminal?: { failure?: Problem };
+  /** The first reason for which the runner stopped the run. */
+  stopped?: Problem;
+  cleanupFailure?: Problem;
+  answer: string;
+  /** The latest diagnostic, which often explains a timeout or a crash. */
+  lastNotice?: string;
+  pendingTasks: number;
+  tools: { calls: number; failed: number; open: number };
+  usage?: Usage;
+  session?: ObservedSession;
+  denials: RunResult["denials"];
+  warnings: Warning[];
+  expectations: RunResult["expectations"];
+  lingered: boolean;
+  exit?: Exit;
+  midRecord: boolean;
+  stderrTail: string;
+  sweep: Sweep;
+}
+
+export const initialState: RunState = {
+  terminal: undefined,
+  stopped: undefined,
+  answer: "",
+  pendingTasks: 0,
+  tools: { calls: 0, failed: 0, open: 0 },
+  denials: [],
+  warnings: [],
+  expectations: [],
+  lingered: false,
+  midRecord: false,
+  stderrTail: "",
+  sweep: { verified: false, killed: 0, survivors: [] },
+};
+
+function append<Item>(items: Item[], item: Item, most: number): Item[] {
+  return items.length < most ? [...items, item] : items;
+}
+
+function change(state: RunState, event: Observation): Partial<RunState> {
+  const { tools } = state;
+  switch (event.kind) {
+    case "assistant.message":
+      return { answer: event.text };
+    case "tool.started":
+      return { tools: { ...tools, calls: tools.calls + 1, open: tools.open + 1 } };
+    case "tool.completed":
+      return {
+        tools: { ...tools, failed: tools.failed + Number(event.failed), open: tools.open - 1 },
+      };
+    case "permission.denied": {
+      const denial = { tool: event.tool, message: event.message };
+      return { denials: append(state.denials, denial, MAX_KEPT_DENIALS) };
+    }
+    case "usage.observed":
+      return { usage: event.usage };
+    case "diagnostic": {
+      const { level, code, message } = event;
+      if (level === "info") return { lastNotice: message };
+      const warnings = append(state.warnings, { code, message }, MAX_KEPT_WARNINGS);
+      return code === "HARNESS_RETRY" ? { warnings, lastNotice: message } : { warnings };
+    }
+    case "session.observed":
+      return { session: event.session };
+    case "tasks.pending":
+      return { pendingTasks: event.count };
+    // What a harness says while it is being stopped does not change its verdict.
+    case "turn.started":
+      return state.lingered ? {} : { terminal: undefined };
+    case "turn.ended":
+      if (state.lingered) return {};
+      return { terminal: { failure: event.failure }, answer: event.answer ?? state.answer };
+    case "run.failed":
+      return { stopped: state.stopped ?? event.failure };
+    case "harness.lingered":
+      return { lingered: true };
+    case "harness.exited":
+      return { exit: event.exit };
+    case "stream.ended":
+      return { midRecord: event.midRecord, stderrTail: event.stderrTail };
+    case "tree.swept":
+      return { sweep: event.sweep };
+    case "cleanup.failed":
+      return { cleanupFailure: state.cleanupFailure ?? event.failure };
+    case "expectations.checked":
+      return { expectations: event.expectations };
+  }
+}
+
+export function fold(state: RunState, event: Observation): RunState {
+  return { ...state, ...change(state, event) };
+}
+
+/** The harness has said its last word, and no background task could add another. */
+export function isSettled({ terminal, pendingTasks }: RunState): boolean {
+  return terminal !== undefined && pendingTasks === 0;
+}

@@ -1,0 +1,104 @@
+import { problem, toProblem } from "../contract/errors.ts";
+import type { Envelope, TerminalContract } from "../contract/kernel.ts";
+import type { Problem } from "../contract/result.ts";
+import { lastLine } from "./envelope-line.ts";
+import type { RunState } from "./run-state.ts";
+
+const MAX_REASON_CHARACTERS = 2000;
+const SEMANTIC_STATUSES = ["success", "semantic-failed", "not-applicable"] as const;
+
+export interface Verdict {
+  failure?: Problem;
+  semanticStatus: (typeof SEMANTIC_STATUSES)[number] | "unknown";
+  envelope?: Envelope;
+}
+
+function cleanupFailure({ cleanupFailure: own, sweep }: RunState): Problem | undefined {
+  if (own || sweep.survivors.length === 0) return own;
+  const reason = `These processes survived SIGKILL: ${sweep.survivors.join(", ")}.`;
+  return problem("PROCESS_CLEANUP_FAILED", { reason, survivors: sweep.survivors });
+}
+
+function crash({ exit, lingered, stderrTail, lastNotice }: RunState): Problem | undefined {
+  if (lingered || exit?.code === 0) return undefined;
+  const how = exit?.signal ? `was killed by ${exit.signal}` : `exited with ${exit?.code}`;
+  const words = stderrTail.trim() || lastNotice;
+  return problem("HARNESS_FAILED", {
+    reason: `The harness ${exit?.failure ?? how}${words ? `: ${words.slice(-MAX_REASON_CHARACTERS)}` : "."}`,
+    stderrTail: stderrTail || undefined,
+  });
+}
+
+function truncated(reason: string, cause: string): Problem {
+  const transportDiagnostic = { schema: "openprose.transport-diagnostic/1", reason: cause };
+  return problem("PROTOCOL_TRUNCATED", { reason, transportDiagnostic });
+}
+
+function unfinished({
+  midRecord,
+  lingered,
+  terminal,
+  pendingTasks,
+}: RunState): Problem | undefined {
+  if (lingered) return undefined;
+  if (midRecord) return truncated("Its output ends in the middle of a record.", "truncated-record");
+  if (!terminal) return truncated("It exited with no terminal record.", "lifecycle-rejection");
+  if (pendingTasks === 0) return undefined;
+  return truncated("It exited while a background task was pending.", "lifecycle-rejection");
+}
+
+function silence({ answer, tools }: RunState): Problem | undefined {
+  if (answer.trim() !== "" || tools.calls > 0) return undefined;
+  const reason = "The harness reported success, but the model said nothing and called no tool.";
+  return problem("HARNESS_FAILED", { reason });
+}
+
+/** Why the harness did not succeed, if it did not. The order is that of importance. */
+export function transportFailure(state: RunState): Problem | undefined {
+  return (
+    cleanupFailure(state) ??
+    state.stopped ??
+    state.terminal?.failure ??
+    crash(state) ??
+    unfinished(state) ??
+    silence(state)
+  );
+}
+
+function unmetExpectation({ expectations }: RunState): Problem | undefined {
+  const unmet = expectations.filter(({ met }) => !met).map(({ pattern }) => pattern);
+  if (unmet.length === 0) return undefined;
+  const reason = `No file that this run created or changed matches ${unmet.join(", ")}.`;
+  return problem("EXPECTATION_FAILED", { reason });
+}
+
+function readEnvelope(
+  answer: string,
+  contract: TerminalContract,
+  argv: readonly string[],
+): Verdict {
+  try {
+    const envelope = contract.read(lastLine(answer), argv);
+    const semanticStatus = SEMANTIC_STATUSES.find((known) => known === envelope.semanticStatus);
+    if (semanticStatus) return { semanticStatus, envelope };
+    return { failure: problem("SEMANTIC_STATUS_UNKNOWN"), semanticStatus: "unknown", envelope };
+  } catch (error) {
+    return { failure: toProblem(error), semanticStatus: "unknown" };
+  }
+}
+
+/** `contract` is null when the run needs no terminal envelope. */
+export function verdictOf(
+  state: RunState,
+  contract: TerminalContract | null,
+  argv: readonly string[],
+): Verdict {
+  const failure = transportFailure(state);
+  if (failure) return { failure, semanticStatus: "unknown" };
+  const verdict: Verdict = contract
+    ? readEnvelope(state.answer, contract, argv)
+    : { semanticStatus: "not-applicable" };
+  if (verdict.failure || verdict.semanticStatus === "semantic-failed") return verdict;
+  // Expectations are file checks, and say nothing about what the program meant.
+  return { ...verdict, failure: unmetExpectation(state) };
+}
