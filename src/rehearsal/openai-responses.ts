@@ -1,0 +1,99 @@
+import * as z from "zod/mini";
+import { REPLY_TOKENS } from "./script.ts";
+import { content, type Turn, textsIn, textsOf, type Wire, type WireEvent } from "./wire.ts";
+
+const item = z.object({
+  type: z.optional(z.string()),
+  role: z.optional(z.string()),
+  content,
+  output: content,
+});
+
+const request = z.object({
+  model: z.string(),
+  instructions: content,
+  input: z.union([z.string(), z.array(item)]),
+  tools: z._default(z.array(z.object({ type: z.string(), name: z.optional(z.string()) })), []),
+});
+
+function messageItems({ id, text }: Turn): WireEvent[] {
+  if (text === undefined) return [];
+  const parts = [{ type: "output_text", text, annotations: [] }];
+  return [
+    { type: "message", id: `msg_${id}`, role: "assistant", status: "completed", content: parts },
+  ];
+}
+
+function callItems({ id, call }: Turn): WireEvent[] {
+  if (!call) return [];
+  const { name, input } = call;
+  const ids = { id: `fc_${id}`, call_id: `call_${id}` };
+  return [
+    { type: "function_call", ...ids, name, arguments: JSON.stringify(input), status: "completed" },
+  ];
+}
+
+function responseOf(turn: Turn): object {
+  const { input, output } = REPLY_TOKENS;
+  return {
+    id: `resp_${turn.id}`,
+    object: "response",
+    model: turn.model,
+    status: "completed",
+    output: [...messageItems(turn), ...callItems(turn)],
+    usage: { input_tokens: input, output_tokens: output, total_tokens: input + output },
+  };
+}
+
+function textEvents(message: WireEvent, delta: string | undefined): WireEvent[] {
+  const where = { item_id: message.id, output_index: 0, content_index: 0 };
+  return [
+    { type: "response.output_item.added", output_index: 0, item: { ...message, content: [] } },
+    { type: "response.content_part.added", ...where, part: { type: "output_text", text: "" } },
+    { type: "response.output_text.delta", ...where, delta },
+  ];
+}
+
+export const openaiResponses: Wire = {
+  read(body) {
+    const { model, instructions, input, tools } = request.parse(body);
+    const items: z.infer<typeof item>[] =
+      typeof input === "string" ? [{ role: "user", content: input }] : input;
+    return {
+      model,
+      system: [...textsOf(instructions), ...textsIn(items, "system")],
+      developer: textsIn(items, "developer"),
+      user: textsIn(items, "user"),
+      tools: tools.map(({ type, name }) => name ?? type),
+      toolResults: items
+        .filter(({ type }) => type?.endsWith("_call_output"))
+        .map(({ output }) => textsOf(output).join("\n")),
+    };
+  },
+
+  stream(turn) {
+    const messages = messageItems(turn);
+    const output_index = messages.length;
+    const response = responseOf(turn);
+    return [
+      [
+        { type: "response.created", response: { ...response, status: "in_progress", output: [] } },
+        ...messages.flatMap((message) => textEvents(message, turn.text)),
+      ],
+      [
+        ...messages.map((done) => ({
+          type: "response.output_item.done",
+          output_index: 0,
+          item: done,
+        })),
+        ...callItems(turn).flatMap((call) => [
+          { type: "response.output_item.added", output_index, item: call },
+          { type: "response.output_item.done", output_index, item: call },
+        ]),
+        { type: "response.completed", response },
+      ],
+    ];
+  },
+
+  whole: responseOf,
+};

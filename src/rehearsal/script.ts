@@ -1,0 +1,53 @@
+// A model that follows a script, so that real harnesses run with no account and no cost.
+
+/** One request from a harness, in terms that are the same for every provider. */
+export interface ModelRequest {
+  path: string;
+  headers: Record<string, string>;
+  /** Every key or token that was sent. */
+  credentials: string[];
+  model: string;
+  /** The texts in the system role. */
+  system: string[];
+  /** The texts in the developer role. */
+  developer: string[];
+  user: string[];
+  tools: string[];
+  toolResults: string[];
+  /** The whole body, as sent. */
+  raw: string;
+}
+
+export interface ToolCall {
+  name: string;
+  input: Record<string, unknown>;
+}
+
+export interface Reply {
+  text?: string;
+  call?: ToolCall;
+  /** Runs this through whichever shell tool the harness has. */
+  shell?: string;
+  /** Sends the text, and then nothing more while the connection stays open. */
+  stall?: boolean;
+  /** Answers with this HTTP error; `text` is its message. */
+  status?: number;
+}
+
+export type Script = (request: ModelRequest) => Reply | Promise<Reply>;
+
+/** The usage that every reply reports. */
+export const REPLY_TOKENS = { input: 1000, output: 50 } as const;
+
+/** Picks the reply by the tool results so far, so retries and side requests change nothing. */
+export function inOrder(...replies: Reply[]): Script {
+  return ({ toolResults }) => replies[Math.min(toolResults.length, replies.length - 1)] ?? {};
+}
+
+export function shellCall(command: string, tools: readonly string[]): ToolCall {
+  const name = ["Bash", "bash", "execute_shell"].find((known) => tools.includes(known));
+  if (name) return { name, input: { command } };
+  if (tools.includes("ipython")) return { name: "ipython", input: { code: `%%bash\n${command}` } };
+  // Codex takes this call even where it advertises only its JavaScript tool.
+  return { name: "exec_command", input: { cmd: command } };
+}

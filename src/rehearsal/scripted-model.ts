@@ -1,0 +1,80 @@
+import * as z from "zod/mini";
+import { anthropicMessages } from "./anthropic-messages.ts";
+import { openaiChat } from "./openai-chat.ts";
+import { openaiResponses } from "./openai-responses.ts";
+import { type ModelRequest, type Reply, type Script, shellCall } from "./script.ts";
+import type { Turn, Wire, WireEvent } from "./wire.ts";
+
+const WIRES: readonly [RegExp, Wire][] = [
+  [/\/v1\/messages$|:(streamR|r)awPredict$/, anthropicMessages],
+  [/\/responses$/, openaiResponses],
+  [/\/chat\/completions$/, openaiChat],
+];
+
+const ERROR_TYPES: Readonly<Record<number, string>> = {
+  401: "authentication_error",
+  403: "permission_error",
+  429: "rate_limit_error",
+};
+
+const streamed = z.object({ stream: z.literal(true) });
+
+export interface ScriptedModel extends Disposable {
+  /** Without `/v1`. */
+  url: string;
+  requests: ModelRequest[];
+}
+
+function serialize(events: readonly WireEvent[]): string {
+  return events
+    .map(
+      (event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`,
+    )
+    .join("");
+}
+
+function streamResponse(wire: Wire, turn: Turn, stall: boolean): Response {
+  const [start, rest] = wire.stream(turn);
+  const body = stall
+    ? new ReadableStream({ start: (stream) => stream.enqueue(serialize(start)) })
+    : serialize([...start, ...rest]) + (wire.trailer ?? "");
+  return new Response(body, { headers: { "content-type": "text/event-stream" } });
+}
+
+function errorResponse({ status = 500, text = `scripted ${status}` }: Reply): Response {
+  const error = { type: ERROR_TYPES[status] ?? "api_error", message: text };
+  return Response.json({ type: "error", error }, { status });
+}
+
+/** Serves Anthropic's and both of OpenAI's protocols on a loopback port. */
+export function startScriptedModel(script: Script): ScriptedModel {
+  const requests: ModelRequest[] = [];
+
+  async function answer(incoming: Request): Promise<Response> {
+    const path = new URL(incoming.url).pathname;
+    const wire = WIRES.find(([pattern]) => pattern.test(path))?.[1];
+    if (!wire || incoming.method !== "POST") return new Response(null, { status: 404 });
+    const raw = await incoming.text();
+    const body: unknown = JSON.parse(raw);
+    const headers = Object.fromEntries(incoming.headers);
+    const credentials = [headers["x-api-key"], headers.authorization?.replace(/^Bearer /, "")];
+    const request = {
+      ...wire.read(body),
+      path,
+      headers,
+      raw,
+      credentials: credentials.flatMap((sent) => sent || []),
+    };
+    const id = String(requests.push(request));
+
+    const reply = await script(request);
+    if (reply.status) return errorResponse(reply);
+    const call = reply.shell === undefined ? reply.call : shellCall(reply.shell, request.tools);
+    const turn = { id, model: request.model, text: reply.text, call };
+    if (streamed.safeParse(body).success) return streamResponse(wire, turn, reply.stall === true);
+    return reply.stall ? new Promise(() => {}) : Response.json(wire.whole(turn));
+  }
+
+  const server = Bun.serve({ hostname: "127.0.0.1", port: 0, idleTimeout: 0, fetch: answer });
+  return { url: server.url.origin, requests, [Symbol.dispose]: () => void server.stop(true) };
+}

@@ -1,0 +1,15 @@
+import { test } from "bun:test";
+
+/** `test`, or a skipped test whose name gives the reason. */
+export function testIf(condition: unknown, reason: string) {
+  if (condition) return test;
+  return (name: string, body: () => unknown) => test.skip(`${name} (skipped: ${reason})`, body);
+}
+
+/** For tests that need system programs. `.ci/run` installs them. */
+export function testWith(...programs: string[]) {
+  const missing = programs.filter((program) => !Bun.which(program));
+  return testIf(missing.length === 0, `needs ${missing.join(", ")}`);
+}
+
+export const linuxTest = testIf(process.platform === "linux", "needs Linux");
