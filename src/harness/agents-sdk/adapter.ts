@@ -1,44 +1,63 @@
 import { join } from "node:path";
-import type { Setting } from "../../contract/setting.ts";
+import {
+  type AgentsSdkLimits,
+  agentsSdkLimits,
+  SHELL_SECRETS_VARIABLE,
+} from "../../contract/agents-sdk.ts";
+import type { Settings } from "../../contract/setting.ts";
 import { milliseconds } from "../../contract/setting-kinds.ts";
 import { general, shared } from "../../contract/settings.ts";
-import type { Choice, Configured } from "../adapter.ts";
+import type { Choice, Configured, Launch, LaunchRequest } from "../adapter.ts";
 import { withV1 } from "../auth.ts";
 import { option } from "../option.ts";
 import { AgentsSdkSession } from "./session.ts";
 import { agentsSdkSettings as rows } from "./settings.ts";
 
-export function configure({ settings, auth, cwd }: Choice): Configured {
-  const seconds = (row: Setting<string | undefined>): number | undefined => {
-    const duration = settings.get(row);
-    return duration === undefined ? undefined : milliseconds(duration) / 1000;
+/** Well below what one argument can hold. A longer task goes in a file. */
+const LONGEST_PROMPT_ARGUMENT_BYTES = 100_000;
+
+function seconds(duration: string | undefined): number | undefined {
+  return duration === undefined ? undefined : milliseconds(duration) / 1000;
+}
+
+function chosenLimits(settings: Settings): Partial<AgentsSdkLimits> {
+  return {
+    maxTurns: settings.get(shared.nativeMaxTurns),
+    timeoutSeconds: seconds(settings.get(rows.timeout)),
+    toolTimeoutSeconds: seconds(settings.get(rows.toolTimeout)),
   };
-  const maxTurns = settings.get(shared.nativeMaxTurns);
-  const nativeLimits = {
-    maxTurns: maxTurns ?? 20,
-    timeoutSeconds: seconds(rows.timeout) ?? 180,
-    toolTimeoutSeconds: seconds(rows.toolTimeout) ?? 30,
-    maxOutputTokens: 12_000,
+}
+
+function plan({ settings, auth, cwd }: Choice, { kernel, task, directory }: LaunchRequest): Launch {
+  const kernelFile = join(directory.path, "kernel.md");
+  const taskFile = join(directory.path, "task.json");
+  const taskFits = Buffer.byteLength(task) <= LONGEST_PROMPT_ARGUMENT_BYTES;
+  const limits = chosenLimits(settings);
+  // Without the token, a command could start prose again from inside the run.
+  const shellSecrets = ["OPENPROSE_RECURSION_TOKEN", ...settings.get(general.passEnv)];
+  return {
+    args: [
+      ...["--cwd", cwd, "--instructions", kernelFile],
+      ...option("--model", settings.get(general.model)),
+      ...(taskFits ? ["--prompt", task] : ["--prompt-file", taskFile]),
+      ...option("--max-turns", limits.maxTurns),
+      ...option("--timeout", limits.timeoutSeconds),
+      ...option("--tool-timeout", limits.toolTimeoutSeconds),
+    ],
+    env: {
+      OPENAI_BASE_URL: auth.providerUrl ? withV1(auth.providerUrl) : undefined,
+      [SHELL_SECRETS_VARIABLE]: shellSecrets.join(","),
+    },
+    directories: [],
+    files: { [kernelFile]: kernel.text, ...(!taskFits && { [taskFile]: task }) },
+    session: new AgentsSdkSession(),
   };
+}
+
+export function configure(choice: Choice): Configured {
   return {
     warnings: [],
-    blocks: () => ({ nativeLimits }),
-    plan({ kernel, task, directory }) {
-      const kernelFile = join(directory.path, "kernel.md");
-      return {
-        args: [
-          ...["--cwd", cwd, "--instructions", kernelFile],
-          ...option("--model", settings.get(general.model)),
-          ...["--prompt", task],
-          ...option("--max-turns", maxTurns),
-          ...option("--timeout", seconds(rows.timeout)),
-          ...option("--tool-timeout", seconds(rows.toolTimeout)),
-        ],
-        env: auth.providerUrl ? { OPENAI_BASE_URL: withV1(auth.providerUrl) } : {},
-        directories: [],
-        files: { [kernelFile]: kernel.text },
-        session: new AgentsSdkSession(),
-      };
-    },
+    blocks: () => ({ nativeLimits: agentsSdkLimits(chosenLimits(choice.settings)) }),
+    plan: (request) => plan(choice, request),
   };
 }

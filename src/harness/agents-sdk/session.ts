@@ -1,23 +1,68 @@
-import * as z from "zod/mini";
-import { problem } from "../../contract/errors.ts";
 import type { HarnessRecord, Session, Step } from "../adapter.ts";
-import { message, reading } from "../steps.ts";
-
-const final = z.object({ output: z.string() });
-const error = z.object({ message: z.string() });
+import { message, reading, summarize, ToolCalls, usage } from "../steps.ts";
+import { failureOf } from "./failure.ts";
+import * as records from "./records.ts";
 
 export class AgentsSdkSession implements Session {
+  readonly #tools = new ToolCalls();
+  /** Innermost last: calls run one at a time, but a delegate's own lie inside its call. */
+  readonly #open: { id: string; call: records.ToolCall }[] = [];
+  #calls = 0;
+  #reportedTokens = 0;
+
   open(): Step[] {
     return [{ kind: "stdin.close" }];
   }
 
   read(record: HarnessRecord): Step[] {
-    if (record.type === "final") {
-      return reading(final, record, ({ output }) => [...message(output), { kind: "turn.ended" }]);
+    const observed = records.observation.safeParse(record).data?.usageObservation;
+    return [...this.#usage(observed?.observedTokenTotals), ...this.#stepsOf(record)];
+  }
+
+  #stepsOf(record: HarnessRecord): Step[] {
+    switch (record.type) {
+      case "tool_call":
+        return reading(records.toolCall, record, (call) => this.#started(call, summarize(record)));
+      case "tool_result":
+        return reading(records.toolCall, record, (call) => this.#completed(call, record.result));
+      case "final":
+        return reading(records.final, record, (final) => [
+          ...this.#usage(final.usage),
+          ...message(final.output),
+          { kind: "turn.ended" },
+        ]);
+      case "error":
+        return reading(records.error, record, (error) => [
+          { kind: "turn.ended", failure: failureOf(error) },
+        ]);
+      default:
+        return [];
     }
-    if (record.type !== "error") return [];
-    return reading(error, record, ({ message: reason }) => [
-      { kind: "turn.ended", failure: problem("HARNESS_FAILED", { reason }) },
-    ]);
+  }
+
+  #usage(tokens: records.Tokens | undefined): Step[] {
+    if (!tokens) return [];
+    const { input_tokens: inputTokens, output_tokens: outputTokens } = tokens;
+    const totalTokens = inputTokens + outputTokens;
+    if (totalTokens <= this.#reportedTokens) return [];
+    this.#reportedTokens = totalTokens;
+    const cachedInputTokens = tokens.cached_tokens;
+    return [usage({ inputTokens, outputTokens, cachedInputTokens, totalTokens }, null)];
+  }
+
+  /** The ids are ours: the recorded protocol has none, and a model server's may repeat. */
+  #started(call: records.ToolCall, summary: string): Step[] {
+    const id = `call-${++this.#calls}`;
+    this.#open.push({ id, call });
+    return [...message(call.text), ...this.#tools.start(id, call.name, summary)];
+  }
+
+  #completed({ name, call_id }: records.ToolCall, result: unknown): Step[] {
+    const index = this.#open.findLastIndex(
+      ({ call }) => call.name === name && call.call_id === call_id,
+    );
+    const [open] = index < 0 ? [] : this.#open.splice(index, 1);
+    const outcome = records.toolOutcome.safeParse(result).data;
+    return open ? this.#tools.complete(open.id, Boolean(outcome?.exit_code || outcome?.error)) : [];
   }
 }

@@ -1,0 +1,63 @@
+// The agent, its two tools, and the delegate that has only the first.
+import { Agent, Runner, type Tool, tool } from "@openai/agents";
+import * as z from "zod";
+import { messageOf } from "../contract/errors.ts";
+import type { Job } from "./job.ts";
+import { MeteredModel } from "./metered-model.ts";
+import type { Shell } from "./shell.ts";
+import type { Transcript } from "./transcript.ts";
+
+const PREAMBLE = "You are an agent that works unattended. Use your tools to carry out the task.";
+
+/** The SDK would tell the model only that something went wrong. */
+function errorFunction(_context: unknown, error: unknown): string {
+  return messageOf(error);
+}
+
+/** Returns the final answer. A delegate's failure arrives as the reason of `stop`. */
+export function runAgent(
+  job: Job,
+  shell: Shell,
+  transcript: Transcript,
+  stop: AbortController,
+): Promise<string> {
+  const model = new MeteredModel(job, transcript);
+  const instructions = `${PREAMBLE}\n\n${job.instructions}`;
+  const modelSettings = {
+    maxTokens: job.limits.maxOutputTokens,
+    parallelToolCalls: false,
+    providerData: { service_tier: "default" },
+  };
+  const runner = new Runner({
+    tracingDisabled: true,
+    toolNotFoundBehavior: "return_error_to_model",
+    toolExecution: { maxFunctionToolConcurrency: 1 },
+  });
+
+  async function ask(task: string, tools: Tool[]): Promise<string> {
+    const agent = new Agent({ name: "agent", instructions, model, modelSettings, tools });
+    // The model counts the turns, across delegates.
+    const result = await runner.run(agent, task, { maxTurns: null, signal: stop.signal });
+    return result.finalOutput ?? "";
+  }
+
+  const executeShell = tool({
+    name: "execute_shell",
+    description: `Run a bash command in the workspace. It is killed after ${job.limits.toolTimeoutSeconds} s.`,
+    parameters: z.object({ command: z.string() }),
+    errorFunction,
+    execute: async ({ command }) => JSON.stringify(await shell.run(command)),
+  });
+  const delegate = tool({
+    name: "delegate",
+    description:
+      "Give a self-contained task to a new agent, and wait for its answer. It has your instructions, workspace and shell, but not this conversation.",
+    parameters: z.object({ task: z.string() }),
+    errorFunction,
+    execute: async ({ task }) => {
+      const output = await ask(task, [executeShell]).catch((error) => stop.abort(error));
+      return JSON.stringify({ output });
+    },
+  });
+  return ask(job.prompt, [executeShell, delegate]);
+}

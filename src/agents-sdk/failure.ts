@@ -1,0 +1,20 @@
+export type ErrorType =
+  "SetupError" | "MaxTurnsExceeded" | "TimeoutError" | "CancelledError" | "ExecutionError";
+
+export interface FailureFields {
+  setup_reason?: "credential-or-permission" | "model-unavailable" | "local-input";
+  http_status?: number;
+  /** The provider could not be reached, so another try may succeed. */
+  retryable?: boolean;
+}
+
+/** Why the run ended badly, in the terms of its `error` record. */
+export class Failure extends Error {
+  constructor(
+    readonly type: ErrorType,
+    message: string,
+    readonly fields: FailureFields = {},
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,133 @@
+// From argv and the environment to one checked job.
+import { parseArgs, parseEnv } from "node:util";
+import { type AgentsSdkLimits, agentsSdkLimits } from "../contract/agents-sdk.ts";
+import { messageOf } from "../contract/errors.ts";
+import type { Environment } from "../contract/runner.ts";
+import { count } from "../contract/setting-kinds.ts";
+import { decodeText, readFileUpTo } from "../platform/bounded-input.ts";
+import { realDirectory } from "../platform/real-directory.ts";
+import { Failure } from "./failure.ts";
+
+const DEFAULT_MODEL = "gpt-6.1-sol";
+/** Room for a 1 MiB task in which JSON escaped every character. */
+const MAX_FILE_BYTES = 8 * 1024 * 1024;
+const LONGEST_SECONDS = 24 * 3600;
+
+const defaults = agentsSdkLimits();
+
+export const USAGE = `Runs one task with the OpenAI Agents SDK, and reports it as JSON lines.
+It is usually started by \`prose --harness agents-sdk\`.
+
+Usage: prose-agents-sdk --prompt TEXT [OPTIONS]
+
+  --prompt TEXT           The task
+  --prompt-file FILE      The task, if it is too long for an argument
+  --instructions FILE     Appended to the system prompt
+  --cwd DIR               Where commands run (the current directory)
+  --model MODEL           The model (${DEFAULT_MODEL})
+  --max-turns N           Model requests, delegated ones included (${defaults.maxTurns})
+  --timeout SECONDS       Deadline for the run (${defaults.timeoutSeconds})
+  --tool-timeout SECONDS  Deadline for one command (${defaults.toolTimeoutSeconds})
+  --env-file FILE         Read OPENAI_API_KEY, and nothing else, from this file
+  --version, --help
+
+Environment: OPENAI_API_KEY, OPENAI_BASE_URL`;
+
+export interface Job {
+  cwd: string;
+  model: string;
+  instructions: string;
+  prompt: string;
+  apiKey: string;
+  limits: AgentsSdkLimits;
+}
+
+const text = { type: "string" } as const;
+const OPTIONS = {
+  prompt: text,
+  "prompt-file": text,
+  instructions: text,
+  cwd: text,
+  model: text,
+  "max-turns": text,
+  timeout: text,
+  "tool-timeout": text,
+  "env-file": text,
+};
+
+type Name = keyof typeof OPTIONS;
+type Values = Partial<Record<Name, string>>;
+
+function badInput(complaint: string): Failure {
+  return new Failure("SetupError", `${complaint}. See prose-agents-sdk --help.`, {
+    setup_reason: "local-input",
+  });
+}
+
+function parse(args: string[]): Values {
+  try {
+    return parseArgs({ args, options: OPTIONS }).values;
+  } catch (error) {
+    throw badInput(messageOf(error).replace(/\.$/, ""));
+  }
+}
+
+function fileOf(values: Values, name: Name): string | undefined {
+  const path = values[name];
+  try {
+    return path === undefined ? undefined : decodeText(readFileUpTo(path, MAX_FILE_BYTES));
+  } catch (error) {
+    throw badInput(`--${name} names ${path}, which ${messageOf(error)}`);
+  }
+}
+
+function secondsOf(values: Values, name: Name): number | undefined {
+  if (values[name] === undefined) return undefined;
+  const seconds = Number(values[name]);
+  if (seconds > 0 && seconds <= LONGEST_SECONDS) return seconds;
+  throw badInput(`--${name} must be a number of seconds above 0, and at most ${LONGEST_SECONDS}`);
+}
+
+function limitsOf(values: Values): AgentsSdkLimits {
+  const turns = values["max-turns"];
+  const maxTurns = count.schema.safeParse(turns).data;
+  if (turns !== undefined && !maxTurns) throw badInput(`--max-turns must be ${count.expected}`);
+  return agentsSdkLimits({
+    maxTurns,
+    timeoutSeconds: secondsOf(values, "timeout"),
+    toolTimeoutSeconds: secondsOf(values, "tool-timeout"),
+  });
+}
+
+function promptOf(values: Values): string {
+  if (values.prompt !== undefined && values["prompt-file"] !== undefined) {
+    throw badInput("Give --prompt or --prompt-file, not both");
+  }
+  const prompt = values.prompt ?? fileOf(values, "prompt-file");
+  if (prompt?.trim()) return prompt;
+  throw badInput("There is no task: give --prompt or --prompt-file");
+}
+
+function keyOf(values: Values, env: Environment): string {
+  const file = fileOf(values, "env-file");
+  const key = (file === undefined ? env : parseEnv(file)).OPENAI_API_KEY?.trim();
+  if (key) return key;
+  const place = values["env-file"] ?? "the environment";
+  throw new Failure("SetupError", `OPENAI_API_KEY is not set in ${place}.`, {
+    setup_reason: "credential-or-permission",
+  });
+}
+
+export function readJob(args: string[], env: Environment): Job {
+  const values = parse(args);
+  const cwd = realDirectory(values.cwd ?? ".");
+  if (!cwd) throw badInput(`--cwd names ${values.cwd}, which is not a directory`);
+  return {
+    cwd,
+    model: values.model ?? DEFAULT_MODEL,
+    instructions: fileOf(values, "instructions") ?? "",
+    prompt: promptOf(values),
+    limits: limitsOf(values),
+    apiKey: keyOf(values, env),
+  };
+}

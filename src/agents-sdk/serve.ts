@@ -1,0 +1,48 @@
+// One job from argv to its last record, which is always one `final` or one `error`.
+import { messageOf } from "../contract/errors.ts";
+import type { Environment } from "../contract/runner.ts";
+import { unlessAborted } from "../platform/timers.ts";
+import { runAgent } from "./agent.ts";
+import { Failure } from "./failure.ts";
+import { type Job, readJob } from "./job.ts";
+import { Shell } from "./shell.ts";
+import { Transcript } from "./transcript.ts";
+
+function stopOnDeadlineOrSignal({ limits: { timeoutSeconds } }: Job): AbortController {
+  const stop = new AbortController();
+  const cancel = (why: string): void => stop.abort(new Failure("CancelledError", why));
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    process.on(signal, () => cancel(`The agent received ${signal}.`));
+  }
+  process.stdout.on("error", () => cancel("Standard output was closed."));
+  const late = new Failure("TimeoutError", `The agent was not done after ${timeoutSeconds} s.`);
+  setTimeout(() => stop.abort(late), timeoutSeconds * 1000);
+  return stop;
+}
+
+async function answer(job: Job, env: Environment, transcript: Transcript): Promise<string> {
+  const { model, cwd, limits, apiKey } = job;
+  const stop = stopOnDeadlineOrSignal(job);
+  transcript.begin(model, apiKey);
+  transcript.write("start", { model, cwd, limits, permissions: { shell: "unsandboxed" } });
+  await using shell = new Shell(cwd, env, limits.toolTimeoutSeconds);
+  const output = await unlessAborted(stop.signal, runAgent(job, shell, transcript, stop));
+  stop.signal.throwIfAborted();
+  return output ?? "";
+}
+
+export async function serve(argv: string[], env: Environment): Promise<number> {
+  const transcript = new Transcript();
+  let job: Job | undefined;
+  try {
+    job = readJob(argv, env);
+    const output = await answer(job, env, transcript);
+    await transcript.end("final", { output, usage: transcript.usage });
+    return 0;
+  } catch (error) {
+    const { type, message, fields } =
+      error instanceof Failure ? error : new Failure("ExecutionError", messageOf(error));
+    await transcript.end("error", { error_type: type, message, ...fields, limits: job?.limits });
+    return 1;
+  }
+}

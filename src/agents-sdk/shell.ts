@@ -1,0 +1,97 @@
+// Runs the model's commands. What one leaves in the background lives until the run ends.
+import { SHELL_SECRETS_VARIABLE } from "../contract/agents-sdk.ts";
+import type { Environment } from "../contract/runner.ts";
+import { within } from "../platform/timers.ts";
+import { TEND_INTERVAL_MS } from "../process/guardian-protocol.ts";
+import { sendSignal } from "../process/process-table.ts";
+import type { Tree } from "../process/tree.ts";
+
+const MAX_STREAM_BYTES = 30_000;
+/** A background process may keep the pipes open, so their end is not waited for long. */
+const DRAIN_LIMIT_MS = 250;
+const NAMED_LIKE_A_SECRET = /KEY|TOKEN|SECRET|PASSWORD/i;
+
+export interface CommandResult {
+  exit_code: number;
+  stdout: string;
+  stderr: string;
+  error?: string;
+}
+
+/** Keeps the start of a stream, and reads on so that its writer never blocks. */
+class Capture {
+  readonly ended: Promise<void>;
+  readonly #kept = Buffer.alloc(MAX_STREAM_BYTES);
+  #bytes = 0;
+
+  constructor(stream: ReadableStream<Uint8Array>) {
+    this.ended = this.#read(stream);
+  }
+
+  async #read(stream: ReadableStream<Uint8Array>): Promise<void> {
+    for await (const chunk of stream) {
+      const room = MAX_STREAM_BYTES - this.#bytes;
+      if (room > 0) this.#kept.set(chunk.subarray(0, room), this.#bytes);
+      this.#bytes += chunk.length;
+    }
+  }
+
+  get text(): string {
+    const lost = this.#bytes - MAX_STREAM_BYTES;
+    const kept = this.#kept.subarray(0, this.#bytes).toString();
+    return lost > 0 ? `${kept}\n[${lost} more bytes were cut]` : kept;
+  }
+}
+
+function withoutSecrets(env: Environment): Environment {
+  const wanted = env[SHELL_SECRETS_VARIABLE]?.split(",") ?? [];
+  return Object.fromEntries(
+    Object.entries(env).filter(
+      ([name]) => !NAMED_LIKE_A_SECRET.test(name) || wanted.includes(name),
+    ),
+  );
+}
+
+export class Shell implements AsyncDisposable {
+  readonly #running = new Set<number>();
+  #tree: Promise<Tree> | undefined;
+
+  constructor(
+    private readonly cwd: string,
+    private readonly env: Environment,
+    private readonly limitSeconds: number,
+  ) {}
+
+  async #watchTree(): Promise<Tree> {
+    const tree =
+      process.platform === "linux"
+        ? (await import("../process/adopted-tree.ts")).ownTree(this.#running)
+        : (await import("../process/recorded-tree.ts")).recordedTree(process.pid, () => true);
+    setInterval(tree.tend, TEND_INTERVAL_MS);
+    return tree;
+  }
+
+  async run(command: string): Promise<CommandResult> {
+    this.#tree ??= this.#watchTree();
+    await this.#tree;
+    const child = Bun.spawn(["bash", "-c", command], {
+      cwd: this.cwd,
+      env: withoutSecrets(this.env),
+      detached: true,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    this.#running.add(child.pid);
+    const [stdout, stderr] = [new Capture(child.stdout), new Capture(child.stderr)];
+    const late = (await within(this.limitSeconds * 1000, child.exited)) === undefined;
+    if (late) sendSignal(-child.pid, "SIGKILL");
+    const exit_code = await child.exited;
+    this.#running.delete(child.pid);
+    await within(DRAIN_LIMIT_MS, Promise.all([stdout.ended, stderr.ended]));
+    const error = late ? `The command was killed after ${this.limitSeconds} s.` : undefined;
+    return { exit_code, stdout: stdout.text, stderr: stderr.text, error };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await (await this.#tree)?.sweep();
+  }
+}

@@ -1,0 +1,56 @@
+// Tool calls are reported as they pass to and from the model, so that calls which the SDK refuses
+// (an unknown tool, bad arguments) give the same pair of records as those that run.
+import type { AgentOutputItem, ModelRequest } from "@openai/agents";
+import * as z from "zod/mini";
+import { parseJson } from "../platform/canonical-json.ts";
+import type { Transcript } from "./transcript.ts";
+
+const toolInput = z.partial(z.object({ command: z.string(), task: z.string() }));
+const toolOutput = z.union([z.string(), z.object({ text: z.string() })]);
+const ownResult = z.record(z.string(), z.unknown());
+
+function textIn(items: readonly AgentOutputItem[]): string {
+  return items
+    .flatMap((item) => (item.type === "message" && item.role === "assistant" ? item.content : []))
+    .map((part) => (part.type === "output_text" ? part.text : ""))
+    .join("");
+}
+
+/** Our tools answer with a JSON object. Anything else is the SDK's complaint. */
+function resultOf(output: unknown): object {
+  const given = toolOutput.safeParse(output).data ?? "";
+  const text = typeof given === "string" ? given : given.text;
+  return ownResult.safeParse(parseJson(text)).data ?? { error: text };
+}
+
+export class ToolRecords {
+  /** The fields that both records of a call have. Innermost last, since ids may repeat. */
+  readonly #open: { call_id: string }[] = [];
+  #children = 0;
+
+  constructor(private readonly transcript: Transcript) {}
+
+  reportCalls(output: readonly AgentOutputItem[]): void {
+    const calls = output.filter((item) => item.type === "function_call");
+    for (const [index, call] of calls.entries()) {
+      const input = toolInput.safeParse(parseJson(call.arguments)).data;
+      const child_id = input?.task === undefined ? undefined : `child-${++this.#children}`;
+      const fields = { name: call.name, call_id: call.callId, ...input, child_id };
+      this.#open.push(fields);
+      const text = (index === 0 && textIn(output)) || undefined;
+      this.transcript.write("tool_call", { ...fields, text });
+    }
+  }
+
+  reportResults(input: ModelRequest["input"]): void {
+    if (typeof input === "string") return;
+    const newest = input.slice(input.findLastIndex(({ type }) => type === "function_call"));
+    for (const item of newest) {
+      if (item.type !== "function_call_result") continue;
+      const index = this.#open.findLastIndex(({ call_id }) => call_id === item.callId);
+      const [fields] = index < 0 ? [] : this.#open.splice(index, 1);
+      if (fields)
+        this.transcript.write("tool_result", { ...fields, result: resultOf(item.output) });
+    }
+  }
+}

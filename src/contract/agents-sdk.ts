@@ -1,0 +1,21 @@
+// What `prose-agents-sdk` and its adapter must agree on. Neither may import the other.
+
+/** Of the argv and the records, so it does not follow the version of prose. */
+export const AGENTS_SDK_VERSION = "0.1.0";
+
+export type AgentsSdkLimits = Record<
+  "maxTurns" | "timeoutSeconds" | "toolTimeoutSeconds" | "maxOutputTokens",
+  number
+>;
+
+export function agentsSdkLimits(chosen: Partial<AgentsSdkLimits> = {}): AgentsSdkLimits {
+  return {
+    maxTurns: chosen.maxTurns ?? 20,
+    timeoutSeconds: chosen.timeoutSeconds ?? 180,
+    toolTimeoutSeconds: chosen.toolTimeoutSeconds ?? 30,
+    maxOutputTokens: 12_000,
+  };
+}
+
+/** Holds a comma-separated list of variables that commands get although they look like secrets. */
+export const SHELL_SECRETS_VARIABLE = "OPENPROSE_SHELL_SECRETS";

@@ -1,0 +1,34 @@
+import { problem } from "../../contract/errors.ts";
+import type { Problem } from "../../contract/result.ts";
+import { providerFailure } from "../steps.ts";
+import type { ErrorRecord } from "./records.ts";
+
+const KINDS = new Map([
+  ["MaxTurnsExceeded", "max-turns"],
+  ["TimeoutError", "timeout"],
+  ["SetupError", "setup"],
+]);
+
+/** By kind or setup reason, where there is a better next step than the error table's. */
+const ACTIONS = new Map([
+  ["max-turns", "Raise --native-max-turns, or give the agent less to do."],
+  ["timeout", "Raise --native-timeout, which is apart from --timeout."],
+  ["model-unavailable", "Check --model, and that the provider serves OpenAI's Responses API."],
+]);
+
+export function failureOf(record: ErrorRecord): Problem {
+  const { error_type, message: reason = error_type, setup_reason: setupReason } = record;
+  const kind = KINDS.get(error_type) ?? "execution";
+  const details = {
+    action: ACTIONS.get(setupReason ?? kind),
+    nativeFailure: {
+      kind,
+      setupReason,
+      elapsedSeconds: record.elapsed_seconds,
+      limits: record.limits,
+    },
+  };
+  if (record.http_status) return providerFailure(record.http_status, reason, details);
+  const code = setupReason === "credential-or-permission" ? "HARNESS_NEEDS_AUTH" : "HARNESS_FAILED";
+  return problem(code, { reason, retryable: record.retryable, ...details });
+}

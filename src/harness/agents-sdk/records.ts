@@ -1,0 +1,46 @@
+// Fields that only our executable writes are optional, so an older harness is read too.
+import * as z from "zod/mini";
+
+const count = z.int().check(z.nonnegative());
+
+const tokens = z.object({
+  input_tokens: count,
+  output_tokens: count,
+  cached_tokens: z._default(count, 0),
+});
+
+/** On every record. */
+export const observation = z.object({
+  usageObservation: z.object({ observedTokenTotals: tokens }),
+});
+
+export const toolCall = z.object({
+  name: z.string(),
+  call_id: z.optional(z.string()),
+  /** What the model said as it made the call. */
+  text: z._default(z.string(), ""),
+});
+
+export const toolOutcome = z.object({
+  exit_code: z.nullish(z.number()),
+  error: z.optional(z.unknown()),
+});
+
+export const final = z.object({
+  output: z.string(),
+  usage: z.catch(z.optional(tokens), undefined),
+});
+
+export const error = z.object({
+  error_type: z.string(),
+  message: z.optional(z.string()),
+  setup_reason: z.optional(z.string()),
+  http_status: z.optional(z.int()),
+  retryable: z.optional(z.boolean()),
+  elapsed_seconds: z.optional(z.number()),
+  limits: z.optional(z.record(z.string(), z.number())),
+});
+
+export type Tokens = z.infer<typeof tokens>;
+export type ToolCall = z.infer<typeof toolCall>;
+export type ErrorRecord = z.infer<typeof error>;
