@@ -3,12 +3,14 @@ import { claude, claudeSdk } from "./claude/index.ts";
 import { codex, codexSdk } from "./codex/index.ts";
 import type { Harness } from "./harness.ts";
 import { mock } from "./mock/index.ts";
+import { omp } from "./omp/index.ts";
 
 export const harnesses: readonly Harness[] = [
   claude,
   claudeSdk,
   codex,
   codexSdk,
+  omp,
   agentsSdk,
   ...(OPENPROSE_TEST_SEAMS ? [mock] : []),
 ];

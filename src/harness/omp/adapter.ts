@@ -1,0 +1,64 @@
+import { join, relative } from "node:path";
+import { homeDirectory } from "../../platform/user-directories.ts";
+import type { Choice, Configured, Launch, LaunchRequest } from "../adapter.ts";
+import { checkPayer, chooseModel, type Model, modelsFile } from "../rpc/model.ts";
+import { workspaceSettingsWarnings } from "../rpc/workspace-settings.ts";
+import { dotenvMasks } from "./dotenv.ts";
+import { overlay } from "./overlay.ts";
+import { OmpSession } from "./session.ts";
+
+const FIXED_OPTIONS = [
+  ...["--mode", "rpc", "--no-session", "--no-extensions", "--no-skills"],
+  ...["--no-rules", "--no-lsp", "--no-title"],
+  // Empty, it keeps OMP's own prompt; absent, any SYSTEM.md would replace that.
+  ...["--system-prompt", ""],
+];
+
+type Store = Pick<Launch, "env" | "directories" | "files">;
+
+/** A key profile gets a stand-in for all of ~/.omp: logins, settings, its .env and its logs. */
+function storeOf({ auth, env }: Choice, model: Model, root: string): Store {
+  if (auth.profile.route === "login") return { env: {}, directories: [], files: {} };
+  const agent = join(root, "agent");
+  return {
+    // OMP joins PI_CONFIG_DIR to HOME, even if it is absolute.
+    env: { PI_CONFIG_DIR: relative(homeDirectory(env), root), PI_CODING_AGENT_DIR: agent },
+    directories: [root, agent],
+    files: auth.providerUrl
+      ? { [join(agent, "models.yml")]: modelsFile(model, auth, auth.providerUrl) }
+      : {},
+  };
+}
+
+function plan(choice: Choice, model: Model, { kernel, task, directory }: LaunchRequest): Launch {
+  const kernelPath = join(directory.path, "kernel.md");
+  const overlayPath = join(directory.path, "overlay.yml");
+  const store = storeOf(choice, model, join(directory.path, "omp"));
+  return {
+    args: [
+      ...FIXED_OPTIONS,
+      ...["--cwd", choice.cwd, "--append-system-prompt", kernelPath],
+      ...["--model", model.name, "--config", overlayPath],
+    ],
+    env: { ...dotenvMasks(choice, model), ...store.env },
+    directories: store.directories,
+    files: { ...store.files, [kernelPath]: kernel.text, [overlayPath]: overlay(model) },
+    session: new OmpSession({ choice, model, task }),
+  };
+}
+
+export function configure(choice: Choice): Configured {
+  const model = chooseModel(choice);
+  return {
+    warnings: [
+      ...checkPayer(model, choice),
+      ...workspaceSettingsWarnings(choice.cwd, {
+        ".omp/config.yml": "OMP takes the models of its subagents from",
+        ".omp/agents": "OMP offers the model the subagents in",
+      }),
+    ],
+    authReadiness: "unknown",
+    blocks: () => ({}),
+    plan: (request) => plan(choice, model, request),
+  };
+}

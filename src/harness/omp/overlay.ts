@@ -1,0 +1,26 @@
+import type { Model } from "../rpc/model.ts";
+
+/** Where OMP looks for instructions, settings, hooks, tools and MCP servers. */
+const DISCOVERY_SOURCES = [
+  ...["native", "omp-plugins", "agent-plugins", "agents", "agents-md", "mcp-json", "ssh-json"],
+  ...["claude", "claude-md", "claude-plugins", "cline", "codex", "cursor", "gemini", "github"],
+  ...["opencode", "vscode", "windsurf"],
+];
+
+/** OMP would ask their usual ports for models at every start. */
+const LOCAL_SERVERS = ["ollama", "llama.cpp", "lm-studio"];
+
+/** The settings that outrank the user's and the workspace's. OMP takes JSON for YAML. */
+export function overlay({ provider }: Model): string {
+  return JSON.stringify({
+    // One list names both kinds of provider, and a few names are of both kinds.
+    disabledProviders: [...DISCOVERY_SOURCES, ...LOCAL_SERVERS].filter((id) => id !== provider),
+    retry: { enabled: false, modelFallback: false },
+    // Each of these lets the agent stop and go on later, with an `agent_end` that is not the end.
+    async: { enabled: false },
+    bash: { autoBackground: { enabled: false } },
+    todo: { reminders: false },
+    // It would send reports about tools to OMP's makers.
+    dev: { autoqa: false },
+  });
+}

@@ -1,0 +1,95 @@
+// Which model a run asks for, where it is served, and whether the harness chose that one.
+import { problem } from "../../contract/errors.ts";
+import type { Problem, Warning } from "../../contract/result.ts";
+import { general, shared } from "../../contract/settings.ts";
+import type { Choice } from "../adapter.ts";
+import { type Auth, withoutV1, withV1 } from "../auth.ts";
+import type { SelectedModel } from "./records.ts";
+
+export interface Model {
+  /** `provider/id`, as the user gave it. */
+  name: string;
+  provider: string;
+  id: string;
+}
+
+/** The providers that a key profile pays, where they are not named like it. */
+const PROVIDERS: Readonly<Record<string, readonly string[]>> = {
+  google: ["google", "google-vertex"],
+  "aws-bedrock": ["amazon-bedrock"],
+};
+
+/** These find credentials in HOME by themselves, whatever the profile. */
+const SELF_PAYING_PROVIDERS = ["amazon-bedrock", "google-vertex", "prime-inference"];
+
+/** A provider's own models, which the harness has in its catalog with prices and limits. */
+const CATALOG_MODEL = /^(anthropic\/claude-|openai\/(gpt-\d|o\d|chatgpt-|codex-)|openrouter\/.+\/)/;
+
+const THINKING_LEVEL = /:(off|minimal|low|medium|high|xhigh|max)$/;
+
+export function chooseModel({ settings }: Choice): Model {
+  const name = settings.get(general.model);
+  const [, provider, id] = /^([\w.-]+)\/([^/].*)$/.exec(name ?? "") ?? [];
+  if (name && provider && id) return { name, provider, id };
+  throw settings.reject(
+    general.model,
+    name ? `The model ${name} is not written as provider/model.` : "No model is chosen.",
+    "Pass --model PROVIDER/MODEL, such as anthropic/claude-sonnet-4-5.",
+  );
+}
+
+/** Warns of a model that the profile's key does not pay for, and refuses one that another would. */
+export function checkPayer({ provider }: Model, { auth, settings }: Choice): Warning[] {
+  const { id, route } = auth.profile;
+  const paid = PROVIDERS[id] ?? [id];
+  if (route === "login" || auth.providerUrl || paid.includes(provider)) return [];
+  const message = `The auth profile ${id} has no key for the provider ${provider}.`;
+  const action = `Choose a model of ${paid.join(" or ")}, another --auth-profile, or a --provider-url.`;
+  if (SELF_PAYING_PROVIDERS.includes(provider)) {
+    throw settings.reject(general.model, message, action);
+  }
+  return [{ code: "PROVIDER_MISMATCH", message: `${message} ${action}` }];
+}
+
+/** The content of the harness's models file, which sends the model to the provider URL. */
+export function modelsFile(model: Model, auth: Auth, providerUrl: string): string {
+  const [api, baseUrl] =
+    auth.profile.id === "anthropic"
+      ? ["anthropic-messages", withoutV1(providerUrl)]
+      : ["openai-completions", withV1(providerUrl)];
+  // `apiKey` names the variable, so the key itself is never written down.
+  const [apiKey] = Object.keys(auth.variables);
+  const inCatalog = model.provider === auth.profile.id && CATALOG_MODEL.test(model.name);
+  const provider = inCatalog ? { baseUrl } : { baseUrl, api, apiKey, models: [{ id: model.id }] };
+  return JSON.stringify({ providers: { [model.provider]: provider } });
+}
+
+export function hasPrices({ cost }: SelectedModel): boolean {
+  return Boolean(cost?.input || cost?.output);
+}
+
+/** Both harnesses match names loosely, and fall back when they cannot read a models file. */
+export function selectionFailure(
+  asked: Model,
+  selected: SelectedModel,
+  { auth, settings }: Choice,
+): Problem | undefined {
+  const name = `${selected.provider}/${selected.id}`;
+  if (name !== asked.name && name !== asked.name.replace(THINKING_LEVEL, "")) {
+    return problem("HARNESS_FAILED", {
+      reason: `The harness selected ${name}, not ${asked.name}, so it was sent no task.`,
+      action: `Name the model in full; --model ${name} accepts that one.`,
+    });
+  }
+  const { baseUrl } = selected;
+  if (auth.providerUrl && baseUrl && withoutV1(baseUrl) !== withoutV1(auth.providerUrl)) {
+    const reason = `The harness would call ${baseUrl}, not ${auth.providerUrl}, so it was sent no task.`;
+    return problem("HARNESS_FAILED", { reason });
+  }
+  if (settings.get(shared.maxCost) === undefined || hasPrices(selected)) return undefined;
+  return settings.reject(
+    shared.maxCost,
+    `The harness knows no prices for ${name}, so --max-cost could never stop it.`,
+    "Use --max-tokens instead.",
+  ).problem;
+}

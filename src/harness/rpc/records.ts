@@ -1,0 +1,83 @@
+// The parts of Prime's and OMP's RPC records that we read. Other fields are ignored.
+import * as z from "zod/mini";
+
+const text = z.string();
+const maybeText = z.nullish(text);
+const count = z._default(z.number(), 0);
+
+export const response = z.object({
+  id: maybeText,
+  command: maybeText,
+  success: z.boolean(),
+  error: maybeText,
+  data: z.optional(z.unknown()),
+});
+
+const selectedModel = z.object({
+  provider: text,
+  id: text,
+  baseUrl: maybeText,
+  cost: z.nullish(z.object({ input: count, output: count })),
+});
+
+/** The answer to `get_state` of a session that has done nothing yet. */
+export const freshState = z.object({
+  model: selectedModel,
+  isStreaming: z.optional(z.literal(false)),
+  messageCount: z.optional(z.literal(0)),
+  sessionId: maybeText,
+  dumpTools: z.nullish(z.array(z.object({ name: text }))),
+});
+
+const usage = z.object({
+  input: count,
+  output: count,
+  cacheRead: count,
+  cacheWrite: count,
+  cost: z.nullish(z.object({ total: count })),
+});
+
+const assistantMessage = z.object({
+  role: z.literal("assistant"),
+  content: z.array(z.object({ type: text, text: maybeText })),
+  stopReason: text,
+  errorMessage: maybeText,
+  errorStatus: z.nullish(z.number()),
+  timestamp: z.nullish(z.number()),
+  usage: z.nullish(usage),
+});
+
+const toolOutcome = { toolCallId: text, toolName: text, isError: z.nullish(z.boolean()) };
+
+const toolResult = z.object({ role: z.literal("toolResult"), ...toolOutcome });
+
+export const withRole = z.object({ message: z.object({ role: text }) });
+
+export const withMessage = z.object({
+  message: z.discriminatedUnion("role", [assistantMessage, toolResult]),
+});
+
+export const toolStart = z.object({
+  toolCallId: text,
+  toolName: text,
+  args: z.optional(z.unknown()),
+});
+
+export const toolEnd = z.object({
+  ...toolOutcome,
+  /** What the subagents behind this call used. */
+  result: z.catch(z.optional(z.object({ details: z.object({ usage }) })), undefined),
+});
+
+export const retry = z.object({ errorMessage: z._default(text, "The request failed.") });
+
+export const uiRequest = z.object({ method: text, title: maybeText });
+
+export type Response = z.infer<typeof response>;
+export type State = z.infer<typeof freshState>;
+export type SelectedModel = z.infer<typeof selectedModel>;
+export type MessageUsage = z.infer<typeof usage>;
+export type AssistantMessage = z.infer<typeof assistantMessage>;
+export type Message = z.infer<typeof withMessage>["message"];
+export type ToolStart = z.infer<typeof toolStart>;
+export type ToolEnd = z.infer<typeof toolEnd>;

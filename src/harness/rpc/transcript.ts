@@ -1,0 +1,126 @@
+// What the model said, called and used, from the live stream and from a saved session alike.
+import { problem } from "../../contract/errors.ts";
+import type { Problem } from "../../contract/result.ts";
+import type { HarnessEvent } from "../adapter.ts";
+import {
+  addTokens,
+  message,
+  NO_TOKENS,
+  providerFailure,
+  summarize,
+  ToolCalls,
+  usage,
+} from "../steps.ts";
+import type { AssistantMessage, Message, MessageUsage, ToolEnd, ToolStart } from "./records.ts";
+
+const MISSING_KEY = /^No API key/;
+
+/** Prime gives the HTTP status only as the first word of its message. */
+export function statusOf({ errorStatus, errorMessage }: AssistantMessage): number | undefined {
+  const status = errorStatus ?? /^[45]\d\d\b/.exec(errorMessage ?? "")?.[0];
+  return status === undefined ? undefined : Number(status);
+}
+
+export function requestFailure(reason: string, status?: number): Problem {
+  if (MISSING_KEY.test(reason)) return problem("HARNESS_NEEDS_AUTH", { reason });
+  return providerFailure(status, reason);
+}
+
+/** Both harnesses exit 0 whatever happened, so only the last reply tells. */
+export function failureOf(reply: AssistantMessage): Problem | undefined {
+  const { stopReason, errorMessage } = reply;
+  if (stopReason === "stop") return undefined;
+  if (errorMessage) return requestFailure(errorMessage, statusOf(reply));
+  const reason =
+    stopReason === "length"
+      ? "The model's reply was cut off at its output limit."
+      : `The model's last reply ended with ${stopReason}, not with an answer.`;
+  return problem("HARNESS_FAILED", { reason, stopReason });
+}
+
+/** A reply that broke off is left out: it could end in the middle of a secret. */
+function textOf({ content, stopReason }: AssistantMessage): string {
+  if (stopReason === "aborted" || stopReason === "error") return "";
+  return content.map((part) => (part.type === "text" && part.text) || "").join("");
+}
+
+/** Local servers reuse call ids, so a key can stand for several messages. */
+function keyOf(said: Message | ToolEnd): string {
+  return "toolCallId" in said ? `call ${said.toolCallId}` : `reply ${said.timestamp}`;
+}
+
+export class Transcript {
+  /** Without prices the harness reports a cost of 0, which would be untrue. */
+  priced = false;
+  lastReply: AssistantMessage | undefined;
+  readonly #tools = new ToolCalls();
+  readonly #timesHeard = new Map<string, number>();
+  #tokens = NO_TOKENS;
+  #cost = 0;
+
+  toolStarted({ toolCallId, toolName, args }: ToolStart): HarnessEvent[] {
+    return this.#tools.start(toolCallId, toolName, summarize(args));
+  }
+
+  toolEnded(end: ToolEnd): HarnessEvent[] {
+    return [
+      ...this.toolStarted(end),
+      ...this.#complete(end),
+      ...this.#use(end.result?.details.usage),
+    ];
+  }
+
+  heard(said: Message): HarnessEvent[] {
+    if (said.role === "toolResult") return this.#complete(said);
+    this.#count(said, 1);
+    return this.#reply(said);
+  }
+
+  /** A message of the saved session. It gives events only if the stream left it out. */
+  recalled(said: Message): HarnessEvent[] {
+    if (said.role === "assistant") this.lastReply = said;
+    if (this.#count(said, -1) >= 0) return [];
+    if (said.role === "assistant") return this.#reply(said);
+    return [...this.toolStarted(said), ...this.#tools.complete(said.toolCallId, !!said.isError)];
+  }
+
+  /** The verdict, if the agent were to do nothing more. */
+  ended(): HarnessEvent {
+    const reply = this.lastReply;
+    const answer = (reply && textOf(reply)) || undefined;
+    return { kind: "turn.ended", failure: reply && failureOf(reply), answer };
+  }
+
+  #count(said: Message | ToolEnd, change: number): number {
+    const times = (this.#timesHeard.get(keyOf(said)) ?? 0) + change;
+    this.#timesHeard.set(keyOf(said), times);
+    return times;
+  }
+
+  #complete(end: ToolEnd): HarnessEvent[] {
+    const events = this.#tools.complete(end.toolCallId, !!end.isError);
+    this.#count(end, events.length);
+    return events;
+  }
+
+  #reply(reply: AssistantMessage): HarnessEvent[] {
+    this.lastReply = reply;
+    return [...message(textOf(reply)), ...this.#use(reply.usage)];
+  }
+
+  #use(used: MessageUsage | null | undefined): HarnessEvent[] {
+    if (!used) return [];
+    // Their `input` leaves out the cached tokens; ours includes them.
+    const inputTokens = used.input + used.cacheRead + used.cacheWrite;
+    const totalTokens = inputTokens + used.output;
+    if (totalTokens === 0) return [];
+    this.#tokens = addTokens(this.#tokens, {
+      inputTokens,
+      outputTokens: used.output,
+      cachedInputTokens: used.cacheRead,
+      totalTokens,
+    });
+    this.#cost += used.cost?.total ?? 0;
+    return [usage(this.#tokens, this.priced || this.#cost > 0 ? this.#cost : null)];
+  }
+}
