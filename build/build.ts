@@ -1,22 +1,30 @@
-// Usage: bun build/build.ts [--dev-endpoint]
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { version } from "../package.json";
-import { compile, ROOT } from "./compile.ts";
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { buildBinaries } from "./binaries.ts";
+import { IMAGE_OPTIONS, resolveProfile } from "./profile.ts";
+import { ROOT, script } from "./script.ts";
 
-const devEndpoint = process.argv.includes("--dev-endpoint");
-const constants = {
-  OPENPROSE_BUILD_VERSION: version,
-  OPENPROSE_BUILD_COMMIT: "development",
-  OPENPROSE_BUILD_PROFILE: "development",
-  OPENPROSE_TEST_SEAMS: false,
-  PROSE_DEV_BUILD: devEndpoint,
-};
+const USAGE = `Usage: bun run build [options]
 
-const outfile = join(ROOT, "dist", devEndpoint ? "prose-dev" : "prose");
-await compile({ entry: "src/main.ts", outfile, constants });
+  --release                    the release profile
+  --require-release-eligible   the same, and the image must be eligible for release
+  --test-seams                 prose-test, with the sentinel image and the mock harness
+  --dev-endpoint               prose-dev, whose service origin can be changed
+  --image-dir DIR              run this image and no other kernel
+  --bundle FILE                check that this is the image's bundle
+  --checksum FILE              check that this is the checksum of the image's bundle
+  --outdir DIR                 default: dist`;
 
-const agentsSdk = "src/agents-sdk/main.ts";
-if (!devEndpoint && existsSync(join(ROOT, agentsSdk))) {
-  await compile({ entry: agentsSdk, outfile: join(ROOT, "dist", "prose-agents-sdk"), constants });
-}
+await script(USAGE, async () => {
+  const { values } = parseArgs({
+    options: {
+      release: { type: "boolean" },
+      "require-release-eligible": { type: "boolean" },
+      "test-seams": { type: "boolean" },
+      "dev-endpoint": { type: "boolean" },
+      ...IMAGE_OPTIONS,
+      outdir: { type: "string", default: join(ROOT, "dist") },
+    },
+  });
+  await buildBinaries(resolveProfile(values, process.env), resolve(values.outdir));
+});

@@ -1,25 +1,42 @@
-import { join } from "node:path";
+// The one way from a TypeScript entry to an executable, for every profile and platform.
+import { join, resolve } from "node:path";
+import type { Embedding } from "../src/kernel/image/embedding.ts";
+import { ROOT } from "./script.ts";
 
-export const ROOT = join(import.meta.dir, "..");
+export { ROOT };
+
+/** A Bun executable for another platform. */
+export interface Runtime {
+  target: Bun.Build.CompileTarget;
+  executablePath: string;
+}
 
 export interface Executable {
-  /** Relative to the repository. */
+  /** Absolute, or relative to the repository. */
   entry: string;
   outfile: string;
   /** The build constants of src/contract/build-constants.d.ts. */
-  constants: Record<string, string | boolean>;
+  constants?: Record<string, string | boolean>;
+  embedding?: Embedding;
+  /** Default: the Bun that runs the build. */
+  runtime?: Runtime;
 }
 
-export async function compile({ entry, outfile, constants }: Executable): Promise<void> {
+const EMBEDDED_IMAGE_MODULE = join(ROOT, "src/kernel/embedded-image.ts");
+
+export async function compile(executable: Executable): Promise<void> {
+  const { entry, outfile, constants = {}, embedding, runtime } = executable;
+  // A workspace's .env or bunfig.toml must not steer the program that supervises it.
+  const options = { outfile, autoloadDotenv: false, autoloadBunfig: false, ...runtime };
   await Bun.build({
-    entrypoints: [join(ROOT, entry)],
+    entrypoints: [resolve(ROOT, entry)],
     root: ROOT,
-    // A workspace's .env or bunfig.toml must not steer the program that supervises it.
-    compile: { outfile, autoloadDotenv: false, autoloadBunfig: false },
+    compile: options,
     format: "esm",
     splitting: true,
     bytecode: true,
     minify: true,
+    files: embedding && { [EMBEDDED_IMAGE_MODULE]: `export default ${JSON.stringify(embedding)}` },
     define: Object.fromEntries(
       Object.entries(constants).map(([name, value]) => [name, JSON.stringify(value)]),
     ),

@@ -1,6 +1,6 @@
 // Builds the binaries and runs `bun test` on them, with no network but loopback where possible.
 // Usage: bun build/test.ts [arguments for bun test]
-import { ROOT } from "./compile.ts";
+import { ROOT } from "./script.ts";
 
 const TEST_LIMIT_MS = 60_000;
 const LOOPBACK_ONLY = ["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
@@ -16,6 +16,7 @@ if (!isolated)
 
 run([process.execPath, "build/build.ts"]);
 run([process.execPath, "build/build.ts", "--dev-endpoint"]);
+run([process.execPath, "build/build.ts", "--test-seams"]);
 run([
   ...(isolated ? LOOPBACK_ONLY : []),
   ...[process.execPath, "test", `--timeout=${TEST_LIMIT_MS}`, ...process.argv.slice(2)],

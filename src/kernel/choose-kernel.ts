@@ -1,21 +1,40 @@
 // Where the kernel of a run comes from. The rest of the runner asks only this module.
+import { RunnerError } from "../contract/errors.ts";
 import type { Kernel } from "../contract/kernel.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { Settings } from "../contract/setting.ts";
+import { general } from "../contract/settings.ts";
 import { localKernel } from "./local-kernel.ts";
-import { markdownKernel } from "./markdown-kernel.ts";
+import { checkPin } from "./pin.ts";
+
+const USE_ANOTHER_BUILD = "use a build of prose without a fixed image.";
 
 /** Whether this build runs its embedded image and nothing else. */
-export const hasFixedImage: boolean = false;
+export const hasFixedImage: boolean = OPENPROSE_FIXED_IMAGE;
 
 /** The image compiled into this build. Reports name it when no kernel was retrieved. */
 export async function embeddedImage(): Promise<Kernel> {
-  return markdownKernel("Repeat the task's argv as text.\n", "echo-v0");
+  const { kernel, terminalSchema } = (await import("./embedded-image.ts")).default;
+  // No other build runs its image, so no other build carries a JSON Schema validator.
+  const terminal = OPENPROSE_FIXED_IMAGE
+    ? (await import("./image/terminal-contract.ts")).terminalContract(terminalSchema)
+    : null;
+  return { ...kernel, terminal };
+}
+
+async function fixedKernel(settings: Settings): Promise<Kernel> {
+  const kernel = await embeddedImage();
+  if (settings.get(general.kernel) !== undefined) {
+    const reason = `This build runs only the image ${kernel.image.version}, and no other kernel.`;
+    throw settings.reject(general.kernel, reason, `Remove it, or ${USE_ANOTHER_BUILD}`);
+  }
+  checkPin(settings, [kernel.sha256]);
+  return kernel;
 }
 
 /** The kernel, if it can be had without the network. */
 export async function kernelAtHand(settings: Settings, cwd: string): Promise<Kernel | undefined> {
-  return localKernel(settings, cwd);
+  return OPENPROSE_FIXED_IMAGE ? fixedKernel(settings) : localKernel(settings, cwd);
 }
 
 export async function retrieveKernel(
@@ -23,6 +42,11 @@ export async function retrieveKernel(
   env: Environment,
   interrupt: AbortSignal,
 ): Promise<Kernel> {
-  const { publishedKernel } = await import("./published-kernel.ts");
-  return publishedKernel(settings, env, interrupt);
+  if (!OPENPROSE_FIXED_IMAGE) {
+    return (await import("./published-kernel.ts")).publishedKernel(settings, env, interrupt);
+  }
+  throw new RunnerError("INVOCATION_INVALID", {
+    reason: "This build has a fixed image, and never contacts the kernel origin.",
+    action: `To retrieve the published kernel, ${USE_ANOTHER_BUILD}`,
+  });
 }

@@ -1,0 +1,86 @@
+// From a build's options and variables to what is compiled in.
+import { join } from "node:path";
+import parseVersion from "semver/functions/parse";
+import { version as packageVersion } from "../package.json";
+import type { Environment } from "../src/contract/runner.ts";
+import { type Embedding, embeddingOf } from "../src/kernel/image/embedding.ts";
+import { checkedImage } from "./image/check.ts";
+import { ROOT, UsageError } from "./script.ts";
+
+export const IMAGE_OPTIONS = {
+  "image-dir": { type: "string" },
+  bundle: { type: "string" },
+  checksum: { type: "string" },
+} as const;
+
+export interface BuildOptions {
+  release?: boolean;
+  "require-release-eligible"?: boolean;
+  "test-seams"?: boolean;
+  "dev-endpoint"?: boolean;
+  "image-dir"?: string;
+  bundle?: string;
+  checksum?: string;
+}
+
+export interface Profile {
+  version: string;
+  commit: string;
+  release: boolean;
+  testSeams: boolean;
+  devEndpoint: boolean;
+  fixedImage: boolean;
+  embedding: Embedding;
+}
+
+function versionOf(env: Environment): string {
+  const version = env.OPENPROSE_BUILD_VERSION ?? packageVersion;
+  // semver forgives a leading "v" and spaces.
+  if (/^\d\S*$/.test(version) && parseVersion(version)) return version;
+  throw new Error(
+    `OPENPROSE_BUILD_VERSION must be an exact SemVer such as 1.2.3, not "${version}".`,
+  );
+}
+
+function commitOf(env: Environment): string {
+  const commit = env.OPENPROSE_BUILD_COMMIT ?? "development";
+  if (/^[\w.+-]{1,128}$/.test(commit)) return commit;
+  throw new Error(
+    `OPENPROSE_BUILD_COMMIT must be 1 to 128 of A-Z a-z 0-9 . _ + -, not "${commit}".`,
+  );
+}
+
+function requiresEligibleImage(options: BuildOptions, env: Environment): boolean {
+  const value = env.OPENPROSE_REQUIRE_RELEASE_IMAGE || "0";
+  if (value === "0" || value === "1") return options["require-release-eligible"] || value === "1";
+  throw new Error(`OPENPROSE_REQUIRE_RELEASE_IMAGE must be 1 or 0, not "${value}".`);
+}
+
+export function resolveProfile(options: BuildOptions, env: Environment): Profile {
+  const { "test-seams": testSeams = false, "dev-endpoint": devEndpoint = false } = options;
+  const release = Boolean(options.release || options["require-release-eligible"]);
+  if (testSeams && release) throw new UsageError("A release build cannot have test seams.");
+  if (testSeams && devEndpoint) throw new UsageError("Choose --test-seams or --dev-endpoint.");
+
+  const directory = options["image-dir"] ?? env.OPENPROSE_IMAGE_SOURCE_DIR;
+  const bundle = options.bundle ?? env.OPENPROSE_IMAGE_BUNDLE;
+  const checksum = options.checksum ?? env.OPENPROSE_IMAGE_BUNDLE_CHECKSUM;
+  if (directory === undefined && (bundle ?? checksum) !== undefined) {
+    throw new UsageError("--bundle and --checksum are checked against an image: add --image-dir.");
+  }
+  const ownImage = join(ROOT, "src/kernel/images", testSeams ? "sentinel-v1" : "echo-v0");
+  const image = checkedImage(directory ?? ownImage, { bundle, checksum });
+  if (requiresEligibleImage(options, env) && !image.manifest.releaseEligible) {
+    const name = image.manifest.imageVersion;
+    throw new Error(`The image ${name} is not eligible for release: releaseEligible is false.`);
+  }
+  return {
+    version: versionOf(env),
+    commit: commitOf(env),
+    release,
+    testSeams,
+    devEndpoint,
+    fixedImage: testSeams || directory !== undefined,
+    embedding: embeddingOf(image),
+  };
+}

@@ -1,0 +1,50 @@
+// The line of JSON that ends an answer, checked against the image's own JSON Schema.
+import type { ZodType } from "zod";
+import * as z from "zod/mini";
+import { messageOf, RunnerError } from "../../contract/errors.ts";
+import type { Envelope, TerminalContract } from "../../contract/kernel.ts";
+import { canonicalJson, parseJson } from "../../platform/canonical-json.ts";
+import { sha256 } from "../../platform/digest.ts";
+import { compileJsonSchema } from "./json-schema.ts";
+
+export interface TerminalSchema {
+  schemaId: string;
+  text: string;
+}
+
+const everyEnvelope = z.object({ schema: z.string(), semanticStatus: z.string() });
+const withArgv = z.object({ task: z.object({ argv: z.array(z.unknown()) }) });
+
+function compileSchema(text: string): ZodType {
+  try {
+    return compileJsonSchema(text);
+  } catch (error) {
+    const reason = `The terminal envelope's schema cannot be used: ${messageOf(error)}`;
+    throw new RunnerError("IMAGE_INVALID", { reason });
+  }
+}
+
+function malformed(complaint: string): RunnerError {
+  return new RunnerError("PROTOCOL_MALFORMED", {
+    reason: `The last line of the answer ${complaint}.`,
+    action: "Run it again, or accept an answer with no envelope: --output-contract native.",
+  });
+}
+
+export function terminalContract({ schemaId, text }: TerminalSchema): TerminalContract {
+  const imageSchema = compileSchema(text);
+  const read = (line: string, argv: readonly string[]): Envelope => {
+    const json = parseJson(line);
+    const { data } = everyEnvelope.safeParse(json);
+    if (data?.schema !== schemaId) throw malformed(`is not an envelope of ${schemaId}`);
+    if (JSON.stringify(json) !== line) throw malformed("is not minified JSON");
+    const issue = imageSchema.safeParse(json).error?.issues[0];
+    if (issue) {
+      throw malformed(`breaks ${schemaId} at ${issue.path.join(".") || "its top level"}`);
+    }
+    const repeated = withArgv.safeParse(json).data?.task.argv;
+    if (repeated && !Bun.deepEquals(repeated, argv)) throw malformed("repeats another task's argv");
+    return { semanticStatus: data.semanticStatus, sha256: sha256(canonicalJson(json)) };
+  };
+  return { schemaId, schemaSha256: sha256(text), read };
+}

@@ -1,0 +1,11 @@
+import { join } from "node:path";
+import type { Sandbox } from "../support/sandbox.ts";
+
+export const ROOT = join(import.meta.dir, "../..");
+export const ECHO = join(ROOT, "src/kernel/images/echo-v0");
+export const SENTINEL = join(ROOT, "src/kernel/images/sentinel-v1");
+
+/** Runs a script of build/ in the sandbox's workspace. */
+export function runScript(box: Sandbox, name: string, args: string[], env = {}, root = ROOT) {
+  return box.prose([join(root, "build", `${name}.ts`), ...args], { binary: process.execPath, env });
+}
