@@ -4,12 +4,14 @@ import { codex, codexSdk } from "./codex/index.ts";
 import type { Harness } from "./harness.ts";
 import { mock } from "./mock/index.ts";
 import { omp } from "./omp/index.ts";
+import { prime } from "./prime/index.ts";
 
 export const harnesses: readonly Harness[] = [
   claude,
   claudeSdk,
   codex,
   codexSdk,
+  prime,
   omp,
   agentsSdk,
   ...(OPENPROSE_TEST_SEAMS ? [mock] : []),

@@ -1,6 +1,28 @@
 import type { Command } from "../command.ts";
 
+const prime: Command = {
+  meta: { description: "Stop the Prime daemon that a run left, and remove its directory" },
+  args: { handle: { type: "positional", description: "The handle in that run's error" } },
+  examples: ["prose cli cleanup prime HANDLE", "prose --output json cli cleanup prime HANDLE"],
+  async run(call) {
+    const cleanupHandle = call.required("handle");
+    const { recover } = await import("../../harness/prime/recovery.ts");
+    await recover(cleanupHandle, call.context.env);
+    const report = {
+      schema: "openprose.prime-cleanup/1",
+      adapterId: "prime/rpc",
+      cleanupHandle,
+      status: "cleaned",
+      serviceSettlement: "verified",
+      sensitiveFilesRemoved: true,
+      directoryRemoved: true,
+    };
+    call.context.print(report, ["Prime's daemon is stopped, and its directory is removed."]);
+    return 0;
+  },
+};
+
 export const cleanup: Command = {
   meta: { description: "Finish a cleanup that a run could not" },
-  subCommands: {},
+  subCommands: { prime: async () => prime },
 };

@@ -58,9 +58,12 @@ export function modelsFile(model: Model, auth: Auth, providerUrl: string): strin
       ? ["anthropic-messages", withoutV1(providerUrl)]
       : ["openai-completions", withV1(providerUrl)];
   // `apiKey` names the variable, so the key itself is never written down.
+  // Without `auth`, OMP would present an Anthropic key as a subscription token.
   const [apiKey] = Object.keys(auth.variables);
   const inCatalog = model.provider === auth.profile.id && CATALOG_MODEL.test(model.name);
-  const provider = inCatalog ? { baseUrl } : { baseUrl, api, apiKey, models: [{ id: model.id }] };
+  const provider = inCatalog
+    ? { baseUrl }
+    : { baseUrl, api, apiKey, auth: "apiKey", models: [{ id: model.id }] };
   return JSON.stringify({ providers: { [model.provider]: provider } });
 }
 

@@ -1,0 +1,137 @@
+// Finishes the cleanup that a handle stands for. Interrupted at any step, it can be run again.
+import {
+  linkSync,
+  lstatSync,
+  readdirSync,
+  rmdirSync,
+  rmSync,
+  type Stats,
+  unlinkSync,
+} from "node:fs";
+import { basename } from "node:path";
+import { RunnerError, systemErrorCode } from "../../contract/errors.ts";
+import type { Environment } from "../../contract/runner.ts";
+import {
+  PRIVATE_DIRECTORY_MODE,
+  PRIVATE_FILE_MODE,
+  readStored,
+} from "../../platform/private-files.ts";
+import { temporaryRoot } from "../../process/private-directory.ts";
+import { type Daemon, daemonIn, SOCKET_NAME, shutDown } from "./daemon.ts";
+import { handleFits, MARKER_NAME, markerSchema, type Places, placesOf } from "./handle.ts";
+import { retryDetails, settlementDetails } from "./leave-daemon.ts";
+
+const MAX_MARKER_BYTES = 2048;
+const PERMISSION_BITS = 0o7777;
+
+/** What was found, all of it checked. */
+interface Remains {
+  daemon: Daemon;
+  /** Changes if the directory, the marker or the ticket is replaced or rewritten. */
+  identity: string;
+  hasMarker: boolean;
+  hasTicket: boolean;
+  hasDirectory: boolean;
+}
+
+function invalid(reason: string): RunnerError {
+  const action =
+    "Give the handle as the run printed it, as the same user and with the same TMPDIR. A handle works only once.";
+  return new RunnerError("CONFIG_INVALID", { reason, source: "HANDLE", action });
+}
+
+function refused(reason: string): RunnerError {
+  const action = "prose will not touch it. Undo the change and try again, or remove it yourself.";
+  return new RunnerError("PROCESS_CLEANUP_FAILED", { ...settlementDetails(reason), action });
+}
+
+function look(path: string): Stats | undefined {
+  return lstatSync(path, { throwIfNoEntry: false });
+}
+
+function isOurs({ uid, mode }: Stats, permissions: number): boolean {
+  return uid === process.getuid?.() && (mode & PERMISSION_BITS) === permissions;
+}
+
+/** The version that a marker or ticket records for this handle. */
+function versionIn(path: string, stats: Stats, handle: string, { directory }: Places): string {
+  if (!stats.isFile() || !isOurs(stats, PRIVATE_FILE_MODE) || stats.size > MAX_MARKER_BYTES) {
+    throw invalid(`${path} is not a small 0600 file of this user.`);
+  }
+  const marker = readStored(path, markerSchema);
+  if (marker?.handle === handle && marker.directory === basename(directory)) {
+    return marker.detectedVersion;
+  }
+  throw invalid(`${path} is not the marker of this handle.`);
+}
+
+/** The marker goes only after the socket, so without it the directory must be empty. */
+function checkContents({ directory, socket }: Daemon, hasMarker: boolean): void {
+  const expected = hasMarker ? [MARKER_NAME, SOCKET_NAME] : [];
+  const extra = readdirSync(directory).find((name) => !expected.includes(name));
+  if (extra) throw refused(`${directory} should not hold ${JSON.stringify(extra)}.`);
+  if (look(socket)?.isSocket() === false) throw refused(`${socket} is not a socket.`);
+}
+
+function inspect(handle: string, places: Places): Remains {
+  const directory = look(places.directory);
+  if (directory && !(directory.isDirectory() && isOurs(directory, PRIVATE_DIRECTORY_MODE))) {
+    throw refused(`${places.directory} is not a 0700 directory of this user.`);
+  }
+  const [marker, ticket] = [look(places.marker), look(places.ticket)];
+  const proof = marker ?? ticket;
+  if (!proof) throw invalid(`Nothing at ${places.directory} belongs to this handle.`);
+  if (ticket && ticket.ino !== proof.ino) {
+    throw invalid(`${places.ticket} is not a link to the marker.`);
+  }
+  const version = versionIn(marker ? places.marker : places.ticket, proof, handle, places);
+  const daemon = daemonIn(places.directory, version);
+  if (directory && !handleFits(handle, daemon)) {
+    throw invalid(`${places.directory} or its marker is not as the run left it.`);
+  }
+  if (directory) checkContents(daemon, marker !== undefined);
+  return {
+    daemon,
+    identity: [directory?.ino, proof.ino, proof.ctimeMs, version].join(),
+    hasMarker: marker !== undefined,
+    hasTicket: ticket !== undefined,
+    hasDirectory: directory !== undefined,
+  };
+}
+
+function checkUnchanged(handle: string, places: Places, { identity }: Remains): void {
+  try {
+    if (inspect(handle, places).identity === identity) return;
+  } catch (error) {
+    if (!(error instanceof RunnerError && error.problem.code === "CONFIG_INVALID")) throw error;
+  }
+  throw refused(`${places.marker} changed while the daemon was being stopped.`);
+}
+
+/** In this order, the marker or the ticket exists for as long as anything else does. */
+function remove(places: Places, { daemon, hasMarker, hasTicket, hasDirectory }: Remains): void {
+  rmSync(daemon.socket, { force: true });
+  if (!hasTicket) linkSync(places.marker, places.ticket);
+  if (hasMarker) unlinkSync(places.marker);
+  if (hasDirectory) rmdirSync(places.directory);
+  unlinkSync(places.ticket);
+}
+
+export async function recover(handle: string, env: Environment): Promise<void> {
+  const places = placesOf(handle, temporaryRoot(env));
+  if (!places) throw invalid("This is not a Prime cleanup handle.");
+  try {
+    const remains = inspect(handle, places);
+    const unsettled = await shutDown(remains.daemon);
+    if (unsettled) throw new RunnerError("PROCESS_CLEANUP_FAILED", retryDetails(handle, unsettled));
+    checkUnchanged(handle, places, remains);
+    remove(places, remains);
+  } catch (error) {
+    const code = systemErrorCode(error);
+    if (!code) throw error;
+    throw new RunnerError("PROCESS_CLEANUP_FAILED", {
+      ...settlementDetails(`${places.directory} could not be removed (${code}).`),
+      action: "Correct that and run the command again: the handle is still valid.",
+    });
+  }
+}

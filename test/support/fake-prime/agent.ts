@@ -1,0 +1,141 @@
+// Prime's agent loop: chat completions, one `ipython` tool, retries and subagents.
+const RETRY_DELAYS_MS = [200, 400, 800];
+const IPYTHON = { type: "function", function: { name: "ipython", parameters: { type: "object" } } };
+
+export interface Connection {
+  model: { provider: string; id: string; baseUrl: string; cost: { input: number; output: number } };
+  key: string | undefined;
+  system: string;
+  cwd: string;
+}
+
+type Emit = (record: Record<string, unknown> & { type: string }) => void;
+
+interface Completion {
+  message: {
+    content: string | null;
+    tool_calls?: { id: string; function: { name: string; arguments: string } }[];
+  };
+  used?: { prompt_tokens: number; completion_tokens: number };
+  errorMessage?: string;
+}
+
+let clock = Date.now();
+
+export class Agent {
+  /** Settles when the agent itself is idle. Its subagents may still run. */
+  idle = Promise.resolve();
+  readonly #chat: object[];
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly emit: Emit,
+  ) {
+    this.#chat = [{ role: "system", content: connection.system }];
+  }
+
+  prompt(text: string) {
+    this.idle = this.idle.then(() => this.#answer(text));
+    return this.idle;
+  }
+
+  async #answer(text: string) {
+    this.emit({ type: "agent_start" });
+    this.#chat.push({ role: "user", content: text });
+    this.#say({ role: "user", content: [{ type: "text", text }] });
+    for (let attempt = 0; ; attempt++) {
+      const errorMessage = await this.#loop();
+      this.emit({ type: "agent_end", messages: [] });
+      const delayMs = RETRY_DELAYS_MS[attempt];
+      if (!errorMessage || !delayMs) return;
+      this.emit({ type: "auto_retry_start", attempt: attempt + 1, delayMs, errorMessage });
+      await Bun.sleep(delayMs);
+      this.emit({ type: "agent_start" });
+    }
+  }
+
+  async #loop() {
+    for (;;) {
+      this.emit({ type: "turn_start" });
+      const completion = await this.#complete();
+      const { message, errorMessage } = completion;
+      this.#say(this.#replyOf(completion));
+      if (!errorMessage) this.#chat.push({ role: "assistant", ...message });
+      for (const { id, function: called } of message.tool_calls ?? []) {
+        await this.#call(id, called.name, JSON.parse(called.arguments));
+      }
+      this.emit({ type: "turn_end" });
+      if (!message.tool_calls) return errorMessage;
+    }
+  }
+
+  async #complete(): Promise<Completion> {
+    const { model, key } = this.connection;
+    const failure = (errorMessage: string) => ({ message: { content: null }, errorMessage });
+    const response = await fetch(`${model.baseUrl.replace(/\/v1$/, "")}/v1/chat/completions`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${key}` },
+      body: JSON.stringify({ model: model.id, messages: this.#chat, tools: [IPYTHON] }),
+    }).catch(() => undefined);
+    if (!response) return failure("Connection error.");
+    const body = JSON.parse(await response.text());
+    if (!response.ok) return failure(`${response.status} ${body.error.message}`);
+    return { message: body.choices[0].message, used: body.usage };
+  }
+
+  #replyOf({ message, used, errorMessage }: Completion) {
+    const { provider, id, cost } = this.connection.model;
+    const [input, output] = [used?.prompt_tokens ?? 0, used?.completion_tokens ?? 0];
+    const total = (input * cost.input + output * cost.output) / 1e6;
+    const calls = (message.tool_calls ?? []).map((call) => ({ type: "toolCall", id: call.id }));
+    const finished = calls.length > 0 ? "toolUse" : "stop";
+    return {
+      role: "assistant",
+      content: [...(message.content ? [{ type: "text", text: message.content }] : []), ...calls],
+      provider,
+      model: id,
+      usage: { input, output, cacheRead: 0, cacheWrite: 0, cost: { total } },
+      stopReason: errorMessage ? "error" : finished,
+      errorMessage,
+    };
+  }
+
+  async #call(toolCallId: string, toolName: string, args: { code: string }) {
+    this.emit({ type: "tool_execution_start", toolCallId, toolName, args });
+    const { text, isError } = await this.#execute(args.code);
+    const content = [{ type: "text", text }];
+    this.emit({ type: "tool_execution_end", toolCallId, toolName, result: { content }, isError });
+    this.#chat.push({ role: "tool", tool_call_id: toolCallId, content: text });
+    this.#say({ role: "toolResult", toolCallId, toolName, content, isError });
+  }
+
+  /** Of Python it knows `%%bash` cells and `await rlm('task')`. */
+  async #execute(code: string) {
+    const subtask = /^await rlm\('(.*)'\)$/.exec(code)?.[1];
+    if (subtask) {
+      this.#delegate(subtask);
+      return { text: "admitted", isError: false };
+    }
+    const shell = Bun.spawn(["bash", "-c", code.replace(/^%%bash\n/, "")], {
+      cwd: this.connection.cwd,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    const texts = await Promise.all([shell.stdout.text(), shell.stderr.text()]);
+    return { text: texts.join(""), isError: (await shell.exited) !== 0 };
+  }
+
+  async #delegate(task: string) {
+    const id = crypto.randomUUID();
+    this.emit({ type: "rlm_child_update", child: { id, status: "running" } });
+    await new Agent(this.connection, () => {}).prompt(task);
+    this.emit({ type: "rlm_child_update", child: { id, status: "done" } });
+    this.prompt("A subagent has finished.");
+  }
+
+  #say(fields: Record<string, unknown>) {
+    const message = { ...fields, timestamp: ++clock };
+    this.emit({ type: "message_start", message });
+    if (fields.role === "assistant") this.emit({ type: "message_update", message });
+    this.emit({ type: "message_end", message });
+  }
+}
