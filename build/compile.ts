@@ -1,5 +1,5 @@
 // The one way from a TypeScript entry to an executable, for every profile and platform.
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Embedding } from "../src/kernel/image/embedding.ts";
 import { ROOT } from "./script.ts";
 
@@ -22,12 +22,21 @@ export interface Executable {
   runtime?: Runtime;
 }
 
-const EMBEDDED_IMAGE_MODULE = join(ROOT, "src/kernel/embedded-image.ts");
+/** A plugin, because the bundler's `files` option lets the checkout's path change the output. */
+function embed(embedding: Embedding): Bun.BunPlugin {
+  const module = { contents: JSON.stringify(embedding), loader: "json" } as const;
+  return {
+    name: "embedded image",
+    setup: (build) => void build.onLoad({ filter: /\/kernel\/embedded-image\.ts$/ }, () => module),
+  };
+}
 
 export async function compile(executable: Executable): Promise<void> {
   const { entry, outfile, constants = {}, embedding, runtime } = executable;
   // A workspace's .env or bunfig.toml must not steer the program that supervises it.
-  const options = { outfile, autoloadDotenv: false, autoloadBunfig: false, ...runtime };
+  const sealed = { autoloadDotenv: false, autoloadBunfig: false };
+  // Trimming drops the parts of Bun that the code never calls. Bun's types lack the option.
+  const options = { outfile, trim: false, ...sealed, ...runtime };
   await Bun.build({
     entrypoints: [resolve(ROOT, entry)],
     root: ROOT,
@@ -36,7 +45,7 @@ export async function compile(executable: Executable): Promise<void> {
     splitting: true,
     bytecode: true,
     minify: true,
-    files: embedding && { [EMBEDDED_IMAGE_MODULE]: `export default ${JSON.stringify(embedding)}` },
+    plugins: embedding ? [embed(embedding)] : [],
     define: Object.fromEntries(
       Object.entries(constants).map(([name, value]) => [name, JSON.stringify(value)]),
     ),

@@ -1,0 +1,84 @@
+// Compiles the npm package's sources once, and prints the path of the executable. This happens on
+// first use because npm may skip install scripts. Plain Node, because it is what finds Bun.
+import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import * as fs from "node:fs";
+import { createRequire } from "node:module";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { hostRuntimePackage } from "./host.mjs";
+
+const root = fileURLToPath(new URL("../..", import.meta.url));
+
+function succeeds(action) {
+  try {
+    action();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function findBun() {
+  const { resolve } = createRequire(import.meta.url);
+  // In a checkout, the bun package has moved the executable to itself.
+  const candidates = [`${hostRuntimePackage()}/bin/bun`, "bun/bin/bun.exe"];
+  const found = candidates.find((candidate) => succeeds(() => resolve(candidate)));
+  if (found) return resolve(found);
+  throw new Error(`${hostRuntimePackage()} is missing. Install again with --include=optional.`);
+}
+
+function sourceDigest() {
+  const below = (name) =>
+    fs.readdirSync(join(root, name), { recursive: true }).map((path) => join(name, path));
+  const hash = createHash("sha256").update(hostRuntimePackage());
+  for (const path of ["package.json", ...below("src"), ...below("build")].sort()) {
+    if (!fs.statSync(join(root, path)).isFile()) continue;
+    hash.update(`${path}\0`).update(fs.readFileSync(join(root, path)));
+  }
+  return hash.digest("hex").slice(0, 16);
+}
+
+/** Inside the package, which an upgrade replaces whole, unless that is read-only or a checkout. */
+function destination() {
+  const writable = succeeds(() => fs.accessSync(root, fs.constants.W_OK));
+  if (writable && !fs.existsSync(join(root, ".git"))) return join(root, "dist/npm");
+  const { XDG_CACHE_HOME = "" } = process.env;
+  const usual = process.platform === "darwin" ? "Library/Caches" : ".cache";
+  const cache = isAbsolute(XDG_CACHE_HOME) ? XDG_CACHE_HOME : join(homedir(), usual);
+  return join(cache, "openprose/npm", sourceDigest());
+}
+
+function compileInto(directory) {
+  const bun = findBun();
+  if (!succeeds(() => fs.mkdirSync(dirname(directory), { recursive: true }))) {
+    throw new Error(`${directory} cannot be made. Set XDG_CACHE_HOME to a writable directory.`);
+  }
+  const draft = fs.mkdtempSync(`${directory}.partial-`);
+  try {
+    if (process.stderr.isTTY) console.error("Compiling prose for this machine, once.");
+    // Neither the workspace's bunfig.toml nor the caller's variables may steer the build.
+    const args = [join(root, "build/build.ts"), "--release", "--outdir", draft];
+    const env = { OPENPROSE_BUILD_COMMIT: "npm" };
+    const { status, error } = spawnSync(bun, args, { cwd: draft, env, stdio: ["ignore", 2, 2] });
+    if (status !== 0) throw error ?? new Error(`${bun} failed.`);
+    // Whoever runs prose next may be another user.
+    for (const name of [".", ...fs.readdirSync(draft)]) fs.chmodSync(join(draft, name), 0o755);
+    fs.renameSync(draft, directory);
+  } catch (error) {
+    // Two first runs at once both compile, and one rename wins.
+    if (!fs.existsSync(join(directory, "prose"))) throw error;
+  } finally {
+    fs.rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+try {
+  const directory = destination();
+  if (!fs.existsSync(join(directory, "prose"))) compileInto(directory);
+  console.log(join(directory, "prose"));
+} catch (error) {
+  console.error(`prose could not be compiled for this machine: ${error.message}`);
+  process.exitCode = 1;
+}

@@ -1,0 +1,6 @@
+/** The npm package that holds Bun for this machine. */
+export function hostRuntimePackage() {
+  const { platform, arch } = process;
+  const musl = platform === "linux" && !process.report.getReport().header.glibcVersionRuntime;
+  return `@oven/bun-${platform}-${arch === "arm64" ? "aarch64" : arch}${musl ? "-musl" : ""}`;
+}

@@ -1,0 +1,67 @@
+// The second half of a release: archives of the executables, and the files that describe them.
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { sha256 } from "../../src/platform/digest.ts";
+import { shellWords } from "../../src/platform/shell-words.ts";
+import { prettyJson, ROOT } from "../script.ts";
+import { readBuildRecord } from "./compile-platforms.ts";
+import { forbiddenContent } from "./gate.ts";
+import { platformsNamed } from "./platforms.ts";
+import { sbom, thirdPartyNotices } from "./sbom.ts";
+import { type Member, tarGz } from "./tar.ts";
+
+export const RELEASE_MANIFEST = "release-manifest.json";
+
+const EXECUTABLES = ["prose", "prose-agents-sdk"];
+const FROM_REPOSITORY = ["LICENSE", "examples/hello.prose.md", "examples/kernel.md"];
+
+const README = `prose runs an agent harness unattended and reports a result that you can trust.
+
+Put prose and prose-agents-sdk in the same directory on your PATH. Then try:
+
+  prose cli doctor
+  prose --harness claude-sdk --permission-mode acceptEdits run examples/hello.prose.md
+`;
+
+function publicExecutable(directory: string, path: string): Member {
+  const content = readFileSync(join(directory, path));
+  const findings = forbiddenContent(content);
+  if (findings.length === 0) return { path, content, executable: true };
+  throw new Error(`${join(directory, path)} cannot be released: it holds ${findings.join(", ")}.`);
+}
+
+function archive(binaries: string, platform: string, version: string, outdir: string): object {
+  console.error(`Archiving ${platform}`);
+  const executables = EXECUTABLES.map((name) => publicExecutable(join(binaries, platform), name));
+  const name = `openprose-prose-cli-bun-${version}-${platform}`;
+  const bytes = tarGz(name, [
+    ...executables,
+    ...FROM_REPOSITORY.map((path) => ({ path, content: readFileSync(join(ROOT, path)) })),
+    { path: "README.txt", content: Buffer.from(README) },
+    { path: "THIRD-PARTY-NOTICES.txt", content: Buffer.from(thirdPartyNotices()) },
+  ]);
+  writeFileSync(join(outdir, `${name}.tar.gz`), bytes);
+  return {
+    platform,
+    file: `${name}.tar.gz`,
+    byteLength: bytes.length,
+    sha256: sha256(bytes),
+    executables: executables.map(({ path, content }) => ({ path, sha256: sha256(content) })),
+  };
+}
+
+function installScript(downloadUrl: string | undefined): string {
+  const script = readFileSync(join(ROOT, "build/install.sh"), "utf8");
+  if (downloadUrl === undefined) return script;
+  return script.replace(/^RELEASE_URL=$/m, (line) => line + shellWords([downloadUrl]));
+}
+
+export function packagePlatforms(binaries: string, outdir: string, downloadUrl?: string): void {
+  const { platforms: ids, ...build } = readBuildRecord(binaries);
+  const platforms = platformsNamed(ids);
+  const archives = platforms.map(({ id }) => archive(binaries, id, build.version, outdir));
+  const manifest = { ...build, schema: "openprose.release-manifest/1", archives };
+  writeFileSync(join(outdir, RELEASE_MANIFEST), prettyJson(manifest));
+  writeFileSync(join(outdir, "sbom.cdx.json"), prettyJson(sbom(build.version, platforms)));
+  writeFileSync(join(outdir, "install.sh"), installScript(downloadUrl), { mode: 0o755 });
+}

@@ -1,0 +1,78 @@
+import { expect } from "bun:test";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { isHost, PLATFORMS } from "../../build/release/platforms.ts";
+import { inOrder } from "../../src/rehearsal/script.ts";
+import { startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
+import { NOTHING_LEFT, type RunOptions, type Sandbox, until } from "../support/sandbox.ts";
+import { runScript } from "./scripts.ts";
+
+export const HOST = PLATFORMS.find(isHost).id;
+
+export const archiveName = (version, platform = HOST) =>
+  `openprose-prose-cli-bun-${version}-${platform}.tar.gz`;
+
+/** Runs a program that must succeed, in the sandbox's workspace. */
+export async function succeed(box: Sandbox, [program, ...args]: string[], env = {}) {
+  const finished = await box.prose(args, { binary: Bun.which(program) ?? program, env });
+  if (finished.exitCode !== 0) throw new Error(`${program} failed: ${finished.stderr}`);
+  return finished.stdout;
+}
+
+/** Writes NAME.key and NAME.pub. */
+export function makeKey(box: Sandbox, name = "release") {
+  return succeed(box, ["minisign", "-G", "-W", "-s", `${name}.key`, "-p", `${name}.pub`]);
+}
+
+export function release(box: Sandbox, args: string[], env = {}, root?: string) {
+  return runScript(box, "release", args, { PATH: process.env.PATH, ...env }, root);
+}
+
+export function verify(box: Sandbox, ...args: string[]) {
+  return runScript(box, "verify-release", args, { PATH: process.env.PATH });
+}
+
+/** Packages all platforms in a moment: each executable is a script that prints its platform. */
+export function smallRelease(box: Sandbox, args: string[], version = "1.0.0", ending = "") {
+  const platforms = PLATFORMS.map(({ id }) => id);
+  for (const platform of platforms) {
+    for (const name of ["prose", "prose-agents-sdk"]) {
+      box.write(`small/${platform}/${name}`, `#!/bin/sh\necho ${version} ${platform}\n${ending}`);
+    }
+  }
+  const image = { version: "echo-v0", sha256: "0", fixed: false };
+  const record = { version, commit: "c", bunVersion: "1", image, platforms };
+  box.write("small/build.json", JSON.stringify({ schema: "openprose.release-build/1", ...record }));
+  return release(box, ["--binaries", "small", "--outdir", "release", ...args]);
+}
+
+/** The main job, a failure and a signal, through an installed `prose` and its own agents-sdk. */
+export async function expectWorkingProse(box: Sandbox, options: RunOptions) {
+  const start = (model) => {
+    const args = ["--harness", "agents-sdk", "--model", "m", "--kernel", box.kernel];
+    const env = { ...options.env, OPENAI_API_KEY: "dummy-key", PROSE_PROVIDER_URL: model.url };
+    return box.start([...args, "--output", "json", "run", "x.md"], { ...options, env });
+  };
+  using writer = startScriptedModel(inOrder({ shell: "echo hi > hello.txt" }, { text: "Done." }));
+  const { json, exitCode } = await start(writer).finished;
+  expect(json).toMatchObject({ output: { text: "Done." }, runnerExitCode: 0 });
+  expect(json.cleanup.verified).toBe(process.platform === "linux");
+  expect([exitCode, readFileSync(join(box.workspace, "hello.txt"), "utf8")]).toEqual([0, "hi\n"]);
+
+  const refused = await box.prose(["--no such option"], options);
+  expect(refused).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining("--no such option"),
+  });
+
+  let asked = false;
+  using staller = startScriptedModel(() => {
+    asked = true;
+    return { text: "Working", stall: true };
+  });
+  const { child, finished } = start(staller);
+  await until(() => asked);
+  child.kill("SIGTERM");
+  expect((await finished).exitCode).toBe(24);
+  expect(box.leftovers()).toEqual(NOTHING_LEFT);
+}
