@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { readImage } from "../../src/kernel/image/directory.ts";
 import { type ImageFiles, payloadDigests, sealedManifest } from "../../src/kernel/image/image.ts";
 import { MANIFEST_PATH, MAX_FILE_BYTES } from "../../src/kernel/image/manifest.ts";
-import { decodeText, InputError, readFileUpTo } from "../../src/platform/bounded-input.ts";
+import { kernelText } from "../../src/kernel/markdown-kernel.ts";
+import { InputError, readFileUpTo } from "../../src/platform/bounded-input.ts";
 import { sha256 } from "../../src/platform/digest.ts";
 import { prettyJson, ROOT } from "../script.ts";
 
@@ -49,10 +50,7 @@ export interface PackOptions {
 
 function readKernel(path: string): string {
   try {
-    const text = decodeText(readFileUpTo(path, MAX_FILE_BYTES)).replace(/\r\n?/g, "\n");
-    if (text.trim() === "") throw new InputError("not-text", "is empty");
-    if (text.includes("\0")) throw new InputError("not-text", "is not UTF-8 text");
-    return text;
+    return kernelText(readFileUpTo(path, MAX_FILE_BYTES));
   } catch (error) {
     throw error instanceof InputError ? new Error(`${path} ${error.message}.`) : error;
   }

@@ -74,6 +74,9 @@ function compileInto(directory) {
   }
 }
 
+// An interrupt ends the compiler too. Outliving it lets us remove its draft.
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {});
+
 try {
   const directory = destination();
   if (!fs.existsSync(join(directory, "prose"))) compileInto(directory);

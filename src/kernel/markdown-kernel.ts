@@ -1,4 +1,5 @@
 import type { Kernel } from "../contract/kernel.ts";
+import { decodeText, InputError } from "../platform/bounded-input.ts";
 import { sha256 } from "../platform/digest.ts";
 
 export const IMAGE_FORMAT = "openprose.skill-runtime-image/1";
@@ -12,6 +13,14 @@ export interface Payload {
 export function aggregateSha256(payloads: readonly Payload[]): string {
   const framed = payloads.map(({ path, text }) => `${path}\0${Buffer.byteLength(text)}\0${text}\0`);
   return sha256(framed.join(""));
+}
+
+/** The text of a user's kernel file. A Windows checkout of a kernel is the same kernel. */
+export function kernelText(bytes: Uint8Array): string {
+  const text = decodeText(bytes).replace(/\r\n?/g, "\n");
+  if (text.trim() === "") throw new InputError("not-text", "is empty");
+  if (text.includes("\0")) throw new InputError("not-text", "is not UTF-8 text");
+  return text;
 }
 
 /** A lone Markdown file as an image with one payload and no terminal envelope. */

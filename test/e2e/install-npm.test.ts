@@ -34,3 +34,12 @@ test("two first runs at once both work, and nothing of the caller steers the bui
 test("the main job, exit codes and signals pass through the launcher", async () => {
   await expectWorkingProse(box, { binary });
 });
+
+test("a linked checkout compiles into the user's cache", async () => {
+  rmSync(join(installed, "dist"), { recursive: true, force: true });
+  mkdirSync(join(installed, ".git"));
+  const env = { XDG_CACHE_HOME: join(box.root, "cache") };
+  expect((await box.prose(["--version"], { binary, env })).exitCode).toBe(0);
+  expect(readdirSync(join(env.XDG_CACHE_HOME, "openprose/npm"))).toHaveLength(1);
+  expect(readdirSync(installed)).not.toContain("dist");
+});
