@@ -1,21 +1,37 @@
 // Prime's daemon drops events while its client is behind, but its session file has every message.
 import { closeSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
+import * as z from "zod/mini";
 import { parseJson } from "../../platform/canonical-json.ts";
 import { LineSplitter } from "../../process/lines.ts";
-import { type Message, withMessage, withRole } from "../rpc/records.ts";
+import { type Message, type MessageUsage, usage, withMessage, withRole } from "../rpc/records.ts";
 
 const CHUNK_BYTES = 256 * 1024;
 const MAX_ENTRY_BYTES = 64 * 1024 * 1024;
 
-/** `input` is anything else that the model has yet to answer. */
-export type Saved = Message | { role: "input" };
+export type Saved =
+  | Message
+  /** Something that the model has yet to answer. */
+  | { role: "input" }
+  /** Prime's own word to the model, such as that a subagent is done. It may start a turn. */
+  | { role: "notice" }
+  | { role: "subagent"; usage: MessageUsage };
+
+const otherEntry = z.union([
+  z.object({ type: z.literal("child_usage_attributed"), childUsage: usage }),
+  z.object({ type: z.literal("custom_message") }),
+]);
 
 function savedIn(line: string): Saved[] {
   const entry = parseJson(line);
   const message = withMessage.safeParse(entry).data?.message;
   if (message) return [message];
-  return withRole.safeParse(entry).data?.message.role === "user" ? [{ role: "input" }] : [];
+  if (withRole.safeParse(entry).data?.message.role === "user") return [{ role: "input" }];
+  const other = otherEntry.safeParse(entry).data;
+  if (!other) return [];
+  return [
+    "childUsage" in other ? { role: "subagent", usage: other.childUsage } : { role: "notice" },
+  ];
 }
 
 export class SessionFile {
@@ -25,7 +41,7 @@ export class SessionFile {
   /** Subagents save their sessions elsewhere, so the directory has this one file at most. */
   constructor(private readonly directory: string) {}
 
-  /** The messages that were saved since the last call. */
+  /** What was saved since the last call. */
   *read(): Generator<Saved> {
     let descriptor: number | undefined;
     try {

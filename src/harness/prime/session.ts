@@ -54,12 +54,9 @@ export class PrimeSession implements Session {
 
   /** The `agent_end` that would have closed the input may have been dropped. */
   silent(): Step[] {
-    const { state, transcript } = this.#conversation;
-    if (!state || this.#runningChildren.size > 0) return [];
-    for (const saved of this.#file.read()) this.#lastSaved = saved;
-    const done = this.#phase === "ended" || isLastWord(this.#lastSaved ?? transcript.lastReply);
-    const neverStarted = this.#phase === "prompted" && ++this.#silences >= START_SILENCES;
-    return done || neverStarted ? [{ kind: "stdin.close" }] : [];
+    if (!this.#conversation.state) return [];
+    const steps = this.#catchUp();
+    return this.#isAtRest() ? [...steps, { kind: "stdin.close" }] : steps;
   }
 
   async settle(): Promise<void> {
@@ -79,38 +76,68 @@ export class PrimeSession implements Session {
       return reading(childUpdate, record, ({ child }) => this.#childUpdate(child));
     }
     if (type === "agent_end") return this.#agentEnd();
-    if (!WORK.test(type) || this.#phase === "working") return [];
+    if (!WORK.test(type)) return [];
+    const steps = type === "auto_retry_start" ? this.#retry() : [];
+    if (this.#phase !== "working") steps.push({ kind: "turn.started" });
     this.#phase = "working";
-    return [{ kind: "turn.started" }];
+    return steps;
+  }
+
+  /** The error that was saved last is no last word after all. */
+  #retry(): Step[] {
+    const steps = this.#catchUp();
+    this.#lastSaved = { role: "input" };
+    return steps;
   }
 
   #agentEnd(): Step[] {
     const { transcript } = this.#conversation;
-    // If the reply before it was dropped, the verdict has to wait for the session file.
-    const verdict = isLastWord(transcript.lastReply) ? [transcript.ended()] : [];
     this.#phase = "ended";
-    // A subagent that has just finished may yet wake the agent: then wait for a silence.
-    return this.#hadChildren ? verdict : [...verdict, { kind: "stdin.close" }];
+    // If the reply before it was dropped, the verdict has to wait for the session file.
+    if (!isLastWord(transcript.lastReply)) return [];
+    // A retry may follow an error, and a subagent may wake the agent: then a silence decides.
+    const final = transcript.lastReply?.stopReason !== "error" && !this.#hadChildren;
+    return final ? [transcript.ended(), { kind: "stdin.close" }] : [transcript.ended()];
+  }
+
+  #isAtRest(): boolean {
+    if (this.#runningChildren.size > 0) return false;
+    if (this.#phase === "ended") return true;
+    if (isLastWord(this.#lastSaved ?? this.#conversation.transcript.lastReply)) return true;
+    return this.#phase === "prompted" && ++this.#silences >= START_SILENCES;
+  }
+
+  /** Only the session file says what subagents use. */
+  #catchUp(): HarnessEvent[] {
+    const events: HarnessEvent[] = [];
+    for (const saved of this.#file.read()) {
+      if (saved.role === "subagent")
+        events.push(...this.#conversation.transcript.used(saved.usage));
+      else this.#lastSaved = saved;
+    }
+    return events;
   }
 
   #childUpdate({ id, status }: z.infer<typeof childUpdate>["child"]): Step[] {
     this.#hadChildren = true;
     if (status === "queued" || status === "running") this.#runningChildren.add(id);
     else this.#runningChildren.delete(id);
-    return [{ kind: "tasks.pending", count: this.#runningChildren.size }];
+    return [...this.#catchUp(), { kind: "tasks.pending", count: this.#runningChildren.size }];
   }
 
+  /** Gives the events that the stream left out, and the verdict of the last saved message. */
   #recover(stopped: boolean): HarnessEvent[] {
     const { transcript } = this.#conversation;
-    const events: HarnessEvent[] = [];
+    const events = this.#catchUp();
     let last: Saved | undefined;
-    for (last of new SessionFile(this.sessions).read()) {
-      if (last.role !== "input") events.push(...transcript.recalled(last));
+    for (const saved of new SessionFile(this.sessions).read()) {
+      if (saved.role === "assistant" || saved.role === "toolResult") {
+        events.push(...transcript.recalled(saved));
+      }
+      if (saved.role !== "subagent") last = saved;
     }
-    if (stopped) return events;
-    if (isLastWord(last) || (!last && isLastWord(transcript.lastReply))) {
-      return [...events, transcript.ended()];
-    }
-    return last ? [...events, { kind: "turn.started" }] : events;
+    // A notice may or may not have started a turn, so what the stream said stands.
+    if (stopped || !last || last.role === "notice") return events;
+    return [...events, isLastWord(last) ? transcript.ended() : { kind: "turn.started" }];
   }
 }

@@ -8,7 +8,7 @@ import * as records from "./records.ts";
 import { failureOf, requestFailure, statusOf, Transcript } from "./transcript.ts";
 
 const STATE_ID = "prose.state";
-export const PROMPT_ID = "prose.prompt";
+const PROMPT_ID = "prose.prompt";
 
 /** These only show something. Every other request waits for a person. */
 const DISPLAY_METHODS = ["setWidget", "notify", "setStatus", "setTitle", "set_editor_text"];

@@ -29,7 +29,7 @@ export const freshState = z.object({
   dumpTools: z.nullish(z.array(z.object({ name: text }))),
 });
 
-const usage = z.object({
+export const usage = z.object({
   input: count,
   output: count,
   cacheRead: count,
@@ -49,7 +49,23 @@ const assistantMessage = z.object({
 
 const toolOutcome = { toolCallId: text, toolName: text, isError: z.nullish(z.boolean()) };
 
-const toolResult = z.object({ role: z.literal("toolResult"), ...toolOutcome });
+const toolDetails = z.catch(
+  z.optional(
+    z.object({
+      /** Prime marks a cell that raised an exception only here. */
+      status: maybeText,
+      /** What OMP's subagents used during the call. */
+      usage: z.nullish(usage),
+    }),
+  ),
+  undefined,
+);
+
+const toolResult = z.object({
+  role: z.literal("toolResult"),
+  ...toolOutcome,
+  details: toolDetails,
+});
 
 export const withRole = z.object({ message: z.object({ role: text }) });
 
@@ -65,8 +81,7 @@ export const toolStart = z.object({
 
 export const toolEnd = z.object({
   ...toolOutcome,
-  /** What the subagents behind this call used. */
-  result: z.catch(z.optional(z.object({ details: z.object({ usage }) })), undefined),
+  result: z.catch(z.optional(z.object({ details: toolDetails })), undefined),
 });
 
 export const retry = z.object({ errorMessage: z._default(text, "The request failed.") });
@@ -79,5 +94,6 @@ export type SelectedModel = z.infer<typeof selectedModel>;
 export type MessageUsage = z.infer<typeof usage>;
 export type AssistantMessage = z.infer<typeof assistantMessage>;
 export type Message = z.infer<typeof withMessage>["message"];
+export type ToolOutcome = Omit<z.infer<typeof toolResult>, "role">;
 export type ToolStart = z.infer<typeof toolStart>;
 export type ToolEnd = z.infer<typeof toolEnd>;

@@ -11,7 +11,14 @@ import {
   ToolCalls,
   usage,
 } from "../steps.ts";
-import type { AssistantMessage, Message, MessageUsage, ToolEnd, ToolStart } from "./records.ts";
+import type {
+  AssistantMessage,
+  Message,
+  MessageUsage,
+  ToolEnd,
+  ToolOutcome,
+  ToolStart,
+} from "./records.ts";
 
 const MISSING_KEY = /^No API key/;
 
@@ -44,8 +51,12 @@ function textOf({ content, stopReason }: AssistantMessage): string {
   return content.map((part) => (part.type === "text" && part.text) || "").join("");
 }
 
+function hasFailed({ isError, details }: ToolOutcome): boolean {
+  return isError === true || details?.status === "error";
+}
+
 /** Local servers reuse call ids, so a key can stand for several messages. */
-function keyOf(said: Message | ToolEnd): string {
+function keyOf(said: Message | ToolOutcome): string {
   return "toolCallId" in said ? `call ${said.toolCallId}` : `reply ${said.timestamp}`;
 }
 
@@ -62,11 +73,12 @@ export class Transcript {
     return this.#tools.start(toolCallId, toolName, summarize(args));
   }
 
-  toolEnded(end: ToolEnd): HarnessEvent[] {
+  toolEnded({ result, ...call }: ToolEnd): HarnessEvent[] {
+    const details = result?.details;
     return [
-      ...this.toolStarted(end),
-      ...this.#complete(end),
-      ...this.#use(end.result?.details.usage),
+      ...this.toolStarted(call),
+      ...this.#complete({ ...call, details }),
+      ...this.used(details?.usage),
     ];
   }
 
@@ -81,7 +93,7 @@ export class Transcript {
     if (said.role === "assistant") this.lastReply = said;
     if (this.#count(said, -1) >= 0) return [];
     if (said.role === "assistant") return this.#reply(said);
-    return [...this.toolStarted(said), ...this.#tools.complete(said.toolCallId, !!said.isError)];
+    return [...this.toolStarted(said), ...this.#tools.complete(said.toolCallId, hasFailed(said))];
   }
 
   /** The verdict, if the agent were to do nothing more. */
@@ -91,24 +103,25 @@ export class Transcript {
     return { kind: "turn.ended", failure: reply && failureOf(reply), answer };
   }
 
-  #count(said: Message | ToolEnd, change: number): number {
+  #count(said: Message | ToolOutcome, change: number): number {
     const times = (this.#timesHeard.get(keyOf(said)) ?? 0) + change;
     this.#timesHeard.set(keyOf(said), times);
     return times;
   }
 
-  #complete(end: ToolEnd): HarnessEvent[] {
-    const events = this.#tools.complete(end.toolCallId, !!end.isError);
+  #complete(end: ToolOutcome): HarnessEvent[] {
+    const events = this.#tools.complete(end.toolCallId, hasFailed(end));
     this.#count(end, events.length);
     return events;
   }
 
   #reply(reply: AssistantMessage): HarnessEvent[] {
     this.lastReply = reply;
-    return [...message(textOf(reply)), ...this.#use(reply.usage)];
+    return [...message(textOf(reply)), ...this.used(reply.usage)];
   }
 
-  #use(used: MessageUsage | null | undefined): HarnessEvent[] {
+  /** Adds to the totals of the run. */
+  used(used: MessageUsage | null | undefined): HarnessEvent[] {
     if (!used) return [];
     // Their `input` leaves out the cached tokens; ours includes them.
     const inputTokens = used.input + used.cacheRead + used.cacheWrite;

@@ -102,11 +102,13 @@ export class Agent {
 
   async #call(toolCallId: string, toolName: string, args: { code: string }) {
     this.emit({ type: "tool_execution_start", toolCallId, toolName, args });
-    const { text, isError } = await this.#execute(args.code);
-    const content = [{ type: "text", text }];
-    this.emit({ type: "tool_execution_end", toolCallId, toolName, result: { content }, isError });
+    const { text, raised } = await this.#execute(args.code);
+    const details = { status: raised ? "error" : "ok" };
+    const result = { content: [{ type: "text", text }], details };
+    const call = { toolCallId, toolName, isError: false };
+    this.emit({ type: "tool_execution_end", ...call, result });
     this.#chat.push({ role: "tool", tool_call_id: toolCallId, content: text });
-    this.#say({ role: "toolResult", toolCallId, toolName, content, isError });
+    this.#say({ role: "toolResult", ...call, ...result });
   }
 
   /** Of Python it knows `%%bash` cells and `await rlm('task')`. */
@@ -114,20 +116,23 @@ export class Agent {
     const subtask = /^await rlm\('(.*)'\)$/.exec(code)?.[1];
     if (subtask) {
       this.#delegate(subtask);
-      return { text: "admitted", isError: false };
+      return { text: "admitted", raised: false };
     }
     const shell = Bun.spawn(["bash", "-c", code.replace(/^%%bash\n/, "")], {
       cwd: this.connection.cwd,
       stdio: ["ignore", "pipe", "pipe"],
     });
     const texts = await Promise.all([shell.stdout.text(), shell.stderr.text()]);
-    return { text: texts.join(""), isError: (await shell.exited) !== 0 };
+    return { text: texts.join(""), raised: (await shell.exited) !== 0 };
   }
 
   async #delegate(task: string) {
     const id = crypto.randomUUID();
     this.emit({ type: "rlm_child_update", child: { id, status: "running" } });
-    await new Agent(this.connection, () => {}).prompt(task);
+    await new Agent(this.connection, ({ type, message }) => {
+      const childUsage = type === "message_end" && Reflect.get(Object(message), "usage");
+      if (childUsage) this.emit({ type: "child_usage_attributed", childUsage });
+    }).prompt(task);
     this.emit({ type: "rlm_child_update", child: { id, status: "done" } });
     this.prompt("A subagent has finished.");
   }

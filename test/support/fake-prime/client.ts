@@ -75,12 +75,14 @@ async function spawnDaemon(socket: string) {
   await daemon.stdout.getReader().read();
 }
 
-function emit(record: { type: string; message?: unknown }) {
+function save(entry: object) {
   const sessions = options["session-dir"];
-  if (record.type === "message_end" && sessions) {
-    const entry = JSON.stringify({ type: "message", message: record.message });
-    appendFileSync(join(sessions, "session.jsonl"), `${entry}\n`);
-  }
+  if (sessions) appendFileSync(join(sessions, "session.jsonl"), `${JSON.stringify(entry)}\n`);
+}
+
+function emit(record: { type: string; message?: unknown }) {
+  if (record.type === "child_usage_attributed") return save(record);
+  if (record.type === "message_end") save({ type: "message", message: record.message });
   if (!quirks.drop?.includes(record.type)) process.stdout.write(`${JSON.stringify(record)}\n`);
   if (record.type === "turn_end" && quirks.crash !== undefined) exit(quirks.crash, "crashed");
 }

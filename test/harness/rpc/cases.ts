@@ -1,0 +1,152 @@
+// End-to-end cases that hold for Prime and OMP alike.
+import { expect, test } from "bun:test";
+import { join } from "node:path";
+import type { RunResult } from "../../../src/contract/result.ts";
+import { inOrder } from "../../../src/rehearsal/script.ts";
+import { startScriptedModel } from "../../../src/rehearsal/scripted-model.ts";
+import { KERNEL, NOTHING_LEFT, type Sandbox, until } from "../../support/sandbox.ts";
+
+export const KEY = "sk-selected-0123456789";
+export const ANSWER = { text: "Done." };
+const REJECTED_KEY_LIMIT_MS = 5000;
+
+/** An option that is undefined is left out. */
+export function argsFor(harness: string) {
+  return (
+    box: Sandbox,
+    server?: { url: string },
+    more: Record<string, string | undefined> = {},
+  ) => {
+    const options = {
+      ...{ harness, "auth-profile": "openai", model: "local/org/my-model:8b" },
+      ...{ "provider-url": server?.url, kernel: box.kernel, output: "json", ...more },
+    };
+    const words = Object.entries(options).flatMap(([name, value]) =>
+      value ? [`--${name}`, value] : [],
+    );
+    return [...words, "run", "hello.prose.md"];
+  };
+}
+
+export function warningCodes({ warnings }: RunResult) {
+  return warnings.map(({ code }) => code);
+}
+
+/** `store` is the harness's directory in a workspace. */
+export function sharedCases(harness: "prime" | "omp", sandbox: () => Sandbox, store: string) {
+  const args = argsFor(harness);
+  const homeStore = harness === "omp" ? ".omp/agent" : store;
+
+  /** A login whose models go to `url`. */
+  function plantLogin(box: Sandbox, url: string) {
+    const provider = { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: "stored-login" };
+    const models = { providers: { local: { ...provider, models: [{ id: "org/my-model:8b" }] } } };
+    const write = (name: string, value: object) =>
+      box.write(join(box.home, homeStore, name), JSON.stringify(value));
+    write(harness === "omp" ? "models.yml" : "models.json", models);
+    write("auth.json", { local: { type: "api_key", key: "stored-login" } });
+  }
+
+  test("runs tools for a local model of any name, and keeps ambient files and logins out", async () => {
+    using box = sandbox();
+    using model = startScriptedModel(
+      inOrder(
+        { shell: "echo $OPENAI_API_KEY > out.txt" },
+        { shell: "false" },
+        { text: `Saw ${KEY}` },
+      ),
+    );
+    using silent = startScriptedModel(inOrder(ANSWER));
+    plantLogin(box, silent.url);
+    const planted = [
+      "AGENTS.md",
+      "CLAUDE.md",
+      ".agents/AGENTS.md",
+      ".github/copilot-instructions.md",
+    ];
+    for (const name of ["SYSTEM.md", "APPEND_SYSTEM.md", "AGENTS.md"]) {
+      planted.push(join(store, name), join(box.home, homeStore, name));
+    }
+    for (const path of planted) box.write(path, "PLANTED");
+    const log = join(box.root, "native.jsonl");
+
+    const { json } = await box.prose(args(box, model, { "native-log": log }));
+    expect(json).toMatchObject({
+      runnerExitCode: 0,
+      adapter: { id: `${harness}/rpc` },
+      output: { text: "Saw [REDACTED]" },
+      tools: { calls: 2, failed: 1 },
+      usage: { inputTokens: 3000, outputTokens: 150, cost: null },
+      warnings: [],
+    });
+    expect(box.read("out.txt")).toBe(`${KEY}\n`);
+    expect(model.requests).toHaveLength(3);
+    const [first] = model.requests;
+    expect(first).toMatchObject({ model: "org/my-model:8b", credentials: [KEY] });
+    expect(first?.system.join()).toContain(KERNEL.trimEnd());
+    expect(first?.raw).not.toContain("PLANTED");
+    expect(silent.requests).toEqual([]);
+    expect(box.read(log)).toContain('"message_end"');
+    expect(box.read(log)).not.toMatch(/sk-selected|"message_update"/);
+    expect(box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  test("the login uses the store in HOME, and gets no provider variable", async () => {
+    using box = sandbox();
+    using model = startScriptedModel(inOrder({ shell: "env" }, ANSWER));
+    plantLogin(box, model.url);
+    const login = { "auth-profile": `${harness}-harness-login` };
+    const { json } = await box.prose(args(box, undefined, login));
+    expect([json.runnerExitCode, warningCodes(json)]).toEqual([0, ["KEY_NOT_USED"]]);
+    expect(model.requests[1]?.credentials).toEqual(["stored-login"]);
+    const [variables = ""] = model.requests[1]?.toolResults ?? [];
+    expect(variables).toContain("HOME=");
+    expect(variables).not.toContain(KEY);
+    expect(variables.includes("PRIME_AGENT_TELEMETRY=0")).toBe(harness === "prime");
+  });
+
+  test("sends no task to a model that only resembles the one asked for", async () => {
+    using box = sandbox();
+    using model = startScriptedModel(inOrder(ANSWER));
+    const { json } = await box.prose(args(box, model, { model: "openai/gpt-4.1-min" }));
+    expect(json.error.code).toBe("HARNESS_FAILED");
+    expect(json.error.details.reason).toContain("selected openai/gpt-4.1-mini");
+    expect(model.requests).toEqual([]);
+    expect(box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  test("a rejected key ends the run at once", async () => {
+    using box = sandbox();
+    let rejectedAt = 0;
+    using model = startScriptedModel(() => {
+      rejectedAt ||= Date.now();
+      return { status: 401, text: "Incorrect API key" };
+    });
+    const { json } = await box.prose(args(box, model));
+    expect(Date.now() - rejectedAt).toBeLessThan(REJECTED_KEY_LIMIT_MS);
+    expect(json.error).toMatchObject({ code: "HARNESS_NEEDS_AUTH", details: { httpStatus: 401 } });
+    expect(json.error.details.reason).toContain("Incorrect API key");
+    expect(box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  test("--max-cost stops a model of the catalog midway", async () => {
+    using box = sandbox();
+    using model = startScriptedModel(inOrder({ shell: "sleep 0.2" }));
+    const { json } = await box.prose(
+      args(box, model, { model: "openai/gpt-4.1", "max-cost": "0.004" }),
+    );
+    expect(json.error).toMatchObject({ code: "BUDGET_EXCEEDED", details: { cap: "--max-cost" } });
+    expect(json.usage.cost).toBeCloseTo(0.0048, 6);
+    expect(box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  test("cancelling ends a running command, and leaves nothing", async () => {
+    using box = sandbox();
+    using model = startScriptedModel(inOrder({ shell: "touch started; sleep 600" }));
+    const { child, finished } = box.start(args(box, model));
+    await until(() => box.exists("started"));
+    child.kill("SIGINT");
+    expect((await finished).json.error.code).toBe("CANCELLED");
+    expect(box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+}
