@@ -88,6 +88,8 @@ export interface Session {
   isPartial?(record: HarnessRecord): boolean;
   /** For harnesses that say things only on stderr. `quiet` drops a line that is just noise. */
   readStderr?(line: string): { quiet: boolean; events: HarnessEvent[] };
+  /** Called after each second without stdout, for a harness that may drop its last record. */
+  silent?(): Step[];
   /** How to ask it to stop. Default: SIGINT. */
   abort?(): Step[];
   /** After the harness exits and before the sweep: shut down services that it started. */

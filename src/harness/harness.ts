@@ -42,6 +42,8 @@ export interface Prerequisite {
 
 export interface Harness extends HarnessIdentity {
   placement: Placement;
+  /** It drops blank lines and padding from the kernel, and no option stops it. */
+  respacesKernel?: boolean;
   executable: string;
   /** Tried before PATH. */
   locate?(): string | undefined;
@@ -65,6 +67,8 @@ export interface Harness extends HarnessIdentity {
   streamsPartialOutput: boolean;
   /** Options of `cli harness use` that let a program write files. Absent if we cannot guess. */
   suggestedOptions?: readonly string[];
+  /** Settings, by key, with which `cli harness qualify` can run any command on a scripted model. */
+  rehearsal?: Readonly<Record<string, string | readonly string[]>>;
   loadAdapter(): Promise<Adapter>;
 }
 

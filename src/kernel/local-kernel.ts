@@ -3,20 +3,16 @@ import { RunnerError } from "../contract/errors.ts";
 import type { Kernel } from "../contract/kernel.ts";
 import type { Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
-import { decodeText, InputError, readFileUpTo } from "../platform/bounded-input.ts";
+import { InputError, readFileUpTo } from "../platform/bounded-input.ts";
 import { sha256 } from "../platform/digest.ts";
-import { markdownKernel } from "./markdown-kernel.ts";
+import { kernelText, markdownKernel } from "./markdown-kernel.ts";
 import { checkPin } from "./pin.ts";
 
 const MAX_LOCAL_KERNEL_BYTES = 1024 * 1024;
 
 function readKernel(path: string, settings: Settings): Kernel {
   const bytes = readFileUpTo(path, MAX_LOCAL_KERNEL_BYTES);
-  // A Windows checkout of a kernel is the same kernel.
-  const text = decodeText(bytes).replace(/\r\n?/g, "\n");
-  if (text.trim() === "") throw new InputError("not-text", "is empty");
-  if (text.includes("\0")) throw new InputError("not-text", "is not UTF-8 text");
-  const kernel = markdownKernel(text, "kernel-local");
+  const kernel = markdownKernel(kernelText(bytes), "kernel-local");
   checkPin(settings, [kernel.sha256, sha256(bytes)]);
   return kernel;
 }

@@ -21,6 +21,7 @@ const STOP_GRACE_MS = 2000;
 const KILL_LIMIT_MS = 1000;
 /** A process outside the tree may hold the pipes open, so their end is not waited for long. */
 const DRAIN_LIMIT_MS = 2000;
+const SILENCE_MS = 1000;
 
 export interface Supervision {
   guardian: Guardian;
@@ -47,6 +48,7 @@ class Supervisor {
   readonly #stderr: StderrReader;
   readonly #exited = Promise.withResolvers<Exit>();
   readonly #pipes: { cancel(): unknown }[] = [];
+  readonly #silenceTimer: Timer | undefined;
   #stopTimer: Timer | undefined;
   #stopping = false;
   #cancellationAt: Date | undefined;
@@ -62,6 +64,8 @@ class Supervisor {
       timeOut: (failure) => this.#cancel("timeout", failure),
       stopLingering: () => this.#stopLingering(),
     });
+    this.#silenceTimer =
+      session.silent && setInterval(() => session.silent?.().forEach(take), SILENCE_MS);
   }
 
   async watch(): Promise<Moments> {
@@ -80,6 +84,7 @@ class Supervisor {
     recorder.record({ kind: "harness.exited", exit: await this.#exited.promise });
     this.#deadlines.end();
     clearTimeout(this.#stopTimer);
+    clearInterval(this.#silenceTimer);
     if (session.settle) await unlessAborted(interrupts.kill, session.settle());
     const sweep = await guardian.sweep();
     recorder.record({ kind: "tree.swept", sweep });
@@ -106,6 +111,7 @@ class Supervisor {
 
   #readStdout(chunk: Uint8Array): void {
     this.#stdout.push(chunk);
+    if (!this.job.recorder.state.exit) this.#silenceTimer?.refresh();
     if (this.#stdout.firstRecordAt) this.#deadlines.heard(this.job.recorder.state);
   }
 

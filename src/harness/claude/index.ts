@@ -63,6 +63,7 @@ export const claude: Harness = {
     /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS|UNIX_SOCKET)$|AWS_BEARER_TOKEN_BEDROCK$|CLAUDE_CODE_(OAUTH_|API_KEY_|USE_|DISABLE_NONESSENTIAL_TRAFFIC$))/,
   streamsPartialOutput: true,
   suggestedOptions: ["--native-profile", WORKSPACE_PROFILE, "--permission-mode", "acceptEdits"],
+  rehearsal: { native_profile: WORKSPACE_PROFILE, native_allow_tools: ["Bash"] },
   loadAdapter: async () => (await import("./adapter.ts")).configure,
 };
 

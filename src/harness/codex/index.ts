@@ -53,6 +53,7 @@ export const codex: Harness = {
     /^(OPENAI_API_KEY|CODEX_(API_KEY|ACCESS_TOKEN|HOME|SQLITE_HOME|REFRESH_TOKEN_URL_OVERRIDE))$/,
   streamsPartialOutput: false,
   suggestedOptions: ["--permission-mode", "workspace-write"],
+  rehearsal: { permission_mode: "workspace-write" },
   loadAdapter: async () => (await import("./adapter.ts")).configure,
 };
 

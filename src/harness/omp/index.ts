@@ -8,6 +8,7 @@ export const omp: Harness = {
   transport: "rpc",
   runtime: "installed-process",
   placement: "system-append",
+  respacesKernel: true,
   isolation: "partial",
   executable: "omp",
   versionLine: /^omp\/(\d\S*)$/,
@@ -26,5 +27,6 @@ export const omp: Harness = {
   ],
   reservedVariables: RESERVED_VARIABLES,
   streamsPartialOutput: true,
+  rehearsal: { auth_profile: "openai", model: "local/scripted" },
   loadAdapter: async () => (await import("./adapter.ts")).configure,
 };

@@ -18,5 +18,6 @@ export const prime: Harness = {
   authProfiles: [{ id: "prime-harness-login", route: "login" }, anthropic, ...otherKeyProfiles],
   reservedVariables: RESERVED_VARIABLES,
   streamsPartialOutput: true,
+  rehearsal: { auth_profile: "openai", model: "local/scripted" },
   loadAdapter: async () => (await import("./adapter.ts")).configure,
 };
