@@ -1,0 +1,45 @@
+// The commands that we offer as a next step, each as an argv without `prose`.
+import type { ErrorDetails } from "../../../contract/errors.ts";
+import type { Problem } from "../../../contract/result.ts";
+import { shellWords } from "../../../platform/shell-words.ts";
+import type { Call } from "../../command.ts";
+
+function outputOption({ context: { mode } }: Call): string[] {
+  return mode === "human" ? [] : ["--output", mode];
+}
+
+export function followUp(call: Call, ...words: string[]): string[] {
+  return [...outputOption(call), "cli", ...words];
+}
+
+/** The argv as it was typed, with those of these options that it lacks. `true` is a switch. */
+export function withOptions(call: Call, options: Record<string, string | true>): string[] {
+  const { argv } = call.context;
+  const added = Object.entries(options)
+    .filter(([name]) => !call.has(name))
+    .flatMap(([name, value]) => (value === true ? [`--${name}`] : [`--${name}`, value]));
+  return argv.toSpliced(argv.includes("--") ? argv.indexOf("--") : argv.length, 0, ...added);
+}
+
+/** The same, for a repeat that must answer in this mode wherever it is run. */
+export function repeatWith(call: Call, options: Record<string, string | true>): string[] {
+  const argv = withOptions(call, options);
+  return argv[0] === "--output" ? argv : [...outputOption(call), ...argv];
+}
+
+export function typed(argv: readonly string[]): string {
+  return shellWords(["prose", ...argv]);
+}
+
+export function amend(problem: Problem, { action, ...details }: ErrorDetails): Problem {
+  return {
+    ...problem,
+    action: action ?? problem.action,
+    details: { ...problem.details, ...details },
+  };
+}
+
+/** Whether the service may have acted on the request in spite of this failure. */
+export function leavesDoubt({ code, boundary }: Problem): boolean {
+  return code === "SERVICE_UNAVAILABLE" || code === "CANCELLED" || boundary === "protocol";
+}

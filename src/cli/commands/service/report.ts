@@ -1,0 +1,133 @@
+// What a service command prints: the envelopes in the machine modes, and otherwise text.
+import { type Problem, problemSchema } from "../../../contract/result.ts";
+import type { OutputMode } from "../../../contract/settings.ts";
+import { describeProblem, printJson, printLines } from "../../../output/print.ts";
+import { stderr } from "../../../output/sink.ts";
+import { harmless } from "../../../output/text.ts";
+import { redactKeys } from "../../../service/credential.ts";
+import { type EndpointLabel, labelEndpoint } from "../../../service/endpoint.ts";
+import type { Context } from "../../context.ts";
+
+/** By operation, the service's own name for what it does. */
+const INTERACTIONS: Readonly<Record<string, string | null>> = {
+  "auth.login": "auth.device_flow",
+  "auth.status": "cli.auth_status",
+  "auth.logout": null,
+  "service.status": "health.read",
+  "model.list": "models.list",
+  "wallet.balance": "wallet.balance",
+  "run.quote": "run.quote",
+  "run.submit": "run.submit",
+  "run.watch": "run.observe",
+  "run.input": "run.steer",
+  "run.cancel": "run.cancel",
+  "run.list": "runs.list",
+  "run.show": "run.read",
+  "run.download": "run.read",
+};
+
+const STREAMS = ["run.submit", "run.watch"];
+const LAST_EVENTS: Readonly<Record<number, string>> = {
+  0: "service.completed",
+  21: "service.detached",
+};
+
+interface StreamLine {
+  runId: string | null;
+  sequence: number | null;
+  at: string | number | null;
+  type: string;
+  data: object;
+  exitCode?: number;
+}
+
+export class Report {
+  readonly mode: OutputMode;
+  readonly operation: string;
+  readonly #endpoint: EndpointLabel;
+  #labelled = false;
+
+  constructor(context: Context, path: readonly string[]) {
+    this.mode = context.mode;
+    this.operation = Object.hasOwn(INTERACTIONS, path.join(".")) ? path.join(".") : "cli";
+    this.#endpoint = labelEndpoint(context.env);
+  }
+
+  /** For a person, on stderr, in every mode. */
+  note(...lines: string[]): void {
+    this.label();
+    for (const line of lines) stderr.write(`${harmless(redactKeys(line))}\n`);
+  }
+
+  /** Says once, ahead of any other text, that this is not the production service. */
+  label(): void {
+    if (this.#labelled || this.mode !== "human") return;
+    this.#labelled = true;
+    if (this.#endpoint.environment === "custom") stderr.write(`${this.#endpoint.label}\n`);
+  }
+
+  event(line: StreamLine): void {
+    printJson(this.#stamped("service-event", line));
+  }
+
+  succeed(result: object, lines: readonly string[], runId: string | null = null): 0 {
+    this.label();
+    if (this.mode !== "human") this.#conclude(result, null, runId);
+    else if (lines.length > 0) printLines(lines);
+    return 0;
+  }
+
+  /** In JSONL, one line for each member of `result[collection]`, then one for the rest. */
+  list<Name extends string>(
+    collection: Name,
+    result: Record<Name, readonly unknown[]> & { nextBefore?: string | null },
+    lines: readonly string[],
+  ): 0 {
+    if (this.mode !== "jsonl") return this.succeed(result, lines);
+    const { operation } = this;
+    const records = result[collection];
+    for (const [index, record] of records.entries()) {
+      printJson(this.#stamped("service-record", { operation, collection, index, record }));
+    }
+    const page = {
+      ...this.#heading(),
+      collection,
+      count: records.length,
+      nextBefore: result.nextBefore ?? null,
+      meta: { ...result, [collection]: undefined, nextBefore: undefined },
+      exitCode: 0,
+    };
+    printJson(this.#stamped("service-page", page));
+    return 0;
+  }
+
+  fail(failure: Problem, runId: string | null = null): number {
+    const problem = problemSchema.parse(JSON.parse(redactKeys(JSON.stringify(failure))));
+    if (this.mode === "human") {
+      const headline = `${this.#endpoint.label}: ${problem.code}: ${problem.message}`;
+      stderr.write(`${harmless([headline, ...describeProblem(problem).slice(1)].join("\n"))}\n`);
+    } else {
+      this.#conclude(null, problem, runId);
+    }
+    return problem.exitCode;
+  }
+
+  #conclude(result: object | null, problem: Problem | null, runId: string | null): void {
+    const data = this.#stamped("service-operation", { ...this.#heading(), result, problem });
+    if (this.mode === "jsonl" && STREAMS.includes(this.operation)) {
+      const exitCode = problem?.exitCode ?? 0;
+      const type = LAST_EVENTS[exitCode] ?? "service.failed";
+      this.event({ runId, sequence: null, at: null, type, data, exitCode });
+    } else {
+      printJson(data);
+    }
+  }
+
+  #heading(): object {
+    return { operation: this.operation, interaction: INTERACTIONS[this.operation] ?? null };
+  }
+
+  #stamped(schema: string, fields: object): object {
+    return { schema: `openprose.${schema}/1`, environment: this.#endpoint.environment, ...fields };
+  }
+}

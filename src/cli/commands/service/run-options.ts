@@ -1,0 +1,69 @@
+// The arguments that several `run` commands share.
+import * as z from "zod/mini";
+import { type Kind, matching, milliseconds } from "../../../contract/setting-kinds.ts";
+import { latestRunId } from "../../../service/records.ts";
+import { UUID } from "../../../service/wire.ts";
+import type { Argument, Call } from "../../command.ts";
+import { invocationError } from "../../options.ts";
+import type { ServiceCall } from "./service-command.ts";
+
+const DEFAULT_WAIT = "30m";
+const LONGEST_WAIT_MS = milliseconds("6h");
+const WHOLE_RUN_ID = /^run_[0-9a-f]{64}$/;
+
+export const nonEmpty = matching("TEXT", "given a value", /./s);
+export const uuid = matching("UUID", "a UUID in lower case", UUID);
+
+const wait: Kind<string> = {
+  hint: "DUR",
+  expected: "a whole number with a unit (s, m or h), from 1s to 6h",
+  schema: z.string().check(
+    z.regex(/\d[smh]$/),
+    z.refine((value) => milliseconds(value) <= LONGEST_WAIT_MS),
+  ),
+};
+
+export function option(valueHint: string, description: string): Argument {
+  return { type: "string", valueHint, description };
+}
+
+export const idArg: Argument = { type: "positional", description: "The run's id" };
+export const idOrLatestArg: Argument = { ...idArg, description: "The run's id, or `latest`" };
+export const sessionArg = option("UUID", "The run's session, if another machine submitted it");
+export const waitArg = option("DUR", `Stop following after this long (default: ${DEFAULT_WAIT})`);
+
+export function seeHelp({ path }: Call): string {
+  return `See \`prose cli ${path.join(" ")} --help\`.`;
+}
+
+/** Every value of an option, each checked to be of its kind. */
+export function readAll<Value>(call: Call, name: string, kind: Kind<Value>): Value[] {
+  return call.all(name).map((given) => {
+    const parsed = kind.schema.safeParse(given);
+    if (parsed.success) return parsed.data;
+    throw invocationError(`--${name} must be ${kind.expected}.`, seeHelp(call));
+  });
+}
+
+export function read<Value>(call: Call, name: string, kind: Kind<Value>): Value | undefined {
+  return readAll(call, name, kind)[0];
+}
+
+export function readWaitMs(call: Call): number {
+  return milliseconds(read(call, "wait", wait) ?? DEFAULT_WAIT);
+}
+
+export function readRunId({ call, client }: ServiceCall): string {
+  const id = call.required("run");
+  // An id that the service gave us is good whatever its shape, or its run could not be resumed.
+  if (WHOLE_RUN_ID.test(id) || client.journal.byRun(id)) return id;
+  throw invocationError(
+    "RUN must be a whole run id: run_ and 64 lowercase hex digits.",
+    "Copy it from the output of `prose cli run submit` or `prose cli run list`.",
+  );
+}
+
+export async function readRunIdOrLatest(service: ServiceCall): Promise<string> {
+  const latest = service.call.required("run") === "latest";
+  return latest ? latestRunId(service.client) : readRunId(service);
+}

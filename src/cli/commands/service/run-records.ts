@@ -1,0 +1,134 @@
+// The commands for runs that have ended: list, show and download.
+import { integer } from "../../../contract/setting-kinds.ts";
+import { stdout } from "../../../output/sink.ts";
+import { columns, harmless } from "../../../output/text.ts";
+import { downloadRun } from "../../../service/download.ts";
+import { listRuns, type RunRecord, type RunSummary, readRecord } from "../../../service/records.ts";
+import {
+  checkIsNew,
+  listedFile,
+  type RemoteFile,
+  readRunFile,
+  saveRunFile,
+} from "../../../service/run-files.ts";
+import { invocationError } from "../../options.ts";
+import { followUp, typed } from "./follow-ups.ts";
+import {
+  idOrLatestArg,
+  nonEmpty,
+  option,
+  read,
+  readRunIdOrLatest,
+  seeHelp,
+} from "./run-options.ts";
+import { price } from "./run-view.ts";
+import type { ServiceCall, ServiceCommand } from "./service-command.ts";
+
+const DEFAULT_PAGE = 20;
+const LARGEST_PAGE = 200;
+
+function statusOf({ cancelled, status }: RunSummary): string {
+  return cancelled ? "cancelled" : status;
+}
+
+export const list: ServiceCommand = {
+  description: "List the runs that have ended, newest first",
+  args: {
+    limit: option("N", `How many, up to ${LARGEST_PAGE} (default: ${DEFAULT_PAGE})`),
+    before: option("CURSOR", "Go on from an earlier page's nextBefore"),
+  },
+  async run({ call, client, report }) {
+    const limit = read(call, "limit", integer(1, LARGEST_PAGE)) ?? DEFAULT_PAGE;
+    const page = await listRuns(client, limit, read(call, "before", nonEmpty));
+    const rows = page.runs.map((run) => [
+      run.run_id,
+      run.created_at,
+      statusOf(run),
+      run.model,
+      price(run.price_cents),
+    ]);
+    const lines =
+      rows.length > 0
+        ? columns([["RUN", "CREATED", "STATUS", "MODEL", "PRICE"], ...rows])
+        : ["No runs."];
+    if (page.nextBefore) {
+      const more = followUp(call, "run", "list", `--limit=${limit}`, `--before=${page.nextBefore}`);
+      lines.push(`More: ${typed(more)}`);
+    }
+    return report.list("runs", page, lines);
+  },
+};
+
+function describeRecord(run: RunRecord): string[] {
+  const { usage, repositories = [], files } = run;
+  const rows = [
+    ["Run", run.run_id],
+    ["Created", run.created_at],
+    ["Status", statusOf(run)],
+    ["Error", run.error ?? ""],
+    ["Model", run.model],
+    ["Environment", run.environment ?? ""],
+    ["Program", run.program_ref ?? ""],
+    ["Price", price(run.price_cents)],
+    ["Billing", run.billing_status ?? ""],
+    ["Tokens", usage ? `${usage.input_tokens} in, ${usage.output_tokens} out` : ""],
+    ...repositories.map(({ owner, name }) => ["Repository", `${owner}/${name}`]),
+    ...files.map((path) => ["File", path]),
+  ];
+  return columns(rows.filter(([, value]) => value !== ""));
+}
+
+async function showFile({ client, report }: ServiceCall, remote: RemoteFile): Promise<number> {
+  const file = await readRunFile(client, remote);
+  if (report.mode === "human") {
+    if (file.content === undefined) {
+      throw invocationError(
+        `${remote.path} is not plain text.`,
+        "Save it with --output-file FILE.",
+      );
+    }
+    report.label();
+    stdout.write(harmless(file.content));
+  }
+  return report.succeed({ ...remote, file: { ...file, written: false } }, []);
+}
+
+export const show: ServiceCommand = {
+  description: "Show the record of a run that has ended, or one of its files",
+  args: {
+    run: idOrLatestArg,
+    file: option("PATH", "Print this file of the run"),
+    "output-file": option("FILE", "Save --file here instead; it must not exist"),
+  },
+  async run(service) {
+    const { call, client, report } = service;
+    const [path, target] = [read(call, "file", nonEmpty), read(call, "output-file", nonEmpty)];
+    if (target && !path) throw invocationError("--output-file needs --file.", seeHelp(call));
+    if (target) checkIsNew(target);
+    const runId = await readRunIdOrLatest(service);
+    const run = await readRecord(client, runId);
+    if (!path) return report.succeed({ runId, run }, describeRecord(run));
+
+    const remote = listedFile(run, path);
+    if (!target) return showFile(service, remote);
+    const file = { ...(await saveRunFile(client, remote, target)), written: true };
+    return report.succeed({ ...remote, file }, [`Saved ${target} (${file.bytes} bytes).`]);
+  },
+};
+
+export const download: ServiceCommand = {
+  description: "Save all the files of a run in a new directory",
+  args: {
+    run: idOrLatestArg,
+    "output-dir": option("DIR", "It must not exist (default: the run's id)"),
+  },
+  async run(service) {
+    const { call, client, report } = service;
+    const directory = read(call, "output-dir", nonEmpty);
+    const runId = await readRunIdOrLatest(service);
+    const result = await downloadRun(client, runId, directory ?? `./${runId}`);
+    const { fileCount, totalBytes, outputDir } = result;
+    const files = fileCount === 1 ? "1 file" : `${fileCount} files`;
+    return report.succeed(result, [`Saved ${files} (${totalBytes} bytes) in ${outputDir}`]);
+  },
+};

@@ -1,0 +1,16 @@
+import { cancel, input } from "./run-control.ts";
+import { download, list, show } from "./run-records.ts";
+import { quote, submit } from "./run-submit.ts";
+import { watch } from "./run-watch.ts";
+import { serviceGroup } from "./service-command.ts";
+
+export const run = serviceGroup("Start, follow and fetch runs on the hosted service", {
+  quote,
+  submit,
+  watch,
+  input,
+  cancel,
+  list,
+  show,
+  download,
+});

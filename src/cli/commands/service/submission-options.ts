@@ -1,0 +1,150 @@
+// Reads what `run quote` and `run submit` are given: choices, the program, and its inputs.
+import * as z from "zod/mini";
+import { RunnerError } from "../../../contract/errors.ts";
+import { matching } from "../../../contract/setting-kinds.ts";
+import {
+  decodeText,
+  InputError,
+  readFileUpTo,
+  readStreamUpTo,
+} from "../../../platform/bounded-input.ts";
+import { parseJson } from "../../../platform/canonical-json.ts";
+import { unlessAborted } from "../../../platform/timers.ts";
+import { MIB } from "../../../service/request.ts";
+import { PROGRAM_REFERENCE } from "../../../service/saved-program.ts";
+import { MAX_SUBMISSION_BYTES, type Submission } from "../../../service/submission.ts";
+import type { Repository, RunChoices } from "../../../service/wallet.ts";
+import { ENVIRONMENT_ID, MODEL_ID } from "../../../service/wire.ts";
+import type { Argument, Call } from "../../command.ts";
+import { invocationError } from "../../options.ts";
+import { option, read, readAll, seeHelp } from "./run-options.ts";
+
+const MAX_FILE_BYTES = MIB;
+const LONGEST_INPUT_NAME = 128;
+const REPOSITORY = /^([A-Za-z0-9][\w-]*\/(?!\.\.?(?:@|$))[\w.-]+)(?:@([^\s\p{Cc}]+))?$/u;
+
+const model = matching("MODEL", "an id from `prose cli model list`", MODEL_ID);
+const environment = matching("ID", "an id in lower case, such as linux", ENVIRONMENT_ID);
+const repository = matching("REPO", "OWNER/NAME or OWNER/NAME@BRANCH", REPOSITORY);
+const reference = matching("REF", "[OWNER/]SLUG[@REV], REV a number or an id", PROGRAM_REFERENCE);
+
+export const choiceArgs: Record<string, Argument> = {
+  model: option("MODEL", "One of `prose cli model list`"),
+  "reasoning-effort": {
+    type: "enum",
+    options: ["minimal", "low", "medium", "high", "xhigh"],
+    description: "How hard the model thinks",
+  },
+  environment: option("ID", "One of those that `prose cli service status` lists"),
+  repo: { ...option("OWNER/NAME[@BRANCH]", "A GitHub repository (repeatable)"), multiple: true },
+};
+
+export const submissionArgs: Record<string, Argument> = {
+  file: { type: "positional", required: false, description: "The program, or - to read stdin" },
+  from: option("[OWNER/]SLUG[@REV]", "Run a saved program instead"),
+  input: { ...option("NAME=VALUE", "An input, or NAME=@FILE (repeatable)"), multiple: true },
+  "inputs-file": option("FILE", "Inputs as a JSON object of strings; --input wins"),
+  ...choiceArgs,
+  runtime: option("ID", "The service's runtime to use"),
+  "commit-output": option("OWNER/NAME[@BRANCH]", "Commit the result to this --repo"),
+};
+
+function readRepositories(call: Call, name: string): Repository[] {
+  return readAll(call, name, repository).map((given) => {
+    const [, path, branch] = REPOSITORY.exec(given) ?? [];
+    return { url: `https://github.com/${path}`, branch };
+  });
+}
+
+export function readChoices(call: Call): RunChoices {
+  return {
+    model: read(call, "model", model),
+    reasoningEffort: call.optional("reasoning-effort"),
+    environment: read(call, "environment", environment),
+    repositories: readRepositories(call, "repo"),
+  };
+}
+
+async function readText(
+  name: string,
+  load: () => Uint8Array | Promise<Uint8Array>,
+): Promise<string> {
+  try {
+    return decodeText(await load());
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    throw invocationError(`${name} ${error.message}.`, "Give UTF-8 text that is within the limit.");
+  }
+}
+
+function readFile(path: string, maxBytes: number = MAX_FILE_BYTES): Promise<string> {
+  return readText(path, () => readFileUpTo(path, maxBytes));
+}
+
+function readStdin(interrupt: AbortSignal): Promise<string> {
+  return readText("Standard input", async () => {
+    const bytes = await unlessAborted(
+      interrupt,
+      readStreamUpTo(Bun.stdin.stream(), MAX_FILE_BYTES),
+    );
+    if (bytes) return bytes;
+    throw new RunnerError("CANCELLED", { reason: String(interrupt.reason) });
+  });
+}
+
+async function readProgram(call: Call): Promise<Submission["program"]> {
+  const [file, from] = [call.optional("file"), read(call, "from", reference)];
+  if (from && file === undefined) return { reference: from };
+  if (from || !file) throw invocationError("Give either FILE or --from.", seeHelp(call));
+  if (/^https?:\/\//i.test(file)) {
+    throw invocationError("FILE cannot be a URL.", "Save the program first, and name the file.");
+  }
+  const text = await (file === "-" ? readStdin(call.context.interrupts.stop) : readFile(file));
+  if (text.trim() !== "") return { text };
+  throw invocationError("The program is empty.", "Name a file that holds one.");
+}
+
+async function readInputsFile(path: string): Promise<[string, string][]> {
+  const json = parseJson(await readFile(path, MAX_SUBMISSION_BYTES));
+  const inputs = z.record(z.string(), z.string()).safeParse(json).data;
+  if (inputs) return Object.entries(inputs);
+  throw invocationError(
+    `${path} is not a JSON object of strings.`,
+    'Write it like {"topic": "tides", "count": "3"}.',
+  );
+}
+
+async function readInputs(call: Call): Promise<Map<string, string>> {
+  const fail = (reason: string): Error => invocationError(reason, seeHelp(call));
+  const given = new Map<string, string>();
+  for (const pair of call.all("input")) {
+    const [, name, value = ""] = /^([^=]*)=(.*)$/s.exec(pair) ?? [];
+    if (name === undefined) throw fail("--input must be NAME=VALUE or NAME=@FILE.");
+    if (given.has(name)) throw fail(`The input ${name} is given more than once.`);
+    given.set(name, value.startsWith("@") ? await readFile(value.slice(1)) : value);
+  }
+  const file = call.optional("inputs-file");
+  const inputs = new Map([...(file === undefined ? [] : await readInputsFile(file)), ...given]);
+  if (inputs.keys().some((name) => name === "" || [...name].length > LONGEST_INPUT_NAME)) {
+    throw fail(`An input's name must have 1 to ${LONGEST_INPUT_NAME} characters.`);
+  }
+  return inputs;
+}
+
+export async function readSubmission(call: Call): Promise<Submission> {
+  const choices = readChoices(call);
+  const [commitTo] = readRepositories(call, "commit-output");
+  if (commitTo && !choices.repositories.some(({ url }) => url === commitTo.url)) {
+    throw invocationError(
+      "--commit-output is not one of the run's repositories.",
+      "Add it with --repo.",
+    );
+  }
+  return {
+    ...choices,
+    commitTo,
+    runtime: read(call, "runtime", environment),
+    program: await readProgram(call),
+    inputs: await readInputs(call),
+  };
+}

@@ -1,0 +1,79 @@
+// What the service offers, and whether a choice of model, environment or runtime is among it.
+import * as z from "zod/mini";
+import { RunnerError } from "../contract/errors.ts";
+import type { Client } from "./client.ts";
+import { ENVIRONMENT_ID, ifValid, line, MODEL_ID, shaped } from "./wire.ts";
+
+const MOST_MODELS = 64;
+
+const modelId = shaped(MODEL_ID);
+const offered = {
+  models: z.array(modelId).check(z.maxLength(MOST_MODELS)),
+  default_model: modelId,
+};
+const available = z.array(shaped(ENVIRONMENT_ID));
+
+const healthSchema = z.object({
+  status: line,
+  ...offered,
+  environments: ifValid(z.object({ available, default: ifValid(shaped(ENVIRONMENT_ID)) })),
+  runtimes: ifValid(z.object({ available })),
+});
+
+const catalogEntrySchema = z.object({
+  id: modelId,
+  status: line,
+  tier: ifValid(line),
+  summary: ifValid(line),
+  successor: ifValid(modelId),
+});
+
+const modelsSchema = z.object({
+  ...offered,
+  catalog: ifValid(
+    z.pipe(
+      z.array(z.unknown()),
+      z.transform((all) => all.flatMap((one) => catalogEntrySchema.safeParse(one).data ?? [])),
+    ),
+  ),
+});
+
+export type Health = z.infer<typeof healthSchema>;
+export type Models = z.infer<typeof modelsSchema>;
+
+export const PREMIUM = "paid_top_up";
+
+export function readHealth(client: Client): Promise<Health> {
+  return client.json({ kind: "control", path: ["health"], anonymous: true }, healthSchema);
+}
+
+export function readModels(client: Client): Promise<Models> {
+  return client.json({ kind: "control", path: ["models"] }, modelsSchema);
+}
+
+/** Without the entries that the service does not advertise. */
+export function advertised({ catalog, ...models }: Models): Models {
+  const shown = catalog?.filter(({ status }) => status !== "deprecated" && status !== "hidden");
+  return { ...models, catalog: shown };
+}
+
+/** A list that the service did not give rules nothing out. */
+export function checkOffered(option: string, id?: string, ids?: readonly string[]): void {
+  if (id === undefined || ids === undefined || ids.includes(id)) return;
+  throw new RunnerError("INVOCATION_INVALID", {
+    reason: `The service offers no ${option} ${id}.`,
+    source: `--${option}`,
+    action: ids.length > 0 ? `Choose one of: ${ids.join(", ")}.` : `Leave out --${option}.`,
+  });
+}
+
+export function checkModel(model: string, { models, catalog }: Models): void {
+  const entry = catalog?.find(({ id }) => id === model);
+  if (models.includes(model) || entry?.status === "hidden") return;
+  if (entry?.status === PREMIUM) {
+    const { tier, summary } = entry;
+    const reason = `${model} is a premium model.`;
+    throw new RunnerError("SERVICE_PREMIUM_MODEL_LOCKED", { reason, model, tier, summary });
+  }
+  if (!entry || entry.status === "deprecated") checkOffered("model", model, models);
+}

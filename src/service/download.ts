@@ -1,0 +1,77 @@
+// All the files of a run, into a new directory. The marker, written last, says that it is whole.
+import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { RunnerError } from "../contract/errors.ts";
+import { canonicalJson } from "../platform/canonical-json.ts";
+import type { Client } from "./client.ts";
+import { checkPaths, MARKER, MARKER_DRAFT } from "./file-paths.ts";
+import { type RunRecord, readRecord } from "./records.ts";
+import { MIB } from "./request.ts";
+import {
+  type Cap,
+  checkIsNew,
+  fileCap,
+  type RemoteFile,
+  saveRunFile,
+  writing,
+} from "./run-files.ts";
+import { tooLargeError } from "./wire.ts";
+
+const MOST_FILES = 10_000;
+const MAX_RUN_BYTES = 512 * MIB;
+const ONE_BY_ONE = "Fetch the files that you need with `prose cli run show --file`.";
+
+export interface Download {
+  runId: string;
+  outputDir: string;
+  fileCount: number;
+  totalBytes: number;
+  files: { path: string; bytes: number; sha256: string }[];
+  marker: string;
+}
+
+function nearerCap(file: RemoteFile, bytesSoFar: number): Cap {
+  const own = fileCap(file);
+  const maxBytes = MAX_RUN_BYTES - bytesSoFar;
+  if (own.maxBytes <= maxBytes) return own;
+  return { maxBytes, exceeded: () => tooLargeError("The run's output", MAX_RUN_BYTES, ONE_BY_ONE) };
+}
+
+function writeMarker(download: Download, run: RunRecord): void {
+  const draft = join(download.outputDir, MARKER_DRAFT);
+  const content = `${canonicalJson({ schema: "openprose.run-manifest/1", download, run })}\n`;
+  writing(draft, () => {
+    writeFileSync(draft, content, { flag: "wx", flush: true });
+    renameSync(draft, join(download.outputDir, MARKER));
+  });
+}
+
+export async function downloadRun(
+  client: Client,
+  runId: string,
+  outputDir: string,
+): Promise<Download> {
+  const directory = resolve(outputDir);
+  checkIsNew(directory);
+  const run = await readRecord(client, runId);
+  if (run.files.length > MOST_FILES) {
+    const reason = `The run has more than ${MOST_FILES} files.`;
+    throw new RunnerError("SERVICE_RESPONSE_TOO_LARGE", { reason, action: ONE_BY_ONE });
+  }
+  checkPaths(run.files);
+  writing(directory, () => mkdirSync(directory));
+
+  const files: Download["files"] = [];
+  let totalBytes = 0;
+  for (const path of run.files) {
+    const file = { runId, path };
+    const target = join(directory, path);
+    writing(target, () => mkdirSync(dirname(target), { recursive: true }));
+    const { bytes, sha256 } = await saveRunFile(client, file, target, nearerCap(file, totalBytes));
+    files.push({ path, bytes, sha256 });
+    totalBytes += bytes;
+  }
+  const download = { runId, outputDir, fileCount: files.length, totalBytes, files, marker: MARKER };
+  writeMarker(download, run);
+  return download;
+}

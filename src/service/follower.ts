@@ -1,0 +1,136 @@
+// Follows one run's events, and knows at every moment where to take it up again.
+import { RunnerError } from "../contract/errors.ts";
+import type { Client } from "./client.ts";
+import { ConnectionLost } from "./connection.ts";
+import { readMessages } from "./event-stream.ts";
+import { type FinishedRun, type ProgressEvent, type RunEvent, readEvent } from "./events.ts";
+import { LIMITS, type ServiceRequest } from "./request.ts";
+import { protocolError, RUN_ID } from "./wire.ts";
+
+/** How long past the deadline we listen for the id of a run that may already be paid for. */
+const ID_GRACE_MS = 30_000;
+
+export interface Following {
+  session: string;
+  /** Absent until a submission is answered. */
+  runId?: string;
+  /** Events up to this sequence were seen before. */
+  after?: number;
+  waitMs: number;
+  /** Leave once the run has shown that it started. */
+  detach?: boolean;
+  /** A promise holds back the next event. */
+  onEvent(event: ProgressEvent): Promise<void> | undefined;
+  onRunId?(runId: string): void;
+}
+
+/** How far a run was followed. */
+export interface Position {
+  runId: string | null;
+  session: string | null;
+  afterSequence: number;
+  source?: "record";
+}
+
+/** Why one stream is no longer read. */
+export type Ending =
+  | { kind: "finished"; run: FinishedRun }
+  | { kind: "detached" | "closed" | "deadline" }
+  | { kind: "interrupted" | "lost"; reason: string };
+
+export function runIdIn(headers: Headers): string | undefined {
+  return RUN_ID.exec(headers.get("X-Run-Id") ?? "")?.[0];
+}
+
+export class Follower {
+  runId: string | undefined;
+  status = "unknown";
+  /** How many streams were asked for. */
+  requests = 0;
+  /** Whether any event has come. */
+  heard = false;
+  /** The message of the last `error` event. */
+  error: string | undefined;
+  #seen: number;
+  #overdue = false;
+  readonly #deadline = new AbortController();
+  #timer: Timer;
+
+  constructor(
+    private readonly client: Client,
+    readonly following: Following,
+  ) {
+    this.runId = following.runId;
+    this.#seen = following.after || -1;
+    this.#timer = setTimeout(() => this.#passDeadline(), following.waitMs);
+  }
+
+  get position(): Position {
+    const { session } = this.following;
+    return { runId: this.runId ?? null, session, afterSequence: Math.max(this.#seen, 0) };
+  }
+
+  /** Journals the run's id, the first time that it is named. */
+  learn(runId: string | undefined): void {
+    if (this.runId || !runId) return;
+    this.runId = runId;
+    this.#save();
+    this.following.onRunId?.(runId);
+    if (this.#overdue) this.#deadline.abort();
+  }
+
+  /** A refusal, or a reply that breaks the protocol, is thrown. */
+  async follow(request: ServiceRequest): Promise<Ending> {
+    const { client } = this;
+    const stop = AbortSignal.any([client.interrupt, this.#deadline.signal]);
+    this.requests++;
+    try {
+      using reply = await client.open(request, stop);
+      this.learn(runIdIn(reply.headers));
+      for await (const message of readMessages(reply.body, LIMITS.stream.maxBytes)) {
+        const ending = await this.#take(readEvent(message, client.env));
+        if (ending) return ending;
+      }
+      return { kind: "closed" };
+    } catch (error) {
+      if (error instanceof ConnectionLost) return { kind: "lost", reason: error.message };
+      if (!(error instanceof RunnerError && error.problem.code === "CANCELLED")) throw error;
+      if (this.#deadline.signal.aborted) return { kind: "deadline" };
+      return { kind: "interrupted", reason: error.message };
+    } finally {
+      // A watch that got nowhere is no proof that this run belongs to this session.
+      if (this.heard) this.#save();
+    }
+  }
+
+  [Symbol.dispose](): void {
+    clearTimeout(this.#timer);
+  }
+
+  async #take(event: RunEvent): Promise<Ending | undefined> {
+    this.heard = true;
+    this.learn(event.runId);
+    const isNew = event.sequence > this.#seen;
+    if (isNew) this.#seen = event.sequence;
+    if (event.type === "run_complete") {
+      if (event.data.run_id === this.runId) return { kind: "finished", run: event.data };
+      throw protocolError(`The stream of ${this.runId} ended with another run's result.`);
+    }
+    if (event.type === "error") this.error = event.data.message;
+    if (event.type === "status") this.status = event.data.status;
+    if (isNew) await this.following.onEvent(event);
+    const started = this.runId !== undefined && this.error === undefined;
+    return this.following.detach && started ? { kind: "detached" } : undefined;
+  }
+
+  #passDeadline(): void {
+    this.#overdue = true;
+    if (this.runId) this.#deadline.abort();
+    else this.#timer = setTimeout(() => this.#deadline.abort(), ID_GRACE_MS);
+  }
+
+  #save(): void {
+    const { runId, afterSequence } = this.position;
+    if (runId) this.client.journal.advance(this.following.session, runId, afterSequence);
+  }
+}

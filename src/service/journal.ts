@@ -1,0 +1,91 @@
+// One file for each submission. It ties a run to its session, without which it cannot be followed.
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { RunnerError, systemErrorCode } from "../contract/errors.ts";
+import type { Environment } from "../contract/runner.ts";
+import { canonicalJson } from "../platform/canonical-json.ts";
+import { readStored, writePrivateFile } from "../platform/private-files.ts";
+import { stateDirectory } from "../platform/user-directories.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { RUN_ID, shaped, UUID } from "./wire.ts";
+
+const SCHEMA = "openprose.run-journal/1";
+const KEPT_MS = 30 * 24 * 3_600_000;
+
+const entrySchema = z.object({
+  // The earlier runner wrote the same fields, without a version.
+  schema: z.optional(z.literal(SCHEMA)),
+  createdAt: z.iso.datetime({ offset: true }),
+  lastSequence: z.int().check(z.gte(0)),
+  runId: z.nullable(shaped(RUN_ID)),
+  session: shaped(UUID),
+  sourceSha256: z.nullable(z.string()),
+});
+
+export type JournalEntry = z.infer<typeof entrySchema>;
+
+export class Journal {
+  readonly #directory: string;
+
+  constructor(endpoint: Endpoint, env: Environment) {
+    this.#directory = join(stateDirectory(env), endpoint.name, "runs");
+  }
+
+  /** An entry that is damaged, or of a later version, counts as absent. */
+  bySession(session: string): JournalEntry | undefined {
+    const entry = readStored(this.#path(session), entrySchema);
+    return entry?.session === session ? entry : undefined;
+  }
+
+  byRun(runId: string): JournalEntry | undefined {
+    return this.#entries().find((entry) => entry.runId === runId);
+  }
+
+  /** Must succeed: a run that is not journalled could be paid for and never found. */
+  begin(session: string, sourceSha256: string | null): void {
+    const createdAt = new Date().toISOString();
+    try {
+      this.#write({ createdAt, lastSequence: 0, runId: null, session, sourceSha256 });
+    } catch (error) {
+      throw new RunnerError("CONFIG_INVALID", {
+        reason: `The run journal in ${this.#directory} cannot be written (${systemErrorCode(error)}), so nothing was submitted.`,
+        action: "Make that directory writable, or set XDG_STATE_HOME to one that is.",
+      });
+    }
+  }
+
+  /** May fail quietly: the session alone is enough to find the run again. */
+  advance(session: string, runId: string, sequence: number): void {
+    const entry = this.bySession(session);
+    if (!entry || (entry.runId ?? runId) !== runId) return;
+    try {
+      this.#write({ ...entry, runId, lastSequence: Math.max(entry.lastSequence, sequence) });
+    } catch {}
+  }
+
+  prune(): void {
+    for (const { createdAt, session } of this.#entries()) {
+      try {
+        if (Date.now() - Date.parse(createdAt) > KEPT_MS) rmSync(this.#path(session));
+      } catch {}
+    }
+  }
+
+  #path(session: string): string {
+    return join(this.#directory, `${session}.json`);
+  }
+
+  #write(entry: JournalEntry): void {
+    writePrivateFile(this.#path(entry.session), `${canonicalJson({ ...entry, schema: SCHEMA })}\n`);
+  }
+
+  #entries(): JournalEntry[] {
+    try {
+      const sessions = readdirSync(this.#directory).map((name) => name.replace(/\.json$/, ""));
+      return sessions.flatMap((session) => this.bySession(session) ?? []);
+    } catch {
+      return [];
+    }
+  }
+}

@@ -1,0 +1,91 @@
+// Reaching a run that was submitted before: watching it, steering it, stopping it.
+import * as z from "zod/mini";
+import { RunnerError } from "../contract/errors.ts";
+import { canonicalJson } from "../platform/canonical-json.ts";
+import type { Client } from "./client.ts";
+import type { Follower } from "./follower.ts";
+import { findRecord, hasEnded, type RunRecord } from "./records.ts";
+import { isRefusal } from "./refusal.ts";
+import type { ServiceRequest } from "./request.ts";
+import { judgeEnding, type RunOutcome } from "./run-outcome.ts";
+import { type Balance, readBalance } from "./wallet.ts";
+import { protocolError } from "./wire.ts";
+
+const ALREADY_ENDED = "This run has already ended.";
+
+export interface LiveRun {
+  runId: string;
+  session: string;
+}
+
+export type Cancellation =
+  | { runId: string; status: "cancelling"; balance: Balance | null }
+  | { runId: string; status: "already_ended"; runStatus: string | null };
+
+/** A run answers only to its session. Without one, all there can be is the record of its end. */
+export async function locateRun(
+  client: Client,
+  runId: string,
+  givenSession: string | undefined,
+  lookUp: (client: Client, runId: string) => Promise<RunRecord | undefined> = findRecord,
+): Promise<LiveRun | { record: RunRecord }> {
+  const session = givenSession ?? client.journal.byRun(runId)?.session;
+  if (session) return { runId, session };
+  const record = await lookUp(client, runId);
+  if (record && hasEnded(record)) return { record };
+  throw new RunnerError("INVOCATION_INVALID", {
+    reason: `${runId} is not known to have ended, and this machine's journal lacks its session.`,
+    action: "Add --session with the session that `run submit` printed.",
+    runId,
+  });
+}
+
+function requestTo({ runId, session }: LiveRun, verb: string): ServiceRequest {
+  const resource = { kind: "run", id: runId };
+  return { kind: "control", path: ["run", runId, verb], query: { session }, resource };
+}
+
+export async function watchRun(run: LiveRun, follower: Follower): Promise<RunOutcome> {
+  const { after = 0 } = follower.following;
+  // A run whose last event is already behind `after` shows it only in a replay.
+  for (const from of new Set([after, 0])) {
+    const query = { after: from, session: run.session };
+    const ending = await follower.follow({ ...requestTo(run, "events"), kind: "stream", query });
+    if (ending.kind !== "closed" || follower.error !== undefined) {
+      return judgeEnding(ending, run.runId, follower);
+    }
+  }
+  throw protocolError("The service closed the stream without saying how the run ended.");
+}
+
+export function inputRequest(run: LiveRun, id: string, text: string): ServiceRequest {
+  return { ...requestTo(run, "input"), method: "POST", body: canonicalJson({ id, text }) };
+}
+
+export function sendInput(
+  client: Client,
+  request: ServiceRequest,
+  id: string,
+): Promise<{ id: string; status: "queued" }> {
+  return client.json(request, z.object({ id: z.literal(id), status: z.literal("queued") }));
+}
+
+export function cancelRequest(run: LiveRun): ServiceRequest {
+  return { ...requestTo(run, "cancel"), method: "POST" };
+}
+
+export function alreadyEnded(runId: string, record: RunRecord | undefined): Cancellation {
+  return { runId, status: "already_ended", runStatus: record?.status ?? null };
+}
+
+export async function cancelRun(client: Client, run: LiveRun): Promise<Cancellation> {
+  const { runId } = run;
+  try {
+    await client.json(cancelRequest(run), z.object({ status: z.literal("cancelling") }));
+  } catch (error) {
+    if (!isRefusal(error, 409) || error.body.error !== ALREADY_ENDED) throw error;
+    return alreadyEnded(runId, await findRecord(client, runId));
+  }
+  // The run is being stopped; a balance that cannot be read must not suggest otherwise.
+  return { runId, status: "cancelling", balance: await readBalance(client).catch(() => null) };
+}

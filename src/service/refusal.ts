@@ -1,0 +1,112 @@
+// A reply that is not 2xx, as one of our errors: by the body's code first, then by the status.
+import * as z from "zod/mini";
+import type { ErrorCode } from "../contract/error-table.ts";
+import { type ErrorDetails, RunnerError } from "../contract/errors.ts";
+import { type CredentialSource, credentialDetails } from "./credential.ts";
+import type { ServiceRequest } from "./request.ts";
+import { ifValid, line, MODEL_ID, RUN_ID, shaped } from "./wire.ts";
+
+const LONGEST_MESSAGE = 512;
+/** With other statuses, the text may be a gateway's page or the service's internals. */
+const STATUSES_WITH_MESSAGE = [400, 405, 409, 422];
+
+// biome-ignore format: a table reads best with the codes of a class together
+const CLASSES: readonly [code: ErrorCode, statuses: number[], bodyCodes: string[]][] = [
+  ["SERVICE_REQUEST_REJECTED", [400, 405, 413, 422], [
+    "model_not_found", "model_not_allowed", "model_deprecated", "model_policy_mismatch",
+    "invalid_reasoning_effort", "invalid_environment", "invalid_cursor", "invalid_request",
+    "invalid_timestamp", "invalid_or_unavailable_code", "invalid_role", "invalid_slug",
+    "invalid_name", "invalid_account", "invalid_login", "reserved_slug",
+    "immutable_organization_identity", "organization_forbidden"]],
+  ["SERVICE_AUTH_REQUIRED", [401, 403], []],
+  ["SERVICE_BALANCE_INSUFFICIENT", [402], ["wallet_exhausted"]],
+  ["SERVICE_RESOURCE_NOT_FOUND", [404], [
+    "organization_not_found", "account_not_found", "program_not_found"]],
+  ["SERVICE_WRITE_CONFLICT", [409], [
+    "write_conflict", "slug_taken", "ambiguous_login", "organization_deletion_unsupported"]],
+  ["SERVICE_UNAVAILABLE", [], [
+    "rate_limited", "model_entitlement_unavailable", "provider_tier_unavailable",
+    "credit_grants_misconfigured"]],
+  ["SERVICE_PREMIUM_MODEL_LOCKED", [], ["paid_top_up_required", "paid_model_required"]],
+  ["SERVICE_FEATURE_DISABLED", [], ["feature_disabled"]],
+  ["SERVICE_ACCOUNT_SUSPENDED", [], ["account_suspended"]],
+];
+
+const bodySchema = z.object({
+  error: ifValid(line),
+  code: ifValid(z.string()),
+  run_id: ifValid(shaped(RUN_ID)),
+  model: ifValid(shaped(MODEL_ID)),
+  tier: ifValid(line),
+  summary: ifValid(line),
+});
+
+type Body = z.infer<typeof bodySchema>;
+
+export interface Refused {
+  request: ServiceRequest;
+  source: CredentialSource;
+  status: number;
+  headers: Headers;
+  /** The parsed body, if it was JSON. */
+  json: unknown;
+}
+
+type Classified = [code: ErrorCode, details: ErrorDetails];
+
+function rejectedKey({ source }: Refused): ErrorDetails {
+  return source === "none" ? {} : credentialDetails(source, "rejected");
+}
+
+function byStatusAlone(refused: Refused): Classified {
+  if (refused.status !== 401 && refused.status !== 403) return ["SERVICE_UNAVAILABLE", {}];
+  return ["SERVICE_AUTH_REQUIRED", rejectedKey(refused)];
+}
+
+function classify(refused: Refused, body: Body): Classified {
+  const { request, status } = refused;
+  const named = CLASSES.find(([, , bodyCodes]) => bodyCodes.includes(body.code ?? ""));
+  const [code] = named ??
+    CLASSES.find(([, statuses]) => statuses.includes(status)) ?? ["SERVICE_UNAVAILABLE"];
+  const quotable = STATUSES_WITH_MESSAGE.includes(status) && code !== "SERVICE_FEATURE_DISABLED";
+  const message = quotable ? body.error?.slice(0, LONGEST_MESSAGE).toWellFormed() : undefined;
+  const badKey = status === 401 || body.error === "Invalid API key.";
+  const { resource } = request;
+  const { model, tier, summary } = body;
+  return [
+    code,
+    {
+      ...(named && { serviceCode: body.code }),
+      ...(message && { serviceMessage: message, reason: `The service said: ${message}` }),
+      ...(code === "SERVICE_AUTH_REQUIRED" && badKey && rejectedKey(refused)),
+      ...(code === "SERVICE_PREMIUM_MODEL_LOCKED" && { model, tier, summary }),
+      ...(code === "SERVICE_RESOURCE_NOT_FOUND" &&
+        resource && { resource, reason: `The service has no ${resource.kind} ${resource.id}.` }),
+    },
+  ];
+}
+
+export class Refusal extends RunnerError {
+  readonly status: number;
+  readonly headers: Headers;
+  readonly body: Body;
+
+  constructor(refused: Refused) {
+    const { request, status, headers, json } = refused;
+    const body = bodySchema.safeParse(json).data ?? {};
+    const [code, details] =
+      request.kind === "account" ? byStatusAlone(refused) : classify(refused, body);
+    super(code, {
+      reason: `The service answered HTTP ${status}.`,
+      serviceStatus: status,
+      ...details,
+    });
+    this.status = status;
+    this.headers = headers;
+    this.body = body;
+  }
+}
+
+export function isRefusal(error: unknown, status: number): error is Refusal {
+  return error instanceof Refusal && error.status === status;
+}

@@ -1,0 +1,34 @@
+import type { Query } from "./wire.ts";
+
+export const MIB = 1024 * 1024;
+
+export interface Limits {
+  /** For the whole reply, or only until its headers if there is an `idleMs`. */
+  replyMs: number;
+  idleMs?: number;
+  /** Of the body, or of one event in a stream. */
+  maxBytes: number;
+}
+
+export const LIMITS = {
+  account: { replyMs: 10_000, maxBytes: 64 * 1024 },
+  control: { replyMs: 15_000, maxBytes: MIB },
+  listing: { replyMs: 30_000, maxBytes: 8 * MIB },
+  stream: { replyMs: 30_000, idleMs: 45_000, maxBytes: MIB },
+  download: { replyMs: 30_000, idleMs: 45_000, maxBytes: 64 * MIB },
+} satisfies Record<string, Limits>;
+
+export interface ServiceRequest {
+  kind: keyof typeof LIMITS;
+  /** Default: GET. */
+  method?: "POST";
+  path: readonly string[];
+  query?: Query;
+  headers?: Readonly<Record<string, string>>;
+  /** Canonical JSON. */
+  body?: string;
+  /** Sent without the key. */
+  anonymous?: boolean;
+  /** What a 404 would be about. */
+  resource?: { kind: string; id: string };
+}

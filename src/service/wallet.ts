@@ -1,0 +1,59 @@
+// What there is to spend, and what a run would set aside.
+import * as z from "zod/mini";
+import type { Client } from "./client.ts";
+import { ifValid, line, shaped } from "./wire.ts";
+
+const dollars = shaped(/^-?\d{1,13}(\.\d+)?$/);
+
+const balanceSchema = z.object({
+  available_cents: z.int(),
+  available_dollars: dollars,
+  posted_cents: z.int(),
+  posted_dollars: dollars,
+  reserved_cents: z.int(),
+  reserved_dollars: dollars,
+});
+
+const quoteSchema = z.object({
+  hold: z.object({ hold_usd: dollars, ttl_seconds: z.int() }),
+  note: ifValid(line),
+});
+
+export type Balance = z.infer<typeof balanceSchema>;
+
+export interface Quote {
+  hold: { hold_usd: string; hold_cents: number; ttl_seconds: number };
+  note: string | null;
+}
+
+export interface Repository {
+  url: string;
+  branch?: string;
+}
+
+/** The choices that bear on the hold. */
+export interface RunChoices {
+  model?: string;
+  reasoningEffort?: string;
+  environment?: string;
+  repositories: readonly Repository[];
+}
+
+export async function readBalance(client: Client): Promise<Balance> {
+  const replySchema = z.object({ balance: balanceSchema });
+  return (await client.json({ kind: "control", path: ["wallet", "balance"] }, replySchema)).balance;
+}
+
+export async function readQuote(client: Client, choices: RunChoices): Promise<Quote> {
+  const query = {
+    model: choices.model,
+    reasoning_effort: choices.reasoningEffort,
+    environment: choices.environment,
+    repositories: choices.repositories.length > 0 ? 1 : undefined,
+  };
+  const { hold, note = null } = await client.json(
+    { kind: "control", path: ["run", "quote"], query, anonymous: true },
+    quoteSchema,
+  );
+  return { hold: { ...hold, hold_cents: Math.round(Number(hold.hold_usd) * 100) }, note };
+}

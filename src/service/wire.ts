@@ -1,0 +1,96 @@
+// How values travel: the service's JSON on the way in, and URL parts on the way out.
+import * as z from "zod/mini";
+import { RunnerError } from "../contract/errors.ts";
+import { parseJson } from "../platform/canonical-json.ts";
+import { redactKeys } from "./credential.ts";
+
+const DEEPEST_NESTING = 127;
+
+export const RUN_ID = /^run_[\w-]{1,128}$/;
+export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+export const MODEL_ID = /^[a-z0-9][a-z0-9.-]{0,63}$/;
+export const ENVIRONMENT_ID = /^[a-z0-9][a-z0-9_-]{0,63}$/;
+
+export function shaped(pattern: RegExp): z.ZodMiniString<string> {
+  return z.string().check(z.regex(pattern));
+}
+
+function cleaned(controls: RegExp): z.ZodMiniType<string> {
+  const clean = (value: string): string => redactKeys(value.toWellFormed().replace(controls, " "));
+  return z.string().check(z.overwrite(clean));
+}
+
+/** The service's words, with control characters turned into spaces. */
+export const line = cleaned(/\p{Cc}/gu);
+/** The same, but tabs and line ends stay. */
+export const text = cleaned(/[^\P{Cc}\t\n\r]/gu);
+
+/** An optional field. A null, or a shape that we do not know, costs the field and not the reply. */
+export function ifValid<Value>(
+  schema: z.ZodMiniType<Value>,
+): z.ZodMiniOptional<z.ZodMiniType<Value | undefined>> {
+  return z.optional(z.catch(z.optional(schema), undefined));
+}
+
+export function protocolError(reason: string): RunnerError {
+  return new RunnerError("SERVICE_PROTOCOL_INVALID", { reason });
+}
+
+export function tooLargeError(subject: string, maximumBytes: number, action?: string): RunnerError {
+  const reason = `${subject} is larger than ${maximumBytes} bytes.`;
+  return new RunnerError("SERVICE_RESPONSE_TOO_LARGE", { reason, maximumBytes, action });
+}
+
+/** Undefined unless the bytes are UTF-8. A byte order mark stays in the text. */
+export function exactText(bytes: Uint8Array): string | undefined {
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether every JSON parser would read the same value. */
+function isPortable(value: unknown, depth = 1): boolean {
+  if (typeof value === "string") return value.isWellFormed();
+  if (typeof value === "number") return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+  if (typeof value !== "object" || value === null) return value !== undefined;
+  return (
+    depth <= DEEPEST_NESTING &&
+    Object.entries(value).every(([key, item]) => key.isWellFormed() && isPortable(item, depth + 1))
+  );
+}
+
+/** The value of a reply's body, or undefined unless that is strict JSON. */
+export function decodeJson(bytes: Uint8Array): unknown {
+  const value = parseJson(exactText(bytes) ?? "");
+  return isPortable(value) ? value : undefined;
+}
+
+export function conform<Value>(
+  subject: string,
+  value: unknown,
+  schema: z.ZodMiniType<Value>,
+): Value {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const field = parsed.error.issues[0]?.path.join(".");
+  const complaint = field ? `has a wrong or missing ${field}` : "is not a well-formed JSON object";
+  throw protocolError(`${subject} ${complaint}.`);
+}
+
+export type Query = Readonly<Record<string, string | number | undefined>>;
+
+function encode(part: string): string {
+  return encodeURIComponent(part).replace(
+    /[!'()*]/g,
+    (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
+  );
+}
+
+export function urlPath(segments: readonly string[], query: Query = {}): string {
+  const pairs = Object.entries(query).flatMap(([name, value]) =>
+    value === undefined ? [] : `${name}=${encode(String(value))}`,
+  );
+  return `/${segments.map(encode).join("/")}${pairs.length > 0 ? "?" : ""}${pairs.join("&")}`;
+}
