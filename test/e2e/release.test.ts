@@ -83,6 +83,7 @@ describe("the gate", () => {
     ["prose", []],
     ["prose-agents-sdk", []],
     ["prose-test", ["a test seam (--mock-harness)"]],
+    ["prose-dev", ["dev-endpoint code (OPENPROSE_API_URL)"]],
   ])("finds in %s: %j", (name, findings) => {
     expect(forbiddenContent(readFileSync(join(DIST, name)))).toEqual(findings);
   });
