@@ -1,8 +1,8 @@
 import { join, relative } from "node:path";
 import { homeDirectory } from "../../platform/user-directories.ts";
-import type { Choice, Configured, Launch, LaunchRequest } from "../adapter.ts";
-import { checkPayer, chooseModel, type Model, modelsFile } from "../rpc/model.ts";
-import { workspaceSettingsWarnings } from "../rpc/workspace-settings.ts";
+import type { Adapter, Choice, Launch, LaunchRequest } from "../adapter.ts";
+import { rpcAdapter } from "../rpc/adapter.ts";
+import { type Model, modelsFile } from "../rpc/model.ts";
 import { dotenvMasks } from "./dotenv.ts";
 import { overlay } from "./overlay.ts";
 import { OmpSession } from "./session.ts";
@@ -47,18 +47,7 @@ function plan(choice: Choice, model: Model, { kernel, task, directory }: LaunchR
   };
 }
 
-export function configure(choice: Choice): Configured {
-  const model = chooseModel(choice);
-  return {
-    warnings: [
-      ...checkPayer(model, choice),
-      ...workspaceSettingsWarnings(choice.cwd, {
-        ".omp/config.yml": "OMP takes the models of its subagents from",
-        ".omp/agents": "OMP offers the model the subagents in",
-      }),
-    ],
-    authReadiness: "unknown",
-    blocks: () => ({}),
-    plan: (request) => plan(choice, model, request),
-  };
-}
+export const configure: Adapter = rpcAdapter(plan, {
+  ".omp/config.yml": "OMP takes the models of its subagents from",
+  ".omp/agents": "OMP offers the model the subagents in",
+});

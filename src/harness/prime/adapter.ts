@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import type { Choice, Configured, Launch, LaunchRequest } from "../adapter.ts";
-import { checkPayer, chooseModel, type Model, modelsFile } from "../rpc/model.ts";
-import { workspaceSettingsWarnings } from "../rpc/workspace-settings.ts";
+import type { Adapter, Choice, Launch, LaunchRequest } from "../adapter.ts";
+import { rpcAdapter } from "../rpc/adapter.ts";
+import { type Model, modelsFile } from "../rpc/model.ts";
 import { newDaemon } from "./daemon.ts";
 import { PrimeSession } from "./session.ts";
 
@@ -50,17 +50,6 @@ function plan(choice: Choice, model: Model, request: LaunchRequest): Launch {
   };
 }
 
-export function configure(choice: Choice): Configured {
-  const model = chooseModel(choice);
-  return {
-    warnings: [
-      ...checkPayer(model, choice),
-      ...workspaceSettingsWarnings(choice.cwd, {
-        ".prime/agent/settings.json": "Prime takes settings, its shell among them, from",
-      }),
-    ],
-    authReadiness: "unknown",
-    blocks: () => ({}),
-    plan: (request) => plan(choice, model, request),
-  };
-}
+export const configure: Adapter = rpcAdapter(plan, {
+  ".prime/agent/settings.json": "Prime takes settings, its shell among them, from",
+});
