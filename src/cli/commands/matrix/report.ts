@@ -1,0 +1,32 @@
+import { blameDirectory, futurePath, lockDirectory } from "../../../matrix/directory.ts";
+import { collect } from "../../../matrix/report/collect.ts";
+import { type Published, publish } from "../../../matrix/report/publish.ts";
+import type { Command } from "../../command.ts";
+import { conclude } from "./conclude.ts";
+
+function merge(directories: readonly string[], out: string): Published {
+  try {
+    using results = collect([...new Set(directories.map(futurePath))]);
+    using _ = lockDirectory(out);
+    return publish(results, out);
+  } catch (error) {
+    throw blameDirectory(error);
+  }
+}
+
+export const matrixReport: Command = {
+  meta: { description: "Merge results directories into one report, and name what is missing" },
+  args: {
+    dir: { type: "positional", multiple: true, description: "One or more results directories" },
+    out: {
+      type: "string",
+      valueHint: "DIR",
+      description: "Where to write the report files (default: the first DIR)",
+    },
+  },
+  examples: ["prose cli matrix report results", "prose cli matrix report shard-* --out merged"],
+  run(call) {
+    const out = futurePath(call.optional("out") ?? call.required("dir"));
+    return conclude(merge(call.all("dir"), out), call.context);
+  },
+};

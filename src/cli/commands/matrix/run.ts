@@ -1,0 +1,119 @@
+import { isatty } from "node:tty";
+import * as kind from "../../../contract/setting-kinds.ts";
+import { blameDirectory, checkOwnership, futurePath } from "../../../matrix/directory.ts";
+import { describePlan, planReport } from "../../../matrix/dry-run.ts";
+import type { Shard } from "../../../matrix/formats.ts";
+import { MACHINE_SETTINGS } from "../../../matrix/pairs.ts";
+import { type MatrixRequest, obstaclesOf, planMatrix, resume } from "../../../matrix/plan.ts";
+import { type Execution, runMatrix } from "../../../matrix/run-matrix.ts";
+import { printJson } from "../../../output/print.ts";
+import type { Call, Command } from "../../command.ts";
+import { invocationError, toFlags } from "../../options.ts";
+import { settingsTable } from "../../settings-table.ts";
+import { conclude } from "./conclude.ts";
+
+const MAX_JOBS = 256;
+const MAX_RETRIES = 100;
+const MAX_SHARDS = 10_000;
+
+/** Stands in for --out in a dry run without one. Nothing can be below it. */
+const NOWHERE = "/dev/null/results";
+
+function numberOf(call: Call, name: string, of: kind.Kind<number>): number | undefined {
+  if (!call.has(name)) return undefined;
+  const parsed = of.schema.safeParse(call.required(name));
+  if (parsed.success) return parsed.data;
+  throw invocationError(`--${name} must be ${of.expected}.`, `Correct or remove --${name}.`);
+}
+
+function shardOf(call: Call): Shard {
+  if (!call.has("shard")) return null;
+  const [, index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(call.required("shard"))?.map(Number) ?? [];
+  if (index >= 1 && index <= count && count <= MAX_SHARDS) return { index, count };
+  throw invocationError(
+    `--shard must be I/N, with I from 1 to N and N at most ${MAX_SHARDS}.`,
+    "Write --shard 1/4 for the first of four; add 1 to an index that starts at 0.",
+  );
+}
+
+async function requestOf(call: Call): Promise<MatrixRequest> {
+  const { context } = call;
+  const out = call.optional("out") || (call.has("dry-run") && NOWHERE);
+  if (!out) throw invocationError("--out is required.", "Name a directory for the results.");
+  const flags = [...call.flags, ...toFlags([{ name: "no-project-config" }])];
+  return {
+    file: call.required("file"),
+    out: futurePath(out),
+    only: call.all("only"),
+    shard: shardOf(call),
+    fresh: call.has("fresh"),
+    maxCost: numberOf(call, "max-cost", kind.dollars),
+    maxTokens: numberOf(call, "max-tokens", kind.count),
+    table: settingsTable,
+    outside: (await context.configure(flags)).settings,
+    env: context.env,
+    interrupts: context.interrupts,
+  };
+}
+
+function executionOf(call: Call): Execution {
+  const { context } = call;
+  return {
+    jobs: numberOf(call, "jobs", kind.integer(1, MAX_JOBS)) ?? 1,
+    retries: numberOf(call, "retries", kind.integer(0, MAX_RETRIES)) ?? 0,
+    live: context.mode === "human" && isatty(2) && context.env.TERM !== "dumb",
+    onOutcome(outcome): void {
+      if (context.mode === "jsonl") printJson(outcome);
+    },
+  };
+}
+
+async function planAndRun(call: Call): Promise<number> {
+  const { context } = call;
+  const request = await requestOf(call);
+  const execution = executionOf(call);
+  checkOwnership(request.out);
+  const plan = await planMatrix(request);
+  const obstacles = obstaclesOf(plan);
+  if (call.has("dry-run")) {
+    const report = planReport(plan, resume(plan, request).reuse.reused);
+    context.print(report, describePlan(plan, report));
+  } else if (obstacles.length === 0) {
+    return conclude(await runMatrix(plan, request, execution), context);
+  } else {
+    // A person mends them all in one go; a program expects one object.
+    for (const one of context.mode === "human" ? obstacles : obstacles.slice(0, 1))
+      context.fail(one);
+  }
+  return obstacles[0]?.exitCode ?? 0;
+}
+
+function option(valueHint: string, description: string): NonNullable<Command["args"]>[string] {
+  return { type: "string", valueHint, description };
+}
+
+export const matrixRun: Command = {
+  meta: { description: "Run every case of a matrix file on every cell, or finish the rest" },
+  args: {
+    file: { type: "positional", description: "The matrix file" },
+    out: option("DIR", "Where outcomes, workspaces and reports go"),
+    jobs: option("N", "Attempts to run at once (default: 1)"),
+    retries: option("N", "Times to repeat a retryable failure, with backoff (default: 0)"),
+    only: { ...option("GLOB", "Run only a case, cell or case/cell (repeatable)"), multiple: true },
+    shard: option("I/N", "Run the I-th of N parts, counted from 1"),
+    "max-cost": option("USD", "Start no attempt once the whole matrix has cost this much"),
+    "max-tokens": option("N", "Start no attempt once the whole matrix has used this many tokens"),
+    fresh: { type: "boolean", description: "Reuse no earlier outcome" },
+    "dry-run": { type: "boolean", description: "Check every cell, show the plan, start no model" },
+  },
+  runnerOptions: MACHINE_SETTINGS.map(({ flag }) => flag),
+  examples: [
+    "prose cli matrix run matrix.toml --dry-run",
+    "prose cli matrix run matrix.toml --out results --jobs 4 --retries 2 --max-cost 5",
+    "prose cli matrix run matrix.toml --out results --only 'claude-*' --fresh",
+  ],
+  run: (call) =>
+    planAndRun(call).catch((error) => {
+      throw blameDirectory(error);
+    }),
+};

@@ -1,0 +1,188 @@
+// One attempt: a fresh copy of the workspace, an ordinary run in it, any retries, and the check.
+import { existsSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Problem, RunResult } from "../contract/result.ts";
+import { type Setting, Settings } from "../contract/setting.ts";
+import { general } from "../contract/settings.ts";
+import { secretsOf } from "../harness/child-environment.ts";
+import { Redactor } from "../platform/redaction.ts";
+import { onAbort, within } from "../platform/timers.ts";
+import { removeDirectory } from "../process/remove-directory.ts";
+import { isResult, run } from "../run/run.ts";
+import { addSpending, type Budget, NOTHING_SPENT, spendingOf } from "./budget.ts";
+import { type Checked, runCheck } from "./check.ts";
+import { unusable } from "./directory.ts";
+import { OUTCOME_FORMAT, type Outcome } from "./formats.ts";
+import { type AttemptName, attemptPath } from "./names.ts";
+import type { ReadyPair, Surroundings } from "./preflight.ts";
+import type { Progress } from "./progress.ts";
+import { Transcript } from "./transcript.ts";
+import { copyWorkspace, type Workspace } from "./workspace.ts";
+
+const FIRST_BACKOFF_MS = 1000;
+const LONGEST_BACKOFF_MS = 60_000;
+const MAX_CHECK_OUTPUT_CHARACTERS = 4000;
+
+/** Keeps git in a copy from finding the repository that the results directory lies in. */
+const GIT_CEILING = "GIT_CEILING_DIRECTORIES";
+
+export interface Attempt extends AttemptName {
+  pair: ReadyPair;
+}
+
+/** What the attempts of one command share. */
+export interface Shared extends Surroundings {
+  retries: number;
+  budget: Budget;
+  progress: Progress;
+}
+
+interface Try extends Pick<Outcome, "result" | "toolCalls"> {
+  error: Problem | undefined;
+}
+
+/** Doubles, with up to half again by chance, so that parallel attempts do not return together. */
+export function backoffMs(retries: number, chance: number): number {
+  return Math.min(FIRST_BACKOFF_MS * 2 ** retries, LONGEST_BACKOFF_MS) * (1 + chance / 2);
+}
+
+async function pause(durationMs: number, stop: AbortSignal): Promise<void> {
+  const stopped = Promise.withResolvers<void>();
+  using _ = onAbort(stop, stopped.resolve);
+  await within(durationMs, stopped.promise);
+}
+
+function settingsIn(directory: string, settings: Settings): Settings {
+  const given = new Map(settings.given);
+  const set = (row: Setting, value: unknown): unknown =>
+    given.set(row.key, { key: row.key, value, source: settings.source(row) });
+  const log = settings.get(general.nativeLog);
+  if (log) set(general.nativeLog, join(directory, log));
+  set(general.passEnv, [...settings.get(general.passEnv), GIT_CEILING]);
+  return new Settings(given, settings.inapplicable, settings.warnings);
+}
+
+async function tryOnce(attempt: Attempt, directory: string, shared: Shared): Promise<Try> {
+  const { budget, progress, interrupts } = shared;
+  const { settings, task, plan } = attempt.pair;
+  await using transcript = new Transcript(directory, (event) => {
+    if (event.kind === "usage.observed") budget.observe(attempt, spendingOf(event.usage));
+    if (event.kind === "tool.started") progress.doing(attempt, `${event.tool} ${event.summary}`);
+  });
+  const request = {
+    settings: settingsIn(directory, settings),
+    cwd: join(directory, "workspace"),
+    argv: task.argv,
+    env: { ...shared.env, [GIT_CEILING]: directory },
+    kernel: plan.kernel,
+    interrupts,
+  };
+  const ending = await run(request, transcript);
+  const result = isResult(ending) ? ending : null;
+  budget.settle(attempt, spendingOf(result?.usage));
+  return {
+    result,
+    error: isResult(ending) ? ending.error : ending,
+    toolCalls: transcript.toolCalls,
+  };
+}
+
+/** Null if the case has no check, and undefined if interrupted. */
+async function score(
+  attempt: Attempt,
+  directory: string,
+  { env, interrupts, progress }: Shared,
+): Promise<Checked | null | undefined> {
+  const { check, settings, plan } = attempt.pair;
+  if (!check) return null;
+  progress.doing(attempt, "check");
+  const variables = {
+    PROSE_MATRIX_CASE: attempt.case,
+    PROSE_MATRIX_CELL: attempt.cell,
+    PROSE_MATRIX_ATTEMPT: String(attempt.attempt),
+    PROSE_MATRIX_EVENTS: join(directory, "events.jsonl"),
+    [GIT_CEILING]: directory,
+  };
+  const where = { cwd: join(directory, "workspace"), env };
+  const checked = await runCheck(check, where, variables, interrupts.stop);
+  if (!checked) return undefined;
+  // It gets no key, but may print a file in which the agent left one.
+  const output = new Redactor(secretsOf(env, settings, plan.selection.auth)).text(checked.output);
+  writeFileSync(join(directory, "check.log"), `${output}\n`);
+  return { ...checked, output: output.slice(-MAX_CHECK_OUTPUT_CHARACTERS).toWellFormed() };
+}
+
+function runFailure(
+  error: Problem | undefined,
+  result: RunResult | null,
+): { code: string; reason: string } | undefined {
+  if (error) return { code: error.code, reason: String(error.details?.reason ?? error.message) };
+  if (result?.runnerExitCode === 0) return undefined;
+  return { code: "SEMANTIC_FAILED", reason: "The program reported failure." };
+}
+
+/** Removes what an earlier command left of this attempt and its retries. */
+function clear(directory: string): void {
+  const stale = [directory];
+  while (existsSync(`${directory}.try-${stale.length}`)) {
+    stale.push(`${directory}.try-${stale.length}`);
+  }
+  const stuck = stale.reverse().find((path) => !removeDirectory(path));
+  if (stuck) throw unusable(`${stuck} cannot be removed.`, "Remove it, then repeat the command.");
+}
+
+/** Tries until one stands. Undefined if interrupted. */
+async function persist(
+  attempt: Attempt,
+  source: Workspace,
+  directory: string,
+  shared: Shared,
+): Promise<(Try & Pick<Outcome, "retries" | "spent">) | undefined> {
+  const { budget, progress, interrupts } = shared;
+  let spent = NOTHING_SPENT;
+  for (let retries = 0; ; retries++) {
+    await copyWorkspace(source, join(directory, "workspace"), interrupts.stop);
+    if (interrupts.stop.aborted) return undefined;
+    const tried = await tryOnce(attempt, directory, shared);
+    if (tried.error?.code === "CANCELLED") return undefined;
+    spent = addSpending(spent, spendingOf(tried.result?.usage));
+    const last = { ...tried, retries, spent };
+    if (!tried.error?.retryable || retries === shared.retries || budget.exhausted()) return last;
+
+    const waitMs = backoffMs(retries, Math.random());
+    progress.retrying(attempt, tried.error.code, waitMs);
+    await pause(waitMs, interrupts.stop);
+    if (interrupts.stop.aborted) return undefined;
+    // Other attempts went on spending meanwhile.
+    if (budget.exhausted()) return last;
+    renameSync(directory, `${directory}.try-${retries + 1}`);
+  }
+}
+
+/** Undefined if it was interrupted: it has not finished, and the next command starts it anew. */
+export async function runAttempt(
+  attempt: Attempt,
+  source: Workspace,
+  shared: Shared,
+): Promise<Outcome | undefined> {
+  const directory = join(shared.out, attemptPath(attempt));
+  clear(directory);
+  const last = await persist(attempt, source, directory, shared);
+  if (!last) return undefined;
+  const { error, ...facts } = last;
+  const failedRun = runFailure(error, last.result);
+  const checked = failedRun ? null : await score(attempt, directory, shared);
+  if (checked === undefined) return undefined;
+  const failure = failedRun ?? checked?.failure;
+  const { pair, ...name } = attempt;
+  return {
+    schema: OUTCOME_FORMAT,
+    ...name,
+    passed: !failure,
+    failureCode: failure?.code ?? null,
+    failureReason: failure?.reason ?? null,
+    fingerprint: pair.record.fingerprint,
+    check: checked && { exitCode: checked.exitCode, output: checked.output },
+    ...facts,
+  };
+}

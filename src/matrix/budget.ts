@@ -1,0 +1,67 @@
+import { problem } from "../contract/errors.ts";
+import type { Problem, RunResult } from "../contract/result.ts";
+import type { Spending } from "./formats.ts";
+
+export const NOTHING_SPENT: Spending = { tokens: null, cost: null };
+
+export function spendingOf(usage: RunResult["usage"] | undefined): Spending {
+  if (usage?.status !== "authoritative") return NOTHING_SPENT;
+  return { tokens: usage.totalTokens, cost: usage.cost };
+}
+
+export function addSpending(a: Spending, b: Spending): Spending {
+  const add = (x: number | null, y: number | null): number | null =>
+    x === null ? y : x + (y ?? 0);
+  return { tokens: add(a.tokens, b.tokens), cost: add(a.cost, b.cost) };
+}
+
+export interface Caps {
+  maxCost?: number;
+  maxTokens?: number;
+}
+
+function reached(cap: string, limit: number | undefined, sum: number | null): Problem | undefined {
+  // Ten times 0.1 must reach 1.
+  const used = Number((sum ?? 0).toFixed(9));
+  if (limit === undefined || used < limit) return undefined;
+  return problem("BUDGET_EXCEEDED", {
+    reason: `The matrix has used ${used}, which reaches ${cap} ${limit}, so no more attempts start.`,
+    action: `Repeat the command with a higher ${cap} to finish the rest.`,
+    cap,
+    limit,
+    used,
+  });
+}
+
+/** What the whole matrix has used, counting runs that are still going. */
+export class Budget {
+  readonly #running = new Map<object, Spending>();
+
+  constructor(
+    private readonly caps: Caps,
+    private settled: Spending,
+  ) {}
+
+  get used(): Spending {
+    return [...this.#running.values()].reduce(addSpending, this.settled);
+  }
+
+  /** The total so far of one run. */
+  observe(run: object, spending: Spending): void {
+    this.#running.set(run, spending);
+  }
+
+  settle(run: object, spending: Spending): void {
+    this.#running.delete(run);
+    this.settled = addSpending(this.settled, spending);
+  }
+
+  /** Why nothing more may start, if that is so. */
+  exhausted(): Problem | undefined {
+    const { tokens, cost } = this.used;
+    return (
+      reached("--max-cost", this.caps.maxCost, cost) ??
+      reached("--max-tokens", this.caps.maxTokens, tokens)
+    );
+  }
+}

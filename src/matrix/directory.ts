@@ -1,0 +1,84 @@
+// The results directory: its manifest, and the lock that keeps it to one writer.
+import { Database } from "bun:sqlite";
+import { type Dirent, existsSync, mkdirSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
+import { readStored, replaceFile } from "../platform/private-files.ts";
+import { MANIFEST_FORMAT, type Manifest, manifestSchema } from "./formats.ts";
+
+export const ORDINARY_FILE_MODE = 0o666;
+
+const MANIFEST = "prose-matrix.json";
+const LOCK = "prose-matrix.lock";
+export const OUTCOMES = "outcomes.jsonl";
+export const SUPERSEDED = "superseded.jsonl";
+/** The workspaces as they were when the command started. It goes when the command ends. */
+export const SNAPSHOTS = ".snapshots";
+export const REPORTS = { junit: "junit.xml", markdown: "summary.md", html: "report.html" } as const;
+
+const WRITTEN = [OUTCOMES, SUPERSEDED, SNAPSHOTS, "attempts", ...Object.values(REPORTS)];
+
+export function unusable(reason: string, action?: string): RunnerError {
+  return new RunnerError("MATRIX_DIRECTORY_UNUSABLE", { reason, action });
+}
+
+/** A failed system call, such as a write to a full disk, is no fault of ours. */
+export function blameDirectory(error: unknown): unknown {
+  if (!systemErrorCode(error)) return error;
+  return unusable(
+    messageOf(error),
+    "Check its permissions and free space, then repeat the command.",
+  );
+}
+
+export function isResultsDirectory(children: readonly Dirent[]): boolean {
+  return children.some(({ name }) => name === MANIFEST || name === LOCK);
+}
+
+/** The real path that a directory has, or will have once it is made. */
+export function futurePath(path: string): string {
+  const absolute = resolve(path);
+  if (existsSync(absolute)) return realpathSync(absolute);
+  return join(futurePath(dirname(absolute)), basename(absolute));
+}
+
+export function readManifest(directory: string): Manifest | undefined {
+  const path = join(directory, MANIFEST);
+  const manifest = readStored(path, manifestSchema);
+  if (manifest || !existsSync(path)) return manifest;
+  throw unusable(
+    `${path} cannot be read as ${MANIFEST_FORMAT}.`,
+    "Use the version of prose that wrote it, or name another directory.",
+  );
+}
+
+export function writeManifest(directory: string, manifest: Manifest): void {
+  replaceFile(join(directory, MANIFEST), `${JSON.stringify(manifest)}\n`, ORDINARY_FILE_MODE);
+}
+
+/** Refuses a directory in which a run would overwrite someone else's files. */
+export function checkOwnership(directory: string): void {
+  if (readManifest(directory)) return;
+  const taken = WRITTEN.find((name) => existsSync(join(directory, name)));
+  if (taken) throw unusable(`${directory} has a ${taken} that no matrix run wrote.`);
+}
+
+/**
+ * Makes the directory and locks it. SQLite is only the portable way to a kernel file lock, which
+ * ends with this process however that ends. The file stays, empty.
+ */
+export function lockDirectory(directory: string): Disposable {
+  mkdirSync(directory, { recursive: true });
+  const lock = new Database(join(directory, LOCK));
+  try {
+    lock.run("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+  } catch (error) {
+    lock.close();
+    if (systemErrorCode(error) !== "SQLITE_BUSY") throw error;
+    throw unusable(
+      `Another command is writing ${directory}.`,
+      "Wait for it to end, or give this one its own --out.",
+    );
+  }
+  return { [Symbol.dispose]: () => lock.close() };
+}

@@ -1,0 +1,137 @@
+// Reads a matrix file. The settings in it are checked later, against each cell's harness.
+import { realpathSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
+import * as z from "zod/mini";
+import { readTomlFile } from "../config/toml-file.ts";
+import { allRows, type Given, type SettingsTable } from "../contract/setting.ts";
+import * as kind from "../contract/setting-kinds.ts";
+import { realDirectory } from "../platform/real-directory.ts";
+import { Section } from "./section.ts";
+
+const MAX_ATTEMPTS = 100_000;
+const DEFAULT_CHECK_TIMEOUT = "1m";
+
+const TOP_KEYS = ["repeat", "defaults", "cell", "case"];
+const CASE_KEYS = ["argv", "workspace", "check", "check_timeout"];
+
+const repeat = {
+  expected: kind.count.expected,
+  schema: z.union([z.int().check(z.positive()), kind.count.schema]),
+};
+const name = kind.matching(
+  "NAME",
+  "one line of at most 100 characters",
+  /^(?=.*\S)[^\p{Cc}\u2028\u2029]{1,100}$/u,
+);
+const path = kind.matching("DIR", "the path of a directory", /^[^\0]+$/);
+
+function words(example: string): Pick<kind.Kind<string[]>, "expected" | "schema"> {
+  return {
+    expected: `a list of quoted words, such as ${example}`,
+    schema: z.array(z.string().check(z.regex(/^[^\0]*$/))).check(z.minLength(1)),
+  };
+}
+
+export interface Cell {
+  name: string;
+  settings: Given[];
+  section: Section;
+}
+
+export interface Case extends Cell {
+  argv: string[];
+  /** The original, with symlinks resolved. */
+  workspace: string;
+  check?: { words: string[]; timeout: string };
+}
+
+export interface Matrix {
+  title: string;
+  /** Where its relative paths start. */
+  directory: string;
+  repeat: number;
+  defaults: Given[];
+  cells: Cell[];
+  cases: Case[];
+}
+
+interface Reading {
+  directory: string;
+  settingKeys: readonly string[];
+}
+
+function settingsIn(section: Section, own: readonly string[], reading: Reading): Given[] {
+  if (section.has("repeat")) {
+    throw section.reject("repeat", "is misplaced", "Move it above the first table of the file.");
+  }
+  const ofCase = CASE_KEYS.find((key) => section.has(key) && !own.includes(key));
+  if (ofCase) throw section.reject(ofCase, "is misplaced", "Set it in each [[case]].");
+  section.allowOnly([...own, ...reading.settingKeys]);
+  return section.given(reading.settingKeys, reading.directory);
+}
+
+function readCell(section: Section, reading: Reading, own: readonly string[] = []): Cell {
+  const settings = settingsIn(section, ["name", ...own], reading);
+  return { name: section.read("name", name), settings, section };
+}
+
+function readCheck(section: Section): Case["check"] {
+  const timed = section.has("check_timeout");
+  if (!section.has("check")) {
+    if (timed) throw section.reject("check_timeout", "has no check", "Remove it, or add check.");
+    return undefined;
+  }
+  return {
+    words: section.read("check", words('["./score.sh"]')),
+    timeout: timed ? section.read("check_timeout", kind.duration) : DEFAULT_CHECK_TIMEOUT,
+  };
+}
+
+function readCase(section: Section, reading: Reading): Case {
+  const common = readCell(section, reading, CASE_KEYS);
+  const argv = section.read("argv", words('["run", "hello.prose.md"]'));
+  const named = resolve(reading.directory, section.read("workspace", path));
+  const workspace = realDirectory(named);
+  if (!workspace) {
+    const action = "Name a directory, relative to the matrix file.";
+    throw section.reject("workspace", `names ${named}, which is not a directory`, action);
+  }
+  return { ...common, argv, workspace, check: readCheck(section) };
+}
+
+/** Names become directories, and some file systems take `A` and `a` for one. */
+function distinct<Named extends Cell>(all: Named[]): Named[] {
+  const seen = new Set<string>();
+  for (const { name: taken, section } of all) {
+    const folded = taken.toLowerCase();
+    if (seen.has(folded)) throw section.reject("name", "is used twice", "Give each its own name.");
+    seen.add(folded);
+  }
+  return all;
+}
+
+export function readMatrix(file: string, table: SettingsTable): Matrix {
+  const top = Section.top(readTomlFile(resolve(file)));
+  const settable = allRows(table).filter((row) => !row.flagOnly);
+  const settingKeys = [...new Set(settable.map(({ key }) => key))];
+  const loose = settingKeys.find((key) => top.has(key));
+  if (loose) throw top.reject(loose, "is outside any table", "Move it under [defaults].");
+  top.allowOnly(TOP_KEYS);
+
+  const times = top.has("repeat") ? top.read("repeat", repeat) : 1;
+  const [cells, cases] = [top.tables("cell"), top.tables("case")];
+  const attempts = times * cells.length * cases.length;
+  if (attempts > MAX_ATTEMPTS) {
+    const complaint = `times the cells and cases is ${attempts} attempts, past the limit of ${MAX_ATTEMPTS}`;
+    throw top.reject("repeat", complaint, "Lower it, or split the file.");
+  }
+  const reading = { directory: realpathSync(dirname(resolve(file))), settingKeys };
+  return {
+    title: basename(file),
+    directory: reading.directory,
+    repeat: times,
+    defaults: settingsIn(top.table("defaults"), [], reading),
+    cells: distinct(cells.map((section) => readCell(section, reading))),
+    cases: distinct(cases.map((section) => readCase(section, reading))),
+  };
+}

@@ -1,0 +1,129 @@
+// A pair is one case on one cell. This gives each its settings, and picks those to run.
+import { isAbsolute } from "node:path";
+import { invalid } from "../config/check-value.ts";
+import { resolveSettings } from "../config/resolve-settings.ts";
+import { RunnerError } from "../contract/errors.ts";
+import type { Warning } from "../contract/result.ts";
+import {
+  allRows,
+  type Given,
+  type Setting,
+  type Settings,
+  type SettingsTable,
+} from "../contract/setting.ts";
+import { general } from "../contract/settings.ts";
+import { nearestName } from "../platform/nearest-name.ts";
+import type { Shard } from "./formats.ts";
+import type { Case, Matrix } from "./matrix-file.ts";
+import type { PairName } from "./names.ts";
+import { isWithin } from "./workspace.ts";
+
+/** These say where things are on this machine. No other setting comes from outside the file. */
+export const MACHINE_SETTINGS = [general.kernel, general.kernelSha256, general.providerUrl];
+
+/** These shape what the command prints, and mean nothing to an attempt. */
+export const DISPLAY_SETTINGS = [general.output, general.color, general.verbose];
+
+export interface Pair extends PairName {
+  task: Case;
+  settings: Settings;
+  /** Its place in the whole file, whatever is selected. */
+  position: number;
+}
+
+function isAmong(rows: readonly { key: string }[], given: Given): boolean {
+  return rows.some(({ key }) => key === given.key);
+}
+
+function checkNativeLogName(settings: Settings): void {
+  const given = settings.given.get(general.nativeLog.key);
+  if (!given || /^(?!events\.jsonl$)[\w.-]+\.jsonl$/i.test(String(given.value))) return;
+  throw invalid(
+    given,
+    "must be a bare file name that ends in .jsonl, other than events.jsonl",
+    'Write native_log = "native.jsonl": each attempt keeps its own, beside its events.',
+  );
+}
+
+/** `../shared` would pass the checks beside the original, and be missing beside each copy. */
+function checkDirectories(settings: Settings, rows: readonly Setting<readonly string[]>[]): void {
+  for (const row of rows) {
+    const astray = settings.get(row).find((path) => !isAbsolute(path) && !isWithin(".", path));
+    if (astray === undefined) continue;
+    const reason = `${row.key} names ${astray}, which leads out of the attempt's copy of the workspace.`;
+    throw settings.reject(row, reason, "Give its absolute path.");
+  }
+}
+
+function listsDirectories(row: Setting): row is Setting<readonly string[]> {
+  return row.shape === "list" && row.kind.hint === "DIR";
+}
+
+/** Ranks flags, then the case, the cell and [defaults], then the rest of `outside`. */
+export function pairsOf(matrix: Matrix, table: SettingsTable, outside: Settings): Pair[] {
+  const machine = [...outside.given.values()]
+    .filter((given) => isAmong(MACHINE_SETTINGS, given))
+    .map((given) => ({ directory: process.cwd(), ...given }));
+  const flags = machine.filter(({ source }) => source.kind === "flag");
+  const directoryRows = allRows(table).filter(listsDirectories);
+  return matrix.cases.flatMap((task, row) =>
+    matrix.cells.map((cell, column) => {
+      const files = [...task.settings, ...cell.settings, ...matrix.defaults, ...machine];
+      const settings = resolveSettings(table, { flags, env: {}, files });
+      if (!settings.given.has(general.harness.key)) {
+        throw cell.section.reject("harness", "is missing", "Set it there, or in [defaults].");
+      }
+      checkNativeLogName(settings);
+      checkDirectories(settings, directoryRows);
+      const position = row * matrix.cells.length + column;
+      return { case: task.name, cell: cell.name, task, settings, position };
+    }),
+  );
+}
+
+/** Names what someone set and may believe to be in effect. */
+export function unusedSettings(matrix: Matrix, outside: Settings): Warning[] {
+  const variables = [...outside.given.values()]
+    .filter(({ source }) => source.kind === "environment")
+    .filter((given) => !isAmong([...MACHINE_SETTINGS, ...DISPLAY_SETTINGS], given))
+    .map(
+      ({ key, source }) => `${source.location} does not reach a matrix; set ${key} in its file.`,
+    );
+  const keys = [matrix.defaults, ...[...matrix.cells, ...matrix.cases].map((one) => one.settings)]
+    .flat()
+    .filter((given) => isAmong(DISPLAY_SETTINGS, given))
+    .map(({ key }) => `${key} has no effect in a matrix file: attempts print nothing.`);
+  return [...new Set([...variables, ...keys])].map((message) => ({
+    code: "SETTING_NOT_USED",
+    message,
+  }));
+}
+
+/** The pairs whose case, cell or `case/cell` any of the patterns matches; all if there is none. */
+export function pick(pairs: readonly Pair[], patterns: readonly string[]): Pair[] {
+  const picked = new Set(patterns.length === 0 ? pairs : []);
+  for (const pattern of patterns) {
+    const glob = new Bun.Glob(pattern);
+    const matches = pairs.filter((pair) =>
+      [pair.case, pair.cell, `${pair.case}/${pair.cell}`].some(
+        (name) => name === pattern || glob.match(name),
+      ),
+    );
+    if (matches.length === 0) {
+      const names = new Set(pairs.flatMap((pair) => [pair.case, pair.cell]));
+      throw new RunnerError("INVOCATION_INVALID", {
+        reason: `--only ${pattern} matches no case, cell or case/cell.`,
+        action: `Did you mean ${nearestName(pattern, names)}? --dry-run lists them all.`,
+      });
+    }
+    for (const pair of matches) picked.add(pair);
+  }
+  return pairs.filter((pair) => picked.has(pair));
+}
+
+/** Deals the file's attempts out in turn, so that the repeats of a slow pair are spread. */
+export function attemptsInShard(position: number, repeat: number, shard: Shard): number[] {
+  return Array.from({ length: repeat }, (_, index) => index + 1).filter(
+    (attempt) => !shard || (position * repeat + attempt - 1) % shard.count === shard.index - 1,
+  );
+}

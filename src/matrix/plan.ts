@@ -1,0 +1,118 @@
+// From a matrix file and the command's options to the attempts that are still to run.
+import type { Problem, Warning } from "../contract/result.ts";
+import type { Settings, SettingsTable } from "../contract/setting.ts";
+import type { Attempt } from "./attempt.ts";
+import type { Caps } from "./budget.ts";
+import { readManifest } from "./directory.ts";
+import { MANIFEST_FORMAT, type Manifest, type Shard } from "./formats.ts";
+import { readMatrix } from "./matrix-file.ts";
+import { attemptKey, pairKey } from "./names.ts";
+import { attemptsInShard, pairsOf, pick, unusedSettings } from "./pairs.ts";
+import {
+  type BlockedPair,
+  preflight,
+  type ReadyPair,
+  reportsCost,
+  type Surroundings,
+} from "./preflight.ts";
+import { type Reuse, reviewOutcomes } from "./reuse.ts";
+
+export interface MatrixRequest extends Surroundings, Caps {
+  file: string;
+  table: SettingsTable;
+  /** What flags, variables and the user's config file say. */
+  outside: Settings;
+  only: readonly string[];
+  shard: Shard;
+  fresh: boolean;
+}
+
+export interface Plan {
+  title: string;
+  repeat: number;
+  shard: Shard;
+  /** The keys of all pairs in the file, selected or not, in order. */
+  known: string[];
+  selected: (ReadyPair | BlockedPair)[];
+  /** Those of this shard, a round at a time: a matrix that stops early has tried every pair. */
+  attempts: Attempt[];
+  uncountedCells: string[];
+  warnings: Warning[];
+}
+
+export function readyPairs({ selected }: Pick<Plan, "selected">): ReadyPair[] {
+  return selected.flatMap((pair) => (pair.blocked ? [] : pair));
+}
+
+function cellWarnings(ready: readonly ReadyPair[]): Warning[] {
+  const all = ready.flatMap(({ cell, plan }) =>
+    plan.warnings.map(({ code, message }) => ({ code, message: `${cell}: ${message}` })),
+  );
+  return [...new Map(all.map((warning) => [warning.message, warning])).values()];
+}
+
+function capWarnings({ maxCost }: Caps, uncounted: readonly string[]): Warning[] {
+  if (maxCost === undefined || uncounted.length === 0) return [];
+  const message = `--max-cost cannot count ${uncounted.join(", ")}: the harness reports no cost. --max-tokens can.`;
+  return [{ code: "COST_NOT_COUNTED", message }];
+}
+
+export async function planMatrix(request: MatrixRequest): Promise<Plan> {
+  const { table, outside, shard } = request;
+  const matrix = readMatrix(request.file, table);
+  const pairs = pairsOf(matrix, table, outside);
+  const selected = await preflight(pick(pairs, request.only), matrix.directory, request);
+  const ready = readyPairs({ selected });
+  const attempts = ready.flatMap((pair) =>
+    attemptsInShard(pair.position, matrix.repeat, shard).map(
+      (attempt): Attempt => ({ case: pair.case, cell: pair.cell, attempt, pair }),
+    ),
+  );
+  const uncountedCells = [
+    ...new Set(ready.flatMap((pair) => (reportsCost(pair) ? [] : pair.cell))),
+  ];
+  return {
+    title: matrix.title,
+    repeat: matrix.repeat,
+    shard,
+    known: pairs.map(pairKey),
+    selected,
+    attempts: attempts.sort((a, b) => a.attempt - b.attempt),
+    uncountedCells,
+    warnings: [
+      ...unusedSettings(matrix, outside),
+      ...cellWarnings(ready),
+      ...capWarnings(request, uncountedCells),
+    ],
+  };
+}
+
+/** The first problem of each cell that cannot run, with the cell's name in it. */
+export function obstaclesOf({ selected }: Plan): Problem[] {
+  const problems = new Map<string, Problem>();
+  for (const { cell, case: task, blocked } of selected) {
+    if (!blocked || problems.has(cell)) continue;
+    const reason = `Cell ${cell} cannot run ${task}: ${blocked.details?.reason ?? blocked.message}`;
+    problems.set(cell, { ...blocked, details: { ...blocked.details, reason, cell, case: task } });
+  }
+  return [...problems.values()];
+}
+
+export interface Resumption {
+  manifest: Manifest;
+  reuse: Reuse;
+}
+
+/** Sets the plan against what the directory holds. It writes nothing. */
+export function resume(plan: Plan, { out, fresh }: MatrixRequest): Resumption {
+  // A pair that --only passes over keeps its outcomes, until a command looks at it again.
+  const earlier = readManifest(out)?.pairs ?? [];
+  const records = [...earlier, ...readyPairs(plan).map(({ record }) => record)];
+  const latest = new Map(records.map((record) => [pairKey(record), record]));
+  const pairs = plan.known.flatMap((key) => latest.get(key) ?? []);
+  const { title, repeat, shard } = plan;
+  return {
+    manifest: { schema: MANIFEST_FORMAT, title, repeat, shard, pairs },
+    reuse: reviewOutcomes(out, pairs, new Set(plan.attempts.map(attemptKey)), fresh),
+  };
+}

@@ -1,0 +1,171 @@
+// Checks every pair before any money is spent, and notes all that its outcomes will depend on.
+import { messageOf, RunnerError, toProblem } from "../contract/errors.ts";
+import type { Kernel } from "../contract/kernel.ts";
+import type { Problem } from "../contract/result.ts";
+import type { Environment, Interrupts } from "../contract/runner.ts";
+import { Settings } from "../contract/setting.ts";
+import { general, shared } from "../contract/settings.ts";
+import { canonicalJson } from "../platform/canonical-json.ts";
+import { sha256 } from "../platform/digest.ts";
+import { checkRun } from "../run/dry-run.ts";
+import type { ReadyPlan } from "../run/plan.ts";
+import { type Check, findCheck } from "./check.ts";
+import { unusable } from "./directory.ts";
+import type { PairRecord } from "./formats.ts";
+import type { Case } from "./matrix-file.ts";
+import { DISPLAY_SETTINGS, MACHINE_SETTINGS, type Pair } from "./pairs.ts";
+import { isWithin, listWorkspace, type Workspace, workspaceDigest } from "./workspace.ts";
+
+export interface Surroundings {
+  env: Environment;
+  interrupts: Interrupts;
+  /** The results directory, with symlinks resolved. It may not exist yet. */
+  out: string;
+}
+
+interface Source {
+  workspace: Workspace;
+  digest: string;
+}
+
+export interface ReadyPair extends Pair {
+  blocked?: undefined;
+  plan: ReadyPlan;
+  workspace: Workspace;
+  check: Check | undefined;
+  record: PairRecord;
+}
+
+export interface BlockedPair extends Pair {
+  blocked: Problem;
+}
+
+/** Only a harness that can be stopped at a cost reports one. */
+export function reportsCost({ plan }: ReadyPair): boolean {
+  return plan.harness.settings.includes(shared.maxCost);
+}
+
+function without(settings: Settings, rows: readonly { key: string }[]): Settings {
+  const given = [...settings.given].filter(([key]) => !rows.some((row) => row.key === key));
+  return new Settings(new Map(given), settings.inapplicable);
+}
+
+function valuesOf({ given }: Settings): string {
+  return canonicalJson(Object.fromEntries([...given].map(([key, { value }]) => [key, value])));
+}
+
+async function remembered<Key, Value>(
+  memory: Map<Key, Value>,
+  key: Key,
+  find: () => Promise<Value>,
+): Promise<Value> {
+  const value = memory.get(key) ?? (await find());
+  memory.set(key, value);
+  return value;
+}
+
+async function readSource(
+  { workspace: root, section }: Case,
+  { out, interrupts }: Surroundings,
+): Promise<Source> {
+  if (root === out || isWithin(`${out}/attempts`, root)) {
+    throw unusable(`The results would overwrite the workspace ${root}.`);
+  }
+  try {
+    const workspace = listWorkspace(root, out);
+    return { workspace, digest: await workspaceDigest(workspace, interrupts.stop) };
+  } catch (error) {
+    const action = "Remove or repair what it names.";
+    throw section.reject("workspace", `cannot be copied: ${messageOf(error)}`, action);
+  }
+}
+
+function recordOf(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): PairRecord {
+  const { harnessVersion, kernel, selection } = plan;
+  const digests = {
+    argv: sha256(canonicalJson(pair.task.argv)),
+    settings: sha256(valuesOf(without(pair.settings, [...MACHINE_SETTINGS, ...DISPLAY_SETTINGS]))),
+    workspace: source.digest,
+    check: check?.digest ?? sha256(""),
+    kernel: sha256(kernel.sha256 + kernel.image.sha256),
+    harnessVersion: sha256(harnessVersion ?? ""),
+  };
+  // Shards may reach a model by different routes, but a rehearsal must not pass for the real run.
+  const route = [selection.auth.profile.id, selection.auth.providerUrl];
+  return {
+    case: pair.case,
+    cell: pair.cell,
+    harness: plan.harness.id,
+    harnessVersion,
+    model: pair.settings.get(general.model) ?? null,
+    digests,
+    fingerprint: sha256(canonicalJson({ digests, route })),
+  };
+}
+
+/** Pairs share workspaces, checks, kernels and settings. Each is looked at once. */
+class Preflight {
+  readonly #sources = new Map<string, Source>();
+  readonly #checks = new Map<Case, Check | undefined>();
+  readonly #kernels = new Map<string, Kernel>();
+  readonly #kernelFaults = new Map<string, Problem>();
+  readonly #plans = new Map<string, ReadyPlan | Problem>();
+
+  constructor(
+    private readonly directory: string,
+    private readonly around: Surroundings,
+  ) {}
+
+  async examine(pair: Pair): Promise<ReadyPair | BlockedPair> {
+    const { task } = pair;
+    const { around, directory } = this;
+    const source = await remembered(this.#sources, task.workspace, () => readSource(task, around));
+    const check = await remembered(this.#checks, task, () =>
+      findCheck(task, directory, around.env),
+    );
+    const settings = without(pair.settings, [general.expect, general.nativeLog]);
+    const key = canonicalJson([valuesOf(settings), task.workspace, kernelKey(settings)]);
+    const plan = await remembered(this.#plans, key, () => this.#plan(settings, task));
+    if ("code" in plan) return { ...pair, blocked: plan };
+    const record = recordOf(pair, plan, source, check);
+    return { ...pair, plan, workspace: source.workspace, check, record };
+  }
+
+  async #plan(settings: Settings, { argv, workspace: cwd }: Case): Promise<ReadyPlan | Problem> {
+    const { env, interrupts } = this.around;
+    if (interrupts.stop.aborted) throw cancellation(interrupts);
+    const key = kernelKey(settings);
+    const request = { settings, cwd, argv, env, interrupts, kernel: this.#kernels.get(key) };
+    const plan = this.#kernelFaults.get(key) ?? (await checkRun(request).catch(toProblem));
+    if ("code" in plan) {
+      if (plan.code === "KERNEL_RETRIEVAL_FAILED") this.#kernelFaults.set(key, plan);
+      return plan;
+    }
+    if (plan.blocked) return plan.blocked;
+    this.#kernels.set(key, plan.kernel);
+    return plan;
+  }
+}
+
+function kernelKey(settings: Settings): string {
+  const given = settings.given.get(general.kernel.key);
+  return canonicalJson([given?.directory, given?.value, settings.get(general.kernelSha256)]);
+}
+
+export function cancellation({ stop }: Interrupts): RunnerError {
+  const action = "Repeat the command to finish the rest.";
+  return new RunnerError("CANCELLED", { reason: String(stop.reason), action });
+}
+
+/** `directory` is that of the matrix file. Throws for a fault in a workspace or a check. */
+export async function preflight(
+  pairs: readonly Pair[],
+  directory: string,
+  around: Surroundings,
+): Promise<(ReadyPair | BlockedPair)[]> {
+  const checks = new Preflight(directory, around);
+  const examined: (ReadyPair | BlockedPair)[] = [];
+  for (const pair of pairs) examined.push(await checks.examine(pair));
+  if (around.interrupts.stop.aborted) throw cancellation(around.interrupts);
+  return examined;
+}

@@ -1,0 +1,90 @@
+// What a matrix says on stderr while it runs.
+import { stderr } from "../output/sink.ts";
+import { harmless, oneLine, seconds } from "../output/text.ts";
+import type { Budget } from "./budget.ts";
+import type { Outcome } from "./formats.ts";
+import { type AttemptName, attemptLabel } from "./names.ts";
+import { describeSpending } from "./report/wording.ts";
+
+const REDRAW_INTERVAL_MS = 250;
+const MAX_LIVE_ROWS = 8;
+// Without wrapping, each live row is one line however narrow the terminal, so it can be erased.
+const [NO_WRAP, WRAP, ERASE_LINE_ABOVE] = ["\x1b[?7l", "\x1b[?7h", "\x1b[A\x1b[2K"];
+
+export interface Course {
+  total: number;
+  done: number;
+  failed: number;
+}
+
+/** One line for each attempt that ends; on a terminal, also live rows below them. */
+export class Progress implements Disposable {
+  readonly #running = new Map<AttemptName, { since: number; activity: string }>();
+  readonly #timer: Timer | undefined;
+  #drawnRows = 0;
+
+  constructor(
+    private readonly course: Course,
+    private readonly budget: Budget,
+    private live: boolean,
+  ) {
+    if (live) this.#timer = setInterval(() => this.#show([]), REDRAW_INTERVAL_MS);
+  }
+
+  started(attempt: AttemptName): void {
+    this.#running.set(attempt, { since: performance.now(), activity: "" });
+  }
+
+  doing(attempt: AttemptName, activity: string): void {
+    const row = this.#running.get(attempt);
+    if (row) row.activity = activity;
+  }
+
+  retrying(attempt: AttemptName, code: string, waitMs: number): void {
+    this.doing(attempt, "retrying");
+    this.#show([`${attemptLabel(attempt)}: ${code}, retrying in ${seconds(waitMs)}`]);
+  }
+
+  /** Without an outcome, it was interrupted. */
+  ended(attempt: AttemptName, outcome: Outcome | undefined): void {
+    this.#running.delete(attempt);
+    if (!outcome) return;
+    const { course } = this;
+    course.done++;
+    if (!outcome.passed) course.failed++;
+    const place = `[${String(course.done).padStart(String(course.total).length)}/${course.total}]`;
+    const took = seconds(outcome.result?.timing.durationMs ?? 0);
+    const verdict = outcome.passed ? "pass" : "FAIL";
+    const line = `${place} ${verdict} ${attemptLabel(attempt)} (${took}) ${outcome.failureCode ?? ""}`;
+    this.#show([line.trimEnd()]);
+  }
+
+  #liveRows(): string[] {
+    const { done, total, failed } = this.course;
+    const rows = [...this.#running]
+      .slice(0, MAX_LIVE_ROWS)
+      .map(([attempt, { since, activity }]) => {
+        const elapsed = seconds(performance.now() - since);
+        return `  ${attemptLabel(attempt)} [${elapsed}] ${oneLine(activity)}`;
+      });
+    const counts = [`${done}/${total} done`, `${failed} failed`, `${this.#running.size} running`];
+    return [[...counts, ...describeSpending(this.budget.used)].join(", "), ...rows];
+  }
+
+  #show(lines: readonly string[]): void {
+    const text = (some: readonly string[]): string =>
+      some.map((line) => `${harmless(line)}\n`).join("");
+    const rows = this.live ? this.#liveRows() : [];
+    const below = this.live ? NO_WRAP + text(rows) + WRAP : "";
+    // The return goes back over a ^C that the terminal echoed.
+    const erase = this.#drawnRows > 0 ? `\r\x1b[2K${ERASE_LINE_ABOVE.repeat(this.#drawnRows)}` : "";
+    stderr.write(erase + text(lines) + below);
+    this.#drawnRows = rows.length;
+  }
+
+  [Symbol.dispose](): void {
+    clearInterval(this.#timer);
+    this.live = false;
+    this.#show([]);
+  }
+}

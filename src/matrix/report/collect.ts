@@ -1,0 +1,142 @@
+// Gathers the outcomes of one or more directories into a grid. Only their figures stay in memory.
+import { join } from "node:path";
+import { readManifest, unusable } from "../directory.ts";
+import type { Manifest, PairRecord, Spending, StoredOutcome } from "../formats.ts";
+import { attemptKey, attemptLabel, attemptPath, pairKey, pairLabel } from "../names.ts";
+import { OutcomeReader, type Span } from "../outcomes.ts";
+import { isCurrent } from "../reuse.ts";
+
+interface Origin {
+  directory: string;
+  manifest: Manifest;
+  reader: OutcomeReader;
+}
+
+/** The figures of one outcome, and the way back to the rest of it. */
+export interface Mark extends Pick<StoredOutcome, "attempt" | "passed" | "failureCode"> {
+  durationMs: number | undefined;
+  spent: Spending;
+  origin: Origin;
+  span: Span;
+}
+
+/** One case on one cell. */
+export interface Square extends PairRecord {
+  /** In the order of their attempts. */
+  marks: Mark[];
+  missing: number[];
+}
+
+export interface Results extends Disposable {
+  title: string;
+  squares: Square[];
+  missingShards: string[];
+}
+
+export function outcomeOf({ origin, span }: Mark): StoredOutcome {
+  const { outcome } = origin.reader.lineAt(span);
+  if (!outcome) throw unusable(`The outcomes in ${origin.directory} changed while being read.`);
+  return outcome;
+}
+
+/** Where the attempt's workspace and events are. */
+export function filesOf(square: Square, { origin, attempt }: Mark): string {
+  return join(origin.directory, attemptPath({ ...square, attempt }));
+}
+
+function manifestOf(directory: string): Manifest {
+  const manifest = readManifest(directory);
+  if (manifest) return manifest;
+  throw unusable(
+    `${directory} has no prose-matrix.json.`,
+    "Name the --out directories of `prose cli matrix run`.",
+  );
+}
+
+/** A pass from before a change must not fill a gap in the suite as it is now. */
+function mergePairs(origins: readonly Origin[]): PairRecord[] {
+  const first = new Map<string, { pair: PairRecord; directory: string }>();
+  for (const { directory, manifest } of origins) {
+    for (const pair of manifest.pairs) {
+      const known = first.get(pairKey(pair)) ?? { pair, directory };
+      first.set(pairKey(pair), known);
+      const differences = Object.keys(pair.digests).filter(
+        (part) => pair.digests[part] !== known.pair.digests[part],
+      );
+      if (differences.length === 0) continue;
+      throw unusable(
+        `${known.directory} and ${directory} ran ${pairLabel(pair)} with different ${differences.join(", ")}.`,
+        "Run the older one again, or report on each alone.",
+      );
+    }
+  }
+  return [...first.values()].map(({ pair }) => pair);
+}
+
+function addMarks(origin: Origin, marks: Map<string, Mark>): void {
+  const pairs = new Map(origin.manifest.pairs.map((pair) => [pairKey(pair), pair]));
+  for (const { outcome, span } of origin.reader.lines()) {
+    if (!outcome || !isCurrent(outcome, pairs.get(pairKey(outcome)))) continue;
+    const rival = marks.get(attemptKey(outcome))?.origin ?? origin;
+    if (rival !== origin) {
+      throw unusable(
+        `${rival.directory} and ${origin.directory} both hold ${attemptLabel(outcome)}.`,
+        "Name the shards of one split, each once.",
+      );
+    }
+    const { attempt, passed, failureCode, spent, result } = outcome;
+    const durationMs = result?.timing.durationMs;
+    marks.set(attemptKey(outcome), {
+      attempt,
+      passed,
+      failureCode,
+      spent,
+      durationMs,
+      origin,
+      span,
+    });
+  }
+}
+
+function absentShards(origins: readonly Origin[]): string[] {
+  const shards = origins.map(({ manifest }) => manifest.shard);
+  const count = shards[0]?.count ?? 0;
+  if (shards.some((shard) => shard?.count !== count)) return [];
+  return Array.from({ length: count }, (_, index) => index + 1)
+    .filter((index) => !shards.some((shard) => shard?.index === index))
+    .map((index) => `${index}/${count}`);
+}
+
+/** `scope` has the keys of the attempts to cover. Without it, the whole matrix is expected. */
+export function collect(directories: readonly string[], scope?: ReadonlySet<string>): Results {
+  using readers = new DisposableStack();
+  const origins = directories.map((directory) => ({
+    directory,
+    manifest: manifestOf(directory),
+    reader: readers.use(new OutcomeReader(directory)),
+  }));
+  const pairs = mergePairs(origins);
+  const marks = new Map<string, Mark>();
+  for (const origin of origins) addMarks(origin, marks);
+
+  const repeat = Math.max(...origins.map(({ manifest }) => manifest.repeat));
+  const squares = pairs.flatMap((pair) => {
+    const square: Square = { ...pair, marks: [], missing: [] };
+    for (let attempt = 1; attempt <= repeat; attempt++) {
+      const key = attemptKey({ case: pair.case, cell: pair.cell, attempt });
+      if (scope && !scope.has(key)) continue;
+      const mark = marks.get(key);
+      if (mark) square.marks.push(mark);
+      else square.missing.push(attempt);
+    }
+    return square.marks.length + square.missing.length > 0 ? square : [];
+  });
+  const incomplete = !scope && squares.some(({ missing }) => missing.length > 0);
+  const held = readers.move();
+  return {
+    title: origins[0]?.manifest.title ?? "",
+    squares,
+    missingShards: incomplete ? absentShards(origins) : [],
+    [Symbol.dispose]: () => held.dispose(),
+  };
+}

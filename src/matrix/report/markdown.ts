@@ -1,0 +1,69 @@
+// summary.md, for a CI job summary.
+import { harmless, oneLine } from "../../output/text.ts";
+import type { Tally } from "../formats.ts";
+import { attemptLabel } from "../names.ts";
+import { outcomeOf } from "./collect.ts";
+import { type Grid, tallyOf } from "./grid.ts";
+import * as say from "./wording.ts";
+
+// GitHub drops a summary of more than 1 MiB.
+const MAX_SQUARES = 4000;
+const MAX_LISTED = 50;
+const MAX_REASON_CHARACTERS = 500;
+
+const SIGNS = { pass: "✅", mixed: "🟡", fail: "❌", open: "⬜" } as const;
+
+/** The user's own words, such as a name, with no Markdown or HTML left in effect. */
+function plain(text: string): string {
+  return harmless(text).replace(/[\\`*_[\]<>|&~$!]/g, "\\$&");
+}
+
+/** A model's words. Only in a code span are links and @mentions inert too. */
+export function codeSpan(text: string): string {
+  const line = say.clipped(harmless(oneLine(text)), MAX_REASON_CHARACTERS);
+  const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
+  const fence = "`".repeat(longestRun + 1);
+  return `${fence} ${line} ${fence}`;
+}
+
+function figures(tally: Tally | undefined): string {
+  if (!tally) return "";
+  const rate = `${SIGNS[say.statusOf(tally)]} **${say.describeRate(tally)}**`;
+  return [rate, ...say.describeEffort(tally).map(plain)].join(" · ");
+}
+
+function table({ columns, rows }: Grid): string[] {
+  const row = (cells: readonly string[]): string => `| ${cells.join(" | ")} |`;
+  const shown = rows.slice(0, Math.ceil(MAX_SQUARES / columns.length));
+  const left = rows.length - shown.length;
+  return [
+    row(["Case", ...columns.map(({ cell }) => plain(cell))]),
+    row(["---", ...columns.map(() => "---")]),
+    ...shown.map(({ case: name, squares }) =>
+      row([plain(name), ...squares.map((square) => figures(square && tallyOf([square])))]),
+    ),
+    ...(left > 0 ? [row([`and ${left} more`])] : []),
+    row(["**All**", ...columns.map(({ tally }) => figures(tally))]),
+  ];
+}
+
+function list(heading: string, items: readonly string[]): string[] {
+  return items.length === 0 ? [] : ["", `### ${heading}`, "", ...items.map((item) => `- ${item}`)];
+}
+
+export function markdownReport(grid: Grid): string[] {
+  const failures = say.firstOf(grid.failures, MAX_LISTED, ({ mark }) => {
+    const outcome = outcomeOf(mark);
+    const why = `${outcome.failureCode}: ${say.explainFailure(outcome)}`;
+    return `${plain(attemptLabel(outcome))}: ${codeSpan(why)}`;
+  });
+  return [
+    `## ${plain(grid.title)}: ${say.headline(grid.total)}`,
+    "",
+    ...table(grid),
+    "",
+    plain([say.LEGEND, ...say.describeUncounted(grid)].join(" ")),
+    ...list("Failed", failures),
+    ...list("Missing", say.describeMissing(grid, MAX_LISTED).map(plain)),
+  ].map((line) => `${line}\n`);
+}

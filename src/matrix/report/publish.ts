@@ -1,0 +1,81 @@
+// Writes the report files, and sums the results up for the command to print.
+import { appendFileSync, closeSync, openSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { problem } from "../../contract/errors.ts";
+import type { Problem } from "../../contract/result.ts";
+import { REPORTS } from "../directory.ts";
+import type { MatrixReport } from "../formats.ts";
+import { counted } from "../names.ts";
+import type { Results } from "./collect.ts";
+import { type Grid, gridOf, tallyOf } from "./grid.ts";
+import { htmlReport } from "./html.ts";
+import { junitReport } from "./junit.ts";
+import { markdownReport } from "./markdown.ts";
+import { terminalReport } from "./terminal.ts";
+import { describeMissing } from "./wording.ts";
+
+const FAILED_ATTEMPT_EXIT_CODE = 1;
+const MAX_NAMED_GAPS = 3;
+
+export interface Published {
+  report: MatrixReport;
+  lines: string[];
+  exitCode: number;
+}
+
+/** A piece at a time, since the page holds every answer; a reader never sees half a file. */
+function save(directory: string, name: string, pieces: Iterable<string>): string {
+  const [draft, path] = [join(directory, `.${name}.tmp`), join(directory, name)];
+  const descriptor = openSync(draft, "w");
+  try {
+    for (const piece of pieces) appendFileSync(descriptor, piece);
+  } finally {
+    closeSync(descriptor);
+  }
+  renameSync(draft, path);
+  return path;
+}
+
+function incompleteness(grid: Grid): Problem | null {
+  if (grid.total.missing === 0) return null;
+  const gaps = describeMissing(grid, MAX_NAMED_GAPS).join("; ");
+  const reason = `${counted(grid.total.missing, "attempt")} missing: ${gaps}.`;
+  return problem("MATRIX_INCOMPLETE", { reason });
+}
+
+/** The caller holds the lock of `out`. `run` is what only a run knows. */
+export function publish(
+  results: Results,
+  out: string,
+  run: { reused?: number; error?: Problem } = {},
+): Published {
+  const grid = gridOf(results);
+  const { title, total, missingShards, uncountedCells } = grid;
+  const files = [
+    save(out, REPORTS.html, htmlReport(grid)),
+    save(out, REPORTS.markdown, markdownReport(grid)),
+    save(out, REPORTS.junit, junitReport(grid)),
+  ];
+  const error = run.error ?? incompleteness(grid);
+  const report: MatrixReport = {
+    schema: "openprose.matrix-report/1",
+    title,
+    passed: total.failed === 0 && !error,
+    total,
+    cases: grid.rows.map((row) => row.case),
+    cells: grid.columns.map(({ cell, tally }) => ({ cell, ...tally })),
+    grid: results.squares.map((one) => ({ case: one.case, cell: one.cell, ...tallyOf([one]) })),
+    missing: grid.gaps.map((one) => ({ case: one.case, cell: one.cell, attempts: one.missing })),
+    missingShards,
+    uncountedCells,
+    reused: run.reused,
+    files,
+    error,
+  };
+  const where = `Reports: ${files[0]}, with ${REPORTS.markdown} and ${REPORTS.junit} beside it.`;
+  return {
+    report,
+    lines: [...terminalReport(grid), where],
+    exitCode: total.failed > 0 ? FAILED_ATTEMPT_EXIT_CODE : (error?.exitCode ?? 0),
+  };
+}

@@ -1,0 +1,93 @@
+// The phrases that the reports share.
+import { dollars, seconds } from "../../output/text.ts";
+import type { Spending, StoredOutcome, Tally } from "../formats.ts";
+import { counted, pairLabel } from "../names.ts";
+import type { Grid } from "./grid.ts";
+
+const MAX_LISTED_NUMBERS = 10;
+
+export const LEGEND = "Pass rate, median time, and the tokens and cost of all attempts.";
+
+export function clipped(text: string, most: number): string {
+  return (text.length > most ? `${text.slice(0, most)}…` : text).toWellFormed();
+}
+
+/** The first few lines, and a count of the rest. */
+export function firstOf<Item>(
+  items: readonly Item[],
+  most: number,
+  describe: (item: Item) => string,
+): string[] {
+  const rest = items.length > most ? [`and ${items.length - most} more`] : [];
+  return [...items.slice(0, most).map(describe), ...rest];
+}
+
+function compact(count: number): string {
+  if (count < 1000) return String(count);
+  return count < 999_950 ? `${(count / 1e3).toFixed(1)}k` : `${(count / 1e6).toFixed(1)}M`;
+}
+
+export function describeSpending({ tokens, cost }: Spending): string[] {
+  return [
+    ...(tokens === null ? [] : [`${compact(tokens)} tok`]),
+    ...(cost === null ? [] : [dollars(cost)]),
+  ];
+}
+
+/** 100% means all and 0% means none, whatever the rounding. */
+export function percent({ passed, failed, passRate }: Tally): string {
+  if (passRate === null) return "-";
+  const rounded = Math.round(100 * passRate);
+  return `${Math.min(Math.max(rounded, passed > 0 ? 1 : 0), failed > 0 ? 99 : 100)}%`;
+}
+
+export function describeCount({ passed, failed, missing }: Tally): string {
+  const parts = [passed + failed > 0 && `${passed}/${passed + failed}`];
+  return [...parts, missing > 0 && `${missing} missing`].filter(Boolean).join(", ");
+}
+
+export function describeRate(tally: Tally): string {
+  if (tally.passRate === null) return describeCount(tally);
+  return `${percent(tally)} (${describeCount(tally)})`;
+}
+
+export function describeEffort(tally: Tally): string[] {
+  return [
+    ...(tally.medianMs === null ? [] : [seconds(tally.medianMs)]),
+    ...describeSpending(tally),
+  ];
+}
+
+export function statusOf({ passed, failed, missing }: Tally): "pass" | "mixed" | "fail" | "open" {
+  if (failed > 0) return passed > 0 ? "mixed" : "fail";
+  return missing > 0 ? "open" : "pass";
+}
+
+export function headline({ passed, failed, missing }: Tally): string {
+  return [
+    `${passed} of ${counted(passed + failed + missing, "attempt")} passed`,
+    ...(failed > 0 ? [`${failed} failed`] : []),
+    ...(missing > 0 ? [`${missing} missing`] : []),
+  ].join(", ");
+}
+
+export function describeMissing({ gaps, missingShards }: Grid, most: number): string[] {
+  const shards = firstOf(missingShards, MAX_LISTED_NUMBERS, String).join(", ");
+  return [
+    ...(shards ? [`shard ${shards}`] : []),
+    ...firstOf(gaps, most, (square) => {
+      const attempts = firstOf(square.missing, MAX_LISTED_NUMBERS, (attempt) => `#${attempt}`);
+      return `${pairLabel(square)} ${attempts.join(", ")}`;
+    }),
+  ];
+}
+
+export function describeUncounted({ uncountedCells }: Grid): string[] {
+  if (uncountedCells.length === 0) return [];
+  return [`Cost leaves out attempts that reported none, in ${uncountedCells.join(", ")}.`];
+}
+
+/** Why an attempt failed, with what its check printed. */
+export function explainFailure({ failureReason, check }: StoredOutcome): string {
+  return [failureReason, check?.output].filter(Boolean).join("\n");
+}

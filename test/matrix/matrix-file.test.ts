@@ -1,0 +1,97 @@
+import { expect, test } from "bun:test";
+import { join } from "node:path";
+import { settingsTable } from "../../src/cli/settings-table.ts";
+import { Settings } from "../../src/contract/setting.ts";
+import { readMatrix } from "../../src/matrix/matrix-file.ts";
+import { pairsOf } from "../../src/matrix/pairs.ts";
+import { Sandbox } from "../support/sandbox.ts";
+
+const GOOD = `repeat = 2
+[defaults]
+timeout = "6m"
+[[cell]]
+name = "one"
+harness = "claude"
+[[cell]]
+name = "two"
+harness = "codex"
+[[case]]
+name = "café"
+argv = ["run", "p.md"]
+workspace = "my work"
+`;
+
+function read(text: string) {
+  using box = new Sandbox();
+  box.write("my work/p.md", "");
+  const matrix = readMatrix(box.write("m.toml", text), settingsTable);
+  const pairs = pairsOf(matrix, settingsTable, new Settings(new Map()));
+  expect(matrix.cases[0].workspace).toBe(join(box.workspace, "my work"));
+  return [matrix.repeat, ...pairs.map((pair) => `${pair.case} ${pair.cell}`)];
+}
+
+function refusal(text: string) {
+  try {
+    read(text);
+  } catch ({ problem: { code, details, action } }) {
+    expect(code).toBe("CONFIG_INVALID");
+    return `${details.source.replace(/.*m\.toml:?/, "")}: ${details.reason} ${action}`;
+  }
+}
+
+test.each([
+  ["as it is", GOOD],
+  ["with a BOM and CRLF", `\ufeff${GOOD.replaceAll("\n", "\r\n")}`],
+  ["with a quoted number", GOOD.replace("2", '"2"')],
+])("a file reads the same %s", (_, text) => {
+  expect(read(text)).toEqual([2, "café one", "café two"]);
+});
+
+test.each([
+  ["repeat = 2", "repeat = 0", "1: repeat must be a whole number above 0."],
+  ["repeat = 2", "repeat = 1.5", "1: repeat must be a whole number above 0."],
+  ["repeat = 2", "repeat = [2]", "1: repeat must be a whole number above 0."],
+  ["repeat = 2", "repeat = 50001", "1: repeat times the cells and cases is 100002 attempts"],
+  [
+    "repeat = 2",
+    "repeats = 2",
+    "1: repeats is not a known key. Remove it, or did you mean repeat?",
+  ],
+  ["repeat = 2", 'model = "m"', "1: model is outside any table. Move it under [defaults]."],
+  ['timeout = "6m"', "repeat = 3", "3: repeat in [defaults] is misplaced."],
+  ['timeout = "6m"', 'check = ["x"]', "3: check in [defaults] is misplaced."],
+  ['timeout = "6m"', "timeout = 6", "3: timeout must be a whole number with a unit"],
+  ['timeout = "6m"', 'cwd = "."', "3: cwd in [defaults] is not a known key."],
+  ['timeout = "6m"', 'native_log = "/tmp/log"', "3: native_log must be a bare file name"],
+  ['"codex"', '"codex"\ncodex_add_dirs = [".git", "../x"]', "10: codex_add_dirs names ../x, which"],
+  ['"codex"', '"codx"', "9: harness must be one of: "],
+  ['"codex"', '"codex"\npermission_mode = "plan"', "10: permission_mode must be one of: read-only"],
+  ['harness = "codex"', "", '7: harness in cell "two" is missing.'],
+  ['name = "two"', "", "7: name in cell 2 is missing."],
+  ['"two"', '"ONE"', '8: name in cell "ONE" is used twice.'],
+  ['"two"', '"t\\nwo"', "must be one line of at most 100 characters."],
+  ["[[case]]", "[case]", "10: case must be one or more tables, each headed [[case]]."],
+  ["[[case]]", "[[cases]]", "10: cases is not a known key. Remove it, or did you mean case?"],
+  ['["run", "p.md"]', '"run p.md"', '12: argv in case "café" must be a list of quoted words'],
+  [
+    "workspace",
+    "worksapce",
+    '13: worksapce in case "café" is not a known key. Remove it, or did you mean workspace?',
+  ],
+  ['"my work"', '"absent"', "/absent, which is not a directory."],
+  ['"my work"', '"my work"\nexpect = "x"', "14: expect must be a list"],
+  ['"my work"', '"my work"\ncheck = []', '14: check in case "café" must be a list'],
+  [
+    '"my work"',
+    '"my work"\ncheck_timeout = "1m"',
+    '14: check_timeout in case "café" has no check.',
+  ],
+  ['"my work"', "“my work”", "13: Invalid TOML"],
+  [GOOD, "", "1: cell is missing. Set it to one or more tables, each headed [[cell]]."],
+])("%j as %j gets its line, key and cause", (from, to, message) => {
+  expect(refusal(GOOD.replace(from, to))).toContain(message);
+});
+
+test("a file past 1 MiB is refused", () => {
+  expect(refusal(`${GOOD}#${"x".repeat(1024 * 1024)}`)).toContain("larger than 1048576 bytes");
+});
