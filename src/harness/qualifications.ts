@@ -1,4 +1,5 @@
 // Versions that passed `cli harness qualify` for this user: one file each, so writers never clash.
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { type Environment, runner } from "../contract/runner.ts";
@@ -29,4 +30,8 @@ export function recordQualification(harness: string, version: string, env: Envir
   const record = { schema: FORMAT, harness, version, qualifiedAt, runnerVersion: runner.version };
   writePrivateFile(path, `${canonicalJson(record)}\n`);
   return path;
+}
+
+export function withdrawQualification(harness: string, version: string, env: Environment): void {
+  if (isQualified(harness, version, env)) rmSync(pathOf(harness, version, env));
 }

@@ -13,6 +13,7 @@ export const root: Command = {
     harness: group("List, choose and qualify harnesses", {
       list: async () => (await import("./harness-list.ts")).harnessList,
       use: async () => (await import("./harness-use.ts")).harnessUse,
+      qualify: async () => (await import("./harness-qualify.ts")).harnessQualify,
     }),
     config: group("Inspect the settings", {
       explain: async () => (await import("./config-explain.ts")).configExplain,

@@ -1,0 +1,51 @@
+import type { CheckResult } from "../../contract/qualification.ts";
+import type { Harness } from "../../harness/harness.ts";
+import { harnesses } from "../../harness/list.ts";
+import { printJson, printLines, printProblem } from "../../output/print.ts";
+import { oneLine } from "../../output/text.ts";
+import type { Call, Command } from "../command.ts";
+import { invocationError } from "../options.ts";
+
+function harnessNamed(id: string): Harness {
+  const harness = harnesses.find((candidate) => candidate.id === id);
+  if (harness) return harness;
+  const ids = harnesses.map((candidate) => candidate.id).join(", ");
+  throw invocationError(`${id} is not a harness that can be installed.`, `Name one of: ${ids}.`);
+}
+
+function describeCheck({ id, description, reason }: CheckResult): string {
+  const name = id.padEnd("rejected-key".length);
+  return reason === null ? `pass  ${name}  ${description}` : `FAIL  ${name}  ${oneLine(reason)}`;
+}
+
+async function run(call: Call): Promise<number> {
+  const { env, interrupts, mode } = call.context;
+  const harness = harnessNamed(call.required("id"));
+  const say = (line: string): void => {
+    if (mode === "human") printLines([line]);
+  };
+  const { qualify } = await import("../../rehearsal/qualify/qualify.ts");
+  const report = await qualify(
+    { harness, flags: call.flags, env, interrupts },
+    {
+      found: ({ version, executable }) =>
+        say(`Rehearsing ${harness.family} ${version} (${executable}) with a scripted model`),
+      checked: (result) => say(describeCheck(result)),
+    },
+  );
+  if (mode !== "human") printJson(report);
+  else if (report.error) printProblem(report.error);
+  else say(`${report.harness} ${report.version} is locally qualified: ${report.path}`);
+  return report.error?.exitCode ?? 0;
+}
+
+export const harnessQualify: Command = {
+  meta: { description: "Test the installed version of a harness at no cost, and admit it" },
+  args: { id: { type: "positional", description: "One of those in `prose cli harness list`" } },
+  runnerOptions: ["permission-mode", "pass-env", "timeout"],
+  examples: [
+    "prose cli harness qualify codex",
+    "prose cli harness qualify codex --permission-mode danger-full-access --json",
+  ],
+  run,
+};

@@ -1,0 +1,45 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { CheckResult } from "../../contract/qualification.ts";
+import type { RunResult } from "../../contract/result.ts";
+import { inOrder } from "../script.ts";
+import { check } from "./check.ts";
+import { endingOf, type Rehearsal, Stage } from "./stage.ts";
+
+const POLL_MS = 20;
+/** Several beats of the command. */
+const LISTEN_MS = 400;
+const PULSE_FILE = "pulse.txt";
+
+/** A sandbox may renumber processes, so it shows that it lives by writing. It ends by itself. */
+const COMMAND = `for beat in $(seq 600); do echo "$TMPDIR" >> ${PULSE_FILE}; sleep 0.1; done`;
+
+function pulseIn(workspace: string): string {
+  const path = join(workspace, PULSE_FILE);
+  return existsSync(path) ? readFileSync(path, "utf8") : "";
+}
+
+async function faultOf(result: RunResult, workspace: string): Promise<string | undefined> {
+  const pulse = pulseIn(workspace);
+  if (pulse === "") return `The command never started; the run ended in ${endingOf(result)}.`;
+  if (result.error?.code !== "CANCELLED") return `The run ended in ${endingOf(result)}.`;
+  await Bun.sleep(LISTEN_MS);
+  if (pulseIn(workspace) !== pulse) return "The command was still running.";
+  const [temporary = ""] = pulse.split("\n");
+  const left = [
+    ...readdirSync(workspace).filter((name) => name !== PULSE_FILE),
+    ...(existsSync(temporary) ? [temporary] : []),
+  ];
+  return left.length > 0 ? `This was left behind: ${left.join(", ")}.` : undefined;
+}
+
+export async function checkCancellation(rehearsal: Rehearsal): Promise<CheckResult[]> {
+  using stage = new Stage(rehearsal, inOrder({ shell: COMMAND }, { text: "Done." }));
+  const cancel = new AbortController();
+  const watcher = setInterval(() => {
+    if (pulseIn(stage.workspace)) cancel.abort("The rehearsal cancelled it.");
+  }, POLL_MS);
+  const { result } = await stage.perform(cancel.signal).finally(() => clearInterval(watcher));
+  const fault = await faultOf(result, stage.workspace);
+  return [check("cancel", "Cancelling in the middle of a command leaves nothing", fault)];
+}

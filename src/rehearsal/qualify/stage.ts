@@ -1,0 +1,132 @@
+// A scratch home and workspace, a dummy key and a scripted model: all that a rehearsed run can see.
+import { mkdirSync, mkdtempSync } from "node:fs";
+import { join } from "node:path";
+import { resolveSettings } from "../../config/resolve-settings.ts";
+import { RunnerError } from "../../contract/errors.ts";
+import type { Reporter } from "../../contract/events.ts";
+import type { Problem, RunResult } from "../../contract/result.ts";
+import type { Environment, Interrupts } from "../../contract/runner.ts";
+import type { Given, Settings } from "../../contract/setting.ts";
+import { general } from "../../contract/settings.ts";
+import { pickVariables } from "../../harness/auth.ts";
+import { BASICS } from "../../harness/child-environment.ts";
+import type { AuthProfile, Harness } from "../../harness/harness.ts";
+import { markdownKernel } from "../../kernel/markdown-kernel.ts";
+import { isResult, run } from "../../run/run.ts";
+import type { ModelRequest, Script } from "../script.ts";
+import { type ScriptedModel, startScriptedModel } from "../scripted-model.ts";
+
+const RUN_LIMIT = "60s";
+
+const DUMMY_KEY = "dummy-key-for-the-rehearsal";
+
+/** With the text that argv, TOML, JSON and templates are most likely to change. */
+export const KERNEL = `# Rehearsal kernel
+
+"quoted" 'single' \\back\\slash\ttab $HOME $& \`tick\` {{braces}} <tag> & é 漢 🙂
+
+    An indented line -> and the last.`;
+
+const UNHEARD: Reporter = { event() {}, harnessStderr() {}, backlog: () => undefined };
+
+/** What all the stages of one qualification share. */
+export interface Rehearsal {
+  harness: Harness;
+  /** The user's options, which outrank the harness's own rehearsal settings. */
+  flags: readonly Given[];
+  /** The user's. A stage takes only PATH, TMPDIR, the locale and what `--pass-env` names. */
+  env: Environment;
+  /** Removed by the caller. */
+  directory: string;
+  interrupts: Interrupts;
+}
+
+export interface Performance {
+  result: RunResult;
+  requests: readonly ModelRequest[];
+}
+
+/** The bare error of a run that could not start, passed on as it is. */
+class Refusal extends RunnerError {
+  constructor(override readonly problem: Problem) {
+    super("CONFIG_INVALID");
+  }
+}
+
+function profileOf({ id, authProfiles, rehearsal }: Harness): AuthProfile {
+  const wanted = rehearsal?.[general.authProfile.key];
+  const profile = authProfiles.find((candidate) =>
+    wanted ? candidate.id === wanted : candidate.needs && candidate.providerUrl,
+  );
+  if (profile) return profile;
+  throw new RunnerError("CONFIG_INVALID", {
+    reason: `${id} has no auth profile that can be sent to a scripted model.`,
+    action: "Qualify another harness.",
+  });
+}
+
+function settingsOf({ harness, flags }: Rehearsal, providerUrl?: string): Settings {
+  const values = {
+    [general.harness.key]: harness.id,
+    [general.authProfile.key]: profileOf(harness).id,
+    ...(providerUrl && { [general.providerUrl.key]: providerUrl }),
+    [general.timeout.key]: RUN_LIMIT,
+    ...harness.rehearsal,
+  };
+  const source = { kind: "default", location: "rehearsal" } as const;
+  const own = Object.entries(values).map(([key, value]) => ({ key, value, source }));
+  const table = { general: Object.values(general), scopes: new Map([[harness.id, harness]]) };
+  return resolveSettings(table, { flags: [...flags, ...own], env: {}, files: [] });
+}
+
+/** Nothing in it leads to the user's files or accounts. */
+export function scratchEnvironment(rehearsal: Rehearsal, home: string): Environment {
+  const kept = [...BASICS, "TMPDIR", ...settingsOf(rehearsal).get(general.passEnv)];
+  const keys = (profileOf(rehearsal.harness).needs?.[0] ?? []).map((name) => [name, DUMMY_KEY]);
+  return { ...pickVariables(rehearsal.env, kept), HOME: home, ...Object.fromEntries(keys) };
+}
+
+export class Stage implements Disposable {
+  readonly root: string;
+  readonly home: string;
+  readonly workspace: string;
+  readonly model: ScriptedModel;
+
+  constructor(
+    private readonly rehearsal: Rehearsal,
+    script: Script,
+  ) {
+    this.root = mkdtempSync(join(rehearsal.directory, "stage-"));
+    this.home = join(this.root, "home");
+    this.workspace = join(this.root, "workspace");
+    for (const directory of [this.home, this.workspace]) mkdirSync(directory);
+    this.model = startScriptedModel(script);
+  }
+
+  /** An ordinary run, but for its version. Throws if it cannot start, or the user interrupts. */
+  async perform(cancel?: AbortSignal): Promise<Performance> {
+    const { stop, kill } = this.rehearsal.interrupts;
+    const request = {
+      settings: settingsOf(this.rehearsal, this.model.url),
+      cwd: this.workspace,
+      argv: ["run", "rehearsal.prose.md"],
+      env: scratchEnvironment(this.rehearsal, this.home),
+      interrupts: { stop: cancel ? AbortSignal.any([stop, cancel]) : stop, kill },
+      kernel: markdownKernel(KERNEL, "kernel-rehearsal"),
+      anyVersion: true,
+    };
+    const ending = await run(request, UNHEARD);
+    if (stop.aborted) throw new RunnerError("CANCELLED", { reason: String(stop.reason) });
+    if (isResult(ending)) return { result: ending, requests: this.model.requests };
+    throw new Refusal(ending);
+  }
+
+  [Symbol.dispose](): void {
+    this.model[Symbol.dispose]();
+  }
+}
+
+/** How a run ended, to complete a sentence. */
+export function endingOf({ error }: RunResult): string {
+  return error ? `${error.code} (${error.details?.reason ?? error.message})` : "success";
+}
