@@ -32,6 +32,8 @@ export interface Reply {
   stall?: boolean;
   /** Answers with this HTTP error; `text` is its message. */
   status?: number;
+  /** Sent with that error, such as `retry-after`. */
+  headers?: Record<string, string>;
 }
 
 export type Script = (request: ModelRequest) => Reply | Promise<Reply>;

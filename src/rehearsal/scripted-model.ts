@@ -41,9 +41,9 @@ function streamResponse(wire: Wire, turn: Turn, stall: boolean): Response {
   return new Response(body, { headers: { "content-type": "text/event-stream" } });
 }
 
-function errorResponse({ status = 500, text = `scripted ${status}` }: Reply): Response {
+function errorResponse({ status = 500, text = `scripted ${status}`, headers }: Reply): Response {
   const error = { type: ERROR_TYPES[status] ?? "api_error", message: text };
-  return Response.json({ type: "error", error }, { status });
+  return Response.json({ type: "error", error }, { status, headers });
 }
 
 /** Serves Anthropic's and both of OpenAI's protocols on a loopback port. */

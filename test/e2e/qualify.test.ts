@@ -103,8 +103,13 @@ test.each([
     { kernel: "The kernel arrived changed." },
   ],
   [
+    "drops the kernel's blank lines, unknown to its adapter",
+    `cat -s "$4" > "$4.new"; exec ${AGENTS_SDK} "$@" --instructions "$4.new"`,
+    { kernel: "The kernel arrived changed." },
+  ],
+  [
     "sends the kernel as the user",
-    `exec ${AGENTS_SDK} "$@" --instructions "$0" --prompt "$(cat "$4")"`,
+    `exec ${AGENTS_SDK} "$@" --instructions "$0" --prompt "$(cat "$4"; echo .)"`,
     { kernel: "The kernel arrived in the user role." },
   ],
   [

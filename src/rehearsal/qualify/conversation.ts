@@ -1,34 +1,14 @@
 // What the model is sent, and what the run makes of its replies.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Placement } from "../../contract/kernel.ts";
 import type { CheckResult } from "../../contract/qualification.ts";
-import { inOrder, type ModelRequest } from "../script.ts";
+import { inOrder } from "../script.ts";
 import { check, unreached } from "./check.ts";
-import { endingOf, KERNEL, type Performance, type Rehearsal, Stage } from "./stage.ts";
+import { kernelFault, kernelPromise } from "./kernel.ts";
+import { endingOf, type Performance, type Rehearsal, Stage } from "./stage.ts";
 
 const ANSWER = "The rehearsal is over.";
 const MAX_QUOTED_CHARACTERS = 300;
-const ROLES = ["system", "developer", "user"] as const;
-
-type Role = (typeof ROLES)[number];
-
-const ROLE_OF: Record<Placement, Role> = { "system-append": "system", developer: "developer" };
-
-function kernelFault(requests: readonly ModelRequest[], role: Role): string | undefined {
-  const carries = (request: ModelRequest, as: Role): boolean =>
-    request[as].some((text) => text.includes(KERNEL));
-  if (requests.some((request) => carries(request, role))) {
-    // A side request, such as for a title, needs no kernel. One with a tool result is none.
-    const lost = requests.some((later) => later.toolResults.length > 0 && !carries(later, role));
-    return lost ? "The kernel was gone after the first tool call." : undefined;
-  }
-  const other = ROLES.find((as) => requests.some((request) => carries(request, as)));
-  if (other) return `The kernel arrived in the ${other} role.`;
-  const [heading = KERNEL] = KERNEL.split("\n");
-  const changed = requests.some(({ raw }) => raw.includes(heading));
-  return changed ? "The kernel arrived changed." : "The kernel never reached the model.";
-}
 
 function toolFault({ result, requests }: Performance, secret: string): string | undefined {
   const results = requests.flatMap(({ toolResults }) => toolResults);
@@ -53,12 +33,12 @@ export async function checkConversation(rehearsal: Rehearsal): Promise<CheckResu
   using stage = new Stage(rehearsal, inOrder({ shell: "cat note.txt" }, { text: ANSWER }));
   writeFileSync(join(stage.workspace, "note.txt"), secret);
   const performed = await stage.perform();
-  const role = ROLE_OF[rehearsal.harness.placement];
+  const { harness } = rehearsal;
   return [
     check(
       "kernel",
-      `The kernel arrives unchanged, in the ${role} role`,
-      unreached(performed) ?? kernelFault(performed.requests, role),
+      kernelPromise(harness),
+      unreached(performed) ?? kernelFault(performed.requests, harness),
     ),
     check("tool", "A tool call round-trips", unreached(performed) ?? toolFault(performed, secret)),
     check("success", "A finished run is a success, with its answer", successFault(performed)),

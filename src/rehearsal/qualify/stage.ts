@@ -11,21 +11,14 @@ import { general } from "../../contract/settings.ts";
 import { pickVariables } from "../../harness/auth.ts";
 import { BASICS } from "../../harness/child-environment.ts";
 import type { AuthProfile, Harness } from "../../harness/harness.ts";
-import { markdownKernel } from "../../kernel/markdown-kernel.ts";
 import { isResult, run } from "../../run/run.ts";
 import type { ModelRequest, Script } from "../script.ts";
 import { type ScriptedModel, startScriptedModel } from "../scripted-model.ts";
+import { KERNEL } from "./kernel.ts";
 
 const RUN_LIMIT = "60s";
 
 const DUMMY_KEY = "dummy-key-for-the-rehearsal";
-
-/** With the text that argv, TOML, JSON and templates are most likely to change. */
-export const KERNEL = `# Rehearsal kernel
-
-"quoted" 'single' \\back\\slash\ttab $HOME $& \`tick\` {{braces}} <tag> & é 漢 🙂
-
-    An indented line -> and the last.`;
 
 const UNHEARD: Reporter = { event() {}, harnessStderr() {}, backlog: () => undefined };
 
@@ -53,7 +46,7 @@ class Refusal extends RunnerError {
   }
 }
 
-function profileOf({ id, authProfiles, rehearsal }: Harness): AuthProfile {
+export function rehearsalProfile({ id, authProfiles, rehearsal }: Harness): AuthProfile {
   const wanted = rehearsal?.[general.authProfile.key];
   const profile = authProfiles.find((candidate) =>
     wanted ? candidate.id === wanted : candidate.needs && candidate.providerUrl,
@@ -68,7 +61,7 @@ function profileOf({ id, authProfiles, rehearsal }: Harness): AuthProfile {
 function settingsOf({ harness, flags }: Rehearsal, providerUrl?: string): Settings {
   const values = {
     [general.harness.key]: harness.id,
-    [general.authProfile.key]: profileOf(harness).id,
+    [general.authProfile.key]: rehearsalProfile(harness).id,
     ...(providerUrl && { [general.providerUrl.key]: providerUrl }),
     [general.timeout.key]: RUN_LIMIT,
     ...harness.rehearsal,
@@ -82,7 +75,10 @@ function settingsOf({ harness, flags }: Rehearsal, providerUrl?: string): Settin
 /** Nothing in it leads to the user's files or accounts. */
 export function scratchEnvironment(rehearsal: Rehearsal, home: string): Environment {
   const kept = [...BASICS, "TMPDIR", ...settingsOf(rehearsal).get(general.passEnv)];
-  const keys = (profileOf(rehearsal.harness).needs?.[0] ?? []).map((name) => [name, DUMMY_KEY]);
+  const keys = (rehearsalProfile(rehearsal.harness).needs?.[0] ?? []).map((name) => [
+    name,
+    DUMMY_KEY,
+  ]);
   return { ...pickVariables(rehearsal.env, kept), HOME: home, ...Object.fromEntries(keys) };
 }
 
@@ -112,7 +108,7 @@ export class Stage implements Disposable {
       argv: ["run", "rehearsal.prose.md"],
       env: scratchEnvironment(this.rehearsal, this.home),
       interrupts: { stop: cancel ? AbortSignal.any([stop, cancel]) : stop, kill },
-      kernel: markdownKernel(KERNEL, "kernel-rehearsal"),
+      kernel: KERNEL,
       anyVersion: true,
     };
     const ending = await run(request, UNHEARD);
