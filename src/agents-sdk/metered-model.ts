@@ -45,12 +45,20 @@ export class MeteredModel extends OpenAIResponsesModel {
   }
 
   #explain(error: unknown): unknown {
+    const { baseURL } = this._client;
     if (error instanceof APIConnectionError) {
-      const words = `${this._client.baseURL} cannot be reached: ${messageOf(error.cause ?? error)}`;
+      const words = `${baseURL} cannot be reached: ${messageOf(error.cause ?? error)}`;
       return new Failure("ExecutionError", words, { retryable: true });
     }
-    return error instanceof APIError && error.status
-      ? httpFailure(error.status, error.message)
-      : error;
+    if (error instanceof APIError && error.status) return httpFailure(error.status, error.message);
+    // The SDK does not check a reply before it reads it.
+    if (error instanceof TypeError || error instanceof SyntaxError) {
+      const words = `${baseURL} sent no reply of OpenAI's Responses API (${error.message}).`;
+      return new Failure("ExecutionError", words);
+    }
+    if (!messageOf(error).includes("response.incomplete")) return error;
+    const { maxOutputTokens } = this.job.limits;
+    const words = `The provider cut the model's reply short; one can have ${maxOutputTokens} tokens.`;
+    return new Failure("ExecutionError", words);
   }
 }

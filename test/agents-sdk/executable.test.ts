@@ -169,6 +169,17 @@ test("a provider that has gone away is named", async () => {
   });
 });
 
+test.each([
+  ["a web page", () => new Response("<html>"), "sent no reply of OpenAI's Responses API"],
+  ["other JSON", () => Response.json({}), "sent no reply of OpenAI's Responses API"],
+  ["cut short", () => Response.json({ status: "incomplete", output: [] }), "12000 tokens"],
+])("a reply that is %s fails the run in plain words", async (_what, fetch, words) => {
+  using agent = stage(inOrder());
+  using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch });
+  agent.box.env.OPENAI_BASE_URL = server.url.origin;
+  expect((await agent.run()).lines.at(-1).message).toContain(words);
+});
+
 test("--env-file gives the key and nothing else, and .env is never read unasked", async () => {
   using agent = stage(inOrder({ shell: "env" }, { text: "Done." }));
   delete agent.box.env.OPENAI_API_KEY;
