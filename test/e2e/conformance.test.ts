@@ -84,6 +84,12 @@ describe.each(adapters.map((harness) => [harness.id, harness]))("%s", (_id, harn
     expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
   });
 
+  test("an empty reply is no success", async () => {
+    using subject = new Subject(harness, inOrder({ text: "" }));
+    const { exitCode, error } = await subject.run();
+    expect([exitCode, error.code]).toEqual([22, "HARNESS_FAILED"]);
+  });
+
   test("a model that goes silent ends in IDLE_TIMEOUT", async () => {
     using subject = new Subject(harness, inOrder({ text: "Let me", stall: true }));
     const { exitCode, error } = await subject.run("--idle-timeout", "700ms");

@@ -5,6 +5,7 @@ import type { Harness } from "../../src/harness/harness.ts";
 import { rehearsalProfile } from "../../src/rehearsal/qualify/stage.ts";
 import type { Script } from "../../src/rehearsal/script.ts";
 import { type ScriptedModel, startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
+import { installPrime } from "./fake-prime.ts";
 import { realClaude, realCodex, realOmp } from "./real-harnesses.ts";
 import { Sandbox } from "./sandbox.ts";
 
@@ -14,6 +15,11 @@ export const KEY = "dummy-key-0123456789";
 const SANDBOXES: Record<string, () => Sandbox> = {
   claude: () => new Sandbox({ claude: realClaude() }),
   codex: () => new Sandbox({ codex: realCodex() }),
+  prime() {
+    const box = new Sandbox();
+    installPrime(box);
+    return box;
+  },
   omp: () => new Sandbox({ omp: realOmp() }),
   "agents-sdk": () => new Sandbox(),
 };

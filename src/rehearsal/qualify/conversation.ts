@@ -8,7 +8,7 @@ import { kernelFault, kernelPromise } from "./kernel.ts";
 import { endingOf, type Performance, type Rehearsal, Stage } from "./stage.ts";
 
 const ANSWER = "The rehearsal is over.";
-const MAX_QUOTED_CHARACTERS = 300;
+const MAX_QUOTED_CHARACTERS = 800;
 
 function toolFault({ result, requests }: Performance, secret: string): string | undefined {
   const results = requests.flatMap(({ toolResults }) => toolResults);

@@ -65,7 +65,7 @@ async function refusal(harness: Harness, version: string, failed: string[]): Pro
   return {
     ...problem("HARNESS_INCOMPATIBLE", {
       reason: `${family} ${version} failed: ${failed.join(", ")}.${standing}`,
-      action: `Correct what the checks show, or install a tested version: ${installCommand}`,
+      action: `If it lacks a variable in the scratch home, add --pass-env NAME. Otherwise install a tested version: ${installCommand}`,
       failedChecks: failed,
     }),
     message: "The installed harness did not qualify.",
