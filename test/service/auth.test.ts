@@ -164,3 +164,25 @@ serviceTest("the body of an account error is not read", async () => {
   world.service.once("GET /organizations", (x) => x.reply({ code: "wallet_exhausted" }, 402));
   expect(await world.json(STATUS)).toMatchObject(failure(10, "SERVICE_UNAVAILABLE"));
 });
+
+serviceTest("the key does not reach a harness, even on request", async () => {
+  using world = await createWorld();
+  const seen = join(world.root, "seen");
+  world.script("claude", `env >> ${seen}; echo "2.1.243 (Claude Code)"`);
+  const options = [
+    "--harness=claude",
+    "--auth-profile=anthropic-api-key",
+    "--kernel",
+    world.kernel,
+  ];
+  const env = { ANTHROPIC_API_KEY: "dummy-key" };
+  await world.prose([...options, "run", "hello.md"], { env });
+  const passed = await world.prose(
+    [...options, "--pass-env=OPENPROSE_API_KEY", "run", "hello.md"],
+    { env },
+  );
+  expect(passed.exitCode).toBe(2);
+  expect(world.read(seen)).toContain("dummy-key");
+  expect(world.read(seen)).not.toContain(KEY);
+  expect(world.service.requests).toEqual([]);
+});

@@ -4,7 +4,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../src/platform/digest.ts";
 import { until } from "../support/sandbox.ts";
-import { frame } from "./support/stand-in.ts";
+import { frame } from "./support/run.ts";
 import { createWorld, failure, PROGRAM, SESSION, SUBMIT, serviceTest } from "./support/world.ts";
 
 const IN_SESSION = [...SUBMIT, "--session", SESSION];
@@ -148,6 +148,18 @@ serviceTest(
       x.reply({ error: "This session already has a run. Sorry." }, 409),
     );
     expect(await world.json(IN_SESSION)).toMatchObject(AMBIGUOUS);
+  },
+);
+
+serviceTest(
+  "a session that is used again for another program warns, and starts nothing",
+  async () => {
+    using world = await createWorld();
+    await world.human(IN_SESSION);
+    expect((await world.human(IN_SESSION)).stderr).not.toContain("warning");
+    world.write("hello.md", "Changed");
+    expect((await world.human(IN_SESSION)).stderr).toContain("used for another program");
+    expect(world.service.runs).toHaveLength(1);
   },
 );
 

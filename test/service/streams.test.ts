@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { readMessages } from "../../src/service/event-stream.ts";
 import { until } from "../support/sandbox.ts";
-import { frame } from "./support/stand-in.ts";
+import { frame } from "./support/run.ts";
 import { createWorld, failure, SESSION, SUBMIT, serviceTest } from "./support/world.ts";
 
 const RUN_ID = `run_${"a".repeat(64)}`;

@@ -1,15 +1,16 @@
 // A stand-in for the hosted service: real TLS on loopback, with runs, sessions and a wallet.
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import type { ServerResponse } from "node:http";
 import { createServer } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { makeCertificates } from "../../support/test-ca.ts";
+import { Exchange } from "./exchange.ts";
+import { Run } from "./run.ts";
 
 export const KEY = `rr_test_${"0123456789abcdef".repeat(2)}`;
 export const PRODUCTION_HOST = "run-prose-production.openprose.workers.dev";
-export const HOLD_CENTS = 102;
-export const REVISIONS = [
+const HOLD_CENTS = 102;
+const REVISIONS = [
   { owner: "acme", slug: "digest", rev: 2, rev_id: "b".repeat(16), commit_id: "d".repeat(16) },
   { owner: "acme", slug: "digest", rev: 1, rev_id: "a".repeat(16), commit_id: "c".repeat(16) },
 ];
@@ -32,105 +33,6 @@ function certificates() {
   issued = { ca: readFileSync(caFile, "utf8"), tls };
   rmSync(directory, { recursive: true });
   return issued;
-}
-
-export class Exchange {
-  readonly url: URL;
-
-  constructor(
-    readonly method: string,
-    readonly target: string,
-    readonly headers: Record<string, string>,
-    readonly body: string,
-    readonly response: ServerResponse,
-  ) {
-    this.url = new URL(target, "https://stand-in");
-  }
-
-  get route() {
-    return `${this.method} ${this.url.pathname}`;
-  }
-
-  query(name: string) {
-    return this.url.searchParams.get(name);
-  }
-
-  /** Text and bytes go as they are, and anything else as JSON. */
-  reply(body: unknown, status = 200, headers = {}) {
-    const raw = typeof body === "string" || body instanceof Uint8Array;
-    this.response.writeHead(status, headers).end(raw ? body : JSON.stringify(body));
-  }
-
-  openStream(headers = {}) {
-    this.response.writeHead(200, { "Content-Type": "text/event-stream", ...headers });
-    this.response.write(": heartbeat\n\n");
-    return this.response;
-  }
-
-  /** Cuts the connection, without ending the reply. */
-  drop() {
-    this.response.socket?.end();
-  }
-}
-
-export function frame(type: string, data: object) {
-  return `event: ${type}\ndata: ${JSON.stringify(data)}\n\n`;
-}
-
-export class Run {
-  readonly id = `run_${crypto.getRandomValues(Buffer.alloc(32)).toString("hex")}`;
-  readonly frames: string[] = [];
-  readonly watchers = new Set<Exchange>();
-  readonly instructions = new Map<string, string>();
-  files: Record<string, string | Uint8Array> = {};
-  /** There is one only once the run has ended. */
-  record?: Record<string, unknown>;
-
-  constructor(readonly session: string = crypto.randomUUID()) {}
-
-  emit(type: string, data: object = {}) {
-    const sequence = this.frames.length + 1;
-    const text = frame(type, { sequence, at: "2026-01-01T00:00:00Z", run_id: this.id, ...data });
-    this.frames.push(text);
-    for (const { response } of this.watchers) response.write(text);
-    return this;
-  }
-
-  say(text: string) {
-    return this.emit("text_chunk", { text });
-  }
-
-  end(fields: object = {}) {
-    const outcome = {
-      status: "completed",
-      files: Object.keys(this.files),
-      environment: { id: "builtin" },
-      price_cents: 7,
-      billing_status: "parked",
-      usage: { input_tokens: 10, output_tokens: 5 },
-      customer_id: "cus_private",
-      file_urls: { "a.txt": "https://signed.invalid/a" },
-      ...fields,
-    };
-    const created_at = "2026-01-01T00:00:00.000Z";
-    this.record = { run_id: this.id, created_at, model: "swift-1", has_patch: false, ...outcome };
-    this.emit("run_complete", outcome);
-    for (const { response } of this.watchers) response.end();
-    this.watchers.clear();
-    return this;
-  }
-
-  stream(exchange: Exchange, after = 0) {
-    const response = exchange.openStream({ "X-Run-Id": this.id });
-    for (const text of this.frames.slice(after)) response.write(text);
-    if (this.record) response.end();
-    else this.watchers.add(exchange);
-  }
-
-  dropWatchers() {
-    for (const watcher of this.watchers) watcher.drop();
-    this.watchers.clear();
-  }
 }
 
 type Handler = (exchange: Exchange) => unknown;

@@ -53,6 +53,10 @@ async function send(
   { session, waitMs }: { session: string; waitMs: number },
 ): Promise<number> {
   const { call, client, report } = service;
+  const earlier = client.journal.bySession(session);
+  if (earlier && earlier.sourceSha256 !== prepared.sourceSha256) {
+    report.note("prose: warning: this session was used for another program, and has only one run.");
+  }
   const view = new RunView(service);
   using follower: Follower = new Follower(client, {
     session,

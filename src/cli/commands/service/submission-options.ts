@@ -23,6 +23,13 @@ const MAX_FILE_BYTES = MIB;
 const LONGEST_INPUT_NAME = 128;
 const REPOSITORY = /^([A-Za-z0-9][\w-]*\/(?!\.\.?(?:@|$))[\w.-]+)(?:@([^\s\p{Cc}]+))?$/u;
 
+const REMEDIES: Readonly<Record<InputError["fault"], string>> = {
+  missing: "Check the path, which is relative to the current directory.",
+  unreadable: "Name a regular file that you may read.",
+  "too-large": "Send less, or put the data in a repository and name it with --repo.",
+  "not-text": "Save it as UTF-8.",
+};
+
 const model = matching("MODEL", "an id from `prose cli model list`", MODEL_ID);
 const environment = matching("ID", "an id in lower case, such as linux", ENVIRONMENT_ID);
 const repository = matching("REPO", "OWNER/NAME or OWNER/NAME@BRANCH", REPOSITORY);
@@ -73,7 +80,7 @@ async function readText(
     return decodeText(await load());
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    throw invocationError(`${name} ${error.message}.`, "Give UTF-8 text that is within the limit.");
+    throw invocationError(`${name} ${error.message}.`, REMEDIES[error.fault]);
   }
 }
 
