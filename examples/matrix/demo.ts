@@ -1,6 +1,6 @@
 // `npm run demo:matrix`: the suite beside this file on real Claude Code, Codex and
 // prose-agents-sdk, with a scripted model behind them. Usage: bun examples/matrix/demo.ts [DIR]
-import { mkdtempSync } from "node:fs";
+import { cpSync, mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { ModelRequest, Reply } from "../../src/rehearsal/script.ts";
@@ -42,13 +42,21 @@ using model = startScriptedModel((request) => {
   return replies[request.toolResults.length] ?? { text: "Done." };
 });
 
+// Codex's sandbox needs user namespaces, which containers often deny. Our commands are harmless.
+cpSync(join(import.meta.dir, ".."), box.workspace, { recursive: true });
+if (!Bun.spawnSync([join(box.bin, "codex"), "sandbox", "true"], { env: box.env }).success) {
+  console.log("Codex's sandbox does not work on this machine, so the demo runs Codex without it.");
+  const file = "matrix/matrix.toml";
+  box.write(file, box.read(file).replace("workspace-write", "danger-full-access"));
+}
+
 const out = resolve(process.argv[2] ?? mkdtempSync(join(tmpdir(), "matrix-demo-")));
 const command = ["cli", "matrix", "run", "matrix.toml", "--out", out, "--jobs", "3"];
 console.log("The harnesses are real here, but the model is scripted: no account is needed or");
 console.log("touched, and tokens and costs are made up. Four attempts are scripted to fail.");
 console.log(`\n$ prose ${command.join(" ")}`);
 const prose = Bun.spawn([PROSE, ...command], {
-  cwd: import.meta.dir,
+  cwd: join(box.workspace, "matrix"),
   env: {
     ...box.env,
     ANTHROPIC_API_KEY: "dummy-anthropic-key",

@@ -1,6 +1,6 @@
 // The results directory: its manifest, and the lock that keeps it to one writer.
 import { Database } from "bun:sqlite";
-import { type Dirent, existsSync, mkdirSync, realpathSync } from "node:fs";
+import { appendFileSync, type Dirent, existsSync, mkdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
 import { readStored, replaceFile } from "../platform/private-files.ts";
@@ -69,7 +69,10 @@ export function checkOwnership(directory: string): void {
  */
 export function lockDirectory(directory: string): Disposable {
   mkdirSync(directory, { recursive: true });
-  const lock = new Database(join(directory, LOCK));
+  const path = join(directory, LOCK);
+  // SQLite would open a file that we may not write read-only, and lock nothing.
+  appendFileSync(path, "");
+  const lock = new Database(path);
   try {
     lock.run("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
   } catch (error) {

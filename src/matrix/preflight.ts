@@ -82,14 +82,18 @@ async function readSource(
 
 function recordOf(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): PairRecord {
   const { harnessVersion, kernel, selection } = plan;
-  const digests = {
-    argv: sha256(canonicalJson(pair.task.argv)),
-    settings: sha256(valuesOf(without(pair.settings, [...MACHINE_SETTINGS, ...DISPLAY_SETTINGS]))),
+  const parts = {
+    argv: canonicalJson(pair.task.argv),
+    settings: valuesOf(without(pair.settings, [...MACHINE_SETTINGS, ...DISPLAY_SETTINGS])),
     workspace: source.digest,
-    check: check?.digest ?? sha256(""),
-    kernel: sha256(kernel.sha256 + kernel.image.sha256),
-    harnessVersion: sha256(harnessVersion ?? ""),
+    check: check?.digest ?? "",
+    kernel: kernel.sha256 + kernel.image.sha256,
+    harnessVersion: harnessVersion ?? "",
   };
+  const digests = Object.entries(parts).map(([name, text]) => [
+    name,
+    Bun.hash.xxHash3(text).toString(36),
+  ]);
   // Shards may reach a model by different routes, but a rehearsal must not pass for the real run.
   const route = [selection.auth.profile.id, selection.auth.providerUrl];
   return {
@@ -98,8 +102,8 @@ function recordOf(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): P
     harness: plan.harness.id,
     harnessVersion,
     model: pair.settings.get(general.model) ?? null,
-    digests,
-    fingerprint: sha256(canonicalJson({ digests, route })),
+    digests: Object.fromEntries(digests),
+    fingerprint: sha256(canonicalJson({ parts, route })),
   };
 }
 
