@@ -66,6 +66,8 @@ const prose = Bun.spawn([PROSE, ...command], {
   stdio: ["ignore", "inherit", "inherit"],
 });
 
+// Ctrl-C reaches prose too. Wait for it, so that the scratch files are removed.
+process.on("SIGINT", () => {});
 process.exitCode = await prose.exited;
 if (process.exitCode === 1) {
   const failures = Bun.JSONL.parse(await Bun.file(join(out, "outcomes.jsonl")).text())
