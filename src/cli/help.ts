@@ -56,7 +56,13 @@ export async function commandHelp(command: Command, path: readonly string[]): Pr
   const args = {
     ...command.args,
     ...Object.fromEntries(
-      taken.map(({ row, hint }) => [row.flag, { description: row.help, valueHint: hint }]),
+      taken.map(({ row, hint, choices }) => [
+        row.flag,
+        {
+          description: hint.includes("|") ? choices.join(", ") : row.help,
+          valueHint: hint.includes("|") ? "NAME" : hint,
+        },
+      ]),
     ),
     ...(command.run && {
       json: { type: "boolean", description: "Print one JSON object" } as const,

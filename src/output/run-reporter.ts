@@ -29,7 +29,9 @@ function tellPerson(event: RunEvent, notices: () => Notices, elapsed: () => stri
       if (event.failed) notices().info(`${elapsed()} ${event.tool} failed`);
       break;
     case "permission.denied":
-      notices().warn(`${event.tool} was denied: ${event.message} ${event.remedy}`);
+      notices().warn(
+        `${event.tool} was denied: ${event.message.replace(/\.?$/, ".")} ${event.remedy}`,
+      );
       break;
     case "diagnostic":
       notices()[event.level === "warning" ? "warn" : "debug"](event.message);

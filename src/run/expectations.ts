@@ -1,5 +1,6 @@
 // `--expect`: for what no stream shows, such as a write that a sandbox blocked.
 import { type BigIntStats, statSync } from "node:fs";
+import { relative } from "node:path";
 import type { RunResult } from "../contract/result.ts";
 
 interface Expectation {
@@ -53,7 +54,8 @@ export function watchExpectations(
 ): () => Promise<RunResult["expectations"]> {
   const expectations = patterns.map((pattern): Expectation => {
     const [files = "", ...text] = pattern.split("::");
-    const glob = new Bun.Glob(files);
+    // Bun finds nothing for an absolute pattern that has no wildcard.
+    const glob = new Bun.Glob(files.startsWith("/") ? relative(cwd, "/").concat(files) : files);
     return { pattern, glob, text: text.join("::"), before: snapshot(glob, cwd) };
   });
   const check = async (expectation: Expectation): Promise<RunResult["expectations"][number]> => ({

@@ -45,7 +45,8 @@ function isolationOverrides(cwd: string, version: string): string[] {
   return overrides({
     project_doc_max_bytes: 0,
     "skills.include_instructions": false,
-    // Left undecided, 0.149 trusts a writable repository, and loads its .codex/config.toml.
+    // Left undecided, 0.149 marks a writable repository as trusted. Later versions do not, and
+    // would refuse every command in one that is marked untrusted.
     projects: Bun.semver.order(version, "0.150.0") < 0 ? Object.fromEntries(untrusted) : undefined,
     "shell_environment_policy.exclude": KEY_VARIABLES,
     // The snapshot would hand the key back to commands.

@@ -13,6 +13,7 @@ import {
 } from "../steps.ts";
 import { absentMountPoints, removeIfEmpty } from "./mount-points.ts";
 import * as records from "./records.ts";
+import { isNoise, refusalIn } from "./stderr.ts";
 
 const TOOL_ITEMS = [
   "command_execution",
@@ -21,8 +22,6 @@ const TOOL_ITEMS = [
   "mcp_tool_call",
   "web_search",
 ];
-const PRIVATE_HOME_NOTICE = /^WARNING: proceeding, even though we could not \w+ PATH/;
-const REJECTED_PATCH = /patch rejected: .*/;
 const MISSING_KEY = /Missing environment variable/;
 /** A server error is worded as one of these, with no status. */
 const TRANSIENT = /high demand|stream disconnected|connection failed|error sending request/i;
@@ -96,11 +95,9 @@ export class CodexSession implements Session {
   }
 
   readStderr(line: string): { quiet: boolean; events: HarnessEvent[] } {
-    const rejection = REJECTED_PATCH.exec(line)?.[0];
-    return {
-      quiet: PRIVATE_HOME_NOTICE.test(line),
-      events: rejection ? [this.#denial("file_change", rejection)] : [],
-    };
+    const refusal = refusalIn(line);
+    const events = refusal ? [this.#denial(refusal.tool, refusal.words)] : [];
+    return { quiet: isNoise(line), events };
   }
 
   finish({ stopped }: Ending): Finish {
@@ -135,7 +132,7 @@ export class CodexSession implements Session {
   #denial(tool: string, words: string): HarnessEvent {
     const remedy =
       this.setup.sandbox === "workspace-write"
-        ? "Allow it with --codex-add-dir DIR, or --permission-mode danger-full-access"
+        ? "Allow it with --codex-add-dir DIR, --codex-network true or --permission-mode danger-full-access"
         : "Allow it with --permission-mode workspace-write";
     return { kind: "permission.denied", tool, message: words, remedy };
   }
