@@ -1,5 +1,5 @@
 // Installs what the other scripts need. Plain Node, because it is what installs Bun.
-// Usage: node build/setup.mjs [demo|harnesses]
+// Usage: node build/setup.mjs [demo|harnesses|peers]
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
@@ -30,3 +30,4 @@ if (extra) {
   const harnesses = join(root, "test", "harnesses");
   install(harnesses, { options: ["--ignore-scripts"], partial: extra === "demo" });
 }
+if (extra === "peers") install(join(root, "test", "bench"));

@@ -1,6 +1,6 @@
 // `--expect`: for what no stream shows, such as a write that a sandbox blocked.
 import { type BigIntStats, statSync } from "node:fs";
-import { relative } from "node:path";
+import { isAbsolute, relative } from "node:path";
 import type { RunResult } from "../contract/result.ts";
 
 interface Expectation {
@@ -55,7 +55,7 @@ export function watchExpectations(
   const expectations = patterns.map((pattern): Expectation => {
     const [files = "", ...text] = pattern.split("::");
     // Bun finds nothing for an absolute pattern that has no wildcard.
-    const glob = new Bun.Glob(files.startsWith("/") ? relative(cwd, "/").concat(files) : files);
+    const glob = new Bun.Glob(isAbsolute(files) ? relative(cwd, files) : files);
     return { pattern, glob, text: text.join("::"), before: snapshot(glob, cwd) };
   });
   const check = async (expectation: Expectation): Promise<RunResult["expectations"][number]> => ({

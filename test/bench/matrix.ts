@@ -4,9 +4,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { median } from "../../src/matrix/report/grid.ts";
-import { columns, seconds } from "../../src/output/text.ts";
 import { cell, fakeClaude, KEY, testCase } from "../matrix/suite.ts";
 import { PROSE, Sandbox } from "../support/sandbox.ts";
+import { printFigures, printScores } from "./scorecard.ts";
 
 const [CASES, CELLS, JOBS, GROWTH] = [5, 2, "2", 10];
 const TARGETS = { overhead: 1.2, growth: 11, megabytes: 150 };
@@ -76,28 +76,24 @@ const summary = (all) => ({
 });
 const [peer, small, large] = [summary(peers), summary(smalls), await matrix(size * GROWTH)];
 
-const row = (name, { durationMs, megabytes }) => [name, seconds(durationMs), megabytes.toFixed(0)];
-const verdicts = [
+const measured = Object.entries({
+  [`xargs -P${JOBS}, ${size} runs (median of ${rounds})`]: peer,
+  [`matrix --jobs ${JOBS}, ${size} attempts (median of ${rounds})`]: small,
+  [`matrix --jobs ${JOBS}, ${size * GROWTH} attempts`]: large,
+});
+const figures = (pick) => Object.fromEntries(measured.map(([name, one]) => [name, pick(one)]));
+printFigures(
+  "Time",
+  "s",
+  figures(({ durationMs }) => durationMs / 1000),
+);
+printFigures(
+  "Largest process",
+  "MB",
+  figures(({ megabytes }) => megabytes),
+);
+printScores([
   ["matrix / xargs", small.durationMs / peer.durationMs, TARGETS.overhead],
   [`${size * GROWTH} / ${size} attempts`, large.durationMs / small.durationMs, TARGETS.growth],
   ["peak memory, MB", large.megabytes, TARGETS.megabytes],
-];
-const lines = [
-  ...columns([
-    ["", "TIME", "LARGEST PROCESS, MB"],
-    row(`xargs -P${JOBS}, ${size} runs (median of ${rounds})`, peer),
-    row(`matrix --jobs ${JOBS}, ${size} attempts (median of ${rounds})`, small),
-    row(`matrix --jobs ${JOBS}, ${size * GROWTH} attempts`, large),
-  ]),
-  "",
-  ...columns(
-    verdicts.map(([name, value, most]) => [
-      name,
-      value.toFixed(2),
-      `target: at most ${most}`,
-      value <= most ? "met" : "MISSED",
-    ]),
-  ),
-];
-console.log(lines.join("\n"));
-process.exitCode = verdicts.every(([, value, most]) => value <= most) ? 0 : 1;
+]);

@@ -1,0 +1,22 @@
+import { FakeCodex } from "../fake-codex.ts";
+import { race } from "../race.ts";
+import { printFigures, type Score } from "../scorecard.ts";
+
+const ROUNDS = 100;
+
+export async function shortRun(binary: string): Promise<Score[]> {
+  using fake = new FakeCodex(binary);
+  fake.willSay(1);
+  const ms = await race(fake, ROUNDS, {
+    prose: fake.viaProse,
+    "prose, asking the version": fake.viaProseAndShim,
+    ...fake.peers,
+  });
+  printFigures(`Short run, instant fake Codex (median of ${ROUNDS})`, "ms", ms);
+  const onNode = ms["codex-sdk on Node"];
+  return [
+    ["short run / codex-sdk on Node", ms.prose / onNode, 0.5],
+    ["short run / codex-sdk on Bun", ms.prose / ms["codex-sdk on Bun"], 1],
+    ["short run, asking the version / codex-sdk on Node", ms["prose, asking the version"] / onNode],
+  ];
+}
