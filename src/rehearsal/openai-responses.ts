@@ -26,10 +26,16 @@ function messageItems({ id, text }: Turn): WireEvent[] {
 
 function callItems({ id, call }: Turn): WireEvent[] {
   if (!call) return [];
-  const { name, input } = call;
+  const { input, ...names } = call;
   const ids = { id: `fc_${id}`, call_id: `call_${id}` };
   return [
-    { type: "function_call", ...ids, name, arguments: JSON.stringify(input), status: "completed" },
+    {
+      type: "function_call",
+      ...ids,
+      ...names,
+      arguments: JSON.stringify(input),
+      status: "completed",
+    },
   ];
 }
 

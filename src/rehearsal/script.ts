@@ -20,6 +20,8 @@ export interface ModelRequest {
 
 export interface ToolCall {
   name: string;
+  /** For OpenAI's Responses, where Codex groups its tools for subagents. */
+  namespace?: string;
   input: Record<string, unknown>;
 }
 

@@ -52,6 +52,24 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     expect(rig.leftovers()).toEqual(NOTHING_LEFT);
   });
 
+  test("gives a subagent the kernel", async () => {
+    const isSubagent = ({ user }) => user.includes("SUBTASK");
+    const subagent = inOrder({ shell: "echo delegated > out.txt" }, { text: "Written." });
+    const agents = (name, input) => ({ call: { namespace: "multi_agent_v1", name, input } });
+    using rig = codexRig((request) => {
+      if (isSubagent(request)) return subagent(request);
+      const [spawned, waited] = request.toolResults;
+      if (!spawned) return agents("spawn_agent", { message: "SUBTASK" });
+      return waited ? done : agents("wait_agent", { targets: [JSON.parse(spawned).agent_id] });
+    }, version);
+    const { result } = await rig.run([...WRITABLE, "--model", "gpt-5.1"]);
+
+    expect(result).toMatchObject({ runnerExitCode: 0, output: done, tools: { calls: 2 } });
+    expect(rig.model.requests.find(isSubagent).developer).toContain(KERNEL);
+    expect(rig.read("out.txt")).toBe("delegated\n");
+    expect(rig.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
   test("leaves no record of a blocked write, which --expect catches", async () => {
     using rig = codexRig(inOrder({ shell: "echo pass > out.txt" }, done), version);
     const expectation = ["--expect", "out.txt::pass"];
@@ -88,9 +106,11 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     expect(rig.model.requests.length).toBeLessThanOrEqual(3);
   });
 
-  test("Ctrl-C during a command leaves no process, and no sandbox litter in the workspace", async () => {
+  test("Ctrl-C during a command leaves no process, and no sandbox litter", async () => {
     using rig = codexRig(inOrder({ shell: "touch started; sleep 300" }), version);
-    const { child, finished } = rig.start(["--output", "json", ...WRITABLE, "run", "task.md"]);
+    const options = ["--output", "json", ...WRITABLE, "--codex-add-dir", "../added"];
+    rig.write("../added/kept", "");
+    const { child, finished } = rig.start([...options, "run", "task.md"]);
     await until(() => rig.exists("started"));
     child.kill("SIGINT");
     expect((await finished).json).toMatchObject({
@@ -99,6 +119,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     });
     expect(rig.leftovers()).toEqual(NOTHING_LEFT);
     expect(readdirSync(rig.workspace)).toEqual(["started"]);
+    expect(readdirSync(join(rig.root, "added"))).toEqual(["kept"]);
   });
 });
 

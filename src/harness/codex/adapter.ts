@@ -90,7 +90,12 @@ function plan(choice: Choice, directories: string[], request: LaunchRequest): La
       : {},
     directories: home ? [home] : [],
     files: {},
-    session: new CodexSession({ task: request.task, cwd, sandbox, route: auth.profile.route }),
+    session: new CodexSession({
+      task: request.task,
+      directories: [cwd, ...directories],
+      sandbox,
+      route: auth.profile.route,
+    }),
   };
 }
 

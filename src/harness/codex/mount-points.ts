@@ -4,8 +4,11 @@ import { join } from "node:path";
 
 const NAMES = [".git", ".codex", ".agents", ".aws"];
 
-export function absentMountPoints(cwd: string): string[] {
-  return NAMES.map((name) => join(cwd, name)).filter((path) => !existsSync(path));
+/** In each directory that the sandbox makes writable, which /tmp always is. */
+export function absentMountPoints(directories: readonly string[]): string[] {
+  return [...directories, "/tmp"]
+    .flatMap((directory) => NAMES.map((name) => join(directory, name)))
+    .filter((path) => !existsSync(path));
 }
 
 export function removeIfEmpty(path: string): void {

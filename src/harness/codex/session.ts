@@ -28,7 +28,8 @@ const TRANSIENT = /high demand|stream disconnected|connection failed|error sendi
 
 interface Setup {
   task: string;
-  cwd: string;
+  /** The workspace, and those added to it. */
+  directories: readonly string[];
   sandbox: string | undefined;
   route: AuthProfile["route"];
 }
@@ -63,7 +64,7 @@ export class CodexSession implements Session {
   constructor(private readonly setup: Setup) {}
 
   open(): Step[] {
-    this.#mountPoints = absentMountPoints(this.setup.cwd);
+    this.#mountPoints = absentMountPoints(this.setup.directories);
     return sendAndClose(this.setup.task);
   }
 

@@ -20,7 +20,7 @@ const RUN_LIMIT = "60s";
 
 const DUMMY_KEY = "dummy-key-for-the-rehearsal";
 
-const UNHEARD: Reporter = { event() {}, harnessStderr() {}, backlog: () => undefined };
+const UNHEARD: Reporter = { event() {}, jsonl() {}, harnessStderr() {}, backlog: () => undefined };
 
 /** What all the stages of one qualification share. */
 export interface Rehearsal {
