@@ -31,7 +31,7 @@ async function route(context: Context): Promise<number> {
 
 function report(error: Problem, context: Context): number {
   if (context.mode !== "jsonl") context.fail(error);
-  else new EventLog(runReporter(context.mode, {})).emit({ kind: "runner.failed", error });
+  else new EventLog(runReporter(context.mode, {})).end({ kind: "runner.failed", error });
   return error.exitCode;
 }
 

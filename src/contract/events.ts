@@ -100,8 +100,9 @@ export type EventOf<Kind extends RunEvent["kind"]> = Extract<RunEvent, { kind: K
 
 /** Where a run sends what happens, as it happens. Everything arrives redacted. */
 export interface Reporter {
-  /** `line` is the event as JSONL, with its line feed. */
-  event(event: RunEvent, line: string): void;
+  event(event: RunEvent): void;
+  /** The same events as whole lines of JSONL. */
+  jsonl(lines: Uint8Array): void;
   harnessStderr(text: string): void;
   /** A promise while the reader is behind: the run reads nothing more until it resolves. */
   backlog(): Promise<void> | undefined;

@@ -27,8 +27,11 @@ export class Transcript implements Reporter, AsyncDisposable {
     return [...this.#calls.values()];
   }
 
-  event(event: RunEvent, line: string): void {
-    this.#events.write(line);
+  jsonl(lines: Uint8Array): void {
+    this.#events.write(lines);
+  }
+
+  event(event: RunEvent): void {
     this.observe(event);
     if (event.kind === "tool.started" && this.#calls.size < MAX_LISTED_CALLS) {
       this.#calls.set(event.toolCallId, {

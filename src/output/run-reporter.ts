@@ -52,10 +52,12 @@ export function runReporter(mode: OutputMode, options: NoticeOptions): Reporter 
     return created;
   };
   return {
-    event(event, line): void {
-      if (mode === "jsonl") stdout.write(line);
+    event(event): void {
       if (event.kind !== "assistant.message") tellPerson(event, notices, elapsed);
       else if (mode === "human") stdout.write(harmless(event.text).replace(/\n?$/, "\n"));
+    },
+    jsonl(lines): void {
+      if (mode === "jsonl") stdout.write(lines);
     },
     harnessStderr: (text) => stderr.write(harmless(text)),
     backlog: () => stdout.backlog() ?? stderr.backlog(),

@@ -3,7 +3,7 @@
 import { fstatSync, write, writeSync } from "node:fs";
 import { systemErrorCode } from "../contract/errors.ts";
 
-const BACKLOG_CHARACTERS = 256 * 1024;
+const BACKLOG_BYTES = 256 * 1024;
 const RETRY_PAUSE_MS = 1;
 const STALL_LIMIT_MS = 2000;
 
@@ -12,7 +12,8 @@ export class Sink {
   /** The error code with which writing failed. Later text is dropped. */
   failure: string | undefined;
   readonly #closed = new AbortController();
-  #queued = "";
+  #queued: Uint8Array[] = [];
+  #queuedBytes = 0;
   #flushing: Promise<void> | undefined;
   #canStall: boolean | undefined;
   #progress = 0;
@@ -25,15 +26,17 @@ export class Sink {
     return this.#closed.signal;
   }
 
-  write(text: string): void {
+  write(content: string | Uint8Array): void {
     if (this.failure) return;
-    this.#queued += text;
+    const bytes = typeof content === "string" ? Buffer.from(content) : content;
+    this.#queued.push(bytes);
+    this.#queuedBytes += bytes.length;
     this.#flushing ??= Promise.resolve().then(() => this.#flush());
   }
 
   /** A promise while the reader is far behind. */
   backlog(): Promise<void> | undefined {
-    return this.#queued.length > BACKLOG_CHARACTERS ? this.#flushing : undefined;
+    return this.#queuedBytes > BACKLOG_BYTES ? this.#flushing : undefined;
   }
 
   async drained(): Promise<void> {
@@ -51,21 +54,27 @@ export class Sink {
 
   async #flush(): Promise<void> {
     try {
-      while (this.#queued !== "") {
-        const bytes = Buffer.from(this.#queued);
-        this.#queued = "";
+      while (this.#queuedBytes > 0) {
+        const bytes = this.#dequeue();
         for (let offset = 0; offset < bytes.length; )
           offset += await this.#writeSome(bytes, offset);
       }
     } catch (error) {
       this.failure = systemErrorCode(error) ?? "EPIPE";
-      this.#queued = "";
+      this.#dequeue();
       this.#closed.abort();
     }
     this.#flushing = undefined;
   }
 
-  async #writeSome(bytes: Buffer, offset: number): Promise<number> {
+  #dequeue(): Uint8Array {
+    const pieces = this.#queued;
+    this.#queued = [];
+    this.#queuedBytes = 0;
+    return pieces.length === 1 && pieces[0] ? pieces[0] : Buffer.concat(pieces);
+  }
+
+  async #writeSome(bytes: Uint8Array, offset: number): Promise<number> {
     if (this.#canStall === undefined) {
       const stats = fstatSync(this.descriptor);
       this.#canStall = stats.isFIFO() || stats.isSocket();
@@ -83,7 +92,7 @@ export class Sink {
     }
   }
 
-  #writeOffThread(bytes: Buffer, offset: number): Promise<number> {
+  #writeOffThread(bytes: Uint8Array, offset: number): Promise<number> {
     return this.#abandonable((resolve, reject) =>
       write(this.descriptor, bytes, offset, bytes.length - offset, null, (error, written) =>
         error ? reject(error) : resolve(written),

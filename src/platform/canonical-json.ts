@@ -1,7 +1,18 @@
+/** Most events are, and JSON.stringify is several times faster than our own walk. */
+function isFlatAndSorted(value: object): boolean {
+  let previous = "";
+  for (const key in value) {
+    if (key < previous || typeof Reflect.get(value, key) === "object") return false;
+    previous = key;
+  }
+  return true;
+}
+
 /** JSON with keys sorted at every depth and no spaces, so equal values hash alike. */
 export function canonicalJson(value: unknown): string {
   if (typeof value !== "object" || value === null) return JSON.stringify(value) ?? "null";
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(",")}]`;
+  if (isFlatAndSorted(value)) return JSON.stringify(value);
   let members = "";
   for (const key of Object.keys(value).sort()) {
     const member: unknown = Reflect.get(value, key);

@@ -19,18 +19,15 @@ export class LineSplitter {
   /** The lines that this chunk completes. Throws LineTooLong. */
   push(chunk: Uint8Array): string[] {
     const bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
-    const lines: string[] = [];
-    let start = 0;
-    for (let end = bytes.indexOf(LINE_FEED); end !== -1; end = bytes.indexOf(LINE_FEED, start)) {
-      if (this.#heldBytes === 0 && end - start <= this.maxLineBytes) {
-        lines.push(bytes.toString("utf8", start, end));
-      } else {
-        this.#hold(bytes.subarray(start, end));
-        lines.push(this.end());
-      }
-      start = end + 1;
+    const [first, last] = [bytes.indexOf(LINE_FEED), bytes.lastIndexOf(LINE_FEED)];
+    this.#hold(first === -1 ? bytes : bytes.subarray(0, first));
+    if (first === -1) return [];
+    const lines = bytes.toString("utf8", first, last).split("\n");
+    lines[0] = this.end();
+    if (bytes.length > this.maxLineBytes) {
+      for (const line of lines) this.#check(Buffer.byteLength(line));
     }
-    if (start < bytes.length) this.#hold(bytes.subarray(start));
+    this.#hold(bytes.subarray(last + 1));
     return lines;
   }
 
@@ -45,6 +42,10 @@ export class LineSplitter {
   #hold(piece: Uint8Array): void {
     this.#pieces.push(piece);
     this.#heldBytes += piece.length;
-    if (this.#heldBytes > this.maxLineBytes) throw new LineTooLong(this.#heldBytes);
+    this.#check(this.#heldBytes);
+  }
+
+  #check(lineBytes: number): void {
+    if (lineBytes > this.maxLineBytes) throw new LineTooLong(lineBytes);
   }
 }

@@ -78,12 +78,12 @@ export async function run(request: RunRequest, reporter: Reporter): Promise<RunE
     toProblem,
   );
   if (!isResult(ending)) {
-    log.emit({ kind: "runner.failed", error: ending });
+    log.end({ kind: "runner.failed", error: ending });
   } else if (ending.error) {
     const launched = ending.digests.deliveredImageSha256 !== null;
-    log.emit({ kind: "runner.failed", error: ending.error, result: launched ? ending : undefined });
+    log.end({ kind: "runner.failed", error: ending.error, result: launched ? ending : undefined });
   } else {
-    log.emit({ kind: "runner.completed", result: ending });
+    log.end({ kind: "runner.completed", result: ending });
   }
   return ending;
 }
