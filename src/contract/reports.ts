@@ -118,6 +118,30 @@ export const doctorSchema = z.object({
   ...nativeBlocksSchema.shape,
 });
 
+export const kernelFetchSchema = z.object({
+  schema: z.literal("openprose.kernel-fetch/1"),
+  path: z.string(),
+  sha256: imageIdentitySchema.shape.sha256,
+  version: z.string(),
+});
+
+/** Printed only once everything is gone; anything less is an error. */
+export const primeCleanupSchema = z.object({
+  schema: z.literal("openprose.prime-cleanup/1"),
+  adapterId: z.string(),
+  cleanupHandle: z.string(),
+  status: z.literal("cleaned"),
+  serviceSettlement: z.literal("verified"),
+  sensitiveFilesRemoved: z.literal(true),
+  directoryRemoved: z.literal(true),
+});
+
+export const completionScriptSchema = z.object({
+  schema: z.literal("openprose.completion-script/1"),
+  shell: z.string(),
+  script: z.string(),
+});
+
 export type AuthReadiness = z.infer<typeof authReadiness>;
 export type DryRunReport = z.infer<typeof dryRunSchema>;
 export type Explanation = z.infer<typeof explanationSchema>;
@@ -125,3 +149,6 @@ export type HarnessStatus = z.infer<typeof harnessStatus>;
 export type HarnessList = z.infer<typeof harnessListSchema>;
 export type HarnessSelection = z.infer<typeof harnessSelectionSchema>;
 export type DoctorReport = z.infer<typeof doctorSchema>;
+export type KernelFetch = z.infer<typeof kernelFetchSchema>;
+export type PrimeCleanup = z.infer<typeof primeCleanupSchema>;
+export type CompletionScript = z.infer<typeof completionScriptSchema>;

@@ -1,3 +1,4 @@
+import type { PrimeCleanup } from "../../contract/reports.ts";
 import type { Command } from "../command.ts";
 
 const prime: Command = {
@@ -8,7 +9,7 @@ const prime: Command = {
     const cleanupHandle = call.required("handle");
     const { recover } = await import("../../harness/prime/recovery.ts");
     await recover(cleanupHandle, call.context.env);
-    const report = {
+    const report: PrimeCleanup = {
       schema: "openprose.prime-cleanup/1",
       adapterId: "prime/rpc",
       cleanupHandle,

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { RunnerError, systemErrorCode } from "../../contract/errors.ts";
+import type { KernelFetch } from "../../contract/reports.ts";
 import { retrieveKernel } from "../../kernel/choose-kernel.ts";
 import { replaceFile } from "../../platform/private-files.ts";
 import type { Command } from "../command.ts";
@@ -32,7 +33,8 @@ export const kernelFetch: Command = {
     );
     const path = resolve(call.required("file"));
     save(path, text);
-    const report = { schema: "openprose.kernel-fetch/1", path, sha256, version: image.version };
+    const schema = "openprose.kernel-fetch/1";
+    const report: KernelFetch = { schema, path, sha256, version: image.version };
     context.print(report, [sha256]);
     return 0;
   },

@@ -1,5 +1,11 @@
 // What a service command prints: the envelopes in the machine modes, and otherwise text.
 import { type Problem, problemSchema } from "../../../contract/result.ts";
+import type {
+  ServiceEvent,
+  ServiceOperation,
+  ServicePage,
+  ServiceRecord,
+} from "../../../contract/service-envelopes.ts";
 import type { OutputMode } from "../../../contract/settings.ts";
 import { describeProblem, printJson, printLines } from "../../../output/print.ts";
 import { stderr } from "../../../output/sink.ts";
@@ -32,14 +38,7 @@ const LAST_EVENTS: Readonly<Record<number, string>> = {
   21: "service.detached",
 };
 
-interface StreamLine {
-  runId: string | null;
-  sequence: number | null;
-  at: string | number | null;
-  type: string;
-  data: object;
-  exitCode?: number;
-}
+type StreamLine = Omit<ServiceEvent, "schema" | "environment">;
 
 export class Report {
   readonly mode: OutputMode;
@@ -67,7 +66,8 @@ export class Report {
   }
 
   event(line: StreamLine): void {
-    printJson(this.#stamped("service-event", line));
+    const { environment } = this.#endpoint;
+    printJson({ schema: "openprose.service-event/1", environment, ...line } satisfies ServiceEvent);
   }
 
   succeed(result: object, lines: readonly string[], runId: string | null = null): 0 {
@@ -84,12 +84,15 @@ export class Report {
     lines: readonly string[],
   ): 0 {
     if (this.mode !== "jsonl") return this.succeed(result, lines);
-    const { operation } = this;
+    const { environment, operation } = this.#heading();
     const records = result[collection];
     for (const [index, record] of records.entries()) {
-      printJson(this.#stamped("service-record", { operation, collection, index, record }));
+      const schema = "openprose.service-record/1";
+      const line: ServiceRecord = { schema, environment, operation, collection, index, record };
+      printJson(line);
     }
-    const page = {
+    const page: ServicePage = {
+      schema: "openprose.service-page/1",
       ...this.#heading(),
       collection,
       count: records.length,
@@ -97,7 +100,7 @@ export class Report {
       meta: { ...result, [collection]: undefined, nextBefore: undefined },
       exitCode: 0,
     };
-    printJson(this.#stamped("service-page", page));
+    printJson(page);
     return 0;
   }
 
@@ -113,7 +116,12 @@ export class Report {
   }
 
   #conclude(result: object | null, problem: Problem | null, runId: string | null): void {
-    const data = this.#stamped("service-operation", { ...this.#heading(), result, problem });
+    const data: ServiceOperation = {
+      schema: "openprose.service-operation/1",
+      ...this.#heading(),
+      result: result && { ...result },
+      problem,
+    };
     if (this.mode === "jsonl" && STREAMS.includes(this.operation)) {
       const exitCode = problem?.exitCode ?? 0;
       const type = LAST_EVENTS[exitCode] ?? "service.failed";
@@ -123,11 +131,9 @@ export class Report {
     }
   }
 
-  #heading(): object {
-    return { operation: this.operation, interaction: INTERACTIONS[this.operation] ?? null };
-  }
-
-  #stamped(schema: string, fields: object): object {
-    return { schema: `openprose.${schema}/1`, environment: this.#endpoint.environment, ...fields };
+  #heading(): Pick<ServiceOperation, "environment" | "operation" | "interaction"> {
+    const { operation } = this;
+    const { environment } = this.#endpoint;
+    return { environment, operation, interaction: INTERACTIONS[operation] ?? null };
   }
 }
