@@ -4,8 +4,14 @@ import type { Problem } from "../contract/result.ts";
 import type { Given } from "../contract/setting.ts";
 import type { Context } from "./context.ts";
 
-/** `multiple` lets an option repeat, or the last positional take the remaining words. */
-export type Argument = ArgDef & { multiple?: boolean };
+export type Argument = ArgDef & {
+  /** Lets an option repeat, or the last positional take the remaining words. */
+  multiple?: boolean;
+  /** The only values that the parser accepts. */
+  options?: string[];
+  /** For completion, where the command checks the value itself. */
+  suggestions?: readonly string[];
+};
 
 export interface Command {
   meta: { description: string };

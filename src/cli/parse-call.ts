@@ -36,11 +36,13 @@ function checkValues([name, argument]: Named, values: readonly string[], seeHelp
   const positional = argument.type === "positional";
   const label = positional ? name.toUpperCase() : `--${name}`;
   const fail = (complaint: string): Error => invocationError(`${label} ${complaint}.`, seeHelp);
-  if (values.length === 0 && (argument.required ?? positional)) throw fail("is required");
+  const choices = argument.options;
+  if (values.length === 0 && (argument.required ?? positional)) {
+    throw fail(choices ? `is required: one of ${choices.join(", ")}` : "is required");
+  }
   if (values.length > 1 && !argument.multiple && argument.type !== "boolean") {
     throw fail("is given more than once");
   }
-  const choices = "options" in argument ? argument.options : undefined;
   if (choices && values.some((value) => !choices.includes(value))) {
     throw fail(`must be one of: ${choices.join(", ")}`);
   }

@@ -41,7 +41,13 @@ async function run(call: Call): Promise<number> {
 
 export const harnessQualify: Command = {
   meta: { description: "Test the installed version of a harness at no cost, and admit it" },
-  args: { id: { type: "positional", description: "One of those in `prose cli harness list`" } },
+  args: {
+    id: {
+      type: "positional",
+      description: "One of those in `prose cli harness list`",
+      suggestions: harnesses.map(({ id }) => id),
+    },
+  },
   runnerOptions: ["permission-mode", "pass-env", "timeout"],
   examples: [
     "prose cli harness qualify codex",

@@ -82,7 +82,13 @@ async function use(call: Call): Promise<number> {
 
 export const harnessUse: Command = {
   meta: { description: "Save a harness as your default" },
-  args: { id: { type: "positional", description: "One of those in `prose cli harness list`" } },
+  args: {
+    id: {
+      type: "positional",
+      description: "One of those in `prose cli harness list`",
+      suggestions: [...settingsTable.scopes.keys()],
+    },
+  },
   runnerOptions: ["model", "auth-profile", "permission-mode", "native-profile", "cwd"],
   examples: [
     "prose cli harness use claude --native-profile claude-workspace-tools --permission-mode acceptEdits",

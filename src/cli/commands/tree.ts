@@ -23,6 +23,24 @@ export const root: Command = {
     }),
     matrix: async () => (await import("./matrix/group.ts")).matrix,
     cleanup: async () => (await import("./cleanup.ts")).cleanup,
+    completion: async () => (await import("./completion.ts")).completion,
     ...serviceGroups,
   },
 };
+
+export interface Located {
+  /** The words after `cli`. */
+  path: readonly string[];
+  command: Command;
+}
+
+/** Loads every group and command, in the order of help. */
+export async function listCommands(
+  command: Command = root,
+  path: readonly string[] = [],
+): Promise<Located[]> {
+  const below = Object.entries(command.subCommands ?? {}).map(async ([name, load]) =>
+    listCommands(await load(), [...path, name]),
+  );
+  return [{ path, command }, ...(await Promise.all(below)).flat()];
+}

@@ -1,0 +1,33 @@
+import type { CompletionScript } from "../../contract/reports.ts";
+import { general } from "../../contract/settings.ts";
+import { printJson, printLines } from "../../output/print.ts";
+import type { Command } from "../command.ts";
+import { bashScript } from "../completion/bash.ts";
+import { fishScript } from "../completion/fish.ts";
+import { collectOffers } from "../completion/offers.ts";
+import { zshScript } from "../completion/zsh.ts";
+
+const SCRIPTS = { bash: bashScript, zsh: zshScript, fish: fishScript };
+
+export const completion: Command = {
+  meta: { description: "Print the script that completes prose's commands and options in a shell" },
+  args: {
+    shell: { type: "positional", options: Object.keys(SCRIPTS), description: "bash, zsh or fish" },
+  },
+  examples: [
+    `echo 'eval "$(prose cli completion bash)"' >> ~/.bashrc`,
+    `echo 'eval "$(prose cli completion zsh)"' >> ~/.zshrc   # after compinit`,
+    "echo 'prose cli completion fish | source' >> ~/.config/fish/config.fish",
+  ],
+  async run(call) {
+    // The parser has checked it against `options`.
+    const shell = call.required("shell") as keyof typeof SCRIPTS;
+    const script = SCRIPTS[shell](await collectOffers());
+    // Only a flag asks for JSON: an exported PROSE_OUTPUT must not break a shell's start-up file.
+    const flagged = call.flags.some(({ key }) => key === general.output.key);
+    const report: CompletionScript = { schema: "openprose.completion-script/1", shell, script };
+    if (flagged && call.context.mode !== "human") printJson(report);
+    else printLines([script]);
+    return 0;
+  },
+};

@@ -1,0 +1,126 @@
+// What to offer at each place of a command line, as one table that every shell's script looks up.
+//
+// A key is a command, a colon and a slot:
+//   prose cli matrix run:options   its options; every command has this key
+//   prose cli matrix run:--out     the value of an option; a switch has no key
+//   prose cli matrix run:0         its first positional, or a group's commands
+//   prose cli matrix run:rest      any other positional
+import type { Argument, Command } from "../command.ts";
+import { type Located, listCommands, root } from "../commands/tree.ts";
+import { optionEntries } from "../option-reference.ts";
+import { optionTypesOf } from "../parse-call.ts";
+
+export interface Word {
+  text: string;
+  description?: string;
+}
+
+export interface Offer {
+  kind: "words" | "files" | "directories";
+  /** Empty for paths, and for free text. */
+  words: readonly Word[];
+}
+
+export type Offers = ReadonlyMap<string, Offer>;
+
+type Slot = [name: string, offer: Offer];
+
+interface Flag {
+  name: string;
+  description?: string;
+  /** Absent for a switch. */
+  value?: Offer;
+}
+
+const FILES: Offer = { kind: "files", words: [] };
+const DIRECTORIES: Offer = { kind: "directories", words: [] };
+
+const HELP: Flag = { name: "help", description: "Show help" };
+const VERSION: Flag = { name: "version", description: "Show the version" };
+const JSON_OUTPUT: Flag = { name: "json", description: "Print one JSON object" };
+
+function oneOf(words: readonly Word[]): Offer {
+  return { kind: "words", words };
+}
+
+function valuesFor(hint: string, choices: readonly string[]): Offer {
+  if (hint === "FILE") return FILES;
+  return hint === "DIR" ? DIRECTORIES : oneOf(choices.map((text) => ({ text })));
+}
+
+function valuesOf(name: string, argument: Argument): Offer {
+  const { valueHint = name.toUpperCase(), suggestions = [], options } = argument;
+  return valuesFor(valueHint, options ?? suggestions);
+}
+
+function runnerFlags(): Flag[] {
+  return optionEntries().map(({ row, hint, choices }) => ({
+    name: row.flag,
+    description: row.help,
+    // The runner's PATH is a file here; a command's may be one on the hosted service.
+    value: hint ? valuesFor(hint === "PATH" ? "FILE" : hint, choices) : undefined,
+  }));
+}
+
+function flagsOf(command: Command): Flag[] {
+  const { args = {} } = command;
+  const own = Object.entries(args)
+    .filter(([, { type }]) => type !== "positional")
+    .map(([name, argument]) => ({
+      name,
+      description: argument.description,
+      value: argument.type === "boolean" ? undefined : valuesOf(name, argument),
+    }));
+  const taken = optionTypesOf(command);
+  const borrowed = runnerFlags().filter(({ name }) => name in taken && !(name in args));
+  return [...own, ...borrowed, JSON_OUTPUT, HELP];
+}
+
+function flagSlots(flags: readonly Flag[]): Slot[] {
+  return [
+    ["options", oneOf(flags.map(({ name, description }) => ({ text: `--${name}`, description })))],
+    ...flags.flatMap(({ name, value }): Slot[] => (value ? [[`--${name}`, value]] : [])),
+  ];
+}
+
+function positionalSlots({ args = {} }: Command): Slot[] {
+  return Object.entries(args)
+    .filter(([, { type }]) => type === "positional")
+    .map(([name, argument], index) => [
+      argument.multiple ? "rest" : String(index),
+      valuesOf(name, argument),
+    ]);
+}
+
+function slotsOf({ path, command }: Located, all: readonly Located[]): Slot[] {
+  if (command.run) return [...flagSlots(flagsOf(command)), ...positionalSlots(command)];
+  const children = all
+    .filter((other) => other.path.length > 0 && Bun.deepEquals(other.path.slice(0, -1), path))
+    .map((child) => ({
+      text: child.path.at(-1) ?? "",
+      description: child.command.meta.description,
+    }));
+  return [...flagSlots([HELP]), ["0", oneOf(children)]];
+}
+
+export async function collectOffers(): Promise<Offers> {
+  const first = oneOf([
+    { text: "run", description: "Run a program" },
+    { text: "cli", description: root.meta.description },
+  ]);
+  const commands = await listCommands();
+  const slotsByCommand: [string, Slot[]][] = [
+    ["prose", [...flagSlots([...runnerFlags(), HELP, VERSION]), ["0", first]]],
+    // It stands for every command that goes to the model, where no option is ours.
+    ["prose run", [...flagSlots([]), ["rest", FILES]]],
+    ...commands.map((one): [string, Slot[]] => [
+      ["prose cli", ...one.path].join(" "),
+      slotsOf(one, commands),
+    ]),
+  ];
+  return new Map(
+    slotsByCommand.flatMap(([command, slots]) =>
+      slots.map(([slot, offer]) => [`${command}:${slot}`, offer] as const),
+    ),
+  );
+}
