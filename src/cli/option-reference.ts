@@ -6,6 +6,8 @@ import { settingsTable } from "./settings-table.ts";
 
 export interface OptionEntry {
   row: Setting;
+  /** More than that one where harnesses give the flag different values. */
+  rows: readonly Setting[];
   /** The values that it takes, where they can be listed. */
   choices: readonly string[];
   /** Stands for the value; empty for a switch. */
@@ -30,6 +32,7 @@ function entryOf(row: Setting, rows: readonly Setting[]): OptionEntry {
   const owners = harnesses.filter(({ settings }) => settings.some((own) => rows.includes(own)));
   return {
     row,
+    rows,
     choices: choicesOf(rows),
     hint: row.shape === "switch" ? "" : rows.map(({ kind }) => kind.hint).join("|"),
     variables: [...new Set([...(row.variable ? [row.variable] : []), ...aliases])],

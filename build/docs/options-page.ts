@@ -1,0 +1,118 @@
+// docs/options.md, from the settings table and the command tree.
+import { completion } from "../../src/cli/commands/completion.ts";
+import { type Located, listCommands } from "../../src/cli/commands/tree.ts";
+import { type OptionEntry, optionEntries } from "../../src/cli/option-reference.ts";
+import type { Setting } from "../../src/contract/setting.ts";
+import { harnesses } from "../../src/harness/list.ts";
+import { code, codeList, fenced, page, plain, table } from "./markdown.ts";
+
+const INTRODUCTION = `Runner options come before the command: \`prose [OPTIONS] run FILE\`. A flag ranks above a
+variable, and a variable above a config key; [Configuration](configuration.md) has the files and the full order.
+
+- An option that does not apply to the chosen harness fails the run.
+- A variable named for a harness is read only for that harness, and ranks above the general one.
+- A repeatable flag is a list in a config file, and comma-separated where it has a variable.
+- A switch takes no value; its variable and key take \`true\` or \`false\`.
+- *Project file* says whether \`.prose/cli.toml\` may set the key. *Announced* means that it may, and that the run says
+  so on stderr. A value that it may not set is \`CONFIG_INVALID\`.
+- With no default, the option is off or the harness decides, unless its meaning says otherwise.`;
+
+const COMMANDS = `\`prose cli COMMAND --help\` lists a command's own options. Each takes \`--json\`, whose output has a
+[JSON Schema](schemas).`;
+
+const COMPLETION = "Run the line for your shell once, and start a new shell:";
+
+const COMPLETION_FILES = `Those lines generate the script as each shell starts, so it always matches the installed \`prose\`. You
+can instead save the output as \`prose\` in bash-completion's directory, as \`_prose\` on zsh's \`$fpath\`, or as
+\`prose.fish\` in \`~/.config/fish/completions\`; save it again after an upgrade.`;
+
+const COLUMNS = ["Flag", "Meaning", "Values", "Default", "Variables", "Config key", "Project file"];
+const TRUST = { refuse: "no", announce: "announced", allow: "yes" };
+
+function familiesWith(row: Setting): string {
+  const owners = harnesses.filter(({ settings }) => settings.includes(row));
+  return [...new Set(owners.map(({ family }) => family))].join(", ");
+}
+
+function valuesOf({ row, rows, choices }: OptionEntry): string {
+  if (row.shape === "switch") return "switch";
+  if (rows.length > 1) {
+    return rows
+      .map((one) => `${familiesWith(one)}: ${codeList(one.kind.choices ?? [])}`)
+      .join("; ");
+  }
+  const values = choices.length > 0 ? codeList(choices) : plain(row.kind.expected);
+  return row.shape === "list" ? `${values}; repeatable` : values;
+}
+
+function defaultOf({ key, fallback }: Setting): string {
+  const presets = harnesses.flatMap(({ id, defaults }) =>
+    defaults?.[key] ? `${code(defaults[key])} for ${id}` : [],
+  );
+  return [...(typeof fallback === "string" ? [code(fallback)] : []), ...presets].join("; ");
+}
+
+/** Asks each row's own rule about each value that it can take. */
+function trustOf({ row, rows }: OptionEntry): string {
+  if (row.flagOnly) return "no";
+  const verdicts = rows.flatMap(({ kind, inProjectFile }) =>
+    (kind.choices ?? [kind.hint]).map((value) => ({
+      value,
+      trust: TRUST[inProjectFile?.(kind.schema.safeParse(value).data) ?? "allow"],
+    })),
+  );
+  const groups = Map.groupBy(verdicts, ({ trust }) => trust);
+  const exceptions = [...groups]
+    .filter(([trust]) => trust !== TRUST.allow)
+    .map(([trust, all]) => `${trust} for ${codeList(all.map(({ value }) => value))}`);
+  return (groups.size === 1 ? [...groups.keys()] : [TRUST.allow, ...exceptions]).join("; ");
+}
+
+function optionRow(entry: OptionEntry): string[] {
+  const { row, hint, variables } = entry;
+  return [
+    code(`--${row.flag} ${hint.includes("|") ? "VALUE" : hint}`.trimEnd()),
+    plain(row.help),
+    valuesOf(entry),
+    defaultOf(row),
+    codeList(variables),
+    row.flagOnly ? "" : code(row.key),
+    trustOf(entry),
+  ];
+}
+
+function optionSections(): string[] {
+  const groups = Map.groupBy(optionEntries(), ({ families }) => families.join(", "));
+  return [...groups].flatMap(([families, entries]) => [
+    `## For ${families || "every harness"}`,
+    table(COLUMNS, entries.map(optionRow)),
+  ]);
+}
+
+function commandRow({ path, command }: Located): string[] {
+  const positionals = Object.entries(command.args ?? {})
+    .filter(([, { type }]) => type === "positional")
+    .map(([name, { required = true, multiple }]) => {
+      const word = name.toUpperCase() + (multiple ? "..." : "");
+      return required ? word : `[${word}]`;
+    });
+  return [code([...path, ...positionals].join(" ")), plain(command.meta.description)];
+}
+
+export async function optionsPage(): Promise<string> {
+  const presets = harnesses
+    .filter(({ id, family }) => id !== family)
+    .map(({ id, family }) => `- ${code(id)} takes the options of ${code(family)}.`);
+  const commands = (await listCommands()).filter(({ command }) => command.run);
+  return page("Options and commands", [
+    [INTRODUCTION, ...presets].join("\n"),
+    ...optionSections(),
+    "## Commands",
+    COMMANDS,
+    table(["`prose cli …`", "Does"], commands.map(commandRow)),
+    "## Shell completion",
+    COMPLETION,
+    fenced("sh", completion.examples ?? []),
+    COMPLETION_FILES,
+  ]);
+}

@@ -1,0 +1,21 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { generate, stalePaths } from "./docs/generated-files.ts";
+import { ROOT, script } from "./script.ts";
+
+const USAGE = `Usage: bun run docs
+
+Generates docs/options.md, docs/errors.md and docs/schemas/ from the code.`;
+
+await script(USAGE, async () => {
+  parseArgs({ options: {} });
+  const docs = join(ROOT, "docs");
+  const generated = await generate();
+  for (const path of stalePaths(generated, docs)) {
+    const text = generated.get(path);
+    if (text === undefined) rmSync(join(docs, path));
+    else await Bun.write(join(docs, path), text);
+    console.log(`${text === undefined ? "Removed" : "Wrote"} docs/${path}`);
+  }
+});

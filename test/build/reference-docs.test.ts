@@ -1,0 +1,42 @@
+import { expect, test } from "bun:test";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { generate, stalePaths } from "../../build/docs/generated-files.ts";
+import { ROOT } from "../../build/script.ts";
+import { Sandbox } from "../support/sandbox.ts";
+
+const DOCS = join(ROOT, "docs");
+const generated = await generate();
+
+test("the generated files in docs/ are current; if not, run `bun run docs`", () => {
+  expect(stalePaths(generated, DOCS)).toEqual([]);
+});
+
+test("an edited, a missing and a leftover file are each stale", () => {
+  using box = new Sandbox();
+  for (const [path, text] of generated) box.write(path, text);
+  box.write("errors.md", `${box.read("errors.md")}\n`);
+  rmSync(join(box.workspace, "schemas/runner-result.json"));
+  box.write("schemas/retired.json", "{}");
+  box.write("written-by-hand.md", "");
+  expect(stalePaths(generated, box.workspace)).toEqual([
+    "errors.md",
+    "schemas/runner-result.json",
+    "schemas/retired.json",
+  ]);
+});
+
+test("no schema forbids the fields that a later release adds", () => {
+  const closed = [...generated].filter(([, text]) => /Properties": false/.test(text));
+  expect(closed.map(([path]) => path)).toEqual([]);
+});
+
+test("the error that docs/errors.md shows is the one that prose prints", async () => {
+  using box = new Sandbox();
+  const mistake = ["--on-denial", "ignore", "run", "task.md"];
+  const page = generated.get("errors.md");
+  const block = (language: string) => page.split(`\`\`\`${language}\n`)[1].split("```")[0];
+  expect((await box.prose(mistake)).stderr).toBe(block("text"));
+  const { json } = await box.prose(["--output", "json", ...mistake]);
+  expect(json).toEqual(JSON.parse(block("json")));
+});
