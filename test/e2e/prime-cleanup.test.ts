@@ -9,6 +9,7 @@ import { startDaemon } from "../support/fake-prime/daemon.ts";
 import type { DaemonQuirks } from "../support/fake-prime/quirks.ts";
 import { installFakePrime, realPrime } from "../support/fake-prime.ts";
 import { testIf } from "../support/needs.ts";
+import { violations } from "../support/published-schemas.ts";
 import { NOTHING_LEFT, Sandbox, until } from "../support/sandbox.ts";
 
 const NOBODY = 65534;
@@ -86,7 +87,8 @@ test("a daemon out of the sweep's reach gives a handle, which cleans up once", a
   expect(listing(box)).toEqual(left);
 
   quirks.shutdown = undefined;
-  expect((await cleanup(box, handle)).json).toEqual(reportFor(handle));
+  const { json } = await cleanup(box, handle);
+  expect([json, violations(json)]).toEqual([reportFor(handle), []]);
   expect(listing(box)).toEqual([]);
   expect((await cleanup(box, handle)).json.code).toBe("CONFIG_INVALID");
 });
