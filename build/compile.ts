@@ -36,7 +36,7 @@ export async function compile(executable: Executable): Promise<void> {
   // A workspace's .env or bunfig.toml must not steer the program that supervises it.
   const sealed = { autoloadDotenv: false, autoloadBunfig: false };
   // Trimming drops the parts of Bun that the code never calls. Bun's types lack the option.
-  const options = { outfile, trim: false, ...sealed, ...runtime };
+  const options = { outfile, trim: true, ...sealed, ...runtime };
   await Bun.build({
     entrypoints: [resolve(ROOT, entry)],
     root: ROOT,
