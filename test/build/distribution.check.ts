@@ -19,26 +19,31 @@ const HEADERS = {
   "linux-x64": /^7f454c46.{28}3e00/,
 };
 
-/** npm needs the user's own settings to reach the registry. prose never gets them. */
-const withRegistry = (box, argv) => succeed(box, argv, process.env);
+const GIT_URL = `git+${Bun.pathToFileURL(ROOT)}`;
 
 describe("on a machine without Bun, prose works after", () => {
+  /** npm needs the user's own settings to reach the registry. prose never gets them. */
+  function npm(box, ...args) {
+    rmSync(join(box.bin, "bun"), { force: true });
+    expect(Bun.which("bun", { PATH: box.env.PATH })).toBeNull();
+    return succeed(box, ["npm", ...args], { ...process.env, PATH: box.env.PATH });
+  }
+
   test.each([
-    ["npm install -g of the packed tarball", []],
-    ["the same with install scripts off", ["--ignore-scripts"]],
-  ])("%s", async (_, options) => {
+    ["npm install -g of the packed checkout", ROOT, []],
+    ["the same with install scripts off", ROOT, ["--ignore-scripts"]],
+    ["npm install -g of a packed git URL", GIT_URL, []],
+  ])("%s", async (_, source, options) => {
     using box = new Sandbox();
-    rmSync(join(box.bin, "bun"));
-    const tarball = (await withRegistry(box, ["npm", "pack", "--silent", ROOT])).trim();
-    await withRegistry(box, ["npm", "install", "-g", "--prefix", box.root, ...options, tarball]);
+    const tarball = (await npm(box, "pack", "--silent", source)).trim();
+    await npm(box, "install", "-g", "--prefix", box.root, ...options, tarball);
     await expectWorkingProse(box, { binary: join(box.bin, "prose") });
   });
 
   test("npm install of a git URL", async () => {
     using box = new Sandbox();
-    rmSync(join(box.bin, "bun"));
     box.write("package.json", "{}");
-    await withRegistry(box, ["npm", "install", `git+${Bun.pathToFileURL(ROOT)}`]);
+    await npm(box, "install", GIT_URL);
     await expectWorkingProse(box, { binary: join(box.workspace, "node_modules/.bin/prose") });
   });
 });
@@ -54,13 +59,18 @@ describe("a signed release of every platform", () => {
   beforeAll(async () => {
     await makeKey(box);
     const options = ["--sign-key", "release.key", "--outdir", "release"];
-    await withRegistry(box, [process.execPath, join(ROOT, "build/release.ts"), ...options]);
+    await succeed(box, [process.execPath, join(ROOT, "build/release.ts"), ...options], process.env);
   });
   afterAll(() => box[Symbol.dispose]());
 
   test("verifies", async () => {
     const { stdout } = await verify(box, "release", "--public-key", "release.pub");
     expect(stdout).toStartWith("All 9 files match");
+  });
+
+  test("names the commit that is checked out", async () => {
+    const head = await succeed(box, ["git", "-C", ROOT, "rev-parse", "HEAD"], process.env);
+    expect(JSON.parse(box.read("release/release-manifest.json")).commit).toStartWith(head.trim());
   });
 
   test.each(PLATFORMS.map(({ id }) => id))("has executables for %s", async (platform) => {

@@ -25,7 +25,9 @@ export function makeKey(box: Sandbox, name = "release") {
 }
 
 export function release(box: Sandbox, args: string[], env = {}, root?: string) {
-  return runScript(box, "release", args, { PATH: process.env.PATH, ...env }, root);
+  // With a scratch HOME, git would refuse to name the commit of a checkout that another user owns.
+  const base = { PATH: process.env.PATH, OPENPROSE_BUILD_COMMIT: "test" };
+  return runScript(box, "release", args, { ...base, ...env }, root);
 }
 
 export function verify(box: Sandbox, ...args: string[]) {
