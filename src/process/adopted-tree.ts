@@ -7,6 +7,7 @@ import {
   sendSignal,
   withDescendants,
 } from "./process-table.ts";
+import { recordedTree } from "./recorded-tree.ts";
 import { becomeSubreaper, peekAtChildren, reap } from "./subreaper.ts";
 import { strikeUntilGone, type Tree } from "./tree.ts";
 
@@ -29,7 +30,8 @@ type Spawned = Pick<ReadonlySet<number>, "has">;
 
 /** Everything below this process. */
 export function ownTree(spawned: Spawned): Tree {
-  const provable = becomeSubreaper();
+  // Emulators such as qemu-user refuse.
+  if (!becomeSubreaper()) return recordedTree(process.pid, () => true, linuxProcesses);
   return {
     tend(): void {
       for (let pid = peekAtChildren(); pid && !spawned.has(pid); pid = peekAtChildren()) reap(pid);
@@ -38,7 +40,7 @@ export function ownTree(spawned: Spawned): Tree {
       // The kernel's word that we have no child is the proof, and it spares us reading /proc.
       strikeUntilGone(
         () => (peekAtChildren() === undefined ? undefined : (strike(() => true, spawned) ?? [])),
-        provable,
+        true,
       ),
   };
 }

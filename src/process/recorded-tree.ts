@@ -3,11 +3,15 @@ import { type ProcessEntry, psProcesses, sendSignal, withDescendants } from "./p
 import { strikeUntilGone, type Tree } from "./tree.ts";
 
 /** The descendants of `root`, for as long as `rootLives` says that the pid is still its own. */
-export function recordedTree(root: number, rootLives: () => boolean): Tree {
+export function recordedTree(
+  root: number,
+  rootLives: () => boolean,
+  readTable: () => ProcessEntry[] = psProcesses,
+): Tree {
   let recorded = new Map<number, number>();
 
   function look(): ProcessEntry[] {
-    const table = psProcesses();
+    const table = readTable();
     const known = table.filter(
       ({ pid, parent, startedAt }) =>
         recorded.get(pid) === startedAt || (parent === root && rootLives()),
