@@ -70,7 +70,7 @@ async function tryOnce(attempt: Attempt, directory: string, shared: Shared): Pro
     if (event.kind === "tool.started") progress.doing(attempt, `${event.tool} ${event.summary}`);
   });
   const request = {
-    settings: settingsIn(directory, settings),
+    settings: settingsIn(directory, settings()),
     cwd: join(directory, "workspace"),
     argv: task.argv,
     env: { ...shared.env, [GIT_CEILING]: directory },
@@ -107,7 +107,7 @@ async function score(
   const checked = await runCheck(check, where, variables, interrupts.stop);
   if (!checked) return undefined;
   // It gets no key, but may print a file in which the agent left one.
-  const output = new Redactor(secretsOf(env, settings, plan.selection.auth)).text(checked.output);
+  const output = new Redactor(secretsOf(env, settings(), plan.selection.auth)).text(checked.output);
   writeFileSync(join(directory, "check.log"), `${output}\n`);
   return { ...checked, output: output.slice(-MAX_CHECK_OUTPUT_CHARACTERS).toWellFormed() };
 }

@@ -6,7 +6,7 @@ import { messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
 import { readStored, replaceFile } from "../platform/private-files.ts";
 import { MANIFEST_FORMAT, type Manifest, manifestSchema } from "./formats.ts";
 
-export const ORDINARY_FILE_MODE = 0o666;
+const ORDINARY_FILE_MODE = 0o666;
 
 const MANIFEST = "prose-matrix.json";
 const LOCK = "prose-matrix.lock";
@@ -58,7 +58,7 @@ export function writeManifest(directory: string, manifest: Manifest): void {
 
 /** Refuses a directory in which a run would overwrite someone else's files. */
 export function checkOwnership(directory: string): void {
-  if (readManifest(directory)) return;
+  if (existsSync(join(directory, MANIFEST))) return;
   const taken = WRITTEN.find((name) => existsSync(join(directory, name)));
   if (taken) throw unusable(`${directory} has a ${taken} that no matrix run wrote.`);
 }

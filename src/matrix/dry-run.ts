@@ -11,13 +11,14 @@ import { obstaclesOf, type Plan } from "./plan.ts";
 export function planReport(plan: Plan, reused: ReadonlySet<string>): MatrixPlan {
   const pairs = plan.selected.map((pair) => {
     const ready = pair.blocked ? undefined : pair;
+    const settings = pair.settings();
     const name = { case: pair.case, cell: pair.cell };
     const attempts = attemptsInShard(pair.position, plan.repeat, plan.shard);
     return {
       ...name,
-      harness: pair.settings.get(general.harness),
+      harness: settings.get(general.harness),
       harnessVersion: ready?.plan.harnessVersion ?? null,
-      model: pair.settings.get(general.model) ?? null,
+      model: settings.get(general.model) ?? null,
       authProfile: ready?.plan.selection.auth.profile.id ?? null,
       providerUrl: ready?.plan.selection.auth.providerUrl ?? null,
       kernelSha256: ready?.plan.kernel.sha256 ?? null,

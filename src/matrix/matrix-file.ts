@@ -32,6 +32,9 @@ function words(example: string): Pick<kind.Kind<string[]>, "expected" | "schema"
   };
 }
 
+const argvWords = words('["run", "hello.prose.md"]');
+const checkWords = words('["./score.sh"]');
+
 export interface Cell {
   name: string;
   settings: Given[];
@@ -82,14 +85,14 @@ function readCheck(section: Section): Case["check"] {
     return undefined;
   }
   return {
-    words: section.read("check", words('["./score.sh"]')),
+    words: section.read("check", checkWords),
     timeout: timed ? section.read("check_timeout", kind.duration) : DEFAULT_CHECK_TIMEOUT,
   };
 }
 
 function readCase(section: Section, reading: Reading): Case {
   const common = readCell(section, reading, CASE_KEYS);
-  const argv = section.read("argv", words('["run", "hello.prose.md"]'));
+  const argv = section.read("argv", argvWords);
   const named = resolve(reading.directory, section.read("workspace", path));
   const workspace = realDirectory(named);
   if (!workspace) {

@@ -13,6 +13,7 @@ import {
 } from "./formats.ts";
 
 const CHUNK_BYTES = 256 * 1024;
+const LINES_PER_COLLECTION = 2000;
 const LINE_FEED = 0x0a;
 
 const anyVersion = z.object({
@@ -35,6 +36,8 @@ export interface Line {
 export class OutcomeReader implements Disposable {
   readonly #path: string;
   readonly #descriptor: number;
+  #linesRead = 0;
+  #line = Buffer.alloc(0);
 
   constructor(directory: string) {
     this.#path = join(directory, OUTCOMES);
@@ -46,9 +49,11 @@ export class OutcomeReader implements Disposable {
   }
 
   lineAt(span: Span): Line {
-    const bytes = Buffer.allocUnsafe(span.length);
-    readSync(this.#descriptor, bytes, 0, span.length, span.offset);
-    const text = bytes.toString();
+    // Left alone, the collector lets some 40 MB of parsed lines pile up.
+    if (++this.#linesRead % LINES_PER_COLLECTION === 0) Bun.gc(true);
+    if (span.length > this.#line.length) this.#line = Buffer.allocUnsafe(span.length);
+    const length = readSync(this.#descriptor, this.#line, 0, span.length, span.offset);
+    const text = this.#line.toString("utf8", 0, length);
     const value = parseJson(text);
     const format = anyVersion.safeParse(value).data?.schema ?? OUTCOME_FORMAT;
     if (format !== OUTCOME_FORMAT) {

@@ -14,7 +14,7 @@ import {
 import { general } from "../contract/settings.ts";
 import { nearestName } from "../platform/nearest-name.ts";
 import type { Shard } from "./formats.ts";
-import type { Case, Matrix } from "./matrix-file.ts";
+import type { Case, Cell, Matrix } from "./matrix-file.ts";
 import type { PairName } from "./names.ts";
 import { isWithin } from "./workspace.ts";
 
@@ -26,7 +26,8 @@ export const DISPLAY_SETTINGS = [general.output, general.color, general.verbose]
 
 export interface Pair extends PairName {
   task: Case;
-  settings: Settings;
+  /** Resolved anew each time: kept, they would be most of a large matrix's memory. */
+  settings(): Settings;
   /** Its place in the whole file, whatever is selected. */
   position: number;
 }
@@ -66,17 +67,26 @@ export function pairsOf(matrix: Matrix, table: SettingsTable, outside: Settings)
     .map((given) => ({ directory: process.cwd(), ...given }));
   const flags = machine.filter(({ source }) => source.kind === "flag");
   const directoryRows = allRows(table).filter(listsDirectories);
+  const resolve = (task: Case, cell: Cell): Settings => {
+    const files = [...task.settings, ...cell.settings, ...matrix.defaults, ...machine];
+    return resolveSettings(table, { flags, env: {}, files });
+  };
   return matrix.cases.flatMap((task, row) =>
     matrix.cells.map((cell, column) => {
-      const files = [...task.settings, ...cell.settings, ...matrix.defaults, ...machine];
-      const settings = resolveSettings(table, { flags, env: {}, files });
+      const settings = resolve(task, cell);
       if (!settings.given.has(general.harness.key)) {
         throw cell.section.reject("harness", "is missing", "Set it there, or in [defaults].");
       }
       checkNativeLogName(settings);
       checkDirectories(settings, directoryRows);
       const position = row * matrix.cells.length + column;
-      return { case: task.name, cell: cell.name, task, settings, position };
+      return {
+        case: task.name,
+        cell: cell.name,
+        task,
+        position,
+        settings: () => resolve(task, cell),
+      };
     }),
   );
 }

@@ -40,7 +40,7 @@ export interface Plan {
   warnings: Warning[];
 }
 
-export function readyPairs({ selected }: Pick<Plan, "selected">): ReadyPair[] {
+function readyPairs({ selected }: Pick<Plan, "selected">): ReadyPair[] {
   return selected.flatMap((pair) => (pair.blocked ? [] : pair));
 }
 

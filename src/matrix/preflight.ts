@@ -82,9 +82,10 @@ async function readSource(
 
 function recordOf(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): PairRecord {
   const { harnessVersion, kernel, selection } = plan;
+  const settings = pair.settings();
   const parts = {
     argv: canonicalJson(pair.task.argv),
-    settings: valuesOf(without(pair.settings, [...MACHINE_SETTINGS, ...DISPLAY_SETTINGS])),
+    settings: valuesOf(without(settings, [...MACHINE_SETTINGS, ...DISPLAY_SETTINGS])),
     workspace: source.digest,
     check: check?.digest ?? "",
     kernel: kernel.sha256 + kernel.image.sha256,
@@ -101,7 +102,7 @@ function recordOf(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): P
     cell: pair.cell,
     harness: plan.harness.id,
     harnessVersion,
-    model: pair.settings.get(general.model) ?? null,
+    model: settings.get(general.model) ?? null,
     digests: Object.fromEntries(digests),
     fingerprint: sha256(canonicalJson({ parts, route })),
   };
@@ -127,7 +128,7 @@ class Preflight {
     const check = await remembered(this.#checks, task, () =>
       findCheck(task, directory, around.env),
     );
-    const settings = without(pair.settings, [general.expect, general.nativeLog]);
+    const settings = without(pair.settings(), [general.expect, general.nativeLog]);
     const key = canonicalJson([valuesOf(settings), task.workspace, kernelKey(settings)]);
     const plan = await remembered(this.#plans, key, () => this.#plan(settings, task));
     if ("code" in plan) return { ...pair, blocked: plan };

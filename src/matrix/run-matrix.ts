@@ -135,6 +135,9 @@ export async function runMatrix(
   writeManifest(out, resumption.manifest);
   announce(plan, resumption);
   const error = await runPending(plan, resumption, request, execution);
-  using results = collect([out], new Set(plan.attempts.map(attemptKey)));
+  using results = collect(
+    [{ directory: out, manifest: resumption.manifest }],
+    new Set(plan.attempts.map(attemptKey)),
+  );
   return publish(results, out, { reused: resumption.reuse.reused.size, error });
 }

@@ -6,9 +6,12 @@ import { attemptKey, attemptLabel, attemptPath, pairKey, pairLabel } from "../na
 import { OutcomeReader, type Span } from "../outcomes.ts";
 import { isCurrent } from "../reuse.ts";
 
-interface Origin {
+interface ResultsDirectory {
   directory: string;
   manifest: Manifest;
+}
+
+interface Origin extends ResultsDirectory {
   reader: OutcomeReader;
 }
 
@@ -44,9 +47,9 @@ export function filesOf(square: Square, { origin, attempt }: Mark): string {
   return join(origin.directory, attemptPath({ ...square, attempt }));
 }
 
-function manifestOf(directory: string): Manifest {
+export function resultsIn(directory: string): ResultsDirectory {
   const manifest = readManifest(directory);
-  if (manifest) return manifest;
+  if (manifest) return { directory, manifest };
   throw unusable(
     `${directory} has no prose-matrix.json.`,
     "Name the --out directories of `prose cli matrix run`.",
@@ -108,11 +111,14 @@ function absentShards(origins: readonly Origin[]): string[] {
 }
 
 /** `scope` has the keys of the attempts to cover. Without it, the whole matrix is expected. */
-export function collect(directories: readonly string[], scope?: ReadonlySet<string>): Results {
+export function collect(
+  directories: readonly ResultsDirectory[],
+  scope?: ReadonlySet<string>,
+): Results {
   using readers = new DisposableStack();
-  const origins = directories.map((directory) => ({
+  const origins = directories.map(({ directory, manifest }) => ({
     directory,
-    manifest: manifestOf(directory),
+    manifest,
     reader: readers.use(new OutcomeReader(directory)),
   }));
   const pairs = mergePairs(origins);

@@ -19,7 +19,7 @@ function plain(text: string): string {
 }
 
 /** A model's words. Only in a code span are links and @mentions inert too. */
-export function codeSpan(text: string): string {
+function codeSpan(text: string): string {
   const line = say.clipped(harmless(oneLine(text)), MAX_REASON_CHARACTERS);
   const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
   const fence = "`".repeat(longestRun + 1);

@@ -1,12 +1,12 @@
 import { blameDirectory, futurePath, lockDirectory } from "../../../matrix/directory.ts";
-import { collect } from "../../../matrix/report/collect.ts";
+import { collect, resultsIn } from "../../../matrix/report/collect.ts";
 import { type Published, publish } from "../../../matrix/report/publish.ts";
 import type { Command } from "../../command.ts";
 import { conclude } from "./conclude.ts";
 
 function merge(directories: readonly string[], out: string): Published {
   try {
-    using results = collect([...new Set(directories.map(futurePath))]);
+    using results = collect([...new Set(directories.map(futurePath))].map(resultsIn));
     using _ = lockDirectory(out);
     return publish(results, out);
   } catch (error) {
@@ -26,7 +26,7 @@ export const matrixReport: Command = {
   },
   examples: ["prose cli matrix report results", "prose cli matrix report shard-* --out merged"],
   run(call) {
-    const out = futurePath(call.optional("out") ?? call.required("dir"));
+    const out = futurePath(call.optional("out") || call.required("dir"));
     return conclude(merge(call.all("dir"), out), call.context);
   },
 };
