@@ -16,6 +16,10 @@ spec:
   backoffLimitPerIndex: 3
   podFailurePolicy:
     rules:
+      # First, since an evicted shard that has had a failed attempt exits 1 with work still to do.
+      - action: Ignore
+        onPodConditions:
+          - type: DisruptionTarget
       # A failed attempt, a bad matrix file, a cell that cannot run or a cap: a rerun ends the same.
       - action: FailIndex
         onExitCodes:
