@@ -61,6 +61,8 @@ export interface Matrix {
 interface Reading {
   directory: string;
   settingKeys: readonly string[];
+  /** With their dashes. */
+  runnerOptions: ReadonlySet<string>;
 }
 
 function settingsIn(section: Section, own: readonly string[], reading: Reading): Given[] {
@@ -90,9 +92,25 @@ function readCheck(section: Section): Case["check"] {
   };
 }
 
+/** A `--model` or `--max-cost` here would go to the model, and the suite would run without it. */
+function readArgv(section: Section, { runnerOptions }: Reading): string[] {
+  const argv = section.read("argv", argvWords);
+  if (argv[0] === "--" && argv.length > 1) return argv.slice(1);
+  const stray = argv
+    .slice(0, argv.includes("--") ? argv.indexOf("--") + 1 : undefined)
+    .map((word) => word.replace(/=.*/s, ""))
+    .find((word, at) => runnerOptions.has(word) || (at === 0 && /^(-|cli$)/.test(word)));
+  if (stray === undefined) return argv;
+  throw section.reject(
+    "argv",
+    `has ${stray}, which would go to the model and not take effect`,
+    'Write a setting as a key of the case, or begin argv with "--" to forward every word.',
+  );
+}
+
 function readCase(section: Section, reading: Reading): Case {
   const common = readCell(section, reading, CASE_KEYS);
-  const argv = section.read("argv", argvWords);
+  const argv = readArgv(section, reading);
   const named = resolve(reading.directory, section.read("workspace", path));
   const workspace = realDirectory(named);
   if (!workspace) {
@@ -128,7 +146,8 @@ export function readMatrix(file: string, table: SettingsTable): Matrix {
     const complaint = `times the cells and cases is ${attempts} attempts, past the limit of ${MAX_ATTEMPTS}`;
     throw top.reject("repeat", complaint, "Lower it, or split the file.");
   }
-  const reading = { directory: realpathSync(dirname(resolve(file))), settingKeys };
+  const runnerOptions = new Set(allRows(table).map(({ flag }) => `--${flag}`));
+  const reading = { directory: realpathSync(dirname(resolve(file))), settingKeys, runnerOptions };
   return {
     title: basename(file),
     directory: reading.directory,

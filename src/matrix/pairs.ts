@@ -4,13 +4,8 @@ import { invalid } from "../config/check-value.ts";
 import { resolveSettings } from "../config/resolve-settings.ts";
 import { RunnerError } from "../contract/errors.ts";
 import type { Warning } from "../contract/result.ts";
-import {
-  allRows,
-  type Given,
-  type Setting,
-  type Settings,
-  type SettingsTable,
-} from "../contract/setting.ts";
+import type { Environment } from "../contract/runner.ts";
+import { allRows, type Setting, type Settings, type SettingsTable } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { nearestName } from "../platform/nearest-name.ts";
 import type { Shard } from "./formats.ts";
@@ -32,8 +27,8 @@ export interface Pair extends PairName {
   position: number;
 }
 
-function isAmong(rows: readonly { key: string }[], given: Given): boolean {
-  return rows.some(({ key }) => key === given.key);
+function isAmong(rows: readonly { key: string }[], one: { key: string }): boolean {
+  return rows.some(({ key }) => key === one.key);
 }
 
 function checkNativeLogName(settings: Settings): void {
@@ -92,13 +87,16 @@ export function pairsOf(matrix: Matrix, table: SettingsTable, outside: Settings)
 }
 
 /** Names what someone set and may believe to be in effect. */
-export function unusedSettings(matrix: Matrix, outside: Settings): Warning[] {
-  const variables = [...outside.given.values()]
-    .filter(({ source }) => source.kind === "environment")
-    .filter((given) => !isAmong([...MACHINE_SETTINGS, ...DISPLAY_SETTINGS], given))
-    .map(
-      ({ key, source }) => `${source.location} does not reach a matrix; set ${key} in its file.`,
-    );
+export function unusedSettings(matrix: Matrix, table: SettingsTable, env: Environment): Warning[] {
+  const variables = [
+    ...allRows(table).map((row) => [row.variable, row] as const),
+    ...[...table.scopes.values()].flatMap((scope) => Object.entries(scope.variables ?? {})),
+  ]
+    .filter(
+      ([name, row]) =>
+        name && env[name] && !isAmong([...MACHINE_SETTINGS, ...DISPLAY_SETTINGS], row),
+    )
+    .map(([name, { key }]) => `${name} does not reach a matrix; set ${key} in its file.`);
   const keys = [matrix.defaults, ...[...matrix.cells, ...matrix.cases].map((one) => one.settings)]
     .flat()
     .filter((given) => isAmong(DISPLAY_SETTINGS, given))

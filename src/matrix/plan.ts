@@ -80,7 +80,7 @@ export async function planMatrix(request: MatrixRequest): Promise<Plan> {
     attempts: attempts.sort((a, b) => a.attempt - b.attempt),
     uncountedCells,
     warnings: [
-      ...unusedSettings(matrix, outside),
+      ...unusedSettings(matrix, table, request.env),
       ...cellWarnings(ready),
       ...capWarnings(request, uncountedCells),
     ],

@@ -7,6 +7,7 @@ import {
   matrixReportSchema,
   outcomeSchema,
 } from "../../src/matrix/formats.ts";
+import { runScript } from "../build/scripts.ts";
 import { CELL, cell, KEY, Suite, testCase } from "../matrix/suite.ts";
 import { testWith } from "../support/needs.ts";
 import { NOTHING_LEFT, PROSE } from "../support/sandbox.ts";
@@ -88,6 +89,32 @@ describe("attempts", () => {
     expect(readdirSync(suite.workspace).sort()).toEqual(["m.toml", "out", "w"]);
   });
 
+  test.each([
+    ['"--", "run", "--model", "x"', ["run", "--model", "x"]],
+    ['"run", "--depth", "--", "--model"', ["run", "--depth", "--", "--model"]],
+  ])("argv = [%s] reaches the model as on a command line", async (words, argv) => {
+    const matrix = CELL + testCase("a").replace('"run", "p.md"', words);
+    using suite = new Suite(matrix, 'printf %s "$task" > $HOME/task');
+    expect((await suite.run()).exitCode).toBe(0);
+    const task = suite.read(join(suite.home, "task")).replaceAll("\\", "");
+    expect(task).toContain(JSON.stringify(["prose", ...argv]));
+  });
+
+  test("a program that reports failure fails, and is neither retried nor checked", async () => {
+    const envelope = { schema: "openprose.terminal-envelope/1", semanticStatus: "semantic-failed" };
+    const record = { type: "result", is_error: false, result: `No.\n${JSON.stringify(envelope)}` };
+    using suite = new Suite(CELL + testCase("a", 'check = ["true"]'), "cat record; exit");
+    suite.write("w/record", `${JSON.stringify(record)}\n`);
+    // Only a kernel image declares an envelope, and only a build can hold an image.
+    await runScript(suite, "image", ["pack", suite.kernel, "image", "--image-version", "1"]);
+    await runScript(suite, "build", ["--image-dir", "image", "--outdir", "built"]);
+    const how = { binary: join(suite.workspace, "built/prose"), env: { PROSE_KERNEL: undefined } };
+    expect((await suite.run(["--retries", "1"], how)).exitCode).toBe(1);
+    expect(suite.outcomes()).toMatchObject([
+      { failureCode: "SEMANTIC_FAILED", retries: 0, check: null, result: { runnerExitCode: 30 } },
+    ]);
+  });
+
   test("jsonl prints each outcome, then the report", async () => {
     using suite = new Suite();
     const { lines } = await suite.run(["--output", "jsonl"]);
@@ -147,8 +174,11 @@ describe("settings", () => {
     suite.write("w/.prose/cli.toml", 'model = "workspace"');
     suite.env.XDG_CONFIG_HOME = suite.home;
     suite.write(join(suite.home, "openprose/cli.toml"), 'harness = "codex"\nmodel = "user"');
-    const { stderr } = await suite.run([], { env: { PROSE_MODEL: "variable" } });
+    const { stderr } = await suite.run([], {
+      env: { PROSE_MODEL: "variable", PROSE_CLAUDE_PERMISSION_MODE: "plan" },
+    });
     expect(models(suite)).toEqual(["-"]);
+    expect(stderr).toContain("PROSE_CLAUDE_PERMISSION_MODE does not reach a matrix");
     expect(stderr).toContain("PROSE_MODEL does not reach a matrix; set model in its file.");
   });
 

@@ -73,6 +73,9 @@ test.each([
   ["[[case]]", "[case]", "10: case must be one or more tables, each headed [[case]]."],
   ["[[case]]", "[[cases]]", "10: cases is not a known key. Remove it, or did you mean case?"],
   ['["run", "p.md"]', '"run p.md"', '12: argv in case "café" must be a list of quoted words'],
+  ['"p.md"', '"p.md", "--max-cost=1"', '12: argv in case "café" has --max-cost, which would go'],
+  ['"run"', '"--modle", "opus", "run"', '12: argv in case "café" has --modle, which would go'],
+  ['"run"', '"cli"', '12: argv in case "café" has cli, which would go'],
   [
     "workspace",
     "worksapce",
