@@ -13,17 +13,22 @@ function sandbox() {
   return box;
 }
 
-/** Counts connections of any kind, a proxy's included. */
+/** Keeps the start of every request, a proxy's included, and answers none. */
 function listener() {
-  let connections = 0;
+  const heard: string[] = [];
   const server = Bun.listen({
     hostname: "127.0.0.1",
     port: 0,
-    socket: { open: (socket) => void socket.end(String(++connections)), data() {} },
+    socket: {
+      data(socket, bytes) {
+        heard.push(String(bytes));
+        socket.end();
+      },
+    },
   });
   return {
     url: `http://127.0.0.1:${server.port}`,
-    connections: () => connections,
+    heard,
     [Symbol.dispose]: () => server.stop(true),
   };
 }
@@ -83,7 +88,30 @@ describe("the real OMP", () => {
       expect(warningCodes(json)).toEqual(["AMBIENT_SETTINGS"]);
       expect(model.requests.map(({ credentials }) => credentials)).toEqual([[KEY], [KEY]]);
       expect(JSON.stringify(model.requests[0]?.headers)).not.toContain("planted");
-      expect(silent.connections()).toBe(0);
+      expect(silent.heard).toEqual([]);
+    },
+  );
+
+  test.each([
+    ["openai", "api.openai.com"],
+    ["anthropic", "api.anthropic.com"],
+  ])(
+    "takes a gateway's %s key to the vendor neither to list models nor to search",
+    async (profile, vendor) => {
+      using box = sandbox();
+      using proxy = listener();
+      const search = { call: { name: "web_search", input: { query: "tides" } } };
+      // The list of models is asked for in the background.
+      const agent = inOrder({ shell: "sleep 1" }, search, ANSWER);
+      using model = startScriptedModel((request) =>
+        request.tools.includes("bash") ? agent(request) : { text: "Found." },
+      );
+      const { json } = await box.prose(args(box, model, { "auth-profile": profile }), {
+        env: { ANTHROPIC_API_KEY: KEY, HTTPS_PROXY: proxy.url },
+      });
+      expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 2 } });
+      expect(proxy.heard.join()).toContain("CONNECT ");
+      expect(proxy.heard.join()).not.toContain(vendor);
     },
   );
 

@@ -1,6 +1,7 @@
 import { join, relative } from "node:path";
 import { homeDirectory } from "../../platform/user-directories.ts";
 import type { Adapter, Choice, Launch, LaunchRequest } from "../adapter.ts";
+import { type Auth, withoutV1 } from "../auth.ts";
 import { rpcAdapter } from "../rpc/adapter.ts";
 import { type Model, modelsFile } from "../rpc/model.ts";
 import { dotenvMasks } from "./dotenv.ts";
@@ -30,6 +31,12 @@ function storeOf({ auth, env }: Choice, model: Model, root: string): Store {
   };
 }
 
+/** OMP's web search calls Anthropic with the key, and takes no address from the models file. */
+function searchRoute({ profile, providerUrl }: Auth): Launch["env"] {
+  if (profile.id !== "anthropic" || !providerUrl) return {};
+  return { ANTHROPIC_SEARCH_BASE_URL: withoutV1(providerUrl) };
+}
+
 function plan(choice: Choice, model: Model, { kernel, task, directory }: LaunchRequest): Launch {
   const kernelPath = join(directory.path, "kernel.md");
   const overlayPath = join(directory.path, "overlay.yml");
@@ -40,7 +47,7 @@ function plan(choice: Choice, model: Model, { kernel, task, directory }: LaunchR
       ...["--cwd", choice.cwd, "--append-system-prompt", kernelPath],
       ...["--model", model.name, "--config", overlayPath],
     ],
-    env: { ...dotenvMasks(choice, model), ...store.env },
+    env: { ...dotenvMasks(choice, model), ...searchRoute(choice.auth), ...store.env },
     directories: store.directories,
     files: { ...store.files, [kernelPath]: kernel.text, [overlayPath]: overlay(model) },
     session: new OmpSession({ choice, model, task }),

@@ -61,10 +61,11 @@ export function modelsFile(model: Model, auth: Auth, providerUrl: string): strin
   // Without `auth`, OMP would present an Anthropic key as a subscription token.
   const [apiKey] = Object.keys(auth.variables);
   const inCatalog = model.provider === auth.profile.id && CATALOG_MODEL.test(model.name);
-  const provider = inCatalog
-    ? { baseUrl }
-    : { baseUrl, api, apiKey, auth: "apiKey", models: [{ id: model.id }] };
-  return JSON.stringify({ providers: { [model.provider]: provider } });
+  const custom = { baseUrl, api, apiKey, auth: "apiKey", models: [{ id: model.id }] };
+  // The profile's provider moves for every model, or the harness would show it the gateway's key.
+  return JSON.stringify({
+    providers: { [auth.profile.id]: { baseUrl }, ...(!inCatalog && { [model.provider]: custom }) },
+  });
 }
 
 export function hasPrices({ cost }: SelectedModel): boolean {
