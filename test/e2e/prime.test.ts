@@ -116,7 +116,7 @@ describe("a Prime that misbehaves", () => {
   async function run(quirks: Quirks, script = inOrder({ shell: "false" }, ANSWER)) {
     using box = sandbox(quirks);
     using model = startScriptedModel(script);
-    const { json } = await box.prose(args(box, model));
+    const { json } = await box.prose(args(box, model, { timeout: "30s" }));
     expect(box.leftovers()).toEqual(NOTHING_LEFT);
     return json;
   }
@@ -139,6 +139,18 @@ describe("a Prime that misbehaves", () => {
       usage: { totalTokens: 2100 },
       warnings: [],
     });
+  });
+
+  test("ends although the update that says a subagent is done was dropped", async () => {
+    const parent = inOrder(
+      { call: { name: "ipython", input: { code: "await rlm('SUBTASK')" } } },
+      { text: "Waiting." },
+    );
+    const json = await run({ dropSubagentEnd: true }, (request) => {
+      if (request.user.includes("SUBTASK")) return Bun.sleep(1500).then(() => ({ text: "Mine." }));
+      return request.user.length > 1 ? ANSWER : parent(request);
+    });
+    expect(json).toMatchObject({ runnerExitCode: 0, output: ANSWER, warnings: [] });
   });
 
   test("fails on an error that only the session file holds", async () => {

@@ -14,13 +14,18 @@ export type Saved =
   /** Something that the model has yet to answer. */
   | { role: "input" }
   /** Prime's own word to the model, such as that a subagent is done. It may start a turn. */
-  | { role: "notice" }
+  | { role: "notice"; endedChild?: string }
   | { role: "subagent"; usage: MessageUsage };
 
 const otherEntry = z.union([
   z.object({ type: z.literal("child_usage_attributed"), childUsage: usage }),
   z.object({ type: z.literal("custom_message") }),
 ]);
+
+const childEnd = z.object({
+  customType: z.enum(["rlm_child_terminal_notice", "rlm_child_failure"]),
+  details: z.object({ childId: z.string() }),
+});
 
 function savedIn(line: string): Saved[] {
   const entry = parseJson(line);
@@ -29,9 +34,8 @@ function savedIn(line: string): Saved[] {
   if (withRole.safeParse(entry).data?.message.role === "user") return [{ role: "input" }];
   const other = otherEntry.safeParse(entry).data;
   if (!other) return [];
-  return [
-    "childUsage" in other ? { role: "subagent", usage: other.childUsage } : { role: "notice" },
-  ];
+  if ("childUsage" in other) return [{ role: "subagent", usage: other.childUsage }];
+  return [{ role: "notice", endedChild: childEnd.safeParse(entry).data?.details.childId }];
 }
 
 export class SessionFile {

@@ -26,7 +26,8 @@ export class PrimeSession implements Session {
   readonly #conversation: Conversation;
   readonly #file: SessionFile;
   readonly #runningChildren = new Set<string>();
-  #hadChildren = false;
+  /** The session file may be ahead of the stream, whose older updates must not revive these. */
+  readonly #endedChildren = new Set<string>();
   #phase: "prompted" | "working" | "ended" = "prompted";
   #silences = 0;
   #lastSaved: Saved | undefined;
@@ -96,7 +97,8 @@ export class PrimeSession implements Session {
     // If the reply before it was dropped, the verdict has to wait for the session file.
     if (!isLastWord(transcript.lastReply)) return [];
     // A retry may follow an error, and a subagent may wake the agent: then a silence decides.
-    const final = transcript.lastReply?.stopReason !== "error" && !this.#hadChildren;
+    const hadChildren = this.#runningChildren.size + this.#endedChildren.size > 0;
+    const final = transcript.lastReply?.stopReason !== "error" && !hadChildren;
     return final ? [transcript.ended(), { kind: "stdin.close" }] : [transcript.ended()];
   }
 
@@ -107,22 +109,28 @@ export class PrimeSession implements Session {
     return this.#phase === "prompted" && ++this.#silences >= START_SILENCES;
   }
 
-  /** Only the session file says what subagents use. */
+  /** Only the session file says what subagents use, and that one ended if the stream did not. */
   #catchUp(): HarnessEvent[] {
     const events: HarnessEvent[] = [];
     for (const saved of this.#file.read()) {
       if (saved.role === "subagent")
         events.push(...this.#conversation.transcript.used(saved.usage));
       else this.#lastSaved = saved;
+      if (saved.role === "notice" && saved.endedChild)
+        events.push(this.#childIs(saved.endedChild, false));
     }
     return events;
   }
 
   #childUpdate({ id, status }: z.infer<typeof childUpdate>["child"]): Step[] {
-    this.#hadChildren = true;
-    if (status === "queued" || status === "running") this.#runningChildren.add(id);
-    else this.#runningChildren.delete(id);
-    return [...this.#catchUp(), { kind: "tasks.pending", count: this.#runningChildren.size }];
+    return [...this.#catchUp(), this.#childIs(id, status === "queued" || status === "running")];
+  }
+
+  #childIs(id: string, running: boolean): HarnessEvent {
+    if (!running) this.#endedChildren.add(id);
+    if (this.#endedChildren.has(id)) this.#runningChildren.delete(id);
+    else this.#runningChildren.add(id);
+    return { kind: "tasks.pending", count: this.#runningChildren.size };
   }
 
   /** Gives the events that the stream left out, and the verdict of the last saved message. */

@@ -134,6 +134,8 @@ export class Agent {
       if (childUsage) this.emit({ type: "child_usage_attributed", childUsage });
     }).prompt(task);
     this.emit({ type: "rlm_child_update", child: { id, status: "done" } });
+    const details = { kind: "completed_without_reply", childId: id };
+    this.emit({ type: "custom_message", customType: "rlm_child_terminal_notice", details });
     this.prompt("A subagent has finished.");
   }
 

@@ -80,8 +80,9 @@ function save(entry: object) {
   if (sessions) appendFileSync(join(sessions, "session.jsonl"), `${JSON.stringify(entry)}\n`);
 }
 
-function emit(record: { type: string; message?: unknown }) {
-  if (record.type === "child_usage_attributed") return save(record);
+function emit(record: { type: string; message?: unknown; child?: { status: string } }) {
+  if (["child_usage_attributed", "custom_message"].includes(record.type)) return save(record);
+  if (quirks.dropSubagentEnd && record.child?.status === "done") return;
   if (record.type === "message_end") save({ type: "message", message: record.message });
   if (!quirks.drop?.includes(record.type)) process.stdout.write(`${JSON.stringify(record)}\n`);
   if (record.type === "turn_end" && quirks.crash !== undefined) exit(quirks.crash, "crashed");

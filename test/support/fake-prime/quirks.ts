@@ -10,6 +10,8 @@ export interface Quirks {
   daemon?: DaemonQuirks;
   /** Record types that reach the session file but not stdout, as when the client is behind. */
   drop?: string[];
+  /** Of a subagent's updates, the last one does not reach stdout. */
+  dropSubagentEnd?: boolean;
   /** It exits with this code after the first tool result. */
   crash?: number;
   /** It never exits at the end of its input. */
