@@ -21,6 +21,8 @@ import type {
 } from "./records.ts";
 
 const MISSING_KEY = /^No API key/;
+/** How OMP, and Prime's HTTP clients, word a provider that gave no answer. */
+const UNREACHED = /^(ECONN|ETIMEDOUT|Unable to connect|Connection error|Request timed out)/;
 
 /** Prime gives the HTTP status only as the first word of its message. */
 export function statusOf({ errorStatus, errorMessage }: AssistantMessage): number | undefined {
@@ -30,7 +32,7 @@ export function statusOf({ errorStatus, errorMessage }: AssistantMessage): numbe
 
 export function requestFailure(reason: string, status?: number): Problem {
   if (MISSING_KEY.test(reason)) return problem("HARNESS_NEEDS_AUTH", { reason });
-  return providerFailure(status, reason);
+  return providerFailure(status, reason, UNREACHED.test(reason) ? { retryable: true } : {});
 }
 
 /** Both harnesses exit 0 whatever happened, so only the last reply tells. */

@@ -61,6 +61,17 @@ describe("captured streams", () => {
     expect([error.code, error.details.reason]).toEqual([code, expect.stringContaining(reason)]);
   });
 
+  test.each([
+    ["ECONNREFUSED: Unable to connect.", true],
+    ["Connection error.", true],
+    ["Unexpected token in the reply", false],
+  ])("after %j, retryable is %j", async (words, retryable) => {
+    const { error } = await replay("omp-401-18.1.16", (stream) =>
+      stream.replaceAll('"errorStatus":401,', "").replaceAll("401 Incorrect API key", words),
+    );
+    expect(error).toMatchObject({ code: "HARNESS_FAILED", retryable });
+  });
+
   test("a retry that succeeds is a success with a warning", async () => {
     const result = await replay("prime-500-then-success-0.8.0");
     expect([result.runnerExitCode, result.output.text]).toEqual([0, "Recovered."]);
