@@ -12,6 +12,7 @@ const DEFAULT_MODEL = "gpt-6.1-sol";
 /** Room for a 1 MiB task in which JSON escaped every character. */
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
 const LONGEST_SECONDS = 24 * 3600;
+const FITS_A_HEADER = /^[ -~]+$/;
 
 const defaults = agentsSdkLimits();
 
@@ -111,9 +112,10 @@ function promptOf(values: Values): string {
 function keyOf(values: Values, env: Environment): string {
   const file = fileOf(values, "env-file");
   const key = (file === undefined ? env : parseEnv(file)).OPENAI_API_KEY?.trim();
-  if (key) return key;
+  if (key && FITS_A_HEADER.test(key)) return key;
+  const fault = key ? "has a line break or a character outside ASCII" : "is not set";
   const place = values["env-file"] ?? "the environment";
-  throw new Failure("SetupError", `OPENAI_API_KEY is not set in ${place}.`, {
+  throw new Failure("SetupError", `OPENAI_API_KEY ${fault} in ${place}.`, {
     setup_reason: "credential-or-permission",
   });
 }

@@ -40,6 +40,9 @@ export class MeteredModel extends OpenAIResponsesModel {
       throw this.#explain(error);
     });
     this.transcript.countResponse(response.usage, response.providerData?.model);
+    // The SDK would send the same request again, and pay for it, until the turns ran out.
+    if (response.output.length === 0)
+      throw new Failure("ExecutionError", "The model's reply was empty.");
     this.#tools.reportCalls(response.output);
     return response;
   }

@@ -180,6 +180,18 @@ test.each([
   expect((await agent.run()).lines.at(-1).message).toContain(words);
 });
 
+test("an empty reply ends the run, and is not asked for again", async () => {
+  using agent = stage(inOrder({}));
+  expect((await agent.run()).lines.at(-1).message).toBe("The model's reply was empty.");
+  expect(agent.model.requests).toHaveLength(1);
+});
+
+test("a key that no header can carry is the key's fault, not the server's", async () => {
+  using agent = stage(inOrder({ text: "Done." }));
+  agent.box.env.OPENAI_API_KEY = "sk-first\nsecond";
+  expect((await agent.run()).lines).toMatchObject([{ setup_reason: "credential-or-permission" }]);
+});
+
 test("--env-file gives the key and nothing else, and .env is never read unasked", async () => {
   using agent = stage(inOrder({ shell: "env" }, { text: "Done." }));
   delete agent.box.env.OPENAI_API_KEY;
