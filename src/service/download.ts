@@ -46,6 +46,13 @@ function writeMarker(download: Download, run: RunRecord): void {
   });
 }
 
+/** A plain retry would find the directory in its way. */
+function withRemoval(error: unknown, outputDir: string): unknown {
+  if (!(error instanceof RunnerError && error.problem.retryable)) return error;
+  const action = `Remove ${outputDir}, which is incomplete, and try again.`;
+  return new RunnerError(error.problem.code, { ...error.problem.details, action });
+}
+
 export async function downloadRun(
   client: Client,
   runId: string,
@@ -67,7 +74,10 @@ export async function downloadRun(
     const file = { runId, path };
     const target = join(directory, path);
     writing(target, () => mkdirSync(dirname(target), { recursive: true }));
-    const { bytes, sha256 } = await saveRunFile(client, file, target, nearerCap(file, totalBytes));
+    const saving = saveRunFile(client, file, target, nearerCap(file, totalBytes));
+    const { bytes, sha256 } = await saving.catch((error) => {
+      throw withRemoval(error, outputDir);
+    });
     files.push({ path, bytes, sha256 });
     totalBytes += bytes;
   }

@@ -215,6 +215,9 @@ serviceTest("Ctrl-C removes the unfinished file", async () => {
   const { child, finished } = world.start(["cli", ...DOWNLOAD]);
   await until(() => world.exists("saved/slow") && world.read("saved/slow"));
   child.kill("SIGINT");
-  expect((await finished).exitCode).toBe(24);
+  expect(await finished).toMatchObject({
+    exitCode: 24,
+    stderr: expect.stringContaining("Remove saved, which is incomplete"),
+  });
   expect(readdirSync(join(world.workspace, "saved"))).toEqual([]);
 });
