@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { RunnerError } from "../contract/errors.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
-import type { Client } from "./client.ts";
+import { type Client, ifAnswered } from "./client.ts";
 import type { Follower } from "./follower.ts";
 import { findRecord, hasEnded, type RunRecord } from "./records.ts";
 import { isRefusal } from "./refusal.ts";
@@ -43,6 +43,16 @@ export async function locateRun(
 function requestTo({ runId, session }: LiveRun, verb: string): ServiceRequest {
   const resource = { kind: "run", id: runId };
   return { kind: "control", path: ["run", runId, verb], query: { session }, resource };
+}
+
+/** The record of a run whose events the service no longer has, or has for another session. */
+export async function recordInstead(
+  client: Client,
+  runId: string,
+  failure: unknown,
+): Promise<RunRecord | undefined> {
+  const record = isRefusal(failure, 404) ? await ifAnswered(findRecord(client, runId)) : undefined;
+  return record && hasEnded(record) ? record : undefined;
 }
 
 export async function watchRun(run: LiveRun, follower: Follower): Promise<RunOutcome> {

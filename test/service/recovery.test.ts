@@ -138,6 +138,26 @@ serviceTest("a gateway's error offers a safe repeat; a plain refusal needs none"
   expect(refused.problem.details.resumeArgv).toBeUndefined();
 });
 
+serviceTest("a repeat that is refused still offers the session, which may have a run", async () => {
+  using world = await createWorld();
+  acceptUnanswered(world, (x) => x.reply("Bad gateway", 502));
+  const { resumeArgv } = (await world.json(SUBMIT)).problem.details;
+  world.service.once("POST /run", (x) => x.reply({}, 402));
+  expect(await world.envelope(resumeArgv)).toMatchObject(
+    failure(10, "SERVICE_BALANCE_INSUFFICIENT", { resumeArgv }),
+  );
+});
+
+serviceTest("a run whose events are gone is judged by its record", async () => {
+  using world = await createWorld();
+  const run = world.service.ended({}, { status: "failed" });
+  writeEntry(world, { runId: run.id, session: run.session });
+  world.service.once(`GET /run/${run.id}/events`, (x) => x.reply({}, 404));
+  expect(await world.json(["run", "watch", "latest"])).toMatchObject(
+    failure(22, "HOSTED_RUN_FAILED", { source: "record" }),
+  );
+});
+
 serviceTest(
   "a conflict on the first try is ambiguous only if it is a session's duplicate",
   async () => {
@@ -240,7 +260,7 @@ serviceTest("--wait waits on for the run's id, and an unusual id can be resumed"
   const reply = await world.json([...SUBMIT, "--wait=1s"]);
   expect(reply).toMatchObject(failure(21, "SERVICE_WATCH_DEADLINE", { runId: "run_Late-1" }));
   await world.envelope(reply.problem.details.resumeArgv);
-  expect(world.service.routes.at(-1)).toBe("GET /run/run_Late-1/events");
+  expect(world.service.routes).toContain("GET /run/run_Late-1/events");
 });
 
 serviceTest("a journal of the earlier runner, which has no version, still opens", async () => {

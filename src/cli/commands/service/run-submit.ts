@@ -78,7 +78,9 @@ async function send(
     return view.succeed(outcome, follower.position);
   } catch (error) {
     const problem = toProblem(error);
-    const unsure = !follower.runId && (leavesDoubt(problem) || follower.requests > 1);
+    // A refusal of a repeat says nothing about the request before it.
+    const repeated = earlier !== undefined || follower.requests > 1;
+    const unsure = !follower.runId && (leavesDoubt(problem) || repeated);
     return view.fail(unsure ? withSafeRepeat(problem, call, session) : problem, follower.position);
   }
 }

@@ -1,7 +1,7 @@
 import { toProblem } from "../../../contract/errors.ts";
 import { integer } from "../../../contract/setting-kinds.ts";
 import { Follower } from "../../../service/follower.ts";
-import { locateRun, watchRun } from "../../../service/live-run.ts";
+import { locateRun, recordInstead, watchRun } from "../../../service/live-run.ts";
 import { type RunRecord, readRecord } from "../../../service/records.ts";
 import { judgeRun } from "../../../service/run-outcome.ts";
 import {
@@ -53,9 +53,11 @@ export const watch: ServiceCommand = {
       waitMs,
       onEvent: (event) => view.show(event, run.runId),
     });
-    return await watchRun(run, follower).then(
-      (outcome) => view.succeed(outcome, follower.position),
-      (error) => view.fail(toProblem(error), follower.position),
-    );
+    try {
+      return view.succeed(await watchRun(run, follower), follower.position);
+    } catch (error) {
+      const record = await recordInstead(client, run.runId, error);
+      return record ? showRecord(view, record) : view.fail(toProblem(error), follower.position);
+    }
   },
 };
