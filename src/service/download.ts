@@ -47,10 +47,11 @@ function writeMarker(download: Download, run: RunRecord): void {
 }
 
 /** A plain retry would find the directory in its way. */
-function withRemoval(error: unknown, outputDir: string): unknown {
-  if (!(error instanceof RunnerError && error.problem.retryable)) return error;
-  const action = `Remove ${outputDir}, which is incomplete, and try again.`;
-  return new RunnerError(error.problem.code, { ...error.problem.details, action });
+function adviseRemoval(error: unknown, outputDir: string): never {
+  if (error instanceof RunnerError && error.problem.retryable) {
+    error.problem.action = `Remove ${outputDir}, which is incomplete, and try again.`;
+  }
+  throw error;
 }
 
 export async function downloadRun(
@@ -75,9 +76,7 @@ export async function downloadRun(
     const target = join(directory, path);
     writing(target, () => mkdirSync(dirname(target), { recursive: true }));
     const saving = saveRunFile(client, file, target, nearerCap(file, totalBytes));
-    const { bytes, sha256 } = await saving.catch((error) => {
-      throw withRemoval(error, outputDir);
-    });
+    const { bytes, sha256 } = await saving.catch((error) => adviseRemoval(error, outputDir));
     files.push({ path, bytes, sha256 });
     totalBytes += bytes;
   }
