@@ -14,8 +14,10 @@ import { withSite } from "../run/site.ts";
 import type { Case } from "./matrix-file.ts";
 import { fileDigest } from "./workspace.ts";
 
-/** An argument that is meant as one of the suite's own files, as in `["python3", "score.py"]`. */
-const SUITE_FILE = /^\.\.?\/|\.(sh|bash|py|[cm]?[jt]s|rb|pl)$/;
+const RELATIVE = /^\.\.?\//;
+const SCRIPT = /\.(sh|bash|py|[cm]?[jt]s|rb|pl)$/;
+/** Any compiled program has a NUL this early. */
+const HEAD_BYTES = 64;
 
 export interface Check {
   /** With absolute paths, so that nothing of it is looked up in the agent's copy. */
@@ -55,6 +57,24 @@ function findProgram(task: Case, word: string, directory: string, env: Environme
   return program;
 }
 
+/** A shell would run such a script, so it works by hand, and would fail only after a paid run. */
+async function checkStart(task: Case, program: string): Promise<void> {
+  const head = await Bun.file(program).slice(0, HEAD_BYTES).text();
+  if (head.includes("\0") || /^#![^\r\n]*(\n|$)/.test(head)) return;
+  const complaint = `names ${program}, which does not begin with a usable #! line`;
+  throw task.section.reject("check", complaint, "Begin it with #!/bin/sh, and use LF line ends.");
+}
+
+/** The suite's own file that an argument means, as in `["python3", "score.py"]`, if any. */
+function suiteFile(task: Case, word: string, directory: string): string | undefined {
+  const [relative, script] = [RELATIVE.test(word), SCRIPT.test(word)];
+  const file = relative || script ? fileBeside(directory, word) : undefined;
+  if (file || !relative || !script || /\s/.test(word)) return file;
+  const complaint = `names ${word}, which is not a file beside the matrix file`;
+  const action = "Correct the path, or leave out ./ if it is a file in the attempt's workspace.";
+  throw task.section.reject("check", complaint, action);
+}
+
 export async function findCheck(
   task: Case,
   directory: string,
@@ -63,7 +83,8 @@ export async function findCheck(
   if (!task.check) return undefined;
   const [first = "", ...rest] = task.check.words;
   const program = findProgram(task, first, directory, env);
-  const files = rest.map((word) => (SUITE_FILE.test(word) && fileBeside(directory, word)) || null);
+  if (fileBeside(directory, first)) await checkStart(task, program);
+  const files = rest.map((word) => suiteFile(task, word, directory));
   // An interpreter from PATH is the machine's, and would differ between shards.
   const own = [fileBeside(directory, first), ...files].flatMap((path) => path ?? []);
   const contents = await Promise.all(own.map(fileDigest));

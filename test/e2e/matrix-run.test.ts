@@ -313,6 +313,26 @@ describe("check", () => {
     expect((await suite.run()).stderr).toContain("score.sh, which is not executable");
     expect(suite.launches).toEqual([]);
   });
+
+  test.each([
+    ['["./score.sh"]', "exit 0\n", "does not begin with a usable #! line"],
+    ['["./score.sh"]', "#!/bin/sh\r\nexit 0\r\n", "does not begin with a usable #! line"],
+    ['["sh", "./agent.sh"]', "", "./agent.sh, which is not a file beside the matrix file"],
+  ])("%s of %j is refused before anything starts", async (check, script, message) => {
+    using suite = new Suite(CELL + testCase("a", `check = ${check}`));
+    suite.write("score.sh", script, 0o755);
+    const { exitCode, stderr } = await suite.run();
+    expect([exitCode, stderr, suite.launches]).toEqual([2, expect.stringContaining(message), []]);
+  });
+
+  test("may be a compiled program, and may run what the agent wrote", async () => {
+    using suite = new Suite(
+      CELL + testCase("a", 'check = ["/bin/sh", "solution.sh", "./..."]'),
+      `echo 'echo solved "$1"' > solution.sh`,
+    );
+    expect((await suite.run()).exitCode).toBe(0);
+    expect(suite.outcomes()[0].check.output).toBe("solved ./...");
+  });
 });
 
 describe("retries and caps", () => {
