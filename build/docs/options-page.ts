@@ -58,7 +58,7 @@ function trustOf({ row, rows }: OptionEntry): string {
   const verdicts = rows.flatMap(({ kind, inProjectFile }) =>
     (kind.choices ?? [kind.hint]).map((value) => ({
       value,
-      trust: TRUST[inProjectFile?.(kind.schema.safeParse(value).data) ?? "allow"],
+      trust: TRUST[inProjectFile?.(kind.schema().safeParse(value).data) ?? "allow"],
     })),
   );
   const groups = Map.groupBy(verdicts, ({ trust }) => trust);

@@ -91,7 +91,7 @@ function secondsOf(values: Values, name: Name): number | undefined {
 
 function limitsOf(values: Values): AgentsSdkLimits {
   const turns = values["max-turns"];
-  const maxTurns = count.schema.safeParse(turns).data;
+  const maxTurns = count.schema().safeParse(turns).data;
   if (turns !== undefined && !maxTurns) throw badInput(`--max-turns must be ${count.expected}`);
   return agentsSdkLimits({
     maxTurns,

@@ -20,7 +20,7 @@ export function requestedMode(argv: readonly string[], env: Environment): Output
     if (!inCli && !afterUnknownOption) break;
     afterUnknownOption = false;
   }
-  return general.output.kind.schema.safeParse(requested).success
+  return general.output.kind.schema().safeParse(requested).success
     ? (requested as OutputMode)
     : "human";
 }

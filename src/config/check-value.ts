@@ -19,7 +19,7 @@ function checkItem(given: Given, row: Setting, item: unknown): unknown {
   const text = String(item);
   if (text.trim() === "") throw invalid(given, "must not be empty");
   if (text.includes("\uFFFD") || text.includes("\0")) throw invalid(given, "must be UTF-8 text");
-  const parsed = row.kind.schema.safeParse(text);
+  const parsed = row.kind.schema().safeParse(text);
   if (!parsed.success) throw invalid(given, `must be ${row.kind.expected}`);
   return parsed.data;
 }

@@ -6,18 +6,17 @@ export interface Kind<Value> {
   hint: string;
   /** Completes "X must be …". */
   expected: string;
-  schema: z.ZodMiniType<Value>;
+  /** Built on demand: a run sets few of the rows, and building them all slows its start. */
+  schema(): z.ZodMiniType<Value>;
   choices?: readonly string[];
 }
 
 export function matching(hint: string, expected: string, pattern: RegExp): Kind<string> {
-  return { hint, expected, schema: z.string().check(z.regex(pattern)) };
+  return { hint, expected, schema: () => z.string().check(z.regex(pattern)) };
 }
 
-const anyText = z.string();
-
 export function text(hint: string): Kind<string> {
-  return { hint, expected: "text", schema: anyText };
+  return { hint, expected: "text", schema: () => z.string() };
 }
 
 /** Text that goes into a harness's argv, where a leading dash would make it an option. */
@@ -29,7 +28,7 @@ export function choice<const Choice extends string>(...choices: Choice[]): Kind<
   return {
     hint: choices.join("|"),
     expected: `one of: ${choices.join(", ")}`,
-    schema: z.enum(choices),
+    schema: () => z.enum(choices),
     choices,
   };
 }
@@ -37,7 +36,7 @@ export function choice<const Choice extends string>(...choices: Choice[]): Kind<
 export const boolean: Kind<boolean> = {
   hint: "true|false",
   expected: "one of: true, false",
-  schema: z.stringbool({ truthy: ["true", "1"], falsy: ["false", "0"], case: "sensitive" }),
+  schema: () => z.stringbool({ truthy: ["true", "1"], falsy: ["false", "0"], case: "sensitive" }),
   choices: ["true", "false"],
 };
 
@@ -49,7 +48,7 @@ export function integer(least: number, most: number): Kind<number> {
   return {
     hint: "N",
     expected: `a whole number from ${least} to ${most}`,
-    schema: numeric(/^\d+$/, (value) => value >= least && value <= most),
+    schema: () => numeric(/^\d+$/, (value) => value >= least && value <= most),
   };
 }
 
@@ -61,7 +60,7 @@ export const count: Kind<number> = {
 export const dollars: Kind<number> = {
   hint: "USD",
   expected: "an amount above 0, such as 2.50",
-  schema: numeric(/^\d{0,9}\.?\d{1,9}$/, (value) => value > 0),
+  schema: () => numeric(/^\d{0,9}\.?\d{1,9}$/, (value) => value > 0),
 };
 
 const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
@@ -76,7 +75,7 @@ export function milliseconds(duration: string): number {
 export const duration: Kind<string> = {
   hint: "DUR",
   expected: "a whole number with a unit (ms, s, m or h), such as 90s, and at most 24h",
-  schema: z.string().check(z.refine((value) => milliseconds(value) <= LONGEST_DURATION_MS)),
+  schema: () => z.string().check(z.refine((value) => milliseconds(value) <= LONGEST_DURATION_MS)),
 };
 
 function isPlainHttpUrl(value: string): boolean {
@@ -88,5 +87,5 @@ function isPlainHttpUrl(value: string): boolean {
 export const httpUrl: Kind<string> = {
   hint: "URL",
   expected: "an http or https URL with no user, password, query or fragment",
-  schema: z.string().check(z.refine(isPlainHttpUrl)),
+  schema: () => z.string().check(z.refine(isPlainHttpUrl)),
 };

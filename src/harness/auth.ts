@@ -63,7 +63,7 @@ function chooseUrl(profile: AuthProfile, settings: Settings, env: Environment): 
   }
   const variable = profile.providerUrl?.variable;
   if (chosen || !variable || !env[variable]) return chosen;
-  if (httpUrl.schema.safeParse(env[variable]).success) return env[variable];
+  if (httpUrl.schema().safeParse(env[variable]).success) return env[variable];
   throw new RunnerError("CONFIG_INVALID", {
     reason: `${variable} must be ${httpUrl.expected}`,
     source: variable,

@@ -16,7 +16,7 @@ const CASE_KEYS = ["argv", "workspace", "check", "check_timeout"];
 
 const repeat = {
   expected: kind.count.expected,
-  schema: z.union([z.int().check(z.positive()), kind.count.schema]),
+  schema: () => z.union([z.int().check(z.positive()), kind.count.schema()]),
 };
 const name = kind.matching(
   "NAME",
@@ -28,7 +28,7 @@ const path = kind.matching("DIR", "the path of a directory", /^[^\0]+$/);
 function words(example: string): Pick<kind.Kind<string[]>, "expected" | "schema"> {
   return {
     expected: `a list of quoted words, such as ${example}`,
-    schema: z.array(z.string().check(z.regex(/^[^\0]*$/))).check(z.minLength(1)),
+    schema: () => z.array(z.string().check(z.regex(/^[^\0]*$/))).check(z.minLength(1)),
   };
 }
 

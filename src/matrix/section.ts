@@ -28,22 +28,23 @@ export class Section {
   /** The value of `key`, which must be there. */
   read<Value>(key: string, kind: Pick<Kind<Value>, "expected" | "schema">): Value {
     if (!this.has(key)) throw this.reject(key, "is missing", `Set it to ${kind.expected}.`);
-    const parsed = kind.schema.safeParse(this.values[key]);
+    const parsed = kind.schema().safeParse(this.values[key]);
     if (parsed.success) return parsed.data;
     throw this.reject(key, `must be ${kind.expected}`);
   }
 
   table(name: string): Section {
     const expected = `one table, headed [${name}]`;
-    const values = this.has(name) ? this.read(name, { expected, schema: tableSchema }) : {};
+    const values = this.has(name) ? this.read(name, { expected, schema: () => tableSchema }) : {};
     return new Section(this.file, values, { name, index: 0 });
   }
 
   tables(name: string): Section[] {
     const expected = `one or more tables, each headed [[${name}]]`;
-    return this.read(name, { expected, schema: z.array(tableSchema).check(z.minLength(1)) }).map(
-      (values, index) => new Section(this.file, values, { name, index }),
-    );
+    return this.read(name, {
+      expected,
+      schema: () => z.array(tableSchema).check(z.minLength(1)),
+    }).map((values, index) => new Section(this.file, values, { name, index }));
   }
 
   allowOnly(known: readonly string[]): void {

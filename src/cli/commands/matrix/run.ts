@@ -21,7 +21,7 @@ const NOWHERE = "/dev/null/results";
 
 function numberOf(call: Call, name: string, of: kind.Kind<number>): number | undefined {
   if (!call.has(name)) return undefined;
-  const parsed = of.schema.safeParse(call.required(name));
+  const parsed = of.schema().safeParse(call.required(name));
   if (parsed.success) return parsed.data;
   throw invocationError(`--${name} must be ${of.expected}.`, `Correct or remove --${name}.`);
 }

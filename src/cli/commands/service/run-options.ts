@@ -17,10 +17,11 @@ export const uuid = matching("UUID", "a UUID in lower case", UUID);
 const wait: Kind<string> = {
   hint: "DUR",
   expected: "a whole number with a unit (s, m or h), from 1s to 6h",
-  schema: z.string().check(
-    z.regex(/\d[smh]$/),
-    z.refine((value) => milliseconds(value) <= LONGEST_WAIT_MS),
-  ),
+  schema: () =>
+    z.string().check(
+      z.regex(/\d[smh]$/),
+      z.refine((value) => milliseconds(value) <= LONGEST_WAIT_MS),
+    ),
 };
 
 export function option(valueHint: string, description: string): Argument {
@@ -39,7 +40,7 @@ export function seeHelp({ path }: Call): string {
 /** Every value of an option, each checked to be of its kind. */
 export function readAll<Value>(call: Call, name: string, kind: Kind<Value>): Value[] {
   return call.all(name).map((given) => {
-    const parsed = kind.schema.safeParse(given);
+    const parsed = kind.schema().safeParse(given);
     if (parsed.success) return parsed.data;
     throw invocationError(`--${name} must be ${kind.expected}.`, seeHelp(call));
   });
