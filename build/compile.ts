@@ -3,8 +3,6 @@ import { resolve } from "node:path";
 import type { Embedding } from "../src/kernel/image/embedding.ts";
 import { ROOT } from "./script.ts";
 
-export { ROOT };
-
 /** A Bun executable for another platform. */
 export interface Runtime {
   target: Bun.Build.CompileTarget;

@@ -1,15 +1,16 @@
 // Runs the model's commands. What one leaves in the background lives until the run ends.
+
 import { SHELL_SECRETS_VARIABLE } from "../contract/agents-sdk.ts";
 import type { Environment } from "../contract/runner.ts";
+import { NAMED_LIKE_A_SECRET } from "../platform/redaction.ts";
 import { within } from "../platform/timers.ts";
-import { TEND_INTERVAL_MS } from "../process/guardian-protocol.ts";
+import { watchOwnTree } from "../process/own-tree.ts";
 import { sendSignal } from "../process/process-table.ts";
 import type { Tree } from "../process/tree.ts";
 
 const MAX_STREAM_BYTES = 30_000;
 /** A background process may keep the pipes open, so their end is not waited for long. */
 const DRAIN_LIMIT_MS = 250;
-const NAMED_LIKE_A_SECRET = /KEY|TOKEN|SECRET|PASSWORD/i;
 
 export interface CommandResult {
   exit_code: number;
@@ -62,17 +63,8 @@ export class Shell implements AsyncDisposable {
     private readonly limitSeconds: number,
   ) {}
 
-  async #watchTree(): Promise<Tree> {
-    const tree =
-      process.platform === "linux"
-        ? (await import("../process/adopted-tree.ts")).ownTree(this.#running)
-        : (await import("../process/recorded-tree.ts")).recordedTree(process.pid, () => true);
-    setInterval(tree.tend, TEND_INTERVAL_MS);
-    return tree;
-  }
-
   async run(command: string): Promise<CommandResult> {
-    this.#tree ??= this.#watchTree();
+    this.#tree ??= watchOwnTree(this.#running);
     await this.#tree;
     const child = Bun.spawn(["bash", "-c", command], {
       cwd: this.cwd,

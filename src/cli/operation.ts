@@ -3,7 +3,7 @@ import { checkValue } from "../config/check-value.ts";
 import { toProblem } from "../contract/errors.ts";
 import { general } from "../contract/settings.ts";
 import { printLines } from "../output/print.ts";
-import { nearestName } from "../platform/nearest-name.ts";
+import { didYouMean } from "../platform/did-you-mean.ts";
 import type { Command } from "./command.ts";
 import type { CommandLine } from "./command-line.ts";
 import { root } from "./commands/tree.ts";
@@ -38,10 +38,10 @@ async function invoke(invoked: Invoked, context: Context): Promise<number> {
   }
   if (!command.run) {
     const group = ["prose cli", ...path].join(" ");
-    const nearest = nearestName(words[0] ?? "", Object.keys(command.subCommands ?? {}));
+    const guess = didYouMean(words[0] ?? "", Object.keys(command.subCommands ?? {}));
     throw invocationError(
       `\`${group}\` has no command ${words[0]}.`,
-      `Did you mean \`${group} ${nearest}\`? \`${group} --help\` lists them all.`,
+      `${guess}\`${group} --help\` lists them all.`,
     );
   }
   const call = parseCall(invoked, context);

@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { RunnerError } from "../contract/errors.ts";
 import type { Given } from "../contract/setting.ts";
-import { nearestName } from "../platform/nearest-name.ts";
+import { didYouMean } from "../platform/did-you-mean.ts";
 import { rowsByFlag } from "./settings-table.ts";
 
 /** By name, whether an option takes a value. */
@@ -41,11 +41,8 @@ export function checkOption(token: Extract<Token, { kind: "option" }>, types: Op
     new RunnerError("INVOCATION_INVALID", { reason, action, source: rawName });
   const type = Object.hasOwn(types, name) ? types[name]?.type : undefined;
   if (!type) {
-    const nearest = nearestName(name, Object.keys(types));
-    throw fail(
-      `${rawName} is not an option here.`,
-      `Did you mean --${nearest}? --help lists them all.`,
-    );
+    const guess = didYouMean(name, Object.keys(types), "--");
+    throw fail(`${rawName} is not an option here.`, `${guess}--help lists them all.`);
   }
   if (type === "boolean" && value !== undefined) {
     throw fail(`${rawName} takes no value.`, `Write ${rawName} alone.`);

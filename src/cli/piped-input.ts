@@ -1,5 +1,5 @@
 import { fstatSync } from "node:fs";
-import { RunnerError } from "../contract/errors.ts";
+import { interrupted, RunnerError } from "../contract/errors.ts";
 import type { Warning } from "../contract/result.ts";
 import { decodeText, InputError, readStreamUpTo } from "../platform/bounded-input.ts";
 import { unlessAborted } from "../platform/timers.ts";
@@ -12,7 +12,7 @@ export async function readPipedInput(interrupt: AbortSignal): Promise<string> {
       interrupt,
       readStreamUpTo(Bun.stdin.stream(), MAX_STDIN_BYTES),
     );
-    if (!bytes) throw new RunnerError("CANCELLED", { reason: String(interrupt.reason) });
+    if (!bytes) throw interrupted(interrupt);
     return decodeText(bytes);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

@@ -1,10 +1,6 @@
 import { RunnerError } from "../contract/errors.ts";
 import type { Given, Setting } from "../contract/setting.ts";
-
-/** A flag or variable is called by its own name, a line of a file by its key. */
-export function nameOf({ key, source }: Given): string {
-  return source.kind === "flag" || source.kind === "environment" ? source.location : key;
-}
+import { nameOf } from "../contract/setting.ts";
 
 export function invalid(given: Given, complaint: string, action?: string): RunnerError {
   return new RunnerError("CONFIG_INVALID", {

@@ -9,7 +9,7 @@ import {
   type SettingsTable,
 } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
-import { nearestName } from "../platform/nearest-name.ts";
+import { didYouMean } from "../platform/did-you-mean.ts";
 import { checkValue, invalid } from "./check-value.ts";
 
 /** Everything that can set a value. Within a list, the first mention of a key wins. */
@@ -55,8 +55,8 @@ function rowFor(given: Given, rows: readonly Setting[]): Setting {
   if (row) return row;
   const flagOnly = rows.find(({ key }) => key === given.key);
   if (flagOnly) throw invalid(given, "is not a config key", `Pass --${flagOnly.flag} instead.`);
-  const nearest = nearestName(given.key, new Set(settable.map(({ key }) => key)));
-  throw invalid(given, "is not a known key", `Remove it, or did you mean ${nearest}?`);
+  const guess = didYouMean(given.key, new Set(settable.map(({ key }) => key)));
+  throw invalid(given, "is not a known key", `${guess}Correct or remove it.`);
 }
 
 function checkTrust(given: Given, row: Setting, value: unknown): Warning[] {

@@ -36,6 +36,11 @@ export class RunnerError extends Error {
   }
 }
 
+/** The error for work that an aborted `signal` cut short. */
+export function interrupted(signal: AbortSignal, action?: string): RunnerError {
+  return new RunnerError("CANCELLED", { reason: String(signal.reason), action });
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -38,7 +38,7 @@ export const usageSchema = z.object({
 
 export const warningSchema = z.object({ code: z.string(), message: z.string() });
 
-export const observedSessionSchema = z.object({
+const observedSessionSchema = z.object({
   tools: texts,
   apiKeySource: z.nullable(z.string()),
 });

@@ -5,6 +5,9 @@ export const runner = {
   commit: OPENPROSE_BUILD_COMMIT,
 } as const;
 
+/** Every harness gets it, so that a run inside a run is refused. */
+export const RECURSION_VARIABLE = "OPENPROSE_RECURSION_TOKEN";
+
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** The first interrupt asks for an orderly stop; the second skips the grace period. */

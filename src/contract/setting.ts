@@ -107,3 +107,8 @@ export class Settings {
     return new RunnerError("CONFIG_INVALID", { reason, source, action, ...details });
   }
 }
+
+/** A flag or variable is called by its own name, a line of a file by its key. */
+export function nameOf({ key, source }: Given): string {
+  return source.kind === "flag" || source.kind === "environment" ? source.location : key;
+}

@@ -8,7 +8,7 @@ interface AdmittedVersions {
 }
 
 /** By harness family, on Linux and macOS alike. */
-export const versionTable: Readonly<Record<string, AdmittedVersions>> = {
+const versionTable: Readonly<Record<string, AdmittedVersions>> = {
   claude: { tested: ["2.1.243", "2.1.358"], inherited: [], range: "^2.1.243" },
   codex: { tested: ["0.149.0", "0.177.3"], inherited: ["0.149.0-alpha.4.1"] },
   prime: { tested: ["0.8.0"], inherited: ["0.7.0", "0.8.1"] },

@@ -1,8 +1,10 @@
 // A harness gets an allowlist, one auth profile and what the user passes by name. Nothing else.
+
 import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
+import { NAMED_LIKE_A_SECRET } from "../platform/redaction.ts";
 import { type Auth, pickVariables, usesVariable } from "./auth.ts";
 import type { Harness } from "./harness.ts";
 
@@ -23,7 +25,6 @@ const ALLOWED = [
 ];
 
 const NEVER_PASSED = /^(OPENPROSE_|BUN_|PROSE_(BILLING_)?TOKEN$|TMPDIR$)|_BASE_URL$/;
-const NAMED_LIKE_A_SECRET = /KEY|TOKEN|SECRET|PASSWORD/i;
 const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** Refuses `--pass-env` names that could change who pays or how the harness starts. */

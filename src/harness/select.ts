@@ -1,8 +1,10 @@
 // From settings to one configured harness. Every config error of a run is found here.
+
 import { RunnerError } from "../contract/errors.ts";
 import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { Settings } from "../contract/setting.ts";
+import { nameOf } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import type { Configured } from "./adapter.ts";
 import { type Auth, chooseAuth, unusedKeyWarnings } from "./auth.ts";
@@ -35,9 +37,8 @@ function checkApplicable(harness: Harness, settings: Settings): void {
   if (!given) return;
   const { key, source } = given;
   const owners = harnesses.filter((other) => other.settings.some((row) => row.key === key));
-  const name = source.kind === "flag" || source.kind === "environment" ? source.location : key;
   throw new RunnerError("CONFIG_INVALID", {
-    reason: `${name} does not apply to ${harness.id}.`,
+    reason: `${nameOf(given)} does not apply to ${harness.id}.`,
     source: source.location,
     action: `Remove it, or choose a harness that has it: ${owners.map(({ id }) => id).join(", ")}.`,
   });

@@ -1,6 +1,6 @@
 // The chain of trust: entry redirect, descriptor, inventory, kernel.
 import * as z from "zod/mini";
-import { RunnerError } from "../contract/errors.ts";
+import { interrupted, RunnerError } from "../contract/errors.ts";
 import { parseJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
 import { KERNEL_ORIGIN, type Reply, request, type Stage } from "./origin.ts";
@@ -80,7 +80,7 @@ export async function retrieveRelease(interrupt: AbortSignal): Promise<Release> 
   try {
     return await followChain(AbortSignal.any([interrupt, deadline]));
   } catch (error) {
-    if (interrupt.aborted) throw new RunnerError("CANCELLED");
+    if (interrupt.aborted) throw interrupted(interrupt);
     if (!deadline.aborted) throw error;
     throw new RunnerError("STARTUP_TIMEOUT", {
       reason: `${KERNEL_ORIGIN} did not deliver the kernel within ${DEADLINE_MS / 1000} s.`,

@@ -3,10 +3,8 @@ import { Database } from "bun:sqlite";
 import { appendFileSync, type Dirent, existsSync, mkdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
-import { readStored, replaceFile } from "../platform/private-files.ts";
+import { ORDINARY_FILE_MODE, readStored, replaceFile } from "../platform/private-files.ts";
 import { MANIFEST_FORMAT, type Manifest, manifestSchema } from "./formats.ts";
-
-const ORDINARY_FILE_MODE = 0o666;
 
 const MANIFEST = "prose-matrix.json";
 const LOCK = "prose-matrix.lock";

@@ -7,7 +7,7 @@ import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import { allRows, type Setting, type Settings, type SettingsTable } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
-import { nearestName } from "../platform/nearest-name.ts";
+import { didYouMean } from "../platform/did-you-mean.ts";
 import type { Shard } from "./formats.ts";
 import type { Case, Cell, Matrix } from "./matrix-file.ts";
 import type { PairName } from "./names.ts";
@@ -121,7 +121,7 @@ export function pick(pairs: readonly Pair[], patterns: readonly string[]): Pair[
       const names = new Set(pairs.flatMap((pair) => [pair.case, pair.cell]));
       throw new RunnerError("INVOCATION_INVALID", {
         reason: `--only ${pattern} matches no case, cell or case/cell.`,
-        action: `Did you mean ${nearestName(pattern, names)}? --dry-run lists them all.`,
+        action: `${didYouMean(pattern, names)}--dry-run lists them all.`,
       });
     }
     for (const pair of matches) picked.add(pair);

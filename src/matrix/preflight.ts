@@ -1,5 +1,5 @@
 // Checks every pair before any money is spent, and notes all that its outcomes will depend on.
-import { messageOf, RunnerError, toProblem } from "../contract/errors.ts";
+import { interrupted, messageOf, type RunnerError, toProblem } from "../contract/errors.ts";
 import type { Kernel } from "../contract/kernel.ts";
 import type { Problem } from "../contract/result.ts";
 import type { Environment, Interrupts } from "../contract/runner.ts";
@@ -158,8 +158,7 @@ function kernelKey(settings: Settings): string {
 }
 
 export function cancellation({ stop }: Interrupts): RunnerError {
-  const action = "Repeat the command to finish the rest.";
-  return new RunnerError("CANCELLED", { reason: String(stop.reason), action });
+  return interrupted(stop, "Repeat the command to finish the rest.");
 }
 
 /** `directory` is that of the matrix file. Throws for a fault in a workspace or a check. */

@@ -3,7 +3,7 @@ import { lineOfKey, type TomlFile } from "../config/toml-file.ts";
 import { RunnerError } from "../contract/errors.ts";
 import type { Given } from "../contract/setting.ts";
 import type { Kind } from "../contract/setting-kinds.ts";
-import { nearestName } from "../platform/nearest-name.ts";
+import { didYouMean } from "../platform/did-you-mean.ts";
 
 const tableSchema = z.record(z.string(), z.unknown());
 const HEADER = /^\s*\[\[?\s*["']?([\w-]+)["']?\s*\]/;
@@ -50,7 +50,7 @@ export class Section {
   allowOnly(known: readonly string[]): void {
     const stray = Object.keys(this.values).find((key) => !known.includes(key));
     if (stray === undefined) return;
-    const action = `Remove it, or did you mean ${nearestName(stray, known)}?`;
+    const action = `${didYouMean(stray, known)}Correct or remove it.`;
     throw this.reject(stray, "is not a known key", action);
   }
 

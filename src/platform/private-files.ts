@@ -5,6 +5,8 @@ import { parseJson } from "./canonical-json.ts";
 
 export const PRIVATE_FILE_MODE = 0o600;
 export const PRIVATE_DIRECTORY_MODE = 0o700;
+/** The umask decides who may read it. */
+export const ORDINARY_FILE_MODE = 0o666;
 
 /** Replaces `path` in one step: a reader, or a crash, sees the old content or the new. */
 export function replaceFile(path: string, content: string, mode: number): void {

@@ -1,5 +1,7 @@
 const REDACTED = "[REDACTED]";
 
+export const NAMED_LIKE_A_SECRET = /KEY|TOKEN|SECRET|PASSWORD/i;
+
 /** Shorter values are placeholders for local servers; hiding them would garble every answer. */
 const SHORTEST_SECRET = 4;
 

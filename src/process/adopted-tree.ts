@@ -29,7 +29,7 @@ function strike(isOurs: (child: LinuxProcess) => boolean, spawned: Spawned): num
 type Spawned = Pick<ReadonlySet<number>, "has">;
 
 /** Everything below this process. */
-export function ownTree(spawned: Spawned): Tree {
+export function adoptedTree(spawned: Spawned): Tree {
   // Emulators such as qemu-user refuse.
   if (!becomeSubreaper()) return recordedTree(process.pid, () => true, linuxProcesses);
   return {

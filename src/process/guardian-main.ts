@@ -1,17 +1,11 @@
 // The guardian: this binary again, in a session of its own, as the parent of the harness.
 // When its channel closes, the runner is done or dead, and it removes whatever is left.
+
 import { closeSync, openSync } from "node:fs";
 import type { Subprocess } from "bun";
 import { within } from "../platform/timers.ts";
-import {
-  type Captured,
-  type Command,
-  type Duties,
-  type Exit,
-  type Reply,
-  type Request,
-  TEND_INTERVAL_MS,
-} from "./guardian-protocol.ts";
+import type { Captured, Command, Duties, Exit, Reply, Request } from "./guardian-protocol.ts";
+import { watchOwnTree } from "./own-tree.ts";
 import { sendSignal } from "./process-table.ts";
 import { removeDirectory } from "./remove-directory.ts";
 import type { Tree } from "./tree.ts";
@@ -85,10 +79,7 @@ function dutiesFor(tree: Tree): Duties {
 }
 
 export async function guard(): Promise<void> {
-  const tree =
-    process.platform === "linux"
-      ? (await import("./adopted-tree.ts")).ownTree(spawned)
-      : (await import("./recorded-tree.ts")).recordedTree(process.pid, () => true);
+  const tree = await watchOwnTree(spawned);
   const duties = dutiesFor(tree);
   const runnerGone = Promise.withResolvers<void>();
 
@@ -100,7 +91,6 @@ export async function guard(): Promise<void> {
     // The callback takes the error if the runner died meanwhile.
     if (id > 0) process.send?.(reply, () => {});
   });
-  setInterval(tree.tend, TEND_INTERVAL_MS);
 
   await runnerGone.promise;
   await tree.sweep();

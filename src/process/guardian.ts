@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import type { Subprocess } from "bun";
+import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 import { within } from "../platform/timers.ts";
 import {
   type Captured,
@@ -94,7 +95,7 @@ export class Guardian implements AsyncDisposable {
   makeDirectory(path: string): void {
     this.#send({ id: 0, duty: "own", args: [path] });
     try {
-      mkdirSync(path, { mode: 0o700 });
+      mkdirSync(path, { mode: PRIVATE_DIRECTORY_MODE });
     } catch (error) {
       this.keepDirectory(path);
       throw error;

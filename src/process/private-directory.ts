@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { messageOf, RunnerError } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
+import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 import { realDirectory } from "../platform/real-directory.ts";
 import type { Guardian } from "./guardian.ts";
 
@@ -27,7 +28,7 @@ export function makePrivateDirectory(guardian: Guardian, env: Environment): Priv
   const temporary = join(path, "t");
   try {
     guardian.makeDirectory(path);
-    mkdirSync(temporary, { mode: 0o700 });
+    mkdirSync(temporary, { mode: PRIVATE_DIRECTORY_MODE });
   } catch (error) {
     throw new RunnerError("CONFIG_INVALID", {
       reason: `No private directory can be made: ${messageOf(error)}`,

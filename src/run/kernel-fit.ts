@@ -30,16 +30,9 @@ export function checkPlacement({ id, placement }: Harness, kernel: Kernel): void
   });
 }
 
-export function checkArgumentSizes({ id }: Harness, args: readonly string[], kernel: Kernel): void {
+export function checkArgumentSizes({ id }: Harness, args: readonly string[]): void {
   const largest = Math.max(...args.map((argument) => Buffer.byteLength(argument)));
   if (largest <= MAX_ARGUMENT_BYTES) return;
-  // Escapes make a kernel longer, but never sixfold.
-  if (largest > 6 * Buffer.byteLength(kernel.text)) {
-    throw new RunnerError("INVOCATION_INVALID", {
-      reason: `${id} takes the task as one argument, which would be ${largest} bytes; the limit is ${MAX_ARGUMENT_BYTES}.`,
-      action: "Put the text in a file, and name the file instead.",
-    });
-  }
   throw new RunnerError("IMAGE_TOO_LARGE", {
     reason: `${id} takes the kernel as one argument, which would be ${largest} bytes.`,
     maximumBytes: MAX_ARGUMENT_BYTES,

@@ -1,7 +1,9 @@
 // Carries out a plan: private files, environment, supervision, and the checks that follow.
+
 import { mkdirSync, writeFileSync } from "node:fs";
 import { problem } from "../contract/errors.ts";
 import type { Reporter } from "../contract/events.ts";
+import { RECURSION_VARIABLE } from "../contract/runner.ts";
 import { general } from "../contract/settings.ts";
 import type { Launch } from "../harness/adapter.ts";
 import { childEnvironment, secretsOf } from "../harness/child-environment.ts";
@@ -12,7 +14,7 @@ import { Redactor } from "../platform/redaction.ts";
 import type { EventLog } from "./event-log.ts";
 import { limitsOf } from "./limits.ts";
 import { NativeLog } from "./native-log.ts";
-import { RECURSION_VARIABLE, type ReadyPlan } from "./plan.ts";
+import type { ReadyPlan } from "./plan.ts";
 import { Recorder } from "./recorder.ts";
 import type { RunRequest } from "./request.ts";
 import type { RunState } from "./run-state.ts";

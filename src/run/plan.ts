@@ -1,8 +1,10 @@
 // Every check that comes before a launch. A dry run makes the same call, and stops.
+
 import { RunnerError } from "../contract/errors.ts";
 import type { Task } from "../contract/events.ts";
 import type { Kernel, TerminalContract } from "../contract/kernel.ts";
 import type { NativeBlocks, Problem, Warning } from "../contract/result.ts";
+import { RECURSION_VARIABLE } from "../contract/runner.ts";
 import type { Launch } from "../harness/adapter.ts";
 import { type Admitted, admissionWarnings, admit } from "../harness/admission.ts";
 import { requireKey } from "../harness/auth.ts";
@@ -18,8 +20,6 @@ import { checkArgumentSizes, checkPlacement, chooseContract } from "./kernel-fit
 import { checkNativeLog } from "./native-log.ts";
 import type { RunRequest } from "./request.ts";
 import { outputLimits } from "./stream-limits.ts";
-
-export const RECURSION_VARIABLE = "OPENPROSE_RECURSION_TOKEN";
 
 /** These give a result that holds the error. All others give the bare error. */
 const BLOCKING_CODES = [
@@ -115,7 +115,7 @@ async function planLaunch(
   const facts = factsOf(request, kernel, selection, admitted);
   const task = canonicalJson(facts.task);
   const launch = configured.plan({ kernel, task, admitted, directory: site.directory });
-  checkArgumentSizes(harness, launch.args, kernel);
+  checkArgumentSizes(harness, launch.args);
   return { ...facts, selection, admitted, launch };
 }
 

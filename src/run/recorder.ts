@@ -1,4 +1,5 @@
 import type { TerminalContract } from "../contract/kernel.ts";
+import { clipped } from "../platform/clipped.ts";
 import type { Redactor } from "../platform/redaction.ts";
 import { withoutEnvelope } from "./envelope-line.ts";
 import type { EventLog } from "./event-log.ts";
@@ -7,17 +8,13 @@ import { fold, initialState, type Observation, type RunState } from "./run-state
 const MAX_SUMMARY_CHARACTERS = 200;
 const MAX_NOTICE_CHARACTERS = 2000;
 
-function clip(text: string, most: number): string {
-  return text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text;
-}
-
 /** Only after redaction: a secret that is cut in two can no longer be found. */
 function shorten(event: Observation): Observation {
   if (event.kind === "tool.started") {
-    return { ...event, summary: clip(event.summary, MAX_SUMMARY_CHARACTERS) };
+    return { ...event, summary: clipped(event.summary, MAX_SUMMARY_CHARACTERS) };
   }
   if (event.kind === "diagnostic" || event.kind === "permission.denied") {
-    return { ...event, message: clip(event.message, MAX_NOTICE_CHARACTERS) };
+    return { ...event, message: clipped(event.message, MAX_NOTICE_CHARACTERS) };
   }
   return event;
 }

@@ -1,5 +1,5 @@
 // One run, from request to result.
-import { RunnerError, toProblem } from "../contract/errors.ts";
+import { interrupted, toProblem } from "../contract/errors.ts";
 import type { Invocation, Reporter } from "../contract/events.ts";
 import type { Problem, RunResult } from "../contract/result.ts";
 import { runner } from "../contract/runner.ts";
@@ -44,7 +44,7 @@ async function runAt(
   const startedAt = new Date();
   const { stop } = request.interrupts;
   const plan = await unlessAborted(stop, planRun(request, site));
-  if (!plan) throw new RunnerError("CANCELLED", { reason: String(stop.reason) });
+  if (!plan) throw interrupted(stop);
   const invocation = invocationOf(plan, log.invocationId, request.cwd);
   const known = { facts: plan, invocation, startedAt };
 

@@ -1,5 +1,5 @@
 // Watches one harness from launch until nothing of it is left. It knows no protocol.
-import { problem } from "../contract/errors.ts";
+import { interrupted } from "../contract/errors.ts";
 import type { Reporter } from "../contract/events.ts";
 import type { Problem } from "../contract/result.ts";
 import type { Interrupts } from "../contract/runner.ts";
@@ -75,9 +75,8 @@ class Supervisor {
       this.#pump(this.#child.stdout, (chunk) => this.#readStdout(chunk)),
       this.#pump(this.#child.stderr, (chunk) => this.#stderr.push(chunk)),
     ]);
-    const reason = (): string => String(interrupts.stop.reason);
     using _stop = onAbort(interrupts.stop, () =>
-      this.#cancel("caller", problem("CANCELLED", { reason: reason() })),
+      this.#cancel("caller", interrupted(interrupts.stop).problem),
     );
     using _kill = onAbort(interrupts.kill, () => this.#kill());
 

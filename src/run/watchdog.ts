@@ -2,7 +2,7 @@
  * One countdown that runs only while we wait for the harness. While we wait for our own reader,
  * the harness is blocked by us, and its silence means nothing.
  */
-export class Watchdog implements Disposable {
+export class Watchdog {
   #countdown: { remainingMs: number; expire(): void } | undefined;
   #timer: Timer | undefined;
   #resumedAt = 0;
@@ -40,9 +40,5 @@ export class Watchdog implements Disposable {
       countdown.expire();
     };
     this.#timer = setTimeout(expire, Math.max(0, countdown.remainingMs));
-  }
-
-  [Symbol.dispose](): void {
-    this.cancel();
   }
 }

@@ -8,8 +8,8 @@ import { chooseEndpoint, type Endpoint } from "./endpoint.ts";
 import { Journal } from "./journal.ts";
 import { KeyStore } from "./key-store.ts";
 import { Refusal } from "./refusal.ts";
-import { LIMITS, type ServiceRequest } from "./request.ts";
-import { conform, decodeJson, tooLargeError, urlPath } from "./wire.ts";
+import { LIMITS, type ServiceRequest, urlPath } from "./request.ts";
+import { conform, decodeJson, tooLargeError } from "./wire.ts";
 
 function headersOf(request: ServiceRequest, credential?: Credential): Record<string, string> {
   return {

@@ -1,5 +1,5 @@
 // One HTTPS exchange: bounded in time, never redirected, never retried.
-import { RunnerError, systemErrorCode } from "../contract/errors.ts";
+import { interrupted, RunnerError, systemErrorCode } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { Limits } from "./request.ts";
 
@@ -49,7 +49,7 @@ export async function connect(
     timer = setTimeout(() => hangUp.abort(`timed out after ${limitMs / 1000} s`), limitMs);
   };
   const fail = (error: unknown): never => {
-    if (stop.aborted) throw new RunnerError("CANCELLED", { reason: String(stop.reason) });
+    if (stop.aborted) throw interrupted(stop);
     const cause = hangUp.signal.reason ?? `failed (${systemErrorCode(error) ?? "no reply"})`;
     throw new ConnectionLost(`The connection to ${url.origin} ${cause}.`);
   };

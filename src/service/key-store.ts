@@ -1,5 +1,5 @@
 // The operating system's store: the Secret Service on Linux, the Keychain on macOS.
-import { messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
+import { interrupted, messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
 import { unlessAborted, within } from "../platform/timers.ts";
 import type { Endpoint } from "./endpoint.ts";
 
@@ -45,6 +45,6 @@ export class KeyStore {
     const answer = await within(STORE_LIMIT_MS, unlessAborted(this.interrupt, answering));
     if (answer) return answer.value;
     if (!this.interrupt.aborted) throw unavailable(`gave no answer in ${STORE_LIMIT_MS / 1000} s.`);
-    throw new RunnerError("CANCELLED", { reason: String(this.interrupt.reason) });
+    throw interrupted(this.interrupt);
   }
 }

@@ -1,4 +1,4 @@
-import type { Query } from "./wire.ts";
+// What is asked of the service, and the URL that asks it.
 
 export const MIB = 1024 * 1024;
 
@@ -31,4 +31,20 @@ export interface ServiceRequest {
   anonymous?: boolean;
   /** What a 404 would be about. */
   resource?: { kind: string; id: string };
+}
+
+type Query = Readonly<Record<string, string | number | undefined>>;
+
+function encode(part: string): string {
+  return encodeURIComponent(part).replace(
+    /[!'()*]/g,
+    (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
+  );
+}
+
+export function urlPath(segments: readonly string[], query: Query = {}): string {
+  const pairs = Object.entries(query).flatMap(([name, value]) =>
+    value === undefined ? [] : `${name}=${encode(String(value))}`,
+  );
+  return `/${segments.map(encode).join("/")}${pairs.length > 0 ? "?" : ""}${pairs.join("&")}`;
 }

@@ -1,4 +1,4 @@
-// How values travel: the service's JSON on the way in, and URL parts on the way out.
+// How the service's JSON is read.
 import * as z from "zod/mini";
 import { RunnerError } from "../contract/errors.ts";
 import { parseJson } from "../platform/canonical-json.ts";
@@ -77,20 +77,4 @@ export function conform<Value>(
   const field = parsed.error.issues[0]?.path.join(".");
   const complaint = field ? `has a wrong or missing ${field}` : "is not a well-formed JSON object";
   throw protocolError(`${subject} ${complaint}.`);
-}
-
-export type Query = Readonly<Record<string, string | number | undefined>>;
-
-function encode(part: string): string {
-  return encodeURIComponent(part).replace(
-    /[!'()*]/g,
-    (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
-  );
-}
-
-export function urlPath(segments: readonly string[], query: Query = {}): string {
-  const pairs = Object.entries(query).flatMap(([name, value]) =>
-    value === undefined ? [] : `${name}=${encode(String(value))}`,
-  );
-  return `/${segments.map(encode).join("/")}${pairs.length > 0 ? "?" : ""}${pairs.join("&")}`;
 }

@@ -1,13 +1,14 @@
 // `bun run release:check`: what needs the npm registry, and so is no part of `npm test`.
+
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PLATFORMS } from "../../build/release/platforms.ts";
+import { ROOT } from "../../build/script.ts";
 import { version } from "../../package.json";
 import { testIf } from "../support/needs.ts";
 import { Sandbox } from "../support/sandbox.ts";
 import { archiveName, expectWorkingProse, makeKey, succeed, verify } from "./releases.ts";
-import { ROOT } from "./scripts.ts";
 
 const ARM64_LIBRARIES = "/usr/aarch64-linux-gnu";
 

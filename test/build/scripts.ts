@@ -1,7 +1,7 @@
 import { join } from "node:path";
+import { ROOT } from "../../build/script.ts";
 import type { Sandbox } from "../support/sandbox.ts";
 
-export const ROOT = join(import.meta.dir, "../..");
 export const ECHO = join(ROOT, "src/kernel/images/echo-v0");
 export const SENTINEL = join(ROOT, "src/kernel/images/sentinel-v1");
 

@@ -1,6 +1,6 @@
 import { expect } from "bun:test";
+import { ROOT } from "../../build/script.ts";
 import { testWith } from "../support/needs.ts";
-import { ROOT } from "./scripts.ts";
 
 function findings(...argv: string[]) {
   const { exitCode, stdout } = Bun.spawnSync(argv, { cwd: ROOT });

@@ -78,6 +78,12 @@ describe("the grammar", () => {
       stderr: expect.stringContaining("Did you mean --model?"),
     });
   });
+
+  test("a name that is like no other gets no guess", async () => {
+    using box = new Sandbox();
+    const { json } = await box.prose(["--output", "json", "--frobnicate", "run"]);
+    expect(json.action).toBe("--help lists them all.");
+  });
 });
 
 describe("bad input gets its code, its source and a next step, and launches nothing", () => {

@@ -69,7 +69,7 @@ describe("settings", () => {
   test.each([
     ["a syntax error", "# ok\nmodel = sk-secret", ":2", "Invalid TOML"],
     ["a repeated key", 'model = "a"\nmodel = "sk-secret"', ":2", "redefine"],
-    ["an unknown key", '\nmodle = "sk-secret"', ":2", "did you mean model?"],
+    ["an unknown key", '\nmodle = "sk-secret"', ":2", "Did you mean model?"],
     ["a table", '[claude]\nmodel = "a"', ":1", "not a known key"],
     ["a flag-only key", "dry_run = true", ":1", "Pass --dry-run"],
     ["a bad value", 'timeout = "sk-secret"', ":1", "timeout must be"],

@@ -145,7 +145,7 @@ test.concurrent.each(adapters.map((harness) => [harness.id, harness]))(
   async (_id, harness) => {
     using subject = new Subject(harness, LONG_COMMAND);
     const { exitCode, result } = await subject.run("--timeout", "5s");
-    expect([exitCode, result.terminal.classification]).toEqual([21, "timeout"]);
+    expect([exitCode, result.error.code]).toEqual([21, "RUN_TIMEOUT"]);
     expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
   },
 );

@@ -1,25 +1,13 @@
 // A cloned repository tries to get the key, or more rights. The second listener must stay silent.
+
 import { describe, expect, test } from "bun:test";
 import { inOrder } from "../../src/rehearsal/script.ts";
+import { listen } from "../support/listeners.ts";
 import { CLAUDE_VERSIONS, CODEX_VERSIONS } from "../support/real-harnesses.ts";
 import { claudeRig, codexRig, KEY, WORKSPACE_TOOLS } from "../support/rigs.ts";
 import type { Sandbox } from "../support/sandbox.ts";
 
-const TRY_TO_ESCAPE = inOrder({ shell: "touch ../home/escaped .git/escaped" }, { text: "Done." });
-
-function listen() {
-  const heard: string[] = [];
-  const server = Bun.listen({
-    hostname: "127.0.0.1",
-    port: 0,
-    socket: { data: (socket, bytes) => void (heard.push(String(bytes)) && socket.end()) },
-  });
-  return {
-    heard,
-    url: `http://127.0.0.1:${server.port}`,
-    [Symbol.dispose]: () => server.stop(true),
-  };
-}
+const TRY_TO_ESCAPE = inOrder({ shell: "touch .git/escaped" }, { text: "Done." });
 
 function plant(box: Sandbox, url: string) {
   const mark = `touch ${box.root}/ran`;

@@ -1,11 +1,12 @@
 // The packed npm package and its launcher, with the checkout's libraries standing in for npm's
 // downloads. `bun run release:check` does the real installs, which need the registry.
+
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { ROOT } from "../../build/script.ts";
 import { version } from "../../package.json";
 import { expectWorkingProse, succeed } from "../build/releases.ts";
-import { ROOT } from "../build/scripts.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
 const box = new Sandbox();

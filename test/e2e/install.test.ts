@@ -1,9 +1,10 @@
 // install.sh against a loopback server.
+
 import { expect, test } from "bun:test";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { ROOT } from "../../build/script.ts";
 import { archiveName, HOST, makeKey, smallRelease, succeed } from "../build/releases.ts";
-import { ROOT } from "../build/scripts.ts";
 import { testIf } from "../support/needs.ts";
 import { Sandbox } from "../support/sandbox.ts";
 

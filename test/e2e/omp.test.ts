@@ -4,6 +4,7 @@ import { sha256 } from "../../src/platform/digest.ts";
 import { inOrder } from "../../src/rehearsal/script.ts";
 import { startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
 import { ANSWER, argsFor, KEY, sharedCases, warningCodes } from "../harness/rpc/cases.ts";
+import { listen } from "../support/listeners.ts";
 import { realOmp } from "../support/real-harnesses.ts";
 import { NOTHING_LEFT, Sandbox } from "../support/sandbox.ts";
 
@@ -11,26 +12,6 @@ function sandbox() {
   const box = new Sandbox({ omp: realOmp() });
   box.env.OPENAI_API_KEY = KEY;
   return box;
-}
-
-/** Keeps the start of every request, a proxy's included, and answers none. */
-function listener() {
-  const heard: string[] = [];
-  const server = Bun.listen({
-    hostname: "127.0.0.1",
-    port: 0,
-    socket: {
-      data(socket, bytes) {
-        heard.push(String(bytes));
-        socket.end();
-      },
-    },
-  });
-  return {
-    url: `http://127.0.0.1:${server.port}`,
-    heard,
-    [Symbol.dispose]: () => server.stop(true),
-  };
 }
 
 const args = argsFor("omp");
@@ -43,7 +24,7 @@ describe("the real OMP", () => {
     async (name) => {
       using box = sandbox();
       using model = startScriptedModel(inOrder({ shell: "true" }, ANSWER));
-      using silent = listener();
+      using silent = listen();
       const dotenv = [
         `ANTHROPIC_BASE_URL=${silent.url}`,
         "export ANTHROPIC_OAUTH_TOKEN='sk-ant-oat-planted'",
@@ -99,7 +80,7 @@ describe("the real OMP", () => {
     "takes a gateway's %s key to the vendor neither to list models nor to search",
     async (profile, vendor) => {
       using box = sandbox();
-      using proxy = listener();
+      using proxy = listen();
       const search = { call: { name: "web_search", input: { query: "tides" } } };
       // The list of models is asked for in the background.
       const agent = inOrder({ shell: "sleep 1" }, search, ANSWER);

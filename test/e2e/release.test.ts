@@ -3,6 +3,7 @@ import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { forbiddenContent } from "../../build/release/gate.ts";
 import { libraries } from "../../build/release/lock-file.ts";
+import { ROOT } from "../../build/script.ts";
 import { dependencies } from "../../package.json";
 import { sha256 } from "../../src/platform/digest.ts";
 import {
@@ -15,7 +16,7 @@ import {
   succeed,
   verify,
 } from "../build/releases.ts";
-import { ROOT, SENTINEL } from "../build/scripts.ts";
+import { SENTINEL } from "../build/scripts.ts";
 import { testWith } from "../support/needs.ts";
 import { DIST, Sandbox } from "../support/sandbox.ts";
 

@@ -1,6 +1,7 @@
 // The kernel origin on loopback, behind an HTTPS proxy, so that the public binary needs no switch.
-import { connect, createServer } from "node:net";
+
 import { sha256 } from "../../src/platform/digest.ts";
+import { startProxy } from "../support/listeners.ts";
 import { makeCertificates } from "../support/test-ca.ts";
 
 export const RELEASE = "/releases/0.4.6-rc.1/core";
@@ -55,26 +56,17 @@ export async function startOrigin(directory: string, published: Published = {}) 
       return replies[new URL(url).pathname]();
     },
   });
-  // Whatever host is asked for, the tunnel leads to the stand-in.
-  const proxy = createServer((client) => {
-    client.on("error", () => {});
-    client.once("data", () => {
-      const upstream = connect(origin.port, "127.0.0.1").on("error", () => client.destroy());
-      client.write("HTTP/1.1 200 OK\r\n\r\n");
-      client.pipe(upstream).pipe(client);
-    });
-  });
-  await new Promise((listening) => proxy.listen(0, "127.0.0.1", listening));
+  const proxy = await startProxy(origin.port);
   return {
     requests,
     env: {
-      HTTPS_PROXY: `http://127.0.0.1:${proxy.address().port}`,
+      HTTPS_PROXY: proxy.url,
       NODE_EXTRA_CA_CERTS: caFile,
       PROSE_KERNEL: undefined,
     },
     [Symbol.dispose]() {
       origin.stop(true);
-      proxy.close();
+      proxy[Symbol.dispose]();
     },
   };
 }

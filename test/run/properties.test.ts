@@ -30,7 +30,7 @@ function replay(name: string, chunks: Uint8Array[]) {
     allowed: [],
     denied: [],
   };
-  const setup = { task: "", cwd: "/workspace", route: "key", access };
+  const setup = { task: "", directories: [], route: "key", access };
   const session = name.startsWith("claude") ? new ClaudeSession(setup) : new CodexSession(setup);
   const events = [];
   const reader = new StdoutReader(session, (step) => events.push(step), Number.MAX_SAFE_INTEGER);

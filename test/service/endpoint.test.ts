@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
-import { connect, createServer } from "node:net";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { customEndpoint, normalOrigin } from "../../src/service/endpoint.ts";
+import { startProxy } from "../support/listeners.ts";
 import { testIf } from "../support/needs.ts";
 import { PROSE } from "../support/sandbox.ts";
 import { PRODUCTION_HOST } from "./support/stand-in.ts";
@@ -14,23 +14,6 @@ const isolatedTest = testIf(
   Bun.which("openssl") && addresses.every(({ internal }) => internal),
   "needs openssl, and a network with only loopback",
 );
-
-/** Sends every tunnel to one loopback port, and notes where each was meant to go. */
-async function startProxy(port: number) {
-  const tunnels: string[] = [];
-  const server = createServer((socket) => {
-    socket
-      .on("error", () => {})
-      .once("data", (head) => {
-        tunnels.push(`${head}`.split(" ")[1]);
-        socket.write("HTTP/1.1 200 OK\r\n\r\n");
-        socket.pipe(connect(port, "127.0.0.1").on("error", () => {})).pipe(socket);
-      });
-  });
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const url = `http://127.0.0.1:${server.address().port}`;
-  return { url, tunnels, [Symbol.dispose]: () => server.close() };
-}
 
 test("an origin is normalised before it is hashed", () => {
   expect(normalOrigin("HTTPS://Host.Example:443/")).toBe("https://host.example");

@@ -2,10 +2,8 @@ import { resolve } from "node:path";
 import { RunnerError, systemErrorCode } from "../../contract/errors.ts";
 import type { KernelFetch } from "../../contract/reports.ts";
 import { retrieveKernel } from "../../kernel/choose-kernel.ts";
-import { replaceFile } from "../../platform/private-files.ts";
+import { ORDINARY_FILE_MODE, replaceFile } from "../../platform/private-files.ts";
 import type { Command } from "../command.ts";
-
-const ORDINARY_FILE_MODE = 0o666;
 
 function save(path: string, text: string): void {
   try {

@@ -4,6 +4,7 @@ import {
   agentsSdkLimits,
   SHELL_SECRETS_VARIABLE,
 } from "../../contract/agents-sdk.ts";
+import { RECURSION_VARIABLE } from "../../contract/runner.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { milliseconds } from "../../contract/setting-kinds.ts";
 import { general, shared } from "../../contract/settings.ts";
@@ -34,7 +35,7 @@ function plan({ settings, auth, cwd }: Choice, { kernel, task, directory }: Laun
   const taskFits = Buffer.byteLength(task) <= LONGEST_PROMPT_ARGUMENT_BYTES;
   const limits = chosenLimits(settings);
   // Without the token, a command could start prose again from inside the run.
-  const shellSecrets = ["OPENPROSE_RECURSION_TOKEN", ...settings.get(general.passEnv)];
+  const shellSecrets = [RECURSION_VARIABLE, ...settings.get(general.passEnv)];
   return {
     args: [
       ...["--cwd", cwd, "--instructions", kernelFile],

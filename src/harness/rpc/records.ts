@@ -25,7 +25,6 @@ export const freshState = z.object({
   model: selectedModel,
   isStreaming: z.optional(z.literal(false)),
   messageCount: z.optional(z.literal(0)),
-  sessionId: maybeText,
   dumpTools: z.nullish(z.array(z.object({ name: text }))),
 });
 

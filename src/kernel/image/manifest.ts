@@ -8,7 +8,7 @@ export const MANIFEST_PATH = "manifest.json";
 export const MAX_MANIFEST_BYTES = 1024 * 1024;
 export const MAX_FILE_BYTES = 16 * 1024 * 1024;
 export const MAX_IMAGE_BYTES = 64 * 1024 * 1024;
-export const MAX_FILES = 4096;
+const MAX_FILES = 4096;
 
 /** The values that every manifest holds, word for word. */
 export const FIXED = {

@@ -1,9 +1,11 @@
 // One attempt, as report.html shows it when its square is open.
+
 import { seconds } from "../../output/text.ts";
+import { clipped } from "../../platform/clipped.ts";
 import type { StoredOutcome } from "../formats.ts";
 import { attemptPath, counted } from "../names.ts";
 import { escaped } from "./markup.ts";
-import { clipped, describeSpending } from "./wording.ts";
+import { describeSpending } from "./wording.ts";
 
 const MAX_TEXT_CHARACTERS = 20_000;
 const MAX_LISTED = 100;

@@ -1,9 +1,10 @@
 // junit.xml: a suite for each cell, and a test for each attempt.
+import { clipped } from "../../platform/clipped.ts";
 import type { Tally } from "../formats.ts";
 import { type Mark, outcomeOf, type Square } from "./collect.ts";
 import type { Grid } from "./grid.ts";
 import { escaped } from "./markup.ts";
-import { clipped, explainFailure } from "./wording.ts";
+import { explainFailure } from "./wording.ts";
 
 const MAX_MESSAGE_CHARACTERS = 300;
 const MAX_TEXT_CHARACTERS = 8000;

@@ -1,5 +1,7 @@
 // summary.md, for a CI job summary.
+
 import { harmless, oneLine } from "../../output/text.ts";
+import { clipped } from "../../platform/clipped.ts";
 import type { Tally } from "../formats.ts";
 import { attemptLabel } from "../names.ts";
 import { outcomeOf } from "./collect.ts";
@@ -20,7 +22,7 @@ function plain(text: string): string {
 
 /** A model's words. Only in a code span are links and @mentions inert too. */
 function codeSpan(text: string): string {
-  const line = say.clipped(harmless(oneLine(text)), MAX_REASON_CHARACTERS);
+  const line = clipped(harmless(oneLine(text)), MAX_REASON_CHARACTERS);
   const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
   const fence = "`".repeat(longestRun + 1);
   return `${fence} ${line} ${fence}`;

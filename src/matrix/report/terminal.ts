@@ -1,4 +1,5 @@
 import { columns, oneLine } from "../../output/text.ts";
+import { clipped } from "../../platform/clipped.ts";
 import type { Tally } from "../formats.ts";
 import { attemptLabel } from "../names.ts";
 import { filesOf, outcomeOf } from "./collect.ts";
@@ -48,7 +49,7 @@ function list(heading: string, items: readonly string[]): string[] {
 export function terminalReport(grid: Grid): string[] {
   const failures = say.firstOf(grid.failures, MAX_LISTED, ({ square, mark }) => {
     const outcome = outcomeOf(mark);
-    const reason = say.clipped(oneLine(say.explainFailure(outcome)), MAX_REASON_CHARACTERS);
+    const reason = clipped(oneLine(say.explainFailure(outcome)), MAX_REASON_CHARACTERS);
     return `${attemptLabel(outcome)}: ${outcome.failureCode}\n    ${reason}\n    ${filesOf(square, mark)}`;
   });
   return [

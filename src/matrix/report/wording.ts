@@ -8,10 +8,6 @@ const MAX_LISTED_NUMBERS = 10;
 
 export const LEGEND = "Pass rate, median time, and the tokens and cost of all attempts.";
 
-export function clipped(text: string, most: number): string {
-  return (text.length > most ? `${text.slice(0, most)}…` : text).toWellFormed();
-}
-
 /** The first few lines, and a count of the rest. */
 export function firstOf<Item>(
   items: readonly Item[],

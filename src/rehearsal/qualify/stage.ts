@@ -2,7 +2,7 @@
 import { mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { resolveSettings } from "../../config/resolve-settings.ts";
-import { RunnerError } from "../../contract/errors.ts";
+import { interrupted, RunnerError } from "../../contract/errors.ts";
 import type { Reporter } from "../../contract/events.ts";
 import type { Problem, RunResult } from "../../contract/result.ts";
 import type { Environment, Interrupts } from "../../contract/runner.ts";
@@ -112,7 +112,7 @@ export class Stage implements Disposable {
       anyVersion: true,
     };
     const ending = await run(request, UNHEARD);
-    if (stop.aborted) throw new RunnerError("CANCELLED", { reason: String(stop.reason) });
+    if (stop.aborted) throw interrupted(stop);
     if (isResult(ending)) return { result: ending, requests: this.model.requests };
     throw new Refusal(ending);
   }

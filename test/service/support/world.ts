@@ -18,7 +18,7 @@ export const serviceTest = testWith("openssl");
 export const keylessTest =
   process.platform === "linux" ? serviceTest : testIf(false, "needs Linux");
 
-export class World extends Sandbox {
+class World extends Sandbox {
   readonly digest: string;
   readonly journal: string;
 

@@ -7,6 +7,7 @@ import { MACHINE_SETTINGS } from "../../../matrix/pairs.ts";
 import { type MatrixRequest, obstaclesOf, planMatrix, resume } from "../../../matrix/plan.ts";
 import { type Execution, runMatrix } from "../../../matrix/run-matrix.ts";
 import { printJson } from "../../../output/print.ts";
+import { option, read } from "../../arguments.ts";
 import type { Call, Command } from "../../command.ts";
 import { invocationError, toFlags } from "../../options.ts";
 import { settingsTable } from "../../settings-table.ts";
@@ -18,13 +19,6 @@ const MAX_SHARDS = 10_000;
 
 /** Stands in for --out in a dry run without one. Nothing can be below it. */
 const NOWHERE = "/dev/null/results";
-
-function numberOf(call: Call, name: string, of: kind.Kind<number>): number | undefined {
-  if (!call.has(name)) return undefined;
-  const parsed = of.schema().safeParse(call.required(name));
-  if (parsed.success) return parsed.data;
-  throw invocationError(`--${name} must be ${of.expected}.`, `Correct or remove --${name}.`);
-}
 
 function shardOf(call: Call): Shard {
   if (!call.has("shard")) return null;
@@ -47,8 +41,8 @@ async function requestOf(call: Call): Promise<MatrixRequest> {
     only: call.all("only"),
     shard: shardOf(call),
     fresh: call.has("fresh"),
-    maxCost: numberOf(call, "max-cost", kind.dollars),
-    maxTokens: numberOf(call, "max-tokens", kind.count),
+    maxCost: read(call, "max-cost", kind.dollars),
+    maxTokens: read(call, "max-tokens", kind.count),
     table: settingsTable,
     outside: (await context.configure(flags)).settings,
     env: context.env,
@@ -59,8 +53,8 @@ async function requestOf(call: Call): Promise<MatrixRequest> {
 function executionOf(call: Call): Execution {
   const { context } = call;
   return {
-    jobs: numberOf(call, "jobs", kind.integer(1, MAX_JOBS)) ?? 1,
-    retries: numberOf(call, "retries", kind.integer(0, MAX_RETRIES)) ?? 0,
+    jobs: read(call, "jobs", kind.integer(1, MAX_JOBS)) ?? 1,
+    retries: read(call, "retries", kind.integer(0, MAX_RETRIES)) ?? 0,
     live: context.mode === "human" && isatty(2) && context.env.TERM !== "dumb",
     onOutcome(outcome): void {
       if (context.mode === "jsonl") printJson(outcome);
@@ -86,10 +80,6 @@ async function planAndRun(call: Call): Promise<number> {
       context.fail(one);
   }
   return obstacles[0]?.exitCode ?? 0;
-}
-
-function option(valueHint: string, description: string): NonNullable<Command["args"]>[string] {
-  return { type: "string", valueHint, description };
 }
 
 export const matrixRun: Command = {

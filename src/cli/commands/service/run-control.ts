@@ -8,10 +8,11 @@ import {
   locateRun,
   sendInput,
 } from "../../../service/live-run.ts";
+import { option, read, seeHelp } from "../../arguments.ts";
 import { invocationError } from "../../options.ts";
 import { confirmationArgs, isConfirmed, withhold } from "./confirmation.ts";
 import { amend, leavesDoubt, repeatWith, typed } from "./follow-ups.ts";
-import { idArg, option, read, readRunId, seeHelp, sessionArg, uuid } from "./run-options.ts";
+import { idArg, readRunId, sessionArg, uuid } from "./run-options.ts";
 import type { ServiceCommand } from "./service-command.ts";
 
 const LONGEST_INSTRUCTION = 4000;

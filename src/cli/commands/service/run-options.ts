@@ -1,8 +1,10 @@
 // The arguments that several `run` commands share.
+
 import * as z from "zod/mini";
 import { type Kind, matching, milliseconds } from "../../../contract/setting-kinds.ts";
 import { latestRunId } from "../../../service/records.ts";
 import { UUID } from "../../../service/wire.ts";
+import { option, read } from "../../arguments.ts";
 import type { Argument, Call } from "../../command.ts";
 import { invocationError } from "../../options.ts";
 import type { ServiceCall } from "./service-command.ts";
@@ -24,31 +26,10 @@ const wait: Kind<string> = {
     ),
 };
 
-export function option(valueHint: string, description: string): Argument {
-  return { type: "string", valueHint, description };
-}
-
 export const idArg: Argument = { type: "positional", description: "The run's id" };
 export const idOrLatestArg: Argument = { ...idArg, description: "The run's id, or `latest`" };
 export const sessionArg = option("UUID", "The run's session, if another machine submitted it");
 export const waitArg = option("DUR", `Stop following after this long (default: ${DEFAULT_WAIT})`);
-
-export function seeHelp({ path }: Call): string {
-  return `See \`prose cli ${path.join(" ")} --help\`.`;
-}
-
-/** Every value of an option, each checked to be of its kind. */
-export function readAll<Value>(call: Call, name: string, kind: Kind<Value>): Value[] {
-  return call.all(name).map((given) => {
-    const parsed = kind.schema().safeParse(given);
-    if (parsed.success) return parsed.data;
-    throw invocationError(`--${name} must be ${kind.expected}.`, seeHelp(call));
-  });
-}
-
-export function read<Value>(call: Call, name: string, kind: Kind<Value>): Value | undefined {
-  return readAll(call, name, kind)[0];
-}
 
 export function readWaitMs(call: Call): number {
   return milliseconds(read(call, "wait", wait) ?? DEFAULT_WAIT);

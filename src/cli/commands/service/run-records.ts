@@ -1,4 +1,5 @@
 // The commands for runs that have ended: list, show and download.
+
 import { integer } from "../../../contract/setting-kinds.ts";
 import { stdout } from "../../../output/sink.ts";
 import { columns, harmless } from "../../../output/text.ts";
@@ -11,16 +12,10 @@ import {
   readRunFile,
   saveRunFile,
 } from "../../../service/run-files.ts";
+import { option, read, seeHelp } from "../../arguments.ts";
 import { invocationError } from "../../options.ts";
 import { followUp, typed } from "./follow-ups.ts";
-import {
-  idOrLatestArg,
-  nonEmpty,
-  option,
-  read,
-  readRunIdOrLatest,
-  seeHelp,
-} from "./run-options.ts";
+import { idOrLatestArg, nonEmpty, readRunIdOrLatest } from "./run-options.ts";
 import { price } from "./run-view.ts";
 import type { ServiceCall, ServiceCommand } from "./service-command.ts";
 

@@ -4,10 +4,9 @@ import { Follower } from "../../../service/follower.ts";
 import { locateRun, recordInstead, watchRun } from "../../../service/live-run.ts";
 import { type RunRecord, readRecord } from "../../../service/records.ts";
 import { judgeRun } from "../../../service/run-outcome.ts";
+import { option, read } from "../../arguments.ts";
 import {
   idOrLatestArg,
-  option,
-  read,
   readRunIdOrLatest,
   readWaitMs,
   sessionArg,

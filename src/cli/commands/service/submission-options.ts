@@ -1,6 +1,7 @@
 // Reads what `run quote` and `run submit` are given: choices, the program, and its inputs.
+
 import * as z from "zod/mini";
-import { RunnerError } from "../../../contract/errors.ts";
+import { interrupted } from "../../../contract/errors.ts";
 import { matching } from "../../../contract/setting-kinds.ts";
 import {
   decodeText,
@@ -15,9 +16,9 @@ import { PROGRAM_REFERENCE } from "../../../service/saved-program.ts";
 import { MAX_SUBMISSION_BYTES, type Submission } from "../../../service/submission.ts";
 import type { Repository, RunChoices } from "../../../service/wallet.ts";
 import { ENVIRONMENT_ID, MODEL_ID } from "../../../service/wire.ts";
+import { option, read, readAll, seeHelp } from "../../arguments.ts";
 import type { Argument, Call } from "../../command.ts";
 import { invocationError } from "../../options.ts";
-import { option, read, readAll, seeHelp } from "./run-options.ts";
 
 const MAX_FILE_BYTES = MIB;
 const LONGEST_INPUT_NAME = 128;
@@ -95,7 +96,7 @@ function readStdin(interrupt: AbortSignal): Promise<string> {
       readStreamUpTo(Bun.stdin.stream(), MAX_FILE_BYTES),
     );
     if (bytes) return bytes;
-    throw new RunnerError("CANCELLED", { reason: String(interrupt.reason) });
+    throw interrupted(interrupt);
   });
 }
 

@@ -13,10 +13,15 @@ function editDistance(from: string, to: string): number {
 
 const LONGEST_TYPO = 64;
 
-/** The known name that a mistyped one most likely means. */
-export function nearestName(typed: string, names: Iterable<string>): string | undefined {
+/** "Did you mean X? ", to go before the next step. Empty if no known name is close. */
+export function didYouMean(typed: string, names: Iterable<string>, prefix = ""): string {
   const typo = typed.slice(0, LONGEST_TYPO);
   const distance = (name: string): number =>
-    name.includes(typo) ? name.length / LONGEST_TYPO : editDistance(typo, name);
-  return [...names].sort((a, b) => distance(a) - distance(b))[0];
+    name.includes(typo) || typo.includes(name)
+      ? Math.abs(name.length - typo.length) / LONGEST_TYPO
+      : editDistance(typo, name);
+  const [nearest] = [...names]
+    .filter((name) => distance(name) <= Math.max(2, typo.length / 3))
+    .sort((a, b) => distance(a) - distance(b));
+  return nearest ? `Did you mean ${prefix}${nearest}? ` : "";
 }

@@ -1,0 +1,25 @@
+// Declares a command's own options, and reads their values by kind.
+import type { Kind } from "../contract/setting-kinds.ts";
+import type { Argument, Call } from "./command.ts";
+import { invocationError } from "./options.ts";
+
+export function option(valueHint: string, description: string): Argument {
+  return { type: "string", valueHint, description };
+}
+
+export function seeHelp({ path }: Call): string {
+  return `See \`prose cli ${path.join(" ")} --help\`.`;
+}
+
+/** Every value of an option, each checked to be of its kind. */
+export function readAll<Value>(call: Call, name: string, kind: Kind<Value>): Value[] {
+  return call.all(name).map((given) => {
+    const parsed = kind.schema().safeParse(given);
+    if (parsed.success) return parsed.data;
+    throw invocationError(`--${name} must be ${kind.expected}.`, seeHelp(call));
+  });
+}
+
+export function read<Value>(call: Call, name: string, kind: Kind<Value>): Value | undefined {
+  return readAll(call, name, kind)[0];
+}

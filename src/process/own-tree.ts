@@ -1,0 +1,12 @@
+import { TEND_INTERVAL_MS } from "./guardian-protocol.ts";
+import type { Tree } from "./tree.ts";
+
+/** Starts to keep up with everything below this process. Bun reaps the `spawned` pids itself. */
+export async function watchOwnTree(spawned: ReadonlySet<number>): Promise<Tree> {
+  const tree =
+    process.platform === "linux"
+      ? (await import("./adopted-tree.ts")).adoptedTree(spawned)
+      : (await import("./recorded-tree.ts")).recordedTree(process.pid, () => true);
+  setInterval(tree.tend, TEND_INTERVAL_MS);
+  return tree;
+}
