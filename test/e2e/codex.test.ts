@@ -17,7 +17,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     rig.write(".agents/skills/planted/SKILL.md", skill);
     rig.write("../home/.agents/skills/planted/SKILL.md", skill);
     rig.write("../home/.codex/AGENTS.md", "AMBIENT-USER");
-    const argv = ["run", "task.md", "two words", "", "é\n\"'$x"];
+    const argv = ["run", "task.md", "two words", "", "é\n\"'$planted"];
     const { exitCode, lines, stderr } = await rig.prose(
       ["--output", "jsonl", ...WRITABLE, ...argv],
       {
@@ -80,6 +80,15 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     ).toBe(0);
   });
 
+  test("cannot write with no permission mode, as the warning says", async () => {
+    using rig = codexRig(inOrder({ shell: "touch out.txt" }, done), version);
+    rig.write(".git/HEAD", "ref: refs/heads/main\n");
+    rig.write(".codex/config.toml", 'sandbox_mode = "danger-full-access"\n');
+    const { result } = await rig.run();
+    expect(result).toMatchObject({ output: done, warnings: [{ code: "WRITES_REFUSED" }] });
+    expect(rig.exists("out.txt")).toBe(false);
+  });
+
   test("reports a rejected patch as a denial", async () => {
     const patch =
       "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: out.txt\n+hi\n*** End Patch\nEOF";
@@ -124,6 +133,12 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
 });
 
 describe("Codex", () => {
+  test("keeps a gateway's own API version", async () => {
+    using rig = codexRig(inOrder(done));
+    await rig.run(["--provider-url", `${rig.model.url}/api/v4`]);
+    expect(rig.model.requests[0].path).toBe("/api/v4/responses");
+  });
+
   test("takes CODEX_API_KEY and the older CLI's variables through codex-sdk", async () => {
     using rig = codexRig(inOrder({ shell: "touch .git/committed" }, done));
     mkdirSync(join(rig.workspace, ".git"));

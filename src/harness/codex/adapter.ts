@@ -40,14 +40,15 @@ function selfAndAncestors(path: string): string[] {
   return path === dirname(path) ? [path] : [path, ...selfAndAncestors(dirname(path))];
 }
 
-function isolationOverrides(cwd: string, version: string): string[] {
+function isolationOverrides({ cwd, settings }: Choice, version: string): string[] {
+  // Left undecided, 0.149 marks a writable repository as trusted. Marked either way, it defaults to
+  // workspace-write. Later versions would refuse every command in one that is marked untrusted.
+  const wouldTrust = settings.get(rows.sandbox) && Bun.semver.order(version, "0.150.0") < 0;
   const untrusted = selfAndAncestors(cwd).map((path) => [path, { trust_level: "untrusted" }]);
   return overrides({
     project_doc_max_bytes: 0,
     "skills.include_instructions": false,
-    // Left undecided, 0.149 marks a writable repository as trusted. Later versions do not, and
-    // would refuse every command in one that is marked untrusted.
-    projects: Bun.semver.order(version, "0.150.0") < 0 ? Object.fromEntries(untrusted) : undefined,
+    projects: wouldTrust ? Object.fromEntries(untrusted) : undefined,
     "shell_environment_policy.exclude": KEY_VARIABLES,
     // The snapshot would hand the key back to commands.
     "features.shell_snapshot": false,
@@ -77,7 +78,7 @@ function plan(choice: Choice, directories: string[], request: LaunchRequest): La
         "sandbox_workspace_write.network_access": settings.get(rows.network),
         developer_instructions: request.kernel.text,
       }),
-      ...isolationOverrides(cwd, request.admitted.version),
+      ...isolationOverrides(choice, request.admitted.version),
       ...providerOverrides(auth),
       "-",
     ],

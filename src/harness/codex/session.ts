@@ -65,7 +65,8 @@ export class CodexSession implements Session {
 
   open(): Step[] {
     this.#mountPoints = absentMountPoints(this.setup.directories);
-    return sendAndClose(this.setup.task);
+    // Codex inlines the skill named after a "$". The JSON escape means the same to the model.
+    return sendAndClose(this.setup.task.replace(/\$(?=[\w-])/g, "\\u0024"));
   }
 
   read(record: HarnessRecord): Step[] {
