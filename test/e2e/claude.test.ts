@@ -107,6 +107,32 @@ describe.each(CLAUDE_VERSIONS)("Claude Code %s", (version) => {
     expect(delegated.system.join("\n")).toContain(KERNEL.trimEnd());
   });
 
+  test("plan mode denies a command that writes, and asks no second model", async () => {
+    using rig = claudeRig(inOrder({ shell: "touch made" }, done), version);
+    const { result } = await rig.run([...WORKSPACE_TOOLS, "--permission-mode", "plan"]);
+    expect(result).toMatchObject({ runnerExitCode: 0, denials: [{ tool: "Bash" }] });
+    expect([rig.exists("made"), rig.model.requests.length]).toEqual([false, 2]);
+  });
+
+  test("a command's path outside the workspace names the directory to add", async () => {
+    using rig = claudeRig(inOrder({ shell: "touch ../home/made" }, done), version);
+    const options = [...WORKSPACE_TOOLS, "--permission-mode", "acceptEdits"];
+    expect((await rig.run(options)).stderr).toEndWith(`with --native-add-dir ${rig.home}\n`);
+    await rig.run([...options, "--native-add-dir", rig.home]);
+    expect(rig.exists("../home/made")).toBe(true);
+  });
+
+  test("a path is denied by an Edit rule, and a Write rule gets a warning", async () => {
+    using rig = claudeRig(inOrder(write("out.txt"), done), version);
+    const options = [...WORKSPACE_TOOLS, "--permission-mode", "acceptEdits", "--native-deny-tool"];
+    const denied = await rig.run([...options, "Edit(out.txt)"]);
+    expect(denied.result.denials).toMatchObject([{ tool: "Write" }]);
+    expect(denied.stderr).toContain("by dropping --native-deny-tool 'Edit(out.txt)'");
+    const ignored = await rig.run([...options, "Write(out.txt)"]);
+    expect(ignored.result.warnings).toMatchObject([{ code: "RULE_IGNORED" }]);
+    expect(rig.exists("out.txt")).toBe(true);
+  });
+
   test("reports a denial once, with the option that does allow it", async () => {
     using rig = claudeRig(inOrder({ shell: "node -e 1" }, done), version);
     const denied = await rig.run(["--permission-mode", "acceptEdits"]);

@@ -46,9 +46,17 @@ export function chooseAccess(choice: Choice): Access {
   };
 }
 
-export function accessWarnings({ mode, allowed }: Access): Warning[] {
-  if (mode !== undefined || allowed.length > 0) return [];
-  const message =
-    "No permission mode is set, so Claude will be refused writes. --permission-mode acceptEdits allows them.";
-  return [{ code: "WRITES_REFUSED", message }];
+export function accessWarnings({ mode, allowed, denied }: Access): Warning[] {
+  const found: Warning[] = denied
+    .filter((rule) => rule.startsWith("Write("))
+    .map((rule) => ({
+      code: "RULE_IGNORED",
+      message: `Claude ignores the deny rule ${rule}. ${rule.replace("Write", "Edit")} covers every write.`,
+    }));
+  if (mode === undefined && allowed.length === 0) {
+    const message =
+      "No permission mode is set, so Claude will be refused writes. --permission-mode acceptEdits allows them.";
+    found.push({ code: "WRITES_REFUSED", message });
+  }
+  return found;
 }

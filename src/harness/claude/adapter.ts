@@ -36,6 +36,8 @@ function accessArguments(access: Access): string[] {
     ...["--safe-mode", "--setting-sources", access.workspaceTools ? "" : "user"],
     ...(access.workspaceTools ? ["--tools", WORKSPACE_TOOLS.join(",")] : []),
     ...option("--permission-mode", access.mode),
+    // Otherwise a second model decides which commands run, and lets some of them write.
+    ...(access.mode === "plan" ? ["--settings", '{"useAutoModeDuringPlan":false}'] : []),
     ...access.directories.flatMap((directory) => ["--add-dir", directory]),
     ...access.allowed.flatMap((rule) => ["--allowedTools", rule]),
     ...access.denied.flatMap((rule) => ["--disallowedTools", rule]),

@@ -21,6 +21,7 @@ const block = z.object({
   input: z.optional(z.unknown()),
   tool_use_id: maybeText,
   is_error: z.nullish(z.boolean()),
+  content: z.optional(z.unknown()),
 });
 
 export const message = z.object({

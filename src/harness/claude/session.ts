@@ -13,7 +13,7 @@ import {
 import type { Access } from "./access.ts";
 import { type Clues, failureOf } from "./failure.ts";
 import * as records from "./records.ts";
-import { remedyFor } from "./remedy.ts";
+import { DENIED_PATH, type Denial, remedyFor } from "./remedy.ts";
 import { UsageMeter } from "./usage-meter.ts";
 
 const MAIN_AGENT = "";
@@ -29,8 +29,8 @@ interface Setup {
 export class ClaudeSession implements Session {
   readonly #tools = new ToolCalls();
   readonly #meter = new UsageMeter();
-  /** The command or path of each open tool call, in case it is denied. */
-  readonly #subjects = new Map<string, string>();
+  /** Each open tool call, in case it is denied. */
+  readonly #calls = new Map<string, Omit<Denial, "words">>();
   readonly #denied = new Set<string>();
   readonly #tasks = new Set<string>();
   readonly #clues: Clues = {};
@@ -97,16 +97,22 @@ export class ClaudeSession implements Session {
   #block({ type, text, id, name, input }: records.Block, fromMainAgent: boolean): Step[] {
     if (type === "text" && fromMainAgent) return message(text ?? "");
     if (type !== "tool_use" || !id || !name) return [];
-    this.#subjects.set(id, summarize(input));
+    this.#calls.set(id, { tool: name, subject: summarize(input) });
     return this.#tools.start(id, name, summarize(input));
   }
 
   #toolResults({ message: { content } }: records.Message): Step[] {
     if (typeof content === "string") return [];
-    return content.flatMap(({ tool_use_id: id, is_error }) => {
+    return content.flatMap(({ tool_use_id: id, is_error, content: words }) => {
       if (!id) return [];
-      this.#subjects.delete(id);
-      return this.#tools.complete(id, is_error === true);
+      const call = this.#calls.get(id);
+      this.#calls.delete(id);
+      // Older versions report this denial in no other way.
+      const denied = call && words === `<tool_use_error>${DENIED_PATH}</tool_use_error>`;
+      return [
+        ...(denied ? this.#denial(call.tool, id, call.subject, DENIED_PATH) : []),
+        ...this.#tools.complete(id, is_error === true),
+      ];
     });
   }
 
@@ -118,7 +124,8 @@ export class ClaudeSession implements Session {
         return this.#retry(record);
       case "permission_denied": {
         const { tool_name: tool, tool_use_id: id } = record;
-        return this.#denial(tool ?? "unknown", id, this.#subjects.get(id ?? ""), record.message);
+        const subject = this.#calls.get(id ?? "")?.subject;
+        return this.#denial(tool ?? "unknown", id, subject, record.message);
       }
       case "task_started":
         this.#tasks.add(record.task_id ?? "");
@@ -180,7 +187,7 @@ export class ClaudeSession implements Session {
   #denial(tool: string, id?: string | null, subject = "", words?: string | null): Step[] {
     if (id && this.#denied.has(id)) return [];
     if (id) this.#denied.add(id);
-    const remedy = remedyFor(tool, subject, this.setup.access);
+    const remedy = remedyFor({ tool, subject, words: words ?? "" }, this.setup.access);
     return [{ kind: "permission.denied", tool, message: words ?? `${tool} was denied.`, remedy }];
   }
 
