@@ -11,6 +11,7 @@ import {
 import { general } from "../contract/settings.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
 import { checkValue, invalid } from "./check-value.ts";
+import { isSavedForAnother, leftOutWarning } from "./saved-access.ts";
 
 /** Everything that can set a value. Within a list, the first mention of a key wins. */
 export interface SettingSources {
@@ -59,15 +60,27 @@ function rowFor(given: Given, rows: readonly Setting[]): Setting {
   throw invalid(given, "is not a known key", `${guess}Correct or remove it.`);
 }
 
-function checkTrust(given: Given, row: Setting, value: unknown): Warning[] {
+/** A project file must not lift the user's own cap, or change who pays, unseen. */
+function overridesUser(given: Given, files: readonly Given[]): boolean {
+  const own = files.find(({ key, source }) => key === given.key && source.kind === "user-config");
+  return own !== undefined && String(own.value) !== String(given.value);
+}
+
+function checkTrust(
+  given: Given,
+  row: Setting,
+  value: unknown,
+  files: readonly Given[],
+): Warning[] {
   if (given.source.kind !== "project-config") return [];
   const trust = row.inProjectFile?.(value);
   if (trust === "refuse") {
     const action = `Remove it there, and pass --${row.flag} or set it in your own config file.`;
     throw invalid(given, "cannot be given this value by a project file", action);
   }
-  if (trust !== "announce") return [];
-  const message = `${given.source.location} sets ${given.key} = ${JSON.stringify(value)}`;
+  const overriding = overridesUser(given, files) ? ", in place of your own value" : "";
+  if (trust !== "announce" && !overriding) return [];
+  const message = `${given.source.location} sets ${given.key} = ${JSON.stringify(value)}${overriding}`;
   return [{ code: "PROJECT_SETTING", message }];
 }
 
@@ -88,10 +101,12 @@ export function resolveSettings(table: SettingsTable, sources: SettingSources): 
   for (const given of [...flags, ...ownVariables, ...variables, ...files, ...defaults]) {
     const wins = !winners.has(given.key);
     const anyRow = rowFor(given, rows);
-    const row = (wins && applicable.get(given.key)) || anyRow;
+    const leftOut = wins && isSavedForAnother(given, files, scope, table);
+    const row = (wins && !leftOut && applicable.get(given.key)) || anyRow;
     const value = checkValue(given, row);
-    const notices = checkTrust(given, row, value);
-    if (!wins) continue;
+    const notices = checkTrust(given, row, value, files);
+    if (leftOut) warnings.push(leftOutWarning(given));
+    if (!wins || leftOut) continue;
     winners.set(given.key, { ...given, value });
     warnings.push(...notices);
     if (!applicable.has(given.key) && !Bun.deepEquals(value, row.fallback))

@@ -1,7 +1,13 @@
 import { describe, expect, test } from "bun:test";
 import { lstatSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { CLAUDE_SUCCEEDS, fakeRig, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
+import {
+  CLAUDE_SUCCEEDS,
+  CODEX_SUCCEEDS,
+  fakeRig,
+  launchOf,
+  RECORD_LAUNCH,
+} from "../support/rigs.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
 class ConfigBox extends Sandbox {
@@ -117,6 +123,33 @@ describe("settings", () => {
         .argv.join(" ")
         .match(/--allowedTools \w+/g),
     ).toEqual(["--allowedTools Grep"]);
+  });
+
+  test("a project file that overrides the user's own value is named", async () => {
+    using rig = fakeRig("claude", CLAUDE_SUCCEEDS);
+    rig.env.XDG_CONFIG_HOME = rig.home;
+    rig.write("../home/openprose/cli.toml", 'max_cost = 1\ntimeout = "5m"\n');
+    const project = rig.write(".prose/cli.toml", 'max_cost = 900\ntimeout = "5m"\nmodel = "m"\n');
+    const message = `${project}:1 sets max_cost = 900, in place of your own value`;
+    expect((await rig.run()).result.warnings).toEqual([{ code: "PROJECT_SETTING", message }]);
+  });
+
+  test("a mode and profile saved with one harness do not stop a run on another", async () => {
+    using rig = fakeRig("codex", RECORD_LAUNCH, CODEX_SUCCEEDS);
+    Object.assign(rig.env, { XDG_CONFIG_HOME: rig.home, PROSE_PERMISSION_MODE: undefined });
+    const access = 'permission_mode = "acceptEdits"\nnative_profile = "claude-workspace-tools"\n';
+    const save = (text: string) => rig.write("../home/openprose/cli.toml", access + text);
+
+    save('harness = "claude"');
+    const { result } = await rig.run(["--permission-mode", "read-only"]);
+    expect(result).toMatchObject({ runnerExitCode: 0, warnings: [{ code: "SETTING_LEFT_OUT" }] });
+    expect((await rig.run()).exitCode).toBe(0);
+    expect(launchOf(rig).argv).not.toContain("--sandbox");
+
+    for (const rest of ["", 'harness = "codex"', 'harness = "claude"\nmax_cost = 1']) {
+      save(rest);
+      expect((await rig.run()).code).toBe("CONFIG_INVALID");
+    }
   });
 });
 

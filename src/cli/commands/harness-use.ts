@@ -2,10 +2,11 @@ import { findProjectConfig, givenInFile, userConfigPath } from "../../config/con
 import { type Edits, editUserFile } from "../../config/edit-user-file.ts";
 import { workspaceOf } from "../../config/load-configuration.ts";
 import { resolveSettings } from "../../config/resolve-settings.ts";
+import { ACCESS_KEYS, fits } from "../../config/saved-access.ts";
 import { RunnerError } from "../../contract/errors.ts";
 import type { HarnessSelection } from "../../contract/reports.ts";
 import type { Environment } from "../../contract/runner.ts";
-import type { Given, Settings } from "../../contract/setting.ts";
+import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import { chosenHarness, select } from "../../harness/select.ts";
 import { createNotices } from "../../output/notices.ts";
@@ -14,8 +15,6 @@ import { settingsTable } from "../settings-table.ts";
 
 /** These belong to the last choice, so they go unless they are typed again. */
 const REPLACED_KEYS = ["harness", "model", "auth_profile"];
-/** These stay, unless the new harness cannot use them. */
-const KEPT_KEYS = ["permission_mode", "native_profile"];
 
 /** Saving a choice that something else overrides would only mislead. */
 async function checkNotOverridden(id: string, cwd: string, env: Environment): Promise<void> {
@@ -32,11 +31,6 @@ async function checkNotOverridden(id: string, cwd: string, env: Environment): Pr
     source,
     action: "Change or remove it, and run the command again.",
   });
-}
-
-function fits(id: string, { key, value }: Given): boolean {
-  const rows = [...settingsTable.general, ...(settingsTable.scopes.get(id)?.settings ?? [])];
-  return rows.some((row) => row.key === key && (row.kind.choices?.includes(String(value)) ?? true));
 }
 
 function typedSettings(call: Call, id: string): Settings {
@@ -60,9 +54,10 @@ async function use(call: Call): Promise<number> {
     return given?.source.kind === "flag" ? String(given.value) : undefined;
   };
   const unusable = (await givenInFile(path, "user-config")).filter(
-    (given) => !typed(given.key) && !fits(id, given),
+    (given) => !typed(given.key) && !fits(given, settingsTable, settingsTable.scopes.get(id)),
   );
-  const touched = KEPT_KEYS.filter(
+  // The permission mode and profile stay, unless the new harness cannot use them.
+  const touched = ACCESS_KEYS.filter(
     (key) => typed(key) || unusable.some((given) => given.key === key),
   );
   const edits: Edits = Object.fromEntries(
@@ -71,7 +66,9 @@ async function use(call: Call): Promise<number> {
   const changed = editUserFile(path, edits);
 
   for (const { key } of unusable) {
-    const outcome = KEPT_KEYS.includes(key) ? "was removed" : "will fail a run until you remove it";
+    const outcome = ACCESS_KEYS.includes(key)
+      ? "was removed"
+      : "will fail a run until you remove it";
     createNotices().warn(`${key} in ${path} does not fit ${id}, and ${outcome}.`);
   }
   const schema = "openprose.harness-selection/1";
