@@ -71,6 +71,17 @@ describe("no descendant outlives the run", () => {
     });
   }
 
+  canEscape("after a hangup under nohup, which does not stop the run", async () => {
+    const wait = "touch ready; until [ -e go ]; do sleep 0.05; done";
+    using rig = fakeRig("codex", wait, CODEX_SUCCEEDS);
+    const { child, finished } = rig.start(RUN, { prefix: ["nohup"] });
+    await until(() => rig.exists("ready"));
+    child.kill("SIGHUP");
+    rig.write("go", "");
+    expect((await finished).json.runnerExitCode).toBe(0);
+    expect(rig.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
   for (const [target, sign] of [
     ["prose", 1],
     ["its process group", -1],
