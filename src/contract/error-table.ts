@@ -110,7 +110,7 @@ export const errorTable = {
     "Allow the tool, or use --on-denial warn."),
   BUDGET_EXCEEDED: kind(27, "process", "The run passed a cap.",
     "Raise the cap, or give the agent less to do."),
-  EXPECTATION_FAILED: kind(31, "process", "The harness succeeded, but an expected file was not written.",
+  EXPECTATION_FAILED: kind(31, "process", "The harness succeeded, but an expected file or text is missing.",
     "Check that the permission mode allows writes, and that --expect names the right files."),
   INTERNAL_ERROR: kind(70, "runner", "prose itself failed.",
     "Please report this, with the detail shown."),

@@ -1,8 +1,8 @@
-import { problem } from "../contract/errors.ts";
+import { type ErrorDetails, problem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { milliseconds } from "../contract/setting-kinds.ts";
 import type { Limits } from "./limits.ts";
-import { isSettled, type RunState } from "./run-state.ts";
+import { initialState, isSettled, type RunState } from "./run-state.ts";
 import type { Watchdog } from "./watchdog.ts";
 
 const STARTUP_LIMIT_MS = 30_000;
@@ -13,10 +13,23 @@ export interface DeadlineActions {
   stopLingering(): void;
 }
 
+/** For the timeouts that more time would not have mended. */
+function adviceFor({ answer, tools, warnings, terminal, pendingTasks }: RunState): ErrorDetails {
+  if (terminal && pendingTasks > 0) {
+    return {
+      action: "A background task outlasted the answer. Have the program stop what it starts.",
+    };
+  }
+  const retried = warnings.some(({ code }) => code === "HARNESS_RETRY");
+  if (!retried || answer !== "" || tools.calls > 0) return {};
+  const action = "No request to the provider succeeded. Check its status and URL, and try again.";
+  return { action, retryable: true };
+}
+
 /** The deadline of the whole run, and whichever silence matters at the moment. */
 export class Deadlines {
   #phase: "starting" | "working" | "settled" | "over" = "starting";
-  #lastNotice: string | undefined;
+  #state = initialState;
   readonly #runTimer: Timer;
 
   constructor(
@@ -31,7 +44,7 @@ export class Deadlines {
   /** Call it whenever the harness has written, once it has written a record. */
   heard(state: RunState): void {
     if (this.#phase === "over") return;
-    this.#lastNotice = state.lastNotice;
+    this.#state = state;
     if (isSettled(state)) {
       // Chatter after the terminal record buys no more time.
       if (this.#phase !== "settled")
@@ -69,7 +82,8 @@ export class Deadlines {
   }
 
   #timeOut(code: "STARTUP_TIMEOUT" | "IDLE_TIMEOUT" | "RUN_TIMEOUT", what: string): void {
-    const reason = this.#lastNotice ? `${what} Its last notice: ${this.#lastNotice}` : what;
-    this.actions.timeOut(problem(code, { reason }));
+    const { lastNotice } = this.#state;
+    const reason = lastNotice ? `${what} Its last notice: ${lastNotice}` : what;
+    this.actions.timeOut(problem(code, { reason, ...adviceFor(this.#state) }));
   }
 }

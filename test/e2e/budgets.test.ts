@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { inOrder, REPLY_TOKENS } from "../../src/rehearsal/script.ts";
-import { claudeRig, codexRig } from "../support/rigs.ts";
+import { claude, claudeRig, codexRig, emit, fakeRig } from "../support/rigs.ts";
 import { NOTHING_LEFT } from "../support/sandbox.ts";
 
 const FOR_EVER = inOrder({ shell: "sleep 0.2" });
@@ -49,6 +49,17 @@ test("a timeout during retries says what Claude was retrying", async () => {
   const { result } = await rig.run(["--timeout", "4s"]);
   expect(result.error).toMatchObject({
     code: "RUN_TIMEOUT",
+    retryable: true,
+    action: expect.stringContaining("provider"),
     details: { reason: expect.stringContaining("HTTP 500") },
+  });
+});
+
+test("a background task that holds up a finished run is named in the timeout", async () => {
+  const task = claude.system("task_started", { task_id: "t" });
+  using rig = fakeRig("claude", emit(claude.init, task, claude.result("Done.")), "sleep 30");
+  expect((await rig.run(["--timeout", "1s"])).result.error).toMatchObject({
+    code: "RUN_TIMEOUT",
+    action: expect.stringContaining("background task"),
   });
 });
