@@ -3,6 +3,9 @@ import { resolve } from "node:path";
 import type { Embedding } from "../src/kernel/image/embedding.ts";
 import { ROOT } from "./script.ts";
 
+/** Each chunk takes time to load, so the bundler folds all that it safely can. */
+const FOLD_CHUNKS_BELOW_BYTES = 1_000_000;
+
 /** A Bun executable for another platform. */
 export interface Runtime {
   target: Bun.Build.CompileTarget;
@@ -41,6 +44,7 @@ export async function compile(executable: Executable): Promise<void> {
     compile: options,
     format: "esm",
     splitting: true,
+    minChunkSize: FOLD_CHUNKS_BELOW_BYTES,
     bytecode: true,
     minify: true,
     plugins: embedding ? [embed(embedding)] : [],

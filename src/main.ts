@@ -1,4 +1,5 @@
 // The entry point. It loads only what the command needs, and alone sets the exit code.
+import { startSpareGuardian } from "./process/guardian-process.ts";
 import { GUARDIAN_ARGUMENT } from "./process/guardian-protocol.ts";
 
 async function main(argv: string[]): Promise<number> {
@@ -10,7 +11,9 @@ async function main(argv: string[]): Promise<number> {
     await (await import("./process/guardian-main.ts")).guard();
     return 0;
   }
-  return (await import("./cli/dispatch.ts")).dispatch(argv, process.env);
+  const likelyRun = argv.includes("run") && !argv.includes("cli");
+  await using _spare = likelyRun ? startSpareGuardian() : undefined;
+  return await (await import("./cli/dispatch.ts")).dispatch(argv, process.env);
 }
 
 process.exit(await main(process.argv.slice(2)));

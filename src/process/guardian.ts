@@ -1,14 +1,12 @@
 import { mkdirSync } from "node:fs";
-import type { Subprocess } from "bun";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 import { within } from "../platform/timers.ts";
+import { type GuardianProcess, takeGuardianProcess } from "./guardian-process.ts";
 import {
   type Captured,
   type Command,
   type Duties,
   type Exit,
-  GUARDIAN_ARGUMENT,
-  type Reply,
   type Request,
   TEND_INTERVAL_MS,
 } from "./guardian-protocol.ts";
@@ -34,8 +32,8 @@ export interface Child {
 
 /** Starts processes and makes directories that cannot outlive the runner, even after SIGKILL. */
 export class Guardian implements AsyncDisposable {
-  readonly #process: Subprocess<"pipe", "pipe", "pipe">;
-  readonly #waiting = new Map<number, (value: unknown) => void>();
+  readonly #process: GuardianProcess["child"];
+  readonly #waiting: GuardianProcess["waiting"];
   readonly #directories = new Set<string>();
   /** For when the guardian itself dies. */
   readonly #orphans: Promise<Tree>;
@@ -44,14 +42,9 @@ export class Guardian implements AsyncDisposable {
   #needsSweep = false;
 
   constructor() {
-    this.#process = Bun.spawn([process.execPath, GUARDIAN_ARGUMENT], {
-      cwd: "/",
-      env: {},
-      detached: true,
-      stdio: ["pipe", "pipe", "pipe"],
-      serialization: "json",
-      ipc: ({ id, value }: Reply) => this.#waiting.get(id)?.(value),
-    });
+    const { child, waiting } = takeGuardianProcess();
+    this.#process = child;
+    this.#waiting = waiting;
     const { pid, exited } = this.#process;
     liveGuardians.add(pid);
     this.#gone = exited.then(() => void liveGuardians.delete(pid));
@@ -86,7 +79,8 @@ export class Guardian implements AsyncDisposable {
     const id = ++this.#lastId;
     this.#needsSweep = duty !== "sweep";
     const reply = new Promise((resolve) => this.#waiting.set(id, resolve));
-    await this.#orphans;
+    // Sent at once if it can be, so that the harness starts while we set up its readers.
+    if (Bun.peek.status(this.#orphans) !== "fulfilled") await this.#orphans;
     this.#send({ id, duty, args });
     return (await Promise.race([reply, this.#gone])) as Awaited<ReturnType<Duties[Duty]>>;
   }
