@@ -1,4 +1,5 @@
 // docs/options.md, from the settings table and the command tree.
+import { positionalsOf } from "../../src/cli/arguments.ts";
 import { completion } from "../../src/cli/commands/completion.ts";
 import { type Located, listCommands } from "../../src/cli/commands/tree.ts";
 import { type OptionEntry, optionEntries } from "../../src/cli/option-reference.ts";
@@ -90,12 +91,10 @@ function optionSections(): string[] {
 }
 
 function commandRow({ path, command }: Located): string[] {
-  const positionals = Object.entries(command.args ?? {})
-    .filter(([, { type }]) => type === "positional")
-    .map(([name, { required = true, multiple }]) => {
-      const word = name.toUpperCase() + (multiple ? "..." : "");
-      return required ? word : `[${word}]`;
-    });
+  const positionals = positionalsOf(command).map(([name, { required = true, multiple }]) => {
+    const word = name.toUpperCase() + (multiple ? "..." : "");
+    return required ? word : `[${word}]`;
+  });
   return [code([...path, ...positionals].join(" ")), plain(command.meta.description)];
 }
 

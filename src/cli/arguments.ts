@@ -1,13 +1,23 @@
 // Declares a command's own options, and reads their values by kind.
 import type { Kind } from "../contract/setting-kinds.ts";
-import type { Argument, Call } from "./command.ts";
+import type { Argument, Call, Command } from "./command.ts";
 import { invocationError } from "./options.ts";
 
 export function option(valueHint: string, description: string): Argument {
   return { type: "string", valueHint, description };
 }
 
-export function seeHelp({ path }: Call): string {
+export type Named = [name: string, argument: Argument];
+
+export function positionalsOf({ args = {} }: Command): Named[] {
+  return Object.entries(args).filter(([, { type }]) => type === "positional");
+}
+
+export function ownOptionsOf({ args = {} }: Command): Named[] {
+  return Object.entries(args).filter(([, { type }]) => type !== "positional");
+}
+
+export function seeHelp({ path }: Pick<Call, "path">): string {
   return `See \`prose cli ${path.join(" ")} --help\`.`;
 }
 

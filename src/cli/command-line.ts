@@ -1,6 +1,6 @@
 // The grammar: runner options, then a command. Only `cli` is ours; the rest goes to the model.
 import type { Warning } from "../contract/result.ts";
-import { shellWords } from "../platform/shell-words.ts";
+import { proseCommand } from "../platform/shell-words.ts";
 import {
   checkOption,
   invocationError,
@@ -47,7 +47,7 @@ function forModel(before: readonly string[], options: Option[], words: string[])
   if (costly) {
     throw invocationError(
       `--${costly.name} comes after the command, where it would go to the model and not take effect.`,
-      `Run: ${shellWords(["prose", ...before, ...extract(words, late).flat()])}`,
+      `Run: ${proseCommand([...before, ...extract(words, late).flat()])}`,
     );
   }
   // The older SDK CLI's users write `prose run x.prose.md --harness claude-sdk`.

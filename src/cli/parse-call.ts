@@ -1,4 +1,5 @@
-import { type Argument, Call, type Command } from "./command.ts";
+import { type Named, ownOptionsOf, seeHelp } from "./arguments.ts";
+import { Call, type Command } from "./command.ts";
 import type { Context } from "./context.ts";
 import {
   checkOption,
@@ -12,12 +13,6 @@ import {
 
 const ALWAYS_TAKEN = ["output", "no-color", "verbose", "help"];
 
-type Named = [name: string, argument: Argument];
-
-function argumentsOf({ args = {} }: Command, positional: boolean): Named[] {
-  return Object.entries(args).filter(([, { type }]) => (type === "positional") === positional);
-}
-
 /** Every option that a command takes. Its own shadow the runner's. */
 export function optionTypesOf(command: Command): OptionTypes {
   const { runnerOptions = [] } = command;
@@ -25,17 +20,17 @@ export function optionTypesOf(command: Command): OptionTypes {
     ([name]) =>
       runnerOptions === "all" || runnerOptions.includes(name) || ALWAYS_TAKEN.includes(name),
   );
-  const own = argumentsOf(command, false).map(([name, { type }]) => [
+  const own = ownOptionsOf(command).map(([name, { type }]) => [
     name,
     { type: type === "boolean" ? "boolean" : "string" },
   ]);
   return { json: { type: "boolean" }, ...Object.fromEntries([...taken, ...own]) };
 }
 
-function checkValues([name, argument]: Named, values: readonly string[], seeHelp: string): void {
+function checkValues([name, argument]: Named, values: readonly string[], action: string): void {
   const positional = argument.type === "positional";
   const label = positional ? name.toUpperCase() : `--${name}`;
-  const fail = (complaint: string): Error => invocationError(`${label} ${complaint}.`, seeHelp);
+  const fail = (complaint: string): Error => invocationError(`${label} ${complaint}.`, action);
   const choices = argument.options;
   if (values.length === 0 && (argument.required ?? positional)) {
     throw fail(choices ? `is required: one of ${choices.join(", ")}` : "is required");
@@ -59,10 +54,10 @@ export interface Invoked {
 
 export function parseCall({ command, path, leading, words }: Invoked, context: Context): Call {
   const name = `prose cli ${path.join(" ")}`;
-  const seeHelp = `See \`${name} --help\`.`;
+  const action = seeHelp({ path });
   const types = optionTypesOf(command);
   const stray = leading.find((option) => !Object.hasOwn(types, option.name));
-  if (stray) throw invocationError(`--${stray.name} does not apply to \`${name}\`.`, seeHelp);
+  if (stray) throw invocationError(`--${stray.name} does not apply to \`${name}\`.`, action);
 
   const options = [...leading];
   const positionals: string[] = [];
@@ -80,12 +75,12 @@ export function parseCall({ command, path, leading, words }: Invoked, context: C
       type === "positional"
         ? positionals.splice(0, multiple ? positionals.length : 1)
         : options.filter((option) => option.name === own).map(({ value }) => value ?? "true");
-    checkValues(named, values, seeHelp);
+    checkValues(named, values, action);
     if (values.length > 0) given.set(own, values);
   }
   if (positionals.length > 0)
-    throw invocationError(`\`${name}\` was given too many words.`, seeHelp);
-  const ownOptions = new Set(argumentsOf(command, false).map(([own]) => own));
+    throw invocationError(`\`${name}\` was given too many words.`, action);
+  const ownOptions = new Set(ownOptionsOf(command).map(([own]) => own));
   return new Call(
     context,
     path,

@@ -1,19 +1,13 @@
 import { fstatSync } from "node:fs";
-import { interrupted, RunnerError } from "../contract/errors.ts";
+import { RunnerError } from "../contract/errors.ts";
 import type { Warning } from "../contract/result.ts";
-import { decodeText, InputError, readStreamUpTo } from "../platform/bounded-input.ts";
-import { unlessAborted } from "../platform/timers.ts";
+import { decodeText, InputError, readStdinUpTo } from "../platform/bounded-input.ts";
 
 const MAX_STDIN_BYTES = 1024 * 1024;
 
 export async function readPipedInput(interrupt: AbortSignal): Promise<string> {
   try {
-    const bytes = await unlessAborted(
-      interrupt,
-      readStreamUpTo(Bun.stdin.stream(), MAX_STDIN_BYTES),
-    );
-    if (!bytes) throw interrupted(interrupt);
-    return decodeText(bytes);
+    return decodeText(await readStdinUpTo(MAX_STDIN_BYTES, interrupt));
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     throw new RunnerError("INVOCATION_INVALID", {

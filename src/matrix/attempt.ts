@@ -6,7 +6,7 @@ import { type Setting, Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { secretsOf } from "../harness/child-environment.ts";
 import { Redactor } from "../platform/redaction.ts";
-import { onAbort, within } from "../platform/timers.ts";
+import { unlessAborted } from "../platform/timers.ts";
 import { removeDirectory } from "../process/remove-directory.ts";
 import { isResult, run } from "../run/run.ts";
 import { addSpending, type Budget, NOTHING_SPENT, spendingOf } from "./budget.ts";
@@ -44,12 +44,6 @@ interface Try extends Pick<Outcome, "result" | "toolCalls"> {
 /** Doubles, with up to half again by chance, so that parallel attempts do not return together. */
 export function backoffMs(retries: number, chance: number): number {
   return Math.min(FIRST_BACKOFF_MS * 2 ** retries, LONGEST_BACKOFF_MS) * (1 + chance / 2);
-}
-
-async function pause(durationMs: number, stop: AbortSignal): Promise<void> {
-  const stopped = Promise.withResolvers<void>();
-  using _ = onAbort(stop, stopped.resolve);
-  await within(durationMs, stopped.promise);
 }
 
 function settingsIn(directory: string, settings: Settings): Settings {
@@ -151,7 +145,7 @@ async function persist(
 
     const waitMs = backoffMs(retries, Math.random());
     progress.retrying(attempt, tried.error.code, waitMs);
-    await pause(waitMs, interrupts.stop);
+    await unlessAborted(interrupts.stop, Bun.sleep(waitMs));
     if (interrupts.stop.aborted) return undefined;
     // Other attempts went on spending meanwhile.
     if (budget.exhausted()) return last;

@@ -83,10 +83,11 @@ export async function findCheck(
   if (!task.check) return undefined;
   const [first = "", ...rest] = task.check.words;
   const program = findProgram(task, first, directory, env);
-  if (fileBeside(directory, first)) await checkStart(task, program);
+  const ownProgram = fileBeside(directory, first);
+  if (ownProgram) await checkStart(task, program);
   const files = rest.map((word) => suiteFile(task, word, directory));
   // An interpreter from PATH is the machine's, and would differ between shards.
-  const own = [fileBeside(directory, first), ...files].flatMap((path) => path ?? []);
+  const own = [ownProgram, ...files].flatMap((path) => path ?? []);
   const contents = await Promise.all(own.map(fileDigest));
   return {
     argv: [program, ...rest.map((word, index) => files[index] ?? word)],

@@ -1,10 +1,10 @@
 // `--dry-run`: the plan, as JSON and for a person.
 import { general } from "../contract/settings.ts";
 import { describeProblem } from "../output/print.ts";
-import { columns } from "../output/text.ts";
+import { columns, counted } from "../output/text.ts";
 import { shellWords } from "../platform/shell-words.ts";
 import type { MatrixPlan } from "./formats.ts";
-import { attemptKey, counted } from "./names.ts";
+import { attemptKey } from "./names.ts";
 import { attemptsInShard } from "./pairs.ts";
 import { obstaclesOf, type Plan } from "./plan.ts";
 

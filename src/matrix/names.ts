@@ -41,7 +41,3 @@ function directoryName(name: string): string {
 export function attemptPath(name: AttemptName): string {
   return join("attempts", directoryName(name.case), directoryName(name.cell), `${name.attempt}`);
 }
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}

@@ -1,8 +1,10 @@
 // Runs what a plan still lacks, a few attempts at a time, and writes the reports.
+
 import { join } from "node:path";
 import { toProblem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { createNotices } from "../output/notices.ts";
+import { counted } from "../output/text.ts";
 import { removeDirectory } from "../process/remove-directory.ts";
 import { type Attempt, runAttempt, type Shared } from "./attempt.ts";
 import { Budget } from "./budget.ts";
@@ -14,7 +16,7 @@ import {
   writeManifest,
 } from "./directory.ts";
 import type { Outcome } from "./formats.ts";
-import { attemptKey, counted } from "./names.ts";
+import { attemptKey } from "./names.ts";
 import { openOutcomeLog } from "./outcomes.ts";
 import { type MatrixRequest, type Plan, type Resumption, resume } from "./plan.ts";
 import { cancellation } from "./preflight.ts";

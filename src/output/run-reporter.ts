@@ -3,12 +3,12 @@ import type { RunResult } from "../contract/result.ts";
 import type { OutputMode } from "../contract/settings.ts";
 import { createNotices, type NoticeOptions, type Notices } from "./notices.ts";
 import { stderr, stdout } from "./sink.ts";
-import { dollars, harmless, seconds } from "./text.ts";
+import { counted, dollars, harmless, seconds } from "./text.ts";
 
 function closingLine({ timing, tools, usage, error }: RunResult): string {
   const parts = [
     `${error ? "Failed after" : "Finished in"} ${seconds(timing.durationMs)}`,
-    `${tools.calls} tool ${tools.calls === 1 ? "call" : "calls"}`,
+    counted(tools.calls, "tool call"),
   ];
   if (usage.status === "authoritative") {
     parts.push(`${usage.totalTokens} tokens`);

@@ -33,3 +33,7 @@ export function seconds(durationMs: number): string {
 export function dollars(cost: number): string {
   return `$${cost.toFixed(4)}`;
 }
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
-import { messageOf, systemErrorCode } from "../contract/errors.ts";
+import { interrupted, messageOf, systemErrorCode } from "../contract/errors.ts";
+import { unlessAborted } from "./timers.ts";
 
 /** Input that cannot be used. The message completes a sentence that starts with its name. */
 export class InputError extends Error {
@@ -51,4 +52,10 @@ export async function readStreamUpTo(
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
+}
+
+export async function readStdinUpTo(maxBytes: number, interrupt: AbortSignal): Promise<Uint8Array> {
+  const bytes = await unlessAborted(interrupt, readStreamUpTo(Bun.stdin.stream(), maxBytes));
+  if (!bytes) throw interrupted(interrupt);
+  return bytes;
 }

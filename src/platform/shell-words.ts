@@ -4,3 +4,8 @@ export function shellWords(words: readonly string[]): string {
     .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
     .join(" ");
 }
+
+/** Our own command with this argv, as a user would type it. */
+export function proseCommand(argv: readonly string[]): string {
+  return shellWords(["prose", ...argv]);
+}

@@ -5,6 +5,7 @@
 //   prose cli matrix run:--out     the value of an option; a switch has no key
 //   prose cli matrix run:0         its first positional, or a group's commands
 //   prose cli matrix run:rest      any other positional
+import { ownOptionsOf, positionalsOf } from "../arguments.ts";
 import type { Argument, Command } from "../command.ts";
 import { type Located, listCommands, root } from "../commands/tree.ts";
 import { optionEntries } from "../option-reference.ts";
@@ -64,13 +65,11 @@ function runnerFlags(): Flag[] {
 
 function flagsOf(command: Command): Flag[] {
   const { args = {} } = command;
-  const own = Object.entries(args)
-    .filter(([, { type }]) => type !== "positional")
-    .map(([name, argument]) => ({
-      name,
-      description: argument.description,
-      value: argument.type === "boolean" ? undefined : valuesOf(name, argument),
-    }));
+  const own = ownOptionsOf(command).map(([name, argument]) => ({
+    name,
+    description: argument.description,
+    value: argument.type === "boolean" ? undefined : valuesOf(name, argument),
+  }));
   const taken = optionTypesOf(command);
   const borrowed = runnerFlags().filter(({ name }) => name in taken && !(name in args));
   return [...own, ...borrowed, JSON_OUTPUT, HELP];
@@ -83,13 +82,11 @@ function flagSlots(flags: readonly Flag[]): Slot[] {
   ];
 }
 
-function positionalSlots({ args = {} }: Command): Slot[] {
-  return Object.entries(args)
-    .filter(([, { type }]) => type === "positional")
-    .map(([name, argument], index) => [
-      argument.multiple ? "rest" : String(index),
-      valuesOf(name, argument),
-    ]);
+function positionalSlots(command: Command): Slot[] {
+  return positionalsOf(command).map(([name, argument], index) => [
+    argument.multiple ? "rest" : String(index),
+    valuesOf(name, argument),
+  ]);
 }
 
 function slotsOf({ path, command }: Located, all: readonly Located[]): Slot[] {

@@ -97,8 +97,9 @@ export class ClaudeSession implements Session {
   #block({ type, text, id, name, input }: records.Block, fromMainAgent: boolean): Step[] {
     if (type === "text" && fromMainAgent) return message(text ?? "");
     if (type !== "tool_use" || !id || !name) return [];
-    this.#calls.set(id, { tool: name, subject: summarize(input) });
-    return this.#tools.start(id, name, summarize(input));
+    const subject = summarize(input);
+    this.#calls.set(id, { tool: name, subject });
+    return this.#tools.start(id, name, subject);
   }
 
   #toolResults({ message: { content } }: records.Message): Step[] {

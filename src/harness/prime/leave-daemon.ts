@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { type ErrorDetails, messageOf, problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { PRIVATE_FILE_MODE } from "../../platform/private-files.ts";
-import { shellWords } from "../../platform/shell-words.ts";
+import { proseCommand } from "../../platform/shell-words.ts";
 import type { Ending } from "../adapter.ts";
 import { type Daemon, isListening, SOCKET_NAME } from "./daemon.ts";
 import { MARKER_NAME, markerOf } from "./handle.ts";
@@ -25,7 +25,7 @@ export function retryDetails(cleanupHandle: string, why: string): ErrorDetails {
   const cleanupArgv = ["cli", "cleanup", "prime", cleanupHandle];
   return {
     ...settlementDetails(`Prime's daemon could not be stopped: ${why}.`),
-    action: `As the same user, with the same TMPDIR, run: ${shellWords(["prose", ...cleanupArgv])}`,
+    action: `As the same user, with the same TMPDIR, run: ${proseCommand(cleanupArgv)}`,
     cleanupHandle,
     cleanupArgv,
     sensitiveFilesRemoved: true,

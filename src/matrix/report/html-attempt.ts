@@ -1,9 +1,9 @@
 // One attempt, as report.html shows it when its square is open.
 
-import { seconds } from "../../output/text.ts";
+import { counted, seconds } from "../../output/text.ts";
 import { clipped } from "../../platform/clipped.ts";
 import type { StoredOutcome } from "../formats.ts";
-import { attemptPath, counted } from "../names.ts";
+import { attemptPath } from "../names.ts";
 import { escaped } from "./markup.ts";
 import { describeSpending } from "./wording.ts";
 

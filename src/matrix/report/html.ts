@@ -1,6 +1,7 @@
 // report.html: one page with no script and no request. A square is a <details> that opens a panel.
+import { counted } from "../../output/text.ts";
 import type { Tally } from "../formats.ts";
-import { counted, pairLabel } from "../names.ts";
+import { pairLabel } from "../names.ts";
 import { outcomeOf, type Square } from "./collect.ts";
 import { type Column, type Grid, tallyOf } from "./grid.ts";
 import { attemptHtml } from "./html-attempt.ts";

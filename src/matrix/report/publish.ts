@@ -1,11 +1,12 @@
 // Writes the report files, and sums the results up for the command to print.
+
 import { appendFileSync, closeSync, openSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
+import { counted } from "../../output/text.ts";
 import { REPORTS } from "../directory.ts";
 import type { MatrixReport } from "../formats.ts";
-import { counted } from "../names.ts";
 import type { Results } from "./collect.ts";
 import { type Grid, gridOf, tallyOf } from "./grid.ts";
 import { htmlReport } from "./html.ts";

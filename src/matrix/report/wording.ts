@@ -1,7 +1,7 @@
 // The phrases that the reports share.
-import { dollars, seconds } from "../../output/text.ts";
+import { counted, dollars, seconds } from "../../output/text.ts";
 import type { Spending, StoredOutcome, Tally } from "../formats.ts";
-import { counted, pairLabel } from "../names.ts";
+import { pairLabel } from "../names.ts";
 import type { Grid } from "./grid.ts";
 
 const MAX_LISTED_NUMBERS = 10;

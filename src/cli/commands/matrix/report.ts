@@ -1,6 +1,7 @@
 import { blameDirectory, futurePath, lockDirectory } from "../../../matrix/directory.ts";
 import { collect, resultsIn } from "../../../matrix/report/collect.ts";
 import { type Published, publish } from "../../../matrix/report/publish.ts";
+import { option } from "../../arguments.ts";
 import type { Command } from "../../command.ts";
 import { conclude } from "./conclude.ts";
 
@@ -18,11 +19,7 @@ export const matrixReport: Command = {
   meta: { description: "Merge results directories into one report, and name what is missing" },
   args: {
     dir: { type: "positional", multiple: true, description: "One or more results directories" },
-    out: {
-      type: "string",
-      valueHint: "DIR",
-      description: "Where to write the report files (default: the first DIR)",
-    },
+    out: option("DIR", "Where to write the report files (default: the first DIR)"),
   },
   examples: ["prose cli matrix report results", "prose cli matrix report shard-* --out merged"],
   run(call) {

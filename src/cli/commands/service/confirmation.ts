@@ -1,10 +1,12 @@
 // Nothing prompts. A request that spends or changes anything needs --yes.
+
 import { RunnerError } from "../../../contract/errors.ts";
 import { sha256 } from "../../../platform/digest.ts";
+import { proseCommand } from "../../../platform/shell-words.ts";
 import type { ServiceRequest } from "../../../service/request.ts";
 import type { Quote } from "../../../service/wallet.ts";
 import type { Call } from "../../command.ts";
-import { typed, withOptions } from "./follow-ups.ts";
+import { withOptions } from "./follow-ups.ts";
 import type { ServiceCall } from "./service-command.ts";
 
 export const confirmationArgs = {
@@ -50,6 +52,6 @@ export function withhold({ call, report }: ServiceCall, { request, ...plan }: Pl
     plannedRequest,
     confirmArgv,
     previewArgv: withOptions(call, { preview: true }),
-    action: `To go ahead, run: ${typed(confirmArgv)}`,
+    action: `To go ahead, run: ${proseCommand(confirmArgv)}`,
   });
 }

@@ -1,7 +1,6 @@
 // The commands that we offer as a next step, each as an argv without `prose`.
 import type { ErrorDetails } from "../../../contract/errors.ts";
 import type { Problem } from "../../../contract/result.ts";
-import { shellWords } from "../../../platform/shell-words.ts";
 import type { Call } from "../../command.ts";
 
 function outputOption({ context: { mode } }: Call): string[] {
@@ -25,10 +24,6 @@ export function withOptions(call: Call, options: Record<string, string | true>):
 export function repeatWith(call: Call, options: Record<string, string | true>): string[] {
   const argv = withOptions(call, options);
   return argv[0] === "--output" ? argv : [...outputOption(call), ...argv];
-}
-
-export function typed(argv: readonly string[]): string {
-  return shellWords(["prose", ...argv]);
 }
 
 export function amend(problem: Problem, { action, ...details }: ErrorDetails): Problem {

@@ -1,4 +1,5 @@
 import { RunnerError, toProblem } from "../../../contract/errors.ts";
+import { proseCommand } from "../../../platform/shell-words.ts";
 import {
   alreadyEnded,
   type Cancellation,
@@ -11,7 +12,7 @@ import {
 import { option, read, seeHelp } from "../../arguments.ts";
 import { invocationError } from "../../options.ts";
 import { confirmationArgs, isConfirmed, withhold } from "./confirmation.ts";
-import { amend, leavesDoubt, repeatWith, typed } from "./follow-ups.ts";
+import { amend, leavesDoubt, repeatWith } from "./follow-ups.ts";
 import { idArg, readRunId, sessionArg, uuid } from "./run-options.ts";
 import type { ServiceCommand } from "./service-command.ts";
 
@@ -49,7 +50,7 @@ export const input: ServiceCommand = {
       const problem = toProblem(error);
       if (!leavesDoubt(problem)) throw error;
       const resumeArgv = repeatWith(call, { id });
-      const action = `Run this, which delivers it only once: ${typed(resumeArgv)}`;
+      const action = `Run this, which delivers it only once: ${proseCommand(resumeArgv)}`;
       return report.fail(amend(problem, { runId, id, resumeArgv, action }));
     }
   },

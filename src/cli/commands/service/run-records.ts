@@ -2,7 +2,8 @@
 
 import { integer } from "../../../contract/setting-kinds.ts";
 import { stdout } from "../../../output/sink.ts";
-import { columns, harmless } from "../../../output/text.ts";
+import { columns, counted, harmless } from "../../../output/text.ts";
+import { proseCommand } from "../../../platform/shell-words.ts";
 import { downloadRun } from "../../../service/download.ts";
 import { listRuns, type RunRecord, type RunSummary, readRecord } from "../../../service/records.ts";
 import {
@@ -14,7 +15,7 @@ import {
 } from "../../../service/run-files.ts";
 import { option, read, seeHelp } from "../../arguments.ts";
 import { invocationError } from "../../options.ts";
-import { followUp, typed } from "./follow-ups.ts";
+import { followUp } from "./follow-ups.ts";
 import { idOrLatestArg, nonEmpty, readRunIdOrLatest } from "./run-options.ts";
 import { price } from "./run-view.ts";
 import type { ServiceCall, ServiceCommand } from "./service-command.ts";
@@ -48,7 +49,7 @@ export const list: ServiceCommand = {
         : ["No runs."];
     if (page.nextBefore) {
       const more = followUp(call, "run", "list", `--limit=${limit}`, `--before=${page.nextBefore}`);
-      lines.push(`More: ${typed(more)}`);
+      lines.push(`More: ${proseCommand(more)}`);
     }
     return report.list("runs", page, lines);
   },
@@ -123,7 +124,7 @@ export const download: ServiceCommand = {
     const runId = await readRunIdOrLatest(service);
     const result = await downloadRun(client, runId, directory ?? `./${runId}`);
     const { fileCount, totalBytes, outputDir } = result;
-    const files = fileCount === 1 ? "1 file" : `${fileCount} files`;
+    const files = counted(fileCount, "file");
     return report.succeed(result, [`Saved ${files} (${totalBytes} bytes) in ${outputDir}`]);
   },
 };

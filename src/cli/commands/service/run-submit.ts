@@ -1,6 +1,7 @@
 import { toProblem } from "../../../contract/errors.ts";
 import type { Problem } from "../../../contract/result.ts";
 import { stderr } from "../../../output/sink.ts";
+import { proseCommand } from "../../../platform/shell-words.ts";
 import { checkOffered, readHealth } from "../../../service/catalog.ts";
 import { ifAnswered } from "../../../service/client.ts";
 import { Follower } from "../../../service/follower.ts";
@@ -10,7 +11,7 @@ import { readQuote } from "../../../service/wallet.ts";
 import { option, read } from "../../arguments.ts";
 import type { Call } from "../../command.ts";
 import { confirmationArgs, isConfirmed, withhold } from "./confirmation.ts";
-import { amend, followUp, leavesDoubt, repeatWith, typed } from "./follow-ups.ts";
+import { amend, followUp, leavesDoubt, repeatWith } from "./follow-ups.ts";
 import { readWaitMs, uuid, waitArg } from "./run-options.ts";
 import { RunView } from "./run-view.ts";
 import type { ServiceCall, ServiceCommand } from "./service-command.ts";
@@ -39,7 +40,7 @@ export const quote: ServiceCommand = {
 /** A plain retry would take a new session, and might pay for a second run. */
 function withSafeRepeat(problem: Problem, call: Call, session: string): Problem {
   const resumeArgv = repeatWith(call, { session, detach: true });
-  const repeat = `Run this, which never starts a second run: ${typed(resumeArgv)}`;
+  const repeat = `Run this, which never starts a second run: ${proseCommand(resumeArgv)}`;
   const suggestedArgv = followUp(call, "run", "list");
   return amend(problem, {
     resumeArgv,

@@ -1,12 +1,14 @@
 // A followed run as it is printed: its events as they come, then how it ended and what to do next.
+
 import type { ErrorDetails } from "../../../contract/errors.ts";
 import type { Problem } from "../../../contract/result.ts";
 import { stdout } from "../../../output/sink.ts";
 import { harmless } from "../../../output/text.ts";
+import { proseCommand } from "../../../platform/shell-words.ts";
 import type { ProgressEvent } from "../../../service/events.ts";
 import type { Position } from "../../../service/follower.ts";
 import type { RunOutcome } from "../../../service/run-outcome.ts";
-import { amend, followUp, leavesDoubt, typed } from "./follow-ups.ts";
+import { amend, followUp, leavesDoubt } from "./follow-ups.ts";
 import type { ServiceCall } from "./service-command.ts";
 
 export function price(cents: number | undefined): string {
@@ -55,8 +57,8 @@ export class RunView {
     this.#endLine();
     const lines = next && [
       `${run_id} ${"reused" in outcome ? "was already submitted in this session" : "is submitted"}.`,
-      `Follow it: ${typed(next.resumeArgv)}`,
-      `Cancel it: ${typed(next.cancelArgv)}`,
+      `Follow it: ${proseCommand(next.resumeArgv)}`,
+      `Cancel it: ${proseCommand(next.cancelArgv)}`,
     ];
     return report.succeed({ ...position, run_id, ...outcome, ...next }, lines ?? [], run_id);
   }
@@ -71,11 +73,11 @@ export class RunView {
     const { runId } = position;
     if (runId && problem.code === "HOSTED_RUN_FAILED") {
       const suggestedArgv = followUp(this.service.call, "run", "show", runId);
-      return { suggestedArgv, action: `Look at it with: ${typed(suggestedArgv)}` };
+      return { suggestedArgv, action: `Look at it with: ${proseCommand(suggestedArgv)}` };
     }
     const next = this.#nextSteps(position);
     if (!next || !(problem.exitCode === 21 || leavesDoubt(problem))) return {};
-    return { resumable: true, ...next, action: `Resume with: ${typed(next.resumeArgv)}` };
+    return { resumable: true, ...next, action: `Resume with: ${proseCommand(next.resumeArgv)}` };
   }
 
   #nextSteps(position: Position): { resumeArgv: string[]; cancelArgv: string[] } | undefined {

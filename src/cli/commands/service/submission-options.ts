@@ -1,16 +1,14 @@
 // Reads what `run quote` and `run submit` are given: choices, the program, and its inputs.
 
 import * as z from "zod/mini";
-import { interrupted } from "../../../contract/errors.ts";
 import { matching } from "../../../contract/setting-kinds.ts";
 import {
   decodeText,
   InputError,
   readFileUpTo,
-  readStreamUpTo,
+  readStdinUpTo,
 } from "../../../platform/bounded-input.ts";
 import { parseJson } from "../../../platform/canonical-json.ts";
-import { unlessAborted } from "../../../platform/timers.ts";
 import { MIB } from "../../../service/request.ts";
 import { PROGRAM_REFERENCE } from "../../../service/saved-program.ts";
 import { MAX_SUBMISSION_BYTES, type Submission } from "../../../service/submission.ts";
@@ -90,14 +88,7 @@ function readFile(path: string, maxBytes: number = MAX_FILE_BYTES): Promise<stri
 }
 
 function readStdin(interrupt: AbortSignal): Promise<string> {
-  return readText("Standard input", async () => {
-    const bytes = await unlessAborted(
-      interrupt,
-      readStreamUpTo(Bun.stdin.stream(), MAX_FILE_BYTES),
-    );
-    if (bytes) return bytes;
-    throw interrupted(interrupt);
-  });
+  return readText("Standard input", () => readStdinUpTo(MAX_FILE_BYTES, interrupt));
 }
 
 async function readProgram(call: Call): Promise<Submission["program"]> {
