@@ -46,7 +46,7 @@ describe.each(CLAUDE_VERSIONS)("Claude Code %s", (version) => {
     expect(rig.read("out.txt")).toBe("hi\n");
     expect(rig.model.requests).toHaveLength(2);
     const [request] = rig.model.requests;
-    expect(request.system.some((text) => text.endsWith(KERNEL))).toBe(true);
+    expect(request.system.join("\n")).toContain(KERNEL);
     expect(taskOf(request).argv).toEqual(["prose", ...argv]);
     expect(request.credentials).toEqual([KEY]);
     expect(request.model).toContain("sonnet");

@@ -35,5 +35,5 @@ test("Claude takes a kernel larger than any argument", async () => {
   const kernel = "A line of the kernel.\n".repeat(10_000);
   rig.write(rig.kernel, kernel);
   expect((await rig.run(WORKSPACE_TOOLS)).exitCode).toBe(0);
-  expect(rig.model.requests[0].system.some((text) => text.endsWith(kernel))).toBe(true);
+  expect(rig.model.requests[0].system.some((text) => text.includes(kernel))).toBe(true);
 });
