@@ -50,6 +50,8 @@ export interface Launch {
   directories: string[];
   /** Content by absolute path, written with mode 0600. */
   files: Record<string, string>;
+  /** Directories that the harness may leave. Empty ones go if the runner dies or the session asks. */
+  litter?: string[];
   session: Session;
 }
 
@@ -102,7 +104,7 @@ export interface Ending {
   /** The runner stopped the harness. */
   stopped: boolean;
   sweep: Sweep;
-  guardian: Pick<Guardian, "keepDirectory">;
+  guardian: Pick<Guardian, "keepDirectory" | "removeLitter">;
 }
 
 export interface Finish {

@@ -7,7 +7,7 @@ import { within } from "../platform/timers.ts";
 import type { Captured, Command, Duties, Exit, Reply, Request } from "./guardian-protocol.ts";
 import { watchOwnTree } from "./own-tree.ts";
 import { sendSignal } from "./process-table.ts";
-import { removeDirectory } from "./remove-directory.ts";
+import { removeDirectory, removeIfEmpty } from "./remove-directory.ts";
 import type { Tree } from "./tree.ts";
 
 const MAX_CAPTURED_CHARACTERS = 64 * 1024;
@@ -15,6 +15,7 @@ const CAPTURE_DRAIN_MS = 100;
 
 const spawned = new Set<number>();
 const directories = new Set<string>();
+const litter: string[] = [];
 let launchedPid: number | undefined;
 
 async function exitOf(child: Subprocess): Promise<Exit> {
@@ -69,6 +70,7 @@ function dutiesFor(tree: Tree): Duties {
   return {
     own: (path) => directories.add(path),
     disown: (path) => directories.delete(path),
+    expectLitter: (paths) => litter.push(...paths),
     capture,
     launch,
     signal(signal): void {
@@ -94,5 +96,6 @@ export async function guard(): Promise<void> {
 
   await runnerGone.promise;
   await tree.sweep();
+  for (const path of litter) removeIfEmpty(path);
   for (const directory of directories) removeDirectory(directory);
 }

@@ -29,6 +29,8 @@ export interface Duties {
   /** Remove this directory if the runner dies. */
   own(path: string): void;
   disown(path: string): void;
+  /** Remove these too, but only if they are empty directories. */
+  expectLitter(paths: string[]): void;
   /** Run a short command, and collect what it prints. */
   capture(command: Command, limitMs: number): Promise<Captured>;
   /** Run the one command that gets the guardian's stdin, stdout and stderr. */

@@ -10,7 +10,7 @@ import {
   type Request,
   TEND_INTERVAL_MS,
 } from "./guardian-protocol.ts";
-import { removeDirectory } from "./remove-directory.ts";
+import { removeDirectory, removeIfEmpty } from "./remove-directory.ts";
 import type { Sweep, Tree } from "./tree.ts";
 
 /** How long past its own limits a guardian may take before it counts as hung. */
@@ -35,6 +35,7 @@ export class Guardian implements AsyncDisposable {
   readonly #process: GuardianProcess["child"];
   readonly #waiting: GuardianProcess["waiting"];
   readonly #directories = new Set<string>();
+  readonly #litter: string[] = [];
   /** For when the guardian itself dies. */
   readonly #orphans: Promise<Tree>;
   readonly #gone: Promise<undefined>;
@@ -101,6 +102,17 @@ export class Guardian implements AsyncDisposable {
   keepDirectory(path: string): void {
     this.#directories.delete(path);
     this.#send({ id: 0, duty: "disown", args: [path] });
+  }
+
+  /** Names directories that a command may make, to be removed if the runner dies. */
+  expectLitter(paths: string[]): void {
+    this.#litter.push(...paths);
+    this.#send({ id: 0, duty: "expectLitter", args: [paths] });
+  }
+
+  /** Spares those that hold something. */
+  removeLitter(): void {
+    for (const path of this.#litter) removeIfEmpty(path);
   }
 
   /** Returns those that could not be removed. */

@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 
 function unlock(directory: string): void {
@@ -22,5 +22,13 @@ export function removeDirectory(path: string): boolean {
     return true;
   } catch {
     return false;
+  }
+}
+
+export function removeIfEmpty(path: string): void {
+  try {
+    rmdirSync(path);
+  } catch {
+    // It was never made, or somebody put something in it.
   }
 }

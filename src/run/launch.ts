@@ -71,6 +71,7 @@ export async function launch(launching: Launching): Promise<Moments & { state: R
 
   const checkFiles = await watchFiles(request);
   writePrivateFiles(plan.launch, site);
+  if (plan.launch.litter) site.guardian.expectLitter(plan.launch.litter);
   const logPath = settings.get(general.nativeLog);
   using nativeLog = logPath
     ? new NativeLog(

@@ -22,10 +22,12 @@ const { values } = parseArgs({
 using fake = fakeRig("codex", ESCAPE, "sleep 0.05", CODEX_SUCCEEDS);
 using claude = claudeRig(script);
 using codex = codexRig(script);
+using sandboxed = codexRig(script);
 const SUBJECTS = {
   fake: [fake],
   claude: [claude, "--native-profile", "claude-workspace-tools", "--native-allow-tool", "Bash"],
   codex: [codex, "--permission-mode", "danger-full-access"],
+  sandboxed: [sandboxed, "--permission-mode", "workspace-write"],
 } satisfies Record<string, [Rig, ...string[]]>;
 type Subject = keyof typeof SUBJECTS;
 
@@ -36,6 +38,11 @@ function survivors(): number[] {
   return readdirSync("/proc/self/task")
     .flatMap((task) => readFileSync(`/proc/self/task/${task}/children`, "utf8").split(" "))
     .flatMap((pid) => readLinuxProcess(Number(pid))?.pid ?? []);
+}
+
+function countFiles(rig: Rig) {
+  const hiddenInTmp = readdirSync("/tmp").filter((name) => name.startsWith("."));
+  return [...readdirSync(rig.tmp), ...readdirSync(rig.workspace), ...hiddenInTmp].length;
 }
 
 function start(subject: Subject) {
@@ -69,7 +76,7 @@ const tally = { runs: 0, "cut short": 0, "processes left": 0, "files left": 0 };
 let slowestMs = 0;
 for (const { subject, signal, group, permille } of kills) {
   const [rig] = SUBJECTS[subject];
-  const [knownFiles, knownProcesses] = [readdirSync(rig.tmp).length, survivors().length];
+  const [knownFiles, knownProcesses] = [countFiles(rig), survivors().length];
   const { child, finished } = start(subject);
   await Bun.sleep((lengthsMs[subject] * permille) / 1000);
   // Until Bun reaps it, its pid and its group are still ours.
@@ -77,10 +84,7 @@ for (const { subject, signal, group, permille } of kills) {
   if ((await finished).exitCode !== 0) tally["cut short"]++;
 
   const endedAt = performance.now();
-  const left = () => [
-    survivors().length - knownProcesses,
-    readdirSync(rig.tmp).length - knownFiles,
-  ];
+  const left = () => [survivors().length - knownProcesses, countFiles(rig) - knownFiles];
   await until(() => left().every((count) => count <= 0), GONE_WITHIN_MS).catch(() => {});
   slowestMs = Math.max(slowestMs, performance.now() - endedAt);
   const [processes, files] = left();

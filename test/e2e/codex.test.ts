@@ -130,6 +130,20 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     expect(readdirSync(rig.workspace)).toEqual(["started"]);
     expect(readdirSync(join(rig.root, "added"))).toEqual(["kept"]);
   });
+
+  test("a command still running after the answer leaves no sandbox litter", async () => {
+    const input = { cmd: "touch started; sleep 300", yield_time_ms: 250 };
+    const script = inOrder({ call: { name: "exec_command", input } }, done);
+    using rig = codexRig(async (request) => {
+      if (request.toolResults.length > 0) await until(() => rig.exists("started"));
+      return script(request);
+    }, version);
+    const inTmp = () => [".git", ".codex", ".agents"].filter((name) => rig.exists(`/tmp/${name}`));
+    const before = inTmp();
+    expect((await rig.run(WRITABLE)).exitCode).toBe(0);
+    expect(readdirSync(rig.workspace)).toEqual(["started"]);
+    expect(inTmp()).toEqual(before);
+  });
 });
 
 describe("Codex", () => {

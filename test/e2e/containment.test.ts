@@ -1,4 +1,6 @@
 import { describe, expect, test } from "bun:test";
+import { mkdirSync, readdirSync } from "node:fs";
+import { join } from "node:path";
 import { linuxProcesses } from "../../src/process/process-table.ts";
 import { inOrder } from "../../src/rehearsal/script.ts";
 import { linuxTest, testIf } from "../support/needs.ts";
@@ -178,4 +180,21 @@ test("a long TMPDIR gives way to a short private one", async () => {
   await rig.run([], { env: { TMPDIR } });
   expect(rig.read("tmpdir").length).toBeLessThan(40);
   expect(rig.exists(rig.read("tmpdir"))).toBe(false);
+});
+
+describe("the directories that Codex's sandbox makes", () => {
+  test("go when prose is killed, unless they hold something or were there before", async () => {
+    using rig = fakeRig("codex", "mkdir .git .codex; touch .codex/filled ready; sleep 300");
+    mkdirSync(join(rig.workspace, ".agents"));
+    const { child } = rig.start(RUN);
+    await until(() => rig.exists("ready"));
+    child.kill("SIGKILL");
+    await until(() => isClean(rig));
+    expect(readdirSync(rig.workspace).toSorted()).toEqual([".agents", ".codex", "ready"]);
+  });
+
+  test("stay after a run whose own commands all ended, for a parallel run needs them", async () => {
+    using rig = fakeRig("codex", "mkdir .git", CODEX_SUCCEEDS);
+    expect([(await rig.run()).exitCode, rig.exists(".git")]).toEqual([0, true]);
+  });
 });

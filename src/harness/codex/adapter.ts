@@ -8,6 +8,7 @@ import { type Auth, withV1 } from "../auth.ts";
 import { extraDirectories } from "../extra-directories.ts";
 import { option } from "../option.ts";
 import { apiKey } from "./index.ts";
+import { absentMountPoints } from "./mount-points.ts";
 import { overrides } from "./overrides.ts";
 import { CodexSession } from "./session.ts";
 import { codexSettings as rows } from "./settings.ts";
@@ -61,10 +62,10 @@ function isolationOverrides({ cwd, settings }: Choice, version: string): string[
 function plan(choice: Choice, directories: string[], request: LaunchRequest): Launch {
   const { settings, auth, cwd } = choice;
   const sandbox = settings.get(rows.sandbox);
+  const { temporary } = request.directory;
   // Sandboxed commands can write below /tmp. Codex keeps its helper programs out of a home
   // that lies inside TMPDIR, so that is where this one goes.
-  const home =
-    auth.profile.route === "key" ? join(request.directory.temporary, "codex") : undefined;
+  const home = auth.profile.route === "key" ? join(temporary, "codex") : undefined;
   const { OPENAI_API_KEY, CODEX_API_KEY } = auth.variables;
   return {
     args: [
@@ -91,9 +92,10 @@ function plan(choice: Choice, directories: string[], request: LaunchRequest): La
       : {},
     directories: home ? [home] : [],
     files: {},
+    litter: sandbox === "workspace-write" ? absentMountPoints([cwd, ...directories]) : [],
     session: new CodexSession({
       task: request.task,
-      directories: [cwd, ...directories],
+      temporary,
       sandbox,
       route: auth.profile.route,
     }),

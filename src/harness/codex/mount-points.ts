@@ -1,5 +1,6 @@
-// The sandbox makes these to guard them during a command. An interrupted Codex leaves them.
-import { existsSync, rmdirSync } from "node:fs";
+// The sandbox makes these to guard them during a command, and leaves them if that is cut short.
+// Even an empty .git makes other tools take all that lies below it for a repository.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 
 const NAMES = [".git", ".codex", ".agents", ".aws"];
@@ -11,10 +12,7 @@ export function absentMountPoints(directories: readonly string[]): string[] {
     .filter((path) => !existsSync(path));
 }
 
-export function removeIfEmpty(path: string): void {
-  try {
-    rmdirSync(path);
-  } catch {
-    // It was never made, or the agent put something in it.
-  }
+/** The run's own TMPDIR gets them too, and no other run can have put them there. */
+export function wasCommandCutShort(temporary: string): boolean {
+  return NAMES.some((name) => existsSync(join(temporary, name)));
 }

@@ -11,7 +11,7 @@ import {
   usage,
   warning,
 } from "../steps.ts";
-import { absentMountPoints, removeIfEmpty } from "./mount-points.ts";
+import { wasCommandCutShort } from "./mount-points.ts";
 import * as records from "./records.ts";
 import { isNoise, refusalIn } from "./stderr.ts";
 
@@ -28,8 +28,8 @@ const TRANSIENT = /high demand|stream disconnected|connection failed|error sendi
 
 interface Setup {
   task: string;
-  /** The workspace, and those added to it. */
-  directories: readonly string[];
+  /** The harness's TMPDIR. */
+  temporary: string;
   sandbox: string | undefined;
   route: AuthProfile["route"];
 }
@@ -59,12 +59,10 @@ function usageOf({ usage: counts }: records.TurnCompleted): Step[] {
 
 export class CodexSession implements Session {
   readonly #tools = new ToolCalls();
-  #mountPoints: string[] = [];
 
   constructor(private readonly setup: Setup) {}
 
   open(): Step[] {
-    this.#mountPoints = absentMountPoints(this.setup.directories);
     // Codex inlines the skill named after a "$". The JSON escape means the same to the model.
     return sendAndClose(this.setup.task.replace(/\$(?=[\w-])/g, "\\u0024"));
   }
@@ -102,8 +100,9 @@ export class CodexSession implements Session {
     return { quiet: isNoise(line), events };
   }
 
-  finish({ stopped }: Ending): Finish {
-    if (stopped) this.#mountPoints.forEach(removeIfEmpty);
+  finish({ stopped, guardian }: Ending): Finish {
+    // Otherwise any that exist are a parallel run's, whose command would fail without them.
+    if (stopped || wasCommandCutShort(this.setup.temporary)) guardian.removeLitter();
     return { events: [] };
   }
 
