@@ -1,4 +1,4 @@
-import type { ImageIdentity } from "./result.ts";
+import type { ImageIdentity, LibraryIdentity, Warning } from "./result.ts";
 
 /** The role in which a harness shows the kernel to the model. */
 export type Placement = "system-append" | "developer";
@@ -17,10 +17,20 @@ export interface TerminalContract {
   read(line: string, argv: readonly string[]): Envelope;
 }
 
+/** The files that a kernel's entry sends the model to. */
+export interface Library {
+  /** Absolute, with symlinks resolved. */
+  directory: string;
+  /** Of every file's path and content, so a copy has the digest of its original. */
+  sha256: string;
+  /** Our cache, if `directory` lies in it. Otherwise `directory` is the user's original. */
+  cache?: string;
+}
+
 /** Verified instructions for the model. The runner never interprets them. */
 export interface Kernel {
   text: string;
-  /** Of `text`, which is all that the model sees. */
+  /** Of `text`. */
   sha256: string;
   image: ImageIdentity;
   releaseEligible: boolean;
@@ -28,4 +38,14 @@ export interface Kernel {
   /** The roles that the image allows. */
   placements: readonly string[];
   terminal: TerminalContract | null;
+  library?: Library;
+  /** Where a published kernel's release is served, with a final slash. */
+  releaseAddress?: string;
+  /** Why it lacks a library that it should have. */
+  warning?: Warning;
+}
+
+/** How results and reports name a kernel's library. */
+export function identifyLibrary({ library, releaseAddress }: Kernel): LibraryIdentity | undefined {
+  return library && { origin: releaseAddress ?? library.directory, sha256: library.sha256 };
 }

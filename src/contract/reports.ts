@@ -2,6 +2,7 @@
 import * as z from "zod/mini";
 import {
   imageIdentitySchema,
+  libraryIdentitySchema,
   nativeBlocksSchema,
   problemSchema,
   runnerSchema,
@@ -33,6 +34,7 @@ export const dryRunSchema = z.object({
   }),
   billingOwner: z.string(),
   languageImage: image,
+  library: z.optional(libraryIdentitySchema),
   configuration: z.array(
     z.object({ key: z.string(), source: z.string(), location: z.string(), redacted: z.boolean() }),
   ),

@@ -25,6 +25,12 @@ export const imageIdentitySchema = z.object({
   sha256: digest,
 });
 
+export const libraryIdentitySchema = z.object({
+  /** A published release's address, or a local directory. */
+  origin: z.string(),
+  sha256: digest,
+});
+
 export const usageSchema = z.object({
   status: z.literal("authoritative"),
   inputTokens: count,
@@ -91,6 +97,7 @@ export const resultSchema = z.object({
     terminal: z.string(),
   }),
   languageImage: imageIdentitySchema,
+  library: z.optional(libraryIdentitySchema),
   digests: z.object({
     invocationSha256: digest,
     taskSha256: digest,
@@ -146,6 +153,7 @@ export const resultSchema = z.object({
 
 export type Problem = z.infer<typeof problemSchema>;
 export type ImageIdentity = z.infer<typeof imageIdentitySchema>;
+export type LibraryIdentity = z.infer<typeof libraryIdentitySchema>;
 export type Usage = z.infer<typeof usageSchema>;
 export type Warning = z.infer<typeof warningSchema>;
 export type ObservedSession = z.infer<typeof observedSessionSchema>;

@@ -73,12 +73,12 @@ export const general = {
     key: "kernel",
     kind: kind.text("PATH"),
     inProjectFile: announce,
-    help: "A local Markdown file in place of the published kernel",
+    help: "A local kernel: a directory with its library, a SKILL.md in one, or a lone Markdown file",
   }),
   kernelSha256: setting({
     key: "kernel_sha256",
     kind: kind.matching("HEX", "64 hexadecimal digits", /^[0-9a-f]{64}$/i),
-    help: "The digest that the kernel must have; a pinned run works offline once cached",
+    help: "The digest that the kernel or its library must have; a pinned run works offline once cached",
   }),
   outputContract: setting({
     key: "output_contract",

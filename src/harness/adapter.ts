@@ -1,6 +1,6 @@
 // An adapter works in three steps: check the settings, plan a launch, read the session.
 import type { EventOf } from "../contract/events.ts";
-import type { Kernel } from "../contract/kernel.ts";
+import type { Library } from "../contract/kernel.ts";
 import type { AuthReadiness } from "../contract/reports.ts";
 import type { NativeBlocks, ObservedSession, Problem, Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
@@ -35,7 +35,10 @@ export interface Configured {
 }
 
 export interface LaunchRequest {
-  kernel: Kernel;
+  /** The kernel and where its library is, for the agent and its subagents alike. */
+  instructions: string;
+  /** The agent must be able to read it unasked, and gain nothing else by that. */
+  library: Library | undefined;
   /** Canonical JSON. */
   task: string;
   admitted: Admitted;

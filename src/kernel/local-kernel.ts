@@ -1,41 +1,95 @@
-import { resolve } from "node:path";
+// What `--kernel` names: a lone file, or an entry with the directory that is its library.
+import { lstatSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { RunnerError } from "../contract/errors.ts";
-import type { Kernel } from "../contract/kernel.ts";
+import type { Kernel, Library } from "../contract/kernel.ts";
 import type { Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
-import { InputError, readFileUpTo } from "../platform/bounded-input.ts";
+import { InputError, readFileUpTo, toInputError } from "../platform/bounded-input.ts";
 import { sha256 } from "../platform/digest.ts";
+import { realDirectory } from "../platform/real-directory.ts";
 import { kernelText, markdownKernel } from "./markdown-kernel.ts";
 import { checkPin } from "./pin.ts";
 
-const MAX_LOCAL_KERNEL_BYTES = 1024 * 1024;
+const MAX_ENTRY_BYTES = 1024 * 1024;
+const SKILL_ENTRY = "SKILL.md";
+const ENTRY_NAMES = [SKILL_ENTRY, "README.md"];
 
-function readKernel(path: string, settings: Settings): Kernel {
-  const bytes = readFileUpTo(path, MAX_LOCAL_KERNEL_BYTES);
-  const kernel = markdownKernel(kernelText(bytes), "kernel-local");
-  checkPin(settings, [kernel.sha256, sha256(bytes)]);
-  return kernel;
+const ERROR_CODES = {
+  missing: "CONFIG_INVALID",
+  unreadable: "CONFIG_INVALID",
+  "not-text": "IMAGE_INVALID",
+  "too-large": "IMAGE_TOO_LARGE",
+} as const;
+
+function refuse(path: string, cause: unknown, settings: Settings, details: object): RunnerError {
+  const { fault, message } = toInputError(cause);
+  const source = settings.source(general.kernel).location;
+  return new RunnerError(ERROR_CODES[fault], { reason: `${path} ${message}.`, source, ...details });
 }
 
-/** The file that `--kernel` names, if it names one. */
-export function localKernel(settings: Settings, cwd: string): Kernel | undefined {
+function findEntry(directory: string): string {
+  const paths = ENTRY_NAMES.map((name) => join(directory, name));
+  const entry = paths.find((path) => lstatSync(path, { throwIfNoEntry: false }));
+  if (entry) return entry;
+  throw new InputError("missing", `has no ${ENTRY_NAMES.join(" or ")}`);
+}
+
+/** `digests` are those of the text and of the file, which may have a BOM or CRLF. */
+function readEntry(path: string, settings: Settings): { kernel: Kernel; digests: string[] } {
+  try {
+    const bytes = readFileUpTo(path, MAX_ENTRY_BYTES);
+    const kernel = markdownKernel(kernelText(bytes), "kernel-local");
+    return { kernel, digests: [kernel.sha256, sha256(bytes)] };
+  } catch (error) {
+    const action =
+      "Name a kernel's directory or a UTF-8 Markdown file; `prose cli kernel fetch --library DIR` saves the published one.";
+    const tooLarge = toInputError(error).fault === "too-large";
+    throw refuse(path, error, settings, tooLarge ? { maximumBytes: MAX_ENTRY_BYTES } : { action });
+  }
+}
+
+async function openLibrary(directory: string): Promise<Library> {
+  const { digestLibrary, readLibrary } = await import("./library.ts");
+  return { directory, sha256: digestLibrary(readLibrary(directory)) };
+}
+
+/** A link to another SKILL.md means that one's directory, where its other files are. */
+function findSkillDirectory(entry: string): string {
+  const real = realpathSync(entry);
+  return basename(real) === SKILL_ENTRY ? dirname(real) : realpathSync(dirname(entry));
+}
+
+/** A SKILL.md is a usable kernel by itself, so a fault in its directory only warns. */
+async function openImpliedLibrary(entry: string): Promise<Pick<Kernel, "library" | "warning">> {
+  if (basename(entry) !== SKILL_ENTRY) return {};
+  const directory = findSkillDirectory(entry);
+  try {
+    return { library: await openLibrary(directory) };
+  } catch (error) {
+    const message = `${directory} ${toInputError(error).message}, so ${SKILL_ENTRY} runs without a library. Give it a directory of its own.`;
+    return { warning: { code: "LIBRARY_UNAVAILABLE", message } };
+  }
+}
+
+async function openDirectory(directory: string, settings: Settings): Promise<[string, Library]> {
+  try {
+    return [findEntry(directory), await openLibrary(directory)];
+  } catch (error) {
+    const action = `Name a readable directory that holds only the kernel: its ${ENTRY_NAMES.join(" or ")}, and the files that this refers to.`;
+    throw refuse(directory, error, settings, { action });
+  }
+}
+
+/** Undefined if `--kernel` is not given. */
+export async function localKernel(settings: Settings, cwd: string): Promise<Kernel | undefined> {
   const given = settings.given.get(general.kernel.key);
   if (!given) return undefined;
   const path = resolve(given.directory ?? cwd, String(given.value));
-  try {
-    return readKernel(path, settings);
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    const details = { reason: `${path} ${error.message}.`, source: given.source.location };
-    if (error.fault === "too-large") {
-      throw new RunnerError("IMAGE_TOO_LARGE", {
-        ...details,
-        maximumBytes: MAX_LOCAL_KERNEL_BYTES,
-      });
-    }
-    throw new RunnerError(error.fault === "not-text" ? "IMAGE_INVALID" : "CONFIG_INVALID", {
-      ...details,
-      action: "Name a UTF-8 Markdown file; `prose cli kernel fetch FILE` saves the published one.",
-    });
-  }
+  const directory = realDirectory(path);
+  const [entry, library] = directory ? await openDirectory(directory, settings) : [path];
+  const { kernel, digests } = readEntry(entry, settings);
+  const whole = { ...kernel, ...(library ? { library } : await openImpliedLibrary(entry)) };
+  checkPin(settings, digests, whole.library?.sha256);
+  return whole;
 }

@@ -6,13 +6,14 @@ export function pinnedSha256(settings: Settings): string | undefined {
   return settings.get(general.kernelSha256)?.toLowerCase();
 }
 
-/** Throws if `--kernel-sha256` is given and is none of the kernel's digests. */
-export function checkPin(settings: Settings, digests: readonly string[]): void {
+/** Throws if `--kernel-sha256` is given, and is neither a digest of the kernel nor its library's. */
+export function checkPin(settings: Settings, digests: readonly string[], library?: string): void {
   const pin = pinnedSha256(settings);
-  if (pin === undefined || digests.includes(pin)) return;
+  if (pin === undefined || pin === library || digests.includes(pin)) return;
+  const ofLibrary = library ? ` and its library's is ${library}` : "";
   throw new RunnerError("IMAGE_INVALID", {
-    reason: `The kernel's digest is ${digests[0]}, not the pinned ${pin}.`,
+    reason: `The kernel's digest is ${digests[0]}${ofLibrary}, not the pinned ${pin}.`,
     source: settings.source(general.kernelSha256).location,
-    action: "Review the kernel and update the pin, or pass the pinned copy with --kernel FILE.",
+    action: "Review the kernel and update the pin, or pass the pinned copy with --kernel.",
   });
 }

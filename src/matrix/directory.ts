@@ -1,13 +1,12 @@
 // The results directory: its manifest, and the lock that keeps it to one writer.
 import { Database } from "bun:sqlite";
-import { appendFileSync, type Dirent, existsSync, mkdirSync, realpathSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
 import { ORDINARY_FILE_MODE, readStored, replaceFile } from "../platform/private-files.ts";
+import { LOCK, MANIFEST } from "../platform/results-directory.ts";
 import { MANIFEST_FORMAT, type Manifest, manifestSchema } from "./formats.ts";
 
-const MANIFEST = "prose-matrix.json";
-const LOCK = "prose-matrix.lock";
 export const OUTCOMES = "outcomes.jsonl";
 export const SUPERSEDED = "superseded.jsonl";
 /** The workspaces as they were when the command started. It goes when the command ends. */
@@ -27,10 +26,6 @@ export function blameDirectory(error: unknown): unknown {
     messageOf(error),
     "Check its permissions and free space, then repeat the command.",
   );
-}
-
-export function isResultsDirectory(children: readonly Dirent[]): boolean {
-  return children.some(({ name }) => name === MANIFEST || name === LOCK);
 }
 
 /** The real path that a directory has, or will have once it is made. */

@@ -8,10 +8,10 @@ import type { Environment } from "../contract/runner.ts";
 import { allRows, type Setting, type Settings, type SettingsTable } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
+import { isWithin } from "../platform/paths.ts";
 import type { Shard } from "./formats.ts";
 import type { Case, Cell, Matrix } from "./matrix-file.ts";
 import type { PairName } from "./names.ts";
-import { isWithin } from "./workspace.ts";
 
 /** These say where things are on this machine. No other setting comes from outside the file. */
 export const MACHINE_SETTINGS = [general.kernel, general.kernelSha256, general.providerUrl];

@@ -7,6 +7,7 @@ import { Settings } from "../contract/setting.ts";
 import { general, shared } from "../contract/settings.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
+import { isWithin } from "../platform/paths.ts";
 import { checkRun } from "../run/dry-run.ts";
 import type { ReadyPlan } from "../run/plan.ts";
 import { type Check, findCheck } from "./check.ts";
@@ -14,7 +15,7 @@ import { unusable } from "./directory.ts";
 import type { PairRecord } from "./formats.ts";
 import type { Case } from "./matrix-file.ts";
 import { DISPLAY_SETTINGS, MACHINE_SETTINGS, type Pair } from "./pairs.ts";
-import { isWithin, listWorkspace, type Workspace, workspaceDigest } from "./workspace.ts";
+import { listWorkspace, type Workspace, workspaceDigest } from "./workspace.ts";
 
 export interface Surroundings {
   env: Environment;

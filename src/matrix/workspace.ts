@@ -2,7 +2,8 @@
 import { constants, existsSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { copyFile, mkdir, symlink } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative } from "node:path";
-import { isResultsDirectory } from "./directory.ts";
+import { isWithin } from "../platform/paths.ts";
+import { isResultsDirectory } from "../platform/results-directory.ts";
 
 const ANY_EXECUTE_BIT = 0o111;
 
@@ -18,10 +19,6 @@ type Entry =
 export interface Workspace {
   root: string;
   entries: readonly Entry[];
-}
-
-export function isWithin(directory: string, path: string): boolean {
-  return !/^\.\.(\/|$)/.test(relative(directory, path));
 }
 
 /**

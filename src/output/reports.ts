@@ -29,6 +29,7 @@ export function describeDryRun(report: DryRunReport): string[] {
       ...(blockingError
         ? []
         : [["Kernel", `${languageImage.version} as ${report.prompt.placement}`]]),
+      ...(report.library ? [["Library", report.library.origin]] : []),
       ["Workspace", [report.cwd, ...(native?.additionalDirectories ?? [])].join(", ")],
       ...(native ? [["Tools", native.toolsRequested.join(", ")]] : []),
       ["Status", `${report.readiness}; no model was started`],

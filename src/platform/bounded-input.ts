@@ -16,6 +16,14 @@ function tooLarge(maxBytes: number): InputError {
   return new InputError("too-large", `is larger than ${maxBytes} bytes`);
 }
 
+/** Why a file system call failed, in a user's terms. */
+export function toInputError(error: unknown): InputError {
+  if (error instanceof InputError) return error;
+  const code = systemErrorCode(error);
+  if (code === "ENOENT" || code === "ENOTDIR") return new InputError("missing", "does not exist");
+  return new InputError("unreadable", `cannot be read (${code ?? messageOf(error)})`);
+}
+
 /** Decodes UTF-8, without any byte order mark. */
 export function decodeText(bytes: Uint8Array): string {
   try {
@@ -32,10 +40,7 @@ export function readFileUpTo(path: string, maxBytes: number): Uint8Array {
     if (stats.size > maxBytes) throw tooLarge(maxBytes);
     return readFileSync(path);
   } catch (error) {
-    if (error instanceof InputError) throw error;
-    const code = systemErrorCode(error);
-    if (code === "ENOENT" || code === "ENOTDIR") throw new InputError("missing", "does not exist");
-    throw new InputError("unreadable", `cannot be read (${code ?? messageOf(error)})`);
+    throw toInputError(error);
   }
 }
 

@@ -1,5 +1,6 @@
 import { explain } from "../config/explain.ts";
 import type { Configuration } from "../config/load-configuration.ts";
+import { identifyLibrary } from "../contract/kernel.ts";
 import type { AuthReadiness, DryRunReport } from "../contract/reports.ts";
 import { general } from "../contract/settings.ts";
 import { keyVariables } from "../harness/auth.ts";
@@ -64,6 +65,7 @@ export function dryRunReport(plan: Plan, configuration: Configuration): DryRunRe
     },
     billingOwner: owner,
     languageImage: { ...kernel.image, releaseEligible: kernel.releaseEligible },
+    library: identifyLibrary(kernel),
     configuration: sourcesOf(configuration),
     warnings: plan.warnings,
     readiness: plan.blocked ? "blocked" : "ready",

@@ -15,6 +15,7 @@ import { harnesses } from "../harness/list.ts";
 import type { Site } from "../harness/probe.ts";
 import { checkTransport, chosenHarness, type Selection, select } from "../harness/select.ts";
 import { embeddedImage, kernelAtHand, retrieveKernel } from "../kernel/choose-kernel.ts";
+import { instructionsFor } from "../kernel/instructions.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { checkArgumentSizes, checkPlacement, chooseContract } from "./kernel-fit.ts";
 import { checkNativeLog } from "./native-log.ts";
@@ -82,6 +83,7 @@ function factsOf(
     warnings: [
       ...(request.warnings ?? []),
       ...settings.warnings,
+      ...(kernel.warning ? [kernel.warning] : []),
       ...(selection?.warnings ?? []),
       ...(selection && admitted ? admissionWarnings(selection.harness, admitted) : []),
     ],
@@ -114,7 +116,13 @@ async function planLaunch(
   checkPlacement(harness, kernel);
   const facts = factsOf(request, kernel, selection, admitted);
   const task = canonicalJson(facts.task);
-  const launch = configured.plan({ kernel, task, admitted, directory: site.directory });
+  const launch = configured.plan({
+    instructions: instructionsFor(kernel),
+    library: kernel.library,
+    task,
+    admitted,
+    directory: site.directory,
+  });
   checkArgumentSizes(harness, launch.args);
   return { ...facts, selection, admitted, launch };
 }

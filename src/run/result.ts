@@ -1,6 +1,7 @@
 // The published result, put together from the plan and the folded state.
 import { SEMANTIC_FAILURE_EXIT_CODE } from "../contract/error-table.ts";
 import type { Invocation } from "../contract/events.ts";
+import { identifyLibrary } from "../contract/kernel.ts";
 import type { Problem, RunResult } from "../contract/result.ts";
 import { runner } from "../contract/runner.ts";
 import { adapterId, billingOf, type HarnessIdentity } from "../harness/harness.ts";
@@ -71,6 +72,7 @@ type Identity = Pick<
   | "transport"
   | "negotiatedCapabilities"
   | "languageImage"
+  | "library"
   | "digests"
   | "cwd"
   | "billing"
@@ -89,6 +91,7 @@ function identityOf({ facts, invocation, state, eventsSha256 }: Outcome): Identi
     transport: harness.transport,
     negotiatedCapabilities,
     languageImage: kernel.image,
+    library: identifyLibrary(kernel),
     digests: {
       invocationSha256: sha256(canonicalJson(invocation)),
       taskSha256: sha256(canonicalJson(facts.task)),

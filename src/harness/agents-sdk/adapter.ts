@@ -29,7 +29,10 @@ function chosenLimits(settings: Settings): Partial<AgentsSdkLimits> {
   };
 }
 
-function plan({ settings, auth, cwd }: Choice, { kernel, task, directory }: LaunchRequest): Launch {
+function plan(
+  { settings, auth, cwd }: Choice,
+  { instructions, task, directory }: LaunchRequest,
+): Launch {
   const kernelFile = join(directory.path, "kernel.md");
   const taskFile = join(directory.path, "task.json");
   const taskFits = Buffer.byteLength(task) <= LONGEST_PROMPT_ARGUMENT_BYTES;
@@ -50,7 +53,7 @@ function plan({ settings, auth, cwd }: Choice, { kernel, task, directory }: Laun
       [SHELL_SECRETS_VARIABLE]: shellSecrets.join(","),
     },
     directories: [],
-    files: { [kernelFile]: kernel.text, ...(!taskFits && { [taskFile]: task }) },
+    files: { [kernelFile]: instructions, ...(!taskFits && { [taskFile]: task }) },
     session: new AgentsSdkSession(),
   };
 }

@@ -44,10 +44,13 @@ function accessArguments(access: Access): string[] {
   ];
 }
 
-function subagentArguments({ admitted, kernel }: LaunchRequest, kernelFile: string): string[] {
+function subagentArguments(
+  { admitted, instructions }: LaunchRequest,
+  kernelFile: string,
+): string[] {
   return Bun.semver.order(admitted.version, SUBAGENT_FILE_SINCE) >= 0
     ? ["--append-subagent-system-prompt-file", kernelFile]
-    : ["--append-subagent-system-prompt", kernel.text];
+    : ["--append-subagent-system-prompt", instructions];
 }
 
 function plan({ settings, auth }: Choice, access: Access, request: LaunchRequest): Launch {
@@ -73,7 +76,7 @@ function plan({ settings, auth }: Choice, access: Access, request: LaunchRequest
       ...(privateConfig && { CLAUDE_CONFIG_DIR: configDirectory }),
     },
     directories: privateConfig ? [configDirectory] : [],
-    files: { [kernelFile]: request.kernel.text },
+    files: { [kernelFile]: request.instructions },
     session: new ClaudeSession({
       task: request.task,
       access,

@@ -77,7 +77,7 @@ function plan(choice: Choice, directories: string[], request: LaunchRequest): La
         approval_policy: settings.get(rows.approvalPolicy),
         model_reasoning_effort: settings.get(rows.reasoningEffort),
         "sandbox_workspace_write.network_access": settings.get(rows.network),
-        developer_instructions: request.kernel.text,
+        developer_instructions: request.instructions,
       }),
       ...isolationOverrides(choice, request.admitted.version),
       ...providerOverrides(auth),

@@ -37,7 +37,11 @@ function searchRoute({ profile, providerUrl }: Auth): Launch["env"] {
   return { ANTHROPIC_SEARCH_BASE_URL: withoutV1(providerUrl) };
 }
 
-function plan(choice: Choice, model: Model, { kernel, task, directory }: LaunchRequest): Launch {
+function plan(
+  choice: Choice,
+  model: Model,
+  { instructions, task, directory }: LaunchRequest,
+): Launch {
   const kernelPath = join(directory.path, "kernel.md");
   const overlayPath = join(directory.path, "overlay.yml");
   const store = storeOf(choice, model, join(directory.path, "omp"));
@@ -49,7 +53,7 @@ function plan(choice: Choice, model: Model, { kernel, task, directory }: LaunchR
     ],
     env: { ...dotenvMasks(choice, model), ...searchRoute(choice.auth), ...store.env },
     directories: store.directories,
-    files: { ...store.files, [kernelPath]: kernel.text, [overlayPath]: overlay(model) },
+    files: { ...store.files, [kernelPath]: instructions, [overlayPath]: overlay(model) },
     session: new OmpSession({ choice, model, task }),
   };
 }

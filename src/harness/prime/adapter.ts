@@ -25,7 +25,7 @@ function storeFiles({ auth }: Choice, model: Model, store: string): Launch["file
 }
 
 function plan(choice: Choice, model: Model, request: LaunchRequest): Launch {
-  const { kernel, task, admitted, directory } = request;
+  const { instructions, task, admitted, directory } = request;
   const daemon = newDaemon(choice.env, admitted.version);
   const kernelPath = join(directory.path, "kernel.md");
   const sessions = join(directory.path, "sessions");
@@ -45,7 +45,7 @@ function plan(choice: Choice, model: Model, request: LaunchRequest): Launch {
       PI_OFFLINE: "1",
     },
     directories: [daemon.directory, sessions, ...(store ? [store] : [])],
-    files: { [kernelPath]: kernel.text, ...(store && storeFiles(choice, model, store)) },
+    files: { [kernelPath]: instructions, ...(store && storeFiles(choice, model, store)) },
     session: new PrimeSession({ choice, model, task }, daemon, sessions),
   };
 }

@@ -1,0 +1,86 @@
+// Lists a library's files within our limits, and gives it a digest that depends on nothing else.
+import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { InputError, toInputError } from "../platform/bounded-input.ts";
+import { sha256 } from "../platform/digest.ts";
+import { isResultsDirectory } from "../platform/results-directory.ts";
+
+export const MAX_LIBRARY_FILES = 4096;
+export const MAX_LIBRARY_BYTES = 64 * 1024 * 1024;
+/** Ends the walk of a tree that has few files and endless directories. */
+const MAX_DIRECTORIES = 4 * MAX_LIBRARY_FILES;
+
+/** Git and the Finder rewrite these at will, and no two copies agree on them. */
+const IGNORED_PATH = /(^|\/)(\.git|\.DS_Store)(\/|$)/;
+
+export interface LibraryFile {
+  /** Relative to the library. */
+  path: string;
+  sha256: string;
+}
+
+export function isIgnored(path: string): boolean {
+  return IGNORED_PATH.test(path);
+}
+
+/** Throws past a limit. Like every InputError here, its message follows the library's name. */
+export function checkLimits(files: number, bytes: number): void {
+  if (files > MAX_LIBRARY_FILES) {
+    throw new InputError("too-large", `has more than ${MAX_LIBRARY_FILES} files`);
+  }
+  if (bytes > MAX_LIBRARY_BYTES) {
+    throw new InputError("too-large", `holds more than ${MAX_LIBRARY_BYTES / 2 ** 20} MiB`);
+  }
+}
+
+function access<Value>(path: string, read: () => Value): Value {
+  try {
+    return read();
+  } catch (error) {
+    const { message } = toInputError(error);
+    throw new InputError("unreadable", path ? `holds ${path}, which ${message}` : message);
+  }
+}
+
+function listChildren(root: string, prefix: string): Dirent[] {
+  const children = access(prefix, () => readdirSync(`${root}/${prefix}`, { withFileTypes: true }));
+  // A matrix beside its kernel would otherwise outdate its outcomes by writing them.
+  if (prefix && isResultsDirectory(children)) return [];
+  return children.filter(({ name }) => !isIgnored(name));
+}
+
+/** Follows links, as the model does. Broken ones, pipes and sockets are no files. */
+function listPaths(root: string): string[] {
+  const paths: string[] = [];
+  const pending = [{ prefix: "", trail: [root] }];
+  let bytes = 0;
+  for (const { prefix, trail } of pending) {
+    for (const { name } of listChildren(root, prefix)) {
+      const path = prefix + name;
+      const stats = access(path, () => statSync(`${root}/${path}`, { throwIfNoEntry: false }));
+      if (stats?.isFile()) {
+        bytes += stats.size;
+        checkLimits(paths.push(path), bytes);
+      } else if (stats?.isDirectory()) {
+        const real = realpathSync(`${root}/${path}`);
+        if (!trail.includes(real)) pending.push({ prefix: `${path}/`, trail: [...trail, real] });
+      }
+    }
+    if (pending.length > MAX_DIRECTORIES) {
+      throw new InputError("too-large", `has more than ${MAX_DIRECTORIES} directories`);
+    }
+  }
+  return paths;
+}
+
+/** `root` is a real path. No file is read until all are known to be within the limits. */
+export function readLibrary(root: string): LibraryFile[] {
+  return listPaths(root).map((path) => ({
+    path,
+    sha256: sha256(access(path, () => readFileSync(`${root}/${path}`))),
+  }));
+}
+
+export function digestLibrary(files: readonly LibraryFile[]): string {
+  const entries = files.map((file) => `${file.path}\0${file.sha256}\0`);
+  return sha256(entries.sort().join(""));
+}
