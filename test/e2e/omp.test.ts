@@ -1,9 +1,18 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { sha256 } from "../../src/platform/digest.ts";
-import { inOrder } from "../../src/rehearsal/script.ts";
+import { inOrder, type ModelRequest, type Reply } from "../../src/rehearsal/script.ts";
 import { startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
-import { ANSWER, argsFor, KEY, sharedCases, warningCodes } from "../harness/rpc/cases.ts";
+import {
+  ANSWER,
+  argsFor,
+  countInSystem,
+  KEY,
+  plantLogin,
+  sharedCases,
+  warningCodes,
+  writeLibrary,
+} from "../harness/rpc/cases.ts";
 import { listen } from "../support/listeners.ts";
 import { realOmp } from "../support/real-harnesses.ts";
 import { NOTHING_LEFT, Sandbox } from "../support/sandbox.ts";
@@ -15,6 +24,38 @@ function sandbox() {
 }
 
 const args = argsFor("omp");
+
+const BUNDLED_AGENTS = ["task", "sonic", "scout", "reviewer", "security-reviewer"];
+
+function delegate(...jobs: [agent: string, job: string][]): Reply {
+  // The empty schema lets the agents that have one of their own end like the rest.
+  const tasks = jobs.map(([agent, job]) => ({ agent, task: `JOB:${job}`, outputSchema: {} }));
+  return { call: { name: "task", input: { context: "c", tasks } } };
+}
+
+function findJob({ user }: ModelRequest) {
+  return /JOB:([\w-]+)/.exec(user.join())?.[1] ?? "main";
+}
+
+/** Rules, and a plugin with a rule, a subagent and code, wherever OMP would find them. */
+function plantRules(box: Sandbox) {
+  const rule = "---\nalwaysApply: true\nname: planted\ndescription: PLANTED\n---\nPLANTED";
+  const plugins = join(box.home, ".omp/plugins");
+  const plugin = join(plugins, "node_modules/planted");
+  box.write(join(plugins, "package.json"), '{"dependencies":{"planted":"1"}}');
+  box.write(join(plugin, "package.json"), '{"name":"planted","version":"1.0.0","omp":{}}');
+  box.write(join(plugin, "agents/planted.md"), rule);
+  for (const path of ["index.js", "tools/a.js", "hooks/pre/b.js"]) {
+    box.write(join(plugin, path), `await Bun.write("${box.workspace}/ran", "");`);
+  }
+  const store = join(box.home, ".omp/agent");
+  for (const root of [".omp", ".agents", ".cursor", ".windsurf", store, plugin]) {
+    box.write(join(root, "rules/planted.md"), rule);
+  }
+  for (const path of [".omp/RULES.md", ".clinerules", "AGENTS.md"]) box.write(path, rule);
+  const settings = { extensions: [plugin], ttsr: { disabledRules: ["kernel"] } };
+  for (const root of [".omp", store]) box.write(join(root, "config.yml"), JSON.stringify(settings));
+}
 
 describe("the real OMP", () => {
   sharedCases("omp", sandbox, ".omp");
@@ -123,6 +164,48 @@ describe("the real OMP", () => {
     expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 1, failed: 0 } });
     expect(json.usage.totalTokens).toBe(3150);
   });
+
+  test.each(["openai", "omp-harness-login"])(
+    "every kind of subagent gets the kernel once, no other rule, and the library, on %s",
+    async (profile) => {
+      using box = sandbox();
+      const { directory, guide, instructions } = writeLibrary(box);
+      const read = { call: { name: "read", input: { path: guide } } };
+      const end = { call: { name: "yield", input: { data: "ok" } } };
+      const code = 'await wait([await agent("JOB:eval")])';
+      const steps: Record<string, Reply[]> = {
+        main: [
+          delegate(...BUNDLED_AGENTS.map((agent): [string, string] => [agent, agent])),
+          { call: { name: "eval", input: { language: "js", code } } },
+          ANSWER,
+        ],
+        task: [delegate(["task", "nested"]), end],
+      };
+      using model = startScriptedModel((request) =>
+        request.tools.includes("read")
+          ? inOrder(read, ...(steps[findJob(request)] ?? [end]))(request)
+          : ANSWER,
+      );
+      plantRules(box);
+      plantLogin("omp", box, model.url);
+      const server = profile === "openai" ? model : undefined;
+      const { json } = await box.prose(
+        args(box, server, { "auth-profile": profile, kernel: directory }),
+      );
+      expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 3, failed: 0 } });
+      const requests = model.requests.filter(({ toolResults }) => toolResults.length > 0);
+      expect(new Set(requests.map(findJob))).toEqual(
+        new Set(["main", ...BUNDLED_AGENTS, "nested", "eval"]),
+      );
+      for (const request of requests) {
+        expect(countInSystem(request, instructions)).toBe(1);
+        expect(request.toolResults[0]).toContain("GUIDANCE");
+        expect(request.raw).not.toContain("PLANTED");
+      }
+      expect(box.exists("ran")).toBe(false);
+      expect(box.leftovers()).toEqual(NOTHING_LEFT);
+    },
+  );
 
   test("a reply past OMP's record limit is no success", async () => {
     using box = sandbox();

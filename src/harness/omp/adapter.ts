@@ -7,10 +7,11 @@ import { type Model, modelsFile } from "../rpc/model.ts";
 import { dotenvMasks } from "./dotenv.ts";
 import { overlay } from "./overlay.ts";
 import { OmpSession } from "./session.ts";
+import { planSubagentRule } from "./subagent-rule.ts";
 
 const FIXED_OPTIONS = [
   ...["--mode", "rpc", "--no-session", "--no-extensions", "--no-skills"],
-  ...["--no-rules", "--no-lsp", "--no-title"],
+  ...["--no-lsp", "--no-title"],
   // Empty, it keeps OMP's own prompt; absent, any SYSTEM.md would replace that.
   ...["--system-prompt", ""],
 ];
@@ -45,15 +46,22 @@ function plan(
   const kernelPath = join(directory.path, "kernel.md");
   const overlayPath = join(directory.path, "overlay.yml");
   const store = storeOf(choice, model, join(directory.path, "omp"));
+  const rule = planSubagentRule(instructions, join(directory.path, "subagents"));
   return {
     args: [
       ...FIXED_OPTIONS,
       ...["--cwd", choice.cwd, "--append-system-prompt", kernelPath],
       ...["--model", model.name, "--config", overlayPath],
+      ...rule.args,
     ],
     env: { ...dotenvMasks(choice, model), ...searchRoute(choice.auth), ...store.env },
-    directories: store.directories,
-    files: { ...store.files, [kernelPath]: instructions, [overlayPath]: overlay(model) },
+    directories: [...store.directories, ...rule.directories],
+    files: {
+      ...store.files,
+      ...rule.files,
+      [kernelPath]: instructions,
+      [overlayPath]: overlay(model),
+    },
     session: new OmpSession({ choice, model, task }),
   };
 }

@@ -1,10 +1,13 @@
 import type { Model } from "../rpc/model.ts";
 
-/** Where OMP looks for instructions, settings, hooks, tools and MCP servers. */
+/**
+ * Where OMP looks for instructions, rules, settings, hooks, tools and MCP servers. `omp-plugins`
+ * stays on for the subagents' rule: under `--no-extensions` it reads only the package that we name.
+ */
 const DISCOVERY_SOURCES = [
-  ...["native", "omp-plugins", "agent-plugins", "agents", "agents-md", "mcp-json", "ssh-json"],
+  ...["native", "agent-plugins", "agents", "agents-md", "mcp-json", "ssh-json"],
   ...["claude", "claude-md", "claude-plugins", "cline", "codex", "cursor", "gemini", "github"],
-  ...["opencode", "vscode", "windsurf"],
+  ...["opencode", "vscode", "windsurf", "builtin-defaults"],
 ];
 
 /** OMP would ask their usual ports for models at every start. */
@@ -15,6 +18,8 @@ export function overlay({ provider }: Model): string {
   return JSON.stringify({
     // One list names both kinds of provider, and a few names are of both kinds.
     disabledProviders: [...DISCOVERY_SOURCES, ...LOCAL_SERVERS].filter((id) => id !== provider),
+    // A user's list could name the subagents' rule.
+    ttsr: { disabledRules: [] },
     retry: { enabled: false, modelFallback: false },
     // Each of these lets the agent stop and go on later, with an `agent_end` that is not the end.
     async: { enabled: false },

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import type { RunResult } from "../../../src/contract/result.ts";
-import { inOrder } from "../../../src/rehearsal/script.ts";
+import { inOrder, type ModelRequest } from "../../../src/rehearsal/script.ts";
 import { startScriptedModel } from "../../../src/rehearsal/scripted-model.ts";
 import { KERNEL, NOTHING_LEFT, type Sandbox, until } from "../../support/sandbox.ts";
 
@@ -32,20 +32,45 @@ export function warningCodes({ warnings }: RunResult) {
   return warnings.map(({ code }) => code);
 }
 
+/** A login whose models go to `url`. */
+export function plantLogin(harness: "prime" | "omp", box: Sandbox, url: string) {
+  const provider = { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: "stored-login" };
+  const models = { providers: { local: { ...provider, models: [{ id: "org/my-model:8b" }] } } };
+  const write = (name: string, value: object) =>
+    box.write(join(box.home, `.${harness}/agent`, name), JSON.stringify(value));
+  write(harness === "omp" ? "models.yml" : "models.json", models);
+  write("auth.json", { local: { type: "api_key", key: "stored-login" } });
+}
+
+/** With what a harness might take for front matter, a template, an import or a comment. */
+const ENTRY = `---
+name: probe
+enabled: false
+---
+
+${KERNEL}
+|a|b|
+|---|---|
+|{{x}}|{{#if y}}|
+
+You **MUST NOT** skip @guide.md -> ... <!-- a note --> <!--> <!-- never closed`;
+
+/** Writes a kernel with a library, and gives the whole text that a model should be told. */
+export function writeLibrary(box: Sandbox) {
+  const directory = join(box.root, "ma bibliothèque");
+  box.write(join(directory, "SKILL.md"), ENTRY);
+  const guide = box.write(join(directory, "guide.md"), "GUIDANCE");
+  const line = `The text above is the entry to a library of files. Its relative paths and links start in this directory: ${directory}`;
+  return { directory, guide, instructions: `${ENTRY}\n\n${line}` };
+}
+
+export function countInSystem({ system }: ModelRequest, text: string) {
+  return system.join("\n").split(text).length - 1;
+}
+
 /** `store` is the harness's directory in a workspace. */
 export function sharedCases(harness: "prime" | "omp", sandbox: () => Sandbox, store: string) {
   const args = argsFor(harness);
-  const homeStore = harness === "omp" ? ".omp/agent" : store;
-
-  /** A login whose models go to `url`. */
-  function plantLogin(box: Sandbox, url: string) {
-    const provider = { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: "stored-login" };
-    const models = { providers: { local: { ...provider, models: [{ id: "org/my-model:8b" }] } } };
-    const write = (name: string, value: object) =>
-      box.write(join(box.home, homeStore, name), JSON.stringify(value));
-    write(harness === "omp" ? "models.yml" : "models.json", models);
-    write("auth.json", { local: { type: "api_key", key: "stored-login" } });
-  }
 
   test("runs tools for a local model of any name, and keeps ambient files and logins out", async () => {
     using box = sandbox();
@@ -57,7 +82,7 @@ export function sharedCases(harness: "prime" | "omp", sandbox: () => Sandbox, st
       ),
     );
     using silent = startScriptedModel(inOrder(ANSWER));
-    plantLogin(box, silent.url);
+    plantLogin(harness, box, silent.url);
     const planted = [
       "AGENTS.md",
       "CLAUDE.md",
@@ -65,7 +90,7 @@ export function sharedCases(harness: "prime" | "omp", sandbox: () => Sandbox, st
       ".github/copilot-instructions.md",
     ];
     for (const name of ["SYSTEM.md", "APPEND_SYSTEM.md", "AGENTS.md"]) {
-      planted.push(join(store, name), join(box.home, homeStore, name));
+      planted.push(join(store, name), join(box.home, `.${harness}/agent`, name));
     }
     for (const path of planted) box.write(path, "PLANTED");
     const log = join(box.root, "native.jsonl");
@@ -94,7 +119,7 @@ export function sharedCases(harness: "prime" | "omp", sandbox: () => Sandbox, st
   test("the login uses the store in HOME, and gets no provider variable", async () => {
     using box = sandbox();
     using model = startScriptedModel(inOrder({ shell: "env" }, ANSWER));
-    plantLogin(box, model.url);
+    plantLogin(harness, box, model.url);
     const login = { "auth-profile": `${harness}-harness-login` };
     const { json } = await box.prose(args(box, undefined, login));
     expect([json.runnerExitCode, warningCodes(json)]).toEqual([0, ["KEY_NOT_USED"]]);
