@@ -1,9 +1,10 @@
 import { type Configuration, loadConfiguration } from "../config/load-configuration.ts";
+import type { Retrieval } from "../contract/kernel.ts";
 import type { Problem } from "../contract/result.ts";
 import type { Environment, Interrupts } from "../contract/runner.ts";
 import type { Given } from "../contract/setting.ts";
 import { general, type OutputMode } from "../contract/settings.ts";
-import { printJson, printLines, printProblem } from "../output/print.ts";
+import { printJson, printLines, printProblem, printStatus } from "../output/print.ts";
 import { settingsTable } from "./settings-table.ts";
 
 /** What every command knows about the process that it runs in. */
@@ -22,6 +23,14 @@ export class Context {
     this.mode = configuration.settings.get(general.output);
     return configuration;
   }
+
+  /** Shown only to a person at a terminal. */
+  readonly onLibraryProgress: Retrieval["onLibraryProgress"] = (progress) => {
+    if (this.mode !== "human" || this.env.TERM === "dumb") return;
+    printStatus(
+      progress && `Retrieving the kernel's library: ${progress.files} of ${progress.total} files`,
+    );
+  };
 
   /** One JSON object in the machine modes, and otherwise the lines. */
   print(report: object, lines: readonly string[]): void {

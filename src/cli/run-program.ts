@@ -31,10 +31,19 @@ async function dryRun(
 export async function runProgram(line: CommandLine, context: Context): Promise<number> {
   const configuration = await context.configure(toFlags(line.options));
   const { settings, cwd } = configuration;
-  const { env, interrupts, mode } = context;
+  const { env, interrupts, mode, onLibraryProgress } = context;
   const stdin = settings.get(general.stdin) ? await readPipedInput(interrupts.stop) : undefined;
   const warnings = [...line.warnings, ...(stdin === undefined ? unreadInputWarnings() : [])];
-  const request = { settings, cwd, argv: line.words, stdin, env, interrupts, warnings };
+  const request = {
+    settings,
+    cwd,
+    argv: line.words,
+    stdin,
+    env,
+    interrupts,
+    warnings,
+    onLibraryProgress,
+  };
   if (settings.get(general.dryRun)) return dryRun(request, configuration, context);
 
   const reporter = runReporter(mode, {

@@ -75,7 +75,7 @@ export const errorTable = {
   IMAGE_TOO_LARGE: kind(20, "image", "The kernel is too large.",
     "Use a smaller kernel."),
   KERNEL_RETRIEVAL_FAILED: kind(20, "image", "The published kernel could not be retrieved.",
-    "Check the network and HTTPS_PROXY, or use a saved copy with --kernel FILE."),
+    "Check the network and HTTPS_PROXY, or use a saved copy with --kernel."),
   RECURSIVE_INVOCATION: kind(20, "invocation", "prose was started from inside its own run.",
     "Have the agent carry out the program itself instead of calling prose."),
   STARTUP_TIMEOUT: retryable(21, "process", "The run did not start in time.",

@@ -1,4 +1,6 @@
 import type { ImageIdentity, LibraryIdentity, Warning } from "./result.ts";
+import type { Environment, Interrupts } from "./runner.ts";
+import type { Settings } from "./setting.ts";
 
 /** The role in which a harness shows the kernel to the model. */
 export type Placement = "system-append" | "developer";
@@ -43,6 +45,15 @@ export interface Kernel {
   releaseAddress?: string;
   /** Why it lacks a library that it should have. */
   warning?: Warning;
+}
+
+/** What retrieving the published kernel needs of a command. */
+export interface Retrieval {
+  settings: Settings;
+  env: Environment;
+  interrupts: Interrupts;
+  /** Hears of each file of the library that arrives, and gets `undefined` when no more will. */
+  onLibraryProgress?(progress: { files: number; total: number } | undefined): void;
 }
 
 /** How results and reports name a kernel's library. */

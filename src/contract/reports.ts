@@ -122,9 +122,11 @@ export const doctorSchema = z.object({
 
 export const kernelFetchSchema = z.object({
   schema: z.literal("openprose.kernel-fetch/1"),
+  /** The saved entry: FILE, or else the one in the library. */
   path: z.string(),
   sha256: imageIdentitySchema.shape.sha256,
   version: z.string(),
+  library: z.optional(z.extend(libraryIdentitySchema, { path: z.string() })),
 });
 
 /** Printed only once everything is gone; anything less is an error. */

@@ -1,7 +1,6 @@
 // Where the kernel of a run comes from. The rest of the runner asks only this module.
 import { RunnerError } from "../contract/errors.ts";
-import type { Kernel } from "../contract/kernel.ts";
-import type { Environment } from "../contract/runner.ts";
+import type { Kernel, Retrieval } from "../contract/kernel.ts";
 import type { Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { localKernel } from "./local-kernel.ts";
@@ -37,16 +36,15 @@ export async function kernelAtHand(settings: Settings, cwd: string): Promise<Ker
   return OPENPROSE_FIXED_IMAGE ? fixedKernel(settings) : localKernel(settings, cwd);
 }
 
-export async function retrieveKernel(
-  settings: Settings,
-  env: Environment,
-  interrupt: AbortSignal,
-): Promise<Kernel> {
-  if (!OPENPROSE_FIXED_IMAGE) {
-    return (await import("./published-kernel.ts")).publishedKernel(settings, env, interrupt);
-  }
+/** What retrieves the published kernel. A build with a fixed image has no such code. */
+export async function loadRetrieval(): Promise<typeof import("./published-kernel.ts")> {
+  if (!OPENPROSE_FIXED_IMAGE) return import("./published-kernel.ts");
   throw new RunnerError("INVOCATION_INVALID", {
     reason: "This build has a fixed image, and never contacts the kernel origin.",
     action: `To retrieve the published kernel, ${USE_ANOTHER_BUILD}`,
   });
+}
+
+export async function retrieveKernel(retrieval: Retrieval): Promise<Kernel> {
+  return (await loadRetrieval()).retrieveForRun(retrieval);
 }

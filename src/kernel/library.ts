@@ -4,7 +4,9 @@ import { InputError, toInputError } from "../platform/bounded-input.ts";
 import { sha256 } from "../platform/digest.ts";
 import { isResultsDirectory } from "../platform/results-directory.ts";
 
-export const MAX_LIBRARY_FILES = 4096;
+export const PUBLISHED_ENTRY = "README.md";
+
+const MAX_LIBRARY_FILES = 4096;
 export const MAX_LIBRARY_BYTES = 64 * 1024 * 1024;
 /** Ends the walk of a tree that has few files and endless directories. */
 const MAX_DIRECTORIES = 4 * MAX_LIBRARY_FILES;

@@ -1,19 +1,29 @@
 // The chain of trust: entry redirect, descriptor, inventory, kernel.
 import * as z from "zod/mini";
-import { interrupted, RunnerError } from "../contract/errors.ts";
 import { parseJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
-import { KERNEL_ORIGIN, type Reply, request, type Stage } from "./origin.ts";
+import {
+  invalid,
+  KERNEL_ORIGIN,
+  releasePath,
+  request,
+  type Stage,
+  withDeadline,
+} from "./origin.ts";
 
-const DEADLINE_MS = 15_000;
 const MAX_METADATA_BYTES = 256 * 1024;
+/** Room for many more files than a library may have, so that too many of them only warn. */
+const MAX_INVENTORY_BYTES = 4 * 1024 * 1024;
 const MAX_KERNEL_BYTES = 32 * 1024;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const RELEASE_PATH = /^\/releases\/([A-Za-z0-9][\w.-]{0,127})\/core\/README\.md$/;
 
 export interface Release {
   release: string;
+  /** Of the entry. */
   text: string;
+  /** JSON, as it was served. */
+  inventory: string;
 }
 
 const inventorySchema = z.object({
@@ -31,14 +41,8 @@ function descriptorSchema(release: string): z.ZodMiniType<{ inventory_sha256: st
   });
 }
 
-function invalid(stage: Stage, complaint: string): RunnerError {
-  return new RunnerError("IMAGE_INVALID", {
-    reason: `The published ${stage} ${complaint}.`,
-    stage,
-  });
-}
-
-function releaseOf({ status, location }: Reply): string {
+async function findCurrentRelease(signal: AbortSignal): Promise<string> {
+  const { status, location } = await request("entry", "/kernel.md", MAX_METADATA_BYTES, signal);
   const path = location?.startsWith(KERNEL_ORIGIN)
     ? location.slice(KERNEL_ORIGIN.length)
     : location;
@@ -54,14 +58,13 @@ function parse<Value>(stage: Stage, body: Uint8Array, schema: z.ZodMiniType<Valu
   throw invalid(stage, field ? `has a wrong or missing ${field}` : "is not a JSON object");
 }
 
-async function followChain(signal: AbortSignal): Promise<Release> {
-  const release = releaseOf(await request("entry", "/kernel.md", MAX_METADATA_BYTES, signal));
+async function followChain(release: string, signal: AbortSignal): Promise<Release> {
   const get = async (stage: Stage, name: string, maxBytes: number): Promise<Uint8Array> =>
-    (await request(stage, `/releases/${release}/core/${name}`, maxBytes, signal)).body;
+    (await request(stage, releasePath(release) + name, maxBytes, signal)).body;
 
   const descriptor = await get("descriptor", "descriptor.json", MAX_METADATA_BYTES);
   const { inventory_sha256 } = parse("descriptor", descriptor, descriptorSchema(release));
-  const inventory = await get("inventory", "inventory.json", MAX_METADATA_BYTES);
+  const inventory = await get("inventory", "inventory.json", MAX_INVENTORY_BYTES);
   if (sha256(inventory) !== inventory_sha256) throw invalid("inventory", "has the wrong digest");
   const expected = parse("inventory", inventory, inventorySchema)["README.md"].sha256;
   const kernel = await get("kernel", "README.md", MAX_KERNEL_BYTES);
@@ -72,19 +75,12 @@ async function followChain(signal: AbortSignal): Promise<Release> {
   if (text === "" || sha256(text) !== expected || /[\0\r]/.test(text)) {
     throw invalid("kernel", "is empty, or is not UTF-8 without BOM, NUL and CR");
   }
-  return { release, text };
+  return { release, text, inventory: new TextDecoder().decode(inventory) };
 }
 
-export async function retrieveRelease(interrupt: AbortSignal): Promise<Release> {
-  const deadline = AbortSignal.timeout(DEADLINE_MS);
-  try {
-    return await followChain(AbortSignal.any([interrupt, deadline]));
-  } catch (error) {
-    if (interrupt.aborted) throw interrupted(interrupt);
-    if (!deadline.aborted) throw error;
-    throw new RunnerError("STARTUP_TIMEOUT", {
-      reason: `${KERNEL_ORIGIN} did not deliver the kernel within ${DEADLINE_MS / 1000} s.`,
-      action: "Run it again, or use a saved copy with --kernel FILE.",
-    });
-  }
+/** The release of that name, or else the current one. */
+export function retrieveRelease(interrupt: AbortSignal, name?: string): Promise<Release> {
+  return withDeadline("the kernel", interrupt, async (signal) =>
+    followChain(name ?? (await findCurrentRelease(signal)), signal),
+  );
 }

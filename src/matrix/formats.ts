@@ -58,6 +58,8 @@ const pairSchema = z.object({
   /** The parts of the fingerprint that every shard must share, so that a mismatch can be named. */
   digests: z.record(z.string(), z.string()),
   fingerprint: z.string(),
+  /** What an outcome has in its place if it recorded no library. */
+  fingerprintWithoutLibrary: z.optional(z.string()),
 });
 
 /** prose-matrix.json: what a results directory should hold. */
@@ -78,7 +80,8 @@ export const matrixPlanSchema = z.object({
   reused: count,
   pairs: z.array(
     z.object({
-      ...z.omit(pairSchema, { digests: true, fingerprint: true }).shape,
+      ...z.omit(pairSchema, { digests: true, fingerprint: true, fingerprintWithoutLibrary: true })
+        .shape,
       authProfile: textOrNull,
       providerUrl: textOrNull,
       kernelSha256: textOrNull,

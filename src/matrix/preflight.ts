@@ -1,8 +1,8 @@
 // Checks every pair before any money is spent, and notes all that its outcomes will depend on.
 import { interrupted, messageOf, type RunnerError, toProblem } from "../contract/errors.ts";
-import type { Kernel } from "../contract/kernel.ts";
+import type { Kernel, Retrieval } from "../contract/kernel.ts";
 import type { Problem } from "../contract/result.ts";
-import type { Environment, Interrupts } from "../contract/runner.ts";
+import type { Interrupts } from "../contract/runner.ts";
 import { Settings } from "../contract/setting.ts";
 import { general, shared } from "../contract/settings.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
@@ -17,9 +17,7 @@ import type { Case } from "./matrix-file.ts";
 import { DISPLAY_SETTINGS, MACHINE_SETTINGS, type Pair } from "./pairs.ts";
 import { listWorkspace, type Workspace, workspaceDigest } from "./workspace.ts";
 
-export interface Surroundings {
-  env: Environment;
-  interrupts: Interrupts;
+export interface Surroundings extends Omit<Retrieval, "settings"> {
   /** The results directory, with symlinks resolved. It may not exist yet. */
   out: string;
 }
@@ -84,7 +82,7 @@ async function readSource(
 function recordOf(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): PairRecord {
   const { harnessVersion, kernel, selection } = plan;
   const settings = pair.settings();
-  const parts = {
+  const libraryFreeParts = {
     argv: canonicalJson(pair.task.argv),
     settings: valuesOf(without(settings, [...MACHINE_SETTINGS, ...DISPLAY_SETTINGS])),
     workspace: source.digest,
@@ -92,6 +90,8 @@ function recordOf(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): P
     kernel: kernel.sha256 + kernel.image.sha256,
     harnessVersion: harnessVersion ?? "",
   };
+  const { library } = kernel;
+  const parts = { ...libraryFreeParts, ...(library && { library: library.sha256 }) };
   const digests = Object.entries(parts).map(([name, text]) => [
     name,
     Bun.hash.xxHash3(text).toString(36),
@@ -106,6 +106,7 @@ function recordOf(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): P
     model: settings.get(general.model) ?? null,
     digests: Object.fromEntries(digests),
     fingerprint: sha256(canonicalJson({ parts, route })),
+    fingerprintWithoutLibrary: library && sha256(canonicalJson({ parts: libraryFreeParts, route })),
   };
 }
 
@@ -138,10 +139,11 @@ class Preflight {
   }
 
   async #plan(settings: Settings, { argv, workspace: cwd }: Case): Promise<ReadyPlan | Problem> {
-    const { env, interrupts } = this.around;
+    const { env, interrupts, onLibraryProgress } = this.around;
     if (interrupts.stop.aborted) throw cancellation(interrupts);
     const key = kernelKey(settings);
-    const request = { settings, cwd, argv, env, interrupts, kernel: this.#kernels.get(key) };
+    const kernel = this.#kernels.get(key);
+    const request = { settings, cwd, argv, env, interrupts, onLibraryProgress, kernel };
     const plan = this.#kernelFaults.get(key) ?? (await checkRun(request).catch(toProblem));
     if ("code" in plan) {
       if (plan.code === "KERNEL_RETRIEVAL_FAILED") this.#kernelFaults.set(key, plan);

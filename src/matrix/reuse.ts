@@ -16,7 +16,7 @@ export interface Reuse {
 }
 
 export function isCurrent(outcome: StoredOutcome, pair: PairRecord | undefined): boolean {
-  return outcome.fingerprint === pair?.fingerprint;
+  return [pair?.fingerprint, pair?.fingerprintWithoutLibrary].includes(outcome.fingerprint);
 }
 
 /** The harness can update itself in the middle of a command, after the fingerprint was taken. */

@@ -24,3 +24,10 @@ export function describeProblem({ code, boundary, message, action, details }: Pr
 export function printProblem(problem: Problem): void {
   stderr.write(`${harmless(describeProblem(problem).join("\n"))}\n`);
 }
+
+const CLEAR_LINE = "\r\x1b[K";
+
+/** Replaces the current line of stderr if that is a terminal. Without a text, it clears the line. */
+export function printStatus(text = ""): void {
+  if (process.stderr.isTTY) stderr.write(CLEAR_LINE + text);
+}

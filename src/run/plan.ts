@@ -96,7 +96,7 @@ async function planLaunch(
   atHand: Kernel | undefined,
   site: Site,
 ): Promise<ReadyPlan> {
-  const { settings, env, interrupts } = request;
+  const { settings, env } = request;
   const { harness, auth, configured } = selection;
   if (env[RECURSION_VARIABLE] !== undefined) {
     throw new RunnerError("RECURSIVE_INVOCATION", { reason: `${RECURSION_VARIABLE} is set.` });
@@ -105,7 +105,7 @@ async function planLaunch(
   requireKey(harness, auth);
 
   // The kernel arrives while the version is checked; a harness fault is reported first.
-  const retrieving = Promise.resolve(atHand ?? retrieveKernel(settings, env, interrupts.stop));
+  const retrieving = Promise.resolve(atHand ?? retrieveKernel(request));
   retrieving.catch(() => {});
   const installed = await detect(harness, executable, site);
   const admitted: Admitted = request.anyVersion

@@ -1,18 +1,13 @@
-import type { Kernel } from "../contract/kernel.ts";
+import type { Kernel, Retrieval } from "../contract/kernel.ts";
 import type { Warning } from "../contract/result.ts";
-import type { Environment, Interrupts } from "../contract/runner.ts";
-import type { Settings } from "../contract/setting.ts";
 
 /** Everything that one run is made from. */
-export interface RunRequest {
-  settings: Settings;
+export interface RunRequest extends Retrieval {
   /** The workspace, with symlinks resolved. */
   cwd: string;
   /** The words for the model, after `prose`. */
   argv: readonly string[];
   stdin?: string;
-  env: Environment;
-  interrupts: Interrupts;
   /** Found before the run, to be reported with it. */
   warnings?: readonly Warning[];
   /** A kernel that the caller resolved, in place of the one that the settings name. */

@@ -1,5 +1,4 @@
 import { describe, expect } from "bun:test";
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../src/platform/digest.ts";
 import { inOrder } from "../../src/rehearsal/script.ts";
@@ -22,7 +21,7 @@ test("each run retrieves it in four requests, and it reaches the model", async (
     entry(redirect(`https://pkg.prose.md${RELEASE}/README.md`, 308)),
   );
   const { result } = await rig.run([], origin);
-  expect(rig.model.requests[0].developer).toContain(TEXT);
+  expect(rig.model.requests[0].developer).toContainEqual(expect.stringMatching(`^${TEXT}`));
   expect(result).toMatchObject({
     languageImage: { version: "kernel-0.4.6-rc.1" },
     digests: { deliveredImageSha256: sha256(TEXT) },
@@ -139,7 +138,7 @@ test("a pin must match, and a verified copy then serves offline", async () => {
   expect(origin.requests).toHaveLength(8);
 
   const cache = join(rig.home, "cache/openprose/kernels");
-  const copy = join(cache, readdirSync(cache)[0]);
+  const copy = join(cache, `${sha256(TEXT)}.json`);
   rig.write(copy, rig.read(copy).replace("Published", "Tampered"));
   expect((await rig.run(pinned, origin)).result.digests.deliveredImageSha256).toBe(sha256(TEXT));
   expect(origin.requests).toHaveLength(12);

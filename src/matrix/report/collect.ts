@@ -58,13 +58,18 @@ export function resultsIn(directory: string): ResultsDirectory {
 
 /** A pass from before a change must not fill a gap in the suite as it is now. */
 function mergePairs(origins: readonly Origin[]): PairRecord[] {
-  const first = new Map<string, { pair: PairRecord; directory: string }>();
+  const first = new Map<
+    string,
+    { pair: PairRecord; directory: string } & Pick<PairRecord, "digests">
+  >();
   for (const { directory, manifest } of origins) {
     for (const pair of manifest.pairs) {
-      const known = first.get(pairKey(pair)) ?? { pair, directory };
+      const known = first.get(pairKey(pair)) ?? { pair, directory, digests: {} };
+      // A part that only one side recorded, such as a library, cannot differ.
+      known.digests = { ...pair.digests, ...known.digests };
       first.set(pairKey(pair), known);
       const differences = Object.keys(pair.digests).filter(
-        (part) => pair.digests[part] !== known.pair.digests[part],
+        (part) => pair.digests[part] !== known.digests[part],
       );
       if (differences.length === 0) continue;
       throw unusable(

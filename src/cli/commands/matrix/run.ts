@@ -47,6 +47,7 @@ async function requestOf(call: Call): Promise<MatrixRequest> {
     outside: (await context.configure(flags)).settings,
     env: context.env,
     interrupts: context.interrupts,
+    onLibraryProgress: context.onLibraryProgress,
   };
 }
 

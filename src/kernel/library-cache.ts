@@ -1,0 +1,137 @@
+// Makes our copy of a published library match its inventory. A file appears there only whole and
+// verified, so commands need no lock, and the next one finishes what an interrupted one began.
+import {
+  existsSync,
+  mkdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { RunnerError } from "../contract/errors.ts";
+import type { Library, Retrieval } from "../contract/kernel.ts";
+import { InputError } from "../platform/bounded-input.ts";
+import { sha256 } from "../platform/digest.ts";
+import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
+import { cacheDirectory } from "../platform/user-directories.ts";
+import { type ListedFile, listInventory } from "./inventory.ts";
+import {
+  checkLimits,
+  digestLibrary,
+  MAX_LIBRARY_BYTES,
+  PUBLISHED_ENTRY,
+  readLibrary,
+} from "./library.ts";
+import { invalid, releasePath, request, withDeadline } from "./origin.ts";
+import type { Release } from "./retrieve.ts";
+
+const FILES_AT_ONCE = 6;
+const LIBRARY_DEADLINE_MS = 120_000;
+
+/** Removes what the inventory does not vouch for, and returns the paths that are left. */
+function prune(directory: string, listed: readonly ListedFile[]): Set<string> {
+  const digests = new Map(listed.map((file) => [file.path, file.sha256]));
+  const kept = new Set<string>();
+  try {
+    for (const file of existsSync(directory) ? readLibrary(directory) : []) {
+      const path = join(directory, file.path);
+      if (digests.get(file.path) === file.sha256) kept.add(file.path);
+      // Removing a file behind a link would remove somebody else's.
+      else if (realpathSync(dirname(path)) === dirname(path)) rmSync(path, { force: true });
+      else throw new InputError("unreadable", "holds a link");
+    }
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    rmSync(directory, { recursive: true, force: true });
+    kept.clear();
+  }
+  return kept;
+}
+
+function store(directory: string, { path, executable }: ListedFile, bytes: Uint8Array): void {
+  // Outside the copy, where another command would prune it.
+  const draft = `${directory}.${crypto.randomUUID()}.tmp`;
+  try {
+    writeFileSync(draft, bytes, { mode: executable ? 0o777 : 0o666, flag: "wx" });
+    mkdirSync(dirname(join(directory, path)), { recursive: true });
+    renameSync(draft, join(directory, path));
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+async function download(
+  release: Release,
+  file: ListedFile,
+  stop: AbortSignal,
+): Promise<Uint8Array> {
+  if (file.path === PUBLISHED_ENTRY) return Buffer.from(release.text);
+  const path = releasePath(release.release) + file.path.replace(/[^/]+/g, encodeURIComponent);
+  const get = (): ReturnType<typeof request> =>
+    withDeadline(file.path, stop, (signal) => request("library", path, MAX_LIBRARY_BYTES, signal));
+  // Among hundreds of requests, one that fails in passing is likely.
+  const { body } = await get().catch((error) => {
+    const { code, retryable } = error instanceof RunnerError ? error.problem : {};
+    if (code === "KERNEL_RETRIEVAL_FAILED" && retryable) return get();
+    throw error;
+  });
+  if (sha256(body) === file.sha256) return body;
+  throw invalid("library", `has the wrong digest for ${file.path}`);
+}
+
+/** The first failure stops the other workers, and is thrown once they have all ended. */
+async function forEachAtOnce<Item>(
+  items: readonly Item[],
+  stop: AbortSignal,
+  handle: (item: Item, signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  const failure = new AbortController();
+  const signal = AbortSignal.any([stop, failure.signal]);
+  const queue = items.values();
+  const work = async (): Promise<void> => {
+    for (const item of queue) await handle(item, signal);
+  };
+  await Promise.all(
+    Array.from({ length: FILES_AT_ONCE }, () => work().catch((error) => failure.abort(error))),
+  );
+  failure.signal.throwIfAborted();
+}
+
+async function complete(
+  directory: string,
+  release: Release,
+  listed: readonly ListedFile[],
+  { interrupts, onLibraryProgress }: Retrieval,
+): Promise<void> {
+  const kept = prune(directory, listed);
+  const missing = listed.filter(({ path }) => !kept.has(path));
+  if (missing.length === 0) return;
+  let files = kept.size;
+  let bytes = [...kept].reduce((sum, path) => sum + statSync(join(directory, path)).size, 0);
+  const add = async (file: ListedFile, signal: AbortSignal): Promise<void> => {
+    const content = await download(release, file, signal);
+    bytes += content.length;
+    checkLimits(++files, bytes);
+    store(directory, file, content);
+    onLibraryProgress?.({ files, total: listed.length });
+  };
+  const addAll = (signal: AbortSignal): Promise<void> => forEachAtOnce(missing, signal, add);
+  try {
+    await withDeadline("the library", interrupts.stop, addAll, LIBRARY_DEADLINE_MS);
+  } finally {
+    onLibraryProgress?.(undefined);
+  }
+}
+
+/** Checks every file on every call: an agent that nothing confines may have changed one. */
+export async function cacheLibrary(release: Release, retrieval: Retrieval): Promise<Library> {
+  const listed = listInventory(release.inventory);
+  const cache = cacheDirectory(retrieval.env);
+  const libraries = join(cache, "libraries");
+  mkdirSync(libraries, { recursive: true, mode: PRIVATE_DIRECTORY_MODE });
+  const directory = join(realpathSync(libraries), sha256(release.inventory));
+  await complete(directory, release, listed, retrieval);
+  return { directory, sha256: digestLibrary(listed), cache: realpathSync(cache) };
+}
