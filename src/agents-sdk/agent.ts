@@ -4,7 +4,8 @@ import * as z from "zod";
 import { messageOf } from "../contract/errors.ts";
 import type { Job } from "./job.ts";
 import { MeteredModel } from "./metered-model.ts";
-import type { Shell } from "./shell.ts";
+import { planRetries } from "./retries.ts";
+import { MAX_STREAM_BYTES, type Shell } from "./shell.ts";
 import type { Transcript } from "./transcript.ts";
 
 const PREAMBLE = "You are an agent that works unattended. Use your tools to carry out the task.";
@@ -26,6 +27,7 @@ export function runAgent(
   const modelSettings = {
     maxTokens: job.limits.maxOutputTokens,
     parallelToolCalls: false,
+    retry: planRetries(job, transcript),
     providerData: { service_tier: "default" },
   };
   const runner = new Runner({
@@ -43,7 +45,7 @@ export function runAgent(
 
   const executeShell = tool({
     name: "execute_shell",
-    description: `Run a bash command in the workspace. It is killed after ${job.limits.toolTimeoutSeconds} s.`,
+    description: `Run a bash command in the workspace. It is killed after ${job.limits.toolTimeoutSeconds} s. You get the first ${MAX_STREAM_BYTES} bytes each of stdout and stderr.`,
     parameters: z.object({ command: z.string() }),
     errorFunction,
     execute: async ({ command }) => JSON.stringify(await shell.run(command)),

@@ -4,7 +4,7 @@ export type ErrorType =
 export interface FailureFields {
   setup_reason?: "credential-or-permission" | "model-unavailable" | "local-input";
   http_status?: number;
-  /** The provider could not be reached, so another try may succeed. */
+  /** Whether another run may succeed. */
   retryable?: boolean;
 }
 

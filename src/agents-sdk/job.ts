@@ -1,6 +1,10 @@
 // From argv and the environment to one checked job.
 import { parseArgs, parseEnv } from "node:util";
-import { type AgentsSdkLimits, agentsSdkLimits } from "../contract/agents-sdk.ts";
+import {
+  type AgentsSdkLimits,
+  agentsSdkLimits,
+  RUNNER_TIMEOUT_VARIABLE,
+} from "../contract/agents-sdk.ts";
 import { messageOf } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import { count } from "../contract/setting-kinds.ts";
@@ -26,7 +30,7 @@ Usage: prose-agents-sdk --prompt TEXT [OPTIONS]
   --instructions FILE     Appended to the system prompt
   --cwd DIR               Where commands run (the current directory)
   --model MODEL           The model (${DEFAULT_MODEL})
-  --max-turns N           Model requests, delegated ones included (${defaults.maxTurns})
+  --max-turns N           Model replies, delegated ones included (${defaults.maxTurns})
   --timeout SECONDS       Deadline for the run (${defaults.timeoutSeconds})
   --tool-timeout SECONDS  Deadline for one command (${defaults.toolTimeoutSeconds})
   --env-file FILE         Read OPENAI_API_KEY, and nothing else, from this file
@@ -41,6 +45,10 @@ export interface Job {
   prompt: string;
   apiKey: string;
   limits: AgentsSdkLimits;
+  /** How the flags of those limits begin for the user: the runner has its own names for them. */
+  flagPrefix: "--" | "--native-";
+  /** The sooner of our deadline and the runner's. */
+  deadline: { seconds: number; flag: string };
 }
 
 const text = { type: "string" } as const;
@@ -124,12 +132,20 @@ export function readJob(args: string[], env: Environment): Job {
   const values = parse(args);
   const cwd = realDirectory(values.cwd ?? ".");
   if (!cwd) throw badInput(`--cwd names ${values.cwd}, which is not a directory`);
+  const limits = limitsOf(values);
+  const runnerSeconds = Number(env[RUNNER_TIMEOUT_VARIABLE]) || undefined;
+  const flagPrefix = runnerSeconds ? "--native-" : "--";
   return {
     cwd,
     model: values.model ?? DEFAULT_MODEL,
     instructions: fileOf(values, "instructions") ?? "",
     prompt: promptOf(values),
-    limits: limitsOf(values),
+    limits,
+    flagPrefix,
+    deadline:
+      runnerSeconds && runnerSeconds < limits.timeoutSeconds
+        ? { seconds: runnerSeconds, flag: "--timeout" }
+        : { seconds: limits.timeoutSeconds, flag: `${flagPrefix}timeout` },
     apiKey: keyOf(values, env),
   };
 }

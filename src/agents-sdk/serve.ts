@@ -8,14 +8,15 @@ import { type Job, readJob } from "./job.ts";
 import { Shell } from "./shell.ts";
 import { Transcript } from "./transcript.ts";
 
-function stopOnDeadlineOrSignal({ limits: { timeoutSeconds } }: Job): AbortController {
+function stopOnDeadlineOrSignal({ limits: { timeoutSeconds }, flagPrefix }: Job): AbortController {
   const stop = new AbortController();
   const cancel = (why: string): void => stop.abort(new Failure("CancelledError", why));
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     process.on(signal, () => cancel(`The agent received ${signal}.`));
   }
   process.stdout.on("error", () => cancel("Standard output was closed."));
-  const late = new Failure("TimeoutError", `The agent was not done after ${timeoutSeconds} s.`);
+  const words = `The agent was not done after ${timeoutSeconds} s; ${flagPrefix}timeout raises that limit.`;
+  const late = new Failure("TimeoutError", words);
   setTimeout(() => stop.abort(late), timeoutSeconds * 1000);
   return stop;
 }
@@ -25,7 +26,7 @@ async function answer(job: Job, env: Environment, transcript: Transcript): Promi
   const stop = stopOnDeadlineOrSignal(job);
   transcript.begin(model, apiKey);
   transcript.write("start", { model, cwd, limits, permissions: { shell: "unsandboxed" } });
-  await using shell = new Shell(cwd, env, limits.toolTimeoutSeconds);
+  await using shell = new Shell(job, env);
   const output = await unlessAborted(stop.signal, runAgent(job, shell, transcript, stop));
   stop.signal.throwIfAborted();
   return output ?? "";

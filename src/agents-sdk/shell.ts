@@ -7,8 +7,10 @@ import { within } from "../platform/timers.ts";
 import { watchOwnTree } from "../process/own-tree.ts";
 import { sendSignal } from "../process/process-table.ts";
 import type { Tree } from "../process/tree.ts";
+import type { Job } from "./job.ts";
 
-const MAX_STREAM_BYTES = 30_000;
+/** Room for a 100 KB file, even with its lines numbered. */
+export const MAX_STREAM_BYTES = 128 * 1024;
 /** A background process may keep the pipes open, so their end is not waited for long. */
 const DRAIN_LIMIT_MS = 250;
 
@@ -17,6 +19,7 @@ export interface CommandResult {
   stdout: string;
   stderr: string;
   error?: string;
+  timed_out?: true;
 }
 
 /** Keeps the start of a stream, and reads on so that its writer never blocks. */
@@ -38,9 +41,12 @@ class Capture {
   }
 
   get text(): string {
-    const lost = this.#bytes - MAX_STREAM_BYTES;
-    const kept = this.#kept.subarray(0, this.#bytes).toString();
-    return lost > 0 ? `${kept}\n[${lost} more bytes were cut]` : kept;
+    if (this.#bytes <= MAX_STREAM_BYTES) return this.#kept.toString("utf8", 0, this.#bytes);
+    // The last character may be incomplete, so the cut comes before its first byte.
+    const lead = this.#kept.subarray(-3).findLastIndex((byte) => byte >= 0xc0);
+    const end = lead < 0 ? MAX_STREAM_BYTES : MAX_STREAM_BYTES - 3 + lead;
+    const advice = `To read on, have the output in a file and run: tail -c +${end + 1} FILE`;
+    return `${this.#kept.toString("utf8", 0, end)}\n[${this.#bytes - end} more bytes were cut. ${advice}]`;
   }
 }
 
@@ -58,29 +64,31 @@ export class Shell implements AsyncDisposable {
   #tree: Promise<Tree> | undefined;
 
   constructor(
-    private readonly cwd: string,
+    private readonly job: Job,
     private readonly env: Environment,
-    private readonly limitSeconds: number,
   ) {}
 
   async run(command: string): Promise<CommandResult> {
+    const { cwd, limits, flagPrefix } = this.job;
     this.#tree ??= watchOwnTree(this.#running);
     await this.#tree;
     const child = Bun.spawn(["bash", "-c", command], {
-      cwd: this.cwd,
+      cwd,
       env: withoutSecrets(this.env),
       detached: true,
       stdio: ["ignore", "pipe", "pipe"],
     });
     this.#running.add(child.pid);
     const [stdout, stderr] = [new Capture(child.stdout), new Capture(child.stderr)];
-    const late = (await within(this.limitSeconds * 1000, child.exited)) === undefined;
+    const late = (await within(limits.toolTimeoutSeconds * 1000, child.exited)) === undefined;
     if (late) sendSignal(-child.pid, "SIGKILL");
     const exit_code = await child.exited;
     this.#running.delete(child.pid);
     await within(DRAIN_LIMIT_MS, Promise.all([stdout.ended, stderr.ended]));
-    const error = late ? `The command was killed after ${this.limitSeconds} s.` : undefined;
-    return { exit_code, stdout: stdout.text, stderr: stderr.text, error };
+    const result = { exit_code, stdout: stdout.text, stderr: stderr.text };
+    if (!late) return result;
+    const error = `The command was killed after ${limits.toolTimeoutSeconds} s; ${flagPrefix}tool-timeout raises that limit.`;
+    return { ...result, error, timed_out: true };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

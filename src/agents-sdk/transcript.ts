@@ -2,13 +2,13 @@
 import type { Usage } from "@openai/agents";
 import { Redactor } from "../platform/redaction.ts";
 
-type RecordType = "start" | "tool_call" | "tool_result" | "final" | "error";
+type RecordType = "start" | "tool_call" | "tool_result" | "retry" | "final" | "error";
 
 export class Transcript {
-  /** What has been used, by the agent and its delegates together. */
+  /** What has been used, by the agent and its delegates together. Only answered requests count. */
   readonly usage = { requests: 0, input_tokens: 0, output_tokens: 0, total_tokens: 0 };
   #cachedTokens = 0;
-  #responses = 0;
+  #tries = 0;
   #requestedModel: string | null = null;
   readonly #observedModels = new Set<string>();
   #redactor = new Redactor([]);
@@ -21,12 +21,12 @@ export class Transcript {
     this.#redactor = new Redactor([apiKey]);
   }
 
-  countRequest(): void {
-    this.usage.requests++;
+  countTry(): void {
+    this.#tries++;
   }
 
   countResponse(used: Usage, model: unknown): void {
-    this.#responses++;
+    this.usage.requests++;
     this.usage.input_tokens += used.inputTokens;
     this.usage.output_tokens += used.outputTokens;
     this.usage.total_tokens += used.totalTokens;
@@ -43,8 +43,8 @@ export class Transcript {
       elapsed_seconds: Math.round(performance.now()) / 1000,
       ...this.#redactor.value(fields),
       usageObservation: {
-        startedCallCount: requests,
-        completedResponseCount: this.#responses,
+        startedCallCount: this.#tries,
+        completedResponseCount: requests,
         observedTokenTotals: { ...tokens, cached_tokens: this.#cachedTokens },
         // A request that fails or is cut short may still be billed.
         totalRunUsageKnown: false,

@@ -1,34 +1,9 @@
 // The compiled `prose-agents-sdk`, with no runner around it.
 import { expect, test } from "bun:test";
-import { join } from "node:path";
-import { inOrder, type Script } from "../../src/rehearsal/script.ts";
-import { startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
+import { inOrder } from "../../src/rehearsal/script.ts";
 import { linuxTest } from "../support/needs.ts";
-import { DIST, KERNEL, Sandbox, until } from "../support/sandbox.ts";
-
-const binary = join(DIST, "prose-agents-sdk");
-const KEY = "dummy-key";
-
-function stage(script: Script) {
-  const box = new Sandbox();
-  const model = startScriptedModel(script);
-  Object.assign(box.env, { OPENAI_API_KEY: KEY, OPENAI_BASE_URL: `${model.url}/v1` });
-  const start = (...args: string[]) =>
-    box.start(["--instructions", box.kernel, "--prompt", "The task.", ...args], { binary });
-  return {
-    box,
-    model,
-    start,
-    run: (...args: string[]) => start(...args).finished,
-    [Symbol.dispose]() {
-      model[Symbol.dispose]();
-      box[Symbol.dispose]();
-    },
-  };
-}
-
-const typesOf = (records) => records.map(({ type, name }) => (name ? `${type} ${name}` : type));
-const resultsOf = (records) => records.flatMap(({ result }) => result ?? []);
+import { KERNEL, Sandbox, until } from "../support/sandbox.ts";
+import { binary, delegating, resultsOf, stage, typesOf } from "./stage.ts";
 
 test("--version and --help need no key", async () => {
   using box = new Sandbox();
@@ -64,14 +39,6 @@ test("a run is a start, paired tool records and a final, each with the usage so 
     max_output_tokens: 12_000,
   });
 });
-
-const delegating: Script = (request) =>
-  request.tools.includes("delegate")
-    ? inOrder(
-        { call: { name: "delegate", input: { task: "Subtask." } } },
-        { text: "Done." },
-      )(request)
-    : inOrder({ shell: "true" }, { text: "Child's answer." })(request);
 
 test("a delegate gets the instructions, a fresh context and only the shell", async () => {
   using agent = stage(delegating);
@@ -113,10 +80,38 @@ test("an unknown tool and bad arguments are failed calls that the model hears of
   ]);
 });
 
-test("long output is cut, and says by how much", async () => {
-  using agent = stage(inOrder({ shell: "yes | head -c 5000000" }, { text: "Done." }));
-  const [{ stdout }] = resultsOf((await agent.run()).lines);
-  expect(stdout).toBe(`${"y\n".repeat(15_000)}\n[4970000 more bytes were cut]`);
+test("a 100 KB file reaches the model whole", async () => {
+  const text = "é 漢 🙂\n".repeat(8600);
+  using agent = stage(inOrder({ shell: "cat big.md" }, { text: "Done." }));
+  agent.box.write("big.md", text);
+  await agent.run();
+  expect(JSON.parse(agent.model.requests[1].toolResults[0]).stdout).toBe(text);
+});
+
+test.each(["y", "漢", "a🙂🙂🙂🙂"])(
+  "longer output of %s is cut between characters, and the advice gets the rest",
+  async (unit) => {
+    const text = unit.repeat(Math.ceil(200_000 / Buffer.byteLength(unit)));
+    using agent = stage(({ toolResults: [first, second] }) => {
+      if (second) return { text: "Done." };
+      return { shell: first ? `${/tail -c \+\d+/.exec(first)} big.md` : "cat big.md" };
+    });
+    agent.box.write("big.md", text);
+    const [first, second] = resultsOf((await agent.run()).lines);
+    const [start, notice] = first.stdout.split("\n");
+    expect(start + second.stdout).toBe(text);
+    expect(Buffer.byteLength(start)).toBeWithin(131_069, 131_073);
+    expect(notice).toStartWith(`[${Buffer.byteLength(second.stdout)} more bytes were cut.`);
+  },
+);
+
+test.each([
+  ["--max-turns", "1", { shell: "true" }, "after 1 turns"],
+  ["--timeout", "0.3", { stall: true }, "after 0.3 s"],
+  ["--tool-timeout", "0.1", { shell: "sleep 300" }, "killed after 0.1 s"],
+])("reaching %s names it", async (flag, value, reply, words) => {
+  using agent = stage(inOrder(reply, { text: "Done." }));
+  expect((await agent.run(flag, value)).stdout).toContain(`${words}; ${flag} raises that limit.`);
 });
 
 test("a long answer is written whole", async () => {
@@ -148,27 +143,6 @@ test("SIGTERM kills the running command and ends on a CancelledError", async () 
   expect(agent.model.requests).toHaveLength(1);
 });
 
-test("a server error is not retried, and its words lose the key", async () => {
-  using agent = stage(inOrder({ status: 500, text: `Broke on ${KEY}.` }));
-  expect((await agent.run()).lines.at(-1)).toMatchObject({
-    error_type: "ExecutionError",
-    http_status: 500,
-    message: "500 Broke on [REDACTED].",
-  });
-  expect(agent.model.requests).toHaveLength(1);
-});
-
-test("a provider that has gone away is named", async () => {
-  using agent = stage(() => {
-    agent.model[Symbol.dispose]();
-    return { stall: true };
-  });
-  expect((await agent.run()).lines.at(-1)).toMatchObject({
-    message: expect.stringContaining(`${agent.model.url}/v1 cannot be reached`),
-    retryable: true,
-  });
-});
-
 test.each([
   ["a web page", () => new Response("<html>"), "sent no reply of OpenAI's Responses API"],
   ["other JSON", () => Response.json({}), "sent no reply of OpenAI's Responses API"],
@@ -177,7 +151,9 @@ test.each([
   using agent = stage(inOrder());
   using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch });
   agent.box.env.OPENAI_BASE_URL = server.url.origin;
-  expect((await agent.run()).lines.at(-1).message).toContain(words);
+  const { lines } = await agent.run();
+  expect(typesOf(lines)).toEqual(["start", "error"]);
+  expect(lines[1].message).toContain(words);
 });
 
 test("an empty reply ends the run, and is not asked for again", async () => {

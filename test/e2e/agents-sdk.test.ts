@@ -86,6 +86,7 @@ test("--native-max-turns ends the run with a native failure", async () => {
   expect(requests).toHaveLength(2);
   expect(result).toMatchObject({ runnerExitCode: 22, nativeLimits: { maxTurns: 2 } });
   expect(result.error.action).toContain("--native-max-turns");
+  expect(result.error.details.reason).toContain("--native-max-turns");
   expect(result.error.details.nativeFailure).toEqual({
     kind: "max-turns",
     elapsedSeconds: expect.any(Number),
@@ -110,6 +111,63 @@ test("--native-tool-timeout fails the call, and the run goes on", async () => {
   const { result, requests } = await run(script, ["--native-tool-timeout", "200ms"]);
   expect(result).toMatchObject({ runnerExitCode: 0, tools: { calls: 1, failed: 1 } });
   expect(requests[1].toolResults[0]).toContain("killed after 0.2 s");
+  expect(result.warnings).toEqual([
+    {
+      code: "COMMAND_TIMED_OUT",
+      message: "The command was killed after 0.2 s; --native-tool-timeout raises that limit.",
+    },
+  ]);
+});
+
+test.each([
+  ["", []],
+  ["--native-timeout 1m", []],
+  ["--timeout 30s", []],
+  ["--timeout 3m", ["tool-timeout"]],
+  ["--timeout 30m", ["timeout", "max-turns", "tool-timeout"]],
+  ["--timeout 30m --native-timeout 30m", ["max-turns", "tool-timeout"]],
+  ["--timeout 30m --native-timeout 1m --native-max-turns 2 --native-tool-timeout 1s", ["timeout"]],
+  ["--timeout 30m --native-timeout 30m --native-max-turns 2 --native-tool-timeout 1s", []],
+])("a dry run with %j warns of the native limits %j", async (flags, limits) => {
+  const { result } = await run(inOrder(), ["--dry-run", ...flags.split(" ").filter(Boolean)]);
+  const named = result.warnings.map(({ message }) => message.match(/(?<=--native-)[\w-]+/g));
+  expect(named).toEqual(limits.length > 0 ? [limits] : []);
+});
+
+test("a run warns of tighter limits under a timeout from a variable too", async () => {
+  const { result } = await run(inOrder({ text: "Done." }), [], { env: { PROSE_TIMEOUT: "30m" } });
+  expect(result.warnings).toEqual([
+    {
+      code: "NATIVE_LIMIT_TIGHTER",
+      message:
+        "prose-agents-sdk has tighter limits than --timeout 30m. For a long job, raise --native-timeout (180 s), --native-max-turns (20 turns), --native-tool-timeout (30 s a command).",
+    },
+  ]);
+});
+
+test.each([
+  [429, "HARNESS_RATE_LIMITED"],
+  [408, "HARNESS_FAILED"],
+  [503, "HARNESS_FAILED"],
+])("a lasting %d is five warnings and a retryable %s", async (status, code) => {
+  const { result } = await run(inOrder({ status, text: "No.", headers: { "retry-after": "0" } }));
+  expect(result.error).toMatchObject({ code, retryable: true, details: { httpStatus: status } });
+  expect(result.warnings).toEqual(
+    [1, 2, 3, 4, 5].map((attempt) => ({
+      code: "HARNESS_RETRY",
+      message: `prose-agents-sdk is retrying in 0 s (attempt ${attempt}): ${status} No.`,
+    })),
+  );
+});
+
+test.each(["--timeout", "--native-timeout"])("a wait past %s is not begun", async (flag) => {
+  const busy = inOrder({ status: 429, text: "Busy.", headers: { "retry-after": "25" } });
+  const { result, requests } = await run(busy, [flag, "20s"]);
+  expect(requests).toHaveLength(1);
+  expect(result.error).toMatchObject({
+    code: "HARNESS_RATE_LIMITED",
+    details: { reason: `429 Busy. (a retry in 25 s would not end within ${flag})` },
+  });
 });
 
 test("an unknown model is a setup failure that names --model", async () => {

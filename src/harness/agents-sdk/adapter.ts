@@ -1,33 +1,19 @@
 import { join } from "node:path";
 import {
-  type AgentsSdkLimits,
   agentsSdkLimits,
+  RUNNER_TIMEOUT_VARIABLE,
   SHELL_SECRETS_VARIABLE,
 } from "../../contract/agents-sdk.ts";
 import { RECURSION_VARIABLE } from "../../contract/runner.ts";
-import type { Settings } from "../../contract/setting.ts";
-import { milliseconds } from "../../contract/setting-kinds.ts";
-import { general, shared } from "../../contract/settings.ts";
+import { general } from "../../contract/settings.ts";
 import type { Choice, Configured, Launch, LaunchRequest } from "../adapter.ts";
 import { withV1 } from "../auth.ts";
 import { option } from "../option.ts";
+import { readChosenLimits, readRunnerSeconds, warnOfTighterLimits } from "./limits.ts";
 import { AgentsSdkSession } from "./session.ts";
-import { agentsSdkSettings as rows } from "./settings.ts";
 
 /** Well below what one argument can hold. A longer task goes in a file. */
 const LONGEST_PROMPT_ARGUMENT_BYTES = 100_000;
-
-function seconds(duration: string | undefined): number | undefined {
-  return duration === undefined ? undefined : milliseconds(duration) / 1000;
-}
-
-function chosenLimits(settings: Settings): Partial<AgentsSdkLimits> {
-  return {
-    maxTurns: settings.get(shared.nativeMaxTurns),
-    timeoutSeconds: seconds(settings.get(rows.timeout)),
-    toolTimeoutSeconds: seconds(settings.get(rows.toolTimeout)),
-  };
-}
 
 function plan(
   { settings, auth, cwd }: Choice,
@@ -36,7 +22,7 @@ function plan(
   const kernelFile = join(directory.path, "kernel.md");
   const taskFile = join(directory.path, "task.json");
   const taskFits = Buffer.byteLength(task) <= LONGEST_PROMPT_ARGUMENT_BYTES;
-  const limits = chosenLimits(settings);
+  const limits = readChosenLimits(settings);
   // Without the token, a command could start prose again from inside the run.
   const shellSecrets = [RECURSION_VARIABLE, ...settings.get(general.passEnv)];
   return {
@@ -50,6 +36,7 @@ function plan(
     ],
     env: {
       OPENAI_BASE_URL: auth.providerUrl ? withV1(auth.providerUrl) : undefined,
+      [RUNNER_TIMEOUT_VARIABLE]: String(readRunnerSeconds(settings)),
       [SHELL_SECRETS_VARIABLE]: shellSecrets.join(","),
     },
     directories: [],
@@ -60,8 +47,8 @@ function plan(
 
 export function configure(choice: Choice): Configured {
   return {
-    warnings: [],
-    blocks: () => ({ nativeLimits: agentsSdkLimits(chosenLimits(choice.settings)) }),
+    warnings: warnOfTighterLimits(choice.settings),
+    blocks: () => ({ nativeLimits: agentsSdkLimits(readChosenLimits(choice.settings)) }),
     plan: (request) => plan(choice, request),
   };
 }

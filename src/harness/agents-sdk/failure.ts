@@ -20,6 +20,7 @@ export function failureOf(record: ErrorRecord): Problem {
   const { error_type, message: reason = error_type, setup_reason: setupReason } = record;
   const kind = KINDS.get(error_type) ?? "execution";
   const details = {
+    ...(record.retryable !== undefined && { retryable: record.retryable }),
     action: ACTIONS.get(setupReason ?? kind),
     nativeFailure: {
       kind,
@@ -30,5 +31,5 @@ export function failureOf(record: ErrorRecord): Problem {
   };
   if (record.http_status) return providerFailure(record.http_status, reason, details);
   const code = setupReason === "credential-or-permission" ? "HARNESS_NEEDS_AUTH" : "HARNESS_FAILED";
-  return problem(code, { reason, retryable: record.retryable, ...details });
+  return problem(code, { reason, ...details });
 }

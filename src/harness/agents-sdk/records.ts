@@ -26,6 +26,10 @@ export const toolOutcome = z.object({
   error: z.optional(z.unknown()),
 });
 
+export const killedCommand = z.object({ timed_out: z.literal(true), error: z.string() });
+
+export const retry = z.object({ attempt: count, delay_seconds: z.number(), message: z.string() });
+
 export const final = z.object({
   output: z.string(),
   usage: z.catch(z.optional(tokens), undefined),
@@ -43,4 +47,5 @@ export const error = z.object({
 
 export type Tokens = z.infer<typeof tokens>;
 export type ToolCall = z.infer<typeof toolCall>;
+export type Retry = z.infer<typeof retry>;
 export type ErrorRecord = z.infer<typeof error>;

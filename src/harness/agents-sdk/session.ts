@@ -1,7 +1,17 @@
 import type { HarnessRecord, Session, Step } from "../adapter.ts";
-import { message, reading, summarize, ToolCalls, usage } from "../steps.ts";
+import { message, reading, summarize, ToolCalls, usage, warning } from "../steps.ts";
 import { failureOf } from "./failure.ts";
 import * as records from "./records.ts";
+
+function warnOfRetry({ attempt, delay_seconds, message: cause }: records.Retry): Step[] {
+  const words = `prose-agents-sdk is retrying in ${delay_seconds} s (attempt ${attempt}): ${cause}`;
+  return [warning("HARNESS_RETRY", words)];
+}
+
+function warnIfKilled(result: unknown): Step[] {
+  const killed = records.killedCommand.safeParse(result).data;
+  return killed ? [warning("COMMAND_TIMED_OUT", killed.error)] : [];
+}
 
 export class AgentsSdkSession implements Session {
   readonly #tools = new ToolCalls();
@@ -24,7 +34,12 @@ export class AgentsSdkSession implements Session {
       case "tool_call":
         return reading(records.toolCall, record, (call) => this.#started(call, summarize(record)));
       case "tool_result":
-        return reading(records.toolCall, record, (call) => this.#completed(call, record.result));
+        return reading(records.toolCall, record, (call) => [
+          ...this.#completed(call, record.result),
+          ...warnIfKilled(record.result),
+        ]);
+      case "retry":
+        return reading(records.retry, record, warnOfRetry);
       case "final":
         return reading(records.final, record, (final) => [
           ...this.#usage(final.usage),

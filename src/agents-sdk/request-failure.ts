@@ -1,0 +1,65 @@
+// Why a model request failed, and whether to send it again.
+import { APIConnectionError, APIError } from "openai";
+import { messageOf } from "../contract/errors.ts";
+import { Failure, type FailureFields } from "./failure.ts";
+import { CutReply } from "./whole-reply.ts";
+
+/** One that is worth a retry. The SDK finds `retry-after` in the headers of its `cause`. */
+export class TransientFailure extends Failure {
+  constructor(
+    message: string,
+    fields: FailureFields,
+    override readonly cause: APIError,
+    /** How long the request took to fail. */
+    readonly tookMs: number,
+  ) {
+    super("ExecutionError", message, fields);
+  }
+}
+
+interface FailedRequest {
+  baseURL: string;
+  maxOutputTokens: number;
+  isFirst: boolean;
+  tookMs: number;
+}
+
+function explainStatus(error: APIError, http_status: number, tookMs: number): Failure {
+  const { message, code, type, headers } = error;
+  if ([401, 403, 404].includes(http_status)) {
+    const setup_reason = http_status === 404 ? "model-unavailable" : "credential-or-permission";
+    return new Failure("SetupError", message, { http_status, setup_reason });
+  }
+  // An exhausted quota is a 429 too, but no wait mends it.
+  const hasQuota = ![code, type].includes("insufficient_quota");
+  const retryable = hasQuota && (http_status === 408 || http_status === 429 || http_status >= 500);
+  return retryable && headers?.get("x-should-retry") !== "false"
+    ? new TransientFailure(message, { http_status, retryable }, error, tookMs)
+    : new Failure("ExecutionError", message, { http_status, retryable });
+}
+
+function explainConnection(error: APIError, { baseURL, isFirst, tookMs }: FailedRequest): Failure {
+  const isCut = error.cause instanceof CutReply;
+  const words = isCut
+    ? `The reply from ${baseURL} broke off.`
+    : `${baseURL} cannot be reached: ${messageOf(error.cause ?? error)}`;
+  // An address that has never answered is more likely wrong than down, so that is said at once.
+  return isCut || !isFirst
+    ? new TransientFailure(words, { retryable: true }, error, tookMs)
+    : new Failure("ExecutionError", words, { retryable: true });
+}
+
+export function explainFailure(error: unknown, request: FailedRequest): unknown {
+  if (error instanceof APIConnectionError) return explainConnection(error, request);
+  if (error instanceof APIError && error.status) {
+    return explainStatus(error, error.status, request.tookMs);
+  }
+  // The SDK does not check a reply before it reads it.
+  if (error instanceof TypeError) {
+    const words = `${request.baseURL} sent no reply of OpenAI's Responses API (${error.message}).`;
+    return new Failure("ExecutionError", words);
+  }
+  if (!messageOf(error).includes("response.incomplete")) return error;
+  const words = `The provider cut the model's reply short; one can have ${request.maxOutputTokens} tokens.`;
+  return new Failure("ExecutionError", words);
+}

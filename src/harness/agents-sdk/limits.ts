@@ -1,0 +1,42 @@
+// The harness's own limits, which are apart from the runner's --timeout.
+import { type AgentsSdkLimits, agentsSdkLimits } from "../../contract/agents-sdk.ts";
+import type { Warning } from "../../contract/result.ts";
+import type { Settings } from "../../contract/setting.ts";
+import { milliseconds } from "../../contract/setting-kinds.ts";
+import { general, shared } from "../../contract/settings.ts";
+import { agentsSdkSettings as rows } from "./settings.ts";
+
+function toSeconds(duration: string | undefined): number | undefined {
+  return duration === undefined ? undefined : milliseconds(duration) / 1000;
+}
+
+export function readChosenLimits(settings: Settings): Partial<AgentsSdkLimits> {
+  return {
+    maxTurns: settings.get(shared.nativeMaxTurns),
+    timeoutSeconds: toSeconds(settings.get(rows.timeout)),
+    toolTimeoutSeconds: toSeconds(settings.get(rows.toolTimeout)),
+  };
+}
+
+export function readRunnerSeconds(settings: Settings): number {
+  return milliseconds(settings.get(general.timeout)) / 1000;
+}
+
+/** Whoever sets --timeout expects the job to have that long. */
+export function warnOfTighterLimits(settings: Settings): Warning[] {
+  if (settings.source(general.timeout).kind === "default") return [];
+  const seconds = readRunnerSeconds(settings);
+  const chosen = readChosenLimits(settings);
+  const { maxTurns, timeoutSeconds, toolTimeoutSeconds } = agentsSdkLimits(chosen);
+  // Turns are no time, so the default ones count as tighter past the default deadline.
+  const hasFewTurns = !chosen.maxTurns && agentsSdkLimits().timeoutSeconds < seconds;
+  const hasShortCommands = !chosen.toolTimeoutSeconds && toolTimeoutSeconds < seconds;
+  const tighter = [
+    timeoutSeconds < seconds && `--native-timeout (${timeoutSeconds} s)`,
+    hasFewTurns && `--native-max-turns (${maxTurns} turns)`,
+    hasShortCommands && `--native-tool-timeout (${toolTimeoutSeconds} s a command)`,
+  ].filter(Boolean);
+  if (tighter.length === 0) return [];
+  const message = `prose-agents-sdk has tighter limits than --timeout ${settings.get(general.timeout)}. For a long job, raise ${tighter.join(", ")}.`;
+  return [{ code: "NATIVE_LIMIT_TIGHTER", message }];
+}
