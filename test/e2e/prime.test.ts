@@ -4,7 +4,15 @@ import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { inOrder } from "../../src/rehearsal/script.ts";
 import { startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
-import { ANSWER, argsFor, KEY, sharedCases, warningCodes } from "../harness/rpc/cases.ts";
+import {
+  ANSWER,
+  argsFor,
+  countInSystem,
+  KEY,
+  sharedCases,
+  warningCodes,
+  writeLibrary,
+} from "../harness/rpc/cases.ts";
 import type { Quirks } from "../support/fake-prime/quirks.ts";
 import { installFakePrime, installPrime, realPrime } from "../support/fake-prime.ts";
 import { linuxTest } from "../support/needs.ts";
@@ -41,9 +49,10 @@ describe(realPrime ? "the real Prime" : "the stand-in for Prime", () => {
     expect([box.exists(store), readdirSync(TMPDIR)]).toEqual([false, []]);
   });
 
-  test("waits through a retry and for a subagent, and counts what that used", async () => {
+  test("waits through a retry and for a subagent, which gets the kernel and is counted", async () => {
     using box = sandbox();
-    const child = inOrder({ shell: "sleep 2; touch child.txt" }, { text: "Child done." });
+    const { directory, guide, instructions } = writeLibrary(box);
+    const child = inOrder({ shell: `sleep 2; cp '${guide}' child.txt` }, { text: "Child done." });
     const parent = inOrder(
       { call: { name: "ipython", input: { code: "await rlm('SUBTASK')" } } },
       { text: "Waiting." },
@@ -54,8 +63,10 @@ describe(realPrime ? "the real Prime" : "the stand-in for Prime", () => {
       if (!request.user.join().includes("interactionMode")) return child(request);
       return box.exists("child.txt") ? ANSWER : parent(request);
     });
-    const { json } = await box.prose(args(box, model));
+    const { json } = await box.prose(args(box, model, { kernel: directory }));
     expect(json).toMatchObject({ runnerExitCode: 0, output: ANSWER });
+    expect(box.read("child.txt")).toBe("GUIDANCE");
+    for (const request of model.requests) expect(countInSystem(request, instructions)).toBe(1);
     expect(warningCodes(json)).toContain("HARNESS_RETRY");
     expect(json.usage.totalTokens).toBe(5 * 1050);
     expect(box.leftovers()).toEqual(NOTHING_LEFT);
