@@ -55,6 +55,8 @@ export interface Launch {
   files: Record<string, string>;
   /** Directories that the harness may leave. Empty ones go if the runner dies or the session asks. */
   litter?: string[];
+  /** Makes whatever else the harness needs, after the files and before it starts. */
+  prepare?(guardian: Pick<Guardian, "expectLitter">): void;
   session: Session;
 }
 

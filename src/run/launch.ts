@@ -80,6 +80,7 @@ export async function launch(launching: Launching): Promise<Moments & { state: R
         new Redactor([...secrets, token, nonce, site.directory.path]),
       )
     : undefined;
+  plan.launch.prepare?.(site.guardian);
 
   launching.announce();
   for (const { code, message } of plan.warnings) recorder.record(warning(code, message));

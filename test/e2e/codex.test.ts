@@ -2,12 +2,10 @@ import { describe, expect, test } from "bun:test";
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { inOrder } from "../../src/rehearsal/script.ts";
+import { addFiles, done, WRITABLE } from "../support/codex.ts";
 import { CODEX_VERSIONS } from "../support/real-harnesses.ts";
 import { codexRig, KEY } from "../support/rigs.ts";
 import { KERNEL, NOTHING_LEFT, until } from "../support/sandbox.ts";
-
-const WRITABLE = ["--permission-mode", "workspace-write"];
-const done = { text: "Done." };
 
 describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
   test("gets the kernel, the task and only the selected key, and writes outside git", async () => {
@@ -52,7 +50,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     expect(rig.leftovers()).toEqual(NOTHING_LEFT);
   });
 
-  test("gives a subagent the kernel", async () => {
+  test("gives an older model's subagent the kernel", async () => {
     const isSubagent = ({ user }) => user.includes("SUBTASK");
     const subagent = inOrder({ shell: "echo delegated > out.txt" }, { text: "Written." });
     const agents = (name, input) => ({ call: { namespace: "multi_agent_v1", name, input } });
@@ -90,9 +88,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
   });
 
   test("reports a rejected patch as a denial", async () => {
-    const patch =
-      "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: out.txt\n+hi\n*** End Patch\nEOF";
-    using rig = codexRig(inOrder({ shell: patch }, done), version);
+    using rig = codexRig(inOrder(addFiles("out.txt"), done), version);
     const denied = await rig.run(["--permission-mode", "read-only"]);
     expect(denied.result.denials).toMatchObject([{ tool: "file_change" }]);
     expect(denied.stderr).toContain("Allow it with --permission-mode workspace-write");

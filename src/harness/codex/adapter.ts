@@ -1,25 +1,33 @@
-import { existsSync } from "node:fs";
+import { existsSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Warning } from "../../contract/result.ts";
 import { general } from "../../contract/settings.ts";
-import { homeDirectory } from "../../platform/user-directories.ts";
+import { isWithin } from "../../platform/paths.ts";
+import { realDirectory } from "../../platform/real-directory.ts";
+import { cacheDirectory } from "../../platform/user-directories.ts";
 import type { Choice, Configured, Launch, LaunchRequest } from "../adapter.ts";
 import { type Auth, withV1 } from "../auth.ts";
 import { extraDirectories } from "../extra-directories.ts";
 import { option } from "../option.ts";
+import { planAccess, selectProfile } from "./access.ts";
+import { LOGIN_FILE, locateUserHome, needsUserHome } from "./home.ts";
 import { apiKey } from "./index.ts";
 import { absentMountPoints } from "./mount-points.ts";
 import { overrides } from "./overrides.ts";
+import type { Policy } from "./remedy.ts";
 import { CodexSession } from "./session.ts";
 import { codexSettings as rows } from "./settings.ts";
+import { holdStateDirectory } from "./state-directory.ts";
 
 export const FIXED_OPTIONS = [
   "--json",
   "--skip-git-repo-check",
-  "--ephemeral",
   "--ignore-user-config",
   "--ignore-rules",
 ];
+
+/** Codex cuts output at 10,000 tokens even if the model asks for more, as a long file needs. */
+const LIBRARY_OUTPUT_TOKENS = 32_000;
 
 const KEY_VARIABLES = ["OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
 
@@ -59,66 +67,102 @@ function isolationOverrides({ cwd, settings }: Choice, version: string): string[
   });
 }
 
-function plan(choice: Choice, directories: string[], request: LaunchRequest): Launch {
+function listArguments(choice: Choice, request: LaunchRequest, policy: Policy): string[] {
   const { settings, auth, cwd } = choice;
-  const sandbox = settings.get(rows.sandbox);
-  const { temporary } = request.directory;
-  // Sandboxed commands can write below /tmp. Codex keeps its helper programs out of a home
-  // that lies inside TMPDIR, so that is where this one goes.
-  const home = auth.profile.route === "key" ? join(temporary, "codex") : undefined;
-  const { OPENAI_API_KEY, CODEX_API_KEY } = auth.variables;
-  return {
-    args: [
-      ...["exec", ...FIXED_OPTIONS, "--cd", cwd],
-      ...option("--sandbox", sandbox),
-      ...option("--model", settings.get(general.model)),
-      ...directories.flatMap((directory) => ["--add-dir", directory]),
-      ...overrides({
-        approval_policy: settings.get(rows.approvalPolicy),
-        model_reasoning_effort: settings.get(rows.reasoningEffort),
-        "sandbox_workspace_write.network_access": settings.get(rows.network),
-        developer_instructions: request.instructions,
-      }),
-      ...isolationOverrides(choice, request.admitted.version),
-      ...providerOverrides(auth),
-      "-",
-    ],
-    env: home
-      ? {
-          CODEX_HOME: home,
-          OPENAI_API_KEY: OPENAI_API_KEY ?? CODEX_API_KEY,
-          CODEX_API_KEY: undefined,
-        }
-      : {},
-    directories: home ? [home] : [],
-    files: {},
-    litter: sandbox === "workspace-write" ? absentMountPoints([cwd, ...directories]) : [],
-    session: new CodexSession({
-      task: request.task,
-      temporary,
-      sandbox,
-      route: auth.profile.route,
+  const { sandbox, network, access } = policy;
+  return [
+    ...["exec", ...FIXED_OPTIONS, "--cd", cwd],
+    ...(needsUserHome(choice) ? ["--ephemeral"] : []),
+    ...(sandbox === "workspace-write"
+      ? selectProfile(access, network)
+      : option("--sandbox", sandbox)),
+    ...option("--model", settings.get(general.model)),
+    ...access.roots.slice(1).flatMap((directory) => ["--add-dir", directory]),
+    ...overrides({
+      approval_policy: settings.get(rows.approvalPolicy),
+      model_reasoning_effort: settings.get(rows.reasoningEffort),
+      tool_output_token_limit: request.library && LIBRARY_OUTPUT_TOKENS,
+      developer_instructions: request.instructions,
     }),
+    ...isolationOverrides(choice, request.admitted.version),
+    ...providerOverrides(auth),
+    "-",
+  ];
+}
+
+function selectHome(home: string, { variables }: Auth): Launch["env"] {
+  return {
+    CODEX_HOME: home,
+    CODEX_SQLITE_HOME: undefined,
+    OPENAI_API_KEY: variables.OPENAI_API_KEY ?? variables.CODEX_API_KEY,
+    CODEX_API_KEY: undefined,
   };
 }
 
-function warnings({ settings, auth, env }: Choice): Warning[] {
+function plan(choice: Choice, added: string[], request: LaunchRequest): Launch {
+  const { settings, auth, cwd, env } = choice;
+  const { task, library } = request;
+  const { temporary } = request.directory;
+  const { route } = auth.profile;
+  // Codex keeps its helper programs, which it runs unconfined, out of a home inside TMPDIR.
+  const home = needsUserHome(choice) ? undefined : join(temporary, "codex");
+  const cache = realDirectory(library?.cache ?? cacheDirectory(env));
+  const access = planAccess({ cwd, added, cache, home, library });
+  const policy = {
+    sandbox: settings.get(rows.sandbox),
+    network: settings.get(rows.network),
+    access,
+  };
+  const writes = policy.sandbox === "workspace-write";
+  const state = writes ? access.state : undefined;
+  const scaffolding: string[] = [];
+  return {
+    args: listArguments(choice, request, policy),
+    env: home ? selectHome(home, auth) : {},
+    directories: home ? [home] : [],
+    files: {},
+    litter: writes ? absentMountPoints([...access.roots, ...(state ? [state] : [])]) : [],
+    prepare(guardian): void {
+      if (home && route === "login") {
+        // Codex saves a refreshed token through the link, so there is never a second copy.
+        symlinkSync(join(locateUserHome(choice), LOGIN_FILE), join(home, LOGIN_FILE));
+      }
+      if (!state) return;
+      holdStateDirectory(state, (litter) => {
+        scaffolding.push(...litter);
+        guardian.expectLitter(litter);
+      });
+    },
+    session: new CodexSession({ task, temporary, policy, scaffolding, route }),
+  };
+}
+
+function warnings(choice: Choice): Warning[] {
   const found: Warning[] = [];
-  if (settings.get(rows.sandbox) === undefined) {
+  if (choice.settings.get(rows.sandbox) === undefined) {
     const message =
       "No permission mode is set, so Codex will be refused writes. --permission-mode workspace-write allows them.";
     found.push({ code: "WRITES_REFUSED", message });
   }
-  const instructions = join(env.CODEX_HOME || join(homeDirectory(env), ".codex"), "AGENTS.md");
-  if (auth.profile.route === "login" && existsSync(instructions)) {
+  const instructions = join(locateUserHome(choice), "AGENTS.md");
+  if (needsUserHome(choice) && existsSync(instructions)) {
     const message = `Codex will also follow ${instructions}. --auth-profile ${apiKey.id} leaves it out.`;
     found.push({ code: "AMBIENT_INSTRUCTIONS", message });
   }
   return found;
 }
 
-export function configure(choice: Choice): Configured {
+function checkAddedDirectories(choice: Choice): string[] {
   const directories = extraDirectories(rows.addDirs, choice);
+  const cache = realDirectory(cacheDirectory(choice.env));
+  const cached = cache && directories.find((directory) => isWithin(cache, directory));
+  if (!cached) return directories;
+  const reason = `${cached} is in prose's cache, which stays read-only.`;
+  throw choice.settings.reject(rows.addDirs, reason, "Remove it here.");
+}
+
+export function configure(choice: Choice): Configured {
+  const directories = checkAddedDirectories(choice);
   const policy = choice.settings.get(rows.compatibility);
   return {
     warnings: warnings(choice),

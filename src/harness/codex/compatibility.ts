@@ -3,7 +3,15 @@ import type { Probe } from "../probe.ts";
 import { FIXED_OPTIONS } from "./adapter.ts";
 import { codex } from "./index.ts";
 
-const OPTIONS = [...FIXED_OPTIONS, "--cd", "--sandbox", "--model", "--add-dir", "-c"];
+const OPTIONS = [
+  ...FIXED_OPTIONS,
+  "--ephemeral",
+  "--cd",
+  "--sandbox",
+  "--model",
+  "--add-dir",
+  "-c",
+];
 
 /** Throws unless `codex exec --help` shows every option that we pass. */
 export async function requireOptions(probe: Probe): Promise<true> {

@@ -3,16 +3,16 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 
-const NAMES = [".git", ".codex", ".agents", ".aws"];
+export const GUARDED_NAMES = [".git", ".codex", ".agents", ".aws"];
 
 /** In each directory that the sandbox makes writable, which /tmp always is. */
 export function absentMountPoints(directories: readonly string[]): string[] {
   return [...directories, "/tmp"]
-    .flatMap((directory) => NAMES.map((name) => join(directory, name)))
+    .flatMap((directory) => GUARDED_NAMES.map((name) => join(directory, name)))
     .filter((path) => !existsSync(path));
 }
 
 /** The run's own TMPDIR gets them too, and no other run can have put them there. */
 export function wasCommandCutShort(temporary: string): boolean {
-  return NAMES.some((name) => existsSync(join(temporary, name)));
+  return GUARDED_NAMES.some((name) => existsSync(join(temporary, name)));
 }

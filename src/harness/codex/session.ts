@@ -1,5 +1,6 @@
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
+import { removeIfEmpty } from "../../process/remove-directory.ts";
 import type { Ending, Finish, HarnessEvent, HarnessRecord, Session, Step } from "../adapter.ts";
 import type { AuthProfile } from "../harness.ts";
 import {
@@ -11,8 +12,10 @@ import {
   usage,
   warning,
 } from "../steps.ts";
+import { Denials } from "./denials.ts";
 import { wasCommandCutShort } from "./mount-points.ts";
 import * as records from "./records.ts";
+import type { Policy } from "./remedy.ts";
 import { isNoise, refusalIn } from "./stderr.ts";
 
 const TOOL_ITEMS = [
@@ -30,7 +33,9 @@ interface Setup {
   task: string;
   /** The harness's TMPDIR. */
   temporary: string;
-  sandbox: string | undefined;
+  policy: Policy;
+  /** Directories that were made for this run, to remove if they are empty. */
+  scaffolding: readonly string[];
   route: AuthProfile["route"];
 }
 
@@ -59,8 +64,11 @@ function usageOf({ usage: counts }: records.TurnCompleted): Step[] {
 
 export class CodexSession implements Session {
   readonly #tools = new ToolCalls();
+  readonly #denials: Denials;
 
-  constructor(private readonly setup: Setup) {}
+  constructor(private readonly setup: Setup) {
+    this.#denials = new Denials(setup.policy);
+  }
 
   open(): Step[] {
     // Codex inlines the skill named after a "$". The JSON escape means the same to the model.
@@ -96,14 +104,19 @@ export class CodexSession implements Session {
 
   readStderr(line: string): { quiet: boolean; events: HarnessEvent[] } {
     const refusal = refusalIn(line);
-    const events = refusal ? [this.#denial(refusal.tool, refusal.words)] : [];
+    const events = refusal ? this.#denials.readRefusal(refusal.tool, refusal.words) : [];
     return { quiet: isNoise(line), events };
+  }
+
+  silent(): Step[] {
+    return this.#denials.flush();
   }
 
   finish({ stopped, guardian }: Ending): Finish {
     // Otherwise any that exist are a parallel run's, whose command would fail without them.
     if (stopped || wasCommandCutShort(this.setup.temporary)) guardian.removeLitter();
-    return { events: [] };
+    for (const path of this.setup.scaffolding) removeIfEmpty(path);
+    return { events: this.#denials.flush() };
   }
 
   #itemStarted({ id, type, command, changes, tool, query }: records.Item): Step[] {
@@ -115,12 +128,18 @@ export class CodexSession implements Session {
   #itemCompleted(item: records.Item): Step[] {
     const { id, type, status } = item;
     if (type === "error") return [warning("HARNESS_NOTICE", item.message ?? "")];
-    const declined = status === "declined";
+    const failed = status === "declined" || status === "failed";
     return [
       ...this.#itemStarted(item),
-      ...(declined ? [this.#denial(type, `Codex declined ${item.command ?? type}.`)] : []),
-      ...this.#tools.complete(id, declined || status === "failed" || Boolean(item.exit_code)),
+      ...(failed ? this.#explainFailure(item) : []),
+      ...this.#tools.complete(id, failed || Boolean(item.exit_code)),
     ];
+  }
+
+  #explainFailure({ type, status, command, changes }: records.Item): HarnessEvent[] {
+    if (changes) return this.#denials.readFailedPatch(changes.map(({ path }) => path));
+    if (status !== "declined") return [];
+    return this.#denials.readRefusal(type, `Codex declined ${command ?? type}.`);
   }
 
   /** A top-level error only announces a retry, but no retry mends a rejected key. */
@@ -128,13 +147,5 @@ export class CodexSession implements Session {
     return statusIn(words) === 401 && this.setup.route === "key"
       ? { kind: "run.failed", failure: failureOf(words) }
       : warning("HARNESS_RETRY", words);
-  }
-
-  #denial(tool: string, words: string): HarnessEvent {
-    const remedy =
-      this.setup.sandbox === "workspace-write"
-        ? "Allow it with --codex-add-dir DIR, --codex-network true or --permission-mode danger-full-access"
-        : "Allow it with --permission-mode workspace-write";
-    return { kind: "permission.denied", tool, message: words, remedy };
   }
 }

@@ -1,0 +1,46 @@
+// OpenProse keeps a repository's runs in `.agents/prose`. Codex guards all of `.agents`, and can
+// make an exception only for a directory that exists. So we make it, and remove it if it stays empty.
+import { existsSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+/**
+ * Each run keeps an empty directory of this name in it, so that a parallel run cannot remove it.
+ * The digit says how many levels are ours, for whichever run ends last.
+ */
+const HOLD = /^\.prose-run-([0-2])-/;
+const MAX_ATTEMPTS = 3;
+
+function isDirectoryOrAbsent(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? true;
+  } catch {
+    return false;
+  }
+}
+
+/** Undefined if a link is in the way: a cloned repository could point that anywhere. */
+export function findStateDirectory(cwd: string): string | undefined {
+  const state = join(cwd, ".agents", "prose");
+  return [dirname(state), state].every(isDirectoryOrAbsent) ? state : undefined;
+}
+
+function countOwnLevels(state: string): number {
+  if (!existsSync(dirname(state))) return 2;
+  if (!existsSync(state)) return 1;
+  return Math.max(0, ...readdirSync(state).map((name) => Number(HOLD.exec(name)?.[1] ?? 0)));
+}
+
+/** `expect` hears first of the directories to remove, if empty and in this order, at the end. */
+export function holdStateDirectory(state: string, expect: (litter: string[]) => void): void {
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    try {
+      const levels = countOwnLevels(state);
+      const hold = join(state, `.prose-run-${levels}-${crypto.randomUUID().slice(-10)}`);
+      expect([hold, ...[state, dirname(state)].slice(0, levels)]);
+      mkdirSync(hold, { recursive: true });
+      return;
+    } catch {
+      // A parallel run has just removed it, or the workspace is not ours to write in.
+    }
+  }
+}
