@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:f
 import { join } from "node:path";
 import { shellWords } from "../../src/platform/shell-words.ts";
 import { inOrder } from "../../src/rehearsal/script.ts";
+import { startOrigin } from "../kernel/stand-in-origin.ts";
 import { addFiles, delegate, done, WRITABLE } from "../support/codex.ts";
 import { CODEX_VERSIONS } from "../support/real-harnesses.ts";
 import { codexRig, type Rig } from "../support/rigs.ts";
@@ -94,6 +95,19 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     expect(listWritten(rig)).toEqual(["cache"]);
     const added = await rig.run([...WRITABLE, "--codex-add-dir", "cache/openprose"]);
     expect(added.code).toBe("CONFIG_INVALID");
+  });
+
+  test("reads the published library, and cannot change it in an added directory", async () => {
+    using rig = codexRig((request) => {
+      const [, library] = /in this directory: (.*)/.exec(request.developer.join("\n"));
+      const read = { shell: `cat ${library}/std/README.md` };
+      return inOrder(read, tryWriting(library, rig.home), done)(request);
+    }, version);
+    using origin = await startOrigin(rig.root, { files: { "std/README.md": "The standard" } });
+    const env = { ...origin.env, NO_PROXY: "127.0.0.1" };
+    await rig.run([...WRITABLE, "--codex-add-dir", rig.home], { env });
+    expect(rig.model.requests.at(-1).toolResults[0]).toContain("The standard");
+    expect(listWritten(rig)).toEqual([rig.home]);
   });
 
   test("a repository's own config cannot widen the profile", async () => {
