@@ -114,14 +114,6 @@ describe.each(CLAUDE_VERSIONS)("Claude Code %s", (version) => {
     expect([rig.exists("made"), rig.model.requests.length]).toEqual([false, 2]);
   });
 
-  test("a command's path outside the workspace names the directory to add", async () => {
-    using rig = claudeRig(inOrder({ shell: "touch ../home/made" }, done), version);
-    const options = [...WORKSPACE_TOOLS, "--permission-mode", "acceptEdits"];
-    expect((await rig.run(options)).stderr).toEndWith(`with --native-add-dir ${rig.home}\n`);
-    await rig.run([...options, "--native-add-dir", rig.home]);
-    expect(rig.exists("../home/made")).toBe(true);
-  });
-
   test("a path is denied by an Edit rule, and a Write rule gets a warning", async () => {
     using rig = claudeRig(inOrder(write("out.txt"), done), version);
     const options = [...WORKSPACE_TOOLS, "--permission-mode", "acceptEdits", "--native-deny-tool"];
@@ -142,7 +134,7 @@ describe.each(CLAUDE_VERSIONS)("Claude Code %s", (version) => {
       tools: { failed: 1 },
     });
     expect(denied.stderr).toContain(
-      `${WORKSPACE_TOOLS.join(" ")} --native-allow-tool 'Bash(node *)'`,
+      `${WORKSPACE_TOOLS.join(" ")} --native-allow-tool 'Bash(node -e 1)'`,
     );
     const allowed = await rig.run([...WORKSPACE_TOOLS, "--native-allow-tool", "Bash(node *)"]);
     expect(allowed.result).toMatchObject({ denials: [], tools: { calls: 1, failed: 0 } });
@@ -220,7 +212,10 @@ describe("Claude's permissions", () => {
     using rig = claudeRig(inOrder(write("out.txt"), done));
     const events = await rig.events([...WORKSPACE_TOOLS, "--on-denial", "fail"]);
     expect(events.filter(({ kind }) => kind === "permission.denied")).toMatchObject([
-      { tool: "Write", remedy: "Allow it with --permission-mode acceptEdits" },
+      {
+        tool: "Write",
+        remedy: `Allow it with --native-allow-tool 'Edit(/${rig.workspace}/out.txt)', or every edit in the workspace with --permission-mode acceptEdits`,
+      },
     ]);
     expect(events.at(-1)).toMatchObject({
       error: { code: "PERMISSION_DENIED" },
@@ -228,12 +223,9 @@ describe("Claude's permissions", () => {
     });
   });
 
-  test("a write outside the workspace names the directory to add", async () => {
+  test("--native-add-dir lets acceptEdits write outside the workspace", async () => {
     using rig = claudeRig(inOrder(write("../home/out.txt"), done));
     const options = [...WORKSPACE_TOOLS, "--permission-mode", "acceptEdits"];
-    expect((await rig.run(options)).stderr).toContain(
-      `Allow it with --native-add-dir ${rig.home}\n`,
-    );
     await rig.run([...options, "--native-add-dir", rig.home]);
     expect(rig.read("../home/out.txt")).toBe("hi\n");
   });

@@ -25,6 +25,8 @@ function cutAt<Whole extends string | Uint8Array>(whole: Whole, places: number[]
 function replay(name: string, chunks: Uint8Array[]) {
   const access = {
     cwd: "/workspace",
+    home: "/home",
+    cache: "/home/cache",
     workspaceTools: true,
     directories: [],
     allowed: [],

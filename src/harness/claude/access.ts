@@ -1,14 +1,23 @@
 // What Claude is allowed to touch in this run.
 import type { Warning } from "../../contract/result.ts";
 import { general } from "../../contract/settings.ts";
+import { isWithin } from "../../platform/paths.ts";
+import { realDirectory } from "../../platform/real-directory.ts";
+import { cacheDirectory, homeDirectory } from "../../platform/user-directories.ts";
 import type { Choice } from "../adapter.ts";
 import { extraDirectories } from "../extra-directories.ts";
 import { claudeSettings as rows, WORKSPACE_PROFILE } from "./settings.ts";
 
+export const WORKSPACE_TOOLS = ["Read", "Write", "Edit", "Glob", "Grep", "Agent", "Bash"];
 const SANDBOX_VARIABLE = "IS_SANDBOX";
 
 export interface Access {
   cwd: string;
+  home: string;
+  /** Our cache, which no remedy may open to writes. */
+  cache: string;
+  /** The directory of the kernel's library, once that is known. */
+  library?: string;
   workspaceTools: boolean;
   mode: typeof rows.permissionMode.fallback;
   directories: string[];
@@ -27,7 +36,7 @@ function checkBypassAsRoot({ settings, env }: Choice): void {
 }
 
 export function chooseAccess(choice: Choice): Access {
-  const { settings, cwd } = choice;
+  const { settings, cwd, env } = choice;
   const workspaceTools = settings.get(rows.nativeProfile) === WORKSPACE_PROFILE;
   for (const row of [rows.addDirs, rows.allowTools]) {
     if (workspaceTools || settings.get(row).length === 0) continue;
@@ -38,12 +47,19 @@ export function chooseAccess(choice: Choice): Access {
   if (mode === "bypassPermissions") checkBypassAsRoot(choice);
   return {
     cwd,
+    home: homeDirectory(env),
+    cache: realDirectory(cacheDirectory(env)) ?? cacheDirectory(env),
     workspaceTools,
     mode,
     directories: extraDirectories(rows.addDirs, choice),
     allowed: [...settings.get(rows.allowTools)],
     denied: [...settings.get(rows.denyTools)],
   };
+}
+
+/** An added directory counts as the workspace. */
+export function isInWorkspace(path: string, { cwd, directories }: Access): boolean {
+  return [cwd, ...directories].some((root) => isWithin(root, path));
 }
 
 export function accessWarnings({ mode, allowed, denied }: Access): Warning[] {

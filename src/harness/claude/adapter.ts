@@ -4,13 +4,13 @@ import { general, shared } from "../../contract/settings.ts";
 import type { Choice, Configured, Launch, LaunchRequest } from "../adapter.ts";
 import { type Auth, withoutV1, withV1 } from "../auth.ts";
 import { option } from "../option.ts";
-import { type Access, accessWarnings, chooseAccess } from "./access.ts";
+import { type Access, accessWarnings, chooseAccess, WORKSPACE_TOOLS } from "./access.ts";
 import { apiKey, bedrock, vertex } from "./index.ts";
+import { listPermissionArguments } from "./permissions.ts";
 import { ClaudeSession } from "./session.ts";
 import { WORKSPACE_PROFILE } from "./settings.ts";
 import { reviewUserSettings } from "./user-settings.ts";
 
-const WORKSPACE_TOOLS = ["Read", "Write", "Edit", "Glob", "Grep", "Agent", "Bash"];
 /** The oldest version known to read the subagents' prompt from a file. */
 const SUBAGENT_FILE_SINCE = "2.1.358";
 
@@ -30,17 +30,12 @@ function routeVariables({ profile, providerUrl }: Auth): Launch["env"] {
   return env;
 }
 
-function accessArguments(access: Access): string[] {
+function accessArguments(access: Access, { library }: LaunchRequest): string[] {
   return [
     // A project's settings can redirect the key or run a helper, so no route loads them.
     ...["--safe-mode", "--setting-sources", access.workspaceTools ? "" : "user"],
     ...(access.workspaceTools ? ["--tools", WORKSPACE_TOOLS.join(",")] : []),
-    ...option("--permission-mode", access.mode),
-    // Otherwise a second model decides which commands run, and lets some of them write.
-    ...(access.mode === "plan" ? ["--settings", '{"useAutoModeDuringPlan":false}'] : []),
-    ...access.directories.flatMap((directory) => ["--add-dir", directory]),
-    ...access.allowed.flatMap((rule) => ["--allowedTools", rule]),
-    ...access.denied.flatMap((rule) => ["--disallowedTools", rule]),
+    ...listPermissionArguments(access, library),
   ];
 }
 
@@ -60,7 +55,7 @@ function plan({ settings, auth }: Choice, access: Access, request: LaunchRequest
   const bare = auth.profile === apiKey && !access.workspaceTools;
   return {
     args: [
-      ...accessArguments(access),
+      ...accessArguments(access, request),
       ...["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
       ...["--no-session-persistence", "--append-system-prompt-file", kernelFile],
       // Bare mode has no Agent tool.
@@ -79,7 +74,7 @@ function plan({ settings, auth }: Choice, access: Access, request: LaunchRequest
     files: { [kernelFile]: request.instructions },
     session: new ClaudeSession({
       task: request.task,
-      access,
+      access: { ...access, library: request.library?.directory },
       route: auth.profile.route,
       requiredKeySource: privateConfig ? "ANTHROPIC_API_KEY" : undefined,
     }),

@@ -56,7 +56,10 @@ export const system = z.object({
   tool_name: maybeText,
   tool_use_id: maybeText,
   message: maybeText,
+  decision_reason_type: maybeText,
 });
+
+export const fetchInput = z.object({ url: text });
 
 export const rateLimit = z.object({
   rate_limit_info: z.optional(z.object({ status: maybeText, resetsAt: maybeNumber })),

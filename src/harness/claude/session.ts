@@ -13,7 +13,7 @@ import {
 import type { Access } from "./access.ts";
 import { type Clues, failureOf } from "./failure.ts";
 import * as records from "./records.ts";
-import { DENIED_PATH, type Denial, remedyFor } from "./remedy.ts";
+import { DENIED_PATH, type Denial, suggestRemedy } from "./remedy.ts";
 import { UsageMeter } from "./usage-meter.ts";
 
 const MAIN_AGENT = "";
@@ -24,6 +24,10 @@ interface Setup {
   route: AuthProfile["route"];
   /** The run fails unless Claude says that its key came from here. */
   requiredKeySource?: string;
+}
+
+function findSubject(input: unknown): string {
+  return summarize(input) || (records.fetchInput.safeParse(input).data?.url ?? "");
 }
 
 export class ClaudeSession implements Session {
@@ -97,7 +101,7 @@ export class ClaudeSession implements Session {
   #block({ type, text, id, name, input }: records.Block, fromMainAgent: boolean): Step[] {
     if (type === "text" && fromMainAgent) return message(text ?? "");
     if (type !== "tool_use" || !id || !name) return [];
-    const subject = summarize(input);
+    const subject = findSubject(input);
     this.#calls.set(id, { tool: name, subject });
     return this.#tools.start(id, name, subject);
   }
@@ -111,7 +115,7 @@ export class ClaudeSession implements Session {
       // Older versions report this denial in no other way.
       const denied = call && words === `<tool_use_error>${DENIED_PATH}</tool_use_error>`;
       return [
-        ...(denied ? this.#denial(call.tool, id, call.subject, DENIED_PATH) : []),
+        ...(denied ? this.#denial(id, { ...call, words: DENIED_PATH }) : []),
         ...this.#tools.complete(id, is_error === true),
       ];
     });
@@ -124,9 +128,11 @@ export class ClaudeSession implements Session {
       case "api_retry":
         return this.#retry(record);
       case "permission_denied": {
-        const { tool_name: tool, tool_use_id: id } = record;
-        const subject = this.#calls.get(id ?? "")?.subject;
-        return this.#denial(tool ?? "unknown", id, subject, record.message);
+        const { tool_name: tool, tool_use_id: id, decision_reason_type: cause } = record;
+        const subject = this.#calls.get(id ?? "")?.subject ?? "";
+        // For a background subagent, the message is only advice to the model.
+        const words = cause === "asyncAgent" ? "" : (record.message ?? "");
+        return this.#denial(id, { tool: tool ?? "unknown", subject, words, cause });
       }
       case "task_started":
         this.#tasks.add(record.task_id ?? "");
@@ -185,17 +191,19 @@ export class ClaudeSession implements Session {
   }
 
   /** A denial comes as its own record, and again in the result. */
-  #denial(tool: string, id?: string | null, subject = "", words?: string | null): Step[] {
+  #denial(id: string | null | undefined, denial: Denial): Step[] {
     if (id && this.#denied.has(id)) return [];
     if (id) this.#denied.add(id);
-    const remedy = remedyFor({ tool, subject, words: words ?? "" }, this.setup.access);
-    return [{ kind: "permission.denied", tool, message: words ?? `${tool} was denied.`, remedy }];
+    const { tool, words } = denial;
+    const remedy = suggestRemedy(denial, this.setup.access);
+    return [{ kind: "permission.denied", tool, message: words || "Claude gave no cause.", remedy }];
   }
 
   #result(result: records.Result): Step[] {
     const failure = failureOf(result, this.#clues);
-    const denials = (result.permission_denials ?? []).flatMap((denial) =>
-      this.#denial(denial.tool_name, denial.tool_use_id, summarize(denial.tool_input)),
+    const denials = (result.permission_denials ?? []).flatMap(
+      ({ tool_use_id, tool_name, tool_input }) =>
+        this.#denial(tool_use_id, { tool: tool_name, subject: findSubject(tool_input), words: "" }),
     );
     const answer = failure ? undefined : result.result || undefined;
     const ended: Step = { kind: "turn.ended", failure, answer };
