@@ -1,41 +1,41 @@
 // `npm run demo`: the compiled binary and real Claude Code, with a scripted model behind them.
+import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { inOrder } from "../src/rehearsal/script.ts";
+import { proseCommand } from "../src/platform/shell-words.ts";
 import { startScriptedModel } from "../src/rehearsal/scripted-model.ts";
+import { interpreter } from "../test/support/interpreter.ts";
 import { realClaude } from "../test/support/real-harnesses.ts";
 import { Sandbox } from "../test/support/sandbox.ts";
 
-const PROGRAM = "hello.prose.md";
-const COMMAND = ["--harness", "claude-sdk", "--permission-mode", "acceptEdits", "run", PROGRAM];
+const PROGRAM = "slogan.prose.md";
+const COMMAND = [
+  ...["--harness", "claude-sdk", "--permission-mode", "acceptEdits"],
+  ...["--native-allow-tool", "Bash", "--kernel", "../kernel"],
+  ...["run", PROGRAM, "--product", "tea"],
+];
+const DRAFTS = ["Take time for tea.", "Steep, sip, repeat.", "A better day, by the cupful."];
 
 using box = new Sandbox({ claude: realClaude("2.1.358") });
-box.write(PROGRAM, await Bun.file(join(import.meta.dir, PROGRAM)).text());
-const file = (name: string): string => join(box.workspace, name);
+cpSync(join(import.meta.dir, "kernel"), join(box.root, "kernel"), { recursive: true });
+cpSync(join(import.meta.dir, PROGRAM), join(box.workspace, PROGRAM));
 
-using model = startScriptedModel(
-  inOrder(
-    { call: { name: "Read", input: { file_path: file(PROGRAM) } } },
-    {
-      call: {
-        name: "Write",
-        input: { file_path: file("hello.txt"), content: "Hello from OpenProse.\n" },
-      },
-    },
-    { text: "I wrote the greeting to hello.txt." },
-  ),
-);
+const compose = (wanted: string): string =>
+  wanted.startsWith("three") ? DRAFTS.join("\n") : DRAFTS[1];
+using model = startScriptedModel(interpreter({ compose }));
 
 console.log(
   "Claude Code is real here, but the model is scripted: no account is needed or touched.",
 );
-console.log(`\n$ prose ${COMMAND.join(" ")}`);
+console.log(`\n$ cat ${PROGRAM}\n${box.read(PROGRAM)}\n$ ${proseCommand(COMMAND)}`);
 const { exitCode, stdout, stderr } = await box.prose(COMMAND, {
   env: {
     ANTHROPIC_API_KEY: "dummy-key-for-the-demo",
     PROSE_PROVIDER_URL: model.url,
-    PROSE_KERNEL: join(import.meta.dir, "kernel.md"),
+    PROSE_VERBOSE: "true",
   },
 });
 console.log(stderr + stdout);
-if (exitCode === 0) console.log(`$ cat hello.txt\n${box.read("hello.txt")}`);
+for (const path of new Bun.Glob("runs/*/bindings/editor/slogan.md").scanSync(box.workspace)) {
+  console.log(`$ cat ${path}\n${box.read(path)}`);
+}
 process.exitCode = exitCode;
