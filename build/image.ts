@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { parseArgs } from "node:util";
-import { bundleOf, checksumOf } from "../src/kernel/image/bundle.ts";
+import { encodeBundle, formatChecksum } from "../src/kernel/image/bundle.ts";
 import { readUnverifiedImage, writeImageFiles } from "../src/kernel/image/directory.ts";
-import { sealedManifest } from "../src/kernel/image/image.ts";
+import { sealManifest } from "../src/kernel/image/image.ts";
 import { MANIFEST_PATH } from "../src/kernel/image/manifest.ts";
-import { checkedImage, type Evidence } from "./image/check.ts";
+import { type Evidence, readCheckedImage } from "./image/check.ts";
 import { packKernel } from "./image/pack.ts";
 import { prettyJson, script, UsageError } from "./script.ts";
 
@@ -18,11 +18,11 @@ const USAGE = `Usage: bun run image COMMAND
 
 /** Every command ends by verifying the image and naming it. */
 function report(directory: string, evidence?: Evidence): void {
-  const { imageVersion, aggregateSha256 } = checkedImage(directory, evidence).manifest;
+  const { imageVersion, aggregateSha256 } = readCheckedImage(directory, evidence).manifest;
   console.log(`${imageVersion} ${aggregateSha256.sha256}`);
 }
 
-function operands(given: string[], count: 1 | 2): [string, string] {
+function requireOperands(given: string[], count: 1 | 2): [string, string] {
   if (given.length === count && !given.includes("")) return [given[0] ?? "", given[1] ?? ""];
   throw new UsageError(`Expected ${count === 1 ? "one path" : "two paths"}.`);
 }
@@ -33,7 +33,7 @@ function pack(args: string[]): void {
     allowPositionals: true,
     options: { "image-version": { type: "string" }, "release-eligible": { type: "boolean" } },
   });
-  const [kernel, directory] = operands(positionals, 2);
+  const [kernel, directory] = requireOperands(positionals, 2);
   if (existsSync(directory) && readdirSync(directory).length > 0) {
     throw new Error(`${directory} is not empty. Name a new directory.`);
   }
@@ -44,20 +44,20 @@ function pack(args: string[]): void {
 }
 
 function seal(args: string[]): void {
-  const [directory] = operands(args, 1);
-  const manifest = sealedManifest(readUnverifiedImage(directory));
+  const [directory] = requireOperands(args, 1);
+  const manifest = sealManifest(readUnverifiedImage(directory));
   writeFileSync(join(directory, MANIFEST_PATH), prettyJson(manifest));
   report(directory);
 }
 
 function bundle(args: string[]): void {
-  const [directory, file] = operands(args, 2);
+  const [directory, file] = requireOperands(args, 2);
   if (!relative(directory, file).startsWith("../")) {
     throw new Error(`An image holds only its declared files. Put ${file} outside ${directory}.`);
   }
-  const bytes = bundleOf(checkedImage(directory));
+  const bytes = encodeBundle(readCheckedImage(directory));
   writeFileSync(file, bytes);
-  writeFileSync(`${file}.sha256`, checksumOf(bytes));
+  writeFileSync(`${file}.sha256`, formatChecksum(bytes));
   report(directory, { bundle: file, checksum: `${file}.sha256` });
 }
 
@@ -67,7 +67,7 @@ function check(args: string[]): void {
     allowPositionals: true,
     options: { bundle: { type: "string" }, checksum: { type: "string" } },
   });
-  report(operands(positionals, 1)[0], values);
+  report(requireOperands(positionals, 1)[0], values);
 }
 
 await script(USAGE, () => {

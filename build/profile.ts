@@ -3,8 +3,8 @@ import { join } from "node:path";
 import parseVersion from "semver/functions/parse";
 import { version as packageVersion } from "../package.json";
 import type { Environment } from "../src/contract/runner.ts";
-import { type Embedding, embeddingOf } from "../src/kernel/image/embedding.ts";
-import { checkedImage } from "./image/check.ts";
+import { type Embedding, toEmbedding } from "../src/kernel/image/embedding.ts";
+import { readCheckedImage } from "./image/check.ts";
 import { ROOT, UsageError } from "./script.ts";
 
 export const IMAGE_OPTIONS = {
@@ -33,7 +33,7 @@ export interface Profile {
   embedding: Embedding;
 }
 
-function versionOf(env: Environment): string {
+function readVersion(env: Environment): string {
   const version = env.OPENPROSE_BUILD_VERSION ?? packageVersion;
   // semver forgives a leading "v" and spaces.
   if (/^\d\S*$/.test(version) && parseVersion(version)) return version;
@@ -42,7 +42,7 @@ function versionOf(env: Environment): string {
   );
 }
 
-function commitOf(env: Environment): string {
+function readCommit(env: Environment): string {
   const commit = env.OPENPROSE_BUILD_COMMIT ?? "development";
   if (/^[\w.+-]{1,128}$/.test(commit)) return commit;
   throw new Error(
@@ -69,18 +69,18 @@ export function resolveProfile(options: BuildOptions, env: Environment): Profile
     throw new UsageError("--bundle and --checksum are checked against an image: add --image-dir.");
   }
   const ownImage = join(ROOT, "src/kernel/images", testSeams ? "sentinel-v1" : "echo-v0");
-  const image = checkedImage(directory ?? ownImage, { bundle, checksum });
+  const image = readCheckedImage(directory ?? ownImage, { bundle, checksum });
   if (requiresEligibleImage(options, env) && !image.manifest.releaseEligible) {
     const name = image.manifest.imageVersion;
     throw new Error(`The image ${name} is not eligible for release: releaseEligible is false.`);
   }
   return {
-    version: versionOf(env),
-    commit: commitOf(env),
+    version: readVersion(env),
+    commit: readCommit(env),
     release,
     testSeams,
     devEndpoint,
     fixedImage: testSeams || directory !== undefined,
-    embedding: embeddingOf(image),
+    embedding: toEmbedding(image),
   };
 }

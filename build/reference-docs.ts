@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { generate, stalePaths } from "./docs/generated-files.ts";
+import { findStalePaths, generate } from "./docs/generated-files.ts";
 import { ROOT, script } from "./script.ts";
 
 const USAGE = `Usage: bun run docs
@@ -12,7 +12,7 @@ await script(USAGE, async () => {
   parseArgs({ options: {} });
   const docs = join(ROOT, "docs");
   const generated = await generate();
-  for (const path of stalePaths(generated, docs)) {
+  for (const path of findStalePaths(generated, docs)) {
     const text = generated.get(path);
     if (text === undefined) rmSync(join(docs, path));
     else await Bun.write(join(docs, path), text);

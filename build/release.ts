@@ -5,7 +5,7 @@ import { writeChecksums } from "./release/checksums.ts";
 import { BUILD_RECORD, compilePlatforms, readBuildRecord } from "./release/compile-platforms.ts";
 import { replaceDirectory } from "./release/output-directory.ts";
 import { packagePlatforms, RELEASE_MANIFEST } from "./release/package-platforms.ts";
-import { PLATFORMS, platformsNamed } from "./release/platforms.ts";
+import { PLATFORMS, selectPlatforms } from "./release/platforms.ts";
 import { requireMinisign, sign } from "./release/signature.ts";
 import { ROOT, script, UsageError } from "./script.ts";
 
@@ -52,7 +52,7 @@ await script(USAGE, async () => {
   const { values } = parseArgs({ options: OPTIONS });
   checkCombination(Object.keys(values));
   const { "sign-key": secretKey, "compile-only": compileOnly } = values;
-  const platforms = values.target ? platformsNamed(values.target) : PLATFORMS;
+  const platforms = values.target ? selectPlatforms(values.target) : PLATFORMS;
   const outdir = resolve(values.outdir ?? join(ROOT, "dist", compileOnly ? "binaries" : "release"));
   if (secretKey !== undefined) requireMinisign(secretKey);
 

@@ -42,7 +42,7 @@ const WITHOUT_AN_ERROR = `- Exit ${SEMANTIC_FAILURE_EXIT_CODE}: the program itse
 - Exit 1: an attempt of a matrix failed. Its outcome's \`failureCode\` is a code from this page, or one of the
   [matrix's own](matrix.md#results).`;
 
-function codeRows(): string[][] {
+function tabulateCodes(): string[][] {
   return Object.entries(errorTable).map(([name, kind]) => [
     code(name),
     String(kind.exitCode),
@@ -53,7 +53,7 @@ function codeRows(): string[][] {
   ]);
 }
 
-export function errorsPage(): string {
+export function renderErrorsPage(): string {
   return page("Errors", [
     INTRODUCTION,
     fenced("text", describeProblem(EXAMPLE)),
@@ -65,7 +65,7 @@ export function errorsPage(): string {
     ),
     table(["With", "The object is"], PLACES),
     "## Codes",
-    table(["Code", "Exit", "Retryable", "Boundary", "Meaning", "Next step"], codeRows()),
+    table(["Code", "Exit", "Retryable", "Boundary", "Meaning", "Next step"], tabulateCodes()),
     "## Failures with no error object",
     WITHOUT_AN_ERROR,
   ]);

@@ -1,23 +1,23 @@
 // Every generated file of the manual, and how a directory differs from them.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { errorsPage } from "./errors-page.ts";
-import { jsonSchemas } from "./json-schemas.ts";
-import { optionsPage } from "./options-page.ts";
+import { renderErrorsPage } from "./errors-page.ts";
+import { renderJsonSchemas } from "./json-schemas.ts";
+import { renderOptionsPage } from "./options-page.ts";
 
 /** Texts, by their path in docs/. */
 export type Generated = ReadonlyMap<string, string>;
 
 export async function generate(): Promise<Generated> {
   return new Map([
-    ["options.md", await optionsPage()],
-    ["errors.md", errorsPage()],
-    ...jsonSchemas().map(([name, text]) => [`schemas/${name}`, text] as const),
+    ["options.md", await renderOptionsPage()],
+    ["errors.md", renderErrorsPage()],
+    ...renderJsonSchemas().map(([name, text]) => [`schemas/${name}`, text] as const),
   ]);
 }
 
 /** The paths that are missing, out of date, or in schemas/ and no longer generated. */
-export function stalePaths(generated: Generated, docs: string): string[] {
+export function findStalePaths(generated: Generated, docs: string): string[] {
   const schemas = join(docs, "schemas");
   const present = existsSync(schemas) ? readdirSync(schemas).map((name) => `schemas/${name}`) : [];
   return [...new Set([...generated.keys(), ...present])].filter((path) => {

@@ -33,20 +33,20 @@ const FORMATS = new Map<Format, string>([
   [service.serviceEventSchema, "One JSONL line of `prose cli run submit` or `watch`."],
 ]);
 
-function titleOf(format: Format): string {
+function getTitle(format: Format): string {
   return format.shape.schema.def.values.join();
 }
 
 /** `runner-result` for `openprose.runner-result/1`. */
-function nameOf(format: Format): string {
-  return titleOf(format).replace(/^openprose\.|\/1$/g, "");
+function getFileStem(format: Format): string {
+  return getTitle(format).replace(/^openprose\.|\/1$/g, "");
 }
 
 function toJsonSchema(format: Format, description: string): object {
   // A format inside another goes under `$defs`, so that each file stands alone.
   const metadata = z.registry<{ id: string }>();
   for (const other of FORMATS.keys()) {
-    if (other !== format) metadata.add(other, { id: nameOf(other) });
+    if (other !== format) metadata.add(other, { id: getFileStem(other) });
   }
   const { $schema, ...rest } = z.toJSONSchema(format, {
     metadata,
@@ -57,13 +57,13 @@ function toJsonSchema(format: Format, description: string): object {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
     },
   });
-  return { $schema, title: titleOf(format), description, ...rest };
+  return { $schema, title: getTitle(format), description, ...rest };
 }
 
 /** The text of each file, by its name. */
-export function jsonSchemas(): [string, string][] {
+export function renderJsonSchemas(): [string, string][] {
   return [...FORMATS].map(([format, description]) => [
-    `${nameOf(format)}.json`,
+    `${getFileStem(format)}.json`,
     prettyJson(toJsonSchema(format, description)),
   ]);
 }

@@ -1,8 +1,8 @@
 // docs/options.md, from the settings table and the command tree.
-import { positionalsOf } from "../../src/cli/arguments.ts";
+import { listPositionals } from "../../src/cli/arguments.ts";
 import { completion } from "../../src/cli/commands/completion.ts";
 import { type Located, listCommands } from "../../src/cli/commands/tree.ts";
-import { type OptionEntry, optionEntries } from "../../src/cli/option-reference.ts";
+import { listOptionEntries, type OptionEntry } from "../../src/cli/option-reference.ts";
 import type { Setting } from "../../src/contract/setting.ts";
 import { harnesses } from "../../src/harness/list.ts";
 import { code, codeList, fenced, page, plain, table } from "./markdown.ts";
@@ -30,23 +30,23 @@ can instead save the output as \`prose\` in bash-completion's directory, as \`_p
 const COLUMNS = ["Flag", "Meaning", "Values", "Default", "Variables", "Config key", "Project file"];
 const TRUST = { refuse: "no", announce: "announced", allow: "yes" };
 
-function familiesWith(row: Setting): string {
+function nameFamilies(row: Setting): string {
   const owners = harnesses.filter(({ settings }) => settings.includes(row));
   return [...new Set(owners.map(({ family }) => family))].join(", ");
 }
 
-function valuesOf({ row, rows, choices }: OptionEntry): string {
+function describeValues({ row, rows, choices }: OptionEntry): string {
   if (row.shape === "switch") return "switch";
   if (rows.length > 1) {
     return rows
-      .map((one) => `${familiesWith(one)}: ${codeList(one.kind.choices ?? [])}`)
+      .map((one) => `${nameFamilies(one)}: ${codeList(one.kind.choices ?? [])}`)
       .join("; ");
   }
   const values = choices.length > 0 ? codeList(choices) : plain(row.kind.expected);
   return row.shape === "list" ? `${values}; repeatable` : values;
 }
 
-function defaultOf({ key, fallback }: Setting): string {
+function describeDefault({ key, fallback }: Setting): string {
   const presets = harnesses.flatMap(({ id, defaults }) =>
     defaults?.[key] ? `${code(defaults[key])} for ${id}` : [],
   );
@@ -54,7 +54,7 @@ function defaultOf({ key, fallback }: Setting): string {
 }
 
 /** Asks each row's own rule about each value that it can take. */
-function trustOf({ row, rows }: OptionEntry): string {
+function describeTrust({ row, rows }: OptionEntry): string {
   if (row.flagOnly) return "no";
   const verdicts = rows.flatMap(({ kind, inProjectFile }) =>
     (kind.choices ?? [kind.hint]).map((value) => ({
@@ -69,46 +69,46 @@ function trustOf({ row, rows }: OptionEntry): string {
   return (groups.size === 1 ? [...groups.keys()] : [TRUST.allow, ...exceptions]).join("; ");
 }
 
-function optionRow(entry: OptionEntry): string[] {
+function renderOptionRow(entry: OptionEntry): string[] {
   const { row, hint, variables } = entry;
   return [
     code(`--${row.flag} ${hint.includes("|") ? "VALUE" : hint}`.trimEnd()),
     plain(row.help),
-    valuesOf(entry),
-    defaultOf(row),
+    describeValues(entry),
+    describeDefault(row),
     codeList(variables),
     row.flagOnly ? "" : code(row.key),
-    trustOf(entry),
+    describeTrust(entry),
   ];
 }
 
-function optionSections(): string[] {
-  const groups = Map.groupBy(optionEntries(), ({ families }) => families.join(", "));
+function renderOptionSections(): string[] {
+  const groups = Map.groupBy(listOptionEntries(), ({ families }) => families.join(", "));
   return [...groups].flatMap(([families, entries]) => [
     `## For ${families || "every harness"}`,
-    table(COLUMNS, entries.map(optionRow)),
+    table(COLUMNS, entries.map(renderOptionRow)),
   ]);
 }
 
-function commandRow({ path, command }: Located): string[] {
-  const positionals = positionalsOf(command).map(([name, { required = true, multiple }]) => {
+function renderCommandRow({ path, command }: Located): string[] {
+  const positionals = listPositionals(command).map(([name, { required = true, multiple }]) => {
     const word = name.toUpperCase() + (multiple ? "..." : "");
     return required ? word : `[${word}]`;
   });
   return [code([...path, ...positionals].join(" ")), plain(command.meta.description)];
 }
 
-export async function optionsPage(): Promise<string> {
+export async function renderOptionsPage(): Promise<string> {
   const presets = harnesses
     .filter(({ id, family }) => id !== family)
     .map(({ id, family }) => `- ${code(id)} takes the options of ${code(family)}.`);
   const commands = (await listCommands()).filter(({ command }) => command.run);
   return page("Options and commands", [
     [INTRODUCTION, ...presets].join("\n"),
-    ...optionSections(),
+    ...renderOptionSections(),
     "## Commands",
     COMMANDS,
-    table(["`prose cli …`", "Does"], commands.map(commandRow)),
+    table(["`prose cli …`", "Does"], commands.map(renderCommandRow)),
     "## Shell completion",
     COMPLETION,
     fenced("sh", completion.examples ?? []),

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { messageOf } from "../../src/contract/errors.ts";
-import { bundleOf, checksumOf } from "../../src/kernel/image/bundle.ts";
+import { encodeBundle, formatChecksum } from "../../src/kernel/image/bundle.ts";
 import { readImage } from "../../src/kernel/image/directory.ts";
 import type { Image } from "../../src/kernel/image/image.ts";
 
@@ -11,14 +11,14 @@ export interface Evidence {
 }
 
 /** The image in a directory, once it agrees with its manifest and with the evidence. */
-export function checkedImage(directory: string, { bundle, checksum }: Evidence = {}): Image {
+export function readCheckedImage(directory: string, { bundle, checksum }: Evidence = {}): Image {
   try {
     const image = readImage(directory);
-    const bytes = bundleOf(image);
+    const bytes = encodeBundle(image);
     if (bundle !== undefined && !bytes.equals(readFileSync(bundle))) {
       throw new Error(`${bundle} is not its bundle.`);
     }
-    const expected = checksumOf(bytes).trim();
+    const expected = formatChecksum(bytes).trim();
     if (checksum !== undefined && readFileSync(checksum, "utf8").trim() !== expected) {
       throw new Error(`${checksum} does not hold the digest of its bundle, ${expected}.`);
     }

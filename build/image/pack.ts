@@ -1,7 +1,7 @@
 // Makes an image of one Markdown kernel.
 import { join } from "node:path";
 import { readImage } from "../../src/kernel/image/directory.ts";
-import { type ImageFiles, payloadDigests, sealedManifest } from "../../src/kernel/image/image.ts";
+import { digestPayloads, type ImageFiles, sealManifest } from "../../src/kernel/image/image.ts";
 import { MANIFEST_PATH, MAX_FILE_BYTES } from "../../src/kernel/image/manifest.ts";
 import { kernelText } from "../../src/kernel/markdown-kernel.ts";
 import { InputError, readFileUpTo } from "../../src/platform/bounded-input.ts";
@@ -72,7 +72,7 @@ export function packKernel(path: string, { version, releaseEligible }: PackOptio
     .set(oneFieldFraming.path, FRAMING);
   for (const payload of payloads) files.set(payload.path, payload.text);
 
-  const manifest = sealedManifest({
+  const manifest = sealManifest({
     files,
     manifest: {
       ...base.manifest,
@@ -82,7 +82,7 @@ export function packKernel(path: string, { version, releaseEligible }: PackOptio
       semanticSourceRevision: revision,
       purpose: "canonical-language-runtime",
       releaseEligible,
-      ...payloadDigests(payloads),
+      ...digestPayloads(payloads),
       oneFieldFraming: { ...oneFieldFraming, id: "openprose.one-field-framing/1" },
       terminalEnvelope: { ...terminalEnvelope, schemaId: SCHEMA_ID },
     },

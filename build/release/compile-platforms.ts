@@ -7,7 +7,7 @@ import { buildBinaries } from "../binaries.ts";
 import { type BuildOptions, resolveProfile } from "../profile.ts";
 import { execute, prettyJson, ROOT } from "../script.ts";
 import { BUN_VERSION } from "./lock-file.ts";
-import { type Platform, runtimeFor } from "./platforms.ts";
+import { type Platform, prepareRuntime } from "./platforms.ts";
 
 export const BUILD_RECORD = "build.json";
 const RECORD_FORMAT = "openprose.release-build/1";
@@ -23,7 +23,7 @@ const recordSchema = z.object({
 
 export type BuildRecord = z.infer<typeof recordSchema>;
 
-function checkedOutCommit(): string | undefined {
+function readCheckedOutCommit(): string | undefined {
   if (!existsSync(join(ROOT, ".git"))) return undefined;
   const commit = execute(["git", "rev-parse", "HEAD"], ROOT).trim();
   const changes = execute(["git", "status", "--porcelain", "--untracked-files=no"], ROOT);
@@ -46,14 +46,14 @@ export async function compilePlatforms(
     { "require-release-eligible": true, "image-dir": imageDirectory, bundle, checksum },
     {
       ...process.env,
-      OPENPROSE_BUILD_COMMIT: process.env.OPENPROSE_BUILD_COMMIT ?? checkedOutCommit(),
+      OPENPROSE_BUILD_COMMIT: process.env.OPENPROSE_BUILD_COMMIT ?? readCheckedOutCommit(),
     },
   );
   using _ = enterRoot();
   for (const platform of platforms) {
     console.error(`Compiling ${platform.id}`);
     const scratch = mkdtempSync(join(directory, "runtime-"));
-    await buildBinaries(profile, join(directory, platform.id), runtimeFor(platform, scratch));
+    await buildBinaries(profile, join(directory, platform.id), prepareRuntime(platform, scratch));
     rmSync(scratch, { recursive: true });
   }
   const { version, sha256 } = profile.embedding.kernel.image;

@@ -9,7 +9,7 @@ const FORBIDDEN = {
   "dev-endpoint code": ["OPENPROSE_API_URL", "custom endpoint"],
 };
 
-export function forbiddenContent(binary: Buffer): string[] {
+export function findForbiddenContent(binary: Buffer): string[] {
   // Bun stores a module as UTF-16 if it has a character beyond Latin-1.
   const holds = (text: string): boolean =>
     binary.includes(text) || binary.includes(Buffer.from(text, "utf16le"));

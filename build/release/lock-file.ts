@@ -20,7 +20,7 @@ export interface LockedPackage extends z.infer<typeof entrySchema> {
   path: string;
 }
 
-export function lockedPackages(): LockedPackage[] {
+export function readLockedPackages(): LockedPackage[] {
   const lock = lockSchema.parse(JSON.parse(readFileSync(join(ROOT, "package-lock.json"), "utf8")));
   return Object.entries(lock.packages)
     .filter(([path]) => path !== "")
@@ -28,6 +28,8 @@ export function lockedPackages(): LockedPackage[] {
 }
 
 /** The libraries that the bundler may draw on. Bun itself and type declarations are not such. */
-export function libraries(): LockedPackage[] {
-  return lockedPackages().filter(({ dev, name }) => !dev && !/^@(oven|types)\/|-types$/.test(name));
+export function listLibraries(): LockedPackage[] {
+  return readLockedPackages().filter(
+    ({ dev, name }) => !dev && !/^@(oven|types)\/|-types$/.test(name),
+  );
 }

@@ -5,10 +5,10 @@ import { sha256 } from "../../src/platform/digest.ts";
 import { shellWords } from "../../src/platform/shell-words.ts";
 import { prettyJson, ROOT } from "../script.ts";
 import { readBuildRecord } from "./compile-platforms.ts";
-import { forbiddenContent } from "./gate.ts";
-import { platformsNamed } from "./platforms.ts";
-import { sbom, thirdPartyNotices } from "./sbom.ts";
-import { type Member, tarGz } from "./tar.ts";
+import { findForbiddenContent } from "./gate.ts";
+import { selectPlatforms } from "./platforms.ts";
+import { buildSbom, renderThirdPartyNotices } from "./sbom.ts";
+import { type Member, packTarGz } from "./tar.ts";
 
 export const RELEASE_MANIFEST = "release-manifest.json";
 
@@ -23,22 +23,24 @@ Put prose and prose-agents-sdk in the same directory on your PATH. Then try:
   prose --harness claude-sdk --permission-mode acceptEdits run examples/hello.prose.md
 `;
 
-function publicExecutable(directory: string, path: string): Member {
+function readPublicExecutable(directory: string, path: string): Member {
   const content = readFileSync(join(directory, path));
-  const findings = forbiddenContent(content);
+  const findings = findForbiddenContent(content);
   if (findings.length === 0) return { path, content, executable: true };
   throw new Error(`${join(directory, path)} cannot be released: it holds ${findings.join(", ")}.`);
 }
 
-function archive(binaries: string, platform: string, version: string, outdir: string): object {
+function writeArchive(binaries: string, platform: string, version: string, outdir: string): object {
   console.error(`Archiving ${platform}`);
-  const executables = EXECUTABLES.map((name) => publicExecutable(join(binaries, platform), name));
+  const executables = EXECUTABLES.map((name) =>
+    readPublicExecutable(join(binaries, platform), name),
+  );
   const name = `openprose-prose-cli-bun-${version}-${platform}`;
-  const bytes = tarGz(name, [
+  const bytes = packTarGz(name, [
     ...executables,
     ...FROM_REPOSITORY.map((path) => ({ path, content: readFileSync(join(ROOT, path)) })),
     { path: "README.txt", content: Buffer.from(README) },
-    { path: "THIRD-PARTY-NOTICES.txt", content: Buffer.from(thirdPartyNotices()) },
+    { path: "THIRD-PARTY-NOTICES.txt", content: Buffer.from(renderThirdPartyNotices()) },
   ]);
   writeFileSync(join(outdir, `${name}.tar.gz`), bytes);
   return {
@@ -50,7 +52,7 @@ function archive(binaries: string, platform: string, version: string, outdir: st
   };
 }
 
-function installScript(downloadUrl: string | undefined): string {
+function renderInstallScript(downloadUrl: string | undefined): string {
   const script = readFileSync(join(ROOT, "build/install.sh"), "utf8");
   if (downloadUrl === undefined) return script;
   return script.replace(/^RELEASE_URL=$/m, (line) => line + shellWords([downloadUrl]));
@@ -58,10 +60,10 @@ function installScript(downloadUrl: string | undefined): string {
 
 export function packagePlatforms(binaries: string, outdir: string, downloadUrl?: string): void {
   const { platforms: ids, ...build } = readBuildRecord(binaries);
-  const platforms = platformsNamed(ids);
-  const archives = platforms.map(({ id }) => archive(binaries, id, build.version, outdir));
+  const platforms = selectPlatforms(ids);
+  const archives = platforms.map(({ id }) => writeArchive(binaries, id, build.version, outdir));
   const manifest = { ...build, schema: "openprose.release-manifest/1", archives };
   writeFileSync(join(outdir, RELEASE_MANIFEST), prettyJson(manifest));
-  writeFileSync(join(outdir, "sbom.cdx.json"), prettyJson(sbom(build.version, platforms)));
-  writeFileSync(join(outdir, "install.sh"), installScript(downloadUrl), { mode: 0o755 });
+  writeFileSync(join(outdir, "sbom.cdx.json"), prettyJson(buildSbom(build.version, platforms)));
+  writeFileSync(join(outdir, "install.sh"), renderInstallScript(downloadUrl), { mode: 0o755 });
 }

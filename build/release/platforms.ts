@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Runtime } from "../compile.ts";
 import { hostRuntimePackage } from "../npm/host.mjs";
 import { execute, ROOT, UsageError } from "../script.ts";
-import { BUN_VERSION, lockedPackages } from "./lock-file.ts";
+import { BUN_VERSION, readLockedPackages } from "./lock-file.ts";
 
 export interface Platform {
   id: string;
@@ -32,7 +32,7 @@ export function isHost({ runtimePackage }: Platform): boolean {
 }
 
 /** The named platforms, each once and in the table's order. */
-export function platformsNamed(ids: readonly string[]): Platform[] {
+export function selectPlatforms(ids: readonly string[]): Platform[] {
   const known = PLATFORMS.map(({ id }) => id);
   const unknown = ids.find((id) => !known.includes(id));
   if (unknown === undefined) return PLATFORMS.filter(({ id }) => ids.includes(id));
@@ -46,14 +46,14 @@ function download(name: string): string {
   mkdirSync(cache, { recursive: true });
   if (!existsSync(tarball)) execute(["npm", "pack", "--silent", `${name}@${BUN_VERSION}`], cache);
   const integrity = `sha512-${createHash("sha512").update(readFileSync(tarball)).digest("base64")}`;
-  if (integrity === lockedPackages().find((locked) => locked.name === name)?.integrity) {
+  if (integrity === readLockedPackages().find((locked) => locked.name === name)?.integrity) {
     return tarball;
   }
   throw new Error(`${tarball} is not the file in package-lock.json. Delete it and try again.`);
 }
 
 /** Unpacks the platform's Bun into `scratch`, unless it is the one that is running. */
-export function runtimeFor(platform: Platform, scratch: string): Runtime | undefined {
+export function prepareRuntime(platform: Platform, scratch: string): Runtime | undefined {
   if (Bun.version !== BUN_VERSION) {
     throw new Error(`A release needs Bun ${BUN_VERSION}, not ${Bun.version}. Run npm ci.`);
   }

@@ -3,10 +3,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { license, name as packageName } from "../../package.json";
 import { ROOT } from "../script.ts";
-import { BUN_VERSION, type LockedPackage, libraries, lockedPackages } from "./lock-file.ts";
+import { BUN_VERSION, type LockedPackage, listLibraries, readLockedPackages } from "./lock-file.ts";
 import type { Platform } from "./platforms.ts";
 
-function npmComponent(
+function describeComponent(
   type: string,
   { name, version, license, integrity }: Omit<LockedPackage, "path">,
 ): object {
@@ -24,28 +24,30 @@ function npmComponent(
 }
 
 /** It has no time and no serial number, so that it is reproducible. */
-export function sbom(version: string, platforms: readonly Platform[]): object {
-  const runtimes = lockedPackages().filter(({ name }) =>
+export function buildSbom(version: string, platforms: readonly Platform[]): object {
+  const runtimes = readLockedPackages().filter(({ name }) =>
     platforms.some(({ runtimePackage }) => runtimePackage === name),
   );
   return {
     bomFormat: "CycloneDX",
     specVersion: "1.6",
     version: 1,
-    metadata: { component: npmComponent("application", { name: packageName, version, license }) },
+    metadata: {
+      component: describeComponent("application", { name: packageName, version, license }),
+    },
     components: [
-      ...runtimes.map((runtime) => npmComponent("platform", runtime)),
-      ...libraries().map((library) => npmComponent("library", library)),
+      ...runtimes.map((runtime) => describeComponent("platform", runtime)),
+      ...listLibraries().map((library) => describeComponent("library", library)),
     ],
   };
 }
 
-export function thirdPartyNotices(): string {
+export function renderThirdPartyNotices(): string {
   const bun = `Bun ${BUN_VERSION} (MIT)
 
 The executables contain the Bun runtime, which links JavaScriptCore (LGPL-2) and other libraries.
 Their licences and sources are listed at https://github.com/oven-sh/bun.`;
-  const notices = libraries().map(({ name, version, license, path }) => {
+  const notices = listLibraries().map(({ name, version, license, path }) => {
     const texts = readdirSync(join(ROOT, path))
       .filter((file) => /^(licen[cs]e|notice)/i.test(file))
       .sort()

@@ -26,34 +26,34 @@ const AT = {
   prefix: 345,
 };
 
-function octal(value: number, digits: number): string {
+function formatOctal(value: number, digits: number): string {
   return `${value.toString(8).padStart(digits, "0")}\0`;
 }
 
-function header(directory: string, { path, content, executable }: Member): Buffer {
+function encodeHeader(directory: string, { path, content, executable }: Member): Buffer {
   const block = Buffer.alloc(BLOCK_BYTES);
   block.write(path, AT.name);
-  block.write(octal(executable ? 0o755 : 0o644, 7), AT.mode);
-  block.write(octal(0, 7), AT.uid);
-  block.write(octal(0, 7), AT.gid);
-  block.write(octal(content.length, 11), AT.size);
-  block.write(octal(MODIFIED_SECONDS, 11), AT.modified);
+  block.write(formatOctal(executable ? 0o755 : 0o644, 7), AT.mode);
+  block.write(formatOctal(0, 7), AT.uid);
+  block.write(formatOctal(0, 7), AT.gid);
+  block.write(formatOctal(content.length, 11), AT.size);
+  block.write(formatOctal(MODIFIED_SECONDS, 11), AT.modified);
   block.write("0", AT.type);
   block.write("ustar\x0000", AT.magic);
   block.write(directory, AT.prefix);
   // The checksum counts its own field as spaces.
   block.write(" ".repeat(8), AT.checksum);
   const sum = block.reduce((total, byte) => total + byte, 0);
-  block.write(octal(sum, 6), AT.checksum);
+  block.write(formatOctal(sum, 6), AT.checksum);
   return block;
 }
 
-export function tarGz(directory: string, members: readonly Member[]): Uint8Array {
+export function packTarGz(directory: string, members: readonly Member[]): Uint8Array {
   if (Buffer.byteLength(directory) > MAX_DIRECTORY_BYTES) {
     throw new Error(`${directory} is too long a name for an archive. Use a shorter version.`);
   }
   const blocks = members.flatMap((member) => [
-    header(directory, member),
+    encodeHeader(directory, member),
     member.content,
     Buffer.alloc((BLOCK_BYTES - (member.content.length % BLOCK_BYTES)) % BLOCK_BYTES),
   ]);

@@ -9,11 +9,11 @@ export function option(valueHint: string, description: string): Argument {
 
 export type Named = [name: string, argument: Argument];
 
-export function positionalsOf({ args = {} }: Command): Named[] {
+export function listPositionals({ args = {} }: Command): Named[] {
   return Object.entries(args).filter(([, { type }]) => type === "positional");
 }
 
-export function ownOptionsOf({ args = {} }: Command): Named[] {
+export function listOwnOptions({ args = {} }: Command): Named[] {
   return Object.entries(args).filter(([, { type }]) => type !== "positional");
 }
 

@@ -27,7 +27,7 @@ interface LateOption {
 /** Forwarding one of these would spend money that the user meant to save. */
 const COSTLY_IF_FORWARDED = /^(dry-run|max-.*)$/;
 
-function lateOptions(words: readonly string[]): LateOption[] {
+function findLateOptions(words: readonly string[]): LateOption[] {
   const end = words.includes("--") ? words.indexOf("--") : words.length;
   return words.slice(0, end).flatMap((word, index) => {
     const [, name = "", equals] = /^--([\w-]+)(?:(=)|$)/.exec(word) ?? [];
@@ -36,25 +36,32 @@ function lateOptions(words: readonly string[]): LateOption[] {
   });
 }
 
-function extract(words: readonly string[], late: readonly LateOption[]): [string[], string[]] {
+function separateOptions(
+  words: readonly string[],
+  late: readonly LateOption[],
+): [string[], string[]] {
   const taken = new Set(late.flatMap(({ index, length }) => [index, index + length - 1]));
   return [words.filter((_, at) => taken.has(at)), words.filter((_, at) => !taken.has(at))];
 }
 
-function forModel(before: readonly string[], options: Option[], words: string[]): CommandLine {
-  const late = lateOptions(words);
+function parseModelCommand(
+  before: readonly string[],
+  options: Option[],
+  words: string[],
+): CommandLine {
+  const late = findLateOptions(words);
   const costly = words[0] === "run" && late.find(({ name }) => COSTLY_IF_FORWARDED.test(name));
   if (costly) {
     throw invocationError(
       `--${costly.name} comes after the command, where it would go to the model and not take effect.`,
-      `Run: ${proseCommand([...before, ...extract(words, late).flat()])}`,
+      `Run: ${proseCommand([...before, ...separateOptions(words, late).flat()])}`,
     );
   }
   // The older SDK CLI's users write `prose run x.prose.md --harness claude-sdk`.
   const adopted = options.some(({ name }) => name === "harness")
     ? []
     : late.filter(({ name }) => name === "harness");
-  const [taken, rest] = extract(words, adopted);
+  const [taken, rest] = separateOptions(words, adopted);
   const harness = tokenize(taken, types).flatMap((token) =>
     token.kind === "option" ? checkOption(token, types) : [],
   );
@@ -75,7 +82,7 @@ export function parseCommandLine(argv: readonly string[]): CommandLine {
       const target = token.kind === "positional" ? "cli" : "model";
       return { options, words: argv.slice(token.index + 1), target, warnings: [] };
     } else {
-      return forModel(argv.slice(0, token.index), options, argv.slice(token.index));
+      return parseModelCommand(argv.slice(0, token.index), options, argv.slice(token.index));
     }
   }
   return { options, words: [], target: "model", warnings: [] };

@@ -1,7 +1,7 @@
 // The shape of a `prose cli …` command: citty's, with strict parsing and typed calls.
 import type { ArgDef } from "citty";
 import type { Problem } from "../contract/result.ts";
-import type { Given } from "../contract/setting.ts";
+import type { RawSetting } from "../contract/setting.ts";
 import type { Context } from "./context.ts";
 
 export type Argument = ArgDef & {
@@ -32,7 +32,7 @@ export class Call {
     /** The words that chose the command, after `cli`. */
     readonly path: readonly string[],
     /** The runner options, for `context.configure`. */
-    readonly flags: readonly Given[],
+    readonly flags: readonly RawSetting[],
     private readonly given: ReadonlyMap<string, readonly string[]>,
   ) {}
 

@@ -2,7 +2,7 @@ import { type Configuration, loadConfiguration } from "../config/load-configurat
 import type { Retrieval } from "../contract/kernel.ts";
 import type { Problem } from "../contract/result.ts";
 import type { Environment, Interrupts } from "../contract/runner.ts";
-import type { Given } from "../contract/setting.ts";
+import type { RawSetting } from "../contract/setting.ts";
 import { general, type OutputMode } from "../contract/settings.ts";
 import { printJson, printLines, printProblem, printStatus } from "../output/print.ts";
 import { settingsTable } from "./settings-table.ts";
@@ -18,7 +18,7 @@ export class Context {
     public mode: OutputMode,
   ) {}
 
-  async configure(flags: readonly Given[]): Promise<Configuration> {
+  async configure(flags: readonly RawSetting[]): Promise<Configuration> {
     const configuration = await loadConfiguration(settingsTable, flags, this.env);
     this.mode = configuration.settings.get(general.output);
     return configuration;

@@ -8,7 +8,7 @@ import { EventLog } from "../run/event-log.ts";
 import { parseCommandLine } from "./command-line.ts";
 import { Context } from "./context.ts";
 import { listenForInterrupts } from "./interrupts.ts";
-import { requestedMode } from "./output-mode.ts";
+import { readRequestedMode } from "./output-mode.ts";
 
 async function route(context: Context): Promise<number> {
   if (OPENPROSE_TEST_SEAMS && context.argv[0] === "--mock-harness") {
@@ -23,7 +23,7 @@ async function route(context: Context): Promise<number> {
   }
   if (line.target === "cli") return (await import("./operation.ts")).operate(line, context);
   if (has("help") || line.words.length === 0) {
-    printLines((await import("./help.ts")).runnerHelp());
+    printLines((await import("./help.ts")).renderRunnerHelp());
     return 0;
   }
   return (await import("./run-program.ts")).runProgram(line, context);
@@ -37,7 +37,7 @@ function report(error: Problem, context: Context): number {
 
 /** Runs one command line, and returns its exit code once its output is written. */
 export async function dispatch(argv: readonly string[], env: Environment): Promise<number> {
-  const context = new Context(argv, env, listenForInterrupts(), requestedMode(argv, env));
+  const context = new Context(argv, env, listenForInterrupts(), readRequestedMode(argv, env));
   let exitCode = await route(context).catch((error) => report(toProblem(error), context));
   await stdout.drained();
   // A reader may hang up, as `head` does. A result lost to a full disk is another matter.

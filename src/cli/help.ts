@@ -1,6 +1,6 @@
 import { renderUsage } from "citty";
 import type { Command } from "./command.ts";
-import { type OptionEntry, optionEntries } from "./option-reference.ts";
+import { listOptionEntries, type OptionEntry } from "./option-reference.ts";
 import { settingsTable } from "./settings-table.ts";
 
 const HELP_COLUMN = 32;
@@ -35,8 +35,8 @@ function describeOption({ row, hint }: OptionEntry): string[] {
   return [...head, ...more.map(indent)];
 }
 
-export function runnerHelp(): string[] {
-  const groups = Map.groupBy(optionEntries(), ({ families }) => families.join(", "));
+export function renderRunnerHelp(): string[] {
+  const groups = Map.groupBy(listOptionEntries(), ({ families }) => families.join(", "));
   return [
     INTRODUCTION,
     `\nHARNESSES\n  ${[...settingsTable.scopes.keys()].join(", ")}`,
@@ -48,9 +48,12 @@ export function runnerHelp(): string[] {
   ];
 }
 
-export async function commandHelp(command: Command, path: readonly string[]): Promise<string[]> {
+export async function renderCommandHelp(
+  command: Command,
+  path: readonly string[],
+): Promise<string[]> {
   const { meta, examples = [], runnerOptions = [], subCommands = {} } = command;
-  const taken = optionEntries().filter(
+  const taken = listOptionEntries().filter(
     ({ row }) => runnerOptions !== "all" && runnerOptions.includes(row.flag),
   );
   const args = {

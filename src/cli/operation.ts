@@ -9,7 +9,7 @@ import type { CommandLine } from "./command-line.ts";
 import { root } from "./commands/tree.ts";
 import type { Context } from "./context.ts";
 import { invocationError, tokenize } from "./options.ts";
-import { type Invoked, optionTypesOf, parseCall } from "./parse-call.ts";
+import { collectOptionTypes, type Invoked, parseCall } from "./parse-call.ts";
 
 async function descend(words: readonly string[]): Promise<Command[]> {
   const chain = [root];
@@ -23,7 +23,7 @@ async function descend(words: readonly string[]): Promise<Command[]> {
 }
 
 function wantsHelp({ command, leading, words }: Invoked): boolean {
-  const trailing = tokenize(words, optionTypesOf(command)).filter(
+  const trailing = tokenize(words, collectOptionTypes(command)).filter(
     (token) => token.kind === "option",
   );
   const asked = [...leading, ...trailing].some(({ name }) => name === "help");
@@ -33,7 +33,7 @@ function wantsHelp({ command, leading, words }: Invoked): boolean {
 async function invoke(invoked: Invoked, context: Context): Promise<number> {
   const { command, path, words } = invoked;
   if (wantsHelp(invoked)) {
-    printLines(await (await import("./help.ts")).commandHelp(command, path));
+    printLines(await (await import("./help.ts")).renderCommandHelp(command, path));
     return 0;
   }
   if (!command.run) {

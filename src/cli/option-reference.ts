@@ -1,5 +1,5 @@
 // The settings table as help, completions and the manual show it: one entry to a flag.
-import { allRows, type Setting } from "../contract/setting.ts";
+import { listRows, type Setting } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { harnesses } from "../harness/list.ts";
 import { settingsTable } from "./settings-table.ts";
@@ -17,7 +17,7 @@ export interface OptionEntry {
   families: string[];
 }
 
-function choicesOf(rows: readonly Setting[]): readonly string[] {
+function listChoices(rows: readonly Setting[]): readonly string[] {
   if (rows.includes(general.harness)) return [...settingsTable.scopes.keys()];
   if (rows.includes(general.authProfile)) {
     return [...new Set(harnesses.flatMap(({ authProfiles }) => authProfiles.map(({ id }) => id)))];
@@ -25,7 +25,7 @@ function choicesOf(rows: readonly Setting[]): readonly string[] {
   return rows.flatMap(({ kind, shape }) => (shape === "switch" ? [] : (kind.choices ?? [])));
 }
 
-function entryOf(row: Setting, rows: readonly Setting[]): OptionEntry {
+function buildEntry(row: Setting, rows: readonly Setting[]): OptionEntry {
   const aliases = harnesses.flatMap(({ variables = {} }) =>
     Object.entries(variables).flatMap(([name, target]) => (rows.includes(target) ? name : [])),
   );
@@ -33,14 +33,14 @@ function entryOf(row: Setting, rows: readonly Setting[]): OptionEntry {
   return {
     row,
     rows,
-    choices: choicesOf(rows),
+    choices: listChoices(rows),
     hint: row.shape === "switch" ? "" : rows.map(({ kind }) => kind.hint).join("|"),
     variables: [...new Set([...(row.variable ? [row.variable] : []), ...aliases])],
     families: [...new Set(owners.map(({ family }) => family))],
   };
 }
 
-export function optionEntries(): OptionEntry[] {
-  const byFlag = Map.groupBy(allRows(settingsTable), ({ flag }) => flag);
-  return [...byFlag.values()].flatMap((rows) => (rows[0] ? entryOf(rows[0], rows) : []));
+export function listOptionEntries(): OptionEntry[] {
+  const byFlag = Map.groupBy(listRows(settingsTable), ({ flag }) => flag);
+  return [...byFlag.values()].flatMap((rows) => (rows[0] ? buildEntry(rows[0], rows) : []));
 }

@@ -1,7 +1,7 @@
 // Reads options strictly. citty's own parser accepts unknown flags and drops repeated ones.
 import { parseArgs } from "node:util";
 import { RunnerError } from "../contract/errors.ts";
-import type { Given } from "../contract/setting.ts";
+import type { RawSetting } from "../contract/setting.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
 import { rowsByFlag } from "./settings-table.ts";
 
@@ -54,8 +54,8 @@ export function checkOption(token: Extract<Token, { kind: "option" }>, types: Op
 }
 
 /** Runner options as values for the resolver: lists gather, and otherwise the last one wins. */
-export function toFlags(options: readonly Option[]): Given[] {
-  return [...Map.groupBy(options, ({ name }) => name)].flatMap(([name, uses]): Given[] => {
+export function toFlags(options: readonly Option[]): RawSetting[] {
+  return [...Map.groupBy(options, ({ name }) => name)].flatMap(([name, uses]): RawSetting[] => {
     const row = rowsByFlag.get(name);
     if (!row) return [];
     if (row.once && uses.length > 1) {

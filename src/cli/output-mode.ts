@@ -3,7 +3,7 @@ import { general, type OutputMode } from "../contract/settings.ts";
 import { runnerOptionTypes, tokenize } from "./options.ts";
 
 /** The mode that argv and the variable ask for. It never fails: a bad argv is reported in it. */
-export function requestedMode(argv: readonly string[], env: Environment): OutputMode {
+export function readRequestedMode(argv: readonly string[], env: Environment): OutputMode {
   let requested = env.PROSE_OUTPUT;
   let inCli = false;
   let afterUnknownOption = false;

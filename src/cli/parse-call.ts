@@ -1,4 +1,4 @@
-import { type Named, ownOptionsOf, seeHelp } from "./arguments.ts";
+import { listOwnOptions, type Named, seeHelp } from "./arguments.ts";
 import { Call, type Command } from "./command.ts";
 import type { Context } from "./context.ts";
 import {
@@ -14,13 +14,13 @@ import {
 const ALWAYS_TAKEN = ["output", "no-color", "verbose", "help"];
 
 /** Every option that a command takes. Its own shadow the runner's. */
-export function optionTypesOf(command: Command): OptionTypes {
+export function collectOptionTypes(command: Command): OptionTypes {
   const { runnerOptions = [] } = command;
   const taken = Object.entries(runnerOptionTypes).filter(
     ([name]) =>
       runnerOptions === "all" || runnerOptions.includes(name) || ALWAYS_TAKEN.includes(name),
   );
-  const own = ownOptionsOf(command).map(([name, { type }]) => [
+  const own = listOwnOptions(command).map(([name, { type }]) => [
     name,
     { type: type === "boolean" ? "boolean" : "string" },
   ]);
@@ -55,7 +55,7 @@ export interface Invoked {
 export function parseCall({ command, path, leading, words }: Invoked, context: Context): Call {
   const name = `prose cli ${path.join(" ")}`;
   const action = seeHelp({ path });
-  const types = optionTypesOf(command);
+  const types = collectOptionTypes(command);
   const stray = leading.find((option) => !Object.hasOwn(types, option.name));
   if (stray) throw invocationError(`--${stray.name} does not apply to \`${name}\`.`, action);
 
@@ -80,7 +80,7 @@ export function parseCall({ command, path, leading, words }: Invoked, context: C
   }
   if (positionals.length > 0)
     throw invocationError(`\`${name}\` was given too many words.`, action);
-  const ownOptions = new Set(ownOptionsOf(command).map(([own]) => own));
+  const ownOptions = new Set(listOwnOptions(command).map(([own]) => own));
   return new Call(
     context,
     path,

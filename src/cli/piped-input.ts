@@ -19,7 +19,7 @@ export async function readPipedInput(interrupt: AbortSignal): Promise<string> {
 }
 
 /** A pipe cannot be looked into without waiting, but a redirected file can. */
-export function unreadInputWarnings(): Warning[] {
+export function warnOfUnreadInput(): Warning[] {
   const stats = fstatSync(0);
   if (!stats.isFile() || stats.size === 0) return [];
   const message = "Standard input is a file, but is not read. --stdin adds it to the task.";

@@ -9,7 +9,7 @@ import { exitCodeOf, isResult, run } from "../run/run.ts";
 import type { CommandLine } from "./command-line.ts";
 import type { Context } from "./context.ts";
 import { toFlags } from "./options.ts";
-import { readPipedInput, unreadInputWarnings } from "./piped-input.ts";
+import { readPipedInput, warnOfUnreadInput } from "./piped-input.ts";
 
 async function dryRun(
   request: RunRequest,
@@ -33,7 +33,7 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
   const { settings, cwd } = configuration;
   const { env, interrupts, mode, onLibraryProgress } = context;
   const stdin = settings.get(general.stdin) ? await readPipedInput(interrupts.stop) : undefined;
-  const warnings = [...line.warnings, ...(stdin === undefined ? unreadInputWarnings() : [])];
+  const warnings = [...line.warnings, ...(stdin === undefined ? warnOfUnreadInput() : [])];
   const request = {
     settings,
     cwd,

@@ -1,4 +1,4 @@
-import { allRows, type Setting, type SettingsTable } from "../contract/setting.ts";
+import { listRows, type Setting, type SettingsTable } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { hosted } from "../harness/hosted.ts";
 import { harnesses } from "../harness/list.ts";
@@ -10,5 +10,5 @@ export const settingsTable: SettingsTable = {
 };
 
 export const rowsByFlag: ReadonlyMap<string, Setting> = new Map(
-  allRows(settingsTable).map((row) => [row.flag, row]),
+  listRows(settingsTable).map((row) => [row.flag, row]),
 );

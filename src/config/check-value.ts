@@ -1,28 +1,29 @@
 import { RunnerError } from "../contract/errors.ts";
-import type { Given, Setting } from "../contract/setting.ts";
-import { nameOf } from "../contract/setting.ts";
+import type { RawSetting, Setting } from "../contract/setting.ts";
+import { nameSetting } from "../contract/setting.ts";
 
-export function invalid(given: Given, complaint: string, action?: string): RunnerError {
+export function settingError(given: RawSetting, complaint: string, action?: string): RunnerError {
   return new RunnerError("CONFIG_INVALID", {
-    reason: `${nameOf(given)} ${complaint}`,
+    reason: `${nameSetting(given)} ${complaint}`,
     source: given.source.location,
-    action: action ?? `Correct or remove ${nameOf(given)}; \`prose --help\` describes it.`,
+    action: action ?? `Correct or remove ${nameSetting(given)}; \`prose --help\` describes it.`,
   });
 }
 
-function checkItem(given: Given, row: Setting, item: unknown): unknown {
-  if (typeof item === "object") throw invalid(given, `must be ${row.kind.expected}`);
+function checkItem(given: RawSetting, row: Setting, item: unknown): unknown {
+  if (typeof item === "object") throw settingError(given, `must be ${row.kind.expected}`);
   const text = String(item);
-  if (text.trim() === "") throw invalid(given, "must not be empty");
-  if (text.includes("\uFFFD") || text.includes("\0")) throw invalid(given, "must be UTF-8 text");
+  if (text.trim() === "") throw settingError(given, "must not be empty");
+  if (text.includes("\uFFFD") || text.includes("\0"))
+    throw settingError(given, "must be UTF-8 text");
   const parsed = row.kind.schema().safeParse(text);
-  if (!parsed.success) throw invalid(given, `must be ${row.kind.expected}`);
+  if (!parsed.success) throw settingError(given, `must be ${row.kind.expected}`);
   return parsed.data;
 }
 
 /** The typed value. The error never repeats the text, which may be a misplaced secret. */
-export function checkValue(given: Given, row: Setting): unknown {
+export function checkValue(given: RawSetting, row: Setting): unknown {
   if (row.shape !== "list") return checkItem(given, row, given.value);
-  if (!Array.isArray(given.value)) throw invalid(given, 'must be a list, such as ["a", "b"]');
+  if (!Array.isArray(given.value)) throw settingError(given, 'must be a list, such as ["a", "b"]');
   return given.value.map((item) => checkItem(given, row, item));
 }

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Environment } from "../contract/runner.ts";
-import type { Given, Source } from "../contract/setting.ts";
+import type { RawSetting, Source } from "../contract/setting.ts";
 import { configDirectory } from "../platform/user-directories.ts";
 
-export function userConfigPath(env: Environment): string {
+export function locateUserConfig(env: Environment): string {
   return join(configDirectory(env), "cli.toml");
 }
 
@@ -17,9 +17,9 @@ export function findProjectConfig(directory: string): string | null {
   return findProjectConfig(parent);
 }
 
-export async function givenInFile(path: string, kind: Source["kind"]): Promise<Given[]> {
+export async function readConfigFile(path: string, kind: Source["kind"]): Promise<RawSetting[]> {
   if (!existsSync(path)) return [];
-  const { lineOfKey, readTomlFile } = await import("./toml-file.ts");
+  const { findKeyLine, readTomlFile } = await import("./toml-file.ts");
   const { text, table } = readTomlFile(path);
   const lines = text.split("\n");
   const directory = kind === "project-config" ? dirname(dirname(path)) : dirname(path);
@@ -31,7 +31,7 @@ export async function givenInFile(path: string, kind: Source["kind"]): Promise<G
       kind,
       // Looked up on demand: a file of many wrong keys is refused at the first.
       get location(): string {
-        return `${path}:${Math.max(1, lineOfKey(lines, key) + 1)}`;
+        return `${path}:${Math.max(1, findKeyLine(lines, key) + 1)}`;
       },
     },
   }));

@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { stringify } from "smol-toml";
 import { messageOf, RunnerError } from "../contract/errors.ts";
 import { writePrivateFile } from "../platform/private-files.ts";
-import { lineOfKey, parseToml, readTomlFile } from "./toml-file.ts";
+import { findKeyLine, parseToml, readTomlFile } from "./toml-file.ts";
 
 /** A value sets its key; undefined removes it. */
 export type Edits = Readonly<Record<string, string | undefined>>;
@@ -13,7 +13,7 @@ function applyEdits(path: string, text: string, edits: Edits): string {
   const lines = text === "" ? [] : text.replace(/\r?\n$/, "").split(/\r?\n/);
   for (const [key, value] of Object.entries(edits)) {
     const assignment = value === undefined ? "" : stringify({ [key]: value }).trim();
-    const index = lineOfKey(lines, key);
+    const index = findKeyLine(lines, key);
     if (index === -1) {
       if (assignment) lines.push(assignment);
       continue;

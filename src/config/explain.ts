@@ -14,7 +14,7 @@ const BASE_ROWS = [
   general.authProfile,
 ];
 
-function reportKey(key: string): string {
+function toCamelCase(key: string): string {
   return key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
 }
 
@@ -23,14 +23,14 @@ export function explain(configuration: Configuration): Explanation {
   const { cwd, projectConfigPath, userConfigPath, settings } = configuration;
   const values: Explanation["values"] = {};
   for (const row of BASE_ROWS) {
-    values[reportKey(row.key)] = {
+    values[toCamelCase(row.key)] = {
       value: settings.get<unknown>(row) ?? null,
       source: settings.source(row),
     };
   }
   for (const { key, value, source } of settings.given.values()) {
     if (key !== general.cwd.key && key !== general.dryRun.key) {
-      values[reportKey(key)] = { value, source };
+      values[toCamelCase(key)] = { value, source };
     }
   }
   const cwdSource = settings.given.get(general.cwd.key)?.source;

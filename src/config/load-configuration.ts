@@ -1,9 +1,9 @@
 import type { Environment } from "../contract/runner.ts";
-import type { Given, Settings, SettingsTable } from "../contract/setting.ts";
+import type { RawSetting, Settings, SettingsTable } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { realDirectory } from "../platform/real-directory.ts";
-import { checkValue, invalid } from "./check-value.ts";
-import { findProjectConfig, givenInFile, userConfigPath } from "./config-files.ts";
+import { checkValue, settingError } from "./check-value.ts";
+import { findProjectConfig, locateUserConfig, readConfigFile } from "./config-files.ts";
 import { resolveSettings } from "./resolve-settings.ts";
 
 export interface Configuration {
@@ -14,12 +14,12 @@ export interface Configuration {
   settings: Settings;
 }
 
-export function workspaceOf(flags: readonly Given[]): string {
+export function resolveWorkspace(flags: readonly RawSetting[]): string {
   const given = flags.find(({ key }) => key === general.cwd.key);
   if (!given) return process.cwd();
   const directory = realDirectory(String(checkValue(given, general.cwd)));
   if (directory) return directory;
-  throw invalid(
+  throw settingError(
     given,
     `names ${given.value}, which is not a directory`,
     "Create it, or name another.",
@@ -29,16 +29,16 @@ export function workspaceOf(flags: readonly Given[]): string {
 /** Resolves flags, then variables, then the project file, then the user file. */
 export async function loadConfiguration(
   table: SettingsTable,
-  flags: readonly Given[],
+  flags: readonly RawSetting[],
   env: Environment,
 ): Promise<Configuration> {
-  const cwd = workspaceOf(flags);
+  const cwd = resolveWorkspace(flags);
   const ignoreProject = flags.some(({ key }) => key === general.noProjectConfig.key);
   const project = ignoreProject ? null : findProjectConfig(cwd);
-  const user = userConfigPath(env);
+  const user = locateUserConfig(env);
   const files = [
-    ...(project ? await givenInFile(project, "project-config") : []),
-    ...(await givenInFile(user, "user-config")),
+    ...(project ? await readConfigFile(project, "project-config") : []),
+    ...(await readConfigFile(user, "user-config")),
   ];
   const settings = resolveSettings(table, { flags, env, files });
   return { cwd, projectConfigPath: project, userConfigPath: user, settings };

@@ -1,8 +1,8 @@
 import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import {
-  allRows,
-  type Given,
+  listRows,
+  type RawSetting,
   type Setting,
   Settings,
   type SettingsScope,
@@ -10,73 +10,74 @@ import {
 } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
-import { checkValue, invalid } from "./check-value.ts";
+import { checkValue, settingError } from "./check-value.ts";
 import { isSavedForAnother, leftOutWarning } from "./saved-access.ts";
 
 /** Everything that can set a value. Within a list, the first mention of a key wins. */
 export interface SettingSources {
   /** Rank above variables. */
-  flags: readonly Given[];
+  flags: readonly RawSetting[];
   env: Environment;
   /** Rank below variables. */
-  files: readonly Given[];
+  files: readonly RawSetting[];
 }
 
-function givenInVariable(env: Environment, name: string, row: Setting): Given[] {
+function readVariable(env: Environment, name: string, row: Setting): RawSetting[] {
   const text = env[name];
   if (text === undefined) return [];
   const value = row.shape === "list" ? text.split(",").flatMap((item) => item.trim() || []) : text;
   return [{ key: row.key, value, source: { kind: "environment", location: name } }];
 }
 
-function givenByScope(scope: SettingsScope, env: Environment): [Given[], Given[]] {
+function readScope(scope: SettingsScope, env: Environment): [RawSetting[], RawSetting[]] {
   // CI templates leave these empty to mean "not set".
   const variables = Object.entries(scope.variables ?? {}).flatMap(([name, row]) =>
-    env[name] ? givenInVariable(env, name, row) : [],
+    env[name] ? readVariable(env, name, row) : [],
   );
   const defaults = Object.entries(scope.defaults ?? {}).map(
-    ([key, value]): Given => ({ key, value, source: { kind: "default", location: "preset" } }),
+    ([key, value]): RawSetting => ({ key, value, source: { kind: "default", location: "preset" } }),
   );
   return [variables, defaults];
 }
 
-function chooseScope(table: SettingsTable, ranked: readonly Given[]): SettingsScope {
+function chooseScope(table: SettingsTable, ranked: readonly RawSetting[]): SettingsScope {
   const given = ranked.find(({ key }) => key === general.harness.key);
   const scope = table.scopes.get(String(given?.value ?? general.harness.fallback));
   if (given && !scope)
-    throw invalid(given, `must be one of: ${[...table.scopes.keys()].join(", ")}`);
+    throw settingError(given, `must be one of: ${[...table.scopes.keys()].join(", ")}`);
   return scope ?? { settings: [] };
 }
 
 /** Harnesses may give one key different choices, so take the row that knows this value. */
-function rowFor(given: Given, rows: readonly Setting[]): Setting {
+function findRow(given: RawSetting, rows: readonly Setting[]): Setting {
   const settable = rows.filter((row) => !row.flagOnly || given.source.kind === "flag");
   const named = settable.filter((row) => row.key === given.key);
   const row = named.find(({ kind }) => kind.choices?.includes(String(given.value))) ?? named[0];
   if (row) return row;
   const flagOnly = rows.find(({ key }) => key === given.key);
-  if (flagOnly) throw invalid(given, "is not a config key", `Pass --${flagOnly.flag} instead.`);
+  if (flagOnly)
+    throw settingError(given, "is not a config key", `Pass --${flagOnly.flag} instead.`);
   const guess = didYouMean(given.key, new Set(settable.map(({ key }) => key)));
-  throw invalid(given, "is not a known key", `${guess}Correct or remove it.`);
+  throw settingError(given, "is not a known key", `${guess}Correct or remove it.`);
 }
 
 /** A project file must not lift the user's own cap, or change who pays, unseen. */
-function overridesUser(given: Given, files: readonly Given[]): boolean {
+function overridesUser(given: RawSetting, files: readonly RawSetting[]): boolean {
   const own = files.find(({ key, source }) => key === given.key && source.kind === "user-config");
   return own !== undefined && String(own.value) !== String(given.value);
 }
 
 function checkTrust(
-  given: Given,
+  given: RawSetting,
   row: Setting,
   value: unknown,
-  files: readonly Given[],
+  files: readonly RawSetting[],
 ): Warning[] {
   if (given.source.kind !== "project-config") return [];
   const trust = row.inProjectFile?.(value);
   if (trust === "refuse") {
     const action = `Remove it there, and pass --${row.flag} or set it in your own config file.`;
-    throw invalid(given, "cannot be given this value by a project file", action);
+    throw settingError(given, "cannot be given this value by a project file", action);
   }
   const overriding = overridesUser(given, files) ? ", in place of your own value" : "";
   if (trust !== "announce" && !overriding) return [];
@@ -87,20 +88,20 @@ function checkTrust(
 /** Checks every value, overridden ones too, and picks the winner of each key. */
 export function resolveSettings(table: SettingsTable, sources: SettingSources): Settings {
   const { flags, env, files } = sources;
-  const rows = allRows(table);
+  const rows = listRows(table);
   const variables = rows.flatMap((row) =>
-    row.variable ? givenInVariable(env, row.variable, row) : [],
+    row.variable ? readVariable(env, row.variable, row) : [],
   );
   const scope = chooseScope(table, [...flags, ...variables, ...files]);
-  const [ownVariables, defaults] = givenByScope(scope, env);
+  const [ownVariables, defaults] = readScope(scope, env);
   const applicable = new Map([...table.general, ...scope.settings].map((row) => [row.key, row]));
 
-  const winners = new Map<string, Given>();
-  const inapplicable: Given[] = [];
+  const winners = new Map<string, RawSetting>();
+  const inapplicable: RawSetting[] = [];
   const warnings: Warning[] = [];
   for (const given of [...flags, ...ownVariables, ...variables, ...files, ...defaults]) {
     const wins = !winners.has(given.key);
-    const anyRow = rowFor(given, rows);
+    const anyRow = findRow(given, rows);
     const leftOut = wins && isSavedForAnother(given, files, scope, table);
     const row = (wins && !leftOut && applicable.get(given.key)) || anyRow;
     const value = checkValue(given, row);

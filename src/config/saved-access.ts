@@ -1,12 +1,16 @@
 // A file's permission mode and profile go with the harness that the file names.
 import type { Warning } from "../contract/result.ts";
-import type { Given, SettingsScope, SettingsTable } from "../contract/setting.ts";
+import type { RawSetting, SettingsScope, SettingsTable } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 
 export const ACCESS_KEYS = ["permission_mode", "native_profile"];
 
 /** Whether the harness of `scope` can use this value. */
-export function fits({ key, value }: Given, table: SettingsTable, scope?: SettingsScope): boolean {
+export function fits(
+  { key, value }: RawSetting,
+  table: SettingsTable,
+  scope?: SettingsScope,
+): boolean {
   return [...table.general, ...(scope?.settings ?? [])].some(
     (row) => row.key === key && (row.kind.choices?.includes(String(value)) ?? true),
   );
@@ -14,8 +18,8 @@ export function fits({ key, value }: Given, table: SettingsTable, scope?: Settin
 
 /** Without this, a saved default would make `--harness OTHER` fail. */
 export function isSavedForAnother(
-  given: Given,
-  files: readonly Given[],
+  given: RawSetting,
+  files: readonly RawSetting[],
   scope: SettingsScope,
   table: SettingsTable,
 ): boolean {
@@ -28,7 +32,7 @@ export function isSavedForAnother(
   return fits(given, table, savedScope) && !fits(given, table, scope);
 }
 
-export function leftOutWarning({ key, source }: Given): Warning {
+export function leftOutWarning({ key, source }: RawSetting): Warning {
   const message = `${key} at ${source.location} was saved for another harness, and is left out.`;
   return { code: "SETTING_LEFT_OUT", message };
 }

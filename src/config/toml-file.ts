@@ -40,6 +40,6 @@ export function parseToml(path: string, text: string): TomlFile {
 }
 
 /** The index of the line that sets `key`, or opens a table of that name; -1 if none does. */
-export function lineOfKey(lines: readonly string[], key: string): number {
+export function findKeyLine(lines: readonly string[], key: string): number {
   return lines.findIndex((line) => /^\s*\[*\s*["']?([^\s"'=.\]]+)/.exec(line)?.[1] === key);
 }

@@ -67,7 +67,7 @@ const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h
 const LONGEST_DURATION_MS = 24 * 3_600_000;
 
 /** NaN unless `duration` is a positive whole number and a unit. */
-export function milliseconds(duration: string): number {
+export function toMilliseconds(duration: string): number {
   const [, amount, unit = ""] = /^([1-9]\d*)(ms|s|m|h)$/.exec(duration) ?? [];
   return Number(amount) * (UNIT_MS[unit] ?? Number.NaN);
 }
@@ -75,7 +75,7 @@ export function milliseconds(duration: string): number {
 export const duration: Kind<string> = {
   hint: "DUR",
   expected: "a whole number with a unit (ms, s, m or h), such as 90s, and at most 24h",
-  schema: () => z.string().check(z.refine((value) => milliseconds(value) <= LONGEST_DURATION_MS)),
+  schema: () => z.string().check(z.refine((value) => toMilliseconds(value) <= LONGEST_DURATION_MS)),
 };
 
 function isPlainHttpUrl(value: string): boolean {

@@ -24,7 +24,7 @@ export interface Setting<Value = unknown> {
 type Extras = Partial<Pick<Setting, "flag" | "variable" | "once" | "flagOnly" | "inProjectFile">>;
 type Row = Extras & { key: string; help: string };
 
-function named(row: Row): Row & Pick<Setting, "flag" | "variable"> {
+function addNames(row: Row): Row & Pick<Setting, "flag" | "variable"> {
   const variable = row.flagOnly ? null : `PROSE_${row.key.toUpperCase()}`;
   return { flag: row.key.replaceAll("_", "-"), variable, ...row };
 }
@@ -34,17 +34,17 @@ export function setting<Value>(
 ): Setting<Value>;
 export function setting<Value>(row: Row & { kind: Kind<Value> }): Setting<Value | undefined>;
 export function setting(row: Row & { kind: Kind<unknown>; fallback?: unknown }): Setting {
-  return { ...named(row), kind: row.kind, shape: "value", fallback: row.fallback };
+  return { ...addNames(row), kind: row.kind, shape: "value", fallback: row.fallback };
 }
 
 /** A flag that may be repeated. Lists have no variable. */
 export function listSetting<Item>(row: Row & { kind: Kind<Item> }): Setting<readonly Item[]> {
-  return { ...named(row), kind: row.kind, shape: "list", variable: null, fallback: [] };
+  return { ...addNames(row), kind: row.kind, shape: "list", variable: null, fallback: [] };
 }
 
 /** A flag without a value; `--no-NAME` turns the key NAME off. */
 export function switchSetting(row: Row & { kind: Kind<boolean> }): Setting<boolean> {
-  return { ...named(row), kind: row.kind, shape: "switch", fallback: false };
+  return { ...addNames(row), kind: row.kind, shape: "switch", fallback: false };
 }
 
 export interface Source {
@@ -54,7 +54,7 @@ export interface Source {
 }
 
 /** A value as the user gave it, not yet checked. */
-export interface Given {
+export interface RawSetting {
   key: string;
   value: unknown;
   source: Source;
@@ -78,7 +78,7 @@ export interface SettingsTable {
   scopes: ReadonlyMap<string, SettingsScope>;
 }
 
-export function allRows({ general, scopes }: SettingsTable): Setting[] {
+export function listRows({ general, scopes }: SettingsTable): Setting[] {
   return [...new Set([...general, ...[...scopes.values()].flatMap((scope) => scope.settings)])];
 }
 
@@ -86,9 +86,9 @@ export function allRows({ general, scopes }: SettingsTable): Setting[] {
 export class Settings {
   constructor(
     /** The winning value of each key that was given. */
-    readonly given: ReadonlyMap<string, Given>,
+    readonly given: ReadonlyMap<string, RawSetting>,
     /** Those that the chosen harness has no use for. A run refuses them. */
-    readonly inapplicable: readonly Given[] = [],
+    readonly inapplicable: readonly RawSetting[] = [],
     readonly warnings: readonly Warning[] = [],
   ) {}
 
@@ -109,6 +109,6 @@ export class Settings {
 }
 
 /** A flag or variable is called by its own name, a line of a file by its key. */
-export function nameOf({ key, source }: Given): string {
+export function nameSetting({ key, source }: RawSetting): string {
   return source.kind === "flag" || source.kind === "environment" ? source.location : key;
 }

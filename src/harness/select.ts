@@ -4,7 +4,7 @@ import { RunnerError } from "../contract/errors.ts";
 import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { Settings } from "../contract/setting.ts";
-import { nameOf } from "../contract/setting.ts";
+import { nameSetting } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import type { Configured } from "./adapter.ts";
 import { type Auth, chooseAuth, unusedKeyWarnings } from "./auth.ts";
@@ -38,7 +38,7 @@ function checkApplicable(harness: Harness, settings: Settings): void {
   const { key, source } = given;
   const owners = harnesses.filter((other) => other.settings.some((row) => row.key === key));
   throw new RunnerError("CONFIG_INVALID", {
-    reason: `${nameOf(given)} does not apply to ${harness.id}.`,
+    reason: `${nameSetting(given)} does not apply to ${harness.id}.`,
     source: source.location,
     action: `Remove it, or choose a harness that has it: ${owners.map(({ id }) => id).join(", ")}.`,
   });

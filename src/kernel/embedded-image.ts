@@ -2,6 +2,6 @@
 // module with the value for the image that was chosen and verified at build time.
 import { join } from "node:path";
 import { readImage } from "./image/directory.ts";
-import { embeddingOf } from "./image/embedding.ts";
+import { toEmbedding } from "./image/embedding.ts";
 
-export default embeddingOf(readImage(join(import.meta.dir, "images/echo-v0")));
+export default toEmbedding(readImage(join(import.meta.dir, "images/echo-v0")));

@@ -9,7 +9,7 @@ const RETRYABLE_STATUSES = [408, 429, 500, 502, 503, 504];
 
 export type Stage = "entry" | "descriptor" | "inventory" | "kernel" | "library";
 
-export interface Reply {
+export interface OriginResponse {
   status: number;
   location: string | null;
   body: Uint8Array;
@@ -48,7 +48,7 @@ export async function request(
   path: string,
   maxBytes: number,
   signal: AbortSignal,
-): Promise<Reply> {
+): Promise<OriginResponse> {
   try {
     const { status, headers, body } = await fetch(KERNEL_ORIGIN + path, {
       headers: { "User-Agent": "OpenProse/0.1" },

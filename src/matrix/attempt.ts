@@ -9,14 +9,14 @@ import { Redactor } from "../platform/redaction.ts";
 import { unlessAborted } from "../platform/timers.ts";
 import { removeDirectory } from "../process/remove-directory.ts";
 import { isResult, run } from "../run/run.ts";
-import { addSpending, type Budget, NOTHING_SPENT, spendingOf } from "./budget.ts";
+import { AttemptLog } from "./attempt-log.ts";
+import { addSpending, type Budget, NOTHING_SPENT, toSpending } from "./budget.ts";
 import { type Checked, runCheck } from "./check.ts";
-import { unusable } from "./directory.ts";
+import { directoryError } from "./directory.ts";
 import { OUTCOME_FORMAT, type Outcome } from "./formats.ts";
-import { type AttemptName, attemptPath } from "./names.ts";
+import { type AttemptName, toAttemptPath } from "./names.ts";
 import type { ReadyPair, Surroundings } from "./preflight.ts";
-import type { Progress } from "./progress.ts";
-import { Transcript } from "./transcript.ts";
+import type { MatrixProgress } from "./progress.ts";
 import { copyWorkspace, type Workspace } from "./workspace.ts";
 
 const FIRST_BACKOFF_MS = 1000;
@@ -31,22 +31,22 @@ export interface Attempt extends AttemptName {
 }
 
 /** What the attempts of one command share. */
-export interface Shared extends Surroundings {
+export interface SharedByAttempts extends Surroundings {
   retries: number;
   budget: Budget;
-  progress: Progress;
+  progress: MatrixProgress;
 }
 
-interface Try extends Pick<Outcome, "result" | "toolCalls"> {
+interface TryResult extends Pick<Outcome, "result" | "toolCalls"> {
   error: Problem | undefined;
 }
 
 /** Doubles, with up to half again by chance, so that parallel attempts do not return together. */
-export function backoffMs(retries: number, chance: number): number {
+export function computeBackoffMs(retries: number, chance: number): number {
   return Math.min(FIRST_BACKOFF_MS * 2 ** retries, LONGEST_BACKOFF_MS) * (1 + chance / 2);
 }
 
-function settingsIn(directory: string, settings: Settings): Settings {
+function adaptSettings(directory: string, settings: Settings): Settings {
   const given = new Map(settings.given);
   const set = (row: Setting, value: unknown): unknown =>
     given.set(row.key, { key: row.key, value, source: settings.source(row) });
@@ -56,28 +56,32 @@ function settingsIn(directory: string, settings: Settings): Settings {
   return new Settings(given, settings.inapplicable, settings.warnings);
 }
 
-async function tryOnce(attempt: Attempt, directory: string, shared: Shared): Promise<Try> {
+async function tryOnce(
+  attempt: Attempt,
+  directory: string,
+  shared: SharedByAttempts,
+): Promise<TryResult> {
   const { budget, progress, interrupts } = shared;
   const { settings, task, plan } = attempt.pair;
-  await using transcript = new Transcript(directory, (event) => {
-    if (event.kind === "usage.observed") budget.observe(attempt, spendingOf(event.usage));
+  await using log = new AttemptLog(directory, (event) => {
+    if (event.kind === "usage.observed") budget.observe(attempt, toSpending(event.usage));
     if (event.kind === "tool.started") progress.doing(attempt, `${event.tool} ${event.summary}`);
   });
   const request = {
-    settings: settingsIn(directory, settings()),
+    settings: adaptSettings(directory, settings()),
     cwd: join(directory, "workspace"),
     argv: task.argv,
     env: { ...shared.env, [GIT_CEILING]: directory },
     kernel: plan.kernel,
     interrupts,
   };
-  const ending = await run(request, transcript);
+  const ending = await run(request, log);
   const result = isResult(ending) ? ending : null;
-  budget.settle(attempt, spendingOf(result?.usage));
+  budget.settle(attempt, toSpending(result?.usage));
   return {
     result,
     error: isResult(ending) ? ending.error : ending,
-    toolCalls: transcript.toolCalls,
+    toolCalls: log.toolCalls,
   };
 }
 
@@ -85,7 +89,7 @@ async function tryOnce(attempt: Attempt, directory: string, shared: Shared): Pro
 async function score(
   attempt: Attempt,
   directory: string,
-  { env, interrupts, progress }: Shared,
+  { env, interrupts, progress }: SharedByAttempts,
 ): Promise<Checked | null | undefined> {
   const { check, settings, plan } = attempt.pair;
   if (!check) return null;
@@ -106,7 +110,7 @@ async function score(
   return { ...checked, output: output.slice(-MAX_CHECK_OUTPUT_CHARACTERS).toWellFormed() };
 }
 
-function runFailure(
+function describeRunFailure(
   error: Problem | undefined,
   result: RunResult | null,
 ): { code: string; reason: string } | undefined {
@@ -116,22 +120,23 @@ function runFailure(
 }
 
 /** Removes what an earlier command left of this attempt and its retries. */
-function clear(directory: string): void {
+function clearAttempt(directory: string): void {
   const stale = [directory];
   while (existsSync(`${directory}.try-${stale.length}`)) {
     stale.push(`${directory}.try-${stale.length}`);
   }
   const stuck = stale.reverse().find((path) => !removeDirectory(path));
-  if (stuck) throw unusable(`${stuck} cannot be removed.`, "Remove it, then repeat the command.");
+  if (stuck)
+    throw directoryError(`${stuck} cannot be removed.`, "Remove it, then repeat the command.");
 }
 
 /** Tries until one stands. Undefined if interrupted. */
-async function persist(
+async function runWithRetries(
   attempt: Attempt,
   source: Workspace,
   directory: string,
-  shared: Shared,
-): Promise<(Try & Pick<Outcome, "retries" | "spent">) | undefined> {
+  shared: SharedByAttempts,
+): Promise<(TryResult & Pick<Outcome, "retries" | "spent">) | undefined> {
   const { budget, progress, interrupts } = shared;
   let spent = NOTHING_SPENT;
   for (let retries = 0; ; retries++) {
@@ -139,11 +144,11 @@ async function persist(
     if (interrupts.stop.aborted) return undefined;
     const tried = await tryOnce(attempt, directory, shared);
     if (tried.error?.code === "CANCELLED") return undefined;
-    spent = addSpending(spent, spendingOf(tried.result?.usage));
+    spent = addSpending(spent, toSpending(tried.result?.usage));
     const last = { ...tried, retries, spent };
     if (!tried.error?.retryable || retries === shared.retries || budget.exhausted()) return last;
 
-    const waitMs = backoffMs(retries, Math.random());
+    const waitMs = computeBackoffMs(retries, Math.random());
     progress.retrying(attempt, tried.error.code, waitMs);
     await unlessAborted(interrupts.stop, Bun.sleep(waitMs));
     if (interrupts.stop.aborted) return undefined;
@@ -157,14 +162,14 @@ async function persist(
 export async function runAttempt(
   attempt: Attempt,
   source: Workspace,
-  shared: Shared,
+  shared: SharedByAttempts,
 ): Promise<Outcome | undefined> {
-  const directory = join(shared.out, attemptPath(attempt));
-  clear(directory);
-  const last = await persist(attempt, source, directory, shared);
+  const directory = join(shared.out, toAttemptPath(attempt));
+  clearAttempt(directory);
+  const last = await runWithRetries(attempt, source, directory, shared);
   if (!last) return undefined;
   const { error, ...facts } = last;
-  const failedRun = runFailure(error, last.result);
+  const failedRun = describeRunFailure(error, last.result);
   const checked = failedRun ? null : await score(attempt, directory, shared);
   if (checked === undefined) return undefined;
   const failure = failedRun ?? checked?.failure;

@@ -4,7 +4,7 @@ import type { Spending } from "./formats.ts";
 
 export const NOTHING_SPENT: Spending = { tokens: null, cost: null };
 
-export function spendingOf(usage: RunResult["usage"] | undefined): Spending {
+export function toSpending(usage: RunResult["usage"] | undefined): Spending {
   if (usage?.status !== "authoritative") return NOTHING_SPENT;
   return { tokens: usage.totalTokens, cost: usage.cost };
 }
@@ -20,7 +20,7 @@ export interface Caps {
   maxTokens?: number;
 }
 
-function reached(cap: string, limit: number | undefined, sum: number | null): Problem | undefined {
+function checkCap(cap: string, limit: number | undefined, sum: number | null): Problem | undefined {
   // Ten times 0.1 must reach 1.
   const used = Number((sum ?? 0).toFixed(9));
   if (limit === undefined || used < limit) return undefined;
@@ -60,8 +60,8 @@ export class Budget {
   exhausted(): Problem | undefined {
     const { tokens, cost } = this.used;
     return (
-      reached("--max-cost", this.caps.maxCost, cost) ??
-      reached("--max-tokens", this.caps.maxTokens, tokens)
+      checkCap("--max-cost", this.caps.maxCost, cost) ??
+      checkCap("--max-tokens", this.caps.maxTokens, tokens)
     );
   }
 }

@@ -2,7 +2,7 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import type { Environment } from "../contract/runner.ts";
-import { milliseconds } from "../contract/setting-kinds.ts";
+import { toMilliseconds } from "../contract/setting-kinds.ts";
 import { pickVariables } from "../harness/auth.ts";
 import { BASICS } from "../harness/child-environment.ts";
 import { findOnPath } from "../harness/discovery.ts";
@@ -12,7 +12,7 @@ import { unlessAborted } from "../platform/timers.ts";
 import type { Captured } from "../process/guardian-protocol.ts";
 import { withSite } from "../run/site.ts";
 import type { Case } from "./matrix-file.ts";
-import { fileDigest } from "./workspace.ts";
+import { digestFile } from "./workspace.ts";
 
 const RELATIVE = /^\.\.?\//;
 const SCRIPT = /\.(sh|bash|py|[cm]?[jt]s|rb|pl)$/;
@@ -32,7 +32,7 @@ export interface Checked {
   failure?: { code: "CHECK_FAILED" | "CHECK_TIMEOUT"; reason: string };
 }
 
-function fileBeside(directory: string, word: string): string | undefined {
+function findFileBeside(directory: string, word: string): string | undefined {
   try {
     const path = resolve(directory, word);
     return statSync(path).isFile() ? path : undefined;
@@ -43,7 +43,7 @@ function fileBeside(directory: string, word: string): string | undefined {
 
 function findProgram(task: Case, word: string, directory: string, env: Environment): string {
   const bare = !word.includes("/");
-  const program = fileBeside(directory, word) ?? (bare ? findOnPath(word, env) : undefined);
+  const program = findFileBeside(directory, word) ?? (bare ? findOnPath(word, env) : undefined);
   if (!program) {
     const complaint = `names ${word}, which is not ${bare ? "on PATH or " : ""}a file beside the matrix file`;
     throw task.section.reject("check", complaint, `Give its path from ${directory}.`);
@@ -66,9 +66,9 @@ async function checkStart(task: Case, program: string): Promise<void> {
 }
 
 /** The suite's own file that an argument means, as in `["python3", "score.py"]`, if any. */
-function suiteFile(task: Case, word: string, directory: string): string | undefined {
+function findSuiteFile(task: Case, word: string, directory: string): string | undefined {
   const [relative, script] = [RELATIVE.test(word), SCRIPT.test(word)];
-  const file = relative || script ? fileBeside(directory, word) : undefined;
+  const file = relative || script ? findFileBeside(directory, word) : undefined;
   if (file || !relative || !script || /\s/.test(word)) return file;
   const complaint = `names ${word}, which is not a file beside the matrix file`;
   const action = "Correct the path, or leave out ./ if it is a file in the attempt's workspace.";
@@ -83,12 +83,12 @@ export async function findCheck(
   if (!task.check) return undefined;
   const [first = "", ...rest] = task.check.words;
   const program = findProgram(task, first, directory, env);
-  const ownProgram = fileBeside(directory, first);
+  const ownProgram = findFileBeside(directory, first);
   if (ownProgram) await checkStart(task, program);
-  const files = rest.map((word) => suiteFile(task, word, directory));
+  const files = rest.map((word) => findSuiteFile(task, word, directory));
   // An interpreter from PATH is the machine's, and would differ between shards.
   const own = [ownProgram, ...files].flatMap((path) => path ?? []);
-  const contents = await Promise.all(own.map(fileDigest));
+  const contents = await Promise.all(own.map(digestFile));
   return {
     argv: [program, ...rest.map((word, index) => files[index] ?? word)],
     timeout: task.check.timeout,
@@ -96,7 +96,7 @@ export async function findCheck(
   };
 }
 
-function failureOf(captured: Captured, check: Check, late: boolean): Checked["failure"] {
+function describeFailure(captured: Captured, check: Check, late: boolean): Checked["failure"] {
   const { code, signal, failure } = captured;
   if (code === 0) return undefined;
   if (failure && late) {
@@ -122,12 +122,12 @@ export function runCheck(
       TMPDIR: directory.temporary,
       ...variables,
     };
-    const limitMs = milliseconds(check.timeout);
+    const limitMs = toMilliseconds(check.timeout);
     const deadline = performance.now() + limitMs;
     const running = guardian.capture({ argv: check.argv, cwd, env: own }, limitMs);
     const captured = await unlessAborted(stop, running);
     if (!captured) return undefined;
-    const failure = failureOf(captured, check, performance.now() >= deadline);
+    const failure = describeFailure(captured, check, performance.now() >= deadline);
     return { exitCode: captured.code, output: captured.output.trim(), failure };
   });
 }

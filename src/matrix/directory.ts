@@ -15,31 +15,31 @@ export const REPORTS = { junit: "junit.xml", markdown: "summary.md", html: "repo
 
 const WRITTEN = [OUTCOMES, SUPERSEDED, SNAPSHOTS, "attempts", ...Object.values(REPORTS)];
 
-export function unusable(reason: string, action?: string): RunnerError {
+export function directoryError(reason: string, action?: string): RunnerError {
   return new RunnerError("MATRIX_DIRECTORY_UNUSABLE", { reason, action });
 }
 
 /** A failed system call, such as a write to a full disk, is no fault of ours. */
 export function blameDirectory(error: unknown): unknown {
   if (!systemErrorCode(error)) return error;
-  return unusable(
+  return directoryError(
     messageOf(error),
     "Check its permissions and free space, then repeat the command.",
   );
 }
 
 /** The real path that a directory has, or will have once it is made. */
-export function futurePath(path: string): string {
+export function resolveFuturePath(path: string): string {
   const absolute = resolve(path);
   if (existsSync(absolute)) return realpathSync(absolute);
-  return join(futurePath(dirname(absolute)), basename(absolute));
+  return join(resolveFuturePath(dirname(absolute)), basename(absolute));
 }
 
 export function readManifest(directory: string): Manifest | undefined {
   const path = join(directory, MANIFEST);
   const manifest = readStored(path, manifestSchema);
   if (manifest || !existsSync(path)) return manifest;
-  throw unusable(
+  throw directoryError(
     `${path} cannot be read as ${MANIFEST_FORMAT}.`,
     "Use the version of prose that wrote it, or name another directory.",
   );
@@ -53,7 +53,7 @@ export function writeManifest(directory: string, manifest: Manifest): void {
 export function checkOwnership(directory: string): void {
   if (existsSync(join(directory, MANIFEST))) return;
   const taken = WRITTEN.find((name) => existsSync(join(directory, name)));
-  if (taken) throw unusable(`${directory} has a ${taken} that no matrix run wrote.`);
+  if (taken) throw directoryError(`${directory} has a ${taken} that no matrix run wrote.`);
 }
 
 /**
@@ -71,7 +71,7 @@ export function lockDirectory(directory: string): Disposable {
   } catch (error) {
     lock.close();
     if (systemErrorCode(error) !== "SQLITE_BUSY") throw error;
-    throw unusable(
+    throw directoryError(
       `Another command is writing ${directory}.`,
       "Wait for it to end, or give this one its own --out.",
     );

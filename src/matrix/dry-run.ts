@@ -4,16 +4,16 @@ import { describeProblem } from "../output/print.ts";
 import { columns, counted } from "../output/text.ts";
 import { shellWords } from "../platform/shell-words.ts";
 import type { MatrixPlan } from "./formats.ts";
-import { attemptKey } from "./names.ts";
-import { attemptsInShard } from "./pairs.ts";
-import { obstaclesOf, type Plan } from "./plan.ts";
+import { toAttemptKey } from "./names.ts";
+import { listShardAttempts } from "./pairs.ts";
+import { listObstacles, type SuitePlan } from "./plan.ts";
 
-export function planReport(plan: Plan, reused: ReadonlySet<string>): MatrixPlan {
+export function buildPlanReport(plan: SuitePlan, reused: ReadonlySet<string>): MatrixPlan {
   const pairs = plan.selected.map((pair) => {
     const ready = pair.blocked ? undefined : pair;
     const settings = pair.settings();
     const name = { case: pair.case, cell: pair.cell };
-    const attempts = attemptsInShard(pair.position, plan.repeat, plan.shard);
+    const attempts = listShardAttempts(pair.position, plan.repeat, plan.shard);
     return {
       ...name,
       harness: settings.get(general.harness),
@@ -24,7 +24,7 @@ export function planReport(plan: Plan, reused: ReadonlySet<string>): MatrixPlan 
       kernelSha256: ready?.plan.kernel.sha256 ?? null,
       check: ready?.check?.argv ?? null,
       attempts: attempts.length,
-      reused: attempts.filter((attempt) => reused.has(attemptKey({ ...name, attempt }))).length,
+      reused: attempts.filter((attempt) => reused.has(toAttemptKey({ ...name, attempt }))).length,
       blockingError: pair.blocked ?? null,
     };
   });
@@ -67,7 +67,7 @@ function describeCases({ pairs }: MatrixPlan): string[] {
   return columns([["CASE", "TO RUN", "REUSED", "CHECK"], ...rows]);
 }
 
-export function describePlan(plan: Plan, report: MatrixPlan): string[] {
+export function describePlan(plan: SuitePlan, report: MatrixPlan): string[] {
   const { attempts, reused, readiness, shard } = report;
   const scope = shard ? ` in shard ${shard.index}/${shard.count}` : "";
   return [
@@ -78,6 +78,6 @@ export function describePlan(plan: Plan, report: MatrixPlan): string[] {
     `${counted(attempts, "attempt")}${scope}: ${reused} reused, ${attempts - reused} to run.`,
     `Status: ${readiness}; no model was started.`,
     ...report.warnings.map(({ message }) => `Warning: ${message}`),
-    ...obstaclesOf(plan).flatMap((problem) => ["", ...describeProblem(problem)]),
+    ...listObstacles(plan).flatMap((problem) => ["", ...describeProblem(problem)]),
   ];
 }

@@ -3,7 +3,7 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import * as z from "zod/mini";
 import { readTomlFile } from "../config/toml-file.ts";
-import { allRows, type Given, type SettingsTable } from "../contract/setting.ts";
+import { listRows, type RawSetting, type SettingsTable } from "../contract/setting.ts";
 import * as kind from "../contract/setting-kinds.ts";
 import { realDirectory } from "../platform/real-directory.ts";
 import { Section } from "./section.ts";
@@ -37,7 +37,7 @@ const checkWords = words('["./score.sh"]');
 
 export interface Cell {
   name: string;
-  settings: Given[];
+  settings: RawSetting[];
   section: Section;
 }
 
@@ -53,19 +53,23 @@ export interface Matrix {
   /** Where its relative paths start. */
   directory: string;
   repeat: number;
-  defaults: Given[];
+  defaults: RawSetting[];
   cells: Cell[];
   cases: Case[];
 }
 
-interface Reading {
+interface FileContext {
   directory: string;
   settingKeys: readonly string[];
   /** With their dashes. */
   runnerOptions: ReadonlySet<string>;
 }
 
-function settingsIn(section: Section, own: readonly string[], reading: Reading): Given[] {
+function readSettings(
+  section: Section,
+  own: readonly string[],
+  reading: FileContext,
+): RawSetting[] {
   if (section.has("repeat")) {
     throw section.reject("repeat", "is misplaced", "Move it above the first table of the file.");
   }
@@ -75,8 +79,8 @@ function settingsIn(section: Section, own: readonly string[], reading: Reading):
   return section.given(reading.settingKeys, reading.directory);
 }
 
-function readCell(section: Section, reading: Reading, own: readonly string[] = []): Cell {
-  const settings = settingsIn(section, ["name", ...own], reading);
+function readCell(section: Section, reading: FileContext, own: readonly string[] = []): Cell {
+  const settings = readSettings(section, ["name", ...own], reading);
   return { name: section.read("name", name), settings, section };
 }
 
@@ -93,7 +97,7 @@ function readCheck(section: Section): Case["check"] {
 }
 
 /** A `--model` or `--max-cost` here would go to the model, and the suite would run without it. */
-function readArgv(section: Section, { runnerOptions }: Reading): string[] {
+function readArgv(section: Section, { runnerOptions }: FileContext): string[] {
   const argv = section.read("argv", argvWords);
   if (argv[0] === "--" && argv.length > 1) return argv.slice(1);
   const stray = argv
@@ -108,7 +112,7 @@ function readArgv(section: Section, { runnerOptions }: Reading): string[] {
   );
 }
 
-function readCase(section: Section, reading: Reading): Case {
+function readCase(section: Section, reading: FileContext): Case {
   const common = readCell(section, reading, CASE_KEYS);
   const argv = readArgv(section, reading);
   const named = resolve(reading.directory, section.read("workspace", path));
@@ -121,7 +125,7 @@ function readCase(section: Section, reading: Reading): Case {
 }
 
 /** Names become directories, and some file systems take `A` and `a` for one. */
-function distinct<Named extends Cell>(all: Named[]): Named[] {
+function requireDistinctNames<Named extends Cell>(all: Named[]): Named[] {
   const seen = new Set<string>();
   for (const { name: taken, section } of all) {
     const folded = taken.toLowerCase();
@@ -133,7 +137,7 @@ function distinct<Named extends Cell>(all: Named[]): Named[] {
 
 export function readMatrix(file: string, table: SettingsTable): Matrix {
   const top = Section.top(readTomlFile(resolve(file)));
-  const settable = allRows(table).filter((row) => !row.flagOnly);
+  const settable = listRows(table).filter((row) => !row.flagOnly);
   const settingKeys = [...new Set(settable.map(({ key }) => key))];
   const loose = settingKeys.find((key) => top.has(key));
   if (loose) throw top.reject(loose, "is outside any table", "Move it under [defaults].");
@@ -146,14 +150,14 @@ export function readMatrix(file: string, table: SettingsTable): Matrix {
     const complaint = `times the cells and cases is ${attempts} attempts, past the limit of ${MAX_ATTEMPTS}`;
     throw top.reject("repeat", complaint, "Lower it, or split the file.");
   }
-  const runnerOptions = new Set(allRows(table).map(({ flag }) => `--${flag}`));
+  const runnerOptions = new Set(listRows(table).map(({ flag }) => `--${flag}`));
   const reading = { directory: realpathSync(dirname(resolve(file))), settingKeys, runnerOptions };
   return {
     title: basename(file),
     directory: reading.directory,
     repeat: times,
-    defaults: settingsIn(top.table("defaults"), [], reading),
-    cells: distinct(cells.map((section) => readCell(section, reading))),
-    cases: distinct(cases.map((section) => readCase(section, reading))),
+    defaults: readSettings(top.table("defaults"), [], reading),
+    cells: requireDistinctNames(cells.map((section) => readCell(section, reading))),
+    cases: requireDistinctNames(cases.map((section) => readCase(section, reading))),
   };
 }

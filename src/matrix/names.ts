@@ -15,29 +15,34 @@ export interface AttemptName extends PairName {
 }
 
 /** Names hold no line feed, so keys cannot collide. */
-export function pairKey(name: PairName): string {
+export function toPairKey(name: PairName): string {
   return `${name.case}\n${name.cell}`;
 }
 
-export function attemptKey(name: AttemptName): string {
-  return `${pairKey(name)}\n${name.attempt}`;
+export function toAttemptKey(name: AttemptName): string {
+  return `${toPairKey(name)}\n${name.attempt}`;
 }
 
-export function pairLabel(name: PairName): string {
+export function labelPair(name: PairName): string {
   return `${name.case} on ${name.cell}`;
 }
 
-export function attemptLabel(name: AttemptName): string {
-  return `${pairLabel(name)} #${name.attempt}`;
+export function labelAttempt(name: AttemptName): string {
+  return `${labelPair(name)} #${name.attempt}`;
 }
 
 /** A name such as `openai/gpt-5` or `..` must still be one directory, and only its own. */
-function directoryName(name: string): string {
+function toDirectoryName(name: string): string {
   if (/^\w[\w.-]*$/.test(name)) return name;
   return `${name.replace(/\W+/g, "_").slice(0, MAX_SLUG_CHARACTERS)}+${sha256(name).slice(0, 8)}`;
 }
 
 /** Where an attempt's files are, within the results directory. */
-export function attemptPath(name: AttemptName): string {
-  return join("attempts", directoryName(name.case), directoryName(name.cell), `${name.attempt}`);
+export function toAttemptPath(name: AttemptName): string {
+  return join(
+    "attempts",
+    toDirectoryName(name.case),
+    toDirectoryName(name.cell),
+    `${name.attempt}`,
+  );
 }

@@ -4,7 +4,7 @@ import { open, rename } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { parseJson } from "../platform/canonical-json.ts";
-import { OUTCOMES, SUPERSEDED, unusable } from "./directory.ts";
+import { directoryError, OUTCOMES, SUPERSEDED } from "./directory.ts";
 import {
   OUTCOME_FORMAT,
   type Outcome,
@@ -58,7 +58,7 @@ export class OutcomeReader implements Disposable {
     const format = anyVersion.safeParse(value).data?.schema ?? OUTCOME_FORMAT;
     if (format !== OUTCOME_FORMAT) {
       const reason = `${this.#path} holds ${format}, which this version cannot read.`;
-      throw unusable(reason, "Upgrade prose, or name another directory.");
+      throw directoryError(reason, "Upgrade prose, or name another directory.");
     }
     return { span, text, outcome: storedOutcomeSchema.safeParse(value).data };
   }

@@ -1,11 +1,11 @@
 // A pair is one case on one cell. This gives each its settings, and picks those to run.
 import { isAbsolute } from "node:path";
-import { invalid } from "../config/check-value.ts";
+import { settingError } from "../config/check-value.ts";
 import { resolveSettings } from "../config/resolve-settings.ts";
 import { RunnerError } from "../contract/errors.ts";
 import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
-import { allRows, type Setting, type Settings, type SettingsTable } from "../contract/setting.ts";
+import { listRows, type Setting, type Settings, type SettingsTable } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
 import { isWithin } from "../platform/paths.ts";
@@ -34,7 +34,7 @@ function isAmong(rows: readonly { key: string }[], one: { key: string }): boolea
 function checkNativeLogName(settings: Settings): void {
   const given = settings.given.get(general.nativeLog.key);
   if (!given || /^(?!events\.jsonl$)[\w.-]+\.jsonl$/i.test(String(given.value))) return;
-  throw invalid(
+  throw settingError(
     given,
     "must be a bare file name that ends in .jsonl, other than events.jsonl",
     'Write native_log = "native.jsonl": each attempt keeps its own, beside its events.',
@@ -56,12 +56,12 @@ function listsDirectories(row: Setting): row is Setting<readonly string[]> {
 }
 
 /** Ranks flags, then the case, the cell and [defaults], then the rest of `outside`. */
-export function pairsOf(matrix: Matrix, table: SettingsTable, outside: Settings): Pair[] {
+export function buildPairs(matrix: Matrix, table: SettingsTable, outside: Settings): Pair[] {
   const machine = [...outside.given.values()]
     .filter((given) => isAmong(MACHINE_SETTINGS, given))
     .map((given) => ({ directory: process.cwd(), ...given }));
   const flags = machine.filter(({ source }) => source.kind === "flag");
-  const directoryRows = allRows(table).filter(listsDirectories);
+  const directoryRows = listRows(table).filter(listsDirectories);
   const resolve = (task: Case, cell: Cell): Settings => {
     const files = [...task.settings, ...cell.settings, ...matrix.defaults, ...machine];
     return resolveSettings(table, { flags, env: {}, files });
@@ -87,9 +87,13 @@ export function pairsOf(matrix: Matrix, table: SettingsTable, outside: Settings)
 }
 
 /** Names what someone set and may believe to be in effect. */
-export function unusedSettings(matrix: Matrix, table: SettingsTable, env: Environment): Warning[] {
+export function warnOfUnusedSettings(
+  matrix: Matrix,
+  table: SettingsTable,
+  env: Environment,
+): Warning[] {
   const variables = [
-    ...allRows(table).map((row) => [row.variable, row] as const),
+    ...listRows(table).map((row) => [row.variable, row] as const),
     ...[...table.scopes.values()].flatMap((scope) => Object.entries(scope.variables ?? {})),
   ]
     .filter(
@@ -108,7 +112,7 @@ export function unusedSettings(matrix: Matrix, table: SettingsTable, env: Enviro
 }
 
 /** The pairs whose case, cell or `case/cell` any of the patterns matches; all if there is none. */
-export function pick(pairs: readonly Pair[], patterns: readonly string[]): Pair[] {
+export function pickPairs(pairs: readonly Pair[], patterns: readonly string[]): Pair[] {
   const picked = new Set(patterns.length === 0 ? pairs : []);
   for (const pattern of patterns) {
     const glob = new Bun.Glob(pattern);
@@ -130,7 +134,7 @@ export function pick(pairs: readonly Pair[], patterns: readonly string[]): Pair[
 }
 
 /** Deals the file's attempts out in turn, so that the repeats of a slow pair are spread. */
-export function attemptsInShard(position: number, repeat: number, shard: Shard): number[] {
+export function listShardAttempts(position: number, repeat: number, shard: Shard): number[] {
   return Array.from({ length: repeat }, (_, index) => index + 1).filter(
     (attempt) => !shard || (position * repeat + attempt - 1) % shard.count === shard.index - 1,
   );

@@ -6,8 +6,8 @@ import type { Caps } from "./budget.ts";
 import { readManifest } from "./directory.ts";
 import { MANIFEST_FORMAT, type Manifest, type Shard } from "./formats.ts";
 import { readMatrix } from "./matrix-file.ts";
-import { attemptKey, pairKey } from "./names.ts";
-import { attemptsInShard, pairsOf, pick, unusedSettings } from "./pairs.ts";
+import { toAttemptKey, toPairKey } from "./names.ts";
+import { buildPairs, listShardAttempts, pickPairs, warnOfUnusedSettings } from "./pairs.ts";
 import {
   type BlockedPair,
   preflight,
@@ -27,7 +27,7 @@ export interface MatrixRequest extends Surroundings, Caps {
   fresh: boolean;
 }
 
-export interface Plan {
+export interface SuitePlan {
   title: string;
   repeat: number;
   shard: Shard;
@@ -40,31 +40,31 @@ export interface Plan {
   warnings: Warning[];
 }
 
-function readyPairs({ selected }: Pick<Plan, "selected">): ReadyPair[] {
+function listReadyPairs({ selected }: Pick<SuitePlan, "selected">): ReadyPair[] {
   return selected.flatMap((pair) => (pair.blocked ? [] : pair));
 }
 
-function cellWarnings(ready: readonly ReadyPair[]): Warning[] {
+function collectCellWarnings(ready: readonly ReadyPair[]): Warning[] {
   const all = ready.flatMap(({ cell, plan }) =>
     plan.warnings.map(({ code, message }) => ({ code, message: `${cell}: ${message}` })),
   );
   return [...new Map(all.map((warning) => [warning.message, warning])).values()];
 }
 
-function capWarnings({ maxCost }: Caps, uncounted: readonly string[]): Warning[] {
+function warnOfUncountedCost({ maxCost }: Caps, uncounted: readonly string[]): Warning[] {
   if (maxCost === undefined || uncounted.length === 0) return [];
   const message = `--max-cost cannot count ${uncounted.join(", ")}: the harness reports no cost. --max-tokens can.`;
   return [{ code: "COST_NOT_COUNTED", message }];
 }
 
-export async function planMatrix(request: MatrixRequest): Promise<Plan> {
+export async function planMatrix(request: MatrixRequest): Promise<SuitePlan> {
   const { table, outside, shard } = request;
   const matrix = readMatrix(request.file, table);
-  const pairs = pairsOf(matrix, table, outside);
-  const selected = await preflight(pick(pairs, request.only), matrix.directory, request);
-  const ready = readyPairs({ selected });
+  const pairs = buildPairs(matrix, table, outside);
+  const selected = await preflight(pickPairs(pairs, request.only), matrix.directory, request);
+  const ready = listReadyPairs({ selected });
   const attempts = ready.flatMap((pair) =>
-    attemptsInShard(pair.position, matrix.repeat, shard).map(
+    listShardAttempts(pair.position, matrix.repeat, shard).map(
       (attempt): Attempt => ({ case: pair.case, cell: pair.cell, attempt, pair }),
     ),
   );
@@ -75,20 +75,20 @@ export async function planMatrix(request: MatrixRequest): Promise<Plan> {
     title: matrix.title,
     repeat: matrix.repeat,
     shard,
-    known: pairs.map(pairKey),
+    known: pairs.map(toPairKey),
     selected,
     attempts: attempts.sort((a, b) => a.attempt - b.attempt),
     uncountedCells,
     warnings: [
-      ...unusedSettings(matrix, table, request.env),
-      ...cellWarnings(ready),
-      ...capWarnings(request, uncountedCells),
+      ...warnOfUnusedSettings(matrix, table, request.env),
+      ...collectCellWarnings(ready),
+      ...warnOfUncountedCost(request, uncountedCells),
     ],
   };
 }
 
 /** The first problem of each cell that cannot run, with the cell's name in it. */
-export function obstaclesOf({ selected }: Plan): Problem[] {
+export function listObstacles({ selected }: SuitePlan): Problem[] {
   const problems = new Map<string, Problem>();
   for (const { cell, case: task, blocked } of selected) {
     if (!blocked || problems.has(cell)) continue;
@@ -104,15 +104,15 @@ export interface Resumption {
 }
 
 /** Sets the plan against what the directory holds. It writes nothing. */
-export function resume(plan: Plan, { out, fresh }: MatrixRequest): Resumption {
+export function planResumption(plan: SuitePlan, { out, fresh }: MatrixRequest): Resumption {
   // A pair that --only passes over keeps its outcomes, until a command looks at it again.
   const earlier = readManifest(out)?.pairs ?? [];
-  const records = [...earlier, ...readyPairs(plan).map(({ record }) => record)];
-  const latest = new Map(records.map((record) => [pairKey(record), record]));
+  const records = [...earlier, ...listReadyPairs(plan).map(({ record }) => record)];
+  const latest = new Map(records.map((record) => [toPairKey(record), record]));
   const pairs = plan.known.flatMap((key) => latest.get(key) ?? []);
   const { title, repeat, shard } = plan;
   return {
     manifest: { schema: MANIFEST_FORMAT, title, repeat, shard, pairs },
-    reuse: reviewOutcomes(out, pairs, new Set(plan.attempts.map(attemptKey)), fresh),
+    reuse: reviewOutcomes(out, pairs, new Set(plan.attempts.map(toAttemptKey)), fresh),
   };
 }

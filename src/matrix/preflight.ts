@@ -11,11 +11,11 @@ import { isWithin } from "../platform/paths.ts";
 import { checkRun } from "../run/dry-run.ts";
 import type { ReadyPlan } from "../run/plan.ts";
 import { type Check, findCheck } from "./check.ts";
-import { unusable } from "./directory.ts";
+import { directoryError } from "./directory.ts";
 import type { PairRecord } from "./formats.ts";
 import type { Case } from "./matrix-file.ts";
 import { DISPLAY_SETTINGS, MACHINE_SETTINGS, type Pair } from "./pairs.ts";
-import { listWorkspace, type Workspace, workspaceDigest } from "./workspace.ts";
+import { digestWorkspace, listWorkspace, type Workspace } from "./workspace.ts";
 
 export interface Surroundings extends Omit<Retrieval, "settings"> {
   /** The results directory, with symlinks resolved. It may not exist yet. */
@@ -44,16 +44,16 @@ export function reportsCost({ plan }: ReadyPair): boolean {
   return plan.harness.settings.includes(shared.maxCost);
 }
 
-function without(settings: Settings, rows: readonly { key: string }[]): Settings {
+function omitSettings(settings: Settings, rows: readonly { key: string }[]): Settings {
   const given = [...settings.given].filter(([key]) => !rows.some((row) => row.key === key));
   return new Settings(new Map(given), settings.inapplicable);
 }
 
-function valuesOf({ given }: Settings): string {
+function serializeValues({ given }: Settings): string {
   return canonicalJson(Object.fromEntries([...given].map(([key, { value }]) => [key, value])));
 }
 
-async function remembered<Key, Value>(
+async function memoize<Key, Value>(
   memory: Map<Key, Value>,
   key: Key,
   find: () => Promise<Value>,
@@ -68,23 +68,23 @@ async function readSource(
   { out, interrupts }: Surroundings,
 ): Promise<Source> {
   if (root === out || isWithin(`${out}/attempts`, root)) {
-    throw unusable(`The results would overwrite the workspace ${root}.`);
+    throw directoryError(`The results would overwrite the workspace ${root}.`);
   }
   try {
     const workspace = listWorkspace(root, out);
-    return { workspace, digest: await workspaceDigest(workspace, interrupts.stop) };
+    return { workspace, digest: await digestWorkspace(workspace, interrupts.stop) };
   } catch (error) {
     const action = "Remove or repair what it names.";
     throw section.reject("workspace", `cannot be copied: ${messageOf(error)}`, action);
   }
 }
 
-function recordOf(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): PairRecord {
+function buildPairRecord(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): PairRecord {
   const { harnessVersion, kernel, selection } = plan;
   const settings = pair.settings();
   const libraryFreeParts = {
     argv: canonicalJson(pair.task.argv),
-    settings: valuesOf(without(settings, [...MACHINE_SETTINGS, ...DISPLAY_SETTINGS])),
+    settings: serializeValues(omitSettings(settings, [...MACHINE_SETTINGS, ...DISPLAY_SETTINGS])),
     workspace: source.digest,
     check: check?.digest ?? "",
     kernel: kernel.sha256 + kernel.image.sha256,
@@ -126,22 +126,20 @@ class Preflight {
   async examine(pair: Pair): Promise<ReadyPair | BlockedPair> {
     const { task } = pair;
     const { around, directory } = this;
-    const source = await remembered(this.#sources, task.workspace, () => readSource(task, around));
-    const check = await remembered(this.#checks, task, () =>
-      findCheck(task, directory, around.env),
-    );
-    const settings = without(pair.settings(), [general.expect, general.nativeLog]);
-    const key = canonicalJson([valuesOf(settings), task.workspace, kernelKey(settings)]);
-    const plan = await remembered(this.#plans, key, () => this.#plan(settings, task));
+    const source = await memoize(this.#sources, task.workspace, () => readSource(task, around));
+    const check = await memoize(this.#checks, task, () => findCheck(task, directory, around.env));
+    const settings = omitSettings(pair.settings(), [general.expect, general.nativeLog]);
+    const key = canonicalJson([serializeValues(settings), task.workspace, toKernelKey(settings)]);
+    const plan = await memoize(this.#plans, key, () => this.#plan(settings, task));
     if ("code" in plan) return { ...pair, blocked: plan };
-    const record = recordOf(pair, plan, source, check);
+    const record = buildPairRecord(pair, plan, source, check);
     return { ...pair, plan, workspace: source.workspace, check, record };
   }
 
   async #plan(settings: Settings, { argv, workspace: cwd }: Case): Promise<ReadyPlan | Problem> {
     const { env, interrupts, onLibraryProgress } = this.around;
-    if (interrupts.stop.aborted) throw cancellation(interrupts);
-    const key = kernelKey(settings);
+    if (interrupts.stop.aborted) throw cancellationError(interrupts);
+    const key = toKernelKey(settings);
     const kernel = this.#kernels.get(key);
     const request = { settings, cwd, argv, env, interrupts, onLibraryProgress, kernel };
     const plan = this.#kernelFaults.get(key) ?? (await checkRun(request).catch(toProblem));
@@ -155,12 +153,12 @@ class Preflight {
   }
 }
 
-function kernelKey(settings: Settings): string {
+function toKernelKey(settings: Settings): string {
   const given = settings.given.get(general.kernel.key);
   return canonicalJson([given?.directory, given?.value, settings.get(general.kernelSha256)]);
 }
 
-export function cancellation({ stop }: Interrupts): RunnerError {
+export function cancellationError({ stop }: Interrupts): RunnerError {
   return interrupted(stop, "Repeat the command to finish the rest.");
 }
 
@@ -173,6 +171,6 @@ export async function preflight(
   const checks = new Preflight(directory, around);
   const examined: (ReadyPair | BlockedPair)[] = [];
   for (const pair of pairs) examined.push(await checks.examine(pair));
-  if (around.interrupts.stop.aborted) throw cancellation(around.interrupts);
+  if (around.interrupts.stop.aborted) throw cancellationError(around.interrupts);
   return examined;
 }

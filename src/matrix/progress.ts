@@ -3,7 +3,7 @@ import { stderr } from "../output/sink.ts";
 import { harmless, oneLine, seconds } from "../output/text.ts";
 import type { Budget } from "./budget.ts";
 import type { Outcome } from "./formats.ts";
-import { type AttemptName, attemptLabel } from "./names.ts";
+import { type AttemptName, labelAttempt } from "./names.ts";
 import { describeSpending } from "./report/wording.ts";
 
 const REDRAW_INTERVAL_MS = 250;
@@ -11,20 +11,20 @@ const MAX_LIVE_ROWS = 8;
 // Without wrapping, each live row is one line however narrow the terminal, so it can be erased.
 const [NO_WRAP, WRAP, ERASE_LINE_ABOVE] = ["\x1b[?7l", "\x1b[?7h", "\x1b[A\x1b[2K"];
 
-export interface Course {
+export interface AttemptCounts {
   total: number;
   done: number;
   failed: number;
 }
 
 /** One line for each attempt that ends; on a terminal, also live rows below them. */
-export class Progress implements Disposable {
+export class MatrixProgress implements Disposable {
   readonly #running = new Map<AttemptName, { since: number; activity: string }>();
   readonly #timer: Timer | undefined;
   #drawnRows = 0;
 
   constructor(
-    private readonly course: Course,
+    private readonly course: AttemptCounts,
     private readonly budget: Budget,
     private live: boolean,
   ) {
@@ -42,7 +42,7 @@ export class Progress implements Disposable {
 
   retrying(attempt: AttemptName, code: string, waitMs: number): void {
     this.doing(attempt, "retrying");
-    this.#show([`${attemptLabel(attempt)}: ${code}, retrying in ${seconds(waitMs)}`]);
+    this.#show([`${labelAttempt(attempt)}: ${code}, retrying in ${seconds(waitMs)}`]);
   }
 
   /** Without an outcome, it was interrupted. */
@@ -55,7 +55,7 @@ export class Progress implements Disposable {
     const place = `[${String(course.done).padStart(String(course.total).length)}/${course.total}]`;
     const took = seconds(outcome.result?.timing.durationMs ?? 0);
     const verdict = outcome.passed ? "pass" : "FAIL";
-    const line = `${place} ${verdict} ${attemptLabel(attempt)} (${took}) ${outcome.failureCode ?? ""}`;
+    const line = `${place} ${verdict} ${labelAttempt(attempt)} (${took}) ${outcome.failureCode ?? ""}`;
     this.#show([line.trimEnd()]);
   }
 
@@ -65,7 +65,7 @@ export class Progress implements Disposable {
       .slice(0, MAX_LIVE_ROWS)
       .map(([attempt, { since, activity }]) => {
         const elapsed = seconds(performance.now() - since);
-        return `  ${attemptLabel(attempt)} [${elapsed}] ${oneLine(activity)}`;
+        return `  ${labelAttempt(attempt)} [${elapsed}] ${oneLine(activity)}`;
       });
     const counts = [`${done}/${total} done`, `${failed} failed`, `${this.#running.size} running`];
     return [[...counts, ...describeSpending(this.budget.used)].join(", "), ...rows];

@@ -1,7 +1,7 @@
 // Decides which of a directory's outcomes still stand.
 import { addSpending, NOTHING_SPENT } from "./budget.ts";
 import type { PairRecord, Spending, StoredOutcome } from "./formats.ts";
-import { attemptKey, pairKey } from "./names.ts";
+import { toAttemptKey, toPairKey } from "./names.ts";
 import { OutcomeReader } from "./outcomes.ts";
 
 export interface Reuse {
@@ -30,7 +30,7 @@ export function reviewOutcomes(
   wanted: ReadonlySet<string>,
   fresh: boolean,
 ): Reuse {
-  const pairs = new Map(records.map((record) => [pairKey(record), record]));
+  const pairs = new Map(records.map((record) => [toPairKey(record), record]));
   const [reused, kept] = [new Set<string>(), new Set<number>()];
   const reuse = { reused, kept, failed: 0, spent: NOTHING_SPENT, outdated: 0, damaged: 0 };
   using reader = new OutcomeReader(directory);
@@ -39,7 +39,7 @@ export function reviewOutcomes(
       reuse.damaged++;
       continue;
     }
-    const [key, pair] = [attemptKey(outcome), pairs.get(pairKey(outcome))];
+    const [key, pair] = [toAttemptKey(outcome), pairs.get(toPairKey(outcome))];
     if (!isCurrent(outcome, pair) || (wanted.has(key) && !ranAsPlanned(outcome, pair))) {
       reuse.outdated++;
     } else if (!wanted.has(key)) {

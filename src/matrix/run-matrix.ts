@@ -6,7 +6,7 @@ import type { Problem } from "../contract/result.ts";
 import { createNotices } from "../output/notices.ts";
 import { counted } from "../output/text.ts";
 import { removeDirectory } from "../process/remove-directory.ts";
-import { type Attempt, runAttempt, type Shared } from "./attempt.ts";
+import { type Attempt, runAttempt, type SharedByAttempts } from "./attempt.ts";
 import { Budget } from "./budget.ts";
 import {
   blameDirectory,
@@ -16,12 +16,12 @@ import {
   writeManifest,
 } from "./directory.ts";
 import type { Outcome } from "./formats.ts";
-import { attemptKey } from "./names.ts";
+import { toAttemptKey } from "./names.ts";
 import { openOutcomeLog } from "./outcomes.ts";
-import { type MatrixRequest, type Plan, type Resumption, resume } from "./plan.ts";
-import { cancellation } from "./preflight.ts";
-import { Progress } from "./progress.ts";
-import { collect } from "./report/collect.ts";
+import { type MatrixRequest, planResumption, type Resumption, type SuitePlan } from "./plan.ts";
+import { cancellationError } from "./preflight.ts";
+import { MatrixProgress } from "./progress.ts";
+import { collectResults } from "./report/collect.ts";
 import { type Published, publish } from "./report/publish.ts";
 import { copyWorkspace, type Workspace } from "./workspace.ts";
 
@@ -37,7 +37,7 @@ export interface Execution {
 type Job = [attempt: Attempt, source: Workspace];
 
 /** Attempts copy a snapshot, so that editing a program meanwhile changes none of them. */
-async function withSnapshots(
+async function takeSnapshots(
   attempts: readonly Attempt[],
   directory: string,
   stop: AbortSignal,
@@ -56,15 +56,15 @@ async function withSnapshots(
 }
 
 /** Returns why some were left, if any were. Attempts that have started always run to their end. */
-async function work(
+async function runJobs(
   jobs: readonly Job[],
   workers: number,
-  shared: Shared,
+  shared: SharedByAttempts,
   record: (outcome: Outcome) => Promise<void>,
 ): Promise<Problem | undefined> {
   const { interrupts, budget, progress } = shared;
   const interrupted = (): Problem | undefined =>
-    interrupts.stop.aborted ? cancellation(interrupts).problem : undefined;
+    interrupts.stop.aborted ? cancellationError(interrupts).problem : undefined;
   const queue = jobs.values();
   let halt: Problem | undefined;
   const worker = async (): Promise<void> => {
@@ -87,7 +87,7 @@ async function work(
   return halt;
 }
 
-function announce({ attempts, warnings }: Plan, { reuse }: Resumption): void {
+function announce({ attempts, warnings }: SuitePlan, { reuse }: Resumption): void {
   const notices = createNotices({ progress: true });
   const { reused, outdated, damaged } = reuse;
   for (const { message } of warnings) notices.warn(message);
@@ -100,23 +100,23 @@ function announce({ attempts, warnings }: Plan, { reuse }: Resumption): void {
 }
 
 async function runPending(
-  plan: Plan,
+  plan: SuitePlan,
   { reuse }: Resumption,
   request: MatrixRequest,
   execution: Execution,
 ): Promise<Problem | undefined> {
   const { env, interrupts, out } = request;
-  const pending = plan.attempts.filter((attempt) => !reuse.reused.has(attemptKey(attempt)));
+  const pending = plan.attempts.filter((attempt) => !reuse.reused.has(toAttemptKey(attempt)));
   const budget = new Budget(request, reuse.spent);
   const course = { total: plan.attempts.length, done: reuse.reused.size, failed: reuse.failed };
   await using log = await openOutcomeLog(out, reuse.kept);
-  using progress = new Progress(course, budget, execution.live);
+  using progress = new MatrixProgress(course, budget, execution.live);
   const shared = { env, interrupts, out, budget, progress, retries: execution.retries };
   const snapshots = join(out, SNAPSHOTS);
   removeDirectory(snapshots);
   try {
-    const jobs = await withSnapshots(pending, snapshots, interrupts.stop);
-    return await work(jobs, execution.jobs, shared, async (outcome) => {
+    const jobs = await takeSnapshots(pending, snapshots, interrupts.stop);
+    return await runJobs(jobs, execution.jobs, shared, async (outcome) => {
       await log.append(outcome);
       execution.onOutcome(outcome);
     });
@@ -127,19 +127,19 @@ async function runPending(
 
 /** Every pair of the plan must be ready. */
 export async function runMatrix(
-  plan: Plan,
+  plan: SuitePlan,
   request: MatrixRequest,
   execution: Execution,
 ): Promise<Published> {
   const { out } = request;
   using _ = lockDirectory(out);
-  const resumption = resume(plan, request);
+  const resumption = planResumption(plan, request);
   writeManifest(out, resumption.manifest);
   announce(plan, resumption);
   const error = await runPending(plan, resumption, request, execution);
-  using results = collect(
+  using results = collectResults(
     [{ directory: out, manifest: resumption.manifest }],
-    new Set(plan.attempts.map(attemptKey)),
+    new Set(plan.attempts.map(toAttemptKey)),
   );
   return publish(results, out, { reused: resumption.reuse.reused.size, error });
 }

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { lineOfKey, type TomlFile } from "../config/toml-file.ts";
+import { findKeyLine, type TomlFile } from "../config/toml-file.ts";
 import { RunnerError } from "../contract/errors.ts";
-import type { Given } from "../contract/setting.ts";
+import type { RawSetting } from "../contract/setting.ts";
 import type { Kind } from "../contract/setting-kinds.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
 
@@ -55,7 +55,7 @@ export class Section {
   }
 
   /** Those of `keys` that are set here, for the settings resolver. */
-  given(keys: readonly string[], directory: string): Given[] {
+  given(keys: readonly string[], directory: string): RawSetting[] {
     const locate = (key: string): string => this.#locate(key);
     return Object.entries(this.values)
       .filter(([key]) => keys.includes(key))
@@ -92,8 +92,8 @@ export class Section {
     const { header, file } = this;
     const lines = file.text.split("\n");
     const starts = lines.flatMap((line, at) => (HEADER.exec(line)?.[1] === header?.name ? at : []));
-    const start = header ? (starts[header.index] ?? lineOfKey(lines, header.name)) : 0;
-    const offset = this.has(key) ? lineOfKey(lines.slice(Math.max(0, start)), key) : 0;
+    const start = header ? (starts[header.index] ?? findKeyLine(lines, header.name)) : 0;
+    const offset = this.has(key) ? findKeyLine(lines.slice(Math.max(0, start)), key) : 0;
     return `${file.path}:${Math.max(0, start) + Math.max(0, offset) + 1}`;
   }
 }

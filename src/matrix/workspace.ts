@@ -25,7 +25,7 @@ export interface Workspace {
  * The target that a link gets in the copy. Undefined if it leads out: the copy then holds what it
  * leads to, since an agent could otherwise write through it to the original.
  */
-function targetInCopy(root: string, path: string, borrowed: boolean): string | undefined {
+function chooseLinkTarget(root: string, path: string, borrowed: boolean): string | undefined {
   const link = join(root, path);
   const target = readlinkSync(link);
   const staysInside = !isAbsolute(target) && isWithin(".", join(dirname(path), target));
@@ -52,7 +52,7 @@ function* walk(root: string, out: string, directory: string, trail: string[]): G
   for (const child of children.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     const path = join(directory, child.name);
     const borrowed = here !== join(root, directory);
-    const target = child.isSymbolicLink() ? targetInCopy(root, path, borrowed) : undefined;
+    const target = child.isSymbolicLink() ? chooseLinkTarget(root, path, borrowed) : undefined;
     if (target !== undefined) {
       yield { kind: "link", path, target };
       continue;
@@ -71,14 +71,14 @@ export function listWorkspace(root: string, out: string): Workspace {
   return { root, entries: [...walk(root, out, ".", [])] };
 }
 
-export async function fileDigest(path: string): Promise<string> {
+export async function digestFile(path: string): Promise<string> {
   const hasher = new Bun.CryptoHasher("sha256");
   for await (const chunk of Bun.file(path).stream()) hasher.update(chunk);
   return hasher.digest("hex");
 }
 
 /** Of names and contents: neither the location nor the times count. `stop` cuts it short. */
-export async function workspaceDigest(
+export async function digestWorkspace(
   { root, entries }: Workspace,
   stop?: AbortSignal,
 ): Promise<string> {
@@ -86,7 +86,7 @@ export async function workspaceDigest(
   for (const entry of entries) {
     if (stop?.aborted) break;
     if (GIT_INTERNALS.test(entry.path) || (entry.kind === "directory" && !entry.empty)) continue;
-    const content = entry.kind === "file" ? await fileDigest(join(root, entry.path)) : null;
+    const content = entry.kind === "file" ? await digestFile(join(root, entry.path)) : null;
     hasher.update(JSON.stringify([entry, content]));
   }
   return hasher.digest("hex");

@@ -1,6 +1,6 @@
 import { type ErrorDetails, problem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
-import { milliseconds } from "../contract/setting-kinds.ts";
+import { toMilliseconds } from "../contract/setting-kinds.ts";
 import type { Limits } from "./limits.ts";
 import { initialState, isSettled, type RunState } from "./run-state.ts";
 import type { Watchdog } from "./watchdog.ts";
@@ -38,7 +38,7 @@ export class Deadlines {
     private readonly actions: DeadlineActions,
   ) {
     watchdog.start(STARTUP_LIMIT_MS, () => this.#startupExpired(`${STARTUP_LIMIT_MS / 1000}s`));
-    this.#runTimer = setTimeout(() => this.#runExpired(), milliseconds(limits.timeout));
+    this.#runTimer = setTimeout(() => this.#runExpired(), toMilliseconds(limits.timeout));
   }
 
   /** Call it whenever the harness has written, once it has written a record. */
@@ -58,7 +58,7 @@ export class Deadlines {
       this.watchdog.cancel();
       return;
     }
-    this.watchdog.start(milliseconds(idleTimeout), () =>
+    this.watchdog.start(toMilliseconds(idleTimeout), () =>
       this.#timeOut("IDLE_TIMEOUT", `It wrote nothing for ${idleTimeout}, with no tool call open.`),
     );
   }

@@ -52,7 +52,7 @@ export function readModels(client: Client): Promise<Models> {
 }
 
 /** Without the entries that the service does not advertise. */
-export function advertised({ catalog, ...models }: Models): Models {
+export function keepAdvertised({ catalog, ...models }: Models): Models {
   const shown = catalog?.filter(({ status }) => status !== "deprecated" && status !== "hidden");
   return { ...models, catalog: shown };
 }

@@ -2,16 +2,16 @@ import type * as z from "zod/mini";
 import { RunnerError } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import { InputError, readStreamUpTo } from "../platform/bounded-input.ts";
-import { connect, type Reply } from "./connection.ts";
-import { type Credential, credentialDetails, findCredential } from "./credential.ts";
+import { connect, type ServiceResponse } from "./connection.ts";
+import { type Credential, describeCredentialProblem, findCredential } from "./credential.ts";
 import { chooseEndpoint, type Endpoint } from "./endpoint.ts";
 import { Journal } from "./journal.ts";
 import { KeyStore } from "./key-store.ts";
 import { Refusal } from "./refusal.ts";
-import { LIMITS, type ServiceRequest, urlPath } from "./request.ts";
+import { buildUrlPath, LIMITS, type ServiceRequest } from "./request.ts";
 import { conform, decodeJson, tooLargeError } from "./wire.ts";
 
-function headersOf(request: ServiceRequest, credential?: Credential): Record<string, string> {
+function buildHeaders(request: ServiceRequest, credential?: Credential): Record<string, string> {
   return {
     "X-OpenProse-Client": `cli/${OPENPROSE_BUILD_VERSION}+bun`,
     "User-Agent": `prose-cli/${OPENPROSE_BUILD_VERSION}`,
@@ -47,16 +47,19 @@ export class Client {
   async requireCredential(): Promise<Credential> {
     const credential = await this.credential();
     if (credential) return credential;
-    throw new RunnerError("SERVICE_AUTH_REQUIRED", credentialDetails("none", "missing"));
+    throw new RunnerError("SERVICE_AUTH_REQUIRED", describeCredentialProblem("none", "missing"));
   }
 
   /** A 2xx reply with its body unread. Any other is thrown as a `Refusal`. */
-  async open(request: ServiceRequest, stop: AbortSignal = this.interrupt): Promise<Reply> {
+  async open(
+    request: ServiceRequest,
+    stop: AbortSignal = this.interrupt,
+  ): Promise<ServiceResponse> {
     const credential = request.anonymous ? undefined : await this.requireCredential();
     const outgoing = {
-      url: new URL(this.endpoint.origin + urlPath(request.path, request.query)),
+      url: new URL(this.endpoint.origin + buildUrlPath(request.path, request.query)),
       method: request.method ?? "GET",
-      headers: headersOf(request, credential),
+      headers: buildHeaders(request, credential),
       body: request.body,
       limits: LIMITS[request.kind],
     };
@@ -71,7 +74,7 @@ export class Client {
 
   async json<Value>(request: ServiceRequest, schema: z.ZodMiniType<Value>): Promise<Value> {
     using reply = await this.open(request);
-    const subject = `The reply from ${urlPath(request.path)}`;
+    const subject = `The reply from ${buildUrlPath(request.path)}`;
     const { maxBytes } = LIMITS[request.kind];
     const bytes = await readStreamUpTo(reply.body, maxBytes).catch((error) => {
       throw error instanceof InputError ? tooLargeError(subject, maxBytes) : error;

@@ -19,13 +19,13 @@ export interface Outgoing {
 }
 
 /** Disposing of it hangs up. */
-export interface Reply extends Disposable {
+export interface ServiceResponse extends Disposable {
   status: number;
   headers: Headers;
   body: AsyncIterable<Uint8Array>;
 }
 
-function transportOptions(env: Environment): BunFetchRequestInit {
+function buildTransportOptions(env: Environment): BunFetchRequestInit {
   return {
     redirect: "manual",
     // Bun repeats a request by itself when a pooled connection turns out to be dead.
@@ -41,7 +41,7 @@ export async function connect(
   { url, limits, ...message }: Outgoing,
   env: Environment,
   stop: AbortSignal,
-): Promise<Reply> {
+): Promise<ServiceResponse> {
   const hangUp = new AbortController();
   let timer: Timer | undefined;
   const allow = (limitMs: number): void => {
@@ -54,7 +54,7 @@ export async function connect(
     throw new ConnectionLost(`The connection to ${url.origin} ${cause}.`);
   };
 
-  async function* chunksOf({ body }: Response): AsyncGenerator<Uint8Array> {
+  async function* readChunks({ body }: Response): AsyncGenerator<Uint8Array> {
     const { idleMs } = limits;
     try {
       if (idleMs) allow(idleMs);
@@ -71,11 +71,13 @@ export async function connect(
 
   allow(limits.replyMs);
   const signal = AbortSignal.any([stop, hangUp.signal]);
-  const response = await fetch(url, { ...message, ...transportOptions(env), signal }).catch(fail);
+  const response = await fetch(url, { ...message, ...buildTransportOptions(env), signal }).catch(
+    fail,
+  );
   return {
     status: response.status,
     headers: response.headers,
-    body: chunksOf(response),
+    body: readChunks(response),
     [Symbol.dispose]() {
       clearTimeout(timer);
       hangUp.abort();

@@ -20,7 +20,7 @@ export function redactKeys(text: string): string {
   return text.replace(KEY_SHAPED, "[REDACTED]");
 }
 
-export function credentialDetails(
+export function describeCredentialProblem(
   source: CredentialSource,
   problem: "missing" | "malformed" | "rejected",
 ): ErrorDetails {
@@ -49,5 +49,5 @@ export async function findCredential(
   const key = env[KEY_VARIABLE] || (await store.read());
   if (key === null) return undefined;
   if (KEY.test(key)) return { key, source };
-  throw new RunnerError("SERVICE_AUTH_REQUIRED", credentialDetails(source, "malformed"));
+  throw new RunnerError("SERVICE_AUTH_REQUIRED", describeCredentialProblem(source, "malformed"));
 }

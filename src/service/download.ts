@@ -8,12 +8,12 @@ import { checkPaths, MARKER, MARKER_DRAFT } from "./file-paths.ts";
 import { type RunRecord, readRecord } from "./records.ts";
 import { MIB } from "./request.ts";
 import {
+  buildFileCap,
   type Cap,
   checkIsNew,
-  fileCap,
+  guardWrite,
   type RemoteFile,
   saveRunFile,
-  writing,
 } from "./run-files.ts";
 import { tooLargeError } from "./wire.ts";
 
@@ -30,8 +30,8 @@ export interface Download {
   marker: string;
 }
 
-function nearerCap(file: RemoteFile, bytesSoFar: number): Cap {
-  const own = fileCap(file);
+function chooseNearerCap(file: RemoteFile, bytesSoFar: number): Cap {
+  const own = buildFileCap(file);
   const maxBytes = MAX_RUN_BYTES - bytesSoFar;
   if (own.maxBytes <= maxBytes) return own;
   return { maxBytes, exceeded: () => tooLargeError("The run's output", MAX_RUN_BYTES, ONE_BY_ONE) };
@@ -40,7 +40,7 @@ function nearerCap(file: RemoteFile, bytesSoFar: number): Cap {
 function writeMarker(download: Download, run: RunRecord): void {
   const draft = join(download.outputDir, MARKER_DRAFT);
   const content = `${canonicalJson({ schema: "openprose.run-manifest/1", download, run })}\n`;
-  writing(draft, () => {
+  guardWrite(draft, () => {
     writeFileSync(draft, content, { flag: "wx", flush: true });
     renameSync(draft, join(download.outputDir, MARKER));
   });
@@ -67,15 +67,15 @@ export async function downloadRun(
     throw new RunnerError("SERVICE_RESPONSE_TOO_LARGE", { reason, action: ONE_BY_ONE });
   }
   checkPaths(run.files);
-  writing(directory, () => mkdirSync(directory));
+  guardWrite(directory, () => mkdirSync(directory));
 
   const files: Download["files"] = [];
   let totalBytes = 0;
   for (const path of run.files) {
     const file = { runId, path };
     const target = join(directory, path);
-    writing(target, () => mkdirSync(dirname(target), { recursive: true }));
-    const saving = saveRunFile(client, file, target, nearerCap(file, totalBytes));
+    guardWrite(target, () => mkdirSync(dirname(target), { recursive: true }));
+    const saving = saveRunFile(client, file, target, chooseNearerCap(file, totalBytes));
     const { bytes, sha256 } = await saving.catch((error) => adviseRemoval(error, outputDir));
     files.push({ path, bytes, sha256 });
     totalBytes += bytes;

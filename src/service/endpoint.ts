@@ -25,19 +25,19 @@ const LONGEST_HOST = 253;
 const DIGEST_DIGITS = 16;
 
 /** In lower case, without `:443` or a final slash. Undefined for anything but an https origin. */
-export function normalOrigin(text: string): string | undefined {
+export function normalizeOrigin(text: string): string | undefined {
   const url = BARE_ORIGIN.test(text) ? URL.parse(text) : null;
   return url && url.hostname.length <= LONGEST_HOST && url.port !== "0" ? url.origin : undefined;
 }
 
-export function customEndpoint(origin: string): Endpoint {
+export function toCustomEndpoint(origin: string): Endpoint {
   return { origin, name: `custom-${sha256(origin).slice(0, DIGEST_DIGITS)}` };
 }
 
 export function chooseEndpoint(env: Environment): Endpoint {
   if (PROSE_DEV_BUILD && env.OPENPROSE_API_URL) {
-    const origin = normalOrigin(env.OPENPROSE_API_URL);
-    if (origin) return customEndpoint(origin);
+    const origin = normalizeOrigin(env.OPENPROSE_API_URL);
+    if (origin) return toCustomEndpoint(origin);
     // The value is not repeated: it may hold a password.
     throw new RunnerError("CONFIG_INVALID", {
       reason: "OPENPROSE_API_URL must be an https origin with no path, query or credentials.",
@@ -51,7 +51,7 @@ export function chooseEndpoint(env: Environment): Endpoint {
 /** Never fails, since it also labels the error about a bad endpoint. */
 export function labelEndpoint(env: Environment): EndpointLabel {
   if (PROSE_DEV_BUILD && env.OPENPROSE_API_URL) {
-    const origin = normalOrigin(env.OPENPROSE_API_URL) ?? "not valid";
+    const origin = normalizeOrigin(env.OPENPROSE_API_URL) ?? "not valid";
     return { environment: "custom", label: `OpenProse (custom endpoint ${origin})` };
   }
   return { environment: "production", label: "OpenProse" };

@@ -3,7 +3,7 @@ import type { EventSourceMessage } from "eventsource-parser";
 import * as z from "zod/mini";
 import type { Environment } from "../contract/runner.ts";
 import { parseJson } from "../platform/canonical-json.ts";
-import { outcomeFields, shownError, summaryFields } from "./run-fields.ts";
+import { maskError, outcomeFields, summaryFields } from "./run-fields.ts";
 import { conform, ifValid, line, protocolError, RUN_ID, shaped, text } from "./wire.ts";
 
 const MOST_DETAILS = 3;
@@ -80,7 +80,7 @@ const headSchema = z.object({
 
 export type FinishedRun = z.infer<typeof finishedRunSchema>;
 
-type Progress =
+type ProgressUpdate =
   | z.infer<typeof progressSchema>
   | { type: "history_truncated"; data: { message?: string } }
   | { type: "unrecognized"; data: { name: string } };
@@ -91,17 +91,17 @@ interface Head {
   runId?: string;
 }
 
-export type ProgressEvent = Head & Progress;
+export type ProgressEvent = Head & ProgressUpdate;
 export type RunEvent = ProgressEvent | (Head & { type: "run_complete"; data: FinishedRun });
 
-function readProgress(type: string, data: unknown, env: Environment): Progress {
+function readProgress(type: string, data: unknown, env: Environment): ProgressUpdate {
   const known = progressSchema.safeParse({ type, data }).data;
   if (!known) {
     const name = line.parse(type).slice(0, LONGEST_NAME).toWellFormed();
     return { type: "unrecognized", data: { name } };
   }
   if (known.type === "error") {
-    return { type: "error", data: { message: shownError(known.data.message, env) ?? "" } };
+    return { type: "error", data: { message: maskError(known.data.message, env) ?? "" } };
   }
   if (known.type === "status" && known.data.status === "history_truncated") {
     return { type: "history_truncated", data: { message: known.data.message } };
@@ -121,5 +121,5 @@ export function readEvent(message: EventSourceMessage, env: Environment): RunEve
   const type = named === "message" ? (stated.type ?? named) : named;
   if (type !== "run_complete") return { ...head, ...readProgress(type, data, env) };
   const run = conform("The run's last event", data, finishedRunSchema);
-  return { ...head, type, data: { ...run, error: shownError(run.error, env) } };
+  return { ...head, type, data: { ...run, error: maskError(run.error, env) } };
 }

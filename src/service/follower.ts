@@ -38,7 +38,7 @@ export type Ending =
   | { kind: "detached" | "closed" | "deadline" }
   | { kind: "interrupted" | "lost"; reason: string };
 
-export function runIdIn(headers: Headers): string | undefined {
+export function readRunIdHeader(headers: Headers): string | undefined {
   return RUN_ID.exec(headers.get("X-Run-Id") ?? "")?.[0];
 }
 
@@ -86,7 +86,7 @@ export class Follower {
     this.requests++;
     try {
       using reply = await client.open(request, stop);
-      this.learn(runIdIn(reply.headers));
+      this.learn(readRunIdHeader(reply.headers));
       for await (const message of readMessages(reply.body, LIMITS.stream.maxBytes)) {
         const ending = await this.#take(readEvent(message, client.env));
         if (ending) return ending;

@@ -5,7 +5,7 @@ import type { Endpoint } from "./endpoint.ts";
 
 const STORE_LIMIT_MS = 10_000;
 
-function unavailable(cause: string): RunnerError {
+function keyStoreError(cause: string): RunnerError {
   return new RunnerError("CREDENTIAL_STORE_UNAVAILABLE", { reason: `The key store ${cause}` });
 }
 
@@ -37,14 +37,15 @@ export class KeyStore {
       (value) => ({ value }),
       (error) => {
         if (systemErrorCode(error) !== "ERR_SECRETS_USER_CANCELED") {
-          throw unavailable(`failed: ${messageOf(error)}`);
+          throw keyStoreError(`failed: ${messageOf(error)}`);
         }
         throw new RunnerError("CANCELLED", { reason: "The key store's prompt was dismissed." });
       },
     );
     const answer = await within(STORE_LIMIT_MS, unlessAborted(this.interrupt, answering));
     if (answer) return answer.value;
-    if (!this.interrupt.aborted) throw unavailable(`gave no answer in ${STORE_LIMIT_MS / 1000} s.`);
+    if (!this.interrupt.aborted)
+      throw keyStoreError(`gave no answer in ${STORE_LIMIT_MS / 1000} s.`);
     throw interrupted(this.interrupt);
   }
 }

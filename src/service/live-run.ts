@@ -40,13 +40,13 @@ export async function locateRun(
   });
 }
 
-function requestTo({ runId, session }: LiveRun, verb: string): ServiceRequest {
+function buildRunRequest({ runId, session }: LiveRun, verb: string): ServiceRequest {
   const resource = { kind: "run", id: runId };
   return { kind: "control", path: ["run", runId, verb], query: { session }, resource };
 }
 
 /** The record of a run whose events the service no longer has, or has for another session. */
-export async function recordInstead(
+export async function fallBackToRecord(
   client: Client,
   runId: string,
   failure: unknown,
@@ -60,7 +60,11 @@ export async function watchRun(run: LiveRun, follower: Follower): Promise<RunOut
   // A run whose last event is already behind `after` shows it only in a replay.
   for (const from of new Set([after, 0])) {
     const query = { after: from, session: run.session };
-    const ending = await follower.follow({ ...requestTo(run, "events"), kind: "stream", query });
+    const ending = await follower.follow({
+      ...buildRunRequest(run, "events"),
+      kind: "stream",
+      query,
+    });
     if (ending.kind !== "closed" || follower.error !== undefined) {
       return judgeEnding(ending, run.runId, follower);
     }
@@ -68,8 +72,8 @@ export async function watchRun(run: LiveRun, follower: Follower): Promise<RunOut
   throw protocolError("The service closed the stream without saying how the run ended.");
 }
 
-export function inputRequest(run: LiveRun, id: string, text: string): ServiceRequest {
-  return { ...requestTo(run, "input"), method: "POST", body: canonicalJson({ id, text }) };
+export function buildInputRequest(run: LiveRun, id: string, text: string): ServiceRequest {
+  return { ...buildRunRequest(run, "input"), method: "POST", body: canonicalJson({ id, text }) };
 }
 
 export function sendInput(
@@ -80,21 +84,21 @@ export function sendInput(
   return client.json(request, z.object({ id: z.literal(id), status: z.literal("queued") }));
 }
 
-export function cancelRequest(run: LiveRun): ServiceRequest {
-  return { ...requestTo(run, "cancel"), method: "POST" };
+export function buildCancelRequest(run: LiveRun): ServiceRequest {
+  return { ...buildRunRequest(run, "cancel"), method: "POST" };
 }
 
-export function alreadyEnded(runId: string, record: RunRecord | undefined): Cancellation {
+export function reportAlreadyEnded(runId: string, record: RunRecord | undefined): Cancellation {
   return { runId, status: "already_ended", runStatus: record?.status ?? null };
 }
 
 export async function cancelRun(client: Client, run: LiveRun): Promise<Cancellation> {
   const { runId } = run;
   try {
-    await client.json(cancelRequest(run), z.object({ status: z.literal("cancelling") }));
+    await client.json(buildCancelRequest(run), z.object({ status: z.literal("cancelling") }));
   } catch (error) {
     if (!isRefusal(error, 409) || error.body.error !== ALREADY_ENDED) throw error;
-    return alreadyEnded(runId, await findRecord(client, runId));
+    return reportAlreadyEnded(runId, await findRecord(client, runId));
   }
   // The run is being stopped; a balance that cannot be read must not suggest otherwise.
   return { runId, status: "cancelling", balance: await readBalance(client).catch(() => null) };

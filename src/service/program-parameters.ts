@@ -6,7 +6,7 @@ const HEADING = /^ {0,3}#{1,6}\s/;
 const PARAMETERS_HEADING = /^[ #]+parameters[\s#:]*$/i;
 const BULLET = /^(\s*)[-*+]\s+[*_]*`([^`]+)`(.*)/;
 
-function parameterLines(program: string): string[] {
+function findParameterLines(program: string): string[] {
   let fenced = false;
   let inSection = false;
   return program.split(/\r?\n/).filter((line) => {
@@ -17,8 +17,8 @@ function parameterLines(program: string): string[] {
 }
 
 /** By name, whether each is required. */
-export function declaredParameters(program: string): Map<string, boolean> {
-  const bullets = parameterLines(program).flatMap((line) => {
+export function parseParameters(program: string): Map<string, boolean> {
+  const bullets = findParameterLines(program).flatMap((line) => {
     const [, indent = "", name, rest = ""] = BULLET.exec(line) ?? [];
     return name ? [{ depth: indent.length, name, required: !/\boptional\b/i.test(rest) }] : [];
   });
@@ -28,7 +28,7 @@ export function declaredParameters(program: string): Map<string, boolean> {
 }
 
 export function checkParameters(program: string, inputs: ReadonlyMap<string, string>): void {
-  const declared = declaredParameters(program);
+  const declared = parseParameters(program);
   if (declared.size === 0) return;
   const names = [...declared.keys()];
   const unknown = [...inputs.keys()].filter((name) => !declared.has(name));

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { RunnerError } from "../contract/errors.ts";
 import type { Client } from "./client.ts";
 import { isRefusal } from "./refusal.ts";
-import { filePaths, outcomeFields, shownError, summaryFields, wasCancelled } from "./run-fields.ts";
+import { filePaths, maskError, outcomeFields, summaryFields, wasCancelled } from "./run-fields.ts";
 import { ifValid, line, protocolError } from "./wire.ts";
 
 const ENDED = ["completed", "error", "failed", "timeout", "cancelled", "canceled"];
@@ -62,7 +62,7 @@ export async function listRuns(client: Client, limit: number, before?: string): 
   };
 }
 
-export async function latestRunId(client: Client): Promise<string> {
+export async function findLatestRunId(client: Client): Promise<string> {
   const [latest] = (await listRuns(client, 1)).runs;
   if (latest) return latest.run_id;
   throw new RunnerError("SERVICE_RESOURCE_NOT_FOUND", {
@@ -78,7 +78,7 @@ export async function readRecord(client: Client, runId: string): Promise<RunReco
     recordSchema,
   );
   if (record.run_id !== runId) throw protocolError(`The record of ${runId} is another run's.`);
-  return { ...markCancelled(record), error: shownError(record.error, client.env) };
+  return { ...markCancelled(record), error: maskError(record.error, client.env) };
 }
 
 export async function findRecord(client: Client, runId: string): Promise<RunRecord | undefined> {

@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import type { ErrorCode } from "../contract/error-table.ts";
 import { type ErrorDetails, RunnerError } from "../contract/errors.ts";
-import { type CredentialSource, credentialDetails } from "./credential.ts";
+import { type CredentialSource, describeCredentialProblem } from "./credential.ts";
 import type { ServiceRequest } from "./request.ts";
 import { ifValid, line, MODEL_ID, RUN_ID, shaped } from "./wire.ts";
 
@@ -54,13 +54,13 @@ export interface Refused {
 
 type Classified = [code: ErrorCode, details: ErrorDetails];
 
-function rejectedKey({ source }: Refused): ErrorDetails {
-  return source === "none" ? {} : credentialDetails(source, "rejected");
+function describeRejectedKey({ source }: Refused): ErrorDetails {
+  return source === "none" ? {} : describeCredentialProblem(source, "rejected");
 }
 
-function byStatusAlone(refused: Refused): Classified {
+function classifyByStatus(refused: Refused): Classified {
   if (refused.status !== 401 && refused.status !== 403) return ["SERVICE_UNAVAILABLE", {}];
-  return ["SERVICE_AUTH_REQUIRED", rejectedKey(refused)];
+  return ["SERVICE_AUTH_REQUIRED", describeRejectedKey(refused)];
 }
 
 function classify(refused: Refused, body: Body): Classified {
@@ -78,7 +78,7 @@ function classify(refused: Refused, body: Body): Classified {
     {
       ...(named && { serviceCode: body.code }),
       ...(message && { serviceMessage: message, reason: `The service said: ${message}` }),
-      ...(code === "SERVICE_AUTH_REQUIRED" && badKey && rejectedKey(refused)),
+      ...(code === "SERVICE_AUTH_REQUIRED" && badKey && describeRejectedKey(refused)),
       ...(code === "SERVICE_PREMIUM_MODEL_LOCKED" && { model, tier, summary }),
       ...(code === "SERVICE_RESOURCE_NOT_FOUND" &&
         resource && { resource, reason: `The service has no ${resource.kind} ${resource.id}.` }),
@@ -95,7 +95,7 @@ export class Refusal extends RunnerError {
     const { request, status, headers, json } = refused;
     const body = bodySchema.safeParse(json).data ?? {};
     const [code, details] =
-      request.kind === "account" ? byStatusAlone(refused) : classify(refused, body);
+      request.kind === "account" ? classifyByStatus(refused) : classify(refused, body);
     super(code, {
       reason: `The service answered HTTP ${status}.`,
       serviceStatus: status,

@@ -42,7 +42,7 @@ function encode(part: string): string {
   );
 }
 
-export function urlPath(segments: readonly string[], query: Query = {}): string {
+export function buildUrlPath(segments: readonly string[], query: Query = {}): string {
   const pairs = Object.entries(query).flatMap(([name, value]) =>
     value === undefined ? [] : `${name}=${encode(String(value))}`,
   );

@@ -6,7 +6,7 @@ import { ENVIRONMENT_ID, ifValid, line, RUN_ID, shaped, text } from "./wire.ts";
 const STOPPED_BY_USER = "Stopped by the user.";
 const WITHHELD_ERROR = "The run ended with an error; PROSE_DEBUG=1 shows the service's own words.";
 
-function billingStatus(wire: string): "settled" | "settling" | "unknown" {
+function toBillingStatus(wire: string): "settled" | "settling" | "unknown" {
   if (wire === "settled") return wire;
   return ["settling", "parked", "pending"].includes(wire) ? "settling" : "unknown";
 }
@@ -22,7 +22,7 @@ export const summaryFields = {
   ),
   price_cents: ifValid(z.int()),
   environment_price_cents: ifValid(z.int()),
-  billing_status: ifValid(z.pipe(z.string(), z.transform(billingStatus))),
+  billing_status: ifValid(z.pipe(z.string(), z.transform(toBillingStatus))),
   error: ifValid(text),
 };
 
@@ -42,6 +42,6 @@ export function wasCancelled({ status, error }: { status: string; error?: string
 }
 
 /** The service's error text can hold its internals, so it is shown only on request. */
-export function shownError(error: string | undefined, env: Environment): string | undefined {
+export function maskError(error: string | undefined, env: Environment): string | undefined {
   return !error || error === STOPPED_BY_USER || env.PROSE_DEBUG === "1" ? error : WITHHELD_ERROR;
 }

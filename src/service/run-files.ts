@@ -7,7 +7,7 @@ import type { Client } from "./client.ts";
 import { checkPath } from "./file-paths.ts";
 import type { RunRecord } from "./records.ts";
 import { LIMITS, MIB } from "./request.ts";
-import { exactText, line, tooLargeError } from "./wire.ts";
+import { decodeExactly, line, tooLargeError } from "./wire.ts";
 
 const MAX_INLINE_BYTES = MIB;
 const NOT_PLAIN_TEXT = /[^\P{Cc}\t\n\r]/u;
@@ -28,7 +28,7 @@ export interface Cap {
   exceeded(): RunnerError;
 }
 
-function unusable(target: string, complaint: string): RunnerError {
+function targetError(target: string, complaint: string): RunnerError {
   return new RunnerError("INVOCATION_INVALID", {
     reason: `${target} ${complaint}.`,
     action: "Name a new path in a directory that exists, is writable and has room.",
@@ -36,23 +36,23 @@ function unusable(target: string, complaint: string): RunnerError {
 }
 
 /** Runs one file operation on `target`, and words its failure. */
-export function writing<Value>(target: string, operation: () => Value): Value {
+export function guardWrite<Value>(target: string, operation: () => Value): Value {
   try {
     return operation();
   } catch (error) {
-    throw unusable(target, `cannot be written (${systemErrorCode(error)})`);
+    throw targetError(target, `cannot be written (${systemErrorCode(error)})`);
   }
 }
 
 /** An early answer for the user. Exclusive creation is what keeps the promise. */
 export function checkIsNew(target: string): void {
-  if (!realDirectory(dirname(target))) throw unusable(dirname(target), "is not a directory");
-  if (writing(target, () => lstatSync(target, { throwIfNoEntry: false }))) {
-    throw unusable(target, "already exists, and is never overwritten");
+  if (!realDirectory(dirname(target))) throw targetError(dirname(target), "is not a directory");
+  if (guardWrite(target, () => lstatSync(target, { throwIfNoEntry: false }))) {
+    throw targetError(target, "already exists, and is never overwritten");
   }
 }
 
-export function listedFile({ run_id, files }: RunRecord, path: string): RemoteFile {
+export function requireListedFile({ run_id, files }: RunRecord, path: string): RemoteFile {
   if (!files.includes(path)) {
     throw new RunnerError("SERVICE_RESOURCE_NOT_FOUND", {
       reason: `The run has no file ${path}.`,
@@ -64,7 +64,7 @@ export function listedFile({ run_id, files }: RunRecord, path: string): RemoteFi
   return { runId: run_id, path };
 }
 
-export function fileCap({ path }: RemoteFile): Cap {
+export function buildFileCap({ path }: RemoteFile): Cap {
   const { maxBytes } = LIMITS.download;
   const action = "Fetch the other files one by one, with `prose cli run show --file`.";
   return { maxBytes, exceeded: () => tooLargeError(path, maxBytes, action) };
@@ -104,7 +104,7 @@ export async function readRunFile(
   const chunks: Uint8Array[] = [];
   const cap = { maxBytes: MAX_INLINE_BYTES, exceeded };
   const transferred = await transfer(client, file, cap, (chunk) => chunks.push(chunk));
-  const content = exactText(Buffer.concat(chunks));
+  const content = decodeExactly(Buffer.concat(chunks));
   return NOT_PLAIN_TEXT.test(content ?? "") ? transferred : { ...transferred, content };
 }
 
@@ -113,12 +113,12 @@ export async function saveRunFile(
   client: Client,
   file: RemoteFile,
   target: string,
-  cap: Cap = fileCap(file),
+  cap: Cap = buildFileCap(file),
 ): Promise<Transfer> {
-  const descriptor = writing(target, () => openSync(target, "wx"));
+  const descriptor = guardWrite(target, () => openSync(target, "wx"));
   try {
     return await transfer(client, file, cap, (chunk) =>
-      writing(target, () => writeFileSync(descriptor, chunk)),
+      guardWrite(target, () => writeFileSync(descriptor, chunk)),
     );
   } catch (error) {
     rmSync(target, { force: true });

@@ -32,7 +32,7 @@ async function findRevision(
     .find((one) => !rev || [String(one.rev), one.rev_id, one.commit_id].includes(rev));
 }
 
-async function currentRevision(client: Client, owner: string, slug: string): Promise<Pin> {
+async function readCurrentRevision(client: Client, owner: string, slug: string): Promise<Pin> {
   const resource = { kind: "program", id: `${owner}/${slug}` };
   const { program } = await client.json(
     { kind: "control", path: ["p", owner, slug], resource },
@@ -43,14 +43,14 @@ async function currentRevision(client: Client, owner: string, slug: string): Pro
 
 async function resolve(client: Client, reference: string): Promise<Pin | undefined> {
   const [, owner, slug = "", rev] = PROGRAM_REFERENCE.exec(reference) ?? [];
-  if (owner && !rev) return currentRevision(client, owner, slug);
+  if (owner && !rev) return readCurrentRevision(client, owner, slug);
   const finding = findRevision(client, { owner, slug, rev });
   if (owner && rev && REVISION_ID.test(rev)) {
     // Another account's program is not among our revisions, and is already pinned.
     return (await ifAnswered(finding)) ?? { owner, slug, rev_id: rev };
   }
   const own = await finding;
-  return own && !rev ? currentRevision(client, own.owner, slug) : own;
+  return own && !rev ? readCurrentRevision(client, own.owner, slug) : own;
 }
 
 export async function pinProgram(client: Client, reference: string): Promise<string> {

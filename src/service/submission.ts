@@ -34,7 +34,11 @@ async function checkChoices(client: Client, submission: Submission): Promise<voi
   checkOffered("runtime", runtime, health?.runtimes?.available);
 }
 
-function runRequest(submission: Submission, session: string, program: object): ServiceRequest {
+function buildSubmitRequest(
+  submission: Submission,
+  session: string,
+  program: object,
+): ServiceRequest {
   const { model, reasoningEffort, environment, runtime, inputs, commitTo } = submission;
   const repositories = submission.repositories.length > 0 ? submission.repositories : undefined;
   const body = canonicalJson({
@@ -73,7 +77,7 @@ export async function prepareSubmission(
   if (content) checkParameters(content, inputs);
   const programRef =
     "reference" in program ? await pinProgram(client, program.reference) : undefined;
-  const request = runRequest(submission, session, { content, program_ref: programRef });
+  const request = buildSubmitRequest(submission, session, { content, program_ref: programRef });
   await checkChoices(client, submission);
   const inputKeys = inputs.size > 0 ? [...inputs.keys()].sort() : undefined;
   return {

@@ -1,7 +1,7 @@
 // The session is the idempotency key: however often it is sent, the service starts one run.
 import { RunnerError } from "../contract/errors.ts";
 import type { Client } from "./client.ts";
-import { type Ending, type Follower, runIdIn } from "./follower.ts";
+import { type Ending, type Follower, readRunIdHeader } from "./follower.ts";
 import { isRefusal, type Refusal } from "./refusal.ts";
 import type { ServiceRequest } from "./request.ts";
 import { judgeEnding, type RunOutcome } from "./run-outcome.ts";
@@ -17,7 +17,7 @@ export interface Attempt {
   onJournalled(): Promise<void>;
 }
 
-function ambiguous(reason: string, serviceStatus?: number): RunnerError {
+function ambiguityError(reason: string, serviceStatus?: number): RunnerError {
   return new RunnerError("RUN_SUBMISSION_AMBIGUOUS", { reason, serviceStatus });
 }
 
@@ -28,7 +28,7 @@ function reuse(runId: string, { status }: Follower): RunOutcome {
 function judgeConflict(conflict: Refusal, follower: Follower, resumed: boolean): RunOutcome {
   const resent = follower.requests > 1;
   const { headers, body, status } = conflict;
-  const runId = runIdIn(headers) ?? body.run_id;
+  const runId = readRunIdHeader(headers) ?? body.run_id;
   if (runId) {
     follower.learn(runId);
     if (!resent) return reuse(runId, follower);
@@ -37,7 +37,7 @@ function judgeConflict(conflict: Refusal, follower: Follower, resumed: boolean):
     return judgeEnding({ kind, reason }, runId, follower);
   }
   const duplicate = body.code === undefined && body.error?.startsWith(DUPLICATE_MESSAGE);
-  if (resent || (resumed && duplicate)) throw ambiguous(conflict.message, status);
+  if (resent || (resumed && duplicate)) throw ambiguityError(conflict.message, status);
   throw conflict;
 }
 
@@ -46,7 +46,7 @@ function judgeSubmission(ending: Ending, follower: Follower): RunOutcome {
   if (ending.kind === "closed" && follower.error !== undefined) {
     throw new RunnerError("HOSTED_RUN_FAILED", { reason: follower.error });
   }
-  throw ambiguous("reason" in ending ? ending.reason : "The service never named the run.");
+  throw ambiguityError("reason" in ending ? ending.reason : "The service never named the run.");
 }
 
 function wentUnanswered({ kind }: Ending, { runId, heard }: Follower): boolean {

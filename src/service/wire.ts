@@ -42,7 +42,7 @@ export function tooLargeError(subject: string, maximumBytes: number, action?: st
 }
 
 /** Undefined unless the bytes are UTF-8. A byte order mark stays in the text. */
-export function exactText(bytes: Uint8Array): string | undefined {
+export function decodeExactly(bytes: Uint8Array): string | undefined {
   try {
     return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch {
@@ -63,7 +63,7 @@ function isPortable(value: unknown, depth = 1): boolean {
 
 /** The value of a reply's body, or undefined unless that is strict JSON. */
 export function decodeJson(bytes: Uint8Array): unknown {
-  const value = parseJson(exactText(bytes) ?? "");
+  const value = parseJson(decodeExactly(bytes) ?? "");
   return isPortable(value) ? value : undefined;
 }
 

@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { median } from "../../src/matrix/report/grid.ts";
+import { computeMedian } from "../../src/matrix/report/grid.ts";
 import { cell, fakeClaude, KEY, testCase } from "../matrix/suite.ts";
 import { PROSE, Sandbox } from "../support/sandbox.ts";
 import { printFigures, printScores } from "./scorecard.ts";
@@ -71,7 +71,7 @@ for (let round = 0; round < rounds; round++) {
   smalls.push(await matrix(size));
 }
 const summary = (all) => ({
-  durationMs: median(all.map(({ durationMs }) => durationMs)),
+  durationMs: computeMedian(all.map(({ durationMs }) => durationMs)),
   megabytes: Math.max(...all.map(({ megabytes }) => megabytes)),
 });
 const [peer, small, large] = [summary(peers), summary(smalls), await matrix(size * GROWTH)];

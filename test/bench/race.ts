@@ -1,7 +1,7 @@
 // Times commands in turn, round after round, so that a busy moment falls on all of them alike.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { median } from "../../src/matrix/report/grid.ts";
+import { computeMedian } from "../../src/matrix/report/grid.ts";
 import type { Sandbox } from "../support/sandbox.ts";
 
 export interface Contender {
@@ -54,6 +54,6 @@ export async function race<Name extends string>(
       times.push(await runOnce(box, contender));
     }
   }
-  const medians = lanes.map(({ name, times }) => [name, median(times.slice(1))]);
+  const medians = lanes.map(({ name, times }) => [name, computeMedian(times.slice(1))]);
   return Object.fromEntries(medians) as Record<Name, number>;
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { generate, stalePaths } from "../../build/docs/generated-files.ts";
+import { findStalePaths, generate } from "../../build/docs/generated-files.ts";
 import { ROOT } from "../../build/script.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
@@ -9,7 +9,7 @@ const DOCS = join(ROOT, "docs");
 const generated = await generate();
 
 test("the generated files in docs/ are current; if not, run `bun run docs`", () => {
-  expect(stalePaths(generated, DOCS)).toEqual([]);
+  expect(findStalePaths(generated, DOCS)).toEqual([]);
 });
 
 test("an edited, a missing and a leftover file are each stale", () => {
@@ -19,7 +19,7 @@ test("an edited, a missing and a leftover file are each stale", () => {
   rmSync(join(box.workspace, "schemas/runner-result.json"));
   box.write("schemas/retired.json", "{}");
   box.write("written-by-hand.md", "");
-  expect(stalePaths(generated, box.workspace)).toEqual([
+  expect(findStalePaths(generated, box.workspace)).toEqual([
     "errors.md",
     "schemas/runner-result.json",
     "schemas/retired.json",

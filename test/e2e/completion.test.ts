@@ -2,9 +2,9 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { listCommands } from "../../src/cli/commands/tree.ts";
-import { bashScript } from "../../src/cli/completion/bash.ts";
-import { fishScript } from "../../src/cli/completion/fish.ts";
-import { zshScript } from "../../src/cli/completion/zsh.ts";
+import { renderBashScript } from "../../src/cli/completion/bash.ts";
+import { renderFishScript } from "../../src/cli/completion/fish.ts";
+import { renderZshScript } from "../../src/cli/completion/zsh.ts";
 import { testWith } from "../support/needs.ts";
 import { PROSE, Sandbox } from "../support/sandbox.ts";
 import { entered, fishListing, offered, zshListing } from "../support/shells.ts";
@@ -129,17 +129,19 @@ describe("quoting", () => {
   const source = (script: string) => `source ${box.write(join(box.home, "script"), script)}`;
 
   testWith("bash")("bash has no descriptions to run", async () => {
-    const found = await offered.bash(box, source(bashScript(offers)), "prose --o");
+    const found = await offered.bash(box, source(renderBashScript(offers)), "prose --o");
     expect([found, box.exists("ran")]).toEqual([["--one", "--only"], false]);
   });
 
   testWith("zsh")("zsh shows a description as it is written", async () => {
-    expect(await zshListing(box, source(zshScript(offers)), "prose --o")).toContain(description);
+    expect(await zshListing(box, source(renderZshScript(offers)), "prose --o")).toContain(
+      description,
+    );
     expect(box.exists("ran")).toBe(false);
   });
 
   testWith("fish")("fish shows a description as it is written", async () => {
-    const listing = await fishListing(box, source(fishScript(offers)), "prose --o");
+    const listing = await fishListing(box, source(renderFishScript(offers)), "prose --o");
     expect(listing).toContain(`--one\t${description}`);
     expect(box.exists("ran")).toBe(false);
   });

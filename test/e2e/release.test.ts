@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { forbiddenContent } from "../../build/release/gate.ts";
-import { libraries } from "../../build/release/lock-file.ts";
+import { findForbiddenContent } from "../../build/release/gate.ts";
+import { listLibraries } from "../../build/release/lock-file.ts";
 import { ROOT } from "../../build/script.ts";
 import { dependencies } from "../../package.json";
 import { sha256 } from "../../src/platform/digest.ts";
@@ -69,7 +69,7 @@ describe("a release for this machine", () => {
   test("is byte for byte what another directory gives", async () => {
     const copy = join(box.root, "another checkout");
     const sources = ["src", "build", "examples", "LICENSE", "package.json", "package-lock.json"];
-    for (const path of [...sources, "tsconfig.json", ...libraries().map(({ path }) => path)]) {
+    for (const path of [...sources, "tsconfig.json", ...listLibraries().map(({ path }) => path)]) {
       cpSync(join(ROOT, path), join(copy, path), { recursive: true });
     }
     using elsewhere = new Sandbox();
@@ -86,13 +86,13 @@ describe("the gate", () => {
     ["prose-test", ["a test seam (--mock-harness)"]],
     ["prose-dev", ["dev-endpoint code (OPENPROSE_API_URL)"]],
   ])("finds in %s: %j", (name, findings) => {
-    expect(forbiddenContent(readFileSync(join(DIST, name)))).toEqual(findings);
+    expect(findForbiddenContent(readFileSync(join(DIST, name)))).toEqual(findings);
   });
 
   test("finds a build path, in either encoding", () => {
     for (const encoding of ["utf8", "utf16le"]) {
       const binary = Buffer.from(join(ROOT, "node_modules/zod"), encoding);
-      expect(forbiddenContent(binary).join()).toStartWith("a build path");
+      expect(findForbiddenContent(binary).join()).toStartWith("a build path");
     }
   });
 

@@ -1,15 +1,15 @@
 import { expect, test } from "bun:test";
 import { readImage } from "../../src/kernel/image/directory.ts";
-import { embeddingOf } from "../../src/kernel/image/embedding.ts";
+import { toEmbedding } from "../../src/kernel/image/embedding.ts";
 import { compileJsonSchema } from "../../src/kernel/image/json-schema.ts";
-import { terminalContract } from "../../src/kernel/image/terminal-contract.ts";
+import { createTerminalContract } from "../../src/kernel/image/terminal-contract.ts";
 import { canonicalJson } from "../../src/platform/canonical-json.ts";
 import { sha256 } from "../../src/platform/digest.ts";
 import { ECHO } from "../build/scripts.ts";
 
 const ARGV = ["prose", "run", "é x.md"];
-const { kernel, terminalSchema } = embeddingOf(readImage(ECHO));
-const contract = terminalContract(terminalSchema);
+const { kernel, terminalSchema } = toEmbedding(readImage(ECHO));
+const contract = createTerminalContract(terminalSchema);
 const line = kernel.text.trim().split("\n").at(-1).replace("ARGV", JSON.stringify(ARGV));
 const changed = (fields) => JSON.stringify({ ...JSON.parse(line), ...fields });
 
@@ -51,6 +51,6 @@ test.each([
 test.each(['{"if":{}}', '{"allOf":[{}]}', '{"$ref":"other.json"}', "[]", "{"])(
   "the schema %s, which cannot be applied in full, is refused",
   (text) => {
-    expect(() => terminalContract({ schemaId: "x", text })).toThrow("schema cannot be used");
+    expect(() => createTerminalContract({ schemaId: "x", text })).toThrow("schema cannot be used");
   },
 );

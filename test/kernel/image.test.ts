@@ -1,10 +1,10 @@
 import { describe, expect, test } from "bun:test";
 import { cpSync, rmSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import { bundleOf, checksumOf } from "../../src/kernel/image/bundle.ts";
+import { encodeBundle, formatChecksum } from "../../src/kernel/image/bundle.ts";
 import { readImage } from "../../src/kernel/image/directory.ts";
-import { embeddingOf } from "../../src/kernel/image/embedding.ts";
-import { payloadDigests } from "../../src/kernel/image/image.ts";
+import { toEmbedding } from "../../src/kernel/image/embedding.ts";
+import { digestPayloads } from "../../src/kernel/image/image.ts";
 import { sha256 } from "../../src/platform/digest.ts";
 import { ECHO, SENTINEL } from "../build/scripts.ts";
 import { Sandbox } from "../support/sandbox.ts";
@@ -12,7 +12,7 @@ import { Sandbox } from "../support/sandbox.ts";
 const PAYLOAD = "payload/sentinel.md";
 
 test("the aggregate digest matches the format's test vector", () => {
-  const { aggregateSha256 } = payloadDigests([{ path: "payload/kernel.md", text: "hi\n" }]);
+  const { aggregateSha256 } = digestPayloads([{ path: "payload/kernel.md", text: "hi\n" }]);
   expect(aggregateSha256.sha256).toBe(
     "95652f1aa4674d56d9bf368ac2f8d39cefa0519fec3e050515d09d80685ca45a",
   );
@@ -21,7 +21,7 @@ test("the aggregate digest matches the format's test vector", () => {
 test("the model sees the payloads joined in order, and only in strict placements", async () => {
   const read = (path) => Bun.file(join(SENTINEL, path)).text();
   const text = (await read(PAYLOAD)) + (await read("payload/characters.md"));
-  expect(embeddingOf(readImage(SENTINEL)).kernel).toMatchObject({
+  expect(toEmbedding(readImage(SENTINEL)).kernel).toMatchObject({
     text,
     sha256: sha256(text),
     releaseEligible: false,
@@ -30,7 +30,7 @@ test("the model sees the payloads joined in order, and only in strict placements
 });
 
 test("a bundle holds the manifest, then payloads, task, framing and terminal", async () => {
-  const bundle = bundleOf(readImage(ECHO));
+  const bundle = encodeBundle(readImage(ECHO));
   let offset = 0;
   const take = (bytes) => {
     offset += bytes;
@@ -46,7 +46,7 @@ test("a bundle holds the manifest, then payloads, task, framing and terminal", a
     expect(take(Number(take(8).readBigUInt64BE())).toString()).toBe(await file(path));
   }
   expect(offset).toBe(bundle.length);
-  expect(checksumOf(bundle)).toBe(`${sha256(bundle)}\n`);
+  expect(formatChecksum(bundle)).toBe(`${sha256(bundle)}\n`);
 });
 
 describe("an image is refused, with the cause, for", () => {

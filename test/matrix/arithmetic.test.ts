@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { backoffMs } from "../../src/matrix/attempt.ts";
+import { computeBackoffMs } from "../../src/matrix/attempt.ts";
 import { Budget, NOTHING_SPENT } from "../../src/matrix/budget.ts";
-import { attemptsInShard } from "../../src/matrix/pairs.ts";
-import { median } from "../../src/matrix/report/grid.ts";
+import { listShardAttempts } from "../../src/matrix/pairs.ts";
+import { computeMedian } from "../../src/matrix/report/grid.ts";
 
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);
 
@@ -11,7 +11,7 @@ test("shards hold every attempt once, and differ in size by at most one", () => 
   const small = fc.integer({ min: 1, max: 9 });
   const property = fc.property(small, small, small, (pairs, repeat, count) => {
     const attempts = (shard) =>
-      upTo(pairs).flatMap((at) => attemptsInShard(at, repeat, shard).map((n) => `${at}#${n}`));
+      upTo(pairs).flatMap((at) => listShardAttempts(at, repeat, shard).map((n) => `${at}#${n}`));
     const shards = upTo(count).map((index) => attempts({ index: index + 1, count }));
     expect(shards.flat().sort()).toEqual(attempts(null).sort());
     const sizes = shards.map(({ length }) => length);
@@ -38,10 +38,12 @@ test("ten times ten cents reach a dollar", () => {
 });
 
 test("backoff doubles up to a minute, plus jitter", () => {
-  expect([0, 1, 2, 50].map((retries) => backoffMs(retries, 0))).toEqual([1000, 2000, 4000, 60_000]);
-  expect(backoffMs(0, 1)).toBe(1500);
+  expect([0, 1, 2, 50].map((retries) => computeBackoffMs(retries, 0))).toEqual([
+    1000, 2000, 4000, 60_000,
+  ]);
+  expect(computeBackoffMs(0, 1)).toBe(1500);
 });
 
 test("the median sorts by value, and averages the middle two", () => {
-  expect([[], [5], [100, 9, 20], [4, 1, 30, 2]].map(median)).toEqual([null, 5, 20, 3]);
+  expect([[], [5], [100, 9, 20], [4, 1, 30, 2]].map(computeMedian)).toEqual([null, 5, 20, 3]);
 });

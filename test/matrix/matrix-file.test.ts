@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { settingsTable } from "../../src/cli/settings-table.ts";
 import { Settings } from "../../src/contract/setting.ts";
 import { readMatrix } from "../../src/matrix/matrix-file.ts";
-import { pairsOf } from "../../src/matrix/pairs.ts";
+import { buildPairs } from "../../src/matrix/pairs.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
 const GOOD = `repeat = 2
@@ -25,7 +25,7 @@ function read(text: string) {
   using box = new Sandbox();
   box.write("my work/p.md", "");
   const matrix = readMatrix(box.write("m.toml", text), settingsTable);
-  const pairs = pairsOf(matrix, settingsTable, new Settings(new Map()));
+  const pairs = buildPairs(matrix, settingsTable, new Settings(new Map()));
   expect(matrix.cases[0].workspace).toBe(join(box.workspace, "my work"));
   return [matrix.repeat, ...pairs.map((pair) => `${pair.case} ${pair.cell}`)];
 }

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync, mkdirSync, readdirSync, readlinkSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { copyWorkspace, listWorkspace, workspaceDigest } from "../../src/matrix/workspace.ts";
+import { copyWorkspace, digestWorkspace, listWorkspace } from "../../src/matrix/workspace.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
 class Original extends Sandbox {
@@ -22,7 +22,7 @@ class Original extends Sandbox {
   }
 
   digest() {
-    return workspaceDigest(this.list());
+    return digestWorkspace(this.list());
   }
 }
 

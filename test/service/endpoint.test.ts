@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
-import { customEndpoint, normalOrigin } from "../../src/service/endpoint.ts";
+import { normalizeOrigin, toCustomEndpoint } from "../../src/service/endpoint.ts";
 import { startProxy } from "../support/listeners.ts";
 import { testIf } from "../support/needs.ts";
 import { PROSE } from "../support/sandbox.ts";
@@ -16,9 +16,9 @@ const isolatedTest = testIf(
 );
 
 test("an origin is normalised before it is hashed", () => {
-  expect(normalOrigin("HTTPS://Host.Example:443/")).toBe("https://host.example");
-  expect(normalOrigin("https://a-b.example:8443")).toBe("https://a-b.example:8443");
-  expect(customEndpoint("https://host.example").name).toBe("custom-566273f00e30ee90");
+  expect(normalizeOrigin("HTTPS://Host.Example:443/")).toBe("https://host.example");
+  expect(normalizeOrigin("https://a-b.example:8443")).toBe("https://a-b.example:8443");
+  expect(toCustomEndpoint("https://host.example").name).toBe("custom-566273f00e30ee90");
 });
 
 test.each([
@@ -28,7 +28,7 @@ test.each([
   ),
   ...["https://-a.example", "https://é.example", `https://${"a.".repeat(127)}a`],
 ])("%j is not an origin", (text) => {
-  expect(normalOrigin(text)).toBeUndefined();
+  expect(normalizeOrigin(text)).toBeUndefined();
 });
 
 test("only the dev build holds the name of the variable", () => {

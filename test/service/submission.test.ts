@@ -1,7 +1,7 @@
 // What `run submit` sends, and what it refuses to.
 import { expect, test } from "bun:test";
 import { sha256 } from "../../src/platform/digest.ts";
-import { declaredParameters } from "../../src/service/program-parameters.ts";
+import { parseParameters } from "../../src/service/program-parameters.ts";
 import { createWorld, failure, PROGRAM, SESSION, SUBMIT, serviceTest } from "./support/world.ts";
 
 const MIB = 1024 * 1024;
@@ -131,7 +131,7 @@ for (const [words, reason] of [
 test("parameters are the outer bullets of their section, outside code", () => {
   const program = `- \`before\`\n${WITH_PARAMETERS}  - \`formal\`: a tone
 \`\`\`sh\n# a comment\n- \`code\`\n\`\`\`\n* **\`depth\`**\n## Steps\n- \`after\``;
-  expect(Object.fromEntries(declaredParameters(program))).toEqual({
+  expect(Object.fromEntries(parseParameters(program))).toEqual({
     topic: true,
     tone: false,
     depth: true,

@@ -1,6 +1,6 @@
 // Any harness, installed in a sandbox and pointed at a scripted model as `qualify` would point it.
 import { settingsTable } from "../../src/cli/settings-table.ts";
-import { allRows } from "../../src/contract/setting.ts";
+import { listRows } from "../../src/contract/setting.ts";
 import type { Harness } from "../../src/harness/harness.ts";
 import { rehearsalProfile } from "../../src/rehearsal/qualify/stage.ts";
 import type { Script } from "../../src/rehearsal/script.ts";
@@ -26,7 +26,7 @@ const SANDBOXES: Record<string, () => Sandbox> = {
 
 function flagsOf(settings: object) {
   return Object.entries(settings).flatMap(([key, values]) => {
-    const { flag } = allRows(settingsTable).find((row) => row.key === key);
+    const { flag } = listRows(settingsTable).find((row) => row.key === key);
     return [values].flat().flatMap((value) => [`--${flag}`, value]);
   });
 }

@@ -2,12 +2,12 @@ import type { CompletionScript } from "../../contract/reports.ts";
 import { general } from "../../contract/settings.ts";
 import { printJson, printLines } from "../../output/print.ts";
 import type { Command } from "../command.ts";
-import { bashScript } from "../completion/bash.ts";
-import { fishScript } from "../completion/fish.ts";
+import { renderBashScript } from "../completion/bash.ts";
+import { renderFishScript } from "../completion/fish.ts";
 import { collectOffers } from "../completion/offers.ts";
-import { zshScript } from "../completion/zsh.ts";
+import { renderZshScript } from "../completion/zsh.ts";
 
-const SCRIPTS = { bash: bashScript, zsh: zshScript, fish: fishScript };
+const SCRIPTS = { bash: renderBashScript, zsh: renderZshScript, fish: renderFishScript };
 
 export const completion: Command = {
   meta: { description: "Print the script that completes prose's commands and options in a shell" },

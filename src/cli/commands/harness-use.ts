@@ -1,6 +1,6 @@
-import { findProjectConfig, givenInFile, userConfigPath } from "../../config/config-files.ts";
+import { findProjectConfig, locateUserConfig, readConfigFile } from "../../config/config-files.ts";
 import { type Edits, editUserFile } from "../../config/edit-user-file.ts";
-import { workspaceOf } from "../../config/load-configuration.ts";
+import { resolveWorkspace } from "../../config/load-configuration.ts";
 import { resolveSettings } from "../../config/resolve-settings.ts";
 import { ACCESS_KEYS, fits } from "../../config/saved-access.ts";
 import { RunnerError } from "../../contract/errors.ts";
@@ -19,7 +19,7 @@ const REPLACED_KEYS = ["harness", "model", "auth_profile"];
 /** Saving a choice that something else overrides would only mislead. */
 async function checkNotOverridden(id: string, cwd: string, env: Environment): Promise<void> {
   const project = findProjectConfig(cwd);
-  const inProject = (project ? await givenInFile(project, "project-config") : []).find(
+  const inProject = (project ? await readConfigFile(project, "project-config") : []).find(
     ({ key }) => key === general.harness.key,
   );
   const [other, source] = env.PROSE_HARNESS
@@ -33,7 +33,7 @@ async function checkNotOverridden(id: string, cwd: string, env: Environment): Pr
   });
 }
 
-function typedSettings(call: Call, id: string): Settings {
+function resolveTypedSettings(call: Call, id: string): Settings {
   const source = { kind: "flag", location: "ID" } as const;
   const flags = [{ key: general.harness.key, value: id, source }, ...call.flags];
   return resolveSettings(settingsTable, { flags, env: {}, files: [] });
@@ -42,18 +42,18 @@ function typedSettings(call: Call, id: string): Settings {
 async function use(call: Call): Promise<number> {
   const { context } = call;
   const id = call.required("id");
-  const cwd = workspaceOf(call.flags);
-  const settings = typedSettings(call, id);
+  const cwd = resolveWorkspace(call.flags);
+  const settings = resolveTypedSettings(call, id);
   const harness = chosenHarness(settings);
   if (harness) await select(harness, settings, cwd, {});
   await checkNotOverridden(id, cwd, context.env);
 
-  const path = userConfigPath(context.env);
+  const path = locateUserConfig(context.env);
   const typed = (key: string): string | undefined => {
     const given = settings.given.get(key);
     return given?.source.kind === "flag" ? String(given.value) : undefined;
   };
-  const unusable = (await givenInFile(path, "user-config")).filter(
+  const unusable = (await readConfigFile(path, "user-config")).filter(
     (given) => !typed(given.key) && !fits(given, settingsTable, settingsTable.scopes.get(id)),
   );
   // The permission mode and profile stay, unless the new harness cannot use them.

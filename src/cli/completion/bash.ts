@@ -1,4 +1,4 @@
-import { branchesOf, CHOOSE_FUNCTION, lookupFunction } from "./branches.ts";
+import { CHOOSE_FUNCTION, groupBranches, renderLookupFunction } from "./branches.ts";
 import type { Offers } from "./offers.ts";
 
 // It needs no bash-completion package, and keeps to the syntax of bash 3.2, which macOS ships.
@@ -46,10 +46,10 @@ else
   complete -o filenames -F _prose prose
 fi`;
 
-export function bashScript(offers: Offers): string {
+export function renderBashScript(offers: Offers): string {
   return [
     "# Completion for prose, from `prose cli completion bash`.",
-    lookupFunction(branchesOf(offers, ({ text }) => text)),
+    renderLookupFunction(groupBranches(offers, ({ text }) => text)),
     CHOOSE_FUNCTION,
     COMPLETE,
   ].join("\n\n");

@@ -9,7 +9,7 @@ export interface Branch {
 }
 
 /** Keys with the same offer share a branch, since several commands take every runner option. */
-export function branchesOf(offers: Offers, spell: (word: Word) => string): Branch[] {
+export function groupBranches(offers: Offers, spell: (word: Word) => string): Branch[] {
   const branches = new Map<string, Branch>();
   for (const [key, { kind, words }] of offers) {
     const offer = [kind, ...words.map(spell)];
@@ -21,7 +21,7 @@ export function branchesOf(offers: Offers, spell: (word: Word) => string): Branc
 }
 
 /** For bash and zsh: a function that sets its caller's `offer`, or fails on an unknown key. */
-export function lookupFunction(branches: readonly Branch[]): string {
+export function renderLookupFunction(branches: readonly Branch[]): string {
   const lines = branches.map(({ keys, offer }) => {
     const patterns = keys.map((key) => shellWords([key])).join(" | ");
     return `    ${patterns}) offer=(${shellWords(offer)}) ;;`;

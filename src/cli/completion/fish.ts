@@ -1,4 +1,4 @@
-import { branchesOf } from "./branches.ts";
+import { groupBranches } from "./branches.ts";
 import type { Offers, Word } from "./offers.ts";
 
 // `__prose_choose` is CHOOSE_FUNCTION in fish's syntax. It prints the offer, a line to a word.
@@ -55,7 +55,7 @@ complete -c prose -f -a '(__prose_complete)'
 complete -c prose -F -n __prose_wants_files`;
 
 /** Unlike a POSIX shell, fish reads backslashes inside single quotes. */
-function quoted(words: readonly string[]): string {
+function quoteWords(words: readonly string[]): string {
   return words.map((word) => `'${word.replace(/[\\']/g, "\\$&")}'`).join(" ");
 }
 
@@ -63,10 +63,10 @@ function spell({ text, description }: Word): string {
   return description ? `${text}\t${description}` : text;
 }
 
-export function fishScript(offers: Offers): string {
-  const branches = branchesOf(offers, spell).map(
+export function renderFishScript(offers: Offers): string {
+  const branches = groupBranches(offers, spell).map(
     ({ keys, offer }) =>
-      `        case ${quoted(keys)}\n            printf '%s\\n' ${quoted(offer)}`,
+      `        case ${quoteWords(keys)}\n            printf '%s\\n' ${quoteWords(offer)}`,
   );
   return `# Completion for prose, from \`prose cli completion fish\`.
 

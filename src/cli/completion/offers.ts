@@ -5,11 +5,11 @@
 //   prose cli matrix run:--out     the value of an option; a switch has no key
 //   prose cli matrix run:0         its first positional, or a group's commands
 //   prose cli matrix run:rest      any other positional
-import { ownOptionsOf, positionalsOf } from "../arguments.ts";
+import { listOwnOptions, listPositionals } from "../arguments.ts";
 import type { Argument, Command } from "../command.ts";
 import { type Located, listCommands, root } from "../commands/tree.ts";
-import { optionEntries } from "../option-reference.ts";
-import { optionTypesOf } from "../parse-call.ts";
+import { listOptionEntries } from "../option-reference.ts";
+import { collectOptionTypes } from "../parse-call.ts";
 
 export interface Word {
   text: string;
@@ -40,79 +40,82 @@ const HELP: Flag = { name: "help", description: "Show help" };
 const VERSION: Flag = { name: "version", description: "Show the version" };
 const JSON_OUTPUT: Flag = { name: "json", description: "Print one JSON object" };
 
-function oneOf(words: readonly Word[]): Offer {
+function offerWords(words: readonly Word[]): Offer {
   return { kind: "words", words };
 }
 
-function valuesFor(hint: string, choices: readonly string[]): Offer {
+function offerValues(hint: string, choices: readonly string[]): Offer {
   if (hint === "FILE") return FILES;
-  return hint === "DIR" ? DIRECTORIES : oneOf(choices.map((text) => ({ text })));
+  return hint === "DIR" ? DIRECTORIES : offerWords(choices.map((text) => ({ text })));
 }
 
-function valuesOf(name: string, argument: Argument): Offer {
+function offerArgumentValues(name: string, argument: Argument): Offer {
   const { valueHint = name.toUpperCase(), suggestions = [], options } = argument;
-  return valuesFor(valueHint, options ?? suggestions);
+  return offerValues(valueHint, options ?? suggestions);
 }
 
-function runnerFlags(): Flag[] {
-  return optionEntries().map(({ row, hint, choices }) => ({
+function listRunnerFlags(): Flag[] {
+  return listOptionEntries().map(({ row, hint, choices }) => ({
     name: row.flag,
     description: row.help,
     // The runner's PATH is a file here; a command's may be one on the hosted service.
-    value: hint ? valuesFor(hint === "PATH" ? "FILE" : hint, choices) : undefined,
+    value: hint ? offerValues(hint === "PATH" ? "FILE" : hint, choices) : undefined,
   }));
 }
 
-function flagsOf(command: Command): Flag[] {
+function listFlags(command: Command): Flag[] {
   const { args = {} } = command;
-  const own = ownOptionsOf(command).map(([name, argument]) => ({
+  const own = listOwnOptions(command).map(([name, argument]) => ({
     name,
     description: argument.description,
-    value: argument.type === "boolean" ? undefined : valuesOf(name, argument),
+    value: argument.type === "boolean" ? undefined : offerArgumentValues(name, argument),
   }));
-  const taken = optionTypesOf(command);
-  const borrowed = runnerFlags().filter(({ name }) => name in taken && !(name in args));
+  const taken = collectOptionTypes(command);
+  const borrowed = listRunnerFlags().filter(({ name }) => name in taken && !(name in args));
   return [...own, ...borrowed, JSON_OUTPUT, HELP];
 }
 
-function flagSlots(flags: readonly Flag[]): Slot[] {
+function listFlagSlots(flags: readonly Flag[]): Slot[] {
   return [
-    ["options", oneOf(flags.map(({ name, description }) => ({ text: `--${name}`, description })))],
+    [
+      "options",
+      offerWords(flags.map(({ name, description }) => ({ text: `--${name}`, description }))),
+    ],
     ...flags.flatMap(({ name, value }): Slot[] => (value ? [[`--${name}`, value]] : [])),
   ];
 }
 
-function positionalSlots(command: Command): Slot[] {
-  return positionalsOf(command).map(([name, argument], index) => [
+function listPositionalSlots(command: Command): Slot[] {
+  return listPositionals(command).map(([name, argument], index) => [
     argument.multiple ? "rest" : String(index),
-    valuesOf(name, argument),
+    offerArgumentValues(name, argument),
   ]);
 }
 
-function slotsOf({ path, command }: Located, all: readonly Located[]): Slot[] {
-  if (command.run) return [...flagSlots(flagsOf(command)), ...positionalSlots(command)];
+function listSlots({ path, command }: Located, all: readonly Located[]): Slot[] {
+  if (command.run) return [...listFlagSlots(listFlags(command)), ...listPositionalSlots(command)];
   const children = all
     .filter((other) => other.path.length > 0 && Bun.deepEquals(other.path.slice(0, -1), path))
     .map((child) => ({
       text: child.path.at(-1) ?? "",
       description: child.command.meta.description,
     }));
-  return [...flagSlots([HELP]), ["0", oneOf(children)]];
+  return [...listFlagSlots([HELP]), ["0", offerWords(children)]];
 }
 
 export async function collectOffers(): Promise<Offers> {
-  const first = oneOf([
+  const first = offerWords([
     { text: "run", description: "Run a program" },
     { text: "cli", description: root.meta.description },
   ]);
   const commands = await listCommands();
   const slotsByCommand: [string, Slot[]][] = [
-    ["prose", [...flagSlots([...runnerFlags(), HELP, VERSION]), ["0", first]]],
+    ["prose", [...listFlagSlots([...listRunnerFlags(), HELP, VERSION]), ["0", first]]],
     // It stands for every command that goes to the model, where no option is ours.
-    ["prose run", [...flagSlots([]), ["rest", FILES]]],
+    ["prose run", [...listFlagSlots([]), ["rest", FILES]]],
     ...commands.map((one): [string, Slot[]] => [
       ["prose cli", ...one.path].join(" "),
-      slotsOf(one, commands),
+      listSlots(one, commands),
     ]),
   ];
   return new Map(

@@ -1,4 +1,4 @@
-import { branchesOf, CHOOSE_FUNCTION, lookupFunction } from "./branches.ts";
+import { CHOOSE_FUNCTION, groupBranches, renderLookupFunction } from "./branches.ts";
 import type { Offers, Word } from "./offers.ts";
 
 const COMPLETE = `_prose() {
@@ -26,10 +26,10 @@ function spell({ text, description }: Word): string {
   return parts.map((part) => part.replace(/[\\:]/g, "\\$&")).join(":");
 }
 
-export function zshScript(offers: Offers): string {
+export function renderZshScript(offers: Offers): string {
   return [
     "#compdef prose\n# Completion for prose, from `prose cli completion zsh`.",
-    lookupFunction(branchesOf(offers, spell)),
+    renderLookupFunction(groupBranches(offers, spell)),
     CHOOSE_FUNCTION,
     COMPLETE,
   ].join("\n\n");

@@ -2,12 +2,12 @@
 import { type AgentsSdkLimits, agentsSdkLimits } from "../../contract/agents-sdk.ts";
 import type { Warning } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";
-import { milliseconds } from "../../contract/setting-kinds.ts";
+import { toMilliseconds } from "../../contract/setting-kinds.ts";
 import { general, shared } from "../../contract/settings.ts";
 import { agentsSdkSettings as rows } from "./settings.ts";
 
 function toSeconds(duration: string | undefined): number | undefined {
-  return duration === undefined ? undefined : milliseconds(duration) / 1000;
+  return duration === undefined ? undefined : toMilliseconds(duration) / 1000;
 }
 
 export function readChosenLimits(settings: Settings): Partial<AgentsSdkLimits> {
@@ -19,7 +19,7 @@ export function readChosenLimits(settings: Settings): Partial<AgentsSdkLimits> {
 }
 
 export function readRunnerSeconds(settings: Settings): number {
-  return milliseconds(settings.get(general.timeout)) / 1000;
+  return toMilliseconds(settings.get(general.timeout)) / 1000;
 }
 
 /** Whoever sets --timeout expects the job to have that long. */

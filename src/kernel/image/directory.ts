@@ -6,8 +6,8 @@ import { decodeText, InputError, readFileUpTo } from "../../platform/bounded-inp
 import { realDirectory } from "../../platform/real-directory.ts";
 import { type Image, type ImageFiles, verifyImage } from "./image.ts";
 import {
-  declaredPaths,
-  invalidImage,
+  imageError,
+  listDeclaredPaths,
   MANIFEST_PATH,
   MAX_FILE_BYTES,
   MAX_IMAGE_BYTES,
@@ -15,7 +15,7 @@ import {
   parseManifest,
 } from "./manifest.ts";
 
-function tooLarge(subject: string, maximumBytes: number): RunnerError {
+function tooLargeError(subject: string, maximumBytes: number): RunnerError {
   const reason = `${subject} is larger than ${maximumBytes} bytes.`;
   return new RunnerError("IMAGE_TOO_LARGE", { reason, maximumBytes });
 }
@@ -26,33 +26,33 @@ function readText(directory: string, path: string, maxBytes: number): string {
     const bytes = readFileUpTo(join(directory, path), maxBytes);
     const text = decodeText(bytes);
     if (Buffer.byteLength(text) < bytes.length) {
-      throw invalidImage(`${path} starts with a byte order mark; save it without one.`);
+      throw imageError(`${path} starts with a byte order mark; save it without one.`);
     }
-    if (text.includes("\r")) throw invalidImage(`${path} holds a CR; save it with LF line ends.`);
-    if (text.includes("\0")) throw invalidImage(`${path} holds a NUL byte.`);
+    if (text.includes("\r")) throw imageError(`${path} holds a CR; save it with LF line ends.`);
+    if (text.includes("\0")) throw imageError(`${path} holds a NUL byte.`);
     return text;
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    if (error.fault === "too-large") throw tooLarge(path, maxBytes);
-    throw invalidImage(`${path} ${error.message}.`);
+    if (error.fault === "too-large") throw tooLargeError(path, maxBytes);
+    throw imageError(`${path} ${error.message}.`);
   }
 }
 
 function refuseStrays(directory: string, declared: ReadonlySet<string>, below = ""): void {
   for (const entry of readdirSync(join(directory, below), { withFileTypes: true })) {
     const path = join(below, entry.name);
-    if (entry.isSymbolicLink()) throw invalidImage(`${path} is a symbolic link.`);
+    if (entry.isSymbolicLink()) throw imageError(`${path} is a symbolic link.`);
     if (entry.isDirectory()) refuseStrays(directory, declared, path);
-    else if (!declared.has(path)) throw invalidImage(`${path} is not in ${MANIFEST_PATH}.`);
+    else if (!declared.has(path)) throw imageError(`${path} is not in ${MANIFEST_PATH}.`);
   }
 }
 
 /** Checks everything but the lengths and digests. */
 export function readUnverifiedImage(directory: string): Image {
-  if (!realDirectory(directory)) throw invalidImage(`${directory} is not a directory.`);
+  if (!realDirectory(directory)) throw imageError(`${directory} is not a directory.`);
   const manifestText = readText(directory, MANIFEST_PATH, MAX_MANIFEST_BYTES);
   const manifest = parseManifest(manifestText);
-  const paths = declaredPaths(manifest);
+  const paths = listDeclaredPaths(manifest);
   refuseStrays(directory, new Set([MANIFEST_PATH, ...paths]));
 
   const files = new Map([[MANIFEST_PATH, manifestText]]);
@@ -60,7 +60,7 @@ export function readUnverifiedImage(directory: string): Image {
   for (const path of paths) {
     const text = readText(directory, path, MAX_FILE_BYTES);
     totalBytes += Buffer.byteLength(text);
-    if (totalBytes > MAX_IMAGE_BYTES) throw tooLarge("The image", MAX_IMAGE_BYTES);
+    if (totalBytes > MAX_IMAGE_BYTES) throw tooLargeError("The image", MAX_IMAGE_BYTES);
     files.set(path, text);
   }
   return { manifest, files };

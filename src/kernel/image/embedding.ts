@@ -1,5 +1,5 @@
 import type { Kernel } from "../../contract/kernel.ts";
-import { type Image, payloadsOf, textOf, visibleText } from "./image.ts";
+import { getText, type Image, joinPayloads, listPayloads } from "./image.ts";
 import type { TerminalSchema } from "./terminal-contract.ts";
 
 /** What a binary keeps of a verified image: plain data, so that a run reads no manifest. */
@@ -8,12 +8,12 @@ export interface Embedding {
   terminalSchema: TerminalSchema;
 }
 
-export function embeddingOf(image: Image): Embedding {
+export function toEmbedding(image: Image): Embedding {
   const { manifest, files } = image;
   const { schemaId, path } = manifest.terminalEnvelope;
   return {
     kernel: {
-      text: visibleText(payloadsOf(image)),
+      text: joinPayloads(listPayloads(image)),
       sha256: manifest.modelVisibleBytes.sha256,
       image: {
         formatVersion: manifest.imageFormatVersion,
@@ -26,6 +26,6 @@ export function embeddingOf(image: Image): Embedding {
         .filter(({ strictness }) => strictness === "strict")
         .map(({ id }) => id),
     },
-    terminalSchema: { schemaId, text: textOf(files, path) },
+    terminalSchema: { schemaId, text: getText(files, path) },
   };
 }

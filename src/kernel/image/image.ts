@@ -1,8 +1,8 @@
 // An image in memory, and the check that its files are what its manifest says.
 import { sha256 } from "../../platform/digest.ts";
 import { aggregateSha256, type Payload } from "../markdown-kernel.ts";
-import { FIXED, invalidImage, MANIFEST_PATH, type Manifest } from "./manifest.ts";
-import { terminalContract } from "./terminal-contract.ts";
+import { FIXED, imageError, MANIFEST_PATH, type Manifest } from "./manifest.ts";
+import { createTerminalContract } from "./terminal-contract.ts";
 
 /** Text by path. */
 export type ImageFiles = ReadonlyMap<string, string>;
@@ -15,18 +15,18 @@ export interface Image {
 
 type Digests = Pick<Manifest, "payload" | "modelVisibleBytes" | "aggregateSha256">;
 
-export function textOf(files: ImageFiles, path: string): string {
+export function getText(files: ImageFiles, path: string): string {
   const text = files.get(path);
-  if (text === undefined) throw invalidImage(`${path} is missing.`);
+  if (text === undefined) throw imageError(`${path} is missing.`);
   return text;
 }
 
-export function payloadsOf({ manifest, files }: Image): Payload[] {
-  return manifest.payload.map(({ path }) => ({ path, text: textOf(files, path) }));
+export function listPayloads({ manifest, files }: Image): Payload[] {
+  return manifest.payload.map(({ path }) => ({ path, text: getText(files, path) }));
 }
 
 /** All that the model sees of an image. */
-export function visibleText(payloads: readonly Payload[]): string {
+export function joinPayloads(payloads: readonly Payload[]): string {
   return payloads.map(({ text }) => text).join("");
 }
 
@@ -34,32 +34,32 @@ function measure(text: string): { byteLength: number; sha256: string } {
   return { byteLength: Buffer.byteLength(text), sha256: sha256(text) };
 }
 
-export function payloadDigests(payloads: readonly Payload[]): Digests {
+export function digestPayloads(payloads: readonly Payload[]): Digests {
   const { mediaType, serialization, algorithm } = FIXED;
   return {
     payload: payloads.map(({ path, text }) => ({ path, mediaType, ...measure(text) })),
-    modelVisibleBytes: { serialization, ...measure(visibleText(payloads)) },
+    modelVisibleBytes: { serialization, ...measure(joinPayloads(payloads)) },
     aggregateSha256: { algorithm, sha256: aggregateSha256(payloads) },
   };
 }
 
 /** The manifest with the lengths and digests that the files really have. */
-export function sealedManifest(image: Image): Manifest {
+export function sealManifest(image: Image): Manifest {
   const { manifest, files } = image;
   const seal = <Entry extends { path: string }>(entry: Entry): Entry => ({
     ...entry,
-    sha256: sha256(textOf(files, entry.path)),
+    sha256: sha256(getText(files, entry.path)),
   });
   return {
     ...manifest,
-    ...payloadDigests(payloadsOf(image)),
+    ...digestPayloads(listPayloads(image)),
     taskEnvelope: seal(manifest.taskEnvelope),
     oneFieldFraming: seal(manifest.oneFieldFraming),
     terminalEnvelope: seal(manifest.terminalEnvelope),
   };
 }
 
-function claimsOf(manifest: Manifest): Map<string, object> {
+function listClaims(manifest: Manifest): Map<string, object> {
   const { payload, taskEnvelope, oneFieldFraming, terminalEnvelope } = manifest;
   const entries = [...payload, taskEnvelope, oneFieldFraming, terminalEnvelope];
   return new Map<string, object>(entries.map((entry) => [entry.path, entry]))
@@ -68,14 +68,14 @@ function claimsOf(manifest: Manifest): Map<string, object> {
 }
 
 export function verifyImage(image: Image): Image {
-  const actual = claimsOf(sealedManifest(image));
-  for (const [subject, claim] of claimsOf(image.manifest)) {
+  const actual = listClaims(sealManifest(image));
+  for (const [subject, claim] of listClaims(image.manifest)) {
     if (Bun.deepEquals(claim, actual.get(subject))) continue;
-    throw invalidImage(`${subject} does not have the length and digest in ${MANIFEST_PATH}.`);
+    throw imageError(`${subject} does not have the length and digest in ${MANIFEST_PATH}.`);
   }
-  if (visibleText(payloadsOf(image)).trim() === "") throw invalidImage("The payloads are empty.");
+  if (joinPayloads(listPayloads(image)).trim() === "") throw imageError("The payloads are empty.");
   // A schema that cannot be applied must fail the build, and not the end of a paid run.
   const { schemaId, path } = image.manifest.terminalEnvelope;
-  terminalContract({ schemaId, text: textOf(image.files, path) });
+  createTerminalContract({ schemaId, text: getText(image.files, path) });
   return image;
 }

@@ -89,12 +89,12 @@ const manifestSchema = z.strictObject({
 
 export type Manifest = z.infer<typeof manifestSchema>;
 
-export function invalidImage(reason: string): RunnerError {
+export function imageError(reason: string): RunnerError {
   return new RunnerError("IMAGE_INVALID", { reason });
 }
 
 /** The files beside the manifest, in the order of a bundle. */
-export function declaredPaths(manifest: Manifest): string[] {
+export function listDeclaredPaths(manifest: Manifest): string[] {
   const { payload, taskEnvelope, oneFieldFraming, terminalEnvelope } = manifest;
   return [...payload, taskEnvelope, oneFieldFraming, terminalEnvelope].map(({ path }) => path);
 }
@@ -109,8 +109,8 @@ function describe(issue: z.core.$ZodIssue): string {
   return issue.code === "invalid_type" ? `expected ${issue.expected}` : issue.message;
 }
 
-function complaintAbout(manifest: Manifest): string | undefined {
-  const paths = declaredPaths(manifest);
+function findComplaint(manifest: Manifest): string | undefined {
+  const paths = listDeclaredPaths(manifest);
   const placements = manifest.instructionPlacements.map(({ id }) => id);
   if (paths.length > MAX_FILES) return `declares more than ${MAX_FILES} files`;
   if (new Set(paths).size < paths.length) return "declares a file twice";
@@ -123,19 +123,19 @@ function complaintAbout(manifest: Manifest): string | undefined {
 
 export function parseManifest(text: string): Manifest {
   const json = parseJson(text);
-  if (json === undefined) throw invalidImage(`${MANIFEST_PATH} is not JSON.`);
+  if (json === undefined) throw imageError(`${MANIFEST_PATH} is not JSON.`);
   // JSON.parse keeps the last of two equal keys, and another reader might keep the first.
   if (countKeys(text) !== countKeys(JSON.stringify(json))) {
-    throw invalidImage(`${MANIFEST_PATH} repeats a key.`);
+    throw imageError(`${MANIFEST_PATH} repeats a key.`);
   }
   const { data, error } = manifestSchema.safeParse(json);
   if (error) {
     const faults = error.issues.map(
       (issue) => `${issue.path.join(".") || "top level"}: ${describe(issue)}`,
     );
-    throw invalidImage(`${MANIFEST_PATH} is wrong at ${faults.join("; ")}.`);
+    throw imageError(`${MANIFEST_PATH} is wrong at ${faults.join("; ")}.`);
   }
-  const complaint = complaintAbout(data);
-  if (complaint) throw invalidImage(`${MANIFEST_PATH} ${complaint}.`);
+  const complaint = findComplaint(data);
+  if (complaint) throw imageError(`${MANIFEST_PATH} ${complaint}.`);
   return data;
 }

@@ -24,26 +24,27 @@ function compileSchema(text: string): ZodType {
   }
 }
 
-function malformed(complaint: string): RunnerError {
+function envelopeError(complaint: string): RunnerError {
   return new RunnerError("PROTOCOL_MALFORMED", {
     reason: `The last line of the answer ${complaint}.`,
     action: "Run it again, or accept an answer with no envelope: --output-contract native.",
   });
 }
 
-export function terminalContract({ schemaId, text }: TerminalSchema): TerminalContract {
+export function createTerminalContract({ schemaId, text }: TerminalSchema): TerminalContract {
   const imageSchema = compileSchema(text);
   const read = (line: string, argv: readonly string[]): Envelope => {
     const json = parseJson(line);
     const { data } = everyEnvelope.safeParse(json);
-    if (data?.schema !== schemaId) throw malformed(`is not an envelope of ${schemaId}`);
-    if (JSON.stringify(json) !== line) throw malformed("is not minified JSON");
+    if (data?.schema !== schemaId) throw envelopeError(`is not an envelope of ${schemaId}`);
+    if (JSON.stringify(json) !== line) throw envelopeError("is not minified JSON");
     const issue = imageSchema.safeParse(json).error?.issues[0];
     if (issue) {
-      throw malformed(`breaks ${schemaId} at ${issue.path.join(".") || "its top level"}`);
+      throw envelopeError(`breaks ${schemaId} at ${issue.path.join(".") || "its top level"}`);
     }
     const repeated = withArgv.safeParse(json).data?.task.argv;
-    if (repeated && !Bun.deepEquals(repeated, argv)) throw malformed("repeats another task's argv");
+    if (repeated && !Bun.deepEquals(repeated, argv))
+      throw envelopeError("repeats another task's argv");
     return { semanticStatus: data.semanticStatus, sha256: sha256(canonicalJson(json)) };
   };
   return { schemaId, schemaSha256: sha256(text), read };

@@ -1,8 +1,8 @@
 // Gathers the outcomes of one or more directories into a grid. Only their figures stay in memory.
 import { join } from "node:path";
-import { readManifest, unusable } from "../directory.ts";
+import { directoryError, readManifest } from "../directory.ts";
 import type { Manifest, PairRecord, Spending, StoredOutcome } from "../formats.ts";
-import { attemptKey, attemptLabel, attemptPath, pairKey, pairLabel } from "../names.ts";
+import { labelAttempt, labelPair, toAttemptKey, toAttemptPath, toPairKey } from "../names.ts";
 import { OutcomeReader, type Span } from "../outcomes.ts";
 import { isCurrent } from "../reuse.ts";
 
@@ -36,21 +36,22 @@ export interface Results extends Disposable {
   missingShards: string[];
 }
 
-export function outcomeOf({ origin, span }: Mark): StoredOutcome {
+export function readOutcome({ origin, span }: Mark): StoredOutcome {
   const { outcome } = origin.reader.lineAt(span);
-  if (!outcome) throw unusable(`The outcomes in ${origin.directory} changed while being read.`);
+  if (!outcome)
+    throw directoryError(`The outcomes in ${origin.directory} changed while being read.`);
   return outcome;
 }
 
 /** Where the attempt's workspace and events are. */
-export function filesOf(square: Square, { origin, attempt }: Mark): string {
-  return join(origin.directory, attemptPath({ ...square, attempt }));
+export function locateAttempt(square: Square, { origin, attempt }: Mark): string {
+  return join(origin.directory, toAttemptPath({ ...square, attempt }));
 }
 
-export function resultsIn(directory: string): ResultsDirectory {
+export function openResults(directory: string): ResultsDirectory {
   const manifest = readManifest(directory);
   if (manifest) return { directory, manifest };
-  throw unusable(
+  throw directoryError(
     `${directory} has no prose-matrix.json.`,
     "Name the --out directories of `prose cli matrix run`.",
   );
@@ -64,16 +65,16 @@ function mergePairs(origins: readonly Origin[]): PairRecord[] {
   >();
   for (const { directory, manifest } of origins) {
     for (const pair of manifest.pairs) {
-      const known = first.get(pairKey(pair)) ?? { pair, directory, digests: {} };
+      const known = first.get(toPairKey(pair)) ?? { pair, directory, digests: {} };
       // A part that only one side recorded, such as a library, cannot differ.
       known.digests = { ...pair.digests, ...known.digests };
-      first.set(pairKey(pair), known);
+      first.set(toPairKey(pair), known);
       const differences = Object.keys(pair.digests).filter(
         (part) => pair.digests[part] !== known.digests[part],
       );
       if (differences.length === 0) continue;
-      throw unusable(
-        `${known.directory} and ${directory} ran ${pairLabel(pair)} with different ${differences.join(", ")}.`,
+      throw directoryError(
+        `${known.directory} and ${directory} ran ${labelPair(pair)} with different ${differences.join(", ")}.`,
         "Run the older one again, or report on each alone.",
       );
     }
@@ -82,19 +83,19 @@ function mergePairs(origins: readonly Origin[]): PairRecord[] {
 }
 
 function addMarks(origin: Origin, marks: Map<string, Mark>): void {
-  const pairs = new Map(origin.manifest.pairs.map((pair) => [pairKey(pair), pair]));
+  const pairs = new Map(origin.manifest.pairs.map((pair) => [toPairKey(pair), pair]));
   for (const { outcome, span } of origin.reader.lines()) {
-    if (!outcome || !isCurrent(outcome, pairs.get(pairKey(outcome)))) continue;
-    const rival = marks.get(attemptKey(outcome))?.origin ?? origin;
+    if (!outcome || !isCurrent(outcome, pairs.get(toPairKey(outcome)))) continue;
+    const rival = marks.get(toAttemptKey(outcome))?.origin ?? origin;
     if (rival !== origin) {
-      throw unusable(
-        `${rival.directory} and ${origin.directory} both hold ${attemptLabel(outcome)}.`,
+      throw directoryError(
+        `${rival.directory} and ${origin.directory} both hold ${labelAttempt(outcome)}.`,
         "Name the shards of one split, each once.",
       );
     }
     const { attempt, passed, failureCode, spent, result } = outcome;
     const durationMs = result?.timing.durationMs;
-    marks.set(attemptKey(outcome), {
+    marks.set(toAttemptKey(outcome), {
       attempt,
       passed,
       failureCode,
@@ -106,7 +107,7 @@ function addMarks(origin: Origin, marks: Map<string, Mark>): void {
   }
 }
 
-function absentShards(origins: readonly Origin[]): string[] {
+function findAbsentShards(origins: readonly Origin[]): string[] {
   const shards = origins.map(({ manifest }) => manifest.shard);
   const count = shards[0]?.count ?? 0;
   if (shards.some((shard) => shard?.count !== count)) return [];
@@ -116,7 +117,7 @@ function absentShards(origins: readonly Origin[]): string[] {
 }
 
 /** `scope` has the keys of the attempts to cover. Without it, the whole matrix is expected. */
-export function collect(
+export function collectResults(
   directories: readonly ResultsDirectory[],
   scope?: ReadonlySet<string>,
 ): Results {
@@ -134,7 +135,7 @@ export function collect(
   const squares = pairs.flatMap((pair) => {
     const square: Square = { ...pair, marks: [], missing: [] };
     for (let attempt = 1; attempt <= repeat; attempt++) {
-      const key = attemptKey({ case: pair.case, cell: pair.cell, attempt });
+      const key = toAttemptKey({ case: pair.case, cell: pair.cell, attempt });
       if (scope && !scope.has(key)) continue;
       const mark = marks.get(key);
       if (mark) square.marks.push(mark);
@@ -147,7 +148,7 @@ export function collect(
   return {
     title: origins[0]?.manifest.title ?? "",
     squares,
-    missingShards: incomplete ? absentShards(origins) : [],
+    missingShards: incomplete ? findAbsentShards(origins) : [],
     [Symbol.dispose]: () => held.dispose(),
   };
 }

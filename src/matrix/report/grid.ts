@@ -1,7 +1,7 @@
 // The figures that every report shows.
 import { addSpending, NOTHING_SPENT } from "../budget.ts";
 import type { Tally } from "../formats.ts";
-import { pairKey } from "../names.ts";
+import { toPairKey } from "../names.ts";
 import type { Mark, Results, Square } from "./collect.ts";
 
 export interface Column {
@@ -23,13 +23,13 @@ export interface Grid {
   uncountedCells: string[];
 }
 
-export function median(values: readonly number[]): number | null {
+export function computeMedian(values: readonly number[]): number | null {
   const sorted = values.toSorted((a, b) => a - b);
   const [low, high] = [sorted[(sorted.length - 1) >> 1], sorted[sorted.length >> 1]];
   return low === undefined || high === undefined ? null : (low + high) / 2;
 }
 
-export function tallyOf(squares: readonly Square[]): Tally {
+export function tallySquares(squares: readonly Square[]): Tally {
   const marks = squares.flatMap((square) => square.marks);
   const passed = marks.filter((mark) => mark.passed).length;
   return {
@@ -37,17 +37,17 @@ export function tallyOf(squares: readonly Square[]): Tally {
     failed: marks.length - passed,
     missing: squares.reduce((sum, { missing }) => sum + missing.length, 0),
     passRate: marks.length > 0 ? passed / marks.length : null,
-    medianMs: median(marks.flatMap(({ durationMs }) => durationMs ?? [])),
+    medianMs: computeMedian(marks.flatMap(({ durationMs }) => durationMs ?? [])),
     ...marks.map(({ spent }) => spent).reduce(addSpending, NOTHING_SPENT),
   };
 }
 
-export function gridOf({ title, squares, missingShards }: Results): Grid {
-  const byPair = new Map(squares.map((square) => [pairKey(square), square]));
+export function buildGrid({ title, squares, missingShards }: Results): Grid {
+  const byPair = new Map(squares.map((square) => [toPairKey(square), square]));
   const columns = [...Map.groupBy(squares, ({ cell }) => cell)].map(([cell, own]) => ({
     cell,
     squares: own,
-    tally: tallyOf(own),
+    tally: tallySquares(own),
   }));
   const uncounted = squares.filter(({ marks }) => marks.some(({ spent }) => spent.cost === null));
   return {
@@ -55,9 +55,9 @@ export function gridOf({ title, squares, missingShards }: Results): Grid {
     columns,
     rows: [...new Set(squares.map((square) => square.case))].map((name) => ({
       case: name,
-      squares: columns.map(({ cell }) => byPair.get(pairKey({ case: name, cell }))),
+      squares: columns.map(({ cell }) => byPair.get(toPairKey({ case: name, cell }))),
     })),
-    total: tallyOf(squares),
+    total: tallySquares(squares),
     failures: squares.flatMap((square) =>
       square.marks.flatMap((mark) => (mark.passed ? [] : { square, mark })),
     ),

@@ -3,47 +3,47 @@
 import { counted, seconds } from "../../output/text.ts";
 import { clipped } from "../../platform/clipped.ts";
 import type { StoredOutcome } from "../formats.ts";
-import { attemptPath } from "../names.ts";
-import { escaped } from "./markup.ts";
+import { toAttemptPath } from "../names.ts";
+import { escapeMarkup } from "./markup.ts";
 import { describeSpending } from "./wording.ts";
 
 const MAX_TEXT_CHARACTERS = 20_000;
 const MAX_LISTED = 100;
 
-function part(heading: string, body: string): string {
+function renderPart(heading: string, body: string): string {
   return body && `<h4>${heading}</h4>${body}`;
 }
 
-function block(text: string | undefined): string {
-  return text ? `<pre>${escaped(clipped(text, MAX_TEXT_CHARACTERS))}</pre>` : "";
+function renderBlock(text: string | undefined): string {
+  return text ? `<pre>${escapeMarkup(clipped(text, MAX_TEXT_CHARACTERS))}</pre>` : "";
 }
 
-function list(items: readonly { label: string; text: string; bad?: boolean }[]): string {
+function renderList(items: readonly { label: string; text: string; bad?: boolean }[]): string {
   const rows = items.slice(0, MAX_LISTED).map(({ label, text, bad }) => {
-    const content = `<b>${escaped(label)}</b><code>${escaped(text)}</code>`;
+    const content = `<b>${escapeMarkup(label)}</b><code>${escapeMarkup(text)}</code>`;
     return `<li${bad ? ' class="fail"' : ""}>${content}</li>`;
   });
   return rows.length === 0 ? "" : `<ul>${rows.join("")}</ul>`;
 }
 
-function errorOf({ failureCode, failureReason, result }: StoredOutcome): string {
+function renderError({ failureCode, failureReason, result }: StoredOutcome): string {
   if (!failureCode) return "";
-  const reason = escaped(clipped(failureReason ?? "", MAX_TEXT_CHARACTERS));
-  const action = result?.error ? `<p class="quiet">${escaped(result.error.action)}</p>` : "";
-  return `<div class="error"><b>${escaped(failureCode)}</b><p>${reason}</p>${action}</div>`;
+  const reason = escapeMarkup(clipped(failureReason ?? "", MAX_TEXT_CHARACTERS));
+  const action = result?.error ? `<p class="quiet">${escapeMarkup(result.error.action)}</p>` : "";
+  return `<div class="error"><b>${escapeMarkup(failureCode)}</b><p>${reason}</p>${action}</div>`;
 }
 
-function toolCallsOf({ toolCalls, result }: StoredOutcome): string {
+function renderToolCalls({ toolCalls, result }: StoredOutcome): string {
   const calls = toolCalls.map(({ tool, summary, failed }) => ({
     label: failed ? `${tool} (failed)` : tool,
     text: summary,
     bad: failed,
   }));
   const unlisted = (result?.tools.calls ?? 0) - calls.length;
-  return list(calls) + (unlisted > 0 ? `<p class="quiet">and ${unlisted} more</p>` : "");
+  return renderList(calls) + (unlisted > 0 ? `<p class="quiet">and ${unlisted} more</p>` : "");
 }
 
-export function attemptHtml(outcome: StoredOutcome, open: boolean): string {
+export function renderAttempt(outcome: StoredOutcome, open: boolean): string {
   const { attempt, passed, result, retries, spent, check } = outcome;
   const facts = [
     ...(result ? [seconds(result.timing.durationMs)] : []),
@@ -68,14 +68,14 @@ export function attemptHtml(outcome: StoredOutcome, open: boolean): string {
     `<details class="attempt ${passed ? "pass" : "fail"}"${open ? " open" : ""}><summary>`,
     `<b>Attempt ${attempt}</b><span class="badge">${passed ? "passed" : "failed"}</span>`,
     `<span class="quiet">${facts.join(" · ")}</span></summary>`,
-    errorOf(outcome),
-    part("Answer", block(result?.output.text)),
-    part("Tool calls", toolCallsOf(outcome)),
-    part("Denials", list(denials)),
-    part("Expected files", list(expectations)),
-    part("Check output", block(check?.output)),
-    part("Warnings", list(warnings)),
-    `<p class="quiet files">Workspace and events: <code>${attemptPath(outcome)}</code></p>`,
+    renderError(outcome),
+    renderPart("Answer", renderBlock(result?.output.text)),
+    renderPart("Tool calls", renderToolCalls(outcome)),
+    renderPart("Denials", renderList(denials)),
+    renderPart("Expected files", renderList(expectations)),
+    renderPart("Check output", renderBlock(check?.output)),
+    renderPart("Warnings", renderList(warnings)),
+    `<p class="quiet files">Workspace and events: <code>${toAttemptPath(outcome)}</code></p>`,
     "</details>\n",
   ].join("");
 }

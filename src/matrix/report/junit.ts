@@ -1,48 +1,53 @@
 // junit.xml: a suite for each cell, and a test for each attempt.
 import { clipped } from "../../platform/clipped.ts";
 import type { Tally } from "../formats.ts";
-import { type Mark, outcomeOf, type Square } from "./collect.ts";
+import { type Mark, readOutcome, type Square } from "./collect.ts";
 import type { Grid } from "./grid.ts";
-import { escaped } from "./markup.ts";
+import { escapeMarkup } from "./markup.ts";
 import { explainFailure } from "./wording.ts";
 
 const MAX_MESSAGE_CHARACTERS = 300;
 const MAX_TEXT_CHARACTERS = 8000;
 
-function totals({ passed, failed, missing }: Tally, squares: readonly Square[]): string {
+function renderTotals({ passed, failed, missing }: Tally, squares: readonly Square[]): string {
   const marks = squares.flatMap((square) => square.marks);
   const durationMs = marks.reduce((sum, mark) => sum + (mark.durationMs ?? 0), 0);
   return `tests="${passed + failed + missing}" failures="${failed}" errors="${missing}" time="${durationMs / 1000}"`;
 }
 
-function testCase(square: Square, attempt: number, durationMs: number, body: string): string {
-  const names = `classname="${escaped(square.cell)}" name="${escaped(square.case)} #${attempt}"`;
+function renderTestCase(square: Square, attempt: number, durationMs: number, body: string): string {
+  const names = `classname="${escapeMarkup(square.cell)}" name="${escapeMarkup(square.case)} #${attempt}"`;
   return `    <testcase ${names} time="${durationMs / 1000}">${body}</testcase>\n`;
 }
 
-function failureOf(mark: Mark): string {
+function renderFailure(mark: Mark): string {
   if (mark.passed) return "";
-  const outcome = outcomeOf(mark);
-  const message = escaped(clipped(outcome.failureReason ?? "", MAX_MESSAGE_CHARACTERS));
-  const detail = escaped(clipped(explainFailure(outcome), MAX_TEXT_CHARACTERS));
-  const answer = escaped(clipped(outcome.result?.output.text ?? "", MAX_TEXT_CHARACTERS));
-  const type = escaped(outcome.failureCode ?? "");
+  const outcome = readOutcome(mark);
+  const message = escapeMarkup(clipped(outcome.failureReason ?? "", MAX_MESSAGE_CHARACTERS));
+  const detail = escapeMarkup(clipped(explainFailure(outcome), MAX_TEXT_CHARACTERS));
+  const answer = escapeMarkup(clipped(outcome.result?.output.text ?? "", MAX_TEXT_CHARACTERS));
+  const type = escapeMarkup(outcome.failureCode ?? "");
   return `<failure type="${type}" message="${message}">${detail}</failure><system-out>${answer}</system-out>`;
 }
 
-export function* junitReport(grid: Grid): Generator<string> {
+export function* renderJunitReport(grid: Grid): Generator<string> {
   const all = grid.columns.flatMap(({ squares }) => squares);
   yield '<?xml version="1.0" encoding="UTF-8"?>\n';
-  yield `<testsuites name="${escaped(grid.title)}" ${totals(grid.total, all)}>\n`;
+  yield `<testsuites name="${escapeMarkup(grid.title)}" ${renderTotals(grid.total, all)}>\n`;
   for (const { cell, squares, tally } of grid.columns) {
-    yield `  <testsuite name="${escaped(cell)}" ${totals(tally, squares)}>\n`;
+    yield `  <testsuite name="${escapeMarkup(cell)}" ${renderTotals(tally, squares)}>\n`;
     for (const square of squares) {
       for (const mark of square.marks) {
-        yield testCase(square, mark.attempt, mark.durationMs ?? 0, failureOf(mark));
+        yield renderTestCase(square, mark.attempt, mark.durationMs ?? 0, renderFailure(mark));
       }
       // CI shows a skipped test as green, and a missing attempt is not.
       for (const attempt of square.missing) {
-        yield testCase(square, attempt, 0, '<error type="MISSING" message="It has no outcome."/>');
+        yield renderTestCase(
+          square,
+          attempt,
+          0,
+          '<error type="MISSING" message="It has no outcome."/>',
+        );
       }
     }
     yield "  </testsuite>\n";

@@ -3,9 +3,9 @@
 import { harmless, oneLine } from "../../output/text.ts";
 import { clipped } from "../../platform/clipped.ts";
 import type { Tally } from "../formats.ts";
-import { attemptLabel } from "../names.ts";
-import { outcomeOf } from "./collect.ts";
-import { type Grid, tallyOf } from "./grid.ts";
+import { labelAttempt } from "../names.ts";
+import { readOutcome } from "./collect.ts";
+import { type Grid, tallySquares } from "./grid.ts";
 import * as say from "./wording.ts";
 
 // GitHub drops a summary of more than 1 MiB.
@@ -16,56 +16,59 @@ const MAX_REASON_CHARACTERS = 500;
 const SIGNS = { pass: "✅", mixed: "🟡", fail: "❌", open: "⬜" } as const;
 
 /** The user's own words, such as a name, with no Markdown or HTML left in effect. */
-function plain(text: string): string {
+function escapeMarkdown(text: string): string {
   return harmless(text).replace(/[\\`*_[\]<>|&~$!]/g, "\\$&");
 }
 
 /** A model's words. Only in a code span are links and @mentions inert too. */
-function codeSpan(text: string): string {
+function renderCodeSpan(text: string): string {
   const line = clipped(harmless(oneLine(text)), MAX_REASON_CHARACTERS);
   const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
   const fence = "`".repeat(longestRun + 1);
   return `${fence} ${line} ${fence}`;
 }
 
-function figures(tally: Tally | undefined): string {
+function renderFigures(tally: Tally | undefined): string {
   if (!tally) return "";
-  const rate = `${SIGNS[say.statusOf(tally)]} **${say.describeRate(tally)}**`;
-  return [rate, ...say.describeEffort(tally).map(plain)].join(" · ");
+  const rate = `${SIGNS[say.classifyTally(tally)]} **${say.describeRate(tally)}**`;
+  return [rate, ...say.describeEffort(tally).map(escapeMarkdown)].join(" · ");
 }
 
-function table({ columns, rows }: Grid): string[] {
+function renderTable({ columns, rows }: Grid): string[] {
   const row = (cells: readonly string[]): string => `| ${cells.join(" | ")} |`;
   const shown = rows.slice(0, Math.ceil(MAX_SQUARES / columns.length));
   const left = rows.length - shown.length;
   return [
-    row(["Case", ...columns.map(({ cell }) => plain(cell))]),
+    row(["Case", ...columns.map(({ cell }) => escapeMarkdown(cell))]),
     row(["---", ...columns.map(() => "---")]),
     ...shown.map(({ case: name, squares }) =>
-      row([plain(name), ...squares.map((square) => figures(square && tallyOf([square])))]),
+      row([
+        escapeMarkdown(name),
+        ...squares.map((square) => renderFigures(square && tallySquares([square]))),
+      ]),
     ),
     ...(left > 0 ? [row([`and ${left} more`])] : []),
-    row(["**All**", ...columns.map(({ tally }) => figures(tally))]),
+    row(["**All**", ...columns.map(({ tally }) => renderFigures(tally))]),
   ];
 }
 
-function list(heading: string, items: readonly string[]): string[] {
+function renderList(heading: string, items: readonly string[]): string[] {
   return items.length === 0 ? [] : ["", `### ${heading}`, "", ...items.map((item) => `- ${item}`)];
 }
 
-export function markdownReport(grid: Grid): string[] {
-  const failures = say.firstOf(grid.failures, MAX_LISTED, ({ mark }) => {
-    const outcome = outcomeOf(mark);
+export function renderMarkdownReport(grid: Grid): string[] {
+  const failures = say.listFirst(grid.failures, MAX_LISTED, ({ mark }) => {
+    const outcome = readOutcome(mark);
     const why = `${outcome.failureCode}: ${say.explainFailure(outcome)}`;
-    return `${plain(attemptLabel(outcome))}: ${codeSpan(why)}`;
+    return `${escapeMarkdown(labelAttempt(outcome))}: ${renderCodeSpan(why)}`;
   });
   return [
-    `## ${plain(grid.title)}: ${say.headline(grid.total)}`,
+    `## ${escapeMarkdown(grid.title)}: ${say.summarize(grid.total)}`,
     "",
-    ...table(grid),
+    ...renderTable(grid),
     "",
-    plain([say.LEGEND, ...say.describeUncounted(grid)].join(" ")),
-    ...list("Failed", failures),
-    ...list("Missing", say.describeMissing(grid, MAX_LISTED).map(plain)),
+    escapeMarkdown([say.LEGEND, ...say.describeUncounted(grid)].join(" ")),
+    ...renderList("Failed", failures),
+    ...renderList("Missing", say.describeMissing(grid, MAX_LISTED).map(escapeMarkdown)),
   ].map((line) => `${line}\n`);
 }

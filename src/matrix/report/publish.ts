@@ -8,11 +8,11 @@ import { counted } from "../../output/text.ts";
 import { REPORTS } from "../directory.ts";
 import type { MatrixReport } from "../formats.ts";
 import type { Results } from "./collect.ts";
-import { type Grid, gridOf, tallyOf } from "./grid.ts";
-import { htmlReport } from "./html.ts";
-import { junitReport } from "./junit.ts";
-import { markdownReport } from "./markdown.ts";
-import { terminalReport } from "./terminal.ts";
+import { buildGrid, type Grid, tallySquares } from "./grid.ts";
+import { renderHtmlReport } from "./html.ts";
+import { renderJunitReport } from "./junit.ts";
+import { renderMarkdownReport } from "./markdown.ts";
+import { renderTerminalReport } from "./terminal.ts";
 import { describeMissing } from "./wording.ts";
 
 const FAILED_ATTEMPT_EXIT_CODE = 1;
@@ -37,7 +37,7 @@ function save(directory: string, name: string, pieces: Iterable<string>): string
   return path;
 }
 
-function incompleteness(grid: Grid): Problem | null {
+function checkComplete(grid: Grid): Problem | null {
   if (grid.total.missing === 0) return null;
   const gaps = describeMissing(grid, MAX_NAMED_GAPS).join("; ");
   const reason = `${counted(grid.total.missing, "attempt")} missing: ${gaps}.`;
@@ -50,14 +50,14 @@ export function publish(
   out: string,
   run: { reused?: number; error?: Problem } = {},
 ): Published {
-  const grid = gridOf(results);
+  const grid = buildGrid(results);
   const { title, total, missingShards, uncountedCells } = grid;
   const files = [
-    save(out, REPORTS.html, htmlReport(grid)),
-    save(out, REPORTS.markdown, markdownReport(grid)),
-    save(out, REPORTS.junit, junitReport(grid)),
+    save(out, REPORTS.html, renderHtmlReport(grid)),
+    save(out, REPORTS.markdown, renderMarkdownReport(grid)),
+    save(out, REPORTS.junit, renderJunitReport(grid)),
   ];
-  const error = run.error ?? incompleteness(grid);
+  const error = run.error ?? checkComplete(grid);
   const report: MatrixReport = {
     schema: "openprose.matrix-report/1",
     title,
@@ -65,7 +65,11 @@ export function publish(
     total,
     cases: grid.rows.map((row) => row.case),
     cells: grid.columns.map(({ cell, tally }) => ({ cell, ...tally })),
-    grid: results.squares.map((one) => ({ case: one.case, cell: one.cell, ...tallyOf([one]) })),
+    grid: results.squares.map((one) => ({
+      case: one.case,
+      cell: one.cell,
+      ...tallySquares([one]),
+    })),
     missing: grid.gaps.map((one) => ({ case: one.case, cell: one.cell, attempts: one.missing })),
     missingShards,
     uncountedCells,
@@ -76,7 +80,7 @@ export function publish(
   const where = `Reports: ${files[0]}, with ${REPORTS.markdown} and ${REPORTS.junit} beside it.`;
   return {
     report,
-    lines: [...terminalReport(grid), where],
+    lines: [...renderTerminalReport(grid), where],
     exitCode: total.failed > 0 ? FAILED_ATTEMPT_EXIT_CODE : (error?.exitCode ?? 0),
   };
 }

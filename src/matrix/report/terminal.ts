@@ -1,9 +1,9 @@
 import { columns, oneLine } from "../../output/text.ts";
 import { clipped } from "../../platform/clipped.ts";
 import type { Tally } from "../formats.ts";
-import { attemptLabel } from "../names.ts";
-import { filesOf, outcomeOf } from "./collect.ts";
-import { type Grid, tallyOf } from "./grid.ts";
+import { labelAttempt } from "../names.ts";
+import { locateAttempt, readOutcome } from "./collect.ts";
+import { type Grid, tallySquares } from "./grid.ts";
 import * as say from "./wording.ts";
 
 const WIDTH_COLUMNS = 120;
@@ -12,29 +12,29 @@ const MAX_LISTED = 10;
 const MAX_REASON_CHARACTERS = 200;
 
 /** The two lines of a square. */
-function figures(tally: Tally | undefined): [string, string] {
+function renderFigures(tally: Tally | undefined): [string, string] {
   return tally ? [say.describeRate(tally), say.describeEffort(tally).join("  ")] : ["", ""];
 }
 
-function widthOf(texts: readonly string[]): number {
+function measureWidth(texts: readonly string[]): number {
   return texts.reduce((most, text) => Math.max(most, Bun.stringWidth(text)), 0) + GUTTER_COLUMNS;
 }
 
 /** Cells that do not fit the width go on in another table below. */
-function table(grid: Grid): string[] {
+function renderTable(grid: Grid): string[] {
   const names = ["CASE", ...[...grid.rows.map((row) => row.case), "ALL"].flatMap((n) => [n, ""])];
   const bands: string[][][] = [];
   let room = 0;
   for (const [index, { cell, tally }] of grid.columns.entries()) {
     const squares = grid.rows.map((row) => row.squares[index]);
-    const tallies = [...squares.map((square) => square && tallyOf([square])), tally];
-    const column = [cell, ...tallies.flatMap(figures)].map((text) => ` ${text}`);
-    if (widthOf(column) > room) {
+    const tallies = [...squares.map((square) => square && tallySquares([square])), tally];
+    const column = [cell, ...tallies.flatMap(renderFigures)].map((text) => ` ${text}`);
+    if (measureWidth(column) > room) {
       bands.push([names]);
-      room = WIDTH_COLUMNS - widthOf(names);
+      room = WIDTH_COLUMNS - measureWidth(names);
     }
     bands.at(-1)?.push(column);
-    room -= widthOf(column);
+    room -= measureWidth(column);
   }
   return bands.flatMap((band) => [
     ...columns(names.map((_, line) => band.map((column) => column[line] ?? ""))),
@@ -42,21 +42,21 @@ function table(grid: Grid): string[] {
   ]);
 }
 
-function list(heading: string, items: readonly string[]): string[] {
+function renderList(heading: string, items: readonly string[]): string[] {
   return items.length === 0 ? [] : [heading, ...items.map((item) => `  ${item}`), ""];
 }
 
-export function terminalReport(grid: Grid): string[] {
-  const failures = say.firstOf(grid.failures, MAX_LISTED, ({ square, mark }) => {
-    const outcome = outcomeOf(mark);
+export function renderTerminalReport(grid: Grid): string[] {
+  const failures = say.listFirst(grid.failures, MAX_LISTED, ({ square, mark }) => {
+    const outcome = readOutcome(mark);
     const reason = clipped(oneLine(say.explainFailure(outcome)), MAX_REASON_CHARACTERS);
-    return `${attemptLabel(outcome)}: ${outcome.failureCode}\n    ${reason}\n    ${filesOf(square, mark)}`;
+    return `${labelAttempt(outcome)}: ${outcome.failureCode}\n    ${reason}\n    ${locateAttempt(square, mark)}`;
   });
   return [
-    ...table(grid),
-    ...list("Failed:", failures),
-    ...list("Missing:", say.describeMissing(grid, MAX_LISTED)),
-    `${[say.headline(grid.total), ...say.describeSpending(grid.total)].join("; ")}.`,
+    ...renderTable(grid),
+    ...renderList("Failed:", failures),
+    ...renderList("Missing:", say.describeMissing(grid, MAX_LISTED)),
+    `${[say.summarize(grid.total), ...say.describeSpending(grid.total)].join("; ")}.`,
     ...say.describeUncounted(grid),
   ];
 }

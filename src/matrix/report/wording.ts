@@ -1,7 +1,7 @@
 // The phrases that the reports share.
 import { counted, dollars, seconds } from "../../output/text.ts";
 import type { Spending, StoredOutcome, Tally } from "../formats.ts";
-import { pairLabel } from "../names.ts";
+import { labelPair } from "../names.ts";
 import type { Grid } from "./grid.ts";
 
 const MAX_LISTED_NUMBERS = 10;
@@ -9,7 +9,7 @@ const MAX_LISTED_NUMBERS = 10;
 export const LEGEND = "Pass rate, median time, and the tokens and cost of all attempts.";
 
 /** The first few lines, and a count of the rest. */
-export function firstOf<Item>(
+export function listFirst<Item>(
   items: readonly Item[],
   most: number,
   describe: (item: Item) => string,
@@ -18,20 +18,20 @@ export function firstOf<Item>(
   return [...items.slice(0, most).map(describe), ...rest];
 }
 
-function compact(count: number): string {
+function abbreviateCount(count: number): string {
   if (count < 1000) return String(count);
   return count < 999_950 ? `${(count / 1e3).toFixed(1)}k` : `${(count / 1e6).toFixed(1)}M`;
 }
 
 export function describeSpending({ tokens, cost }: Spending): string[] {
   return [
-    ...(tokens === null ? [] : [`${compact(tokens)} tok`]),
+    ...(tokens === null ? [] : [`${abbreviateCount(tokens)} tok`]),
     ...(cost === null ? [] : [dollars(cost)]),
   ];
 }
 
 /** 100% means all and 0% means none, whatever the rounding. */
-export function percent({ passed, failed, passRate }: Tally): string {
+export function formatPercent({ passed, failed, passRate }: Tally): string {
   if (passRate === null) return "-";
   const rounded = Math.round(100 * passRate);
   return `${Math.min(Math.max(rounded, passed > 0 ? 1 : 0), failed > 0 ? 99 : 100)}%`;
@@ -44,7 +44,7 @@ export function describeCount({ passed, failed, missing }: Tally): string {
 
 export function describeRate(tally: Tally): string {
   if (tally.passRate === null) return describeCount(tally);
-  return `${percent(tally)} (${describeCount(tally)})`;
+  return `${formatPercent(tally)} (${describeCount(tally)})`;
 }
 
 export function describeEffort(tally: Tally): string[] {
@@ -54,12 +54,16 @@ export function describeEffort(tally: Tally): string[] {
   ];
 }
 
-export function statusOf({ passed, failed, missing }: Tally): "pass" | "mixed" | "fail" | "open" {
+export function classifyTally({
+  passed,
+  failed,
+  missing,
+}: Tally): "pass" | "mixed" | "fail" | "open" {
   if (failed > 0) return passed > 0 ? "mixed" : "fail";
   return missing > 0 ? "open" : "pass";
 }
 
-export function headline({ passed, failed, missing }: Tally): string {
+export function summarize({ passed, failed, missing }: Tally): string {
   return [
     `${passed} of ${counted(passed + failed + missing, "attempt")} passed`,
     ...(failed > 0 ? [`${failed} failed`] : []),
@@ -68,12 +72,12 @@ export function headline({ passed, failed, missing }: Tally): string {
 }
 
 export function describeMissing({ gaps, missingShards }: Grid, most: number): string[] {
-  const shards = firstOf(missingShards, MAX_LISTED_NUMBERS, String).join(", ");
+  const shards = listFirst(missingShards, MAX_LISTED_NUMBERS, String).join(", ");
   return [
     ...(shards ? [`shard ${shards}`] : []),
-    ...firstOf(gaps, most, (square) => {
-      const attempts = firstOf(square.missing, MAX_LISTED_NUMBERS, (attempt) => `#${attempt}`);
-      return `${pairLabel(square)} ${attempts.join(", ")}`;
+    ...listFirst(gaps, most, (square) => {
+      const attempts = listFirst(square.missing, MAX_LISTED_NUMBERS, (attempt) => `#${attempt}`);
+      return `${labelPair(square)} ${attempts.join(", ")}`;
     }),
   ];
 }

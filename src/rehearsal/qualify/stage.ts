@@ -6,7 +6,7 @@ import { interrupted, RunnerError } from "../../contract/errors.ts";
 import type { Reporter } from "../../contract/events.ts";
 import type { Problem, RunResult } from "../../contract/result.ts";
 import type { Environment, Interrupts } from "../../contract/runner.ts";
-import type { Given, Settings } from "../../contract/setting.ts";
+import type { RawSetting, Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import { pickVariables } from "../../harness/auth.ts";
 import { BASICS } from "../../harness/child-environment.ts";
@@ -26,7 +26,7 @@ const UNHEARD: Reporter = { event() {}, jsonl() {}, harnessStderr() {}, backlog:
 export interface Rehearsal {
   harness: Harness;
   /** The user's options, which outrank the harness's own rehearsal settings. */
-  flags: readonly Given[];
+  flags: readonly RawSetting[];
   /** The user's. A stage takes only PATH, TMPDIR, the locale and what `--pass-env` names. */
   env: Environment;
   /** Removed by the caller. */

@@ -1,5 +1,5 @@
-import { blameDirectory, futurePath, lockDirectory } from "../../../matrix/directory.ts";
-import { collect, resultsIn } from "../../../matrix/report/collect.ts";
+import { blameDirectory, lockDirectory, resolveFuturePath } from "../../../matrix/directory.ts";
+import { collectResults, openResults } from "../../../matrix/report/collect.ts";
 import { type Published, publish } from "../../../matrix/report/publish.ts";
 import { option } from "../../arguments.ts";
 import type { Command } from "../../command.ts";
@@ -7,7 +7,9 @@ import { conclude } from "./conclude.ts";
 
 function merge(directories: readonly string[], out: string): Published {
   try {
-    using results = collect([...new Set(directories.map(futurePath))].map(resultsIn));
+    using results = collectResults(
+      [...new Set(directories.map(resolveFuturePath))].map(openResults),
+    );
     using _ = lockDirectory(out);
     return publish(results, out);
   } catch (error) {
@@ -23,7 +25,7 @@ export const matrixReport: Command = {
   },
   examples: ["prose cli matrix report results", "prose cli matrix report shard-* --out merged"],
   run(call) {
-    const out = futurePath(call.optional("out") || call.required("dir"));
+    const out = resolveFuturePath(call.optional("out") || call.required("dir"));
     return conclude(merge(call.all("dir"), out), call.context);
   },
 };

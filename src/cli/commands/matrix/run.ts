@@ -1,10 +1,15 @@
 import { isatty } from "node:tty";
 import * as kind from "../../../contract/setting-kinds.ts";
-import { blameDirectory, checkOwnership, futurePath } from "../../../matrix/directory.ts";
-import { describePlan, planReport } from "../../../matrix/dry-run.ts";
+import { blameDirectory, checkOwnership, resolveFuturePath } from "../../../matrix/directory.ts";
+import { buildPlanReport, describePlan } from "../../../matrix/dry-run.ts";
 import type { Shard } from "../../../matrix/formats.ts";
 import { MACHINE_SETTINGS } from "../../../matrix/pairs.ts";
-import { type MatrixRequest, obstaclesOf, planMatrix, resume } from "../../../matrix/plan.ts";
+import {
+  listObstacles,
+  type MatrixRequest,
+  planMatrix,
+  planResumption,
+} from "../../../matrix/plan.ts";
 import { type Execution, runMatrix } from "../../../matrix/run-matrix.ts";
 import { printJson } from "../../../output/print.ts";
 import { option, read } from "../../arguments.ts";
@@ -20,7 +25,7 @@ const MAX_SHARDS = 10_000;
 /** Stands in for --out in a dry run without one. Nothing can be below it. */
 const NOWHERE = "/dev/null/results";
 
-function shardOf(call: Call): Shard {
+function readShard(call: Call): Shard {
   if (!call.has("shard")) return null;
   const [, index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(call.required("shard"))?.map(Number) ?? [];
   if (index >= 1 && index <= count && count <= MAX_SHARDS) return { index, count };
@@ -30,16 +35,16 @@ function shardOf(call: Call): Shard {
   );
 }
 
-async function requestOf(call: Call): Promise<MatrixRequest> {
+async function readRequest(call: Call): Promise<MatrixRequest> {
   const { context } = call;
   const out = call.optional("out") || (call.has("dry-run") && NOWHERE);
   if (!out) throw invocationError("--out is required.", "Name a directory for the results.");
   const flags = [...call.flags, ...toFlags([{ name: "no-project-config" }])];
   return {
     file: call.required("file"),
-    out: futurePath(out),
+    out: resolveFuturePath(out),
     only: call.all("only"),
-    shard: shardOf(call),
+    shard: readShard(call),
     fresh: call.has("fresh"),
     maxCost: read(call, "max-cost", kind.dollars),
     maxTokens: read(call, "max-tokens", kind.count),
@@ -51,7 +56,7 @@ async function requestOf(call: Call): Promise<MatrixRequest> {
   };
 }
 
-function executionOf(call: Call): Execution {
+function readExecution(call: Call): Execution {
   const { context } = call;
   return {
     jobs: read(call, "jobs", kind.integer(1, MAX_JOBS)) ?? 1,
@@ -65,13 +70,13 @@ function executionOf(call: Call): Execution {
 
 async function planAndRun(call: Call): Promise<number> {
   const { context } = call;
-  const request = await requestOf(call);
-  const execution = executionOf(call);
+  const request = await readRequest(call);
+  const execution = readExecution(call);
   checkOwnership(request.out);
   const plan = await planMatrix(request);
-  const obstacles = obstaclesOf(plan);
+  const obstacles = listObstacles(plan);
   if (call.has("dry-run")) {
-    const report = planReport(plan, resume(plan, request).reuse.reused);
+    const report = buildPlanReport(plan, planResumption(plan, request).reuse.reused);
     context.print(report, describePlan(plan, report));
   } else if (obstacles.length === 0) {
     return conclude(await runMatrix(plan, request, execution), context);

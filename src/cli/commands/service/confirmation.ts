@@ -6,7 +6,7 @@ import { proseCommand } from "../../../platform/shell-words.ts";
 import type { ServiceRequest } from "../../../service/request.ts";
 import type { Quote } from "../../../service/wallet.ts";
 import type { Call } from "../../command.ts";
-import { withOptions } from "./follow-ups.ts";
+import { addOptions } from "./follow-ups.ts";
 import type { ServiceCall } from "./service-command.ts";
 
 export const confirmationArgs = {
@@ -14,7 +14,7 @@ export const confirmationArgs = {
   preview: { type: "boolean", description: "Show the request without sending it, even with --yes" },
 } as const;
 
-export interface Plan {
+export interface PlannedRequest {
   request: ServiceRequest;
   description: string;
   effect: "money" | "write";
@@ -27,7 +27,10 @@ export function isConfirmed(call: Call): boolean {
 }
 
 /** Ends a command that is not confirmed: with its preview, or with the error that asks for --yes. */
-export function withhold({ call, report }: ServiceCall, { request, ...plan }: Plan): number {
+export function withhold(
+  { call, report }: ServiceCall,
+  { request, ...plan }: PlannedRequest,
+): number {
   const { method, body } = request;
   const plannedRequest = {
     operation: report.operation,
@@ -46,12 +49,12 @@ export function withhold({ call, report }: ServiceCall, { request, ...plan }: Pl
     const lines = [reason, ...summary].concat(sent, "This is a preview: the request was not sent.");
     return report.succeed({ preview: true, plannedRequest }, lines);
   }
-  const confirmArgv = withOptions(call, { yes: true });
+  const confirmArgv = addOptions(call, { yes: true });
   throw new RunnerError("CONFIRMATION_REQUIRED", {
     reason,
     plannedRequest,
     confirmArgv,
-    previewArgv: withOptions(call, { preview: true }),
+    previewArgv: addOptions(call, { preview: true }),
     action: `To go ahead, run: ${proseCommand(confirmArgv)}`,
   });
 }

@@ -3,16 +3,16 @@ import type { ErrorDetails } from "../../../contract/errors.ts";
 import type { Problem } from "../../../contract/result.ts";
 import type { Call } from "../../command.ts";
 
-function outputOption({ context: { mode } }: Call): string[] {
+function repeatOutputOption({ context: { mode } }: Call): string[] {
   return mode === "human" ? [] : ["--output", mode];
 }
 
-export function followUp(call: Call, ...words: string[]): string[] {
-  return [...outputOption(call), "cli", ...words];
+export function buildFollowUp(call: Call, ...words: string[]): string[] {
+  return [...repeatOutputOption(call), "cli", ...words];
 }
 
 /** The argv as it was typed, with those of these options that it lacks. `true` is a switch. */
-export function withOptions(call: Call, options: Record<string, string | true>): string[] {
+export function addOptions(call: Call, options: Record<string, string | true>): string[] {
   const { argv } = call.context;
   const added = Object.entries(options)
     .filter(([name]) => !call.has(name))
@@ -22,8 +22,8 @@ export function withOptions(call: Call, options: Record<string, string | true>):
 
 /** The same, for a repeat that must answer in this mode wherever it is run. */
 export function repeatWith(call: Call, options: Record<string, string | true>): string[] {
-  const argv = withOptions(call, options);
-  return argv[0] === "--output" ? argv : [...outputOption(call), ...argv];
+  const argv = addOptions(call, options);
+  return argv[0] === "--output" ? argv : [...repeatOutputOption(call), ...argv];
 }
 
 export function amend(problem: Problem, { action, ...details }: ErrorDetails): Problem {

@@ -1,7 +1,7 @@
 // The groups that only look: the service's health, its models, and the wallet.
 import { columns } from "../../../output/text.ts";
 import {
-  advertised,
+  keepAdvertised,
   type Models,
   PREMIUM,
   readHealth,
@@ -10,7 +10,7 @@ import {
 import { readBalance } from "../../../service/wallet.ts";
 import { serviceGroup } from "./service-command.ts";
 
-function modelRows({ models, default_model, catalog = [] }: Models): string[][] {
+function tabulateModels({ models, default_model, catalog = [] }: Models): string[][] {
   return [...new Set([...models, ...catalog.map(({ id }) => id)])].map((id) => {
     const entry = catalog.find((one) => one.id === id);
     const premium = entry?.status === PREMIUM ? "premium" : "";
@@ -39,8 +39,8 @@ export const model = serviceGroup("See the hosted service's models", {
   list: {
     description: "List the models that a hosted run can use",
     async run({ client, report }) {
-      const models = advertised(await readModels(client));
-      return report.list("models", models, columns(modelRows(models)));
+      const models = keepAdvertised(await readModels(client));
+      return report.list("models", models, columns(tabulateModels(models)));
     },
   },
 });

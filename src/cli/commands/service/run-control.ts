@@ -1,12 +1,12 @@
 import { RunnerError, toProblem } from "../../../contract/errors.ts";
 import { proseCommand } from "../../../platform/shell-words.ts";
 import {
-  alreadyEnded,
+  buildCancelRequest,
+  buildInputRequest,
   type Cancellation,
-  cancelRequest,
   cancelRun,
-  inputRequest,
   locateRun,
+  reportAlreadyEnded,
   sendInput,
 } from "../../../service/live-run.ts";
 import { option, read, seeHelp } from "../../arguments.ts";
@@ -40,7 +40,7 @@ export const input: ServiceCommand = {
       const reason = `The run has ended (${run.record.status}), and takes no more instructions.`;
       throw new RunnerError("SERVICE_WRITE_CONFLICT", { reason, runId });
     }
-    const request = inputRequest(run, id, text);
+    const request = buildInputRequest(run, id, text);
     const description = `This sends an instruction to ${runId}.`;
     if (!isConfirmed(call)) return withhold(service, { request, description, effect: "write" });
     try {
@@ -73,9 +73,10 @@ export const cancel: ServiceCommand = {
     const run = await locateRun(client, runId, read(call, "session", uuid));
     if ("session" in run && !isConfirmed(call)) {
       const description = `This stops ${runId}.`;
-      return withhold(service, { request: cancelRequest(run), description, effect: "write" });
+      return withhold(service, { request: buildCancelRequest(run), description, effect: "write" });
     }
-    const result = "record" in run ? alreadyEnded(runId, run.record) : await cancelRun(client, run);
+    const result =
+      "record" in run ? reportAlreadyEnded(runId, run.record) : await cancelRun(client, run);
     return report.succeed(result, describe(result));
   },
 };

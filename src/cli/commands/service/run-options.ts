@@ -1,8 +1,8 @@
 // The arguments that several `run` commands share.
 
 import * as z from "zod/mini";
-import { type Kind, matching, milliseconds } from "../../../contract/setting-kinds.ts";
-import { latestRunId } from "../../../service/records.ts";
+import { type Kind, matching, toMilliseconds } from "../../../contract/setting-kinds.ts";
+import { findLatestRunId } from "../../../service/records.ts";
 import { UUID } from "../../../service/wire.ts";
 import { option, read } from "../../arguments.ts";
 import type { Argument, Call } from "../../command.ts";
@@ -10,7 +10,7 @@ import { invocationError } from "../../options.ts";
 import type { ServiceCall } from "./service-command.ts";
 
 const DEFAULT_WAIT = "30m";
-const LONGEST_WAIT_MS = milliseconds("6h");
+const LONGEST_WAIT_MS = toMilliseconds("6h");
 const WHOLE_RUN_ID = /^run_[0-9a-f]{64}$/;
 
 export const nonEmpty = matching("TEXT", "given a value", /./s);
@@ -22,7 +22,7 @@ const wait: Kind<string> = {
   schema: () =>
     z.string().check(
       z.regex(/\d[smh]$/),
-      z.refine((value) => milliseconds(value) <= LONGEST_WAIT_MS),
+      z.refine((value) => toMilliseconds(value) <= LONGEST_WAIT_MS),
     ),
 };
 
@@ -32,7 +32,7 @@ export const sessionArg = option("UUID", "The run's session, if another machine 
 export const waitArg = option("DUR", `Stop following after this long (default: ${DEFAULT_WAIT})`);
 
 export function readWaitMs(call: Call): number {
-  return milliseconds(read(call, "wait", wait) ?? DEFAULT_WAIT);
+  return toMilliseconds(read(call, "wait", wait) ?? DEFAULT_WAIT);
 }
 
 export function readRunId({ call, client }: ServiceCall): string {
@@ -47,5 +47,5 @@ export function readRunId({ call, client }: ServiceCall): string {
 
 export async function readRunIdOrLatest(service: ServiceCall): Promise<string> {
   const latest = service.call.required("run") === "latest";
-  return latest ? latestRunId(service.client) : readRunId(service);
+  return latest ? findLatestRunId(service.client) : readRunId(service);
 }

@@ -8,22 +8,22 @@ import { downloadRun } from "../../../service/download.ts";
 import { listRuns, type RunRecord, type RunSummary, readRecord } from "../../../service/records.ts";
 import {
   checkIsNew,
-  listedFile,
   type RemoteFile,
   readRunFile,
+  requireListedFile,
   saveRunFile,
 } from "../../../service/run-files.ts";
 import { option, read, seeHelp } from "../../arguments.ts";
 import { invocationError } from "../../options.ts";
-import { followUp } from "./follow-ups.ts";
+import { buildFollowUp } from "./follow-ups.ts";
 import { idOrLatestArg, nonEmpty, readRunIdOrLatest } from "./run-options.ts";
-import { price } from "./run-view.ts";
+import { formatPrice } from "./run-view.ts";
 import type { ServiceCall, ServiceCommand } from "./service-command.ts";
 
 const DEFAULT_PAGE = 20;
 const LARGEST_PAGE = 200;
 
-function statusOf({ cancelled, status }: RunSummary): string {
+function describeStatus({ cancelled, status }: RunSummary): string {
   return cancelled ? "cancelled" : status;
 }
 
@@ -39,16 +39,22 @@ export const list: ServiceCommand = {
     const rows = page.runs.map((run) => [
       run.run_id,
       run.created_at,
-      statusOf(run),
+      describeStatus(run),
       run.model,
-      price(run.price_cents),
+      formatPrice(run.price_cents),
     ]);
     const lines =
       rows.length > 0
         ? columns([["RUN", "CREATED", "STATUS", "MODEL", "PRICE"], ...rows])
         : ["No runs."];
     if (page.nextBefore) {
-      const more = followUp(call, "run", "list", `--limit=${limit}`, `--before=${page.nextBefore}`);
+      const more = buildFollowUp(
+        call,
+        "run",
+        "list",
+        `--limit=${limit}`,
+        `--before=${page.nextBefore}`,
+      );
       lines.push(`More: ${proseCommand(more)}`);
     }
     return report.list("runs", page, lines);
@@ -60,12 +66,12 @@ function describeRecord(run: RunRecord): string[] {
   const rows = [
     ["Run", run.run_id],
     ["Created", run.created_at],
-    ["Status", statusOf(run)],
+    ["Status", describeStatus(run)],
     ["Error", run.error ?? ""],
     ["Model", run.model],
     ["Environment", run.environment ?? ""],
     ["Program", run.program_ref ?? ""],
-    ["Price", price(run.price_cents)],
+    ["Price", formatPrice(run.price_cents)],
     ["Billing", run.billing_status ?? ""],
     ["Tokens", usage ? `${usage.input_tokens} in, ${usage.output_tokens} out` : ""],
     ...repositories.map(({ owner, name }) => ["Repository", `${owner}/${name}`]),
@@ -105,7 +111,7 @@ export const show: ServiceCommand = {
     const run = await readRecord(client, runId);
     if (!path) return report.succeed({ runId, run }, describeRecord(run));
 
-    const remote = listedFile(run, path);
+    const remote = requireListedFile(run, path);
     if (!target) return showFile(service, remote);
     const file = { ...(await saveRunFile(client, remote, target)), written: true };
     return report.succeed({ ...remote, file }, [`Saved ${target} (${file.bytes} bytes).`]);

@@ -11,7 +11,7 @@ import { readQuote } from "../../../service/wallet.ts";
 import { option, read } from "../../arguments.ts";
 import type { Call } from "../../command.ts";
 import { confirmationArgs, isConfirmed, withhold } from "./confirmation.ts";
-import { amend, followUp, leavesDoubt, repeatWith } from "./follow-ups.ts";
+import { amend, buildFollowUp, leavesDoubt, repeatWith } from "./follow-ups.ts";
 import { readWaitMs, uuid, waitArg } from "./run-options.ts";
 import { RunView } from "./run-view.ts";
 import type { ServiceCall, ServiceCommand } from "./service-command.ts";
@@ -38,10 +38,10 @@ export const quote: ServiceCommand = {
 };
 
 /** A plain retry would take a new session, and might pay for a second run. */
-function withSafeRepeat(problem: Problem, call: Call, session: string): Problem {
+function offerSafeRepeat(problem: Problem, call: Call, session: string): Problem {
   const resumeArgv = repeatWith(call, { session, detach: true });
   const repeat = `Run this, which never starts a second run: ${proseCommand(resumeArgv)}`;
-  const suggestedArgv = followUp(call, "run", "list");
+  const suggestedArgv = buildFollowUp(call, "run", "list");
   return amend(problem, {
     resumeArgv,
     suggestedArgv,
@@ -83,7 +83,7 @@ async function send(
     // A refusal of a repeat says nothing about the request before it.
     const repeated = earlier !== undefined || follower.requests > 1;
     const unsure = !follower.runId && (leavesDoubt(problem) || repeated);
-    return view.fail(unsure ? withSafeRepeat(problem, call, session) : problem, follower.position);
+    return view.fail(unsure ? offerSafeRepeat(problem, call, session) : problem, follower.position);
   }
 }
 

@@ -8,10 +8,10 @@ import { proseCommand } from "../../../platform/shell-words.ts";
 import type { ProgressEvent } from "../../../service/events.ts";
 import type { Position } from "../../../service/follower.ts";
 import type { RunOutcome } from "../../../service/run-outcome.ts";
-import { amend, followUp, leavesDoubt } from "./follow-ups.ts";
+import { amend, buildFollowUp, leavesDoubt } from "./follow-ups.ts";
 import type { ServiceCall } from "./service-command.ts";
 
-export function price(cents: number | undefined): string {
+export function formatPrice(cents: number | undefined): string {
   return cents === undefined ? "" : `$${(cents / 100).toFixed(2)}`;
 }
 
@@ -72,7 +72,7 @@ export class RunView {
   #advice(problem: Problem, position: Position): ErrorDetails {
     const { runId } = position;
     if (runId && problem.code === "HOSTED_RUN_FAILED") {
-      const suggestedArgv = followUp(this.service.call, "run", "show", runId);
+      const suggestedArgv = buildFollowUp(this.service.call, "run", "show", runId);
       return { suggestedArgv, action: `Look at it with: ${proseCommand(suggestedArgv)}` };
     }
     const next = this.#nextSteps(position);
@@ -83,7 +83,7 @@ export class RunView {
   #nextSteps(position: Position): { resumeArgv: string[]; cancelArgv: string[] } | undefined {
     const { runId, session, afterSequence } = position;
     if (!runId || !session) return undefined;
-    const run = (...words: string[]): string[] => followUp(this.service.call, "run", ...words);
+    const run = (...words: string[]): string[] => buildFollowUp(this.service.call, "run", ...words);
     return {
       resumeArgv: run("watch", runId, "--after", String(afterSequence), "--session", session),
       cancelArgv: run("cancel", runId, "--session", session, "--yes"),
@@ -93,7 +93,7 @@ export class RunView {
   #describeEnd(run: Extract<RunOutcome, { detached: false }>["run"]): void {
     if (this.#lastText === "" && "response" in run) this.#write(run.response ?? "");
     this.#endLine();
-    const cost = run.price_cents === undefined ? "" : ` for ${price(run.price_cents)}`;
+    const cost = run.price_cents === undefined ? "" : ` for ${formatPrice(run.price_cents)}`;
     this.service.report.note(
       `${run.run_id} completed${cost}.`,
       ...("output" in run && run.output ? [`Commit: ${run.output.url}`] : []),

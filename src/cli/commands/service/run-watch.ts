@@ -1,7 +1,7 @@
 import { toProblem } from "../../../contract/errors.ts";
 import { integer } from "../../../contract/setting-kinds.ts";
 import { Follower } from "../../../service/follower.ts";
-import { locateRun, recordInstead, watchRun } from "../../../service/live-run.ts";
+import { fallBackToRecord, locateRun, watchRun } from "../../../service/live-run.ts";
 import { type RunRecord, readRecord } from "../../../service/records.ts";
 import { judgeRun } from "../../../service/run-outcome.ts";
 import { option, read } from "../../arguments.ts";
@@ -55,7 +55,7 @@ export const watch: ServiceCommand = {
     try {
       return view.succeed(await watchRun(run, follower), follower.position);
     } catch (error) {
-      const record = await recordInstead(client, run.runId, error);
+      const record = await fallBackToRecord(client, run.runId, error);
       return record ? showRecord(view, record) : view.fail(toProblem(error), follower.position);
     }
   },

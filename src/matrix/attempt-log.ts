@@ -2,14 +2,14 @@ import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import type { Reporter, RunEvent } from "../contract/events.ts";
 import { Sink } from "../output/sink.ts";
-import { unusable } from "./directory.ts";
+import { directoryError } from "./directory.ts";
 import type { Outcome } from "./formats.ts";
 
 /** An outcome lists this many tool calls. The events have them all. */
 const MAX_LISTED_CALLS = 100;
 
 /** Keeps a run's events and its harness's stderr in the attempt's directory. */
-export class Transcript implements Reporter, AsyncDisposable {
+export class AttemptLog implements Reporter, AsyncDisposable {
   readonly #calls = new Map<string, Outcome["toolCalls"][number]>();
   readonly #descriptors: number[] = [];
   readonly #events: Sink;
@@ -63,6 +63,6 @@ export class Transcript implements Reporter, AsyncDisposable {
     const failure = this.#events.failure ?? this.#stderr.failure;
     if (!failure) return;
     const reason = `The events cannot be written in ${this.directory} (${failure}).`;
-    throw unusable(reason, "Free some space, then repeat the command.");
+    throw directoryError(reason, "Free some space, then repeat the command.");
   }
 }
