@@ -1,10 +1,11 @@
 // The entry point. It loads only what the command needs, and alone sets the exit code.
+import { VERSION_LINE } from "./contract/runner.ts";
 import { startSpareGuardian } from "./process/guardian-process.ts";
 import { GUARDIAN_ARGUMENT } from "./process/guardian-protocol.ts";
 
 async function main(argv: string[]): Promise<number> {
   if (argv[0] === "--version") {
-    console.log(`prose ${OPENPROSE_BUILD_VERSION} (bun)`);
+    console.log(VERSION_LINE);
     return 0;
   }
   if (argv[0] === GUARDIAN_ARGUMENT && process.send) {

@@ -1,9 +1,10 @@
 // docs/options.md, from the settings table and the command tree.
 import { listPositionals } from "../../src/cli/arguments.ts";
-import { completion } from "../../src/cli/commands/completion.ts";
-import { type Located, listCommands } from "../../src/cli/commands/tree.ts";
+import { type Located, listCommands } from "../../src/cli/command.ts";
+import { createCompletionCommand } from "../../src/cli/commands/completion.ts";
+import { root } from "../../src/cli/commands/tree.ts";
 import { listOptionEntries, type OptionEntry } from "../../src/cli/option-reference.ts";
-import type { Setting } from "../../src/contract/setting.ts";
+import { judgeProjectValue, type Setting } from "../../src/contract/setting.ts";
 import { harnesses } from "../../src/harness/list.ts";
 import { code, codeList, fenced, page, plain, table } from "./markdown.ts";
 
@@ -54,12 +55,11 @@ function describeDefault({ key, fallback }: Setting): string {
 }
 
 /** Asks each row's own rule about each value that it can take. */
-function describeTrust({ row, rows }: OptionEntry): string {
-  if (row.flagOnly) return "no";
-  const verdicts = rows.flatMap(({ kind, inProjectFile }) =>
-    (kind.choices ?? [kind.hint]).map((value) => ({
+function describeTrust({ rows }: OptionEntry): string {
+  const verdicts = rows.flatMap((row) =>
+    (row.kind.choices ?? [row.kind.hint]).map((value) => ({
       value,
-      trust: TRUST[inProjectFile?.(kind.schema().safeParse(value).data) ?? "allow"],
+      trust: TRUST[judgeProjectValue(row, row.kind.schema().safeParse(value).data)],
     })),
   );
   const groups = Map.groupBy(verdicts, ({ trust }) => trust);
@@ -102,7 +102,7 @@ export async function renderOptionsPage(): Promise<string> {
   const presets = harnesses
     .filter(({ id, family }) => id !== family)
     .map(({ id, family }) => `- ${code(id)} takes the options of ${code(family)}.`);
-  const commands = (await listCommands()).filter(({ command }) => command.run);
+  const commands = (await listCommands(root)).filter(({ command }) => command.run);
   return page("Options and commands", [
     [INTRODUCTION, ...presets].join("\n"),
     ...renderOptionSections(),
@@ -111,7 +111,7 @@ export async function renderOptionsPage(): Promise<string> {
     table(["`prose cli …`", "Does"], commands.map(renderCommandRow)),
     "## Shell completion",
     COMPLETION,
-    fenced("sh", completion.examples ?? []),
+    fenced("sh", createCompletionCommand(root).examples ?? []),
     COMPLETION_FILES,
   ]);
 }

@@ -7,6 +7,10 @@ export function option(valueHint: string, description: string): Argument {
   return { type: "string", valueHint, description };
 }
 
+export function pathOption(path: "file" | "dir", description: string): Argument {
+  return { ...option(path.toUpperCase(), description), path };
+}
+
 export type Named = [name: string, argument: Argument];
 
 export function listPositionals({ args = {} }: Command): Named[] {

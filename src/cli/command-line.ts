@@ -1,5 +1,6 @@
 // The grammar: runner options, then a command. Only `cli` is ours; the rest goes to the model.
 import type { Warning } from "../contract/result.ts";
+import type { Policy } from "../contract/setting.ts";
 import { proseCommand } from "../platform/shell-words.ts";
 import {
   checkOption,
@@ -8,6 +9,7 @@ import {
   tokenize,
   runnerOptionTypes as types,
 } from "./options.ts";
+import { rowsByFlag } from "./settings-table.ts";
 
 export interface CommandLine {
   options: Option[];
@@ -22,17 +24,17 @@ interface LateOption {
   name: string;
   index: number;
   length: number;
+  rule: Policy["late"];
 }
-
-/** Forwarding one of these would spend money that the user meant to save. */
-const COSTLY_IF_FORWARDED = /^(dry-run|max-.*)$/;
 
 function findLateOptions(words: readonly string[]): LateOption[] {
   const end = words.includes("--") ? words.indexOf("--") : words.length;
   return words.slice(0, end).flatMap((word, index) => {
     const [, name = "", equals] = /^--([\w-]+)(?:(=)|$)/.exec(word) ?? [];
     if (!Object.hasOwn(types, name)) return [];
-    return [{ name, index, length: types[name]?.type === "string" && !equals ? 2 : 1 }];
+    const length = types[name]?.type === "string" && !equals ? 2 : 1;
+    // --help and --version have no row.
+    return [{ name, index, length, rule: rowsByFlag.get(name)?.policy.late ?? "forward" }];
   });
 }
 
@@ -50,19 +52,18 @@ function parseModelCommand(
   words: string[],
 ): CommandLine {
   const late = findLateOptions(words);
-  const costly = words[0] === "run" && late.find(({ name }) => COSTLY_IF_FORWARDED.test(name));
-  if (costly) {
+  const refused = words[0] === "run" && late.find(({ rule }) => rule === "refuse");
+  if (refused) {
     throw invocationError(
-      `--${costly.name} comes after the command, where it would go to the model and not take effect.`,
+      `--${refused.name} comes after the command, where it would go to the model and not take effect.`,
       `Run: ${proseCommand([...before, ...separateOptions(words, late).flat()])}`,
     );
   }
-  // The older SDK CLI's users write `prose run x.prose.md --harness claude-sdk`.
-  const adopted = options.some(({ name }) => name === "harness")
-    ? []
-    : late.filter(({ name }) => name === "harness");
+  const adopted = late.filter(
+    ({ name, rule }) => rule === "take" && !options.some((option) => option.name === name),
+  );
   const [taken, rest] = separateOptions(words, adopted);
-  const harness = tokenize(taken, types).flatMap((token) =>
+  const ours = tokenize(taken, types).flatMap((token) =>
     token.kind === "option" ? checkOption(token, types) : [],
   );
   const forwarded = new Set(
@@ -70,7 +71,7 @@ function parseModelCommand(
   );
   const message = `${[...forwarded].join(", ")} after the command goes to the model; runner options come before it.`;
   const warnings = forwarded.size > 0 ? [{ code: "OPTION_FORWARDED", message }] : [];
-  return { options: [...options, ...harness], words: rest, target: "model", warnings };
+  return { options: [...options, ...ours], words: rest, target: "model", warnings };
 }
 
 export function parseCommandLine(argv: readonly string[]): CommandLine {

@@ -11,12 +11,14 @@ export type Argument = ArgDef & {
   options?: string[];
   /** For completion, where the command checks the value itself. */
   suggestions?: readonly string[];
+  /** For completion: what the value names on this machine. */
+  path?: "file" | "dir";
 };
 
 export interface Command {
   meta: { description: string };
   args?: Readonly<Record<string, Argument>>;
-  /** Runner options that it takes besides --output, --no-color and --verbose. */
+  /** Runner options that it takes besides those of every command. */
   runnerOptions?: "all" | readonly string[];
   examples?: readonly string[];
   subCommands?: Readonly<Record<string, () => Promise<Command>>>;
@@ -55,4 +57,21 @@ export class Call {
     if (value === undefined) throw new Error(`${name} is not a required argument`);
     return value;
   }
+}
+
+export interface Located {
+  /** The words after `cli`. */
+  path: readonly string[];
+  command: Command;
+}
+
+/** Loads `command` and all below it, in the order of help. */
+export async function listCommands(
+  command: Command,
+  path: readonly string[] = [],
+): Promise<Located[]> {
+  const below = Object.entries(command.subCommands ?? {}).map(async ([name, load]) =>
+    listCommands(await load(), [...path, name]),
+  );
+  return [{ path, command }, ...(await Promise.all(below)).flat()];
 }

@@ -1,6 +1,6 @@
 import { problem, toProblem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
-import type { Environment } from "../contract/runner.ts";
+import { type Environment, VERSION_LINE } from "../contract/runner.ts";
 import { printLines, printProblem } from "../output/print.ts";
 import { runReporter } from "../output/run-reporter.ts";
 import { stderr, stdout } from "../output/sink.ts";
@@ -18,7 +18,7 @@ async function route(context: Context): Promise<number> {
   const line = parseCommandLine(context.argv);
   const has = (name: string): boolean => line.options.some((option) => option.name === name);
   if (has("version")) {
-    printLines([`prose ${OPENPROSE_BUILD_VERSION} (bun)`]);
+    printLines([VERSION_LINE]);
     return 0;
   }
   if (line.target === "cli") return (await import("./operation.ts")).operate(line, context);

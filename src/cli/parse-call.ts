@@ -1,3 +1,4 @@
+// Checks the words of a `prose cli` command against its declaration, and makes a Call of them.
 import { listOwnOptions, type Named, seeHelp } from "./arguments.ts";
 import { Call, type Command } from "./command.ts";
 import type { Context } from "./context.ts";
@@ -10,15 +11,17 @@ import {
   toFlags,
   tokenize,
 } from "./options.ts";
-
-const ALWAYS_TAKEN = ["output", "no-color", "verbose", "help"];
+import { rowsByFlag } from "./settings-table.ts";
 
 /** Every option that a command takes. Its own shadow the runner's. */
 export function collectOptionTypes(command: Command): OptionTypes {
   const { runnerOptions = [] } = command;
   const taken = Object.entries(runnerOptionTypes).filter(
     ([name]) =>
-      runnerOptions === "all" || runnerOptions.includes(name) || ALWAYS_TAKEN.includes(name),
+      name === "help" ||
+      runnerOptions === "all" ||
+      runnerOptions.includes(name) ||
+      rowsByFlag.get(name)?.everyCommand,
   );
   const own = listOwnOptions(command).map(([name, { type }]) => [
     name,

@@ -1,18 +1,7 @@
+// The report of `cli config explain`, which the doctor and a dry run include too.
 import type { Explanation } from "../contract/reports.ts";
 import { general } from "../contract/settings.ts";
 import type { Configuration } from "./load-configuration.ts";
-
-/** Reported even when nothing sets them. */
-const BASE_ROWS = [
-  general.harness,
-  general.transport,
-  general.model,
-  general.timeout,
-  general.output,
-  general.color,
-  general.verbose,
-  general.authProfile,
-];
 
 function toCamelCase(key: string): string {
   return key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
@@ -22,14 +11,15 @@ function toCamelCase(key: string): string {
 export function explain(configuration: Configuration): Explanation {
   const { cwd, projectConfigPath, userConfigPath, settings } = configuration;
   const values: Explanation["values"] = {};
-  for (const row of BASE_ROWS) {
+  const rows = Object.values(general);
+  for (const row of rows.filter(({ explained }) => explained === "always")) {
     values[toCamelCase(row.key)] = {
       value: settings.get<unknown>(row) ?? null,
       source: settings.source(row),
     };
   }
   for (const { key, value, source } of settings.given.values()) {
-    if (key !== general.cwd.key && key !== general.dryRun.key) {
+    if (!rows.some((row) => row.key === key && row.explained === "never")) {
       values[toCamelCase(key)] = { value, source };
     }
   }

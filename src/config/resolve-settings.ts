@@ -1,6 +1,8 @@
+// Ranks and checks the values from every source. It reads no file and no variable itself.
 import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import {
+  judgeProjectValue,
   listRows,
   type RawSetting,
   type Setting,
@@ -11,14 +13,14 @@ import {
 import { general } from "../contract/settings.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
 import { checkValue, settingError } from "./check-value.ts";
-import { isSavedForAnother, leftOutWarning } from "./saved-access.ts";
+import { isSavedForAnother, warnLeftOut } from "./saved-with-harness.ts";
 
 /** Everything that can set a value. Within a list, the first mention of a key wins. */
 export interface SettingSources {
-  /** Rank above variables. */
+  /** Flags rank above variables. */
   flags: readonly RawSetting[];
   env: Environment;
-  /** Rank below variables. */
+  /** Values from files rank below variables. */
   files: readonly RawSetting[];
 }
 
@@ -30,7 +32,7 @@ function readVariable(env: Environment, name: string, row: Setting): RawSetting[
 }
 
 function readScope(scope: SettingsScope, env: Environment): [RawSetting[], RawSetting[]] {
-  // CI templates leave these empty to mean "not set".
+  // CI templates leave a harness's own variables empty to mean "not set".
   const variables = Object.entries(scope.variables ?? {}).flatMap(([name, row]) =>
     env[name] ? readVariable(env, name, row) : [],
   );
@@ -45,7 +47,7 @@ function chooseScope(table: SettingsTable, ranked: readonly RawSetting[]): Setti
   const scope = table.scopes.get(String(given?.value ?? general.harness.fallback));
   if (given && !scope)
     throw settingError(given, `must be one of: ${[...table.scopes.keys()].join(", ")}`);
-  return scope ?? { settings: [] };
+  return scope ?? { family: "", settings: [] };
 }
 
 /** Harnesses may give one key different choices, so take the row that knows this value. */
@@ -74,7 +76,7 @@ function checkTrust(
   files: readonly RawSetting[],
 ): Warning[] {
   if (given.source.kind !== "project-config") return [];
-  const trust = row.inProjectFile?.(value);
+  const trust = judgeProjectValue(row, value);
   if (trust === "refuse") {
     const action = `Remove it there, and pass --${row.flag} or set it in your own config file.`;
     throw settingError(given, "cannot be given this value by a project file", action);
@@ -102,11 +104,11 @@ export function resolveSettings(table: SettingsTable, sources: SettingSources): 
   for (const given of [...flags, ...ownVariables, ...variables, ...files, ...defaults]) {
     const wins = !winners.has(given.key);
     const anyRow = findRow(given, rows);
-    const leftOut = wins && isSavedForAnother(given, files, scope, table);
+    const leftOut = wins && isSavedForAnother(given, anyRow, files, scope, table);
     const row = (wins && !leftOut && applicable.get(given.key)) || anyRow;
     const value = checkValue(given, row);
     const notices = checkTrust(given, row, value, files);
-    if (leftOut) warnings.push(leftOutWarning(given));
+    if (leftOut) warnings.push(warnLeftOut(given));
     if (!wins || leftOut) continue;
     winners.set(given.key, { ...given, value });
     warnings.push(...notices);

@@ -5,6 +5,9 @@ export const runner = {
   commit: OPENPROSE_BUILD_COMMIT,
 } as const;
 
+/** What `--version` prints. */
+export const VERSION_LINE = `prose ${OPENPROSE_BUILD_VERSION} (bun)`;
+
 /** Every harness gets it, so that a run inside a run is refused. */
 export const RECURSION_VARIABLE = "OPENPROSE_RECURSION_TOKEN";
 

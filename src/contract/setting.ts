@@ -1,6 +1,30 @@
+// The shape of a row of the settings table, and of the values that are resolved against it.
 import { RunnerError } from "./errors.ts";
 import type { Warning } from "./result.ts";
 import type { Kind } from "./setting-kinds.ts";
+
+/** What happens to a value in a project file. `announce` names it on stderr. */
+export type Trust = "allow" | "announce" | "refuse";
+
+/** Where a setting may come from and how far it reaches. A row must decide each of these. */
+export interface Policy {
+  /** Whether `.prose/cli.toml`, which a cloned repository wrote, may set it. */
+  project: Trust | ((value: unknown) => Trust);
+  /**
+   * Whether `cli harness use` saves it, and so ties it to the harness that the same file names.
+   * A `family` value reaches only that harness and its presets; `if-fits`, any that can use it.
+   */
+  saved: "no" | "family" | "if-fits";
+  /** The flag after the command: it goes to the model, fails a `run`, or counts as ours. */
+  late: "forward" | "refuse" | "take";
+  /** What the value names on this machine; `any` is a file or a directory. */
+  path: "no" | "file" | "dir" | "any";
+  /**
+   * A matrix takes it only from its `file`, and fingerprints it; or also from this `machine`'s
+   * flags, variables and user file; or has no use for it in an attempt; or refuses the key.
+   */
+  matrix: "file" | "machine" | "unused" | "refuse";
+}
 
 /** One row of the settings table: a flag, a variable, a config key, and their help. */
 export interface Setting<Value = unknown> {
@@ -13,16 +37,20 @@ export interface Setting<Value = unknown> {
   kind: Kind<unknown>;
   shape: "value" | "list" | "switch";
   fallback: Value;
+  policy: Policy;
   /** Repeating the flag is an error; otherwise the last one wins. */
   once?: boolean;
   /** Neither a variable nor a file may set it. */
   flagOnly?: boolean;
-  /** A cloned repository wrote the project file, so some values are refused or named on stderr. */
-  inProjectFile?: (value: unknown) => "refuse" | "announce" | undefined;
+  /** Every `prose cli` command takes the flag, and not only those that list it. */
+  everyCommand?: boolean;
+  /** Whether `cli config explain` lists it among the values. Default: when it is set. */
+  explained?: "always" | "never";
 }
 
-type Extras = Partial<Pick<Setting, "flag" | "variable" | "once" | "flagOnly" | "inProjectFile">>;
-type Row = Extras & { key: string; help: string };
+/** A row as it is written. Its flag and variable follow from its key, unless it names them. */
+type Row = Omit<Setting, "flag" | "variable" | "kind" | "shape" | "fallback"> &
+  Partial<Pick<Setting, "flag" | "variable">>;
 
 function addNames(row: Row): Row & Pick<Setting, "flag" | "variable"> {
   const variable = row.flagOnly ? null : `PROSE_${row.key.toUpperCase()}`;
@@ -47,6 +75,10 @@ export function switchSetting(row: Row & { kind: Kind<boolean> }): Setting<boole
   return { ...addNames(row), kind: row.kind, shape: "switch", fallback: false };
 }
 
+export function judgeProjectValue({ policy: { project } }: Setting, value: unknown): Trust {
+  return typeof project === "function" ? project(value) : project;
+}
+
 export interface Source {
   kind: "default" | "user-config" | "project-config" | "environment" | "flag" | "matrix";
   /** The flag, the variable or `path:line`. */
@@ -64,6 +96,8 @@ export interface RawSetting {
 
 /** What the chosen harness adds to the table. */
 export interface SettingsScope {
+  /** The id of the harness behind a preset; otherwise its own. */
+  family: string;
   /** Rows that apply only to some harnesses. */
   settings: readonly Setting[];
   /** Variables read only for this harness. They rank above the general ones. */
@@ -87,7 +121,7 @@ export class Settings {
   constructor(
     /** The winning value of each key that was given. */
     readonly given: ReadonlyMap<string, RawSetting>,
-    /** Those that the chosen harness has no use for. A run refuses them. */
+    /** The values that the chosen harness has no use for. A run refuses them. */
     readonly inapplicable: readonly RawSetting[] = [],
     readonly warnings: readonly Warning[] = [],
   ) {}

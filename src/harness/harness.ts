@@ -24,8 +24,6 @@ export interface AuthProfile {
 export interface HarnessIdentity extends SettingsScope {
   /** What `--harness` takes. */
   id: string;
-  /** The id of the harness behind a preset; otherwise its own. */
-  family: string;
   transport: string;
   runtime: HarnessStatus["runtime"];
   placement: Placement | null;

@@ -43,14 +43,14 @@ export interface Cell {
 
 export interface Case extends Cell {
   argv: string[];
-  /** The original, with symlinks resolved. */
+  /** The directory that attempts copy, with symlinks resolved. */
   workspace: string;
   check?: { words: string[]; timeout: string };
 }
 
 export interface Matrix {
   title: string;
-  /** Where its relative paths start. */
+  /** Where the file's relative paths start. */
   directory: string;
   repeat: number;
   defaults: RawSetting[];
@@ -61,7 +61,7 @@ export interface Matrix {
 interface FileContext {
   directory: string;
   settingKeys: readonly string[];
-  /** With their dashes. */
+  /** The runner's flags, with their dashes. */
   runnerOptions: ReadonlySet<string>;
 }
 
@@ -96,7 +96,7 @@ function readCheck(section: Section): Case["check"] {
   };
 }
 
-/** A `--model` or `--max-cost` here would go to the model, and the suite would run without it. */
+/** A `--model` or `--max-cost` in `argv` would go to the model, and the suite would run without it. */
 function readArgv(section: Section, { runnerOptions }: FileContext): string[] {
   const argv = section.read("argv", argvWords);
   if (argv[0] === "--" && argv.length > 1) return argv.slice(1);
@@ -137,7 +137,7 @@ function requireDistinctNames<Named extends Cell>(all: Named[]): Named[] {
 
 export function readMatrix(file: string, table: SettingsTable): Matrix {
   const top = Section.top(readTomlFile(resolve(file)));
-  const settable = listRows(table).filter((row) => !row.flagOnly);
+  const settable = listRows(table).filter(({ policy }) => policy.matrix !== "refuse");
   const settingKeys = [...new Set(settable.map(({ key }) => key))];
   const loose = settingKeys.find((key) => top.has(key));
   if (loose) throw top.reject(loose, "is outside any table", "Move it under [defaults].");

@@ -5,7 +5,14 @@ import { resolveSettings } from "../config/resolve-settings.ts";
 import { RunnerError } from "../contract/errors.ts";
 import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
-import { listRows, type Setting, type Settings, type SettingsTable } from "../contract/setting.ts";
+import {
+  listRows,
+  type Policy,
+  type RawSetting,
+  type Setting,
+  type Settings,
+  type SettingsTable,
+} from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
 import { isWithin } from "../platform/paths.ts";
@@ -13,21 +20,20 @@ import type { Shard } from "./formats.ts";
 import type { Case, Cell, Matrix } from "./matrix-file.ts";
 import type { PairName } from "./names.ts";
 
-/** These say where things are on this machine. No other setting comes from outside the file. */
-export const MACHINE_SETTINGS = [general.kernel, general.kernelSha256, general.providerUrl];
-
-/** These shape what the command prints, and mean nothing to an attempt. */
-export const DISPLAY_SETTINGS = [general.output, general.color, general.verbose];
-
 export interface Pair extends PairName {
   task: Case;
-  /** Resolved anew each time: kept, they would be most of a large matrix's memory. */
+  /** Resolves them on each call: stored settings would be most of a large matrix's memory. */
   settings(): Settings;
-  /** Its place in the whole file, whatever is selected. */
+  /** The pair's place in the whole file, whatever --only selects. */
   position: number;
 }
 
-function isAmong(rows: readonly { key: string }[], one: { key: string }): boolean {
+/** The rows that a matrix treats in one of these ways. */
+export function listMatrixRows(table: SettingsTable, ...rules: Policy["matrix"][]): Setting[] {
+  return listRows(table).filter(({ policy }) => rules.includes(policy.matrix));
+}
+
+function isAmong(rows: readonly Setting[], one: RawSetting): boolean {
   return rows.some(({ key }) => key === one.key);
 }
 
@@ -41,7 +47,7 @@ function checkNativeLogName(settings: Settings): void {
   );
 }
 
-/** `../shared` would pass the checks beside the original, and be missing beside each copy. */
+/** A directory such as `../lib` exists beside the workspace, but not beside an attempt's copy. */
 function checkDirectories(settings: Settings, rows: readonly Setting<readonly string[]>[]): void {
   for (const row of rows) {
     const astray = settings.get(row).find((path) => !isAbsolute(path) && !isWithin(".", path));
@@ -52,13 +58,13 @@ function checkDirectories(settings: Settings, rows: readonly Setting<readonly st
 }
 
 function listsDirectories(row: Setting): row is Setting<readonly string[]> {
-  return row.shape === "list" && row.kind.hint === "DIR";
+  return row.shape === "list" && row.policy.path === "dir";
 }
 
 /** Ranks flags, then the case, the cell and [defaults], then the rest of `outside`. */
 export function buildPairs(matrix: Matrix, table: SettingsTable, outside: Settings): Pair[] {
   const machine = [...outside.given.values()]
-    .filter((given) => isAmong(MACHINE_SETTINGS, given))
+    .filter((given) => isAmong(listMatrixRows(table, "machine"), given))
     .map((given) => ({ directory: process.cwd(), ...given }));
   const flags = machine.filter(({ source }) => source.kind === "flag");
   const directoryRows = listRows(table).filter(listsDirectories);
@@ -86,7 +92,7 @@ export function buildPairs(matrix: Matrix, table: SettingsTable, outside: Settin
   );
 }
 
-/** Names what someone set and may believe to be in effect. */
+/** Warns of variables and keys that are set, but have no effect on a matrix. */
 export function warnOfUnusedSettings(
   matrix: Matrix,
   table: SettingsTable,
@@ -96,14 +102,12 @@ export function warnOfUnusedSettings(
     ...listRows(table).map((row) => [row.variable, row] as const),
     ...[...table.scopes.values()].flatMap((scope) => Object.entries(scope.variables ?? {})),
   ]
-    .filter(
-      ([name, row]) =>
-        name && env[name] && !isAmong([...MACHINE_SETTINGS, ...DISPLAY_SETTINGS], row),
-    )
+    .filter(([name, { policy }]) => name && env[name] && policy.matrix === "file")
     .map(([name, { key }]) => `${name} does not reach a matrix; set ${key} in its file.`);
+  const unused = listMatrixRows(table, "unused");
   const keys = [matrix.defaults, ...[...matrix.cells, ...matrix.cases].map((one) => one.settings)]
     .flat()
-    .filter((given) => isAmong(DISPLAY_SETTINGS, given))
+    .filter((given) => isAmong(unused, given))
     .map(({ key }) => `${key} has no effect in a matrix file: attempts print nothing.`);
   return [...new Set([...variables, ...keys])].map((message) => ({
     code: "SETTING_NOT_USED",

@@ -14,7 +14,7 @@ import { type Check, findCheck } from "./check.ts";
 import { directoryError } from "./directory.ts";
 import type { PairRecord } from "./formats.ts";
 import type { Case } from "./matrix-file.ts";
-import { DISPLAY_SETTINGS, MACHINE_SETTINGS, type Pair } from "./pairs.ts";
+import type { Pair } from "./pairs.ts";
 import { digestWorkspace, listWorkspace, type Workspace } from "./workspace.ts";
 
 export interface Surroundings extends Omit<Retrieval, "settings"> {
@@ -82,9 +82,10 @@ async function readSource(
 function buildPairRecord(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): PairRecord {
   const { harnessVersion, kernel, selection } = plan;
   const settings = pair.settings();
+  const unfingerprinted = Object.values(general).filter(({ policy }) => policy.matrix !== "file");
   const libraryFreeParts = {
     argv: canonicalJson(pair.task.argv),
-    settings: serializeValues(omitSettings(settings, [...MACHINE_SETTINGS, ...DISPLAY_SETTINGS])),
+    settings: serializeValues(omitSettings(settings, unfingerprinted)),
     workspace: source.digest,
     check: check?.digest ?? "",
     kernel: kernel.sha256 + kernel.image.sha256,

@@ -1,7 +1,8 @@
 // `prose cli completion`, in the real shells.
 import { afterAll, describe, expect, test } from "bun:test";
 import { join } from "node:path";
-import { listCommands } from "../../src/cli/commands/tree.ts";
+import { listCommands } from "../../src/cli/command.ts";
+import { root } from "../../src/cli/commands/tree.ts";
 import { renderBashScript } from "../../src/cli/completion/bash.ts";
 import { renderFishScript } from "../../src/cli/completion/fish.ts";
 import { renderZshScript } from "../../src/cli/completion/zsh.ts";
@@ -84,7 +85,7 @@ describe.each(["bash", "zsh", "fish"] as const)("%s", (shell) => {
 
   testWith(shell)("offers every option in help, and the commands of every group", async () => {
     const options = (await box.prose(["--help"])).stdout.match(/(?<=^ {2})--[\w-]+/gm);
-    const groups = (await listCommands()).filter(({ command }) => command.subCommands);
+    const groups = (await listCommands(root)).filter(({ command }) => command.subCommands);
     await expectOffers({
       "prose --": [...new Set([...options, "--help", "--version"])],
       ...Object.fromEntries(

@@ -154,6 +154,20 @@ describe("settings", () => {
 });
 
 describe("cli harness use", () => {
+  test("the model and auth profile that it saves never reach another harness", async () => {
+    using rig = fakeRig("codex", RECORD_LAUNCH, CODEX_SUCCEEDS);
+    const unset = { PROSE_HARNESS: undefined, PROSE_AUTH_PROFILE: undefined };
+    Object.assign(rig.env, { XDG_CONFIG_HOME: rig.home, ...unset });
+    const use = "cli harness use claude --model sonnet --auth-profile anthropic-api-key";
+    const saved = await rig.prose(use.split(" "), { env: { PROSE_PERMISSION_MODE: undefined } });
+    expect(saved.exitCode).toBe(0);
+
+    const { result } = await rig.run(["--harness", "codex"]);
+    expect(result.runnerExitCode).toBe(0);
+    expect(result.warnings.filter(({ code }) => code === "SETTING_LEFT_OUT")).toHaveLength(2);
+    expect(launchOf(rig).argv.join(" ")).not.toContain("sonnet");
+  });
+
   test("creates a private file, and says when nothing changed", async () => {
     using box = new ConfigBox();
     expect((await box.use("claude-sdk --model sonnet")).json).toEqual({

@@ -1,20 +1,20 @@
+// `cli harness use`: writes a harness, and the settings that are saved with it, to the user file.
 import { findProjectConfig, locateUserConfig, readConfigFile } from "../../config/config-files.ts";
 import { type Edits, editUserFile } from "../../config/edit-user-file.ts";
 import { resolveWorkspace } from "../../config/load-configuration.ts";
 import { resolveSettings } from "../../config/resolve-settings.ts";
-import { ACCESS_KEYS, fits } from "../../config/saved-access.ts";
+import { fits } from "../../config/saved-with-harness.ts";
 import { RunnerError } from "../../contract/errors.ts";
 import type { HarnessSelection } from "../../contract/reports.ts";
 import type { Environment } from "../../contract/runner.ts";
-import type { Settings } from "../../contract/setting.ts";
+import { listRows, type Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import { chosenHarness, select } from "../../harness/select.ts";
 import { createNotices } from "../../output/notices.ts";
 import type { Call, Command } from "../command.ts";
 import { settingsTable } from "../settings-table.ts";
 
-/** These belong to the last choice, so they go unless they are typed again. */
-const REPLACED_KEYS = ["harness", "model", "auth_profile"];
+const savedRows = listRows(settingsTable).filter(({ policy }) => policy.saved !== "no");
 
 /** Saving a choice that something else overrides would only mislead. */
 async function checkNotOverridden(id: string, cwd: string, env: Environment): Promise<void> {
@@ -56,17 +56,18 @@ async function use(call: Call): Promise<number> {
   const unusable = (await readConfigFile(path, "user-config")).filter(
     (given) => !typed(given.key) && !fits(given, settingsTable, settingsTable.scopes.get(id)),
   );
-  // The permission mode and profile stay, unless the new harness cannot use them.
-  const touched = ACCESS_KEYS.filter(
-    (key) => typed(key) || unusable.some((given) => given.key === key),
+  // The last choice's `family` values go unless they are typed again. The others stay if they fit.
+  const replaced = savedRows.filter(
+    ({ key, policy }) =>
+      policy.saved === "family" || typed(key) || unusable.some((given) => given.key === key),
   );
   const edits: Edits = Object.fromEntries(
-    [...REPLACED_KEYS, ...touched].map((key) => [key, typed(key)]),
+    [general.harness, ...replaced].map(({ key }) => [key, typed(key)]),
   );
   const changed = editUserFile(path, edits);
 
   for (const { key } of unusable) {
-    const outcome = ACCESS_KEYS.includes(key)
+    const outcome = Object.hasOwn(edits, key)
       ? "was removed"
       : "will fail a run until you remove it";
     createNotices().warn(`${key} in ${path} does not fit ${id}, and ${outcome}.`);
@@ -86,7 +87,7 @@ export const harnessUse: Command = {
       suggestions: [...settingsTable.scopes.keys()],
     },
   },
-  runnerOptions: ["model", "auth-profile", "permission-mode", "native-profile", "cwd"],
+  runnerOptions: [...savedRows, general.cwd].map(({ flag }) => flag),
   examples: [
     "prose cli harness use claude --native-profile claude-workspace-tools --permission-mode acceptEdits",
     "prose cli harness use codex --auth-profile openai-api-key --permission-mode workspace-write",

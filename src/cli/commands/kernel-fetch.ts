@@ -7,7 +7,7 @@ import { loadRetrieval } from "../../kernel/choose-kernel.ts";
 import { digestLibrary, PUBLISHED_ENTRY, readLibrary } from "../../kernel/library.ts";
 import { ORDINARY_FILE_MODE, replaceFile } from "../../platform/private-files.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
-import { option } from "../arguments.ts";
+import { pathOption } from "../arguments.ts";
 import type { Call, Command } from "../command.ts";
 import { invocationError } from "../options.ts";
 
@@ -90,8 +90,13 @@ async function fetchKernel(call: Call): Promise<number> {
 export const kernelFetch: Command = {
   meta: { description: "Save the verified published kernel, and print its digest" },
   args: {
-    file: { type: "positional", required: false, description: "Where to save its entry alone" },
-    library: option("DIR", "Save the whole release here, ready for --kernel DIR"),
+    file: {
+      type: "positional",
+      path: "file",
+      required: false,
+      description: "Where to save its entry alone",
+    },
+    library: pathOption("dir", "Save the whole release here, ready for --kernel DIR"),
   },
   runnerOptions: ["kernel-sha256"],
   examples: [

@@ -1,3 +1,4 @@
+// The tree of `prose cli` commands.
 import type { Command } from "../command.ts";
 import { serviceGroups } from "./service/groups.ts";
 
@@ -23,24 +24,7 @@ export const root: Command = {
     }),
     matrix: async () => (await import("./matrix/group.ts")).matrix,
     cleanup: async () => (await import("./cleanup.ts")).cleanup,
-    completion: async () => (await import("./completion.ts")).completion,
+    completion: async () => (await import("./completion.ts")).createCompletionCommand(root),
     ...serviceGroups,
   },
 };
-
-export interface Located {
-  /** The words after `cli`. */
-  path: readonly string[];
-  command: Command;
-}
-
-/** Loads every group and command, in the order of help. */
-export async function listCommands(
-  command: Command = root,
-  path: readonly string[] = [],
-): Promise<Located[]> {
-  const below = Object.entries(command.subCommands ?? {}).map(async ([name, load]) =>
-    listCommands(await load(), [...path, name]),
-  );
-  return [{ path, command }, ...(await Promise.all(below)).flat()];
-}

@@ -5,9 +5,9 @@
 //   prose cli matrix run:--out     the value of an option; a switch has no key
 //   prose cli matrix run:0         its first positional, or a group's commands
 //   prose cli matrix run:rest      any other positional
+import type { Policy } from "../../contract/setting.ts";
 import { listOwnOptions, listPositionals } from "../arguments.ts";
-import type { Argument, Command } from "../command.ts";
-import { type Located, listCommands, root } from "../commands/tree.ts";
+import { type Argument, type Command, type Located, listCommands } from "../command.ts";
 import { listOptionEntries } from "../option-reference.ts";
 import { collectOptionTypes } from "../parse-call.ts";
 
@@ -44,22 +44,21 @@ function offerWords(words: readonly Word[]): Offer {
   return { kind: "words", words };
 }
 
-function offerValues(hint: string, choices: readonly string[]): Offer {
-  if (hint === "FILE") return FILES;
-  return hint === "DIR" ? DIRECTORIES : offerWords(choices.map((text) => ({ text })));
+function offerValues(path: Policy["path"], choices: readonly string[]): Offer {
+  if (path === "no") return offerWords(choices.map((text) => ({ text })));
+  // Every shell offers directories among the files, so FILES also serves a path of either kind.
+  return path === "dir" ? DIRECTORIES : FILES;
 }
 
-function offerArgumentValues(name: string, argument: Argument): Offer {
-  const { valueHint = name.toUpperCase(), suggestions = [], options } = argument;
-  return offerValues(valueHint, options ?? suggestions);
+function offerArgumentValues({ path, options, suggestions = [] }: Argument): Offer {
+  return offerValues(path ?? "no", options ?? suggestions);
 }
 
 function listRunnerFlags(): Flag[] {
-  return listOptionEntries().map(({ row, hint, choices }) => ({
+  return listOptionEntries().map(({ row, choices }) => ({
     name: row.flag,
     description: row.help,
-    // The runner's PATH is a file here; a command's may be one on the hosted service.
-    value: hint ? offerValues(hint === "PATH" ? "FILE" : hint, choices) : undefined,
+    value: row.shape === "switch" ? undefined : offerValues(row.policy.path, choices),
   }));
 }
 
@@ -68,7 +67,7 @@ function listFlags(command: Command): Flag[] {
   const own = listOwnOptions(command).map(([name, argument]) => ({
     name,
     description: argument.description,
-    value: argument.type === "boolean" ? undefined : offerArgumentValues(name, argument),
+    value: argument.type === "boolean" ? undefined : offerArgumentValues(argument),
   }));
   const taken = collectOptionTypes(command);
   const borrowed = listRunnerFlags().filter(({ name }) => name in taken && !(name in args));
@@ -86,9 +85,9 @@ function listFlagSlots(flags: readonly Flag[]): Slot[] {
 }
 
 function listPositionalSlots(command: Command): Slot[] {
-  return listPositionals(command).map(([name, argument], index) => [
+  return listPositionals(command).map(([, argument], index) => [
     argument.multiple ? "rest" : String(index),
-    offerArgumentValues(name, argument),
+    offerArgumentValues(argument),
   ]);
 }
 
@@ -103,15 +102,15 @@ function listSlots({ path, command }: Located, all: readonly Located[]): Slot[] 
   return [...listFlagSlots([HELP]), ["0", offerWords(children)]];
 }
 
-export async function collectOffers(): Promise<Offers> {
+export async function collectOffers(root: Command): Promise<Offers> {
   const first = offerWords([
     { text: "run", description: "Run a program" },
     { text: "cli", description: root.meta.description },
   ]);
-  const commands = await listCommands();
+  const commands = await listCommands(root);
   const slotsByCommand: [string, Slot[]][] = [
     ["prose", [...listFlagSlots([...listRunnerFlags(), HELP, VERSION]), ["0", first]]],
-    // It stands for every command that goes to the model, where no option is ours.
+    // `run` stands for every command that goes to the model, where no option is ours.
     ["prose run", [...listFlagSlots([]), ["rest", FILES]]],
     ...commands.map((one): [string, Slot[]] => [
       ["prose cli", ...one.path].join(" "),

@@ -6,12 +6,14 @@ export const agentsSdkSettings = {
     key: "native_timeout",
     kind: kind.duration,
     once: true,
+    policy: { project: "allow", saved: "no", late: "forward", path: "no", matrix: "file" },
     help: "The harness's own deadline (180s otherwise), apart from --timeout",
   }),
   toolTimeout: setting({
     key: "native_tool_timeout",
     kind: kind.duration,
     once: true,
+    policy: { project: "allow", saved: "no", late: "forward", path: "no", matrix: "file" },
     help: "The harness's deadline for one command (30s otherwise)",
   }),
 } satisfies Record<string, Setting>;

@@ -1,7 +1,7 @@
 import { blameDirectory, lockDirectory, resolveFuturePath } from "../../../matrix/directory.ts";
 import { collectResults, openResults } from "../../../matrix/report/collect.ts";
 import { type Published, publish } from "../../../matrix/report/publish.ts";
-import { option } from "../../arguments.ts";
+import { pathOption } from "../../arguments.ts";
 import type { Command } from "../../command.ts";
 import { conclude } from "./conclude.ts";
 
@@ -20,8 +20,13 @@ function merge(directories: readonly string[], out: string): Published {
 export const matrixReport: Command = {
   meta: { description: "Merge results directories into one report, and name what is missing" },
   args: {
-    dir: { type: "positional", multiple: true, description: "One or more results directories" },
-    out: option("DIR", "Where to write the report files (default: the first DIR)"),
+    dir: {
+      type: "positional",
+      path: "dir",
+      multiple: true,
+      description: "One or more results directories",
+    },
+    out: pathOption("dir", "Where to write the report files (default: the first DIR)"),
   },
   examples: ["prose cli matrix report results", "prose cli matrix report shard-* --out merged"],
   run(call) {

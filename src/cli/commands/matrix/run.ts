@@ -3,7 +3,7 @@ import * as kind from "../../../contract/setting-kinds.ts";
 import { blameDirectory, checkOwnership, resolveFuturePath } from "../../../matrix/directory.ts";
 import { buildPlanReport, describePlan } from "../../../matrix/dry-run.ts";
 import type { Shard } from "../../../matrix/formats.ts";
-import { MACHINE_SETTINGS } from "../../../matrix/pairs.ts";
+import { listMatrixRows } from "../../../matrix/pairs.ts";
 import {
   listObstacles,
   type MatrixRequest,
@@ -12,7 +12,7 @@ import {
 } from "../../../matrix/plan.ts";
 import { type Execution, runMatrix } from "../../../matrix/run-matrix.ts";
 import { printJson } from "../../../output/print.ts";
-import { option, read } from "../../arguments.ts";
+import { option, pathOption, read } from "../../arguments.ts";
 import type { Call, Command } from "../../command.ts";
 import { invocationError, toFlags } from "../../options.ts";
 import { settingsTable } from "../../settings-table.ts";
@@ -91,8 +91,8 @@ async function planAndRun(call: Call): Promise<number> {
 export const matrixRun: Command = {
   meta: { description: "Run every case of a matrix file on every cell, or finish the rest" },
   args: {
-    file: { type: "positional", description: "The matrix file" },
-    out: option("DIR", "Where outcomes, workspaces and reports go"),
+    file: { type: "positional", path: "file", description: "The matrix file" },
+    out: pathOption("dir", "Where outcomes, workspaces and reports go"),
     jobs: option("N", "Attempts to run at once (default: 1)"),
     retries: option("N", "Times to repeat a retryable failure, with backoff (default: 0)"),
     only: { ...option("GLOB", "Run only a case, cell or case/cell (repeatable)"), multiple: true },
@@ -102,7 +102,7 @@ export const matrixRun: Command = {
     fresh: { type: "boolean", description: "Reuse no earlier outcome" },
     "dry-run": { type: "boolean", description: "Check every cell, show the plan, start no model" },
   },
-  runnerOptions: MACHINE_SETTINGS.map(({ flag }) => flag),
+  runnerOptions: listMatrixRows(settingsTable, "machine").map(({ flag }) => flag),
   examples: [
     "prose cli matrix run matrix.toml --dry-run",
     "prose cli matrix run matrix.toml --out results --jobs 4 --retries 2 --max-cost 5",

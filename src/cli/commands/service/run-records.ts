@@ -13,7 +13,7 @@ import {
   requireListedFile,
   saveRunFile,
 } from "../../../service/run-files.ts";
-import { option, read, seeHelp } from "../../arguments.ts";
+import { option, pathOption, read, seeHelp } from "../../arguments.ts";
 import { invocationError } from "../../options.ts";
 import { buildFollowUp } from "./follow-ups.ts";
 import { idOrLatestArg, nonEmpty, readRunIdOrLatest } from "./run-options.ts";
@@ -100,7 +100,7 @@ export const show: ServiceCommand = {
   args: {
     run: idOrLatestArg,
     file: option("PATH", "Print this file of the run"),
-    "output-file": option("FILE", "Save --file here instead; it must not exist"),
+    "output-file": pathOption("file", "Save --file here instead; it must not exist"),
   },
   async run(service) {
     const { call, client, report } = service;
@@ -122,7 +122,7 @@ export const download: ServiceCommand = {
   description: "Save all the files of a run in a new directory",
   args: {
     run: idOrLatestArg,
-    "output-dir": option("DIR", "It must not exist (default: the run's id)"),
+    "output-dir": pathOption("dir", "It must not exist (default: the run's id)"),
   },
   async run(service) {
     const { call, client, report } = service;

@@ -14,7 +14,7 @@ import { PROGRAM_REFERENCE } from "../../../service/saved-program.ts";
 import { MAX_SUBMISSION_BYTES, type Submission } from "../../../service/submission.ts";
 import type { Repository, RunChoices } from "../../../service/wallet.ts";
 import { ENVIRONMENT_ID, MODEL_ID } from "../../../service/wire.ts";
-import { option, read, readAll, seeHelp } from "../../arguments.ts";
+import { option, pathOption, read, readAll, seeHelp } from "../../arguments.ts";
 import type { Argument, Call } from "../../command.ts";
 import { invocationError } from "../../options.ts";
 
@@ -46,10 +46,15 @@ export const choiceArgs: Record<string, Argument> = {
 };
 
 export const submissionArgs: Record<string, Argument> = {
-  file: { type: "positional", required: false, description: "The program, or - to read stdin" },
+  file: {
+    type: "positional",
+    path: "file",
+    required: false,
+    description: "The program, or - to read stdin",
+  },
   from: option("[OWNER/]SLUG[@REV]", "Run a saved program instead"),
   input: { ...option("NAME=VALUE", "An input, or NAME=@FILE (repeatable)"), multiple: true },
-  "inputs-file": option("FILE", "Inputs as a JSON object of strings; --input wins"),
+  "inputs-file": pathOption("file", "Inputs as a JSON object of strings; --input wins"),
   ...choiceArgs,
   runtime: option("ID", "The service's runtime to use"),
   "commit-output": option("OWNER/NAME[@BRANCH]", "Commit the result to this --repo"),

@@ -1,0 +1,40 @@
+// Keeps what a config file saved for the harness that it names away from other harnesses.
+import type { Warning } from "../contract/result.ts";
+import type { RawSetting, Setting, SettingsScope, SettingsTable } from "../contract/setting.ts";
+import { general } from "../contract/settings.ts";
+
+/** Whether the harness of `scope` can use this value. */
+export function fits(
+  { key, value }: RawSetting,
+  table: SettingsTable,
+  scope?: SettingsScope,
+): boolean {
+  return [...table.general, ...(scope?.settings ?? [])].some(
+    (row) => row.key === key && (row.kind.choices?.includes(String(value)) ?? true),
+  );
+}
+
+/** Whether `raw` was saved beside a `harness` key, for another harness than the chosen `scope`. */
+export function isSavedForAnother(
+  raw: RawSetting,
+  { policy: { saved } }: Setting,
+  files: readonly RawSetting[],
+  scope: SettingsScope,
+  table: SettingsTable,
+): boolean {
+  const { kind } = raw.source;
+  if (saved === "no" || (kind !== "user-config" && kind !== "project-config")) return false;
+  const named = files.find(
+    ({ key, source }) => key === general.harness.key && source.kind === kind,
+  );
+  if (!named) return false;
+  const savedScope = table.scopes.get(String(named.value));
+  if (saved === "family") return savedScope?.family !== scope.family;
+  // A value that its own harness cannot use is a mistake, which the run must report.
+  return fits(raw, table, savedScope) && !fits(raw, table, scope);
+}
+
+export function warnLeftOut({ key, source }: RawSetting): Warning {
+  const message = `${key} at ${source.location} was saved for another harness, and is left out.`;
+  return { code: "SETTING_LEFT_OUT", message };
+}
