@@ -1,6 +1,6 @@
 // The one way from a TypeScript entry to an executable, for every profile and platform.
 import { resolve } from "node:path";
-import type { Embedding } from "../src/kernel/image/embedding.ts";
+import type { Embedding } from "../src/kernel/embedded-image.ts";
 import { ROOT } from "./script.ts";
 
 /** Each chunk takes time to load, so the bundler folds all that it safely can. */

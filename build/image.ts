@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { parseArgs } from "node:util";
-import { encodeBundle, formatChecksum } from "../src/kernel/image/bundle.ts";
-import { readUnverifiedImage, writeImageFiles } from "../src/kernel/image/directory.ts";
-import { sealManifest } from "../src/kernel/image/image.ts";
-import { MANIFEST_PATH } from "../src/kernel/image/manifest.ts";
+import { encodeBundle, formatChecksum } from "./image/bundle.ts";
 import { type Evidence, readCheckedImage } from "./image/check.ts";
+import { readUnverifiedImage, writeImageFiles } from "./image/directory.ts";
+import { sealManifest } from "./image/image.ts";
+import { MANIFEST_PATH } from "./image/manifest.ts";
 import { packKernel } from "./image/pack.ts";
 import { prettyJson, script, UsageError } from "./script.ts";
 

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import parseVersion from "semver/functions/parse";
 import { version as packageVersion } from "../package.json";
 import type { Environment } from "../src/contract/runner.ts";
-import { type Embedding, toEmbedding } from "../src/kernel/image/embedding.ts";
+import type { Embedding } from "../src/kernel/embedded-image.ts";
 import { readCheckedImage } from "./image/check.ts";
+import { toEmbedding } from "./image/embedding.ts";
 import { ROOT, UsageError } from "./script.ts";
 
 export const IMAGE_OPTIONS = {
@@ -68,7 +69,7 @@ export function resolveProfile(options: BuildOptions, env: Environment): Profile
   if (directory === undefined && (bundle ?? checksum) !== undefined) {
     throw new UsageError("--bundle and --checksum are checked against an image: add --image-dir.");
   }
-  const ownImage = join(ROOT, "src/kernel/images", testSeams ? "sentinel-v1" : "echo-v0");
+  const ownImage = join(ROOT, "build/images", testSeams ? "sentinel-v1" : "echo-v0");
   const image = readCheckedImage(directory ?? ownImage, { bundle, checksum });
   if (requiresEligibleImage(options, env) && !image.manifest.releaseEligible) {
     const name = image.manifest.imageVersion;

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { messageOf } from "../../src/contract/errors.ts";
-import { encodeBundle, formatChecksum } from "../../src/kernel/image/bundle.ts";
-import { readImage } from "../../src/kernel/image/directory.ts";
-import type { Image } from "../../src/kernel/image/image.ts";
+import { encodeBundle, formatChecksum } from "./bundle.ts";
+import { readImage } from "./directory.ts";
+import type { Image } from "./image.ts";
 
 /** Files that vouch for an image directory. */
 export interface Evidence {

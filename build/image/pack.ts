@@ -1,12 +1,12 @@
 // Makes an image of one Markdown kernel.
 import { join } from "node:path";
-import { readImage } from "../../src/kernel/image/directory.ts";
-import { digestPayloads, type ImageFiles, sealManifest } from "../../src/kernel/image/image.ts";
-import { MANIFEST_PATH, MAX_FILE_BYTES } from "../../src/kernel/image/manifest.ts";
 import { kernelText } from "../../src/kernel/markdown-kernel.ts";
 import { InputError, readFileUpTo } from "../../src/platform/bounded-input.ts";
 import { sha256 } from "../../src/platform/digest.ts";
 import { prettyJson, ROOT } from "../script.ts";
+import { readImage } from "./directory.ts";
+import { digestPayloads, type ImageFiles, sealManifest } from "./image.ts";
+import { MANIFEST_PATH, MAX_FILE_BYTES } from "./manifest.ts";
 
 const SCHEMA_ID = "openprose.terminal-envelope/1";
 
@@ -65,7 +65,7 @@ export function packKernel(path: string, { version, releaseEligible }: PackOptio
     { path: "payload/ending.md", text: ENDING },
   ];
   // The task's schema, the placements and the transport requirements are those of echo-v0.
-  const base = readImage(join(ROOT, "src/kernel/images/echo-v0"));
+  const base = readImage(join(ROOT, "build/images/echo-v0"));
   const { terminalEnvelope, oneFieldFraming } = base.manifest;
   const files = new Map([...base.files].filter(([name]) => !name.startsWith("payload/")))
     .set(terminalEnvelope.path, prettyJson(TERMINAL_SCHEMA))

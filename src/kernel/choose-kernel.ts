@@ -16,7 +16,7 @@ export async function embeddedImage(): Promise<Kernel> {
   const { kernel, terminalSchema } = (await import("./embedded-image.ts")).default;
   // No other build runs its image, so no other build carries a JSON Schema validator.
   const terminal = OPENPROSE_FIXED_IMAGE
-    ? (await import("./image/terminal-contract.ts")).createTerminalContract(terminalSchema)
+    ? (await import("./terminal-contract.ts")).createTerminalContract(terminalSchema)
     : null;
   return { ...kernel, terminal };
 }

@@ -1,7 +1,16 @@
-// Only code that runs from source evaluates this. In a binary, build/compile.ts replaces the
-// module with the value for the image that was chosen and verified at build time.
-import { join } from "node:path";
-import { readImage } from "./image/directory.ts";
-import { toEmbedding } from "./image/embedding.ts";
+// The image in a binary. build/compile.ts replaces this module with the image that it verified,
+// so only code that runs from source sees the placeholder below.
+import type { Kernel } from "../contract/kernel.ts";
+import { markdownKernel } from "./markdown-kernel.ts";
+import type { TerminalSchema } from "./terminal-contract.ts";
 
-export default toEmbedding(readImage(join(import.meta.dir, "images/echo-v0")));
+/** What a binary keeps of an image: plain data, so that a run reads no manifest. */
+export interface Embedding {
+  kernel: Omit<Kernel, "terminal">;
+  terminalSchema: TerminalSchema;
+}
+
+export default {
+  kernel: markdownKernel("# No image\n", "source"),
+  terminalSchema: { schemaId: "none", text: "false" },
+} satisfies Embedding;

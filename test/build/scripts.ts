@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { ROOT } from "../../build/script.ts";
 import type { Sandbox } from "../support/sandbox.ts";
 
-export const ECHO = join(ROOT, "src/kernel/images/echo-v0");
-export const SENTINEL = join(ROOT, "src/kernel/images/sentinel-v1");
+export const ECHO = join(ROOT, "build/images/echo-v0");
+export const SENTINEL = join(ROOT, "build/images/sentinel-v1");
 
 /** Runs a script of build/ in the sandbox's workspace. */
 export function runScript(box: Sandbox, name: string, args: string[], env = {}, root = ROOT) {

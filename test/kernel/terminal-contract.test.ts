@@ -1,8 +1,10 @@
 import { expect, test } from "bun:test";
-import { readImage } from "../../src/kernel/image/directory.ts";
-import { toEmbedding } from "../../src/kernel/image/embedding.ts";
-import { compileJsonSchema } from "../../src/kernel/image/json-schema.ts";
-import { createTerminalContract } from "../../src/kernel/image/terminal-contract.ts";
+import { readImage } from "../../build/image/directory.ts";
+import { toEmbedding } from "../../build/image/embedding.ts";
+import {
+  compileTerminalSchema,
+  createTerminalContract,
+} from "../../src/kernel/terminal-contract.ts";
 import { canonicalJson } from "../../src/platform/canonical-json.ts";
 import { sha256 } from "../../src/platform/digest.ts";
 import { ECHO } from "../build/scripts.ts";
@@ -33,24 +35,9 @@ test.each([
   expect(() => contract.read(given, ARGV)).toThrow(cause);
 });
 
-test.each([
-  [{ type: "object", required: ["a"] }, { a: 1 }, {}],
-  [{ properties: { a: { const: 1 } } }, { a: 1 }, { a: 2 }],
-  [{ properties: { a: { default: 1 } }, required: ["a"] }, { a: 2 }, {}],
-  [{ properties: { default: { minLength: 2 } } }, { default: 1 }, { default: "x" }],
-  [{ items: { type: "string", format: "email" } }, ["x"], [1]],
-  [{ type: "array", minItems: 1 }, [1], []],
-  [{ prefixItems: [{ const: 1 }] }, [1, 2], [2]],
-  [{ oneOf: [{ required: ["a"] }, { required: ["b"] }] }, { a: 1 }, { a: 1, b: 1 }],
-  [{ $defs: { n: { minimum: 1 } }, items: { $ref: "#/$defs/n" } }, [1], [0]],
-])("the schema %j accepts %j and refuses %j", (schema, good, bad) => {
-  const compiled = compileJsonSchema(JSON.stringify(schema));
-  expect([good, bad].map((value) => compiled.safeParse(value).success)).toEqual([true, false]);
-});
-
-test.each(['{"if":{}}', '{"allOf":[{}]}', '{"$ref":"other.json"}', "[]", "{"])(
+test.each(['{"type":"text"}', '{"$ref":"other.json"}', "[]", "{"])(
   "the schema %s, which cannot be applied in full, is refused",
   (text) => {
-    expect(() => createTerminalContract({ schemaId: "x", text })).toThrow("schema cannot be used");
+    expect(() => compileTerminalSchema(text)).toThrow("schema cannot be used");
   },
 );

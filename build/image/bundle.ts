@@ -1,5 +1,5 @@
 // An image as one file. An image has exactly one bundle, so comparing bytes verifies one.
-import { sha256 } from "../../platform/digest.ts";
+import { sha256 } from "../../src/platform/digest.ts";
 import { getText, type Image } from "./image.ts";
 import { listDeclaredPaths, MANIFEST_PATH } from "./manifest.ts";
 

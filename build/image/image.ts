@@ -1,8 +1,9 @@
 // An image in memory, and the check that its files are what its manifest says.
-import { sha256 } from "../../platform/digest.ts";
-import { aggregateSha256, type Payload } from "../markdown-kernel.ts";
+
+import { aggregateSha256, type Payload } from "../../src/kernel/markdown-kernel.ts";
+import { compileTerminalSchema } from "../../src/kernel/terminal-contract.ts";
+import { sha256 } from "../../src/platform/digest.ts";
 import { FIXED, imageError, MANIFEST_PATH, type Manifest } from "./manifest.ts";
-import { createTerminalContract } from "./terminal-contract.ts";
 
 /** Text by path. */
 export type ImageFiles = ReadonlyMap<string, string>;
@@ -74,8 +75,6 @@ export function verifyImage(image: Image): Image {
     throw imageError(`${subject} does not have the length and digest in ${MANIFEST_PATH}.`);
   }
   if (joinPayloads(listPayloads(image)).trim() === "") throw imageError("The payloads are empty.");
-  // A schema that cannot be applied must fail the build, and not the end of a paid run.
-  const { schemaId, path } = image.manifest.terminalEnvelope;
-  createTerminalContract({ schemaId, text: getText(image.files, path) });
+  compileTerminalSchema(getText(image.files, image.manifest.terminalEnvelope.path));
   return image;
 }

@@ -1,8 +1,8 @@
 // manifest.json: what an image declares about itself.
 import * as z from "zod/mini";
-import { RunnerError } from "../../contract/errors.ts";
-import { parseJson } from "../../platform/canonical-json.ts";
-import { IMAGE_FORMAT } from "../markdown-kernel.ts";
+import { RunnerError } from "../../src/contract/errors.ts";
+import { IMAGE_FORMAT } from "../../src/kernel/markdown-kernel.ts";
+import { parseJson } from "../../src/platform/canonical-json.ts";
 
 export const MANIFEST_PATH = "manifest.json";
 export const MAX_MANIFEST_BYTES = 1024 * 1024;

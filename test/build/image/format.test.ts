@@ -1,13 +1,13 @@
 import { describe, expect, test } from "bun:test";
 import { cpSync, rmSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import { encodeBundle, formatChecksum } from "../../src/kernel/image/bundle.ts";
-import { readImage } from "../../src/kernel/image/directory.ts";
-import { toEmbedding } from "../../src/kernel/image/embedding.ts";
-import { digestPayloads } from "../../src/kernel/image/image.ts";
-import { sha256 } from "../../src/platform/digest.ts";
-import { ECHO, SENTINEL } from "../build/scripts.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { encodeBundle, formatChecksum } from "../../../build/image/bundle.ts";
+import { readImage } from "../../../build/image/directory.ts";
+import { toEmbedding } from "../../../build/image/embedding.ts";
+import { digestPayloads } from "../../../build/image/image.ts";
+import { sha256 } from "../../../src/platform/digest.ts";
+import { Sandbox } from "../../support/sandbox.ts";
+import { ECHO, SENTINEL } from "../scripts.ts";
 
 const PAYLOAD = "payload/sentinel.md";
 

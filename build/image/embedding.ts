@@ -1,12 +1,6 @@
-import type { Kernel } from "../../contract/kernel.ts";
+// Reduces a verified image to the data that is compiled into a binary.
+import type { Embedding } from "../../src/kernel/embedded-image.ts";
 import { getText, type Image, joinPayloads, listPayloads } from "./image.ts";
-import type { TerminalSchema } from "./terminal-contract.ts";
-
-/** What a binary keeps of a verified image: plain data, so that a run reads no manifest. */
-export interface Embedding {
-  kernel: Omit<Kernel, "terminal">;
-  terminalSchema: TerminalSchema;
-}
 
 export function toEmbedding(image: Image): Embedding {
   const { manifest, files } = image;

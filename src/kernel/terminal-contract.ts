@@ -1,11 +1,10 @@
 // The line of JSON that ends an answer, checked against the image's own JSON Schema.
-import type { ZodType } from "zod";
 import * as z from "zod/mini";
-import { messageOf, RunnerError } from "../../contract/errors.ts";
-import type { Envelope, TerminalContract } from "../../contract/kernel.ts";
-import { canonicalJson, parseJson } from "../../platform/canonical-json.ts";
-import { sha256 } from "../../platform/digest.ts";
-import { compileJsonSchema } from "./json-schema.ts";
+import { messageOf, RunnerError } from "../contract/errors.ts";
+import type { Envelope, TerminalContract } from "../contract/kernel.ts";
+import { canonicalJson, parseJson } from "../platform/canonical-json.ts";
+import { sha256 } from "../platform/digest.ts";
+import { compileJsonSchema, type Validator } from "../platform/json-schema.ts";
 
 export interface TerminalSchema {
   schemaId: string;
@@ -15,9 +14,10 @@ export interface TerminalSchema {
 const everyEnvelope = z.object({ schema: z.string(), semanticStatus: z.string() });
 const withArgv = z.object({ task: z.object({ argv: z.array(z.unknown()) }) });
 
-function compileSchema(text: string): ZodType {
+/** The build calls this, so that a bad schema fails there and not at the end of a paid run. */
+export function compileTerminalSchema(text: string, options?: { verified: boolean }): Validator {
   try {
-    return compileJsonSchema(text);
+    return compileJsonSchema(text, options);
   } catch (error) {
     const reason = `The terminal envelope's schema cannot be used: ${messageOf(error)}`;
     throw new RunnerError("IMAGE_INVALID", { reason });
@@ -32,13 +32,12 @@ function envelopeError(complaint: string): RunnerError {
 }
 
 export function createTerminalContract({ schemaId, text }: TerminalSchema): TerminalContract {
-  const imageSchema = compileSchema(text);
   const read = (line: string, argv: readonly string[]): Envelope => {
     const json = parseJson(line);
     const { data } = everyEnvelope.safeParse(json);
     if (data?.schema !== schemaId) throw envelopeError(`is not an envelope of ${schemaId}`);
     if (JSON.stringify(json) !== line) throw envelopeError("is not minified JSON");
-    const issue = imageSchema.safeParse(json).error?.issues[0];
+    const issue = compileTerminalSchema(text, { verified: true })(json);
     if (issue) {
       throw envelopeError(`breaks ${schemaId} at ${issue.path.join(".") || "its top level"}`);
     }

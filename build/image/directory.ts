@@ -1,9 +1,9 @@
 // An image as a directory: manifest.json and exactly the files that it declares.
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { RunnerError } from "../../contract/errors.ts";
-import { decodeText, InputError, readFileUpTo } from "../../platform/bounded-input.ts";
-import { realDirectory } from "../../platform/real-directory.ts";
+import { RunnerError } from "../../src/contract/errors.ts";
+import { decodeText, InputError, readFileUpTo } from "../../src/platform/bounded-input.ts";
+import { realDirectory } from "../../src/platform/real-directory.ts";
 import { type Image, type ImageFiles, verifyImage } from "./image.ts";
 import {
   imageError,
