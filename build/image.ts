@@ -1,3 +1,4 @@
+// `bun run image`: makes, seals, bundles and verifies images.
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { parseArgs } from "node:util";

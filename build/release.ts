@@ -31,7 +31,7 @@ const OPTIONS = {
   outdir: { type: "string" },
 } as const;
 
-/** Each of these rules out the options after it, which would have no effect. */
+/** By option, the other options that would have no effect beside it. */
 const CONFLICTS = {
   "sign-key": ["unsigned"],
   "compile-only": ["sign-key", "unsigned", "binaries", "download-url"],

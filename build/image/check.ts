@@ -1,3 +1,4 @@
+// Verifies an image directory against its manifest, and against a bundle or checksum if given.
 import { readFileSync } from "node:fs";
 import { messageOf } from "../../src/contract/errors.ts";
 import { encodeBundle, formatChecksum } from "./bundle.ts";

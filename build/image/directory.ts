@@ -20,7 +20,7 @@ function tooLargeError(subject: string, maximumBytes: number): RunnerError {
   return new RunnerError("IMAGE_TOO_LARGE", { reason, maximumBytes });
 }
 
-/** Digests are of exact bytes, so nothing is mended: the message names what to mend. */
+/** Refuses a BOM, CR or NUL instead of removing it, since the digests are of the exact bytes. */
 function readText(directory: string, path: string, maxBytes: number): string {
   try {
     const bytes = readFileUpTo(join(directory, path), maxBytes);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { ROOT } from "../script.ts";
 
 const FORBIDDEN = {
-  // A short root alone, such as /app, is found in Bun itself.
+  // Not the repository's root alone: a short one, such as /app, occurs in Bun's own bytes.
   "a build path": ["src", "build", "node_modules"].map((name) => join(ROOT, name, "/")),
   "a test seam": ["--mock-harness", "prose-mock", "OPENPROSE_SENTINEL", "sentinel-v1"],
   "dev-endpoint code": ["OPENPROSE_API_URL", "custom endpoint"],

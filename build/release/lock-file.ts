@@ -1,3 +1,4 @@
+// Reads package-lock.json, for the versions, licences and digests of what a release contains.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
@@ -27,7 +28,7 @@ export function readLockedPackages(): LockedPackage[] {
     .map(([path, entry]) => ({ ...entry, path, name: path.replace(/.*node_modules\//, "") }));
 }
 
-/** The libraries that the bundler may draw on. Bun itself and type declarations are not such. */
+/** The libraries that the bundler may include, which leaves out Bun and type declarations. */
 export function listLibraries(): LockedPackage[] {
   return readLockedPackages().filter(
     ({ dev, name }) => !dev && !/^@(oven|types)\/|-types$/.test(name),

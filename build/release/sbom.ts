@@ -23,7 +23,7 @@ function describeComponent(
   };
 }
 
-/** It has no time and no serial number, so that it is reproducible. */
+/** The SBOM has no time and no serial number, so that it is reproducible. */
 export function buildSbom(version: string, platforms: readonly Platform[]): object {
   const runtimes = readLockedPackages().filter(({ name }) =>
     platforms.some(({ runtimePackage }) => runtimePackage === name),

@@ -10,11 +10,11 @@ import { settingsTable } from "./settings-table.ts";
 /** What every command knows about the process that it runs in. */
 export class Context {
   constructor(
-    /** All of it, after `prose`. */
+    /** Every word after `prose`. */
     readonly argv: readonly string[],
     readonly env: Environment,
     readonly interrupts: Interrupts,
-    /** From argv and the variable; a config file counts once `configure` has read it. */
+    /** The output mode from argv and PROSE_OUTPUT; and from the config files, after `configure`. */
     public mode: OutputMode,
   ) {}
 
@@ -24,7 +24,7 @@ export class Context {
     return configuration;
   }
 
-  /** Shown only to a person at a terminal. */
+  /** Shows how much of the library is retrieved, but only to a person at a terminal. */
   readonly onLibraryProgress: Retrieval["onLibraryProgress"] = (progress) => {
     if (this.mode !== "human" || this.env.TERM === "dumb") return;
     printStatus(

@@ -1,3 +1,4 @@
+// Sends a command line to help, a `cli` command or a run, and reports what that throws.
 import { problem, toProblem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { type Environment, VERSION_LINE } from "../contract/runner.ts";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type { Interrupts } from "../contract/runner.ts";
 import { stderr, stdout } from "../output/sink.ts";
 
-/** As under `nohup`. Only Linux shows it: SIGHUP is the lowest bit of the mask. */
+/** Whether SIGHUP is ignored, as under `nohup`. Only Linux tells, in the lowest bit of SigIgn. */
 function ignoresHangups(): boolean {
   try {
     return /^SigIgn:\s*\w*[13579bdf]$/m.test(readFileSync("/proc/self/status", "latin1"));

@@ -6,14 +6,14 @@ import { settingsTable } from "./settings-table.ts";
 
 export interface OptionEntry {
   row: Setting;
-  /** More than that one where harnesses give the flag different values. */
+  /** Every row with this flag: several, where harnesses give it different values. */
   rows: readonly Setting[];
   /** The values that it takes, where they can be listed. */
   choices: readonly string[];
   /** Stands for the value; empty for a switch. */
   hint: string;
   variables: string[];
-  /** Empty if it applies to every harness. */
+  /** The harness families that take the flag; empty if all do. */
   families: string[];
 }
 

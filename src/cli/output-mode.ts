@@ -2,7 +2,7 @@ import type { Environment } from "../contract/runner.ts";
 import { general, type OutputMode } from "../contract/settings.ts";
 import { runnerOptionTypes, tokenize } from "./options.ts";
 
-/** The mode that argv and the variable ask for. It never fails: a bad argv is reported in it. */
+/** The output mode from argv and PROSE_OUTPUT. It never throws: a bad argv is reported in it. */
 export function readRequestedMode(argv: readonly string[], env: Environment): OutputMode {
   let requested = env.PROSE_OUTPUT;
   let inCli = false;

@@ -18,7 +18,7 @@ export async function readPipedInput(interrupt: AbortSignal): Promise<string> {
   }
 }
 
-/** A pipe cannot be looked into without waiting, but a redirected file can. */
+/** Warns if stdin is a file with content. A pipe gets no warning, since checking it would block. */
 export function warnOfUnreadInput(): Warning[] {
   const stats = fstatSync(0);
   if (!stats.isFile() || stats.size === 0) return [];

@@ -1,3 +1,4 @@
+// Checks one raw value against its row of the settings table.
 import { RunnerError } from "../contract/errors.ts";
 import type { RawSetting, Setting } from "../contract/setting.ts";
 import { nameSetting } from "../contract/setting.ts";

@@ -1,3 +1,4 @@
+// Finds the user's and the project's cli.toml, and reads their keys as raw settings.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Environment } from "../contract/runner.ts";
@@ -29,7 +30,7 @@ export async function readConfigFile(path: string, kind: Source["kind"]): Promis
     directory,
     source: {
       kind,
-      // Looked up on demand: a file of many wrong keys is refused at the first.
+      // The line is found on demand: finding it for every key of a huge file would be slow.
       get location(): string {
         return `${path}:${Math.max(1, findKeyLine(lines, key) + 1)}`;
       },

@@ -1,3 +1,4 @@
+// The only code that writes the user's cli.toml.
 import { existsSync, realpathSync } from "node:fs";
 import { stringify } from "smol-toml";
 import { messageOf, RunnerError } from "../contract/errors.ts";
@@ -40,7 +41,7 @@ export function editUserFile(path: string, edits: Edits): boolean {
   const after = parseToml(path, applyEdits(path, before.text, edits));
   if (Bun.deepEquals(before.table, after.table)) return false;
   try {
-    // A dotfiles manager may have made it a symlink, which must stay one.
+    // A dotfiles manager may have made the file a symlink, which must stay one.
     writePrivateFile(exists ? realpathSync(path) : path, after.text);
   } catch (error) {
     throw new RunnerError("CONFIG_INVALID", {

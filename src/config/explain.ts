@@ -1,4 +1,4 @@
-// The report of `cli config explain`, which the doctor and a dry run include too.
+// The report of `cli config explain`. The doctor and a dry run use it too.
 import type { Explanation } from "../contract/reports.ts";
 import { general } from "../contract/settings.ts";
 import type { Configuration } from "./load-configuration.ts";

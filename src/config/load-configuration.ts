@@ -1,3 +1,4 @@
+// Gathers a command's settings from its flags, the environment and both config files.
 import type { Environment } from "../contract/runner.ts";
 import type { RawSetting, Settings, SettingsTable } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";

@@ -29,7 +29,7 @@ export function parseToml(path: string, text: string): TomlFile {
     return { path, text, table: parse(text) };
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
-    // The rest of the message quotes the file, which may hold a secret.
+    // The rest of the parser's message quotes the file, which may hold a secret.
     const [cause] = error.message.split("\n");
     throw new RunnerError("CONFIG_INVALID", {
       reason: `${cause}.`,

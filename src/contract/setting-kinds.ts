@@ -1,3 +1,4 @@
+// The kinds of value that a setting or an option can take, each with its parser and its wording.
 import * as z from "zod/mini";
 
 /** How one value is written. Flags, variables and files all arrive as text. */

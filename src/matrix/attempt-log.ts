@@ -1,3 +1,4 @@
+// Writes an attempt's events.jsonl and stderr.log, and notes its tool calls for the outcome.
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import type { Reporter, RunEvent } from "../contract/events.ts";

@@ -41,7 +41,7 @@ interface TryResult extends Pick<Outcome, "result" | "toolCalls"> {
   error: Problem | undefined;
 }
 
-/** Doubles, with up to half again by chance, so that parallel attempts do not return together. */
+/** The wait doubles with each retry. Up to half is added at random, to spread parallel attempts. */
 export function computeBackoffMs(retries: number, chance: number): number {
   return Math.min(FIRST_BACKOFF_MS * 2 ** retries, LONGEST_BACKOFF_MS) * (1 + chance / 2);
 }
@@ -85,7 +85,7 @@ async function tryOnce(
   };
 }
 
-/** Null if the case has no check, and undefined if interrupted. */
+/** Runs the case's check. Null if the case has none, and undefined if interrupted. */
 async function score(
   attempt: Attempt,
   directory: string,
@@ -104,7 +104,7 @@ async function score(
   const where = { cwd: join(directory, "workspace"), env };
   const checked = await runCheck(check, where, variables, interrupts.stop);
   if (!checked) return undefined;
-  // It gets no key, but may print a file in which the agent left one.
+  // The check gets no key, but may print a file in which the agent left one.
   const output = new Redactor(secretsOf(env, settings(), plan.selection.auth)).text(checked.output);
   writeFileSync(join(directory, "check.log"), `${output}\n`);
   return { ...checked, output: output.slice(-MAX_CHECK_OUTPUT_CHARACTERS).toWellFormed() };
@@ -130,7 +130,7 @@ function clearAttempt(directory: string): void {
     throw directoryError(`${stuck} cannot be removed.`, "Remove it, then repeat the command.");
 }
 
-/** Tries until one stands. Undefined if interrupted. */
+/** Repeats a run that fails retryably, while retries and budget last. Undefined if interrupted. */
 async function runWithRetries(
   attempt: Attempt,
   source: Workspace,
@@ -152,13 +152,13 @@ async function runWithRetries(
     progress.retrying(attempt, tried.error.code, waitMs);
     await unlessAborted(interrupts.stop, Bun.sleep(waitMs));
     if (interrupts.stop.aborted) return undefined;
-    // Other attempts went on spending meanwhile.
+    // Other attempts may have used up the budget during the wait.
     if (budget.exhausted()) return last;
     renameSync(directory, `${directory}.try-${retries + 1}`);
   }
 }
 
-/** Undefined if it was interrupted: it has not finished, and the next command starts it anew. */
+/** Undefined if interrupted: the attempt then has no outcome, and the next command runs it anew. */
 export async function runAttempt(
   attempt: Attempt,
   source: Workspace,

@@ -1,3 +1,4 @@
+// Adds up what a matrix spends, and says when it has reached --max-cost or --max-tokens.
 import { problem } from "../contract/errors.ts";
 import type { Problem, RunResult } from "../contract/result.ts";
 import type { Spending } from "./formats.ts";
@@ -21,7 +22,7 @@ export interface Caps {
 }
 
 function checkCap(cap: string, limit: number | undefined, sum: number | null): Problem | undefined {
-  // Ten times 0.1 must reach 1.
+  // Rounded, because in floating point ten costs of 0.1 add up to less than 1.
   const used = Number((sum ?? 0).toFixed(9));
   if (limit === undefined || used < limit) return undefined;
   return problem("BUDGET_EXCEEDED", {
@@ -46,7 +47,7 @@ export class Budget {
     return [...this.#running.values()].reduce(addSpending, this.settled);
   }
 
-  /** The total so far of one run. */
+  /** Records what a run that is still going has spent so far. */
   observe(run: object, spending: Spending): void {
     this.#running.set(run, spending);
   }
@@ -56,7 +57,7 @@ export class Budget {
     this.settled = addSpending(this.settled, spending);
   }
 
-  /** Why nothing more may start, if that is so. */
+  /** The error for a cap that is reached, after which no attempt may start. */
   exhausted(): Problem | undefined {
     const { tokens, cost } = this.used;
     return (

@@ -16,11 +16,11 @@ import { digestFile } from "./workspace.ts";
 
 const RELATIVE = /^\.\.?\//;
 const SCRIPT = /\.(sh|bash|py|[cm]?[jt]s|rb|pl)$/;
-/** Any compiled program has a NUL this early. */
+/** A compiled program has a NUL within this many bytes, and a script has none. */
 const HEAD_BYTES = 64;
 
 export interface Check {
-  /** With absolute paths, so that nothing of it is looked up in the agent's copy. */
+  /** The suite's files are absolute paths here, so that none is looked up in the agent's copy. */
   argv: string[];
   timeout: string;
   digest: string;
@@ -57,7 +57,7 @@ function findProgram(task: Case, word: string, directory: string, env: Environme
   return program;
 }
 
-/** A shell would run such a script, so it works by hand, and would fail only after a paid run. */
+/** Refuses a script with no #! line. It works in a shell, but would fail here after a paid run. */
 async function checkStart(task: Case, program: string): Promise<void> {
   const head = await Bun.file(program).slice(0, HEAD_BYTES).text();
   if (head.includes("\0") || /^#![^\r\n]*(\n|$)/.test(head)) return;
@@ -106,7 +106,7 @@ function describeFailure(captured: Captured, check: Check, late: boolean): Check
   return { code: "CHECK_FAILED", reason: `The check ${how}.` };
 }
 
-/** Runs it contained, with a throwaway home and no credential. Undefined if interrupted. */
+/** Runs the check contained, with a throwaway home and no credential. Undefined if interrupted. */
 export function runCheck(
   check: Check,
   where: { cwd: string; env: Environment },
@@ -116,7 +116,7 @@ export function runCheck(
   return withSite(where, async ({ guardian, directory, cwd, env }) => {
     const own = {
       ...pickVariables(env, BASICS),
-      // A relative entry would find programs that the agent wrote.
+      // A relative entry of PATH would find programs that the agent wrote.
       PATH: (env.PATH ?? "").split(":").filter(isAbsolute).join(":") || "/usr/bin:/bin",
       HOME: directory.temporary,
       TMPDIR: directory.temporary,

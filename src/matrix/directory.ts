@@ -9,7 +9,7 @@ import { MANIFEST_FORMAT, type Manifest, manifestSchema } from "./formats.ts";
 
 export const OUTCOMES = "outcomes.jsonl";
 export const SUPERSEDED = "superseded.jsonl";
-/** The workspaces as they were when the command started. It goes when the command ends. */
+/** Holds the workspaces as they were when the command started, until the command ends. */
 export const SNAPSHOTS = ".snapshots";
 export const REPORTS = { junit: "junit.xml", markdown: "summary.md", html: "report.html" } as const;
 
@@ -19,7 +19,7 @@ export function directoryError(reason: string, action?: string): RunnerError {
   return new RunnerError("MATRIX_DIRECTORY_UNUSABLE", { reason, action });
 }
 
-/** A failed system call, such as a write to a full disk, is no fault of ours. */
+/** Turns a failed system call, such as a write to a full disk, into the directory's error. */
 export function blameDirectory(error: unknown): unknown {
   if (!systemErrorCode(error)) return error;
   return directoryError(
@@ -57,7 +57,7 @@ export function checkOwnership(directory: string): void {
 }
 
 /**
- * Makes the directory and locks it. SQLite is only the portable way to a kernel file lock, which
+ * Makes the directory and locks it. SQLite is only the portable way to an OS file lock, which
  * ends with this process however that ends. The file stays, empty.
  */
 export function lockDirectory(directory: string): Disposable {

@@ -12,7 +12,7 @@ const textOrNull = z.nullable(z.string());
 const pairNames = { case: z.string(), cell: z.string() };
 const shard = z.nullable(z.object({ index: ordinal, count: ordinal }));
 
-/** Null where no harness reported one. */
+/** Each figure is null where no harness reported it. */
 const spending = z.object({ tokens: z.nullable(z.number()), cost: z.nullable(z.number()) });
 
 /** One line of outcomes.jsonl. */
@@ -23,18 +23,18 @@ export const outcomeSchema = z.object({
   passed: z.boolean(),
   failureCode: textOrNull,
   failureReason: textOrNull,
-  /** Null if the run failed before it had one. */
+  /** Null if the run failed before it had a result. */
   result: z.nullable(resultSchema),
-  /** Of all that the outcome depends on. */
+  /** A digest of all that the outcome depends on. */
   fingerprint: z.string(),
   retries: count,
-  /** By the run and its retries together. */
+  /** What the run and its retries spent together. */
   spent: spending,
   toolCalls: z.array(z.object({ tool: z.string(), summary: z.string(), failed: z.boolean() })),
   check: z.nullable(z.object({ exitCode: z.nullable(z.int()), output: z.string() })),
 });
 
-/** What we read back. A result may gain fields without making older outcomes unreadable. */
+/** An outcome as we read it back: only what reports need, so that a result may gain fields. */
 export const storedOutcomeSchema = z.extend(outcomeSchema, {
   result: z.nullable(
     z.pick(resultSchema, {
@@ -58,7 +58,7 @@ const pairSchema = z.object({
   /** The parts of the fingerprint that every shard must share, so that a mismatch can be named. */
   digests: z.record(z.string(), z.string()),
   fingerprint: z.string(),
-  /** What an outcome has in its place if it recorded no library. */
+  /** The fingerprint that a matching outcome has if its release recorded no kernel library. */
   fingerprintWithoutLibrary: z.optional(z.string()),
 });
 

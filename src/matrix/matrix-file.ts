@@ -96,7 +96,7 @@ function readCheck(section: Section): Case["check"] {
   };
 }
 
-/** A `--model` or `--max-cost` in `argv` would go to the model, and the suite would run without it. */
+/** A `--model` or `--max-cost` in `argv` would go to the model, and not take effect. */
 function readArgv(section: Section, { runnerOptions }: FileContext): string[] {
   const argv = section.read("argv", argvWords);
   if (argv[0] === "--" && argv.length > 1) return argv.slice(1);
@@ -124,7 +124,7 @@ function readCase(section: Section, reading: FileContext): Case {
   return { ...common, argv, workspace, check: readCheck(section) };
 }
 
-/** Names become directories, and some file systems take `A` and `a` for one. */
+/** Names of cells and cases become directories, and some file systems take `A` and `a` for one. */
 function requireDistinctNames<Named extends Cell>(all: Named[]): Named[] {
   const seen = new Set<string>();
   for (const { name: taken, section } of all) {

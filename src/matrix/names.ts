@@ -10,7 +10,7 @@ export interface PairName {
 }
 
 export interface AttemptName extends PairName {
-  /** From 1. */
+  /** Counted from 1. */
   attempt: number;
 }
 

@@ -20,7 +20,7 @@ const anyVersion = z.object({
   schema: z.string().check(z.startsWith("openprose.matrix-outcome/")),
 });
 
-/** Where a line is, without its line feed. */
+/** Where a line is in the file, in bytes, without its line feed. */
 export interface Span {
   offset: number;
   length: number;
@@ -49,7 +49,7 @@ export class OutcomeReader implements Disposable {
   }
 
   lineAt(span: Span): Line {
-    // Left alone, the collector lets some 40 MB of parsed lines pile up.
+    // Left alone, the garbage collector lets some 40 MB of parsed lines pile up.
     if (++this.#linesRead % LINES_PER_COLLECTION === 0) Bun.gc(true);
     if (span.length > this.#line.length) this.#line = Buffer.allocUnsafe(span.length);
     const length = readSync(this.#descriptor, this.#line, 0, span.length, span.offset);

@@ -34,7 +34,7 @@ export interface SuitePlan {
   /** The keys of all pairs in the file, selected or not, in order. */
   known: string[];
   selected: (ReadyPair | BlockedPair)[];
-  /** Those of this shard, a round at a time: a matrix that stops early has tried every pair. */
+  /** This shard's attempts, ordered so that a matrix that stops early has tried every pair. */
   attempts: Attempt[];
   uncountedCells: string[];
   warnings: Warning[];
@@ -103,7 +103,7 @@ export interface Resumption {
   reuse: Reuse;
 }
 
-/** Sets the plan against what the directory holds. It writes nothing. */
+/** Finds which outcomes in the results directory the plan can reuse. It writes nothing. */
 export function planResumption(plan: SuitePlan, { out, fresh }: MatrixRequest): Resumption {
   // A pair that --only passes over keeps its outcomes, until a command looks at it again.
   const earlier = readManifest(out)?.pairs ?? [];

@@ -97,7 +97,8 @@ function buildPairRecord(pair: Pair, plan: ReadyPlan, source: Source, check?: Ch
     name,
     Bun.hash.xxHash3(text).toString(36),
   ]);
-  // Shards may reach a model by different routes, but a rehearsal must not pass for the real run.
+  // The route is in the fingerprint, so that a rehearsal is not reused for the real run. It is
+  // not among the digests, since shards may reach a model by different routes.
   const route = [selection.auth.profile.id, selection.auth.providerUrl];
   return {
     case: pair.case,
@@ -111,7 +112,7 @@ function buildPairRecord(pair: Pair, plan: ReadyPlan, source: Source, check?: Ch
   };
 }
 
-/** Pairs share workspaces, checks, kernels and settings. Each is looked at once. */
+/** Examines pairs, and remembers the workspaces, checks, kernels and plans that they share. */
 class Preflight {
   readonly #sources = new Map<string, Source>();
   readonly #checks = new Map<Case, Check | undefined>();

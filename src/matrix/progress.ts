@@ -45,7 +45,7 @@ export class MatrixProgress implements Disposable {
     this.#show([`${labelAttempt(attempt)}: ${code}, retrying in ${seconds(waitMs)}`]);
   }
 
-  /** Without an outcome, it was interrupted. */
+  /** `outcome` is undefined for an attempt that was interrupted. */
   ended(attempt: AttemptName, outcome: Outcome | undefined): void {
     this.#running.delete(attempt);
     if (!outcome) return;
@@ -76,7 +76,7 @@ export class MatrixProgress implements Disposable {
       some.map((line) => `${harmless(line)}\n`).join("");
     const rows = this.live ? this.#liveRows() : [];
     const below = this.live ? NO_WRAP + text(rows) + WRAP : "";
-    // The return goes back over a ^C that the terminal echoed.
+    // The carriage return goes back over a ^C that the terminal echoed.
     const erase = this.#drawnRows > 0 ? `\r\x1b[2K${ERASE_LINE_ABOVE.repeat(this.#drawnRows)}` : "";
     stderr.write(erase + text(lines) + below);
     this.#drawnRows = rows.length;

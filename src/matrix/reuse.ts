@@ -1,4 +1,4 @@
-// Decides which of a directory's outcomes still stand.
+// Decides which of a directory's outcomes are still valid, and so need no new run.
 import { addSpending, NOTHING_SPENT } from "./budget.ts";
 import type { PairRecord, Spending, StoredOutcome } from "./formats.ts";
 import { toAttemptKey, toPairKey } from "./names.ts";

@@ -55,7 +55,7 @@ async function takeSnapshots(
   return jobs;
 }
 
-/** Returns why some were left, if any were. Attempts that have started always run to their end. */
+/** Returns the reason if some jobs were not run. A cap never stops an attempt that has started. */
 async function runJobs(
   jobs: readonly Job[],
   workers: number,

@@ -1,3 +1,4 @@
+// Reads typed values from one table of a matrix file.
 import * as z from "zod/mini";
 import { findKeyLine, type TomlFile } from "../config/toml-file.ts";
 import { RunnerError } from "../contract/errors.ts";
@@ -13,7 +14,7 @@ export class Section {
   private constructor(
     private readonly file: TomlFile,
     private readonly values: Readonly<Record<string, unknown>>,
-    /** Which table of which name; absent for the top of the file. */
+    /** The table's name, and its index among those of that name; absent for the top of the file. */
     private readonly header?: { name: string; index: number },
   ) {}
 
@@ -87,7 +88,7 @@ export class Section {
     return ` in ${name} ${typeof this.values.name === "string" ? `"${this.values.name}"` : index + 1}`;
   }
 
-  /** The line of the key, or failing that of the table. */
+  /** `path:line` of the key, or of the table if the key is absent. */
   #locate(key: string): string {
     const { header, file } = this;
     const lines = file.text.split("\n");

@@ -77,7 +77,7 @@ export async function digestFile(path: string): Promise<string> {
   return hasher.digest("hex");
 }
 
-/** Of names and contents: neither the location nor the times count. `stop` cuts it short. */
+/** Digests names and contents, but not the location or the times. Incomplete if `stop` aborts. */
 export async function digestWorkspace(
   { root, entries }: Workspace,
   stop?: AbortSignal,
@@ -92,7 +92,7 @@ export async function digestWorkspace(
   return hasher.digest("hex");
 }
 
-/** `stop` cuts it short. */
+/** The copy is incomplete if `stop` aborts. */
 export async function copyWorkspace(
   { root, entries }: Workspace,
   to: string,

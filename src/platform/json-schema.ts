@@ -39,7 +39,7 @@ function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null;
 }
 
-/** Restates draft 4's bounds, which ajv lacks, and drops the keywords that ajv reads its own way. */
+/** Restates draft 4's bounds, which ajv lacks, and drops keywords that ajv reads its own way. */
 function adaptInPlace(schema: unknown): void {
   if (!isObject(schema)) return;
   // With `$async`, ajv would answer every value with a promise.

@@ -88,7 +88,7 @@ export async function logIn(
   showCode: (uri: string, code: string) => void,
 ): Promise<AuthState> {
   refuseWhileVariableIsSet(client);
-  // Nobody should approve a login whose key has nowhere to go.
+  // Reading fails early if the key store is unusable, before the user approves a login.
   await client.store.read();
   const grant = await client.json({ ...DEVICE_REQUEST, path: ["auth", "device"] }, grantSchema);
   showCode(grant.verification_uri, grant.user_code);

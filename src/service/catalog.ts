@@ -51,13 +51,13 @@ export function readModels(client: Client): Promise<Models> {
   return client.json({ kind: "control", path: ["models"] }, modelsSchema);
 }
 
-/** Without the entries that the service does not advertise. */
+/** Drops the catalog's deprecated and hidden models. */
 export function keepAdvertised({ catalog, ...models }: Models): Models {
   const shown = catalog?.filter(({ status }) => status !== "deprecated" && status !== "hidden");
   return { ...models, catalog: shown };
 }
 
-/** A list that the service did not give rules nothing out. */
+/** Throws unless `id` is among `ids`. If the service gave no list, any id passes. */
 export function checkOffered(option: string, id?: string, ids?: readonly string[]): void {
   if (id === undefined || ids === undefined || ids.includes(id)) return;
   throw new RunnerError("INVOCATION_INVALID", {

@@ -1,3 +1,4 @@
+// Sends requests to the hosted service, with the key where they need it.
 import type * as z from "zod/mini";
 import { RunnerError } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
@@ -38,7 +39,7 @@ export class Client {
     this.journal = new Journal(this.endpoint, env);
   }
 
-  /** Looked up once, and only when needed: the store may prompt. */
+  /** The key is looked up once, and only when needed, since the key store may prompt. */
   credential(): Promise<Credential | undefined> {
     this.#credential ??= findCredential(this.env, this.store);
     return this.#credential;
@@ -83,7 +84,7 @@ export class Client {
   }
 }
 
-/** For a look-up that a command can do without. An interrupt still ends the command. */
+/** Undefined if a look-up that the command can do without fails. An interrupt is still thrown. */
 export async function ifAnswered<Value>(lookUp: Promise<Value>): Promise<Value | undefined> {
   try {
     return await lookUp;

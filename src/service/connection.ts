@@ -18,7 +18,7 @@ export interface Outgoing {
   limits: Limits;
 }
 
-/** Disposing of it hangs up. */
+/** Disposing of the response closes its connection. */
 export interface ServiceResponse extends Disposable {
   status: number;
   headers: Headers;
@@ -59,7 +59,7 @@ export async function connect(
     try {
       if (idleMs) allow(idleMs);
       for await (const chunk of body ?? []) {
-        // The time that a slow reader of ours takes is not the service's silence.
+        // The idle timer pauses while our own reader handles the chunk.
         if (idleMs) clearTimeout(timer);
         yield chunk;
         if (idleMs) allow(idleMs);

@@ -1,3 +1,4 @@
+// Finds the hosted service's key, in its variable or the key store, and keeps it out of output.
 import { type ErrorDetails, RunnerError } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { KeyStore } from "./key-store.ts";
@@ -15,7 +16,7 @@ export interface Credential {
   source: Exclude<CredentialSource, "none">;
 }
 
-/** Goes by shape, so it also hides a key that was typed in the wrong place and never looked up. */
+/** Hides anything shaped like a key, even one that the user typed in the wrong place. */
 export function redactKeys(text: string): string {
   return text.replace(KEY_SHAPED, "[REDACTED]");
 }

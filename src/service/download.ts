@@ -1,4 +1,4 @@
-// All the files of a run, into a new directory. The marker, written last, says that it is whole.
+// Downloads a run's files into a new directory. A marker file, written last, says that it is whole.
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { RunnerError } from "../contract/errors.ts";
@@ -46,7 +46,7 @@ function writeMarker(download: Download, run: RunRecord): void {
   });
 }
 
-/** A plain retry would find the directory in its way. */
+/** Rethrows, and advises removing the incomplete directory, which would make a retry fail. */
 function adviseRemoval(error: unknown, outputDir: string): never {
   if (error instanceof RunnerError && error.problem.retryable) {
     error.problem.action = `Remove ${outputDir}, which is incomplete, and try again.`;

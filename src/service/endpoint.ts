@@ -1,3 +1,4 @@
+// Which hosted service to talk to: production, or in a dev build the one that a variable names.
 import { RunnerError } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import { sha256 } from "../platform/digest.ts";

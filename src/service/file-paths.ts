@@ -17,14 +17,14 @@ export function checkPath(path: string): void {
   if (path.length > LONGEST_PATH) refuse(path, `is longer than ${LONGEST_PATH} characters`);
 }
 
-/** Whether all of them can be written under one new directory, beside the marker. */
+/** Throws unless all the paths can be written under one new directory, beside the marker. */
 export function checkPaths(paths: readonly string[]): void {
   const files = new Set<string>();
   for (const path of paths) {
     checkPath(path);
     if (files.has(path)) refuse(path, "it lists twice");
     files.add(path);
-    // In any letter case, since a file system may not tell them apart.
+    // Compared in lower case, since a file system may ignore case.
     const top = path.split("/", 1).join().toLowerCase();
     if (top === MARKER || top === MARKER_DRAFT) refuse(path, "has the name of the marker");
   }

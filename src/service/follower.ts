@@ -1,4 +1,4 @@
-// Follows one run's events, and knows at every moment where to take it up again.
+// Follows one run's events, and keeps the position from which a later command can resume.
 import { RunnerError } from "../contract/errors.ts";
 import type { Client } from "./client.ts";
 import { ConnectionLost } from "./connection.ts";
@@ -19,7 +19,7 @@ export interface Following {
   waitMs: number;
   /** Leave once the run has shown that it started. */
   detach?: boolean;
-  /** A promise holds back the next event. */
+  /** If it returns a promise, the next event waits for that. */
   onEvent(event: ProgressEvent): Promise<void> | undefined;
   onRunId?(runId: string): void;
 }
@@ -98,7 +98,7 @@ export class Follower {
       if (this.#deadline.signal.aborted) return { kind: "deadline" };
       return { kind: "interrupted", reason: error.message };
     } finally {
-      // A watch that got nowhere is no proof that this run belongs to this session.
+      // Only an event proves that the run belongs to this session, so journal nothing without one.
       if (this.heard) this.#save();
     }
   }

@@ -42,7 +42,7 @@ export class Journal {
     return this.#entries().find((entry) => entry.runId === runId);
   }
 
-  /** Must succeed: a run that is not journalled could be paid for and never found. */
+  /** Journals a submission, or throws: a run with no entry could be paid for and never found. */
   begin(session: string, sourceSha256: string | null): void {
     const createdAt = new Date().toISOString();
     try {
@@ -55,7 +55,7 @@ export class Journal {
     }
   }
 
-  /** May fail quietly: the session alone is enough to find the run again. */
+  /** Notes the run's id and last event. A failure is ignored: the session can find the run. */
   advance(session: string, runId: string, sequence: number): void {
     const entry = this.bySession(session);
     if (!entry || (entry.runId ?? runId) !== runId) return;

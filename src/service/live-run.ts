@@ -22,7 +22,7 @@ export type Cancellation =
   | { runId: string; status: "cancelling"; balance: Balance | null }
   | { runId: string; status: "already_ended"; runStatus: string | null };
 
-/** A run answers only to its session. Without one, all there can be is the record of its end. */
+/** Finds the session that reaches a live run; failing that, the record of a run that has ended. */
 export async function locateRun(
   client: Client,
   runId: string,
@@ -57,7 +57,7 @@ export async function fallBackToRecord(
 
 export async function watchRun(run: LiveRun, follower: Follower): Promise<RunOutcome> {
   const { after = 0 } = follower.following;
-  // A run whose last event is already behind `after` shows it only in a replay.
+  // If the run's last event came before `after`, only a replay from 0 shows how it ended.
   for (const from of new Set([after, 0])) {
     const query = { after: from, session: run.session };
     const ending = await follower.follow({

@@ -1,4 +1,4 @@
-// A program may list its inputs under a Parameters heading. A slip is cheaper found here than run.
+// Checks the inputs against the program's Parameters section, before a run is paid for.
 import { RunnerError } from "../contract/errors.ts";
 
 const FENCE = /^\s*(```|~~~)/;
@@ -16,7 +16,7 @@ function findParameterLines(program: string): string[] {
   });
 }
 
-/** By name, whether each is required. */
+/** Maps each parameter's name to whether it is required. */
 export function parseParameters(program: string): Map<string, boolean> {
   const bullets = findParameterLines(program).flatMap((line) => {
     const [, indent = "", name, rest = ""] = BULLET.exec(line) ?? [];

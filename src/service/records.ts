@@ -1,4 +1,4 @@
-// The service keeps a record of each run, from the moment that it ends.
+// Lists and reads the records that the service keeps of runs that have ended.
 import * as z from "zod/mini";
 import { RunnerError } from "../contract/errors.ts";
 import type { Client } from "./client.ts";

@@ -6,7 +6,7 @@ export interface Limits {
   /** For the whole reply, or only until its headers if there is an `idleMs`. */
   replyMs: number;
   idleMs?: number;
-  /** Of the body, or of one event in a stream. */
+  /** The most for the body, or for one event in a stream. */
   maxBytes: number;
 }
 

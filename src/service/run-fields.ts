@@ -26,7 +26,7 @@ export const summaryFields = {
   error: ifValid(text),
 };
 
-/** Paths stay exactly as sent: a download must judge, and ask for, the real ones. */
+/** A run's file paths, left exactly as sent, since a download checks and requests them. */
 export const filePaths = z.pipe(
   z.nullish(z.union([z.array(z.string()), z.record(z.string(), z.unknown())])),
   z.transform((files): string[] => (Array.isArray(files) ? files : Object.keys(files ?? {}))),

@@ -44,7 +44,7 @@ export function guardWrite<Value>(target: string, operation: () => Value): Value
   }
 }
 
-/** An early answer for the user. Exclusive creation is what keeps the promise. */
+/** Fails early if `target` exists. What really prevents overwriting is its exclusive creation. */
 export function checkIsNew(target: string): void {
   if (!realDirectory(dirname(target))) throw targetError(dirname(target), "is not a directory");
   if (guardWrite(target, () => lstatSync(target, { throwIfNoEntry: false }))) {
@@ -108,7 +108,7 @@ export async function readRunFile(
   return NOT_PLAIN_TEXT.test(content ?? "") ? transferred : { ...transferred, content };
 }
 
-/** A transfer that fails takes its unfinished file with it. */
+/** Creates `target`, and removes it again if the transfer fails. */
 export async function saveRunFile(
   client: Client,
   file: RemoteFile,

@@ -1,4 +1,4 @@
-// The session is the idempotency key: however often it is sent, the service starts one run.
+// Submits a run. Its session is the idempotency key: however often it is sent, one run starts.
 import { RunnerError } from "../contract/errors.ts";
 import type { Client } from "./client.ts";
 import { type Ending, type Follower, readRunIdHeader } from "./follower.ts";

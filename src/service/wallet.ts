@@ -1,4 +1,4 @@
-// What there is to spend, and what a run would set aside.
+// Reads the wallet's balance, and a quote of how much of it a run would hold.
 import * as z from "zod/mini";
 import type { Client } from "./client.ts";
 import { ifValid, line, shaped } from "./wire.ts";
@@ -31,7 +31,7 @@ export interface Repository {
   branch?: string;
 }
 
-/** The choices that bear on the hold. */
+/** The choices that decide how much a run holds. */
 export interface RunChoices {
   model?: string;
   reasoningEffort?: string;

@@ -22,10 +22,10 @@ function cleaned(controls: RegExp): z.ZodMiniType<string> {
 
 /** The service's words, with control characters turned into spaces. */
 export const line = cleaned(/\p{Cc}/gu);
-/** The same, but tabs and line ends stay. */
+/** Like `line`, but tabs and line ends stay. */
 export const text = cleaned(/[^\P{Cc}\t\n\r]/gu);
 
-/** An optional field. A null, or a shape that we do not know, costs the field and not the reply. */
+/** An optional field. A null or an unknown shape drops the field, and does not fail the reply. */
 export function ifValid<Value>(
   schema: z.ZodMiniType<Value>,
 ): z.ZodMiniOptional<z.ZodMiniType<Value | undefined>> {

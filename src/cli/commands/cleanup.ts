@@ -1,3 +1,4 @@
+// `cli cleanup prime`: stops a daemon that a run could not, and removes its directory.
 import type { PrimeCleanup } from "../../contract/reports.ts";
 import type { Command } from "../command.ts";
 

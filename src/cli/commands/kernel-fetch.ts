@@ -1,3 +1,4 @@
+// `cli kernel fetch`: saves the published kernel's entry or whole library where the user says.
 import { cpSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { systemErrorCode } from "../../contract/errors.ts";

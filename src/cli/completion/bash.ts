@@ -1,7 +1,7 @@
 import { CHOOSE_FUNCTION, groupBranches, renderLookupFunction } from "./branches.ts";
 import type { Offers } from "./offers.ts";
 
-// It needs no bash-completion package, and keeps to the syntax of bash 3.2, which macOS ships.
+// The script needs no bash-completion package, and keeps to bash 3.2, which macOS ships.
 const COMPLETE = `_prose() {
   # bash splits words at = and : too, so join the pieces that no space parts.
   local line=\${COMP_LINE:0:COMP_POINT} words=() word= piece index

@@ -15,7 +15,7 @@ interface Origin extends ResultsDirectory {
   reader: OutcomeReader;
 }
 
-/** The figures of one outcome, and the way back to the rest of it. */
+/** The figures of one outcome, and where its whole line can be read. */
 export interface Mark extends Pick<StoredOutcome, "attempt" | "passed" | "failureCode"> {
   durationMs: number | undefined;
   spent: Spending;
@@ -57,7 +57,7 @@ export function openResults(directory: string): ResultsDirectory {
   );
 }
 
-/** A pass from before a change must not fill a gap in the suite as it is now. */
+/** Joins the directories' pairs. Throws if two ran a pair differently, as after an edit. */
 function mergePairs(origins: readonly Origin[]): PairRecord[] {
   const first = new Map<
     string,

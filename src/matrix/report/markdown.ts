@@ -15,12 +15,12 @@ const MAX_REASON_CHARACTERS = 500;
 
 const SIGNS = { pass: "✅", mixed: "🟡", fail: "❌", open: "⬜" } as const;
 
-/** The user's own words, such as a name, with no Markdown or HTML left in effect. */
+/** Escapes the user's own words, such as a name, so that no Markdown or HTML takes effect. */
 function escapeMarkdown(text: string): string {
   return harmless(text).replace(/[\\`*_[\]<>|&~$!]/g, "\\$&");
 }
 
-/** A model's words. Only in a code span are links and @mentions inert too. */
+/** Quotes a model's words in a code span, the only place where links and @mentions are inert. */
 function renderCodeSpan(text: string): string {
   const line = clipped(harmless(oneLine(text)), MAX_REASON_CHARACTERS);
   const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));

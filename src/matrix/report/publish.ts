@@ -24,7 +24,7 @@ export interface Published {
   exitCode: number;
 }
 
-/** A piece at a time, since the page holds every answer; a reader never sees half a file. */
+/** Writes a report in pieces, since it may be huge, and renames it so that it appears whole. */
 function save(directory: string, name: string, pieces: Iterable<string>): string {
   const [draft, path] = [join(directory, `.${name}.tmp`), join(directory, name)];
   const descriptor = openSync(draft, "w");
@@ -44,7 +44,7 @@ function checkComplete(grid: Grid): Problem | null {
   return problem("MATRIX_INCOMPLETE", { reason });
 }
 
-/** The caller holds the lock of `out`. `run` is what only a run knows. */
+/** The caller holds the lock of `out`. `run` is given only by `cli matrix run`. */
 export function publish(
   results: Results,
   out: string,

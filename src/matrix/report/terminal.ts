@@ -1,3 +1,4 @@
+// The report that a matrix command prints for a person.
 import { columns, oneLine } from "../../output/text.ts";
 import { clipped } from "../../platform/clipped.ts";
 import type { Tally } from "../formats.ts";

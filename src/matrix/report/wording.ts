@@ -8,7 +8,7 @@ const MAX_LISTED_NUMBERS = 10;
 
 export const LEGEND = "Pass rate, median time, and the tokens and cost of all attempts.";
 
-/** The first few lines, and a count of the rest. */
+/** A line for each of the first `most` items, and one that counts the rest. */
 export function listFirst<Item>(
   items: readonly Item[],
   most: number,
@@ -30,7 +30,7 @@ export function describeSpending({ tokens, cost }: Spending): string[] {
   ];
 }
 
-/** 100% means all and 0% means none, whatever the rounding. */
+/** The pass rate, rounded to 100% only if all passed, and to 0% only if none did. */
 export function formatPercent({ passed, failed, passRate }: Tally): string {
   if (passRate === null) return "-";
   const rounded = Math.round(100 * passRate);

@@ -6,7 +6,7 @@ import type { Context } from "../../context.ts";
 /** Prints the report, and returns the exit code. */
 export async function conclude(published: Published, context: Context): Promise<number> {
   const { report, lines, exitCode } = published;
-  // Both streams often reach one screen or log, where they should stay in order.
+  // Stdout and stderr often reach one screen or log, where they should stay in order.
   await stderr.drained();
   context.print(report, lines);
   await stdout.drained();

@@ -20,7 +20,7 @@ export function addOptions(call: Call, options: Record<string, string | true>): 
   return argv.toSpliced(argv.includes("--") ? argv.indexOf("--") : argv.length, 0, ...added);
 }
 
-/** The same, for a repeat that must answer in this mode wherever it is run. */
+/** Like `addOptions`, but with --output spelled out, in case a variable chose the mode. */
 export function repeatWith(call: Call, options: Record<string, string | true>): string[] {
   const argv = addOptions(call, options);
   return argv[0] === "--output" ? argv : [...repeatOutputOption(call), ...argv];

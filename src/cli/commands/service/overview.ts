@@ -1,4 +1,4 @@
-// The groups that only look: the service's health, its models, and the wallet.
+// The read-only command groups: the service's health, its models, and the wallet.
 import { columns } from "../../../output/text.ts";
 import {
   keepAdvertised,

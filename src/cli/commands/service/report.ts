@@ -52,7 +52,7 @@ export class Report {
     this.#endpoint = labelEndpoint(context.env);
   }
 
-  /** For a person, on stderr, in every mode. */
+  /** Writes lines for a person to stderr, in every mode. */
   note(...lines: string[]): void {
     this.label();
     for (const line of lines) stderr.write(`${harmless(redactKeys(line))}\n`);

@@ -1,3 +1,4 @@
+// `cli run input` and `cli run cancel`: the commands that act on a hosted run under way.
 import { RunnerError, toProblem } from "../../../contract/errors.ts";
 import { proseCommand } from "../../../platform/shell-words.ts";
 import {

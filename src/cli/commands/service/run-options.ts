@@ -37,7 +37,7 @@ export function readWaitMs(call: Call): number {
 
 export function readRunId({ call, client }: ServiceCall): string {
   const id = call.required("run");
-  // An id that the service gave us is good whatever its shape, or its run could not be resumed.
+  // An id in the journal is accepted whatever its shape, so that its run can be resumed.
   if (WHOLE_RUN_ID.test(id) || client.journal.byRun(id)) return id;
   throw invocationError(
     "RUN must be a whole run id: run_ and 64 lowercase hex digits.",

@@ -1,3 +1,4 @@
+// `cli run quote` and `cli run submit`: price a hosted run, and start one.
 import { toProblem } from "../../../contract/errors.ts";
 import type { Problem } from "../../../contract/result.ts";
 import { stderr } from "../../../output/sink.ts";
@@ -37,7 +38,7 @@ export const quote: ServiceCommand = {
   },
 };
 
-/** A plain retry would take a new session, and might pay for a second run. */
+/** Adds a command that repeats with this session. A plain retry might pay for a second run. */
 function offerSafeRepeat(problem: Problem, call: Call, session: string): Problem {
   const resumeArgv = repeatWith(call, { session, detach: true });
   const repeat = `Run this, which never starts a second run: ${proseCommand(resumeArgv)}`;
@@ -71,7 +72,7 @@ async function send(
     const outcome = await submitRun(client, follower, {
       ...prepared,
       resumed: call.has("session"),
-      // Said before the request leaves, so that even a killed command has left it in the log.
+      // The session is printed before the request leaves, so that a killed command has logged it.
       async onJournalled() {
         report.note(`Session ${session} (repeating with --session never starts a second run)`);
         await stderr.drained();
@@ -80,7 +81,7 @@ async function send(
     return view.succeed(outcome, follower.position);
   } catch (error) {
     const problem = toProblem(error);
-    // A refusal of a repeat says nothing about the request before it.
+    // If this request was a repeat, an earlier one may have started the run despite this refusal.
     const repeated = earlier !== undefined || follower.requests > 1;
     const unsure = !follower.runId && (leavesDoubt(problem) || repeated);
     return view.fail(unsure ? offerSafeRepeat(problem, call, session) : problem, follower.position);

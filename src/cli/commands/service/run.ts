@@ -1,3 +1,4 @@
+// The `cli run` group of commands.
 import { cancel, input } from "./run-control.ts";
 import { download, list, show } from "./run-records.ts";
 import { quote, submit } from "./run-submit.ts";

@@ -1,3 +1,4 @@
+// The shape of a hosted-service command: a Command that also gets a client and a Report.
 import { Client } from "../../../service/client.ts";
 import type { Call, Command } from "../../command.ts";
 import { Report } from "./report.ts";
