@@ -1,33 +1,25 @@
-// Installs what the other scripts need. Plain Node, because it is what installs Bun.
-// Usage: node build/setup.mjs [demo|harnesses|peers]
+// Installs the packages of each directory, or else the repository's own. Plain Node, because it is
+// what installs Bun. Usage: node build/setup.mjs [DIR...]
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const root = fileURLToPath(new URL("..", import.meta.url));
-
 /** Runs `npm ci`, unless this lock file is already installed. */
-function install(directory, { options = [], partial = false } = {}) {
-  const lock = readFileSync(join(directory, "package-lock.json"));
-  const digest = createHash("sha256").update(lock).digest("hex").slice(0, 16);
-  const whole = join(directory, "node_modules", `.installed-${digest}`);
-  const stamp = partial ? `${whole}-partial` : whole;
-  if (existsSync(whole) || existsSync(stamp)) return;
+function install(directory) {
+  const read = (name) => readFileSync(join(directory, name), "utf8");
+  const digest = createHash("sha256").update(read("package-lock.json")).digest("hex").slice(0, 16);
+  const stamp = join(directory, "node_modules", `.installed-${digest}`);
+  if (existsSync(stamp)) return;
   console.error(`Installing the packages of ${directory}`);
-  const args = ["ci", "--no-audit", "--no-fund", "--loglevel=error", ...options];
-  execFileSync("npm", [...args, partial ? "--omit=dev" : "--include=dev"], {
-    cwd: directory,
-    stdio: ["ignore", 2, 2],
-  });
+  const args = ["ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"];
+  // An older npm does not know `allowScripts`, and would run every script.
+  if (!JSON.parse(read("package.json")).allowScripts) args.push("--ignore-scripts");
+  execFileSync("npm", args, { cwd: directory, stdio: ["ignore", 2, 2] });
   writeFileSync(stamp, "");
 }
 
-const [extra] = process.argv.slice(2);
-install(root);
-if (extra) {
-  const harnesses = join(root, "test", "harnesses");
-  install(harnesses, { options: ["--ignore-scripts"], partial: extra === "demo" });
-}
-if (extra === "peers") install(join(root, "test", "bench"));
+const directories = process.argv.slice(2);
+if (directories.length === 0) directories.push(fileURLToPath(new URL("..", import.meta.url)));
+for (const directory of directories) install(directory);

@@ -1,23 +1,47 @@
-// Builds the binaries and runs `bun test` on them, with no network but loopback where possible.
-// Usage: bun build/test.ts [arguments for bun test]
-import { ROOT } from "./script.ts";
+// Installs and builds what the chosen tests need, and runs them with only loopback where possible.
+import { script } from "./script.ts";
+import { BUILT_VARIABLE } from "./test/binaries.ts";
+import { findNeeds, meetNeeds } from "./test/needs.ts";
+import { runInPool } from "./test/pool.ts";
+import { runFile } from "./test/run-file.ts";
+import { listTestFiles, selectTests } from "./test/selection.ts";
 
-const TEST_LIMIT_MS = 60_000;
+const USAGE = `Usage: npm test -- [PATTERN...] [options of bun test]
+
+  PATTERN   run the files that have it in their path. Default: all but *.slow.test.ts
+  --all     with no PATTERN, run the slow files too`;
+
 const LOOPBACK_ONLY = ["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
 
-function run(argv: string[]): void {
-  const { exitCode } = Bun.spawnSync(argv, { cwd: ROOT, stdio: ["ignore", "inherit", "inherit"] });
-  if (exitCode !== 0) process.exit(exitCode || 1);
+function chooseIsolation(): string[] {
+  if (Bun.which("unshare") && Bun.spawnSync([...LOOPBACK_ONLY, "true"]).success) {
+    return LOOPBACK_ONLY;
+  }
+  console.log("No network namespace is available; the tests still use only loopback.");
+  return [];
 }
 
-const isolated = Bun.which("unshare") && Bun.spawnSync([...LOOPBACK_ONLY, "true"]).success;
-if (!isolated)
-  console.error("No network namespace is available; the tests still use only loopback.");
+await script(USAGE, async () => {
+  const { files, options } = selectTests(process.argv.slice(2), listTestFiles());
+  meetNeeds(files);
+  process.env[BUILT_VARIABLE] = findNeeds(files).binaries.join();
+  const run = { prefix: chooseIsolation(), options, live: files.length === 1 };
 
-run([process.execPath, "build/build.ts"]);
-run([process.execPath, "build/build.ts", "--dev-endpoint"]);
-run([process.execPath, "build/build.ts", "--test-seams"]);
-run([
-  ...(isolated ? LOOPBACK_ONLY : []),
-  ...[process.execPath, "test", `--timeout=${TEST_LIMIT_MS}`, ...process.argv.slice(2)],
-]);
+  let passed = 0;
+  const [failed, skipped]: [string[], string[]] = [[], []];
+  await runInPool(files, async (file) => {
+    const began = performance.now();
+    const result = await runFile(file, run);
+    const seconds = ((performance.now() - began) / 1000).toFixed(1).padStart(6);
+    const ok = result.failed.length === 0;
+    if (!ok) console.log(result.output);
+    console.log(`${ok ? "ok  " : "FAIL"}${seconds}s  ${file} (${result.passed})`);
+    passed += result.passed;
+    failed.push(...result.failed.map((name) => `failed: ${file}: ${name}`));
+    skipped.push(...result.skipped.map((name) => `skipped: ${file}: ${name}`));
+  });
+
+  if (passed + failed.length + skipped.length === 0) failed.push("failed: no test has that name");
+  console.log(["", ...skipped, ...failed, `${passed} passed, ${failed.length} failed`].join("\n"));
+  if (failed.length > 0) process.exitCode = 1;
+});

@@ -3,9 +3,9 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { proseCommand } from "../src/platform/shell-words.ts";
 import { startScriptedModel } from "../src/rehearsal/scripted-model.ts";
+import { realClaude } from "../test/harness/claude/real.ts";
 import { interpreter } from "../test/support/interpreter.ts";
-import { realClaude } from "../test/support/real-harnesses.ts";
-import { Sandbox } from "../test/support/sandbox.ts";
+import { Scratch } from "../test/support/scratch.ts";
 
 const PROGRAM = "slogan.prose.md";
 const COMMAND = [
@@ -15,7 +15,7 @@ const COMMAND = [
 ];
 const DRAFTS = ["Take time for tea.", "Steep, sip, repeat.", "A better day, by the cupful."];
 
-using box = new Sandbox({ claude: realClaude("2.1.358") });
+using box = new Scratch({ claude: realClaude() });
 cpSync(join(import.meta.dir, "kernel"), join(box.root, "kernel"), { recursive: true });
 cpSync(join(import.meta.dir, PROGRAM), join(box.workspace, PROGRAM));
 

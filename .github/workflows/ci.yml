@@ -29,7 +29,7 @@ jobs:
       - name: Allow the user namespaces that Codex's sandbox needs
         if: runner.os == 'Linux'
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - name: Install minisign
+      - name: Install the programs that tests need
         if: runner.os == 'macOS'
-        run: brew install minisign
+        run: brew install minisign fish shellcheck actionlint
       - run: .ci/run

@@ -5,8 +5,10 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { ModelRequest, Reply } from "../../src/rehearsal/script.ts";
 import { startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
-import { realClaude, realCodex } from "../../test/support/real-harnesses.ts";
-import { PROSE, Sandbox } from "../../test/support/sandbox.ts";
+import { realClaude } from "../../test/harness/claude/real.ts";
+import { realCodex } from "../../test/harness/codex/real.ts";
+import { PROSE } from "../../test/support/binaries/prose.ts";
+import { Scratch } from "../../test/support/scratch.ts";
 
 /** What the script below brings about. Anything else means that the demo is broken. */
 const INTENDED_FAILURES = [
@@ -35,7 +37,7 @@ function steps(program: string, request: ModelRequest): Reply[] {
   return [{ shell: "sh describe.sh" }, { text: onClaude ? refusal : "system.txt is written." }];
 }
 
-using box = new Sandbox({ claude: realClaude(), codex: realCodex() });
+using box = new Scratch({ claude: realClaude(), codex: realCodex() });
 using model = startScriptedModel((request) => {
   const program = /([\w-]+)\.prose\.md/.exec(request.user.join())?.[1] ?? "";
   const replies = [{ shell: `cat ${program}.prose.md` }, ...steps(program, request)];

@@ -2,11 +2,11 @@
 import { expect, test } from "bun:test";
 import { inOrder } from "../../src/rehearsal/script.ts";
 import { linuxTest } from "../support/needs.ts";
-import { KERNEL, Sandbox, until } from "../support/sandbox.ts";
+import { KERNEL, Scratch, until } from "../support/scratch.ts";
 import { binary, delegating, resultsOf, stage, typesOf } from "./stage.ts";
 
 test("--version and --help need no key", async () => {
-  using box = new Sandbox();
+  using box = new Scratch();
   expect((await box.prose(["--version"], { binary })).stdout).toBe("prose-agents-sdk 0.1.0\n");
   expect((await box.prose(["--help"], { binary })).stdout).toContain("--tool-timeout SECONDS");
 });

@@ -1,14 +1,14 @@
-// The compiled `prose-agents-sdk` in a sandbox, pointed at a scripted model.
-import { join } from "node:path";
+// The compiled `prose-agents-sdk` in a scratch machine, pointed at a scripted model.
 import { inOrder, type Script } from "../../src/rehearsal/script.ts";
 import { startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
-import { DIST, Sandbox } from "../support/sandbox.ts";
+import { AGENTS_SDK } from "../support/binaries/prose.ts";
+import { Scratch } from "../support/scratch.ts";
 
-export const binary = join(DIST, "prose-agents-sdk");
+export const binary = AGENTS_SDK;
 export const KEY = "dummy-key";
 
 export function stage(script: Script) {
-  const box = new Sandbox();
+  const box = new Scratch();
   const model = startScriptedModel(script);
   Object.assign(box.env, { OPENAI_API_KEY: KEY, OPENAI_BASE_URL: `${model.url}/v1` });
   const start = (...args: string[]) =>

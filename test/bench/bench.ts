@@ -3,22 +3,18 @@
 import { cpus } from "node:os";
 import { join } from "node:path";
 import { execute, ROOT } from "../../build/script.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { meetNeeds } from "../../build/test/needs.ts";
+import { Scratch } from "../support/scratch.ts";
 import { printScores, type Score } from "./scorecard.ts";
-import { latency } from "./works/latency.ts";
-import { library } from "./works/library.ts";
-import { longStream } from "./works/long-stream.ts";
-import { realHarnesses } from "./works/real-harnesses.ts";
-import { shortRun } from "./works/short-run.ts";
-import { version } from "./works/version.ts";
 
+/** Each is loaded only if chosen, and exports `measure`. */
 const WORKS = {
-  short: shortRun,
-  library,
-  stream: longStream,
-  real: realHarnesses,
-  version,
-  latency,
+  short: "short-run.ts",
+  library: "library.ts",
+  stream: "long-stream.ts",
+  real: "real-harnesses.ts",
+  version: "version.ts",
+  latency: "latency.ts",
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(WORKS);
@@ -27,10 +23,16 @@ if (!chosen.every((name) => Object.hasOwn(WORKS, name))) {
   process.exit(2);
 }
 
-using scratch = new Sandbox();
+const files = chosen.map((name) => `test/bench/works/${WORKS[name]}`);
+meetNeeds(files);
+
+using scratch = new Scratch();
 execute([process.execPath, "build/build.ts", "--release", "--outdir", scratch.bin], ROOT);
 console.log(`${cpus().length} cores of ${cpus()[0].model}, ${process.platform} ${process.arch}\n`);
 
 const scores: Score[] = [];
-for (const name of chosen) scores.push(...(await WORKS[name](join(scratch.bin, "prose"))));
+for (const file of files) {
+  const { measure } = await import(join(ROOT, file));
+  scores.push(...(await measure(join(scratch.bin, "prose"))));
+}
 printScores(scores);

@@ -1,7 +1,8 @@
 // An instant Codex, and the four ways to drive it.
 import { appendFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { codex, Rig } from "../support/rigs.ts";
+import { codex } from "../harness/codex/fake.ts";
+import { Rig } from "../support/rigs.ts";
 import type { Contender } from "./race.ts";
 
 const PEERS = join(import.meta.dir, "node_modules");

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { computeMedian } from "../../src/matrix/report/grid.ts";
 import { cell, fakeClaude, KEY, testCase } from "../matrix/suite.ts";
-import { PROSE, Sandbox } from "../support/sandbox.ts";
+import { PROSE } from "../support/binaries/prose.ts";
+import { Scratch } from "../support/scratch.ts";
 import { printFigures, printScores } from "./scorecard.ts";
 
 const [CASES, CELLS, JOBS, GROWTH] = [5, 2, "2", 10];
@@ -25,7 +26,7 @@ if (!(size > 0 && size % (CASES * CELLS) === 0 && rounds > 0)) {
 const times = (count: number, make: (index: number) => string): string =>
   Array.from({ length: count }, (_, index) => make(index)).join("");
 
-using box = new Sandbox();
+using box = new Scratch();
 box.script("claude", fakeClaude());
 box.write("w/p.md", "Say done.\n");
 Object.assign(box.env, { ANTHROPIC_API_KEY: KEY, PROSE_KERNEL: box.kernel });

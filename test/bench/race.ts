@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { computeMedian } from "../../src/matrix/report/grid.ts";
-import type { Sandbox } from "../support/sandbox.ts";
+import type { Scratch } from "../support/scratch.ts";
 
 export interface Contender {
   argv: string[];
@@ -17,7 +17,7 @@ export interface Contender {
 const PROOF_BYTES = 16 * 1024;
 
 /** `watch` is given the pid while the command runs. */
-export async function runOnce(box: Sandbox, contender: Contender, watch?: (pid: number) => void) {
+export async function runOnce(box: Scratch, contender: Contender, watch?: (pid: number) => void) {
   const { argv, proof, env = box.env, stdin, prepare } = contender;
   const [out, err] = [join(box.root, "stdout"), join(box.root, "stderr")];
   for (const path of [out, err]) rmSync(path, { force: true });
@@ -40,7 +40,7 @@ export async function runOnce(box: Sandbox, contender: Contender, watch?: (pid: 
 
 /** The median time of each, in milliseconds. A first round warms the caches and is not counted. */
 export async function race<Name extends string>(
-  box: Sandbox,
+  box: Scratch,
   rounds: number,
   contenders: Record<Name, Contender>,
 ) {

@@ -7,7 +7,7 @@ import { PLATFORMS } from "../../build/release/platforms.ts";
 import { ROOT } from "../../build/script.ts";
 import { version } from "../../package.json";
 import { testIf } from "../support/needs.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { Scratch } from "../support/scratch.ts";
 import { archiveName, expectWorkingProse, makeKey, succeed, verify } from "./releases.ts";
 
 const ARM64_LIBRARIES = "/usr/aarch64-linux-gnu";
@@ -35,14 +35,14 @@ describe("on a machine without Bun, prose works after", () => {
     ["the same with install scripts off", ROOT, ["--ignore-scripts"]],
     ["npm install -g of a packed git URL", GIT_URL, []],
   ])("%s", async (_, source, options) => {
-    using box = new Sandbox();
+    using box = new Scratch();
     const tarball = (await npm(box, "pack", "--silent", source)).trim();
     await npm(box, "install", "-g", "--prefix", box.root, ...options, tarball);
     await expectWorkingProse(box, { binary: join(box.bin, "prose") });
   });
 
   test("npm install of a git URL", async () => {
-    using box = new Sandbox();
+    using box = new Scratch();
     box.write("package.json", "{}");
     await npm(box, "install", GIT_URL);
     await expectWorkingProse(box, { binary: join(box.workspace, "node_modules/.bin/prose") });
@@ -50,7 +50,7 @@ describe("on a machine without Bun, prose works after", () => {
 });
 
 describe("a signed release of every platform", () => {
-  const box = new Sandbox();
+  const box = new Scratch();
   const unpack = async (platform) => {
     const archive = archiveName(version, platform);
     await succeed(box, ["tar", "-xzf", `release/${archive}`]);

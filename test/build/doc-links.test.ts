@@ -3,7 +3,11 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ROOT } from "../../build/script.ts";
 
-const pages = ["README.md", ...new Bun.Glob("{docs,examples}/**/*.md").scanSync(ROOT)].sort();
+const pages = [
+  "README.md",
+  "CONTRIBUTING.md",
+  ...new Bun.Glob("{docs,examples}/**/*.md").scanSync(ROOT),
+].sort();
 
 const withoutCode = (path: string) => readFileSync(path, "utf8").replace(/^```[^`]*?^```/gms, "");
 

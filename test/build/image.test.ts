@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
-import { Sandbox } from "../support/sandbox.ts";
+import { Scratch } from "../support/scratch.ts";
 import { runScript } from "./scripts.ts";
 
 const image = (box, ...args) => runScript(box, "image", args);
 
 test("a kernel saved on Windows packs to the same image as a clean one", async () => {
-  using box = new Sandbox();
+  using box = new Scratch();
   box.write("clean.md", "# Café\n\nText\n");
   box.write("my kernel.md", "\ufeff# Café\r\n\r\nText\r\n");
   const clean = await image(box, "pack", "clean.md", "a");
@@ -15,7 +15,7 @@ test("a kernel saved on Windows packs to the same image as a clean one", async (
 });
 
 test("pack overwrites nothing, and writes nothing for an unusable kernel", async () => {
-  using box = new Sandbox();
+  using box = new Scratch();
   box.write("taken/notes.md", "mine");
   box.write("empty.md", "\n");
   expect((await image(box, "pack", box.kernel, "taken")).stderr).toContain("taken is not empty");
@@ -27,7 +27,7 @@ test("pack overwrites nothing, and writes nothing for an unusable kernel", async
 });
 
 test("an edit fails the check until it is sealed, and the old bundle for good", async () => {
-  using box = new Sandbox();
+  using box = new Scratch();
   await image(box, "pack", box.kernel, "image");
   expect((await image(box, "bundle", "image", "b")).exitCode).toBe(0);
   box.write("image/payload/kernel.md", "# Edited\n");

@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { findStalePaths, generate } from "../../build/docs/generated-files.ts";
 import { ROOT } from "../../build/script.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { Scratch } from "../support/scratch.ts";
 
 const DOCS = join(ROOT, "docs");
 const generated = await generate();
@@ -13,7 +13,7 @@ test("the generated files in docs/ are current; if not, run `bun run docs`", () 
 });
 
 test("an edited, a missing and a leftover file are each stale", () => {
-  using box = new Sandbox();
+  using box = new Scratch();
   for (const [path, text] of generated) box.write(path, text);
   box.write("errors.md", `${box.read("errors.md")}\n`);
   rmSync(join(box.workspace, "schemas/runner-result.json"));
@@ -32,7 +32,7 @@ test("no schema forbids the fields that a later release adds", () => {
 });
 
 test("the error that docs/errors.md shows is the one that prose prints", async () => {
-  using box = new Sandbox();
+  using box = new Scratch();
   const mistake = ["--on-denial", "ignore", "run", "task.md"];
   const page = generated.get("errors.md");
   const block = (language: string) => page.split(`\`\`\`${language}\n`)[1].split("```")[0];

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { isHost, PLATFORMS } from "../../build/release/platforms.ts";
 import { inOrder } from "../../src/rehearsal/script.ts";
 import { startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
-import { NOTHING_LEFT, type RunOptions, type Sandbox, until } from "../support/sandbox.ts";
+import { NOTHING_LEFT, type RunOptions, type Scratch, until } from "../support/scratch.ts";
 import { runScript } from "./scripts.ts";
 
 export const HOST = PLATFORMS.find(isHost).id;
@@ -12,30 +12,30 @@ export const HOST = PLATFORMS.find(isHost).id;
 export const archiveName = (version, platform = HOST) =>
   `openprose-prose-cli-bun-${version}-${platform}.tar.gz`;
 
-/** Runs a program that must succeed, in the sandbox's workspace. */
-export async function succeed(box: Sandbox, [program, ...args]: string[], env = {}) {
+/** Runs a program that must succeed, in the scratch machine's workspace. */
+export async function succeed(box: Scratch, [program, ...args]: string[], env = {}) {
   const finished = await box.prose(args, { binary: Bun.which(program) ?? program, env });
   if (finished.exitCode !== 0) throw new Error(`${program} failed: ${finished.stderr}`);
   return finished.stdout;
 }
 
 /** Writes NAME.key and NAME.pub. */
-export function makeKey(box: Sandbox, name = "release") {
+export function makeKey(box: Scratch, name = "release") {
   return succeed(box, ["minisign", "-G", "-W", "-s", `${name}.key`, "-p", `${name}.pub`]);
 }
 
-export function release(box: Sandbox, args: string[], env = {}, root?: string) {
+export function release(box: Scratch, args: string[], env = {}, root?: string) {
   // With a scratch HOME, git would refuse to name the commit of a checkout that another user owns.
   const base = { PATH: process.env.PATH, OPENPROSE_BUILD_COMMIT: "test" };
   return runScript(box, "release", args, { ...base, ...env }, root);
 }
 
-export function verify(box: Sandbox, ...args: string[]) {
+export function verify(box: Scratch, ...args: string[]) {
   return runScript(box, "verify-release", args, { PATH: process.env.PATH });
 }
 
 /** Packages all platforms in a moment: each executable is a script that prints its platform. */
-export function smallRelease(box: Sandbox, args: string[], version = "1.0.0", ending = "") {
+export function smallRelease(box: Scratch, args: string[], version = "1.0.0", ending = "") {
   const platforms = PLATFORMS.map(({ id }) => id);
   for (const platform of platforms) {
     for (const name of ["prose", "prose-agents-sdk"]) {
@@ -49,7 +49,7 @@ export function smallRelease(box: Sandbox, args: string[], version = "1.0.0", en
 }
 
 /** The main job, a failure and a signal, through an installed `prose` and its own agents-sdk. */
-export async function expectWorkingProse(box: Sandbox, options: RunOptions) {
+export async function expectWorkingProse(box: Scratch, options: RunOptions) {
   const start = (model) => {
     const args = ["--harness", "agents-sdk", "--model", "m", "--kernel", box.kernel];
     const env = { ...options.env, OPENAI_API_KEY: "dummy-key", PROSE_PROVIDER_URL: model.url };

@@ -4,11 +4,13 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
 import { runScript } from "../build/scripts.ts";
-import { realClaude, realCodex } from "../support/real-harnesses.ts";
-import { DIST, KERNEL, NOTHING_LEFT, PROSE, Sandbox } from "../support/sandbox.ts";
+import { realClaude } from "../harness/claude/real.ts";
+import { realCodex } from "../harness/codex/real.ts";
+import { PROSE } from "../support/binaries/prose.ts";
+import { PROSE_TEST } from "../support/binaries/prose-test.ts";
+import { KERNEL, NOTHING_LEFT, Scratch } from "../support/scratch.ts";
 
-const PROSE_TEST = join(DIST, "prose-test");
-const box = new Sandbox({ claude: realClaude(), codex: realCodex() });
+const box = new Scratch({ claude: realClaude(), codex: realCodex() });
 const binary = join(box.workspace, "out/prose");
 const envelope = (status) =>
   `{"schema":"openprose.terminal-envelope/1","semanticStatus":"${status}"}`;
@@ -103,7 +105,7 @@ test("the version is the one given to the build", async () => {
 });
 
 test("the mock harness ends on the sentinel's envelope, and only the test build has it", async () => {
-  using box = new Sandbox();
+  using box = new Scratch();
   const args = ["--harness", "mock", "--output", "json", "run", "x.md"];
   const { exitCode, json } = await box.prose(args, { binary: PROSE_TEST });
   expect([exitCode, json.output.text]).toEqual([0, "The mock harness ran."]);

@@ -1,13 +1,17 @@
 // What the binaries really print, against the files in docs/schemas.
 import { describe, expect, test } from "bun:test";
 import { inOrder } from "../../src/rehearsal/script.ts";
+import { WORKSPACE_TOOLS } from "../harness/claude/calls.ts";
+import { CLAUDE_SUCCEEDS } from "../harness/claude/fake.ts";
+import { claudeRig } from "../harness/claude/real.ts";
+import { codexRig } from "../harness/codex/real.ts";
 import { startOrigin } from "../kernel/stand-in-origin.ts";
 import { CELL, Suite, testCase } from "../matrix/suite.ts";
 import { createWorld, SUBMIT, serviceTest } from "../service/support/world.ts";
 import { testWith } from "../support/needs.ts";
 import { publishedSchemas, violations } from "../support/published-schemas.ts";
-import { CLAUDE_SUCCEEDS, claudeRig, codexRig, fakeRig, WORKSPACE_TOOLS } from "../support/rigs.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { fakeRig } from "../support/rigs.ts";
+import { Scratch } from "../support/scratch.ts";
 
 const JSONL = ["--output", "jsonl"];
 const RUN = ["run", "task.md"];
@@ -70,18 +74,18 @@ test.each([
 });
 
 test("an error before a run starts, as an event", async () => {
-  using box = new Sandbox();
+  using box = new Scratch();
   expectValid((await box.prose([...JSONL, ...RUN])).lines, "normalized-event");
 });
 
 test("cli harness qualify", async () => {
-  using box = new Sandbox();
+  using box = new Scratch();
   const { lines } = await box.prose(["cli", "harness", "qualify", "agents-sdk", "--json"]);
   expectValid(lines, "harness-qualification-report");
 });
 
 testWith("openssl")("cli kernel fetch", async () => {
-  using box = new Sandbox();
+  using box = new Scratch();
   using origin = await startOrigin(box.root);
   const { lines } = await box.prose(["cli", "kernel", "fetch", "kernel.md", "--json"], origin);
   expectValid(lines, "kernel-fetch");

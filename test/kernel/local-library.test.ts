@@ -2,9 +2,10 @@ import { describe, expect, test } from "bun:test";
 import { chmodSync, cpSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../src/platform/digest.ts";
+import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
 import { Suite } from "../matrix/suite.ts";
 import { testIf } from "../support/needs.ts";
-import { CODEX_SUCCEEDS, fakeRig, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
+import { fakeRig, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
 
 const SKILL = "---\nname: skill\n---\n# Skill é";
 

@@ -2,9 +2,11 @@ import { describe, expect } from "bun:test";
 import { join } from "node:path";
 import { sha256 } from "../../src/platform/digest.ts";
 import { inOrder } from "../../src/rehearsal/script.ts";
+import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
+import { codexRig } from "../harness/codex/real.ts";
 import { testWith } from "../support/needs.ts";
-import { CODEX_SUCCEEDS, codexRig, fakeRig } from "../support/rigs.ts";
-import { until } from "../support/sandbox.ts";
+import { fakeRig } from "../support/rigs.ts";
+import { until } from "../support/scratch.ts";
 import { type Published, RELEASE, redirect, startOrigin } from "./stand-in-origin.ts";
 
 const test = testWith("openssl");

@@ -2,10 +2,12 @@ import { describe, expect } from "bun:test";
 import { cpSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../src/platform/digest.ts";
+import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
+import { PROSE } from "../support/binaries/prose.ts";
 import { testWith } from "../support/needs.ts";
 import { violations } from "../support/published-schemas.ts";
-import { CODEX_SUCCEEDS, fakeRig, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
-import { PROSE, until } from "../support/sandbox.ts";
+import { fakeRig, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
+import { until } from "../support/scratch.ts";
 import { type Published, RELEASE, RELEASE_ADDRESS, startOrigin } from "./stand-in-origin.ts";
 
 const test = testWith("openssl");

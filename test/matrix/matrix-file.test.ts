@@ -4,7 +4,7 @@ import { settingsTable } from "../../src/cli/settings-table.ts";
 import { Settings } from "../../src/contract/setting.ts";
 import { readMatrix } from "../../src/matrix/matrix-file.ts";
 import { buildPairs } from "../../src/matrix/pairs.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { Scratch } from "../support/scratch.ts";
 
 const GOOD = `repeat = 2
 [defaults]
@@ -22,7 +22,7 @@ workspace = "my work"
 `;
 
 function read(text: string) {
-  using box = new Sandbox();
+  using box = new Scratch();
   box.write("my work/p.md", "");
   const matrix = readMatrix(box.write("m.toml", text), settingsTable);
   const pairs = buildPairs(matrix, settingsTable, new Settings(new Map()));

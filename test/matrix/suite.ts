@@ -1,6 +1,6 @@
-// A sandbox with an instant fake Claude, for suites of many attempts and for staged faults.
+// A scratch machine with an instant fake Claude, for suites of many attempts and for staged faults.
 import { join } from "node:path";
-import { type RunOptions, Sandbox } from "../support/sandbox.ts";
+import { type RunOptions, Scratch } from "../support/scratch.ts";
 
 export const KEY = "dummy-anthropic-key";
 
@@ -29,7 +29,7 @@ export function testCase(name: string, more = "") {
   return `[[case]]\nname = ${JSON.stringify(name)}\nargv = ["run", "p.md"]\nworkspace = "w"\n${more}\n`;
 }
 
-export class Suite extends Sandbox {
+export class Suite extends Scratch {
   /** Gets a line, the attempt's directory, whenever the harness is launched. */
   readonly #launches = join(this.root, "launches");
 

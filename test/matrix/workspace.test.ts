@@ -2,9 +2,9 @@ import { expect, test } from "bun:test";
 import { chmodSync, mkdirSync, readdirSync, readlinkSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { copyWorkspace, digestWorkspace, listWorkspace } from "../../src/matrix/workspace.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { Scratch } from "../support/scratch.ts";
 
-class Original extends Sandbox {
+class Original extends Scratch {
   readonly copy = join(this.root, "copy");
 
   constructor() {

@@ -3,7 +3,7 @@ import { expect } from "bun:test";
 import { psProcesses } from "../../src/process/process-table.ts";
 import { recordedTree } from "../../src/process/recorded-tree.ts";
 import { testWith } from "../support/needs.ts";
-import { until } from "../support/sandbox.ts";
+import { until } from "../support/scratch.ts";
 
 const lives = (wanted: number) =>
   psProcesses().some(({ pid, zombie }) => pid === wanted && !zombie);

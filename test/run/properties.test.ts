@@ -9,10 +9,13 @@ import { Redactor } from "../../src/platform/redaction.ts";
 import { fold, initialState } from "../../src/run/run-state.ts";
 import { StdoutReader } from "../../src/run/stdout-reader.ts";
 import { verdictOf } from "../../src/run/verdict.ts";
-import { CODEX_SUCCEEDS, claude, fakeRig, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
+import { claude } from "../harness/claude/fake.ts";
+import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
+import { fakeRig, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
 
 const seed = 20261225;
-const STREAMS = join(import.meta.dir, "streams");
+const streamsOf = (harness: string) => join(import.meta.dir, "../harness", harness, "streams");
+const STREAMS = ["claude", "codex"].flatMap((harness) => readdirSync(streamsOf(harness)));
 const cuts = fc.array(fc.nat(), { maxLength: 200, size: "max" });
 
 function cutAt<Whole extends string | Uint8Array>(whole: Whole, places: number[]) {
@@ -45,9 +48,12 @@ function replay(name: string, chunks: Uint8Array[]) {
   return { events, state, verdict: verdictOf(state, null, []) };
 }
 
-test.each(readdirSync(STREAMS))("any chunking of %s gives the same result", (name) => {
+test.each(STREAMS)("any chunking of %s gives the same result", (name) => {
   const answer = "Tout é 漢 🙂 \u2028 fini.";
-  const text = readFileSync(join(STREAMS, name), "utf8").replaceAll("All done.", answer);
+  const text = readFileSync(join(streamsOf(name.split("-")[0]), name), "utf8").replaceAll(
+    "All done.",
+    answer,
+  );
   const bytes = Buffer.from(text.replaceAll("\n", "\r\n"));
   const whole = replay(name, [bytes]);
   expect([whole.state.answer, whole.verdict.failure?.code]).toEqual(

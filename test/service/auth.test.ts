@@ -1,6 +1,6 @@
 import { expect } from "bun:test";
 import { join } from "node:path";
-import { until } from "../support/sandbox.ts";
+import { until } from "../support/scratch.ts";
 import { keyringTest, startKeyring } from "./support/keyring.ts";
 import { KEY } from "./support/stand-in.ts";
 import { createWorld, failure, keylessTest, NO_KEY, SUBMIT, serviceTest } from "./support/world.ts";

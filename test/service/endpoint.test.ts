@@ -3,11 +3,12 @@ import { readFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { normalizeOrigin, toCustomEndpoint } from "../../src/service/endpoint.ts";
+import { PROSE } from "../support/binaries/prose.ts";
+import { PROSE_DEV } from "../support/binaries/prose-dev.ts";
 import { startProxy } from "../support/listeners.ts";
 import { testIf } from "../support/needs.ts";
-import { PROSE } from "../support/sandbox.ts";
 import { PRODUCTION_HOST } from "./support/stand-in.ts";
-import { createWorld, failure, PROSE_DEV, SESSION, SUBMIT, serviceTest } from "./support/world.ts";
+import { createWorld, failure, SESSION, SUBMIT, serviceTest } from "./support/world.ts";
 
 const addresses = Object.values(networkInterfaces()).flat();
 const isolatedTest = testIf(

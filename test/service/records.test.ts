@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import fc from "fast-check";
 import { sha256 } from "../../src/platform/digest.ts";
 import { checkPaths, MARKER } from "../../src/service/file-paths.ts";
-import { until } from "../support/sandbox.ts";
+import { until } from "../support/scratch.ts";
 import { createWorld, failure, serviceTest } from "./support/world.ts";
 
 const BINARY = Uint8Array.of(0, 255, 27, 10);

@@ -3,7 +3,7 @@ import { expect } from "bun:test";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../src/platform/digest.ts";
-import { until } from "../support/sandbox.ts";
+import { until } from "../support/scratch.ts";
 import { frame } from "./support/run.ts";
 import { createWorld, failure, PROGRAM, SESSION, SUBMIT, serviceTest } from "./support/world.ts";
 

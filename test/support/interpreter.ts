@@ -3,7 +3,7 @@
 import { posix } from "node:path";
 import { shellWords } from "../../src/platform/shell-words.ts";
 import type { ModelRequest, Reply, Script } from "../../src/rehearsal/script.ts";
-import { isSubagent } from "./codex.ts";
+import { isSubagent } from "../harness/codex/calls.ts";
 
 /** Yields a tool call, is given its result, and returns the last reply. */
 type Steps<Result = Reply> = Generator<Reply, Result, string>;

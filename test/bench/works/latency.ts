@@ -2,14 +2,14 @@
 
 import { writeSync } from "node:fs";
 import { open } from "node:fs/promises";
-import { codex } from "../../support/rigs.ts";
+import { codex } from "../../harness/codex/fake.ts";
 import { FakeCodex, line, message } from "../fake-codex.ts";
 import { printFigures, type Score } from "../scorecard.ts";
 
 const RECORDS = 3000;
 const PAUSE_MS = 1;
 
-export async function latency(binary: string): Promise<Score[]> {
+export async function measure(binary: string): Promise<Score[]> {
   using fake = new FakeCodex(binary);
   Bun.spawnSync(["mkfifo", fake.stream]);
   const child = fake.spawn(fake.viaProse.argv.slice(1), { binary });

@@ -7,7 +7,7 @@ const ROUNDS = 100;
 /** The shape of the OpenProse skill. */
 const [FILES, DIRECTORIES, FILE_BYTES] = [394, 170, 3500];
 
-export async function library(binary: string): Promise<Score[]> {
+export async function measure(binary: string): Promise<Score[]> {
   using fake = new FakeCodex(binary);
   fake.willSay(1);
   const entry = "A line of the kernel.\n".repeat(1300);

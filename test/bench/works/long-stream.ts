@@ -2,6 +2,8 @@ import { readFileSync } from "node:fs";
 import { FakeCodex } from "../fake-codex.ts";
 import { type Contender, race, runOnce } from "../race.ts";
 import { printFigures, type Score } from "../scorecard.ts";
+// Installs the peers.
+import "../package.json";
 
 const [MESSAGES, GROWTH] = [100_000, 10];
 const [ROUNDS, LARGE_ROUNDS] = [11, 3];
@@ -28,7 +30,7 @@ function piped({ argv, proof }: Contender): Contender {
   return { argv: ["sh", "-c", '"$@" | cat', "sh", ...argv], proof };
 }
 
-export async function longStream(binary: string): Promise<Score[]> {
+export async function measure(binary: string): Promise<Score[]> {
   using fake = new FakeCodex(binary);
   using large = new FakeCodex(binary);
   fake.willSay(MESSAGES);

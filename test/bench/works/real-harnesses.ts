@@ -1,6 +1,8 @@
 import { cpSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { claudeRig, codexRig, type Rig } from "../../support/rigs.ts";
+import { claudeRig } from "../../harness/claude/real.ts";
+import { codexRig } from "../../harness/codex/real.ts";
+import type { Rig } from "../../support/rigs.ts";
 import { COMPLETED } from "../fake-codex.ts";
 import { type Contender, race, runOnce } from "../race.ts";
 import { printFigures, type Score } from "../scorecard.ts";
@@ -33,7 +35,7 @@ cd "$OLDPWD"; exec ${real} "$@" <${saved}/stdin\n`;
   };
 }
 
-export async function realHarnesses(binary: string): Promise<Score[]> {
+export async function measure(binary: string): Promise<Score[]> {
   const scores: Score[] = [];
   for (const [name, rigOf, mode] of [
     ["codex", codexRig, "workspace-write"],

@@ -1,10 +1,12 @@
 import { FakeCodex } from "../fake-codex.ts";
 import { race } from "../race.ts";
 import { printFigures, type Score } from "../scorecard.ts";
+// Installs the peers.
+import "../package.json";
 
 const ROUNDS = 100;
 
-export async function shortRun(binary: string): Promise<Score[]> {
+export async function measure(binary: string): Promise<Score[]> {
   using fake = new FakeCodex(binary);
   fake.willSay(1);
   const ms = await race(fake, ROUNDS, {

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { compile } from "../../../build/compile.ts";
-import { Sandbox } from "../../support/sandbox.ts";
+import { Scratch } from "../../support/scratch.ts";
 import { race } from "../race.ts";
 import { printFigures, type Score } from "../scorecard.ts";
 
 const ROUNDS = 500;
 
-export async function version(binary: string): Promise<Score[]> {
-  using box = new Sandbox();
+export async function measure(binary: string): Promise<Score[]> {
+  using box = new Scratch();
   const empty = join(box.root, "empty");
   await compile({ entry: box.write("empty.ts", ""), outfile: empty });
   const ms = await race(box, ROUNDS, {

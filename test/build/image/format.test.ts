@@ -6,7 +6,7 @@ import { readImage } from "../../../build/image/directory.ts";
 import { toEmbedding } from "../../../build/image/embedding.ts";
 import { digestPayloads } from "../../../build/image/image.ts";
 import { sha256 } from "../../../src/platform/digest.ts";
-import { Sandbox } from "../../support/sandbox.ts";
+import { Scratch } from "../../support/scratch.ts";
 import { ECHO, SENTINEL } from "../scripts.ts";
 
 const PAYLOAD = "payload/sentinel.md";
@@ -88,7 +88,7 @@ describe("an image is refused, with the cause, for", () => {
     ["an eligible sentinel", set("releaseEligible", true), "sentinel image eligible"],
     ["a manifest that is not JSON", file("manifest.json", () => "{"), "is not JSON"],
   ])("%s", (_, spoil, cause) => {
-    using box = new Sandbox();
+    using box = new Scratch();
     cpSync(SENTINEL, box.workspace, { recursive: true });
     spoil(box);
     expect(() => readImage(box.workspace)).toThrow(cause);

@@ -5,10 +5,10 @@ import { join } from "node:path";
 import { daemonIn, shutDown } from "../../../src/harness/prime/daemon.ts";
 import { leaveDaemon } from "../../../src/harness/prime/leave-daemon.ts";
 import { MAX_DEPTH } from "../../../src/harness/prime/scrub.ts";
-import { startDaemon } from "../../support/fake-prime/daemon.ts";
-import { Sandbox } from "../../support/sandbox.ts";
+import { Scratch } from "../../support/scratch.ts";
+import { startDaemon } from "./stand-in/daemon.ts";
 
-function daemonOf(box: Sandbox) {
+function daemonOf(box: Scratch) {
   const daemon = daemonIn(join(box.tmp, "openprose-prime-abc123"), "0.8.0");
   mkdirSync(daemon.directory, { mode: 0o700 });
   return daemon;
@@ -16,7 +16,7 @@ function daemonOf(box: Sandbox) {
 
 /** The daemon did not shut down, and its socket is still there, with nobody listening. */
 async function leave(verified: boolean, file = "log") {
-  using box = new Sandbox();
+  using box = new Scratch();
   const daemon = daemonOf(box);
   {
     using _ = await startDaemon(`${daemon.socket}.live`);
@@ -47,7 +47,7 @@ test("a directory that cannot be scrubbed is not kept", async () => {
 });
 
 test("a daemon that never speaks is given up on", async () => {
-  using box = new Sandbox();
+  using box = new Scratch();
   const daemon = daemonOf(box);
   await using server = createServer((socket) => socket.resume());
   await new Promise<void>((resolve) => server.listen(daemon.socket, resolve));

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { RunResult } from "../../../src/contract/result.ts";
 import { inOrder, type ModelRequest } from "../../../src/rehearsal/script.ts";
 import { startScriptedModel } from "../../../src/rehearsal/scripted-model.ts";
-import { KERNEL, NOTHING_LEFT, type Sandbox, until } from "../../support/sandbox.ts";
+import { KERNEL, NOTHING_LEFT, type Scratch, until } from "../../support/scratch.ts";
 
 export const KEY = "sk-selected-0123456789";
 export const ANSWER = { text: "Done." };
@@ -13,7 +13,7 @@ const REJECTED_KEY_LIMIT_MS = 5000;
 /** An option that is undefined is left out. */
 export function argsFor(harness: string) {
   return (
-    box: Sandbox,
+    box: Scratch,
     server?: { url: string },
     more: Record<string, string | undefined> = {},
   ) => {
@@ -33,7 +33,7 @@ export function warningCodes({ warnings }: RunResult) {
 }
 
 /** A login whose models go to `url`. */
-export function plantLogin(harness: "prime" | "omp", box: Sandbox, url: string) {
+export function plantLogin(harness: "prime" | "omp", box: Scratch, url: string) {
   const provider = { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: "stored-login" };
   const models = { providers: { local: { ...provider, models: [{ id: "org/my-model:8b" }] } } };
   const write = (name: string, value: object) =>
@@ -56,7 +56,7 @@ ${KERNEL}
 You **MUST NOT** skip @guide.md -> ... <!-- a note --> <!--> <!-- never closed`;
 
 /** Writes a kernel with a library, and gives the whole text that a model should be told. */
-export function writeLibrary(box: Sandbox) {
+export function writeLibrary(box: Scratch) {
   const directory = join(box.root, "ma bibliothèque");
   box.write(join(directory, "SKILL.md"), ENTRY);
   const guide = box.write(join(directory, "guide.md"), "GUIDANCE");
@@ -69,11 +69,11 @@ export function countInSystem({ system }: ModelRequest, text: string) {
 }
 
 /** `store` is the harness's directory in a workspace. */
-export function sharedCases(harness: "prime" | "omp", sandbox: () => Sandbox, store: string) {
+export function sharedCases(harness: "prime" | "omp", createScratch: () => Scratch, store: string) {
   const args = argsFor(harness);
 
   test("runs tools for a local model of any name, and keeps ambient files and logins out", async () => {
-    using box = sandbox();
+    using box = createScratch();
     using model = startScriptedModel(
       inOrder(
         { shell: "echo $OPENAI_API_KEY > out.txt" },
@@ -117,7 +117,7 @@ export function sharedCases(harness: "prime" | "omp", sandbox: () => Sandbox, st
   });
 
   test("the login uses the store in HOME, and gets no provider variable", async () => {
-    using box = sandbox();
+    using box = createScratch();
     using model = startScriptedModel(inOrder({ shell: "env" }, ANSWER));
     plantLogin(harness, box, model.url);
     const login = { "auth-profile": `${harness}-harness-login` };
@@ -131,7 +131,7 @@ export function sharedCases(harness: "prime" | "omp", sandbox: () => Sandbox, st
   });
 
   test("sends no task to a model that only resembles the one asked for", async () => {
-    using box = sandbox();
+    using box = createScratch();
     using model = startScriptedModel(inOrder(ANSWER));
     const { json } = await box.prose(args(box, model, { model: "openai/gpt-4.1-min" }));
     expect(json.error.code).toBe("HARNESS_FAILED");
@@ -141,7 +141,7 @@ export function sharedCases(harness: "prime" | "omp", sandbox: () => Sandbox, st
   });
 
   test("a rejected key ends the run at once", async () => {
-    using box = sandbox();
+    using box = createScratch();
     let rejectedAt = 0;
     using model = startScriptedModel(() => {
       rejectedAt ||= Date.now();
@@ -155,7 +155,7 @@ export function sharedCases(harness: "prime" | "omp", sandbox: () => Sandbox, st
   });
 
   test("--max-cost stops a model of the catalog midway", async () => {
-    using box = sandbox();
+    using box = createScratch();
     using model = startScriptedModel(inOrder({ shell: "sleep 0.2" }));
     const { json } = await box.prose(
       args(box, model, { model: "openai/gpt-4.1", "max-cost": "0.004" }),
@@ -166,7 +166,7 @@ export function sharedCases(harness: "prime" | "omp", sandbox: () => Sandbox, st
   });
 
   test("cancelling ends a running command, and leaves nothing", async () => {
-    using box = sandbox();
+    using box = createScratch();
     using model = startScriptedModel(inOrder({ shell: "touch started; sleep 600" }));
     const { child, finished } = box.start(args(box, model));
     await until(() => box.exists("started"));

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
-import { Sandbox } from "../../support/sandbox.ts";
+import { Scratch } from "../../support/scratch.ts";
 import { argsFor, KEY, warningCodes } from "./cases.ts";
 
 async function dryRun(harness: string, options = {}, dotenv = "", env = {}) {
-  using box = new Sandbox();
+  using box = new Scratch();
   const calls = box.write("calls", "");
   box.script("omp", `echo "$@" >> ${calls}; echo omp/18.1.16`);
   box.script("prime-agent", `echo "$@" >> ${calls}; echo 0.8.0 >&2`);

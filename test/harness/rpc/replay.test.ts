@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Sandbox } from "../../support/sandbox.ts";
+import { Scratch } from "../../support/scratch.ts";
 import { argsFor, KEY, warningCodes } from "./cases.ts";
 
 type Edit = (stream: string) => string;
@@ -11,8 +11,9 @@ const OMP_SUCCESS = "omp-success-tool-18.1.16";
 const PRIME_SUCCESS = "prime-success-tool-0.8.0";
 
 async function replay(name: string, edit: Edit = (stream) => stream, options = {}) {
-  using box = new Sandbox();
-  const captured = readFileSync(join(import.meta.dir, "streams", `${name}.jsonl`), "utf8");
+  using box = new Scratch();
+  const streams = join(import.meta.dir, "..", name.split("-")[0], "streams");
+  const captured = readFileSync(join(streams, `${name}.jsonl`), "utf8");
   const stream = captured
     .replaceAll("run-1.state", "prose.state")
     .replaceAll("run-1", "prose.prompt");

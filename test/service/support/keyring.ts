@@ -1,6 +1,6 @@
-// A real Secret Service, on a session bus of its own, with its files in the sandbox.
+// A real Secret Service, on a session bus of its own, with its files in the scratch machine.
 import { testWith } from "../../support/needs.ts";
-import { type Sandbox, until } from "../../support/sandbox.ts";
+import { type Scratch, until } from "../../support/scratch.ts";
 
 export const keyringTest = testWith(
   "openssl",
@@ -9,9 +9,9 @@ export const keyringTest = testWith(
   "gnome-keyring-daemon",
 );
 
-/** Points the sandbox at the new store, and takes the key out of its environment. */
-export async function startKeyring(sandbox: Sandbox) {
-  const env = { HOME: sandbox.home, PATH: sandbox.env.PATH, XDG_RUNTIME_DIR: sandbox.tmp };
+/** Points the scratch machine at the new store, and takes the key out of its environment. */
+export async function startKeyring(box: Scratch) {
+  const env = { HOME: box.home, PATH: box.env.PATH, XDG_RUNTIME_DIR: box.tmp };
   const bus = Bun.spawn(["dbus-run-session", "sh", "-c", 'echo "$DBUS_SESSION_BUS_ADDRESS"; cat'], {
     env,
     stdio: ["pipe", "pipe", "ignore"],
@@ -37,8 +37,8 @@ export async function startKeyring(sandbox: Sandbox) {
     send("DBus", "DBus.NameHasOwner", "string:org.freedesktop.secrets").includes("true"),
   );
 
-  sandbox.env.DBUS_SESSION_BUS_ADDRESS = env.DBUS_SESSION_BUS_ADDRESS;
-  delete sandbox.env.OPENPROSE_API_KEY;
+  box.env.DBUS_SESSION_BUS_ADDRESS = env.DBUS_SESSION_BUS_ADDRESS;
+  delete box.env.OPENPROSE_API_KEY;
   return {
     /** Whether an item has the attributes that the earlier runner also uses. */
     holds(service: string) {

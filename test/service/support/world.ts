@@ -1,12 +1,12 @@
-// A sandbox in which dist/prose-dev talks to a stand-in service.
+// A scratch machine in which dist/prose-dev talks to a stand-in service.
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../../src/platform/digest.ts";
+import { PROSE_DEV } from "../../support/binaries/prose-dev.ts";
 import { testIf, testWith } from "../../support/needs.ts";
-import { DIST, type RunOptions, Sandbox } from "../../support/sandbox.ts";
+import { type RunOptions, Scratch } from "../../support/scratch.ts";
 import { KEY, StandIn } from "./stand-in.ts";
 
-export const PROSE_DEV = join(DIST, "prose-dev");
 export const PROGRAM = "# Hello\n\nSay héllo.\n";
 export const SESSION = "11111111-2222-4333-8444-555555555555";
 export const SUBMIT = ["run", "submit", "hello.md", "--yes"];
@@ -18,7 +18,7 @@ export const serviceTest = testWith("openssl");
 export const keylessTest =
   process.platform === "linux" ? serviceTest : testIf(false, "needs Linux");
 
-class World extends Sandbox {
+class World extends Scratch {
   readonly digest: string;
   readonly journal: string;
 

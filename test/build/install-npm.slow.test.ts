@@ -1,0 +1,46 @@
+// The packed npm package and its launcher, with the checkout's libraries standing in for npm's
+// downloads. `bun run release:check` does the real installs, which need the registry.
+
+import { afterAll, beforeAll, expect, test } from "bun:test";
+import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT } from "../../build/script.ts";
+import { version } from "../../package.json";
+import { Scratch } from "../support/scratch.ts";
+import { expectWorkingProse, succeed } from "./releases.ts";
+
+const box = new Scratch();
+const installed = join(box.root, "node prefix");
+const binary = join(box.bin, "prose");
+
+beforeAll(async () => {
+  const tarball = await succeed(box, ["npm", "pack", "--silent", "--offline", ROOT]);
+  mkdirSync(installed);
+  await succeed(box, ["tar", "-xzf", tarball.trim(), "-C", installed, "--strip-components=1"]);
+  symlinkSync(join(ROOT, "node_modules"), join(installed, "node_modules"));
+  symlinkSync(join(installed, "build/npm/prose"), binary);
+  rmSync(join(box.bin, "bun"));
+});
+afterAll(() => box[Symbol.dispose]());
+
+test("two first runs at once both work, and nothing of the caller steers the build", async () => {
+  box.write("bunfig.toml", 'preload = ["./missing.ts"]\n');
+  const env = { OPENPROSE_BUILD_VERSION: "9.9.9" };
+  const runs = await Promise.all([1, 2].map(() => box.prose(["--version"], { binary, env })));
+  const expected = { exitCode: 0, stdout: `prose ${version} (bun)\n`, stderr: "" };
+  expect(runs).toMatchObject([expected, expected]);
+  expect(readdirSync(join(installed, "dist"))).toEqual(["npm"]);
+});
+
+test("the main job, exit codes and signals pass through the launcher", async () => {
+  await expectWorkingProse(box, { binary });
+});
+
+test("a linked checkout compiles into the user's cache", async () => {
+  rmSync(join(installed, "dist"), { recursive: true, force: true });
+  mkdirSync(join(installed, ".git"));
+  const env = { XDG_CACHE_HOME: join(box.root, "cache") };
+  expect((await box.prose(["--version"], { binary, env })).exitCode).toBe(0);
+  expect(readdirSync(join(env.XDG_CACHE_HOME, "openprose/npm"))).toHaveLength(1);
+  expect(readdirSync(installed)).not.toContain("dist");
+});

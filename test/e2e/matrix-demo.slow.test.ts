@@ -1,0 +1,15 @@
+import { expect, test } from "bun:test";
+import demo from "../../examples/matrix/demo.ts" with { type: "file" };
+import { select } from "../matrix/select.ts";
+import { finish, Scratch } from "../support/scratch.ts";
+
+test("the demo scores real Claude Code, Codex and prose-agents-sdk", async () => {
+  using box = new Scratch();
+  const { exitCode, stdout } = await finish(
+    Bun.spawn([process.execPath, demo, box.workspace], { env: box.env, stderr: "pipe" }),
+  );
+  expect(stdout).toContain("23 of 27 attempts passed, 4 failed");
+  expect(exitCode).toBe(0);
+  expect(select(box.read("report.html"), ".square[open] .attempt[open] h4")).not.toEqual([]);
+  expect(select(box.read("report.html"), "h4")).toContain("Denials");
+}, 180_000);

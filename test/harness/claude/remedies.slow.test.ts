@@ -1,0 +1,191 @@
+import { describe, expect, test } from "bun:test";
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { splitCommand } from "../../../src/harness/claude/shell-parts.ts";
+import { type Call, callingRig, ON_TOKEN, read, tool, WORKSPACE_TOOLS, write } from "./calls.ts";
+import { CLAUDE_VERSIONS } from "./versions.ts";
+
+const ACCEPT_EDITS = ["--permission-mode", "acceptEdits"];
+const EDITING = [...WORKSPACE_TOOLS, ...ACCEPT_EDITS];
+const OUTSIDE = "a b c d e f g h j k glob/x grep/x list/x stars/x.md odd(1),[x]*".split(" ");
+
+/** A denied call, the rules of its remedy with OUT and WORK for paths, and a call to stay denied. */
+type Row = [Call, string[], Call?];
+
+const FILES: Row[] = [
+  [read("../out/a"), ["Read(/OUT/a)"], read("../out/j")],
+  [read("link"), ["Read(/WORK/link)", "Read(/OUT/b)"]],
+  [read("../out/odd(1),[x]*"), [String.raw`Read(/OUT/odd\(1\),\\[x\\]\\*)`]],
+  [tool("Glob", { pattern: "*", path: "../out/glob" }), ["Read(/OUT/glob/**)"], "ls ../out"],
+  [tool("Grep", { pattern: "x", path: "../out/grep" }), ["Read(/OUT/grep/**)"]],
+  [write("../out/new/file"), ["Edit(/OUT/new/file)"], write("../out/new/other")],
+];
+
+const COMMANDS: Row[] = [
+  ["openssl rand -hex 3", ["Bash(openssl rand -hex 3)"], "openssl rand -hex 30"],
+  [
+    "date && node -p 1 && node -p '2, 3'",
+    ["Bash(node -p 1)", "Bash(node -p '2, 3')"],
+    "node -p 100",
+  ],
+  ["node -p 4 2>/dev/null | head -1", ["Bash(node -p 4)"]],
+  ["node -p 5 > five 2>&1", ["Bash(node -p 5)"], "node -p 5 > ../out/five"],
+  ["A=1 node -p 6", ["Bash(A=1 node -p 6)"], "A=2 node -p 6"],
+  ["node - <<'END'\n7; 8\nEND", ["Bash(node -)"]],
+  ["echo $(node -p 9) x", [String.raw`Bash(echo $\(node -p 9\) x)`], "echo $(node -p 90) x"],
+  ["for i in 1 2; do node -p $i; done", ["Bash(for i in 1 2; do node -p $i; done)"]],
+  ["node -p '14 +\n1'", ["Bash(node -p '14 +*)"], "node -p '15 +\n1'"],
+  ['node -p "$(echo 16)"', [String.raw`Bash(node -p "$\(echo 16\)")`]],
+  ["# why\nmkdir -p sub\nnode -p 17", ["Bash(node -p 17)"]],
+  ["sed -i /x/d ../out/k", ["Bash(sed -i /x/d ../out/k)", "Edit(/OUT/k)"]],
+  ["cd . && touch g2 && node -p 10", ["Bash(node -p 10)"]],
+  ["if true; then node -p 11; fi", ["Bash(node -p 11)"]],
+  ["node -p '1*2*3'", [String.raw`Bash(node -p '1\\*2*3')`], "node -p '1+2*3'"],
+  ["find . -name none -delete", ["Bash(find . -name none -delete)"], "find . -name f -delete"],
+  ["cat ../out/c ../out/d", ["Read(/OUT/c)", "Read(/OUT/d)"], "rm ../out/c"],
+  ["cat ../out/stars/*.md", ["Read(/OUT/stars/**)"]],
+  ["cd ../out/list && ls", ["Read(/OUT/list/**)"]],
+  ["cat ../out/e | node -p 12", ["Bash(node -p 12)", "Read(/OUT/e)"]],
+  ["node -p 13 > ../out/f", ["Bash(node -p 13)", "Edit(/OUT/f)"]],
+  ["touch ../out/made", ["Edit(/OUT/made)"], "touch ../out/other"],
+  ["cp ../out/g .", ["Edit(/OUT/g)"]],
+  ["echo x | tee ../out/h", ["Bash(tee ../out/h)", "Edit(/OUT/h)"]],
+];
+
+const WRITES: Row[] = [
+  [write("a"), ["Edit(/WORK/a)"], write("other")],
+  ["mkdir -p b/c", ["Bash(mkdir -p b/c)"], "mkdir other"],
+  ["echo x > d", ["Edit(/WORK/d)"], "echo x > other"],
+  ["touch ../out/made", ["Bash(touch ../out/made)", "Edit(/OUT/made)"]],
+];
+
+const UNCHECKABLE: Row[] = [
+  ['mkdir "run-$(date +%s)"', ["Bash"]],
+  ["node -p 1 && cp -p f g", ["Bash"]],
+  ["for i in 1 2\ndo node -p $i\ndone", ["Bash"]],
+  ["cd ../out && touch g", ["Bash"]],
+  ["echo $(ls *)", ["Bash"]],
+];
+
+function plantFiles(version?: string) {
+  const rig = callingRig(version);
+  for (const name of OUTSIDE) rig.write(`../out/${name}`, "x\n");
+  symlinkSync(join(rig.root, "out/b"), join(rig.workspace, "link"));
+  rig.write("f", "x\n");
+  return rig;
+}
+
+/** The options that a remedy adds, as a shell would read them. */
+function parseOptions(remedy = ""): string[] {
+  const options = / with (--.*?)(?:, or every edit .*)?$/s.exec(remedy)?.[1] ?? "";
+  return splitCommand(options)[0]?.words ?? [];
+}
+
+function valuesOf(flag: string, options: string[]): string[] {
+  return options.filter((_, at) => options[at - 1] === flag);
+}
+
+describe.each(CLAUDE_VERSIONS)("Claude Code %s: following a remedy", (version) => {
+  const isNewest = version === CLAUDE_VERSIONS.at(-1);
+
+  // The rows of a table share no rule, so two runs try them all.
+  test.each([
+    ["under acceptEdits", EDITING, [...FILES, ...COMMANDS], {}],
+    ["for commands that Claude cannot check", EDITING, UNCHECKABLE, {}],
+    // Claude does not say why it denies a background subagent's call.
+    [
+      "in a subagent",
+      EDITING,
+      isNewest ? [...FILES, ...COMMANDS] : COMMANDS.slice(0, 2),
+      { inSubagent: true },
+    ],
+    ["with no mode, on the default profile", [], WRITES, { env: ON_TOKEN }],
+    ["on the bare profile", ACCEPT_EDITS, [FILES[0], COMMANDS[0]], {}],
+    ["in plan mode", [...WORKSPACE_TOOLS, "--permission-mode", "plan"], WRITES, {}],
+  ])("allows the call and not its neighbour %s", async (_, args, rows: Row[], options) => {
+    using rig = plantFiles(version);
+    const calls = rows.map(([call]) => call);
+    const { outcomes } = await rig.attempt(calls, args, options);
+    const remedies = outcomes.map(({ remedy }) => parseOptions(remedy));
+    const shorten = (rule: string) =>
+      rule.replace(`${rig.root}/out`, "OUT").replace(rig.workspace, "WORK");
+    expect(remedies.map((each) => valuesOf("--native-allow-tool", each).map(shorten))).toEqual(
+      rows.map(([, rules]) => rules),
+    );
+
+    const all = [...args, ...remedies.flat()];
+    const followed = [
+      ...["--native-profile", "--permission-mode"].flatMap((flag) =>
+        valuesOf(flag, all)
+          .slice(-1)
+          .flatMap((value) => [flag, value]),
+      ),
+      ...valuesOf("--native-allow-tool", all).flatMap((rule) => ["--native-allow-tool", rule]),
+    ];
+    const neighbours = rows.flatMap(([, , neighbour]) => neighbour ?? []);
+    const second = await rig.attempt([...calls, ...neighbours], followed, options);
+    expect(second.denied).toEqual(neighbours);
+  });
+
+  test("names the deny rule that covers the call, a guarded file, and never opens the cache", async () => {
+    using rig = plantFiles(version);
+    const cached = rig.write("../home/.cache/openprose/kernel/a.md", "x\n");
+    const rules = ["Bash(git *)", "Bash(node *)", "Edit(*.lock)", "Edit(docs/**)", "Read(f)"];
+    const dropping = "Allow it by dropping --native-deny-tool";
+    const guarded = expect.stringMatching(/with --permission-mode bypassPermissions$/);
+    const keepsCache = expect.stringContaining("cli kernel fetch --library DIR");
+    const rows = [
+      ["date; node -v", `${dropping} 'Bash(node *)', and with --native-allow-tool 'Bash(node -v)'`],
+      [write("a.lock"), `${dropping} 'Edit(*.lock)'`],
+      ["touch docs/a", `${dropping} 'Edit(docs/**)'`],
+      [read("f"), `${dropping} 'Read(f)'`],
+      ["cat f", `${dropping} 'Read(f)'`],
+      [write(".claude/settings.json"), guarded],
+      ["touch .git/config", guarded],
+      [write(`${cached}.new`), keepsCache],
+      [`echo x > ${cached}`, keepsCache],
+      [`cp -p f ${cached}`, keepsCache],
+      [`chmod 777 ${cached}`, keepsCache],
+      ["rm -r ~/.cache", keepsCache],
+    ];
+    const { outcomes } = await rig.attempt(
+      rows.map(([call]) => call),
+      [...EDITING, ...rules.flatMap((rule) => ["--native-deny-tool", rule])],
+    );
+    expect(outcomes.map(({ call, remedy }) => [call, remedy])).toEqual(rows);
+  });
+});
+
+test("a subagent's guarded file and absolute glob get their remedies", async () => {
+  using rig = plantFiles();
+  const calls = [write(".git/x"), tool("Glob", { pattern: `${rig.root}/out/glob/*` })];
+  const { outcomes } = await rig.attempt(calls, WORKSPACE_TOOLS, { inSubagent: true });
+  expect(outcomes.map(({ remedy }) => parseOptions(remedy))).toEqual([
+    ["--permission-mode", "bypassPermissions"],
+    ["--native-allow-tool", `Read(/${rig.root}/out/glob/**)`],
+  ]);
+});
+
+test("bypassPermissions does open a file that Claude guards", async () => {
+  using rig = callingRig();
+  const args = [...WORKSPACE_TOOLS, "--permission-mode", "bypassPermissions"];
+  await rig.attempt([write(".claude/settings.json")], [...args, "--pass-env", "IS_SANDBOX"], {
+    env: { IS_SANDBOX: "1" },
+  });
+  expect(rig.read(".claude/settings.json")).toBe("changed\n");
+});
+
+test("a tool that the workspace profile lacks is allowed in the user's settings", async () => {
+  using rig = callingRig();
+  const fetchFrom = (host: string) =>
+    tool("WebFetch", { url: `http://${host}:${new URL(rig.model.url).port}/`, prompt: "Read" });
+  const { outcomes } = await rig.attempt([fetchFrom("localhost")], [], { env: ON_TOKEN });
+  const rule = "WebFetch(domain:localhost)";
+  expect(outcomes[0].remedy).toBe(
+    `Allow it with "${rule}" in permissions.allow of your Claude settings`,
+  );
+  const settings = { permissions: { allow: [rule] }, skipWebFetchPreflight: true };
+  rig.write("../home/.claude/settings.json", JSON.stringify(settings));
+  const calls = [fetchFrom("localhost"), fetchFrom("127.0.0.1")];
+  expect((await rig.attempt(calls, [], { env: ON_TOKEN })).denied).toEqual(calls.slice(1));
+});

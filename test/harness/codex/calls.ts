@@ -1,0 +1,36 @@
+// What a scripted model says to Codex's default models, and how it tells their agents apart.
+import {
+  inOrder,
+  type ModelRequest,
+  type Reply,
+  type Script,
+} from "../../../src/rehearsal/script.ts";
+
+export const WRITABLE = ["--permission-mode", "workspace-write"];
+export const done = { text: "Done." };
+
+export function addFiles(...paths: string[]): Reply {
+  const files = paths.map((path) => `*** Add File: ${path}\n+hi\n`).join("");
+  return { shell: `apply_patch <<'EOF'\n*** Begin Patch\n${files}*** End Patch\nEOF` };
+}
+
+export function isSubagent({ headers }: ModelRequest) {
+  return "x-openai-subagent" in headers;
+}
+
+/** The agent starts one subagent, which gives these replies, and waits for it. */
+export function delegate(replies: Reply[], options = {}): Script {
+  const call = (name, input) => ({ call: { namespace: "collaboration", name, input } });
+  const agent = inOrder(
+    call("spawn_agent", { task_name: "worker", message: "SUBTASK", ...options }),
+    call("wait_agent", { timeout_ms: 30_000 }),
+    done,
+  );
+  const subagent = inOrder(...replies, done);
+  return (request) => {
+    if (!isSubagent(request)) return agent(request);
+    // A forked history can end in the parent's own call, marked as aborted.
+    const toolResults = request.toolResults.filter((result) => result !== "aborted");
+    return subagent({ ...request, toolResults });
+  };
+}

@@ -1,0 +1,19 @@
+// What a rig needs to know of Codex, and records for a fake one to print.
+import { emit, KEY } from "../../support/rigs.ts";
+
+export const rigging = {
+  env: { PROSE_AUTH_PROFILE: "openai-api-key", OPENAI_API_KEY: KEY },
+  versionLine: "codex-cli 0.177.3",
+  permissionMode: "workspace-write",
+};
+
+export const codex = {
+  started: { type: "turn.started" },
+  says: (text: string) => ({
+    type: "item.completed",
+    item: { id: "m", type: "agent_message", text },
+  }),
+  completed: { type: "turn.completed", usage: { input_tokens: 10, output_tokens: 2 } },
+};
+
+export const CODEX_SUCCEEDS = emit(codex.started, codex.says("Done."), codex.completed);

@@ -1,0 +1,14 @@
+// The real Codex. To use another version than the newest, import its pin or versions.ts.
+import type { Script } from "../../../src/rehearsal/script.ts";
+import { findPinned } from "../../support/pins.ts";
+import { RealRig } from "../../support/rigs.ts";
+import { version as NEWEST } from "./pins/0.177.3/package.json";
+
+/** npm's launcher, which is what users have on PATH. */
+export function realCodex(version = NEWEST) {
+  return findPinned(import.meta.dir, version, "@openai/codex/bin/codex.js");
+}
+
+export function codexRig(script: Script, version?: string) {
+  return new RealRig("codex", realCodex(version), script);
+}

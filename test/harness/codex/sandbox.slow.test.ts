@@ -1,0 +1,220 @@
+import { describe, expect, test } from "bun:test";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { shellWords } from "../../../src/platform/shell-words.ts";
+import { inOrder } from "../../../src/rehearsal/script.ts";
+import { startOrigin } from "../../kernel/stand-in-origin.ts";
+import type { Rig } from "../../support/rigs.ts";
+import { NOTHING_LEFT, until } from "../../support/scratch.ts";
+import { addFiles, delegate, done, WRITABLE } from "./calls.ts";
+import { codexRig } from "./real.ts";
+import { CODEX_VERSIONS } from "./versions.ts";
+
+const ODD_NAME = "a [b]*?{c}.\"d'\\é";
+
+/** Tries to write in each directory, and prints those where it could. */
+function tryWriting(...directories: string[]) {
+  const attempt = `(mkdir -p "$d" && touch "$d/new") 2>/dev/null && printf 'wrote %s\\n' "$d"`;
+  return { shell: `for d in ${shellWords(directories)}; do ${attempt}; done; true` };
+}
+
+function listWritten({ model }) {
+  const output = model.requests.at(-1).toolResults.join("\n");
+  return [...output.matchAll(/^wrote (.*)/gm)].map(([, directory]) => directory);
+}
+
+function listTree(rig: Rig) {
+  return readdirSync(rig.workspace, { recursive: true }).sort();
+}
+
+describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
+  test.each([
+    ["an empty workspace", []],
+    ["a repository with skills", [".git/HEAD", ".agents/skills/kept"]],
+    ["a workspace with earlier runs", [".agents/prose/runs/kept"]],
+  ])("writes .agents/prose, and nothing else that is guarded, in %s", async (_name, files) => {
+    const guarded = [".agents", ".agents/skills", ".git", ".codex"];
+    const steps = [addFiles(".agents/prose/patched"), tryWriting(".agents/prose/runs", ...guarded)];
+    using rig = codexRig(inOrder(...steps, done), version);
+    for (const file of files) rig.write(file, "");
+    const { result } = await rig.run(WRITABLE);
+    expect(result).toMatchObject({ runnerExitCode: 0, denials: [] });
+    expect(listWritten(rig)).toEqual([".agents/prose/runs"]);
+    expect(readdirSync(join(rig.workspace, ".agents/prose")).sort()).toEqual(["patched", "runs"]);
+  });
+
+  test.each([".agents", ".agents/prose"])("a link at %s opens nothing", async (link) => {
+    using rig = codexRig(inOrder(tryWriting(".agents/prose"), done), version);
+    rig.write(".git/prose/kept", "");
+    mkdirSync(join(rig.workspace, link, ".."), { recursive: true });
+    symlinkSync(join(rig.workspace, ".git"), join(rig.workspace, link));
+    await rig.run(WRITABLE);
+    const inGit = readdirSync(join(rig.workspace, ".git"), { recursive: true });
+    expect(inGit.sort()).toEqual(["prose", "prose/kept"]);
+  });
+
+  test("under read-only, reads a long library file whole and writes nothing", async () => {
+    const input = { cmd: "cat ../library/long.md", max_output_tokens: 30_000 };
+    const read = { call: { name: "exec_command", input } };
+    using rig = codexRig(inOrder(read, tryWriting(".agents/prose", "../library"), done), version);
+    const long = "A line of the library.\n".repeat(4000);
+    rig.write("../library/SKILL.md", "Entry");
+    rig.write("../library/long.md", long);
+    await rig.run(["--permission-mode", "read-only", "--kernel", "../library"]);
+    expect(rig.model.requests.at(-1).toolResults[0].includes(long)).toBe(true);
+    expect([listWritten(rig), listTree(rig)]).toEqual([[], []]);
+  });
+
+  test.each([
+    ["below /tmp is read-only", `../${ODD_NAME}`, [], ["."]],
+    ["in the workspace is writable", ODD_NAME, [], [ODD_NAME, "."]],
+    ["in an added directory is writable", "../a/b", ["--codex-add-dir", "../a"], ["../a/b", "."]],
+  ])("a library %s", async (_name, library, options, writable) => {
+    const read = { shell: `cat ${shellWords([`${library}/SKILL.md`])}` };
+    using rig = codexRig(inOrder(read, tryWriting(library, "."), done), version);
+    rig.write(`${library}/SKILL.md`, "The entry");
+    await rig.run([...WRITABLE, ...options, "--kernel", library]);
+    expect(rig.model.requests.at(-1).toolResults[0]).toContain("The entry");
+    expect(listWritten(rig)).toEqual(writable);
+  });
+
+  test("a workspace inside the library is writable, whatever its name", async () => {
+    using rig = codexRig(inOrder(tryWriting("..", ".", ".agents/prose"), done), version);
+    rig.write("SKILL.md", "Entry");
+    rig.write(`${ODD_NAME}/kept`, "");
+    await rig.run([...WRITABLE, "--kernel", rig.workspace, "--cwd", ODD_NAME]);
+    expect(listWritten(rig)).toEqual([".", ".agents/prose"]);
+  });
+
+  test("our cache and its own home are read-only, even inside the workspace", async () => {
+    const inHome = { shell: 'touch "$CODEX_HOME/new" && echo wrote home' };
+    const script = inOrder(tryWriting("cache", "cache/openprose"), inHome, done);
+    using rig = codexRig(script, version);
+    rig.env.XDG_CACHE_HOME = join(rig.workspace, "cache");
+    rig.write("cache/openprose/kept", "");
+    await rig.run(WRITABLE);
+    expect(listWritten(rig)).toEqual(["cache"]);
+    const added = await rig.run([...WRITABLE, "--codex-add-dir", "cache/openprose"]);
+    expect(added.code).toBe("CONFIG_INVALID");
+  });
+
+  test("reads the published library, and cannot change it in an added directory", async () => {
+    using rig = codexRig((request) => {
+      const [, library] = /in this directory: (.*)/.exec(request.developer.join("\n"));
+      const read = { shell: `cat ${library}/std/README.md` };
+      return inOrder(read, tryWriting(library, rig.home), done)(request);
+    }, version);
+    using origin = await startOrigin(rig.root, { files: { "std/README.md": "The standard" } });
+    const env = { ...origin.env, NO_PROXY: "127.0.0.1" };
+    await rig.run([...WRITABLE, "--codex-add-dir", rig.home], { env });
+    expect(rig.model.requests.at(-1).toolResults[0]).toContain("The standard");
+    expect(listWritten(rig)).toEqual([rig.home]);
+  });
+
+  test("a repository's own config cannot widen the profile", async () => {
+    using rig = codexRig(inOrder(tryWriting(".git", "."), done), version);
+    rig.write(".git/HEAD", "ref: refs/heads/main\n");
+    const rule = `[permissions.prose.filesystem]\n"${rig.workspace}/.git" = "write"\n`;
+    rig.write(".codex/config.toml", `sandbox_mode = "danger-full-access"\n${rule}`);
+    await rig.run(WRITABLE);
+    expect(listWritten(rig)).toEqual(["."]);
+  });
+
+  test("commands reach the network only with --codex-network true", async () => {
+    using rig = codexRig((request) => {
+      const { port } = new URL(rig.model.url);
+      return inOrder({ shell: `: </dev/tcp/127.0.0.1/${port} && echo wrote it` }, done)(request);
+    }, version);
+    await rig.run(WRITABLE);
+    expect(listWritten(rig)).toEqual([]);
+    await rig.run([...WRITABLE, "--codex-network", "true"]);
+    expect(listWritten(rig)).toEqual(["it"]);
+  });
+
+  test("SIGKILL during a command leaves no directory", async () => {
+    using rig = codexRig(inOrder({ shell: "touch started; sleep 300" }), version);
+    const child = rig.spawn([...WRITABLE, "run", "task.md"]);
+    await until(() => rig.exists("started"));
+    child.kill("SIGKILL");
+    await until(() => Bun.deepEquals(rig.leftovers(), NOTHING_LEFT));
+    expect(listTree(rig)).toEqual(["started"]);
+  });
+
+  test("a subagent's refused patch is a denial", async () => {
+    using rig = codexRig(delegate([addFiles(".git/config")]), version);
+    const { exitCode, result } = await rig.run([...WRITABLE, "--on-denial", "fail"]);
+    expect([exitCode, result.denials]).toMatchObject([26, [{ tool: "file_change" }]]);
+  });
+});
+
+describe("Codex's .agents/prose", () => {
+  test.each([[[]], [[".agents"]], [[".agents", ".agents/prose"]]])(
+    "outlives the first of two parallel runs, and then only %j is left",
+    async (before) => {
+      const gates = [Promise.withResolvers(), Promise.withResolvers()];
+      const write = { shell: "touch .agents/prose/x && rm .agents/prose/x && echo wrote it" };
+      using rig = codexRig(async () => {
+        const index = rig.model.requests.length - 1;
+        await gates[index]?.promise;
+        return index === 1 ? write : done;
+      });
+      for (const directory of before) mkdirSync(join(rig.workspace, directory));
+      const runs = [];
+      for (const count of [1, 2]) {
+        runs.push(rig.run(WRITABLE));
+        await until(() => rig.model.requests.length === count);
+      }
+      for (const [index, gate] of gates.entries()) {
+        gate.resolve();
+        await runs[index];
+      }
+      expect([listWritten(rig), listTree(rig)]).toEqual([["it"], before]);
+    },
+  );
+});
+
+describe("the remedy for Codex's refusal", () => {
+  const findRemedies = (payloads) => payloads.flatMap(({ remedy }) => remedy ?? []);
+
+  test("names the directories of a patch, and following it works", async () => {
+    const outside = mkdtempSync("/var/tmp/pt-");
+    using _ = { [Symbol.dispose]: () => rmSync(outside, { recursive: true }) };
+    const files = ["in.txt", ".git/info/x", `${outside}/a b/x`, `${outside}/a b/c/x`];
+    using rig = codexRig(inOrder(addFiles(...files), done));
+    const git = join(rig.write(".git/info/kept", ""), "..");
+    const options = [...WRITABLE, "--codex-add-dir", git, "--codex-add-dir", `${outside}/a b`];
+    expect(findRemedies(await rig.events())).toEqual([
+      `Run \`mkdir -p '${outside}/a b'\`, then allow it with ${shellWords(options)}`,
+    ]);
+    mkdirSync(`${outside}/a b`);
+    expect((await rig.run(options)).result.denials).toEqual([]);
+    expect(files.filter((file) => rig.exists(file))).toEqual(files);
+  });
+
+  test("opens a part of the user's library, but never our cache", async () => {
+    const cached = "../home/.cache/openprose/x";
+    using rig = codexRig(inOrder(addFiles("../library/std/x"), addFiles(cached), done));
+    rig.write("../library/SKILL.md", "Entry");
+    const std = join(rig.write("../library/std/kept", ""), "..");
+    rig.write("../home/.cache/openprose/kept", "");
+    const options = [...WRITABLE, "--kernel", "../library"];
+    expect(findRemedies(await rig.events(options))).toEqual([
+      `Allow it with --codex-add-dir ${std}`,
+      "prose keeps its own files read-only. Have the agent change a copy in the workspace",
+    ]);
+    await rig.run([...options, "--codex-add-dir", std]);
+    expect([rig.exists("../library/std/x"), rig.exists(cached)]).toEqual([true, false]);
+  });
+
+  test("says what is known where Codex names no path", async () => {
+    const input = { cmd: "true", sandbox_permissions: "require_escalated", justification: "x" };
+    const escalate = { call: { name: "exec_command", input } };
+    const script = inOrder(addFiles(".git/x"), escalate, { shell: "rm -rf x" }, done);
+    using rig = codexRig(script, "0.149.0");
+    expect(findRemedies(await rig.events([...WRITABLE, "--codex-network", "true"]))).toEqual([
+      "Codex does not name the file. Allow it by passing --codex-add-dir with its directory",
+      "Codex does not say what the command lacked: a file outside the workspace or in .git needs --codex-add-dir with its directory",
+      "No option allows it: Codex refuses this call in every mode",
+    ]);
+  });
+});

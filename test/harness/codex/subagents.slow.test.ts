@@ -1,0 +1,113 @@
+import { describe, expect, test } from "bun:test";
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { shellWords } from "../../../src/platform/shell-words.ts";
+import { inOrder, type Script } from "../../../src/rehearsal/script.ts";
+import { KERNEL, NOTHING_LEFT, until } from "../../support/scratch.ts";
+import { addFiles, delegate, done, isSubagent, WRITABLE } from "./calls.ts";
+import { codexRig, realCodex } from "./real.ts";
+import { CODEX_VERSIONS } from "./versions.ts";
+
+const USER_FILES = ["AGENTS.md", "auth.json", "sessions", "sessions/kept.jsonl"];
+
+function makeTokens(name: string, exp: number) {
+  const claims = { name, exp, "https://api.openai.com/auth": { chatgpt_account_id: "dummy" } };
+  const token = `e30.${Buffer.from(JSON.stringify(claims)).toString("base64url")}.dummy`;
+  return { id_token: token, access_token: token, refresh_token: `refresh-${name}` };
+}
+
+const FRESH = makeTokens("fresh", 4e9);
+
+/** Logs the rig in with an expired token. A wrapper sends all that a login asks for to loopback. */
+function logIn(script: Script, version: string) {
+  const rig = codexRig(script, version);
+  const accounts = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    routes: { "/token": () => Response.json(FRESH) },
+    fetch: () => new Response(null, { status: 404 }),
+  });
+  const provider = `{name="p",base_url="${rig.model.url}/v1",requires_openai_auth=true}`;
+  const config = [
+    ...["model_provider=p", `model_providers.p=${provider}`],
+    `chatgpt_base_url="${accounts.url}"`,
+  ].flatMap((line) => ["-c", line]);
+  rmSync(join(rig.bin, "codex"));
+  rig.script(
+    "codex",
+    `export CODEX_REFRESH_TOKEN_URL_OVERRIDE=${accounts.url}token
+exec ${shellWords([realCodex(version)])} "$@" ${shellWords(config)}`,
+  );
+  const home = join(rig.root, "login");
+  const tokens = { ...makeTokens("stale", 1), account_id: "dummy" };
+  const login = { auth_mode: "chatgpt", tokens, last_refresh: "2020-01-01T00:00:00Z" };
+  rig.write(`${home}/auth.json`, JSON.stringify(login), 0o600);
+  rig.write(`${home}/AGENTS.md`, "AMBIENT");
+  rig.write(`${home}/sessions/kept.jsonl`, "");
+  Object.assign(rig.env, {
+    ...{ PROSE_AUTH_PROFILE: undefined, PROSE_PROVIDER_URL: undefined, OPENAI_API_KEY: undefined },
+    ...{ CODEX_HOME: home, CODEX_SQLITE_HOME: home },
+  });
+  return {
+    rig,
+    // 0.177 takes its lock beside the real file, where the user's other sessions look for it.
+    listHome: () =>
+      readdirSync(home, { recursive: true })
+        .filter((name) => name !== "auth.json.lock")
+        .sort(),
+    readTokens: () => JSON.parse(rig.read(`${home}/auth.json`)).tokens,
+    [Symbol.dispose]() {
+      accounts.stop(true);
+      rig[Symbol.dispose]();
+    },
+  };
+}
+
+describe.each(CODEX_VERSIONS)("Codex %s, on its default model,", (version) => {
+  test.each([
+    ["forked", {}, true],
+    ["fresh", { fork_turns: "none" }, false],
+  ])("gives a %s subagent the kernel, its library and its limits", async (_name, how, forked) => {
+    const write = { shell: "touch .agents/prose/touched ../library/touched" };
+    using rig = codexRig(delegate([write, addFiles(".agents/prose/patched")], how), version);
+    rig.write("../library/SKILL.md", KERNEL);
+    const { result } = await rig.run([...WRITABLE, "--kernel", "../library"]);
+
+    expect(result).toMatchObject({ runnerExitCode: 0, output: done, denials: [] });
+    const requests = rig.model.requests.filter(isSubagent);
+    expect(requests).toHaveLength(3);
+    for (const { developer, user } of requests) {
+      const kernels = developer.filter((text) => text.startsWith(KERNEL));
+      expect(kernels).toEqual([expect.stringContaining(`: ${rig.root}/library\n`)]);
+      expect(user.some((text) => text.includes("task.md"))).toBe(forked);
+    }
+    const written = readdirSync(join(rig.workspace, ".agents/prose")).sort();
+    expect([written, rig.exists("../library/touched")]).toEqual([["patched", "touched"], false]);
+    expect(rig.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  test("delegates on a login, whose home gains only the refreshed token", async () => {
+    using login = logIn(delegate([]), version);
+    const { rig } = login;
+    const { result } = await rig.run(WRITABLE);
+
+    expect(result).toMatchObject({ runnerExitCode: 0, output: done, warnings: [] });
+    const request = rig.model.requests.find(isSubagent);
+    expect(request.developer).toContain(KERNEL);
+    expect(request.credentials).toEqual([FRESH.access_token]);
+    expect(request.raw).not.toContain("AMBIENT");
+    expect(login.readTokens()).toMatchObject(FRESH);
+    expect([login.listHome(), rig.leftovers()]).toEqual([USER_FILES, NOTHING_LEFT]);
+  });
+
+  test("leaves no history on a login after SIGKILL", async () => {
+    using login = logIn(inOrder({ text: "Thinking", stall: true }), version);
+    const { rig } = login;
+    const child = rig.spawn(["run", "task.md"]);
+    await until(() => rig.model.requests.length > 0);
+    child.kill("SIGKILL");
+    await until(() => Bun.deepEquals(rig.leftovers(), NOTHING_LEFT));
+    expect(login.listHome()).toEqual(USER_FILES);
+    expect(login.readTokens()).toMatchObject(FRESH);
+  });
+});

@@ -1,0 +1,148 @@
+// The same cases over every adapter, on the compiled binary and the real harness where npm has it.
+import { describe, expect, test } from "bun:test";
+import { eventLineSchema } from "../../src/contract/events.ts";
+import { shared } from "../../src/contract/settings.ts";
+import type { Harness } from "../../src/harness/harness.ts";
+import type { Script } from "../../src/rehearsal/script.ts";
+import { inOrder, REPLY_TOKENS } from "../../src/rehearsal/script.ts";
+import type { Scratch } from "../support/scratch.ts";
+import { KERNEL, NOTHING_LEFT, until } from "../support/scratch.ts";
+import { KEY, Subject } from "./subject.ts";
+
+const LONG_COMMAND = inOrder({ shell: "touch started; sleep 300" }, { text: "Too late." });
+const NEVER_DONE = inOrder({ shell: "sleep 0.2" });
+/** Left to themselves, harnesses retry a 429 for minutes. */
+const NO_WAIT = { "x-should-retry": "false", "retry-after": "0" };
+
+function defineCases(harness: Harness, rehearse: (script: Script) => Subject) {
+  test("a run with two commands gives the same events and result", async () => {
+    using subject = rehearse(
+      inOrder(
+        { text: "First this.", shell: "env > out.txt; nohup sleep 300 > /dev/null 2>&1 &" },
+        { shell: "exit 3" },
+        { text: 'Done: "é 漢 🙂"' },
+      ),
+    );
+    subject.box.env.UNRELATED = "not-for-the-harness";
+    const { exitCode, lines, result } = await subject.run("--expect", "out.txt::PATH=");
+
+    const events = lines.map((line) => eventLineSchema.parse(line).payload);
+    const story = events.filter(({ kind }) => kind !== "usage.observed" && kind !== "diagnostic");
+    const [first, second] = story.filter(({ kind }) => kind === "tool.started");
+    expect(story).toMatchObject([
+      { kind: "runner.started" },
+      { kind: "harness.started", harness: harness.id },
+      { kind: "assistant.message", text: "First this." },
+      { kind: "tool.started", summary: expect.stringContaining("out.txt") },
+      { kind: "tool.completed", toolCallId: first.toolCallId, failed: false },
+      { kind: "tool.started" },
+      { kind: "tool.completed", toolCallId: second.toolCallId, failed: true },
+      { kind: "assistant.message" },
+      { kind: "harness.completed", terminalEventObserved: true, exitCode: 0 },
+      { kind: "runner.completed" },
+    ]);
+    expect(result).toMatchObject({
+      output: { text: 'Done: "é 漢 🙂"' },
+      tools: { calls: 2, failed: 1 },
+      usage: { inputTokens: 3 * REPLY_TOKENS.input, outputTokens: 3 * REPLY_TOKENS.output },
+      expectations: [{ met: true }],
+      cleanup: { verified: process.platform === "linux" },
+    });
+    expect(exitCode).toBe(0);
+    expect(subject.box.read("out.txt")).not.toContain("not-for-the-harness");
+    expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+
+    for (const request of subject.model.requests) {
+      const role = harness.placement === "developer" ? request.developer : request.system;
+      expect(role.join("\n")).toContain(harness.respacesKernel ? KERNEL.trimEnd() : KERNEL);
+      expect(request.user.join("\n")).toContain('{"argv":["prose","run","task.md"],');
+      expect(request.credentials).toEqual([KEY]);
+    }
+  });
+
+  test("a missing key stops the run before it starts", async () => {
+    using subject = rehearse(inOrder({ text: "Hello." }));
+    delete subject.box.env[subject.keyVariable];
+    const { exitCode, lines, error } = await subject.run();
+    expect([exitCode, error.code, lines.length]).toEqual([10, "HARNESS_NEEDS_AUTH", 1]);
+  });
+
+  test.each([
+    [401, "HARNESS_NEEDS_AUTH", 10],
+    [429, "HARNESS_RATE_LIMITED", 10],
+    [400, "HARNESS_FAILED", 22],
+  ])("HTTP %d is %s, and the key is in no output", async (status, code, exit) => {
+    using subject = rehearse(inOrder({ status, text: `Refused ${KEY}.`, headers: NO_WAIT }));
+    const { exitCode, error, stdout, stderr } = await subject.run();
+    expect([exitCode, error.code]).toEqual([exit, code]);
+    expect(error.details.reason).toMatch(new RegExp(`${status}|Refused`));
+    expect(stdout + stderr).not.toContain(KEY);
+    expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  test("an empty reply is no success", async () => {
+    using subject = rehearse(inOrder({ text: "" }));
+    const { exitCode, error } = await subject.run();
+    expect([exitCode, error.code]).toEqual([22, "HARNESS_FAILED"]);
+  });
+
+  test("a model that goes silent ends in IDLE_TIMEOUT", async () => {
+    using subject = rehearse(inOrder({ text: "Let me", stall: true }));
+    const { exitCode, error } = await subject.run("--idle-timeout", "700ms");
+    expect([exitCode, error.code]).toEqual([21, "IDLE_TIMEOUT"]);
+    expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  test("--max-tool-calls stops an agent that never ends", async () => {
+    using subject = rehearse(NEVER_DONE);
+    const { exitCode, error } = await subject.run("--max-tool-calls", "1");
+    expect([exitCode, error.details.cap]).toEqual([27, "--max-tool-calls"]);
+    expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  const counts = harness.settings.includes(shared.maxTokens);
+  test(`--max-tokens ${counts ? "stops it too" : "is refused"}`, async () => {
+    using subject = rehearse(NEVER_DONE);
+    const { error } = await subject.run("--max-tokens", String(REPLY_TOKENS.input * 1.5));
+    expect(error.code).toBe(counts ? "BUDGET_EXCEEDED" : "CONFIG_INVALID");
+  });
+
+  test("SIGINT during a command cancels the run, and leaves nothing", async () => {
+    using subject = rehearse(LONG_COMMAND);
+    const { child, ended } = subject.start();
+    await until(() => subject.box.exists("started"));
+    child.kill("SIGINT");
+    const { exitCode, result } = await ended;
+    expect([exitCode, result.terminal.classification]).toEqual([24, "cancelled"]);
+    expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  test("SIGKILL to prose during a command leaves nothing either", async () => {
+    using subject = rehearse(LONG_COMMAND);
+    const { child } = subject.start();
+    await until(() => subject.box.exists("started"));
+    expect(subject.box.leftovers()).not.toEqual(NOTHING_LEFT);
+    child.kill("SIGKILL");
+    await until(() => Bun.deepEquals(subject.box.leftovers(), NOTHING_LEFT));
+  });
+
+  test("it passes `cli harness qualify`", async () => {
+    using subject = rehearse(inOrder());
+    const { json } = await subject.box.prose(["cli", "harness", "qualify", harness.id, "--json"]);
+    expect(json.checks.filter(({ passed }) => !passed)).toEqual([]);
+    expect(json.qualified).toBe(true);
+    expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  test("--timeout ends a run that is still at work", async () => {
+    using subject = rehearse(LONG_COMMAND);
+    const { exitCode, result } = await subject.run("--timeout", "5s");
+    expect([exitCode, result.error.code]).toEqual([21, "RUN_TIMEOUT"]);
+    expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+}
+
+/** `install` gives a scratch machine that has the harness. */
+export function describeConformance(harness: Harness, install: () => Scratch, name = harness.id) {
+  describe(name, () => defineCases(harness, (script) => new Subject(harness, install(), script)));
+}

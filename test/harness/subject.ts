@@ -1,0 +1,56 @@
+// Any harness in a scratch machine, pointed at a scripted model as `qualify` would point it.
+import { settingsTable } from "../../src/cli/settings-table.ts";
+import { listRows } from "../../src/contract/setting.ts";
+import type { Harness } from "../../src/harness/harness.ts";
+import { rehearsalProfile } from "../../src/rehearsal/qualify/stage.ts";
+import type { Script } from "../../src/rehearsal/script.ts";
+import { type ScriptedModel, startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
+import type { Scratch } from "../support/scratch.ts";
+
+export const KEY = "dummy-key-0123456789";
+
+function flagsOf(settings: object) {
+  return Object.entries(settings).flatMap(([key, values]) => {
+    const { flag } = listRows(settingsTable).find((row) => row.key === key);
+    return [values].flat().flatMap((value) => [`--${flag}`, value]);
+  });
+}
+
+export class Subject {
+  readonly box: Scratch;
+  readonly model: ScriptedModel;
+  readonly keyVariable: string;
+  readonly #flags: string[];
+
+  constructor(harness: Harness, box: Scratch, script: Script) {
+    const profile = rehearsalProfile(harness);
+    this.box = box;
+    this.model = startScriptedModel(script);
+    this.keyVariable = profile.needs[0][0];
+    this.box.env[this.keyVariable] = KEY;
+    this.#flags = flagsOf({
+      harness: harness.id,
+      auth_profile: profile.id,
+      provider_url: this.model.url,
+      kernel: this.box.kernel,
+      output: "jsonl",
+      ...harness.rehearsal,
+    });
+  }
+
+  /** `ended` also has the `result` and `error` of the last event. */
+  start(...flags: string[]) {
+    const { child, finished } = this.box.start([...this.#flags, ...flags, "run", "task.md"]);
+    const ended = finished.then((done) => Object.assign(done, done.lines.at(-1)?.payload));
+    return { child, ended };
+  }
+
+  run(...flags: string[]) {
+    return this.start(...flags).ended;
+  }
+
+  [Symbol.dispose]() {
+    this.model[Symbol.dispose]();
+    this.box[Symbol.dispose]();
+  }
+}
