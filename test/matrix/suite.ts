@@ -1,4 +1,4 @@
-// A scratch machine with an instant fake Claude, for suites of many attempts and for staged faults.
+// A scratch machine with an instant fake Claude, for many attempts and for staged faults.
 import { join } from "node:path";
 import { type RunOptions, Scratch } from "../support/scratch.ts";
 

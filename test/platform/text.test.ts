@@ -1,0 +1,49 @@
+import { expect, test } from "bun:test";
+import { canonicalJson } from "../../src/platform/canonical-json.ts";
+import { clipped } from "../../src/platform/clipped.ts";
+import { didYouMean } from "../../src/platform/did-you-mean.ts";
+import { Redactor } from "../../src/platform/redaction.ts";
+import { shellWords } from "../../src/platform/shell-words.ts";
+
+test.each([
+  [{ b: 1, a: [{ d: null, c: "é" }] }, '{"a":[{"c":"é","d":null}],"b":1}'],
+  [{ 2: 0, 10: 0 }, '{"10":0,"2":0}'],
+  [{ b: undefined, a: [undefined] }, '{"a":[null]}'],
+])("canonical JSON of %j is %s", (value, text) => {
+  expect(canonicalJson(value)).toBe(text);
+});
+
+test.each([
+  ["abc", "abc"],
+  ["abcd", "abc…"],
+  ["ab🙂", "ab\ufffd…"],
+])("%s clipped to 3 is %s", (text, expected) => {
+  expect(clipped(text, 3)).toBe(expected);
+});
+
+test.each([
+  ["modle", "Did you mean --model? "],
+  ["timeou", "Did you mean --timeout? "],
+  ["idle", "Did you mean --idle-timeout? "],
+  ["banana", ""],
+])("the hint for %s is %j", (typed, hint) => {
+  expect(didYouMean(typed, ["idle-timeout", "timeout", "model"], "--")).toBe(hint);
+});
+
+test.each([
+  [["--a=b", "./c.md"], "--a=b ./c.md"],
+  [["", "a b", "$HOME", "*", "~"], "'' 'a b' '$HOME' '*' '~'"],
+  [["it's"], "'it'\\''s'"],
+])("%j is typed as %s", (words, line) => {
+  expect(shellWords(words)).toBe(line);
+});
+
+test.each([
+  ["every time", ["secret"], "secret, secret", "[REDACTED], [REDACTED]"],
+  ["whole, when it holds another", ["secret", "secret-2"], "secret-2", "[REDACTED]"],
+  ["in its JSON spelling", ['a"b\\c'], 'a\\"b\\\\c', "[REDACTED]"],
+  ["without its padding", [" secret\n"], "(secret)", "([REDACTED])"],
+  ["unless it is a short placeholder", ["x", ""], "text", "text"],
+])("a secret is hidden %s", (_, secrets, text, expected) => {
+  expect(new Redactor(secrets).value({ deep: [text, 1] })).toEqual({ deep: [expected, 1] });
+});
