@@ -6,7 +6,7 @@ import { ROOT, script } from "./script.ts";
 
 const USAGE = `Usage: bun run docs
 
-Generates docs/options.md, docs/errors.md and docs/schemas/ from the code.`;
+Generates the options, errors, warnings, harness tables and schemas in docs/ from the code.`;
 
 await script(USAGE, async () => {
   parseArgs({ options: {} });

@@ -2,8 +2,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { renderErrorsPage } from "./errors-page.ts";
+import { renderHarnessesPage } from "./harness-tables.ts";
 import { renderJsonSchemas } from "./json-schemas.ts";
 import { renderOptionsPage } from "./options-page.ts";
+import { renderWarningsPage } from "./warnings-page.ts";
 
 /** Texts, by their path in docs/. */
 export type Generated = ReadonlyMap<string, string>;
@@ -12,6 +14,8 @@ export async function generate(): Promise<Generated> {
   return new Map([
     ["options.md", await renderOptionsPage()],
     ["errors.md", renderErrorsPage()],
+    ["warnings.md", renderWarningsPage()],
+    ["harnesses.md", renderHarnessesPage()],
     ...renderJsonSchemas().map(([name, text]) => [`schemas/${name}`, text] as const),
   ]);
 }

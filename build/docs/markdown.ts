@@ -28,13 +28,17 @@ export function fenced(language: string, lines: readonly string[]): string {
   return [`\`\`\`${language}`, ...lines, "```"].join("\n");
 }
 
-/** A whole page. Biome lays it out, so that `biome check` can have no other opinion. */
-export function page(title: string, blocks: readonly string[]): string {
+/** Biome lays it out, so that `biome check` can have no other opinion. */
+export function formatMarkdown(text: string): string {
   const biome = join(ROOT, "node_modules/.bin/biome");
   const { success, stdout, stderr } = Bun.spawnSync(
     [biome, "format", "--stdin-file-path=docs/page.md"],
-    { cwd: ROOT, stdin: Buffer.from([`# ${title}`, NOTICE, ...blocks].join("\n\n")) },
+    { cwd: ROOT, stdin: Buffer.from(text) },
   );
-  if (!success) throw new Error(`Biome could not format the page "${title}": ${stderr}`);
+  if (!success) throw new Error(`Biome could not format a page: ${stderr}`);
   return stdout.toString();
+}
+
+export function page(title: string, blocks: readonly string[]): string {
+  return formatMarkdown([`# ${title}`, NOTICE, ...blocks].join("\n\n"));
 }

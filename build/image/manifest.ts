@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { RunnerError } from "../../src/contract/errors.ts";
 import { IMAGE_FORMAT } from "../../src/kernel/markdown-kernel.ts";
-import { parseJson } from "../../src/platform/canonical-json.ts";
+import { parseJson } from "../../src/platform/parse-json.ts";
 
 export const MANIFEST_PATH = "manifest.json";
 export const MAX_MANIFEST_BYTES = 1024 * 1024;

@@ -1,6 +1,6 @@
 // Makes an image of one Markdown kernel.
 import { join } from "node:path";
-import { kernelText } from "../../src/kernel/markdown-kernel.ts";
+import { decodeKernel } from "../../src/kernel/markdown-kernel.ts";
 import { InputError, readFileUpTo } from "../../src/platform/bounded-input.ts";
 import { sha256 } from "../../src/platform/digest.ts";
 import { prettyJson, ROOT } from "../script.ts";
@@ -50,7 +50,7 @@ export interface PackOptions {
 
 function readKernel(path: string): string {
   try {
-    return kernelText(readFileUpTo(path, MAX_FILE_BYTES));
+    return decodeKernel(readFileUpTo(path, MAX_FILE_BYTES));
   } catch (error) {
     throw error instanceof InputError ? new Error(`${path} ${error.message}.`) : error;
   }

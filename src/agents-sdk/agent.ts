@@ -4,9 +4,9 @@ import * as z from "zod";
 import { messageOf } from "../contract/errors.ts";
 import type { Job } from "./job.ts";
 import { MeteredModel } from "./metered-model.ts";
+import type { RecordWriter } from "./record-writer.ts";
 import { planRetries } from "./retries.ts";
 import { MAX_STREAM_BYTES, type Shell } from "./shell.ts";
-import type { Transcript } from "./transcript.ts";
 
 const PREAMBLE = "You are an agent that works unattended. Use your tools to carry out the task.";
 
@@ -19,15 +19,15 @@ function errorFunction(_context: unknown, error: unknown): string {
 export function runAgent(
   job: Job,
   shell: Shell,
-  transcript: Transcript,
+  writer: RecordWriter,
   stop: AbortController,
 ): Promise<string> {
-  const model = new MeteredModel(job, transcript);
+  const model = new MeteredModel(job, writer);
   const instructions = `${PREAMBLE}\n\n${job.instructions}`;
   const modelSettings = {
     maxTokens: job.limits.maxOutputTokens,
     parallelToolCalls: false,
-    retry: planRetries(job, transcript),
+    retry: planRetries(job, writer),
     providerData: { service_tier: "default" },
   };
   const runner = new Runner({

@@ -81,7 +81,7 @@ function parse(args: string[]): Values {
   }
 }
 
-function fileOf(values: Values, name: Name): string | undefined {
+function readFileOption(values: Values, name: Name): string | undefined {
   const path = values[name];
   try {
     return path === undefined ? undefined : decodeText(readFileUpTo(path, MAX_FILE_BYTES));
@@ -90,35 +90,35 @@ function fileOf(values: Values, name: Name): string | undefined {
   }
 }
 
-function secondsOf(values: Values, name: Name): number | undefined {
+function readSeconds(values: Values, name: Name): number | undefined {
   if (values[name] === undefined) return undefined;
   const seconds = Number(values[name]);
   if (seconds > 0 && seconds <= LONGEST_SECONDS) return seconds;
   throw badInput(`--${name} must be a number of seconds above 0, and at most ${LONGEST_SECONDS}`);
 }
 
-function limitsOf(values: Values): AgentsSdkLimits {
+function readLimits(values: Values): AgentsSdkLimits {
   const turns = values["max-turns"];
   const maxTurns = count.schema().safeParse(turns).data;
   if (turns !== undefined && !maxTurns) throw badInput(`--max-turns must be ${count.expected}`);
   return agentsSdkLimits({
     maxTurns,
-    timeoutSeconds: secondsOf(values, "timeout"),
-    toolTimeoutSeconds: secondsOf(values, "tool-timeout"),
+    timeoutSeconds: readSeconds(values, "timeout"),
+    toolTimeoutSeconds: readSeconds(values, "tool-timeout"),
   });
 }
 
-function promptOf(values: Values): string {
+function readPrompt(values: Values): string {
   if (values.prompt !== undefined && values["prompt-file"] !== undefined) {
     throw badInput("Give --prompt or --prompt-file, not both");
   }
-  const prompt = values.prompt ?? fileOf(values, "prompt-file");
+  const prompt = values.prompt ?? readFileOption(values, "prompt-file");
   if (prompt?.trim()) return prompt;
   throw badInput("There is no task: give --prompt or --prompt-file");
 }
 
-function keyOf(values: Values, env: Environment): string {
-  const file = fileOf(values, "env-file");
+function readKey(values: Values, env: Environment): string {
+  const file = readFileOption(values, "env-file");
   const key = (file === undefined ? env : parseEnv(file)).OPENAI_API_KEY?.trim();
   if (key && FITS_A_HEADER.test(key)) return key;
   const fault = key ? "has a line break or a character outside ASCII" : "is not set";
@@ -132,20 +132,20 @@ export function readJob(args: string[], env: Environment): Job {
   const values = parse(args);
   const cwd = realDirectory(values.cwd ?? ".");
   if (!cwd) throw badInput(`--cwd names ${values.cwd}, which is not a directory`);
-  const limits = limitsOf(values);
+  const limits = readLimits(values);
   const runnerSeconds = Number(env[RUNNER_TIMEOUT_VARIABLE]) || undefined;
   const flagPrefix = runnerSeconds ? "--native-" : "--";
   return {
     cwd,
     model: values.model ?? DEFAULT_MODEL,
-    instructions: fileOf(values, "instructions") ?? "",
-    prompt: promptOf(values),
+    instructions: readFileOption(values, "instructions") ?? "",
+    prompt: readPrompt(values),
     limits,
     flagPrefix,
     deadline:
       runnerSeconds && runnerSeconds < limits.timeoutSeconds
         ? { seconds: runnerSeconds, flag: "--timeout" }
         : { seconds: limits.timeoutSeconds, flag: `${flagPrefix}timeout` },
-    apiKey: keyOf(values, env),
+    apiKey: readKey(values, env),
   };
 }

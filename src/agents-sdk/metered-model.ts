@@ -2,9 +2,9 @@ import { type ModelRequest, type ModelResponse, OpenAIResponsesModel } from "@op
 import OpenAI from "openai";
 import { Failure } from "./failure.ts";
 import type { Job } from "./job.ts";
+import type { RecordWriter } from "./record-writer.ts";
 import { explainFailure } from "./request-failure.ts";
 import { ToolRecords } from "./tool-records.ts";
-import type { Transcript } from "./transcript.ts";
 import { fetchWholeReply } from "./whole-reply.ts";
 
 /** The one model of a run. Delegates share it, and with it the budget of turns. */
@@ -15,7 +15,7 @@ export class MeteredModel extends OpenAIResponsesModel {
 
   constructor(
     private readonly job: Job,
-    private readonly transcript: Transcript,
+    private readonly writer: RecordWriter,
   ) {
     // The run's own deadline is the only one: the client's would be 10 minutes, and Bun's 5.
     const timeout = Math.ceil(2000 * job.limits.timeoutSeconds);
@@ -25,18 +25,18 @@ export class MeteredModel extends OpenAIResponsesModel {
       new OpenAI({ apiKey, maxRetries: 0, timeout, fetch: fetchWholeReply, fetchOptions }),
       model,
     );
-    this.#tools = new ToolRecords(transcript);
+    this.#tools = new ToolRecords(writer);
   }
 
   override async getResponse(request: ModelRequest): Promise<ModelResponse> {
     if (!this.#isRetry) this.#tools.reportResults(request.input);
     const { limits, flagPrefix } = this.job;
-    if (this.transcript.usage.requests >= limits.maxTurns) {
+    if (this.writer.usage.requests >= limits.maxTurns) {
       const words = `The agent was not done after ${limits.maxTurns} turns; ${flagPrefix}max-turns raises that limit.`;
       throw new Failure("MaxTurnsExceeded", words);
     }
     const response = await this.#send(request);
-    this.transcript.countResponse(response.usage, response.providerData?.model);
+    this.writer.countResponse(response.usage, response.providerData?.model);
     // The SDK would send the same request again, and pay for it, until the turns ran out.
     if (response.output.length === 0)
       throw new Failure("ExecutionError", "The model's reply was empty.");
@@ -45,10 +45,10 @@ export class MeteredModel extends OpenAIResponsesModel {
   }
 
   async #send(request: ModelRequest): Promise<ModelResponse> {
-    const isFirst = !this.#isRetry && this.transcript.usage.requests === 0;
+    const isFirst = !this.#isRetry && this.writer.usage.requests === 0;
     const sentAt = performance.now();
     this.#isRetry = false;
-    this.transcript.countTry();
+    this.writer.countTry();
     try {
       return await super.getResponse(request);
     } catch (error) {

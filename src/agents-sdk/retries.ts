@@ -3,8 +3,8 @@
 import type { ModelRetrySettings, RetryDecision, RetryPolicyContext } from "@openai/agents";
 import { Failure } from "./failure.ts";
 import type { Job } from "./job.ts";
+import type { RecordWriter } from "./record-writer.ts";
 import { TransientFailure } from "./request-failure.ts";
-import type { Transcript } from "./transcript.ts";
 
 /** Of one request. */
 const MAX_RETRIES = 5;
@@ -17,7 +17,7 @@ function chooseBackoffMs(attempt: number): number {
   return Math.round(FIRST_BACKOFF_MS * 2 ** (attempt - 1) * (1 - Math.random() / 4));
 }
 
-export function planRetries({ deadline }: Job, transcript: Transcript): ModelRetrySettings {
+export function planRetries({ deadline }: Job, writer: RecordWriter): ModelRetrySettings {
   function policy({ error, attempt, normalized }: RetryPolicyContext): RetryDecision {
     if (!(error instanceof TransientFailure)) return false;
     const { type, message, fields, tookMs } = error;
@@ -29,7 +29,7 @@ export function planRetries({ deadline }: Job, transcript: Transcript): ModelRet
       throw new Failure(type, `${message} (${why})`, fields);
     }
     const { http_status } = fields;
-    transcript.write("retry", { attempt, delay_seconds, message, http_status });
+    writer.write("retry", { attempt, delay_seconds, message, http_status });
     return { retry: true, delayMs };
   }
   return { maxRetries: MAX_RETRIES, policy };

@@ -5,8 +5,8 @@ import { unlessAborted } from "../platform/timers.ts";
 import { runAgent } from "./agent.ts";
 import { Failure } from "./failure.ts";
 import { type Job, readJob } from "./job.ts";
+import { RecordWriter } from "./record-writer.ts";
 import { Shell } from "./shell.ts";
-import { Transcript } from "./transcript.ts";
 
 function stopOnDeadlineOrSignal({ limits: { timeoutSeconds }, flagPrefix }: Job): AbortController {
   const stop = new AbortController();
@@ -21,29 +21,29 @@ function stopOnDeadlineOrSignal({ limits: { timeoutSeconds }, flagPrefix }: Job)
   return stop;
 }
 
-async function answer(job: Job, env: Environment, transcript: Transcript): Promise<string> {
+async function answer(job: Job, env: Environment, writer: RecordWriter): Promise<string> {
   const { model, cwd, limits, apiKey } = job;
   const stop = stopOnDeadlineOrSignal(job);
-  transcript.begin(model, apiKey);
-  transcript.write("start", { model, cwd, limits, permissions: { shell: "unsandboxed" } });
+  writer.begin(model, apiKey);
+  writer.write("start", { model, cwd, limits, permissions: { shell: "unsandboxed" } });
   await using shell = new Shell(job, env);
-  const output = await unlessAborted(stop.signal, runAgent(job, shell, transcript, stop));
+  const output = await unlessAborted(stop.signal, runAgent(job, shell, writer, stop));
   stop.signal.throwIfAborted();
   return output ?? "";
 }
 
 export async function serve(argv: string[], env: Environment): Promise<number> {
-  const transcript = new Transcript();
+  const writer = new RecordWriter();
   let job: Job | undefined;
   try {
     job = readJob(argv, env);
-    const output = await answer(job, env, transcript);
-    await transcript.end("final", { output, usage: transcript.usage });
+    const output = await answer(job, env, writer);
+    await writer.end("final", { output, usage: writer.usage });
     return 0;
   } catch (error) {
     const { type, message, fields } =
       error instanceof Failure ? error : new Failure("ExecutionError", messageOf(error));
-    await transcript.end("error", { error_type: type, message, ...fields, limits: job?.limits });
+    await writer.end("error", { error_type: type, message, ...fields, limits: job?.limits });
     return 1;
   }
 }

@@ -2,14 +2,14 @@
 // (an unknown tool, bad arguments) give the same pair of records as those that run.
 import type { AgentOutputItem, ModelRequest } from "@openai/agents";
 import * as z from "zod/mini";
-import { parseJson } from "../platform/canonical-json.ts";
-import type { Transcript } from "./transcript.ts";
+import { parseJson } from "../platform/parse-json.ts";
+import type { RecordWriter } from "./record-writer.ts";
 
 const toolInput = z.partial(z.object({ command: z.string(), task: z.string() }));
 const toolOutput = z.union([z.string(), z.object({ text: z.string() })]);
 const ownResult = z.record(z.string(), z.unknown());
 
-function textIn(items: readonly AgentOutputItem[]): string {
+function joinText(items: readonly AgentOutputItem[]): string {
   return items
     .flatMap((item) => (item.type === "message" && item.role === "assistant" ? item.content : []))
     .map((part) => (part.type === "output_text" ? part.text : ""))
@@ -17,7 +17,7 @@ function textIn(items: readonly AgentOutputItem[]): string {
 }
 
 /** Our tools answer with a JSON object. Anything else is the SDK's complaint. */
-function resultOf(output: unknown): object {
+function parseToolResult(output: unknown): object {
   const given = toolOutput.safeParse(output).data ?? "";
   const text = typeof given === "string" ? given : given.text;
   return ownResult.safeParse(parseJson(text)).data ?? { error: text };
@@ -28,7 +28,7 @@ export class ToolRecords {
   readonly #open: { call_id: string }[] = [];
   #children = 0;
 
-  constructor(private readonly transcript: Transcript) {}
+  constructor(private readonly writer: RecordWriter) {}
 
   reportCalls(output: readonly AgentOutputItem[]): void {
     const calls = output.filter((item) => item.type === "function_call");
@@ -37,8 +37,8 @@ export class ToolRecords {
       const child_id = input?.task === undefined ? undefined : `child-${++this.#children}`;
       const fields = { name: call.name, call_id: call.callId, ...input, child_id };
       this.#open.push(fields);
-      const text = (index === 0 && textIn(output)) || undefined;
-      this.transcript.write("tool_call", { ...fields, text });
+      const text = (index === 0 && joinText(output)) || undefined;
+      this.writer.write("tool_call", { ...fields, text });
     }
   }
 
@@ -50,7 +50,7 @@ export class ToolRecords {
       const index = this.#open.findLastIndex(({ call_id }) => call_id === item.callId);
       const [fields] = index < 0 ? [] : this.#open.splice(index, 1);
       if (fields)
-        this.transcript.write("tool_result", { ...fields, result: resultOf(item.output) });
+        this.writer.write("tool_result", { ...fields, result: parseToolResult(item.output) });
     }
   }
 }

@@ -1,5 +1,5 @@
 // Tells a reply that was cut from one that is whole but wrong. The client reports both alike.
-import { parseJson } from "../platform/canonical-json.ts";
+import { parseJson } from "../platform/parse-json.ts";
 
 export class CutReply extends Error {}
 

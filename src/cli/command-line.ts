@@ -70,7 +70,7 @@ function parseModelCommand(
     late.filter((one) => !adopted.includes(one)).map(({ name }) => `--${name}`),
   );
   const message = `${[...forwarded].join(", ")} after the command goes to the model; runner options come before it.`;
-  const warnings = forwarded.size > 0 ? [{ code: "OPTION_FORWARDED", message }] : [];
+  const warnings: Warning[] = forwarded.size > 0 ? [{ code: "OPTION_FORWARDED", message }] : [];
   return { options: [...options, ...ours], words: rest, target: "model", warnings };
 }
 

@@ -3,9 +3,9 @@ import { problem, toProblem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { type Environment, VERSION_LINE } from "../contract/runner.ts";
 import { printLines, printProblem } from "../output/print.ts";
-import { runReporter } from "../output/run-reporter.ts";
+import { createRunReporter } from "../output/run-reporter.ts";
 import { stderr, stdout } from "../output/sink.ts";
-import { EventLog } from "../run/event-log.ts";
+import { EventLog } from "../run/record/event-log.ts";
 import { parseCommandLine } from "./command-line.ts";
 import { Context } from "./context.ts";
 import { listenForInterrupts } from "./interrupts.ts";
@@ -13,7 +13,7 @@ import { readRequestedMode } from "./output-mode.ts";
 
 async function route(context: Context): Promise<number> {
   if (OPENPROSE_TEST_SEAMS && context.argv[0] === "--mock-harness") {
-    printLines([(await import("../harness/mock/program.ts")).mockOutput(context.argv.slice(1))]);
+    printLines([(await import("../harness/mock/program.ts")).answerAsMock(context.argv.slice(1))]);
     return 0;
   }
   const line = parseCommandLine(context.argv);
@@ -32,7 +32,7 @@ async function route(context: Context): Promise<number> {
 
 function report(error: Problem, context: Context): number {
   if (context.mode !== "jsonl") context.fail(error);
-  else new EventLog(runReporter(context.mode, {})).end({ kind: "runner.failed", error });
+  else new EventLog(createRunReporter(context.mode, {})).end({ kind: "runner.failed", error });
   return error.exitCode;
 }
 

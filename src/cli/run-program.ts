@@ -3,9 +3,9 @@ import type { Configuration } from "../config/load-configuration.ts";
 import { toProblem } from "../contract/errors.ts";
 import { general } from "../contract/settings.ts";
 import { printJson, printProblem } from "../output/print.ts";
-import { runReporter } from "../output/run-reporter.ts";
+import { createRunReporter } from "../output/run-reporter.ts";
+import { executeRun, isResult, toExitCode } from "../run/execute.ts";
 import type { RunRequest } from "../run/request.ts";
-import { exitCodeOf, isResult, run } from "../run/run.ts";
 import type { CommandLine } from "./command-line.ts";
 import type { Context } from "./context.ts";
 import { toFlags } from "./options.ts";
@@ -16,14 +16,14 @@ async function dryRun(
   configuration: Configuration,
   context: Context,
 ): Promise<number> {
-  const { checkRun, dryRunReport } = await import("../run/dry-run.ts");
+  const { checkRun, reportDryRun } = await import("../run/plan/dry-run.ts");
   const { describeDryRun } = await import("../output/reports.ts");
   const plan = await checkRun(request).catch(toProblem);
   if ("code" in plan) {
     context.fail(plan);
     return plan.exitCode;
   }
-  const report = dryRunReport(plan, configuration);
+  const report = reportDryRun(plan, configuration);
   context.print(report, describeDryRun(report));
   return plan.blocked?.exitCode ?? 0;
 }
@@ -46,14 +46,14 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
   };
   if (settings.get(general.dryRun)) return dryRun(request, configuration, context);
 
-  const reporter = runReporter(mode, {
+  const reporter = createRunReporter(mode, {
     progress: mode === "human" && (await import("node:tty")).isatty(2),
     verbose: settings.get(general.verbose),
     color: settings.get(general.color) && !env.NO_COLOR,
   });
-  const ending = await run(request, reporter);
+  const ending = await executeRun(request, reporter);
   const error = isResult(ending) ? ending.error : ending;
   if (mode === "json") printJson(ending);
   if (mode === "human" && error) printProblem(error);
-  return exitCodeOf(ending);
+  return toExitCode(ending);
 }

@@ -30,6 +30,10 @@ export function problem(code: ErrorCode, given: ErrorDetails = {}): Problem {
 export class RunnerError extends Error {
   readonly problem: Problem;
 
+  static from(problem: Problem): RunnerError {
+    return Object.assign(new RunnerError("INTERNAL_ERROR"), { problem, message: problem.message });
+  }
+
   constructor(code: ErrorCode, details: ErrorDetails = {}, options?: ErrorOptions) {
     super(details.reason ?? errorTable[code].message, options);
     this.problem = problem(code, details);

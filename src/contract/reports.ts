@@ -3,8 +3,8 @@ import * as z from "zod/mini";
 import {
   imageIdentitySchema,
   libraryIdentitySchema,
-  nativeBlocksSchema,
   problemSchema,
+  reportFieldsSchema,
   runnerSchema,
   warningSchema,
 } from "./result.ts";
@@ -41,7 +41,7 @@ export const dryRunSchema = z.object({
   warnings: z.array(warningSchema),
   readiness: z.enum(["ready", "blocked"]),
   blockingError: z.nullable(problemSchema),
-  ...nativeBlocksSchema.shape,
+  ...reportFieldsSchema.shape,
 });
 
 const sourcedValue = z.object({
@@ -117,7 +117,7 @@ export const doctorSchema = z.object({
   harnesses: z.array(harnessStatus),
   problems: z.array(problemSchema),
   warnings: z.array(warningSchema),
-  ...nativeBlocksSchema.shape,
+  ...reportFieldsSchema.shape,
 });
 
 export const kernelFetchSchema = z.object({

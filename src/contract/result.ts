@@ -1,5 +1,7 @@
 // The published shapes. A run imports only their types, so it never pays to build these schemas.
+
 import * as z from "zod/mini";
+import type { WarningCode } from "./warning-table.ts";
 
 const count = z.int().check(z.nonnegative());
 const digest = z.string().check(z.regex(/^[0-9a-f]{64}$/));
@@ -62,7 +64,7 @@ export const nativeConfigurationSchema = z.object({
 });
 
 /** Blocks that only some runs have, in results and dry runs alike. */
-export const nativeBlocksSchema = z.partial(
+export const reportFieldsSchema = z.partial(
   z.object({
     nativeConfiguration: nativeConfigurationSchema,
     nativeLimits: z.record(z.string(), z.number()),
@@ -148,14 +150,15 @@ export const resultSchema = z.object({
   diagnosticRefs: texts,
   runnerExitCode: z.int(),
   error: z.optional(problemSchema),
-  ...nativeBlocksSchema.shape,
+  ...reportFieldsSchema.shape,
 });
 
 export type Problem = z.infer<typeof problemSchema>;
 export type ImageIdentity = z.infer<typeof imageIdentitySchema>;
 export type LibraryIdentity = z.infer<typeof libraryIdentitySchema>;
 export type Usage = z.infer<typeof usageSchema>;
-export type Warning = z.infer<typeof warningSchema>;
+/** One that we raise. One that we read back may have the code of a later release. */
+export type Warning = z.infer<typeof warningSchema> & { code: WarningCode };
 export type ObservedSession = z.infer<typeof observedSessionSchema>;
-export type NativeBlocks = z.infer<typeof nativeBlocksSchema>;
+export type ReportFields = z.infer<typeof reportFieldsSchema>;
 export type RunResult = z.infer<typeof resultSchema>;

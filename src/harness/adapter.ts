@@ -2,36 +2,38 @@
 import type { EventOf } from "../contract/events.ts";
 import type { Library } from "../contract/kernel.ts";
 import type { AuthReadiness } from "../contract/reports.ts";
-import type { NativeBlocks, ObservedSession, Problem, Warning } from "../contract/result.ts";
+import type { ObservedSession, Problem, ReportFields, Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { Settings } from "../contract/setting.ts";
 import type { Guardian } from "../process/guardian.ts";
 import type { PrivateDirectory } from "../process/private-directory.ts";
 import type { Sweep } from "../process/tree.ts";
-import type { Admitted } from "./admission.ts";
-import type { Auth } from "./auth.ts";
+import type { Payer, Route } from "./auth/profile.ts";
+import type { Admitted } from "./install/installation.ts";
 
 /** Checks the settings and throws CONFIG_INVALID. It starts nothing and writes nothing. */
-export type Adapter = (choice: Choice) => Configured;
+export type Adapter = (config: AdapterInput) => ConfiguredAdapter;
 
-export interface Choice {
+export interface AdapterInput {
   settings: Settings;
   cwd: string;
-  auth: Auth;
-  /** The runner's own environment. The harness gets only a part of it. */
+  payer: Payer;
+  /** What the harness will inherit, less its route. */
   env: Environment;
 }
 
-export interface Configured {
+export interface ConfiguredAdapter {
   warnings: Warning[];
   /** Worth knowing, but not on every run: only the doctor says these. */
   advice?: Warning[];
   /** `admitted` is absent while no usable installation is known. */
-  blocks(admitted?: Admitted): NativeBlocks;
+  reportFields(admitted?: Admitted): ReportFields;
   /** Default: `ready` when a key is set, `unknown` for a login. */
   authReadiness?: AuthReadiness;
-  /** Also writes nothing, so that a dry run can make every check. */
-  plan(request: LaunchRequest): Launch;
+  /** Only the harness can say if the settings work, so a dry run gives it a turn with no input. */
+  needsHandshake?: boolean;
+  /** Plans one turn. It writes nothing, so that a dry run can make every check. */
+  planLaunch(request: LaunchRequest): Launch;
 }
 
 export interface LaunchRequest {
@@ -39,8 +41,11 @@ export interface LaunchRequest {
   instructions: string;
   /** The agent must be able to read it unasked, and gain nothing else by that. */
   library: Library | undefined;
-  /** Canonical JSON. */
-  task: string;
+  /** The user's message. Empty in a turn that only makes the handshake. */
+  input: string;
+  route: Route;
+  /** What is left of the run's --timeout. */
+  remainingMs: number;
   admitted: Admitted;
   directory: PrivateDirectory;
 }
@@ -51,13 +56,13 @@ export interface Launch {
   env: Record<string, string | undefined>;
   /** Made with mode 0700, in order, before the files. They go when the run ends. */
   directories: string[];
-  /** Content by absolute path, written with mode 0600. */
-  files: Record<string, string>;
+  /** Content by absolute path, written with mode 0600. Without a content, none is written. */
+  files: Record<string, string | undefined>;
   /** Directories that the harness may leave. Empty ones go if the runner dies or the session asks. */
   litter?: string[];
   /** Makes whatever else the harness needs, after the files and before it starts. */
   prepare?(guardian: Pick<Guardian, "expectLitter">): void;
-  session: Session;
+  createSession(): Session;
 }
 
 /** What a record means, in terms that are the same for every harness. */
@@ -68,15 +73,15 @@ export type HarnessEvent =
       | "tool.completed"
       | "permission.denied"
       | "usage.observed"
-      | "diagnostic"
     >
+  | (EventOf<"diagnostic"> & Warning)
   | { kind: "session.observed"; session: ObservedSession }
   /** Background work that must end before the run can. */
   | { kind: "tasks.pending"; count: number }
   /** More is coming, so an earlier terminal record was only interim. */
-  | { kind: "turn.started" }
+  | { kind: "agent.started" }
   /** A terminal record. The last one decides. `answer` defaults to the last message. */
-  | { kind: "turn.ended"; failure?: Problem; answer?: string }
+  | { kind: "agent.ended"; failure?: Problem; answer?: string }
   /** Stop now: nothing that follows can make this run a success. */
   | { kind: "run.failed"; failure: Problem };
 
@@ -102,17 +107,17 @@ export interface Session {
   /** After the harness exits and before the sweep: shut down services that it started. */
   settle?(): Promise<void>;
   /** After the sweep and the last record, while the private files still exist. */
-  finish?(ending: Ending): Promise<Finish> | Finish;
+  finish?(ending: TurnEnding): Promise<SessionEnd> | SessionEnd;
 }
 
-export interface Ending {
+export interface TurnEnding {
   /** The runner stopped the harness. */
   stopped: boolean;
   sweep: Sweep;
   guardian: Pick<Guardian, "keepDirectory" | "removeLitter">;
 }
 
-export interface Finish {
+export interface SessionEnd {
   events: HarnessEvent[];
   /** Something of the adapter's own is left. This outranks every other verdict. */
   cleanupFailure?: Problem;

@@ -1,15 +1,18 @@
 import { resolve } from "node:path";
 import type { Setting } from "../contract/setting.ts";
 import { realDirectory } from "../platform/real-directory.ts";
-import type { Choice } from "./adapter.ts";
+import type { AdapterInput } from "./adapter.ts";
 
 /** The real paths of the directories that a list setting grants, relative to the workspace. */
-export function extraDirectories(row: Setting<readonly string[]>, choice: Choice): string[] {
-  return choice.settings.get(row).map((given) => {
-    const path = resolve(choice.cwd, given);
+export function resolveDirectories(
+  row: Setting<readonly string[]>,
+  config: AdapterInput,
+): string[] {
+  return config.settings.get(row).map((named) => {
+    const path = resolve(config.cwd, named);
     const directory = realDirectory(path);
     if (directory) return directory;
-    throw choice.settings.reject(
+    throw config.settings.reject(
       row,
       `${path} is not a directory.`,
       "Create it, or remove it here.",

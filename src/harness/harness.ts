@@ -1,25 +1,13 @@
 // What the runner knows about a harness without loading its adapter.
+
 import type { Placement } from "../contract/kernel.ts";
 import type { HarnessStatus } from "../contract/reports.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { Settings, SettingsScope } from "../contract/setting.ts";
 import type { Adapter } from "./adapter.ts";
-import type { Probe } from "./probe.ts";
-
-/** One way to pay. A run has exactly one. */
-export interface AuthProfile {
-  id: string;
-  /** A login lives in the harness's own store; a key comes from variables. */
-  route: "login" | "key";
-  /** Alternatives, each a set of variables. The first complete set is passed, and no other. */
-  needs?: readonly (readonly string[])[];
-  /** Passed when set. A final `*` stands for a family of names. */
-  passes?: readonly string[];
-  /** Present if `--provider-url` applies; `variable` is the user's own default for it. */
-  providerUrl?: { variable?: string };
-  /** Arguments that make the harness exit 0 if it is logged in. Only the doctor asks. */
-  loginCheck?: readonly string[];
-}
+import type { AuthProfile } from "./auth/profile.ts";
+import type { AdmittedVersions, Probe } from "./install/installation.ts";
+import type { RehearsalNotes } from "./rehearsal-notes.ts";
 
 export interface HarnessIdentity extends SettingsScope {
   /** What `--harness` takes. */
@@ -49,6 +37,8 @@ export interface Harness extends HarnessIdentity {
   versionArguments?: readonly string[];
   /** Matches the line that names the version, and captures the version. */
   versionLine: RegExp;
+  /** On Linux and macOS alike. */
+  versions: AdmittedVersions;
   /** Variables that a probe gets set to a throwaway directory, so that it leaves nothing. */
   probeDirectories?: readonly string[];
   /** Start it in the private directory: its runtime would load code from the workspace. */
@@ -56,7 +46,7 @@ export interface Harness extends HarnessIdentity {
   installCommand: string;
   prerequisites?: readonly Prerequisite[];
   /** Whether the user asked to attempt a version outside the table, and it looks usable. */
-  attemptsUnlisted?(settings: Settings, probe: Probe): Promise<boolean>;
+  attemptsUnlisted?(harness: Harness, settings: Settings, probe: Probe): Promise<boolean>;
   authProfiles: readonly AuthProfile[];
   defaultAuthProfile?(env: Environment): string;
   /** Names that would change who pays, beyond the chosen profile's. `--pass-env` refuses them. */
@@ -65,16 +55,18 @@ export interface Harness extends HarnessIdentity {
   streamsPartialOutput: boolean;
   /** Options of `cli harness use` that let a program write files. Absent if we cannot guess. */
   suggestedOptions?: readonly string[];
-  /** Settings, by key, with which `cli harness qualify` can run any command on a scripted model. */
-  rehearsal?: Readonly<Record<string, string | readonly string[]>>;
+  rehearsal?: RehearsalNotes;
   loadAdapter(): Promise<Adapter>;
 }
 
-export function adapterId({ family, transport }: HarnessIdentity): string {
+export function toAdapterId({ family, transport }: HarnessIdentity): string {
   return `${family}/${transport}`;
 }
 
-export function billingOf({ runtime }: HarnessIdentity): { owner: string; authCategory: string } {
+export function describeBilling({ runtime }: HarnessIdentity): {
+  owner: string;
+  authCategory: string;
+} {
   return runtime === "hosted-runtime"
     ? { owner: "openprose", authCategory: "openprose-account" }
     : { owner: "user-provider", authCategory: "harness-managed" };

@@ -1,9 +1,9 @@
 import { problem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
+import { findOnPath } from "../platform/environment.ts";
 import { shellWords } from "../platform/shell-words.ts";
-import { keyVariables } from "./auth.ts";
-import { findOnPath } from "./discovery.ts";
+import { findKeyVariables } from "./auth/profile.ts";
 import type { Harness, HarnessIdentity } from "./harness.ts";
 
 /** The default. It cannot run, and it never falls back to a harness that someone else pays for. */
@@ -23,7 +23,7 @@ interface Suggestion {
   keyProfile: string | undefined;
 }
 
-function bestSuggestion(harnesses: readonly Harness[], env: Environment): Suggestion | undefined {
+function suggestHarness(harnesses: readonly Harness[], env: Environment): Suggestion | undefined {
   const score = ({ installed, keyProfile }: Suggestion): number =>
     (installed ? 2 : 0) + (keyProfile ? 1 : 0);
   return harnesses
@@ -31,15 +31,15 @@ function bestSuggestion(harnesses: readonly Harness[], env: Environment): Sugges
     .map((harness) => ({
       harness,
       installed: findOnPath(harness.executable, env) !== undefined,
-      keyProfile: harness.authProfiles.find((profile) => keyVariables(profile, env))?.id,
+      keyProfile: harness.authProfiles.find((profile) => findKeyVariables(profile, env))?.id,
     }))
     .sort((a, b) => score(b) - score(a))[0];
 }
 
 /** Names one complete command that fits what is on PATH and which keys are set. */
-export function hostedUnavailable(harnesses: readonly Harness[], env: Environment): Problem {
+export function explainHostedDefault(harnesses: readonly Harness[], env: Environment): Problem {
   const details = { billingOwner: "openprose", fallbackSelected: false };
-  const best = bestSuggestion(harnesses, env);
+  const best = suggestHarness(harnesses, env);
   if (!best) return problem("HOSTED_UNAVAILABLE", details);
   const { harness, installed, keyProfile } = best;
   const suggestedArgv = [

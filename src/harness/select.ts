@@ -6,21 +6,21 @@ import type { Environment } from "../contract/runner.ts";
 import type { Settings } from "../contract/setting.ts";
 import { nameSetting } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
-import type { Configured } from "./adapter.ts";
-import { type Auth, chooseAuth, unusedKeyWarnings } from "./auth.ts";
-import { checkPassedVariables } from "./child-environment.ts";
+import type { ConfiguredAdapter } from "./adapter.ts";
+import { checkPassedVariables, inheritEnvironment } from "./auth/child-environment.ts";
+import { choosePayer, warnOfUnusedKey } from "./auth/choose-payer.ts";
+import type { Payer } from "./auth/profile.ts";
 import type { Harness, HarnessIdentity } from "./harness.ts";
 import { harnesses } from "./list.ts";
 
 export interface Selection {
-  harness: Harness;
-  auth: Auth;
-  configured: Configured;
+  payer: Payer;
+  configured: ConfiguredAdapter;
   warnings: Warning[];
 }
 
 /** Undefined for the hosted default. */
-export function chosenHarness(settings: Settings): Harness | undefined {
+export function findChosenHarness(settings: Settings): Harness | undefined {
   return harnesses.find(({ id }) => id === settings.get(general.harness));
 }
 
@@ -52,9 +52,10 @@ export async function select(
 ): Promise<Selection> {
   checkTransport(harness, settings);
   checkApplicable(harness, settings);
-  const auth = chooseAuth(harness, settings, env);
-  const unset = checkPassedVariables(harness, auth, settings, env);
-  const configured = (await harness.loadAdapter())({ settings, cwd, auth, env });
-  const warnings = [...unusedKeyWarnings(harness, auth, env), ...unset, ...configured.warnings];
-  return { harness, auth, configured, warnings };
+  const payer = choosePayer(harness, settings, env);
+  const unset = checkPassedVariables(harness, payer.profile, settings, env);
+  const inherited = inheritEnvironment(env, settings, payer.profile);
+  const configured = (await harness.loadAdapter())({ settings, cwd, payer, env: inherited });
+  const warnings = [...warnOfUnusedKey(harness, payer, env), ...unset, ...configured.warnings];
+  return { payer, configured, warnings };
 }

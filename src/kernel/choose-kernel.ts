@@ -3,7 +3,7 @@ import { RunnerError } from "../contract/errors.ts";
 import type { Kernel, Retrieval } from "../contract/kernel.ts";
 import type { Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
-import { localKernel } from "./local-kernel.ts";
+import { loadLocalKernel } from "./local-kernel.ts";
 import { checkPin } from "./pin.ts";
 
 const USE_ANOTHER_BUILD = "use a build of prose without a fixed image.";
@@ -12,7 +12,7 @@ const USE_ANOTHER_BUILD = "use a build of prose without a fixed image.";
 export const hasFixedImage: boolean = OPENPROSE_FIXED_IMAGE;
 
 /** The image compiled into this build. Reports name it when no kernel was retrieved. */
-export async function embeddedImage(): Promise<Kernel> {
+export async function loadEmbeddedImage(): Promise<Kernel> {
   const { kernel, terminalSchema } = (await import("./embedded-image.ts")).default;
   // No other build runs its image, so no other build carries a JSON Schema validator.
   const terminal = OPENPROSE_FIXED_IMAGE
@@ -21,8 +21,8 @@ export async function embeddedImage(): Promise<Kernel> {
   return { ...kernel, terminal };
 }
 
-async function fixedKernel(settings: Settings): Promise<Kernel> {
-  const kernel = await embeddedImage();
+async function loadFixedKernel(settings: Settings): Promise<Kernel> {
+  const kernel = await loadEmbeddedImage();
   if (settings.get(general.kernel) !== undefined) {
     const reason = `This build runs only the image ${kernel.image.version}, and no other kernel.`;
     throw settings.reject(general.kernel, reason, `Remove it, or ${USE_ANOTHER_BUILD}`);
@@ -32,8 +32,11 @@ async function fixedKernel(settings: Settings): Promise<Kernel> {
 }
 
 /** The kernel, if it can be had without the network. */
-export async function kernelAtHand(settings: Settings, cwd: string): Promise<Kernel | undefined> {
-  return OPENPROSE_FIXED_IMAGE ? fixedKernel(settings) : localKernel(settings, cwd);
+export async function loadKernelAtHand(
+  settings: Settings,
+  cwd: string,
+): Promise<Kernel | undefined> {
+  return OPENPROSE_FIXED_IMAGE ? loadFixedKernel(settings) : loadLocalKernel(settings, cwd);
 }
 
 /** What retrieves the published kernel. A build with a fixed image has no such code. */

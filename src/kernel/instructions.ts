@@ -16,7 +16,7 @@ function describeLibrary({ library, releaseAddress }: Kernel): string[] {
 }
 
 /** What the model is told: the entry as it is, and then where the rest of the kernel lies. */
-export function instructionsFor(kernel: Kernel): string {
+export function composeInstructions(kernel: Kernel): string {
   const lines = describeLibrary(kernel);
   return lines.length === 0 ? kernel.text : `${kernel.text}\n\n${lines.join("\n")}\n`;
 }

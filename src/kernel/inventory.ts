@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { InputError } from "../platform/bounded-input.ts";
 import { checkLimits, isIgnored, type LibraryFile } from "./library.ts";
-import { invalid } from "./origin.ts";
+import { invalidReleaseError } from "./origin.ts";
 
 const entrySchema = z.object({ mode: z.enum(["100644", "100755"]), sha256: z.string() });
 
@@ -20,7 +20,10 @@ export function listInventory(inventory: string): ListedFile[] {
   const entries = Object.entries(z.record(z.string(), z.unknown()).parse(JSON.parse(inventory)));
   const [astray] = entries.find(([path]) => !staysInside(path)) ?? [];
   if (astray !== undefined) {
-    throw invalid("inventory", `names ${JSON.stringify(astray)}, which is no path in its release`);
+    throw invalidReleaseError(
+      "inventory",
+      `names ${JSON.stringify(astray)}, which is no path in its release`,
+    );
   }
   checkLimits(entries.length, 0);
   return entries.flatMap(([path, entry]) => {

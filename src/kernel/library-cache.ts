@@ -24,7 +24,7 @@ import {
   PUBLISHED_ENTRY,
   readLibrary,
 } from "./library.ts";
-import { invalid, releasePath, request, withDeadline } from "./origin.ts";
+import { invalidReleaseError, releasePath, request, withDeadline } from "./origin.ts";
 import type { Release } from "./retrieve.ts";
 
 const FILES_AT_ONCE = 6;
@@ -78,7 +78,7 @@ async function download(
     throw error;
   });
   if (sha256(body) === file.sha256) return body;
-  throw invalid("library", `has the wrong digest for ${file.path}`);
+  throw invalidReleaseError("library", `has the wrong digest for ${file.path}`);
 }
 
 /** The first failure stops the other workers, and is thrown once they have all ended. */

@@ -8,7 +8,7 @@ import { general } from "../contract/settings.ts";
 import { InputError, readFileUpTo, toInputError } from "../platform/bounded-input.ts";
 import { sha256 } from "../platform/digest.ts";
 import { realDirectory } from "../platform/real-directory.ts";
-import { kernelText, markdownKernel } from "./markdown-kernel.ts";
+import { decodeKernel, toMarkdownKernel } from "./markdown-kernel.ts";
 import { checkPin } from "./pin.ts";
 
 const MAX_ENTRY_BYTES = 1024 * 1024;
@@ -39,7 +39,7 @@ function findEntry(directory: string): string {
 function readEntry(path: string, settings: Settings): { kernel: Kernel; digests: string[] } {
   try {
     const bytes = readFileUpTo(path, MAX_ENTRY_BYTES);
-    const kernel = markdownKernel(kernelText(bytes), "kernel-local");
+    const kernel = toMarkdownKernel(decodeKernel(bytes), "kernel-local");
     return { kernel, digests: [kernel.sha256, sha256(bytes)] };
   } catch (error) {
     const action =
@@ -82,7 +82,10 @@ async function openDirectory(directory: string, settings: Settings): Promise<[st
 }
 
 /** Undefined if `--kernel` is not given. */
-export async function localKernel(settings: Settings, cwd: string): Promise<Kernel | undefined> {
+export async function loadLocalKernel(
+  settings: Settings,
+  cwd: string,
+): Promise<Kernel | undefined> {
   const given = settings.given.get(general.kernel.key);
   if (!given) return undefined;
   const path = resolve(given.directory ?? cwd, String(given.value));

@@ -16,7 +16,7 @@ export function aggregateSha256(payloads: readonly Payload[]): string {
 }
 
 /** The text of a user's kernel file. A Windows checkout of a kernel is the same kernel. */
-export function kernelText(bytes: Uint8Array): string {
+export function decodeKernel(bytes: Uint8Array): string {
   const text = decodeText(bytes).replace(/\r\n?/g, "\n");
   if (text.trim() === "") throw new InputError("not-text", "is empty");
   if (text.includes("\0")) throw new InputError("not-text", "is not UTF-8 text");
@@ -24,7 +24,7 @@ export function kernelText(bytes: Uint8Array): string {
 }
 
 /** A lone Markdown file as an image with one payload and no terminal envelope. */
-export function markdownKernel(text: string, version: string): Kernel {
+export function toMarkdownKernel(text: string, version: string): Kernel {
   const aggregate = aggregateSha256([{ path: "payload/kernel.md", text }]);
   return {
     text,

@@ -20,14 +20,14 @@ export function releasePath(release: string): string {
   return `/releases/${release}/core/`;
 }
 
-export function invalid(stage: Stage, complaint: string): RunnerError {
+export function invalidReleaseError(stage: Stage, complaint: string): RunnerError {
   return new RunnerError("IMAGE_INVALID", {
     reason: `The published ${stage} ${complaint}.`,
     stage,
   });
 }
 
-function retrievalFailed(
+function retrievalError(
   stage: Stage,
   path: string,
   cause: string,
@@ -56,13 +56,13 @@ export async function request(
       signal,
     });
     if (stage === "entry" ? status >= 400 : status !== 200) {
-      throw retrievalFailed(stage, path, `HTTP ${status}`, status);
+      throw retrievalError(stage, path, `HTTP ${status}`, status);
     }
     const bytes = body ? await readStreamUpTo(body, maxBytes) : new Uint8Array();
     return { status, location: headers.get("location"), body: bytes };
   } catch (error) {
     if (error instanceof RunnerError) throw error;
-    if (!(error instanceof InputError)) throw retrievalFailed(stage, path, messageOf(error));
+    if (!(error instanceof InputError)) throw retrievalError(stage, path, messageOf(error));
     const reason = `The published ${stage} ${error.message}.`;
     throw new RunnerError("IMAGE_TOO_LARGE", { reason, stage, maximumBytes: maxBytes });
   }

@@ -2,13 +2,13 @@ import { RunnerError } from "../contract/errors.ts";
 import type { Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 
-export function pinnedSha256(settings: Settings): string | undefined {
+export function readPin(settings: Settings): string | undefined {
   return settings.get(general.kernelSha256)?.toLowerCase();
 }
 
 /** Throws if `--kernel-sha256` is given, and is neither a digest of the kernel nor its library's. */
 export function checkPin(settings: Settings, digests: readonly string[], library?: string): void {
-  const pin = pinnedSha256(settings);
+  const pin = readPin(settings);
   if (pin === undefined || pin === library || digests.includes(pin)) return;
   const ofLibrary = library ? ` and its library's is ${library}` : "";
   throw new RunnerError("IMAGE_INVALID", {

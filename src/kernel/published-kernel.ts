@@ -3,9 +3,9 @@ import { messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
 import type { Kernel, Library, Retrieval } from "../contract/kernel.ts";
 import { InputError } from "../platform/bounded-input.ts";
 import { cacheLibrary } from "./library-cache.ts";
-import { markdownKernel } from "./markdown-kernel.ts";
-import { invalid, KERNEL_ORIGIN, releasePath } from "./origin.ts";
-import { checkPin, pinnedSha256 } from "./pin.ts";
+import { toMarkdownKernel } from "./markdown-kernel.ts";
+import { invalidReleaseError, KERNEL_ORIGIN, releasePath } from "./origin.ts";
+import { checkPin, readPin } from "./pin.ts";
 import { type CachedRelease, findRelease, keepRelease, listPins } from "./release-cache.ts";
 import { type Release, retrieveRelease } from "./retrieve.ts";
 
@@ -14,12 +14,12 @@ const UNAVAILABLE_CODES = ["KERNEL_RETRIEVAL_FAILED", "STARTUP_TIMEOUT", "IMAGE_
 
 function toKernel({ release, text }: CachedRelease): Kernel {
   const releaseAddress = KERNEL_ORIGIN + releasePath(release);
-  return { ...markdownKernel(text, `kernel-${release}`), releaseAddress };
+  return { ...toMarkdownKernel(text, `kernel-${release}`), releaseAddress };
 }
 
 /** Retrieved afresh on every call, unless it is pinned and a copy with that digest is cached. */
 async function chooseRelease({ settings, env, interrupts }: Retrieval): Promise<CachedRelease> {
-  const pin = pinnedSha256(settings);
+  const pin = readPin(settings);
   const cached = pin && findRelease(pin, env);
   if (cached) return cached;
   const release = await retrieveRelease(interrupts.stop);
@@ -32,7 +32,8 @@ async function chooseRelease({ settings, env, interrupts }: Retrieval): Promise<
 async function withInventory(cached: CachedRelease, retrieval: Retrieval): Promise<Release> {
   if (cached.inventory !== undefined) return { ...cached, inventory: cached.inventory };
   const release = await retrieveRelease(retrieval.interrupts.stop, cached.release);
-  if (release.text !== cached.text) throw invalid("kernel", "has changed since it was pinned");
+  if (release.text !== cached.text)
+    throw invalidReleaseError("kernel", "has changed since it was pinned");
   keepRelease(release, retrieval.env);
   return release;
 }
@@ -78,7 +79,7 @@ export async function retrieveForRun(retrieval: Retrieval): Promise<Kernel> {
   } catch (error) {
     const unavailable =
       error instanceof RunnerError && UNAVAILABLE_CODES.includes(error.problem.code);
-    const pinsLibrary = (pinnedSha256(retrieval.settings) ?? kernel.sha256) !== kernel.sha256;
+    const pinsLibrary = (readPin(retrieval.settings) ?? kernel.sha256) !== kernel.sha256;
     if (!unavailable || pinsLibrary) throw error;
     const message = `The kernel runs without a copy of its library, and is told only ${kernel.releaseAddress}. ${error.message.replace(/\.?$/, ".")} ${error.problem.action}`;
     return { ...kernel, warning: { code: "LIBRARY_UNAVAILABLE", message } };

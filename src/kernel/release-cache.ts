@@ -8,7 +8,7 @@ import { readStored, writeCache } from "../platform/private-files.ts";
 import { cacheDirectory } from "../platform/user-directories.ts";
 import { listInventory } from "./inventory.ts";
 import { digestLibrary, PUBLISHED_ENTRY } from "./library.ts";
-import { invalid } from "./origin.ts";
+import { invalidReleaseError } from "./origin.ts";
 
 const CACHE_FORMAT = "openprose.kernel-cache/1";
 const cacheSchema = z.object({
@@ -34,7 +34,7 @@ export function listPins({ text, inventory }: CachedRelease): Pins {
   try {
     const listed = listInventory(inventory);
     const listedEntry = listed.find(({ path }) => path === PUBLISHED_ENTRY);
-    if (listedEntry?.sha256 !== entry) throw invalid("kernel", "has the wrong digest");
+    if (listedEntry?.sha256 !== entry) throw invalidReleaseError("kernel", "has the wrong digest");
     return { entry, inventory: sha256(inventory), library: digestLibrary(listed) };
   } catch (error) {
     // Whoever asks for the library hears why it cannot be had.

@@ -1,9 +1,9 @@
 // The chain of trust: entry redirect, descriptor, inventory, kernel.
 import * as z from "zod/mini";
-import { parseJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
+import { parseJson } from "../platform/parse-json.ts";
 import {
-  invalid,
+  invalidReleaseError,
   KERNEL_ORIGIN,
   releasePath,
   request,
@@ -48,14 +48,17 @@ async function findCurrentRelease(signal: AbortSignal): Promise<string> {
     : location;
   const release = RELEASE_PATH.exec(path ?? "")?.[1];
   if (release && REDIRECT_STATUSES.includes(status)) return release;
-  throw invalid("entry", "does not redirect to a release on the same origin");
+  throw invalidReleaseError("entry", "does not redirect to a release on the same origin");
 }
 
 function parse<Value>(stage: Stage, body: Uint8Array, schema: z.ZodMiniType<Value>): Value {
   const parsed = schema.safeParse(parseJson(new TextDecoder().decode(body)));
   if (parsed.success) return parsed.data;
   const field = parsed.error.issues[0]?.path.join(".");
-  throw invalid(stage, field ? `has a wrong or missing ${field}` : "is not a JSON object");
+  throw invalidReleaseError(
+    stage,
+    field ? `has a wrong or missing ${field}` : "is not a JSON object",
+  );
 }
 
 async function followChain(release: string, signal: AbortSignal): Promise<Release> {
@@ -65,15 +68,16 @@ async function followChain(release: string, signal: AbortSignal): Promise<Releas
   const descriptor = await get("descriptor", "descriptor.json", MAX_METADATA_BYTES);
   const { inventory_sha256 } = parse("descriptor", descriptor, descriptorSchema(release));
   const inventory = await get("inventory", "inventory.json", MAX_INVENTORY_BYTES);
-  if (sha256(inventory) !== inventory_sha256) throw invalid("inventory", "has the wrong digest");
+  if (sha256(inventory) !== inventory_sha256)
+    throw invalidReleaseError("inventory", "has the wrong digest");
   const expected = parse("inventory", inventory, inventorySchema)["README.md"].sha256;
   const kernel = await get("kernel", "README.md", MAX_KERNEL_BYTES);
-  if (sha256(kernel) !== expected) throw invalid("kernel", "has the wrong digest");
+  if (sha256(kernel) !== expected) throw invalidReleaseError("kernel", "has the wrong digest");
 
   // Decoding drops a BOM and mends bad bytes; either shows in the digest.
   const text = new TextDecoder().decode(kernel);
   if (text === "" || sha256(text) !== expected || /[\0\r]/.test(text)) {
-    throw invalid("kernel", "is empty, or is not UTF-8 without BOM, NUL and CR");
+    throw invalidReleaseError("kernel", "is empty, or is not UTF-8 without BOM, NUL and CR");
   }
   return { release, text, inventory: new TextDecoder().decode(inventory) };
 }

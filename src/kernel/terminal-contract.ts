@@ -2,9 +2,10 @@
 import * as z from "zod/mini";
 import { messageOf, RunnerError } from "../contract/errors.ts";
 import type { Envelope, TerminalContract } from "../contract/kernel.ts";
-import { canonicalJson, parseJson } from "../platform/canonical-json.ts";
+import { canonicalJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
 import { compileJsonSchema, type Validator } from "../platform/json-schema.ts";
+import { parseJson } from "../platform/parse-json.ts";
 
 export interface TerminalSchema {
   schemaId: string;

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import type { Problem, RunResult } from "../contract/result.ts";
 import { type Setting, Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
-import { secretsOf } from "../harness/child-environment.ts";
+import { listSecrets } from "../harness/auth/child-environment.ts";
 import { Redactor } from "../platform/redaction.ts";
 import { unlessAborted } from "../platform/timers.ts";
 import { removeDirectory } from "../process/remove-directory.ts";
-import { isResult, run } from "../run/run.ts";
+import { executeRun, isResult } from "../run/execute.ts";
 import { AttemptLog } from "./attempt-log.ts";
 import { addSpending, type Budget, NOTHING_SPENT, toSpending } from "./budget.ts";
 import { type Checked, runCheck } from "./check.ts";
@@ -75,7 +75,7 @@ async function tryOnce(
     kernel: plan.kernel,
     interrupts,
   };
-  const ending = await run(request, log);
+  const ending = await executeRun(request, log);
   const result = isResult(ending) ? ending : null;
   budget.settle(attempt, toSpending(result?.usage));
   return {
@@ -105,7 +105,7 @@ async function score(
   const checked = await runCheck(check, where, variables, interrupts.stop);
   if (!checked) return undefined;
   // The check gets no key, but may print a file in which the agent left one.
-  const output = new Redactor(secretsOf(env, settings(), plan.selection.auth)).text(checked.output);
+  const output = new Redactor(listSecrets(env, settings(), plan.payer)).text(checked.output);
   writeFileSync(join(directory, "check.log"), `${output}\n`);
   return { ...checked, output: output.slice(-MAX_CHECK_OUTPUT_CHARACTERS).toWellFormed() };
 }

@@ -3,14 +3,12 @@ import { accessSync, constants, statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import type { Environment } from "../contract/runner.ts";
 import { toMilliseconds } from "../contract/setting-kinds.ts";
-import { pickVariables } from "../harness/auth.ts";
-import { BASICS } from "../harness/child-environment.ts";
-import { findOnPath } from "../harness/discovery.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
+import { BASICS, findOnPath, pickVariables } from "../platform/environment.ts";
 import { unlessAborted } from "../platform/timers.ts";
 import type { Captured } from "../process/guardian-protocol.ts";
-import { withSite } from "../run/site.ts";
+import { withScope } from "../process/run-scope.ts";
 import type { Case } from "./matrix-file.ts";
 import { digestFile } from "./workspace.ts";
 
@@ -113,7 +111,7 @@ export function runCheck(
   variables: Record<string, string>,
   stop: AbortSignal,
 ): Promise<Checked | undefined> {
-  return withSite(where, async ({ guardian, directory, cwd, env }) => {
+  return withScope(where, async ({ guardian, directory, cwd, env }) => {
     const own = {
       ...pickVariables(env, BASICS),
       // A relative entry of PATH would find programs that the agent wrote.

@@ -3,7 +3,7 @@ import { appendFileSync, closeSync, existsSync, fsyncSync, openSync, readSync } 
 import { open, rename } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { parseJson } from "../platform/canonical-json.ts";
+import { parseJson } from "../platform/parse-json.ts";
 import { directoryError, OUTCOMES, SUPERSEDED } from "./directory.ts";
 import {
   OUTCOME_FORMAT,

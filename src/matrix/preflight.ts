@@ -8,8 +8,8 @@ import { general, shared } from "../contract/settings.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
 import { isWithin } from "../platform/paths.ts";
-import { checkRun } from "../run/dry-run.ts";
-import type { ReadyPlan } from "../run/plan.ts";
+import { checkRun } from "../run/plan/dry-run.ts";
+import type { ReadyPlan } from "../run/plan/plan.ts";
 import { type Check, findCheck } from "./check.ts";
 import { directoryError } from "./directory.ts";
 import type { PairRecord } from "./formats.ts";
@@ -80,7 +80,7 @@ async function readSource(
 }
 
 function buildPairRecord(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): PairRecord {
-  const { harnessVersion, kernel, selection } = plan;
+  const { harnessVersion, kernel, payer } = plan;
   const settings = pair.settings();
   const unfingerprinted = Object.values(general).filter(({ policy }) => policy.matrix !== "file");
   const libraryFreeParts = {
@@ -99,7 +99,7 @@ function buildPairRecord(pair: Pair, plan: ReadyPlan, source: Source, check?: Ch
   ]);
   // The route is in the fingerprint, so that a rehearsal is not reused for the real run. It is
   // not among the digests, since shards may reach a model by different routes.
-  const route = [selection.auth.profile.id, selection.auth.providerUrl];
+  const route = [payer.profile.id, payer.providerUrl];
   return {
     case: pair.case,
     cell: pair.cell,

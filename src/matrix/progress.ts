@@ -1,6 +1,6 @@
 // What a matrix says on stderr while it runs.
 import { stderr } from "../output/sink.ts";
-import { harmless, oneLine, seconds } from "../output/text.ts";
+import { escapeControls, oneLine, seconds } from "../output/text.ts";
 import type { Budget } from "./budget.ts";
 import type { Outcome } from "./formats.ts";
 import { type AttemptName, labelAttempt } from "./names.ts";
@@ -73,7 +73,7 @@ export class MatrixProgress implements Disposable {
 
   #show(lines: readonly string[]): void {
     const text = (some: readonly string[]): string =>
-      some.map((line) => `${harmless(line)}\n`).join("");
+      some.map((line) => `${escapeControls(line)}\n`).join("");
     const rows = this.live ? this.#liveRows() : [];
     const below = this.live ? NO_WRAP + text(rows) + WRAP : "";
     // The carriage return goes back over a ^C that the terminal echoed.

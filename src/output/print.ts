@@ -1,14 +1,14 @@
 import type { Problem } from "../contract/result.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { stderr, stdout } from "./sink.ts";
-import { harmless } from "./text.ts";
+import { escapeControls } from "./text.ts";
 
 export function printJson(value: unknown): void {
   stdout.write(`${canonicalJson(value)}\n`);
 }
 
 export function printLines(lines: readonly string[]): void {
-  stdout.write(`${harmless(lines.join("\n"))}\n`);
+  stdout.write(`${escapeControls(lines.join("\n"))}\n`);
 }
 
 export function describeProblem({ code, boundary, message, action, details }: Problem): string[] {
@@ -22,7 +22,7 @@ export function describeProblem({ code, boundary, message, action, details }: Pr
 
 /** The human form, on stderr. */
 export function printProblem(problem: Problem): void {
-  stderr.write(`${harmless(describeProblem(problem).join("\n"))}\n`);
+  stderr.write(`${escapeControls(describeProblem(problem).join("\n"))}\n`);
 }
 
 const CLEAR_LINE = "\r\x1b[K";

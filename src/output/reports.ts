@@ -5,11 +5,14 @@ import type {
   Explanation,
   HarnessStatus,
 } from "../contract/reports.ts";
-import type { Problem, Warning } from "../contract/result.ts";
+import type { Problem } from "../contract/result.ts";
 import { describeProblem } from "./print.ts";
 import { columns } from "./text.ts";
 
-function describeFindings(warnings: readonly Warning[], problems: readonly Problem[]): string[] {
+function describeFindings(
+  warnings: DryRunReport["warnings"],
+  problems: readonly Problem[],
+): string[] {
   return [
     ...warnings.map(({ message }) => `Warning: ${message}`),
     ...problems.flatMap((problem) => ["", ...describeProblem(problem)]),

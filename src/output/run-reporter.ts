@@ -3,9 +3,9 @@ import type { RunResult } from "../contract/result.ts";
 import type { OutputMode } from "../contract/settings.ts";
 import { createNotices, type NoticeOptions, type Notices } from "./notices.ts";
 import { stderr, stdout } from "./sink.ts";
-import { counted, dollars, harmless, seconds } from "./text.ts";
+import { counted, dollars, escapeControls, seconds } from "./text.ts";
 
-function closingLine({ timing, tools, usage, error }: RunResult): string {
+function summarizeRun({ timing, tools, usage, error }: RunResult): string {
   const parts = [
     `${error ? "Failed after" : "Finished in"} ${seconds(timing.durationMs)}`,
     counted(tools.calls, "tool call"),
@@ -38,12 +38,12 @@ function tellPerson(event: RunEvent, notices: () => Notices, elapsed: () => stri
       break;
     case "runner.completed":
     case "runner.failed":
-      if (event.result) notices().info(closingLine(event.result));
+      if (event.result) notices().info(summarizeRun(event.result));
   }
 }
 
 /** Shows a run as it happens. In json mode the caller prints the result afterwards. */
-export function runReporter(mode: OutputMode, options: NoticeOptions): Reporter {
+export function createRunReporter(mode: OutputMode, options: NoticeOptions): Reporter {
   const startedAt = performance.now();
   const elapsed = (): string => `[${seconds(performance.now() - startedAt)}]`;
   let created: Notices | undefined;
@@ -54,12 +54,12 @@ export function runReporter(mode: OutputMode, options: NoticeOptions): Reporter 
   return {
     event(event): void {
       if (event.kind !== "assistant.message") tellPerson(event, notices, elapsed);
-      else if (mode === "human") stdout.write(harmless(event.text).replace(/\n?$/, "\n"));
+      else if (mode === "human") stdout.write(escapeControls(event.text).replace(/\n?$/, "\n"));
     },
     jsonl(lines): void {
       if (mode === "jsonl") stdout.write(lines);
     },
-    harnessStderr: (text) => stderr.write(harmless(text)),
+    harnessStderr: (text) => stderr.write(escapeControls(text)),
     backlog: () => stdout.backlog() ?? stderr.backlog(),
   };
 }

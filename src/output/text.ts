@@ -2,7 +2,7 @@
 const CONTROLS = /\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 /** Shows control characters instead of letting a terminal obey them. Tabs and newlines stay. */
-export function harmless(text: string): string {
+export function escapeControls(text: string): string {
   return text.replace(
     CONTROLS,
     (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,

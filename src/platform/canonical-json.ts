@@ -21,12 +21,3 @@ export function canonicalJson(value: unknown): string {
   }
   return `{${members}}`;
 }
-
-/** The value of a JSON text, or undefined if it is not one. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

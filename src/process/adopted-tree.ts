@@ -2,17 +2,17 @@
 // until its parent reaps it, and each kill hands us the next generation.
 import {
   type LinuxProcess,
-  linuxProcesses,
+  listLinuxProcesses,
   readLinuxProcess,
   sendSignal,
   withDescendants,
 } from "./process-table.ts";
-import { recordedTree } from "./recorded-tree.ts";
+import { recordTree } from "./recorded-tree.ts";
 import { becomeSubreaper, peekAtChildren, reap } from "./subreaper.ts";
 import { strikeUntilGone, type Tree } from "./tree.ts";
 
 function strike(isOurs: (child: LinuxProcess) => boolean, spawned: Spawned): number[] | undefined {
-  const table = linuxProcesses();
+  const table = listLinuxProcesses();
   const ownGroup = table.find(({ pid }) => pid === process.pid)?.group;
   const children = table.filter((entry) => entry.parent === process.pid && isOurs(entry));
   if (children.length === 0) return undefined;
@@ -29,9 +29,9 @@ function strike(isOurs: (child: LinuxProcess) => boolean, spawned: Spawned): num
 type Spawned = Pick<ReadonlySet<number>, "has">;
 
 /** Everything below this process. */
-export function adoptedTree(spawned: Spawned): Tree {
+export function adoptTree(spawned: Spawned): Tree {
   // Emulators such as qemu-user refuse.
-  if (!becomeSubreaper()) return recordedTree(process.pid, () => true, linuxProcesses);
+  if (!becomeSubreaper()) return recordTree(process.pid, () => true, listLinuxProcesses);
   return {
     tend(): void {
       for (let pid = peekAtChildren(); pid && !spawned.has(pid); pid = peekAtChildren()) reap(pid);
@@ -46,7 +46,7 @@ export function adoptedTree(spawned: Spawned): Tree {
 }
 
 /** What falls to this process if the guardian dies. */
-export function inheritedTree(guardianPid: number, guardians: Spawned): Tree {
+export function inheritTree(guardianPid: number, guardians: Spawned): Tree {
   becomeSubreaper();
   const guardian = readLinuxProcess(guardianPid);
   return {

@@ -4,7 +4,14 @@
 import { closeSync, openSync } from "node:fs";
 import type { Subprocess } from "bun";
 import { within } from "../platform/timers.ts";
-import type { Captured, Command, Duties, Exit, Reply, Request } from "./guardian-protocol.ts";
+import type {
+  Captured,
+  Command,
+  Duties,
+  Exit,
+  GuardianReply,
+  GuardianRequest,
+} from "./guardian-protocol.ts";
 import { watchOwnTree } from "./own-tree.ts";
 import { sendSignal } from "./process-table.ts";
 import { removeDirectory, removeIfEmpty } from "./remove-directory.ts";
@@ -18,14 +25,14 @@ const directories = new Set<string>();
 const litter: string[] = [];
 let launchedPid: number | undefined;
 
-async function exitOf(child: Subprocess): Promise<Exit> {
+async function awaitExit(child: Subprocess): Promise<Exit> {
   spawned.add(child.pid);
   await child.exited;
   spawned.delete(child.pid);
   return { code: child.exitCode, signal: child.signalCode?.toString() ?? null };
 }
 
-function unstarted(error: unknown): Exit {
+function describeFailedStart(error: unknown): Exit {
   return { code: null, signal: null, failure: `could not be started (${String(error)})` };
 }
 
@@ -40,13 +47,13 @@ async function capture({ argv, cwd, env }: Command, limitMs: number): Promise<Ca
         texts[index] = text.slice(0, MAX_CAPTURED_CHARACTERS);
       }
     });
-    const exit = await within(limitMs, exitOf(child));
+    const exit = await within(limitMs, awaitExit(child));
     if (!exit) sendSignal(-child.pid, "SIGKILL");
     await within(CAPTURE_DRAIN_MS, Promise.all(reading));
     const late = { code: null, signal: null, failure: `gave no answer in ${limitMs / 1000} s` };
     return { ...(exit ?? late), output: texts.join("\n") };
   } catch (error) {
-    return { ...unstarted(error), output: "" };
+    return { ...describeFailedStart(error), output: "" };
   }
 }
 
@@ -54,9 +61,9 @@ async function launch({ argv, cwd, env }: Command): Promise<Exit> {
   try {
     const child = Bun.spawn(argv, { cwd, env, detached: true, stdio: [0, 1, 2] });
     launchedPid = child.pid;
-    return exitOf(child);
+    return awaitExit(child);
   } catch (error) {
-    return unstarted(error);
+    return describeFailedStart(error);
   } finally {
     // The streams now run straight between runner and harness, and must end with the harness.
     for (const descriptor of [0, 1, 2]) {
@@ -66,7 +73,7 @@ async function launch({ argv, cwd, env }: Command): Promise<Exit> {
   }
 }
 
-function dutiesFor(tree: Tree): Duties {
+function createDuties(tree: Tree): Duties {
   return {
     own: (path) => directories.add(path),
     disown: (path) => directories.delete(path),
@@ -82,14 +89,14 @@ function dutiesFor(tree: Tree): Duties {
 
 export async function guard(): Promise<void> {
   const tree = await watchOwnTree(spawned);
-  const duties = dutiesFor(tree);
+  const duties = createDuties(tree);
   const runnerGone = Promise.withResolvers<void>();
 
   // `pkill prose` reaches us too. The runner then stops the run in order, and needs us for it.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {});
   process.on("disconnect", runnerGone.resolve);
-  process.on("message", async ({ id, duty, args }: Request) => {
-    const reply: Reply = { id, value: await Reflect.apply(duties[duty], duties, args) };
+  process.on("message", async ({ id, duty, args }: GuardianRequest) => {
+    const reply: GuardianReply = { id, value: await Reflect.apply(duties[duty], duties, args) };
     // The callback takes the error if the runner died meanwhile.
     if (id > 0) process.send?.(reply, () => {});
   });

@@ -1,6 +1,6 @@
 // Starts guardians. It imports next to nothing, so that one can start while the runner loads.
 import type { Subprocess } from "bun";
-import { GUARDIAN_ARGUMENT, type Reply } from "./guardian-protocol.ts";
+import { GUARDIAN_ARGUMENT, type GuardianReply } from "./guardian-protocol.ts";
 
 export interface GuardianProcess {
   child: Subprocess<"pipe", "pipe", "pipe">;
@@ -18,7 +18,7 @@ function start(): GuardianProcess {
     detached: true,
     stdio: ["pipe", "pipe", "pipe"],
     serialization: "json",
-    ipc: ({ id, value }: Reply) => waiting.get(id)?.(value),
+    ipc: ({ id, value }: GuardianReply) => waiting.get(id)?.(value),
   });
   return { child, waiting };
 }

@@ -40,13 +40,13 @@ export interface Duties {
   sweep(): Promise<Sweep>;
 }
 
-export interface Request<Duty extends keyof Duties = keyof Duties> {
+export interface GuardianRequest<Duty extends keyof Duties = keyof Duties> {
   id: number;
   duty: Duty;
   args: Parameters<Duties[Duty]>;
 }
 
-export interface Reply {
+export interface GuardianReply {
   id: number;
   value: unknown;
 }

@@ -7,7 +7,7 @@ import {
   type Command,
   type Duties,
   type Exit,
-  type Request,
+  type GuardianRequest,
   TEND_INTERVAL_MS,
 } from "./guardian-protocol.ts";
 import { removeDirectory, removeIfEmpty } from "./remove-directory.ts";
@@ -54,17 +54,17 @@ export class Guardian implements AsyncDisposable {
 
   async #watchOrphans(pid: number): Promise<Tree> {
     if (process.platform === "linux") {
-      return (await import("./adopted-tree.ts")).inheritedTree(pid, liveGuardians);
+      return (await import("./adopted-tree.ts")).inheritTree(pid, liveGuardians);
     }
-    const { recordedTree } = await import("./recorded-tree.ts");
-    const tree = recordedTree(pid, () => liveGuardians.has(pid));
+    const { recordTree } = await import("./recorded-tree.ts");
+    const tree = recordTree(pid, () => liveGuardians.has(pid));
     const timer = setInterval(tree.tend, TEND_INTERVAL_MS);
     this.#gone.then(() => clearInterval(timer));
     return tree;
   }
 
   /** An id of 0 asks for no reply. */
-  #send<Duty extends keyof Duties>(request: Request<Duty>): void {
+  #send<Duty extends keyof Duties>(request: GuardianRequest<Duty>): void {
     try {
       this.#process.send(request);
     } catch {
@@ -86,9 +86,14 @@ export class Guardian implements AsyncDisposable {
     return (await Promise.race([reply, this.#gone])) as Awaited<ReturnType<Duties[Duty]>>;
   }
 
+  /** If the runner dies, this guardian removes the directory once it has swept. */
+  removeIfOrphaned(path: string): void {
+    this.#send({ id: 0, duty: "own", args: [path] });
+  }
+
   /** Makes a 0700 directory. The guardian hears of it first, so no crash can strand it. */
   makeDirectory(path: string): void {
-    this.#send({ id: 0, duty: "own", args: [path] });
+    this.removeIfOrphaned(path);
     try {
       mkdirSync(path, { mode: PRIVATE_DIRECTORY_MODE });
     } catch (error) {

@@ -5,8 +5,8 @@ import type { Tree } from "./tree.ts";
 export async function watchOwnTree(spawned: ReadonlySet<number>): Promise<Tree> {
   const tree =
     process.platform === "linux"
-      ? (await import("./adopted-tree.ts")).adoptedTree(spawned)
-      : (await import("./recorded-tree.ts")).recordedTree(process.pid, () => true);
+      ? (await import("./adopted-tree.ts")).adoptTree(spawned)
+      : (await import("./recorded-tree.ts")).recordTree(process.pid, () => true);
   setInterval(tree.tend, TEND_INTERVAL_MS);
   return tree;
 }

@@ -16,7 +16,7 @@ export interface PrivateDirectory {
 }
 
 /** The user's TMPDIR if it is short enough, else /tmp, with symlinks resolved. */
-export function temporaryRoot(env: Environment): string {
+export function chooseTemporaryRoot(env: Environment): string {
   const own = env.TMPDIR && isAbsolute(env.TMPDIR) ? realDirectory(env.TMPDIR) : undefined;
   if (own && Buffer.byteLength(own) <= LONGEST_ROOT_BYTES) return own;
   return realDirectory("/tmp") ?? own ?? "/tmp";
@@ -24,7 +24,7 @@ export function temporaryRoot(env: Environment): string {
 
 /** A fresh 0700 directory that goes when the guardian does. */
 export function makePrivateDirectory(guardian: Guardian, env: Environment): PrivateDirectory {
-  const path = join(temporaryRoot(env), `prose-${crypto.randomUUID().slice(-10)}`);
+  const path = join(chooseTemporaryRoot(env), `prose-${crypto.randomUUID().slice(-10)}`);
   const temporary = join(path, "t");
   try {
     guardian.makeDirectory(path);

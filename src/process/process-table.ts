@@ -32,14 +32,14 @@ export function readLinuxProcess(pid: number): LinuxProcess | undefined {
   }
 }
 
-export function linuxProcesses(): LinuxProcess[] {
+export function listLinuxProcesses(): LinuxProcess[] {
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
     .flatMap((name) => readLinuxProcess(Number(name)) ?? []);
 }
 
 /** For systems without /proc. */
-export function psProcesses(): ProcessEntry[] {
+export function listPsProcesses(): ProcessEntry[] {
   const ps = Bun.spawnSync(["/bin/ps", "-A", "-o", "pid=,ppid=,stat=,lstart="], {
     env: { LC_ALL: "C", TZ: "UTC" },
   });

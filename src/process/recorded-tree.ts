@@ -1,12 +1,17 @@
 // The tree where there is no subreaper. A process that detaches between two looks escapes.
-import { type ProcessEntry, psProcesses, sendSignal, withDescendants } from "./process-table.ts";
+import {
+  listPsProcesses,
+  type ProcessEntry,
+  sendSignal,
+  withDescendants,
+} from "./process-table.ts";
 import { strikeUntilGone, type Tree } from "./tree.ts";
 
 /** The descendants of `root`, for as long as `rootLives` says that the pid is still its own. */
-export function recordedTree(
+export function recordTree(
   root: number,
   rootLives: () => boolean,
-  readTable: () => ProcessEntry[] = psProcesses,
+  readTable: () => ProcessEntry[] = listPsProcesses,
 ): Tree {
   let recorded = new Map<number, number>();
 

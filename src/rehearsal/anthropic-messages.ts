@@ -1,6 +1,13 @@
 import * as z from "zod/mini";
 import { REPLY_TOKENS } from "./script.ts";
-import { content, type Turn, textsIn, textsOf, type Wire, type WireEvent } from "./wire.ts";
+import {
+  content,
+  listRoleTexts,
+  listTexts,
+  type ModelTurn,
+  type Wire,
+  type WireEvent,
+} from "./wire.ts";
 
 const block = z.object({ type: z.string(), text: z.optional(z.string()), content });
 
@@ -11,7 +18,7 @@ const request = z.object({
   tools: z._default(z.array(z.object({ name: z.string() })), []),
 });
 
-function blockEvents(index: number, start: object, delta: object): WireEvent[] {
+function streamBlock(index: number, start: object, delta: object): WireEvent[] {
   return [
     { type: "content_block_start", index, content_block: start },
     { type: "content_block_delta", index, delta },
@@ -19,7 +26,7 @@ function blockEvents(index: number, start: object, delta: object): WireEvent[] {
   ];
 }
 
-function messageOf({ id, model, text, call }: Turn): WireEvent {
+function buildMessage({ id, model, text, call }: ModelTurn): WireEvent {
   return {
     id: `msg_${id}`,
     type: "message",
@@ -42,26 +49,26 @@ export const anthropicMessages: Wire = {
     );
     return {
       model,
-      system: [...textsOf(system), ...textsIn(messages, "system")],
+      system: [...listTexts(system), ...listRoleTexts(messages, "system")],
       developer: [],
-      user: textsIn(messages, "user"),
+      user: listRoleTexts(messages, "user"),
       tools: tools.map(({ name }) => name),
       toolResults: blocks
         .filter(({ type }) => type === "tool_result")
-        .map((result) => textsOf(result.content).join("\n")),
+        .map((result) => listTexts(result.content).join("\n")),
     };
   },
 
   stream(turn) {
     const { id, text, call } = turn;
-    const message = messageOf(turn);
+    const message = buildMessage(turn);
     const usage = { input_tokens: REPLY_TOKENS.input, output_tokens: 1 };
     const said =
       text === undefined
         ? []
-        : blockEvents(0, { type: "text", text: "" }, { type: "text_delta", text });
+        : streamBlock(0, { type: "text", text: "" }, { type: "text_delta", text });
     const called = call
-      ? blockEvents(
+      ? streamBlock(
           said.length > 0 ? 1 : 0,
           { type: "tool_use", id: `toolu_${id}`, name: call.name, input: {} },
           { type: "input_json_delta", partial_json: JSON.stringify(call.input) },
@@ -85,5 +92,5 @@ export const anthropicMessages: Wire = {
     ];
   },
 
-  whole: messageOf,
+  whole: buildMessage,
 };

@@ -1,6 +1,13 @@
 import * as z from "zod/mini";
 import { REPLY_TOKENS } from "./script.ts";
-import { content, type Turn, textsIn, textsOf, type Wire, type WireEvent } from "./wire.ts";
+import {
+  content,
+  listRoleTexts,
+  listTexts,
+  type ModelTurn,
+  type Wire,
+  type WireEvent,
+} from "./wire.ts";
 
 const request = z.object({
   model: z.string(),
@@ -14,17 +21,17 @@ const usage = {
   total_tokens: REPLY_TOKENS.input + REPLY_TOKENS.output,
 };
 
-function toolCalls({ id, call }: Turn): object {
+function buildToolCalls({ id, call }: ModelTurn): object {
   if (!call) return {};
   const called = { name: call.name, arguments: JSON.stringify(call.input) };
   return { tool_calls: [{ index: 0, id: `call_${id}`, type: "function", function: called }] };
 }
 
-function completion({ id, model }: Turn, object: string, choice: object): WireEvent {
+function buildCompletion({ id, model }: ModelTurn, object: string, choice: object): WireEvent {
   return { id: `chatcmpl-${id}`, object, model, choices: [{ index: 0, ...choice }] };
 }
 
-function finishReason({ call }: Turn): { finish_reason: string } {
+function chooseFinishReason({ call }: ModelTurn): { finish_reason: string } {
   return { finish_reason: call ? "tool_calls" : "stop" };
 }
 
@@ -33,30 +40,34 @@ export const openaiChat: Wire = {
     const { model, messages, tools } = request.parse(body);
     return {
       model,
-      system: textsIn(messages, "system"),
-      developer: textsIn(messages, "developer"),
-      user: textsIn(messages, "user"),
+      system: listRoleTexts(messages, "system"),
+      developer: listRoleTexts(messages, "developer"),
+      user: listRoleTexts(messages, "user"),
       tools: tools.map((tool) => tool.function.name),
       toolResults: messages
         .filter(({ role }) => role === "tool")
-        .map((message) => textsOf(message.content).join("\n")),
+        .map((message) => listTexts(message.content).join("\n")),
     };
   },
 
   stream(turn) {
-    const chunk = (choice: object): WireEvent => completion(turn, "chat.completion.chunk", choice);
+    const chunk = (choice: object): WireEvent =>
+      buildCompletion(turn, "chat.completion.chunk", choice);
     return [
       [chunk({ delta: { role: "assistant", content: turn.text } })],
       [
-        chunk({ delta: toolCalls(turn) }),
-        { ...chunk({ delta: {}, ...finishReason(turn) }), usage },
+        chunk({ delta: buildToolCalls(turn) }),
+        { ...chunk({ delta: {}, ...chooseFinishReason(turn) }), usage },
       ],
     ];
   },
 
   whole(turn) {
-    const message = { role: "assistant", content: turn.text ?? null, ...toolCalls(turn) };
-    return { ...completion(turn, "chat.completion", { message, ...finishReason(turn) }), usage };
+    const message = { role: "assistant", content: turn.text ?? null, ...buildToolCalls(turn) };
+    return {
+      ...buildCompletion(turn, "chat.completion", { message, ...chooseFinishReason(turn) }),
+      usage,
+    };
   },
 
   trailer: "data: [DONE]\n\n",

@@ -1,6 +1,13 @@
 import * as z from "zod/mini";
 import { REPLY_TOKENS } from "./script.ts";
-import { content, type Turn, textsIn, textsOf, type Wire, type WireEvent } from "./wire.ts";
+import {
+  content,
+  listRoleTexts,
+  listTexts,
+  type ModelTurn,
+  type Wire,
+  type WireEvent,
+} from "./wire.ts";
 
 const item = z.object({
   type: z.optional(z.string()),
@@ -16,7 +23,7 @@ const request = z.object({
   tools: z._default(z.array(z.object({ type: z.string(), name: z.optional(z.string()) })), []),
 });
 
-function messageItems({ id, text }: Turn): WireEvent[] {
+function buildMessageItems({ id, text }: ModelTurn): WireEvent[] {
   if (text === undefined) return [];
   const parts = [{ type: "output_text", text, annotations: [] }];
   return [
@@ -24,7 +31,7 @@ function messageItems({ id, text }: Turn): WireEvent[] {
   ];
 }
 
-function callItems({ id, call }: Turn): WireEvent[] {
+function buildCallItems({ id, call }: ModelTurn): WireEvent[] {
   if (!call) return [];
   const { input, ...names } = call;
   const ids = { id: `fc_${id}`, call_id: `call_${id}` };
@@ -39,19 +46,19 @@ function callItems({ id, call }: Turn): WireEvent[] {
   ];
 }
 
-function responseOf(turn: Turn): object {
+function buildResponse(turn: ModelTurn): object {
   const { input, output } = REPLY_TOKENS;
   return {
     id: `resp_${turn.id}`,
     object: "response",
     model: turn.model,
     status: "completed",
-    output: [...messageItems(turn), ...callItems(turn)],
+    output: [...buildMessageItems(turn), ...buildCallItems(turn)],
     usage: { input_tokens: input, output_tokens: output, total_tokens: input + output },
   };
 }
 
-function textEvents(message: WireEvent, delta: string | undefined): WireEvent[] {
+function streamText(message: WireEvent, delta: string | undefined): WireEvent[] {
   const where = { item_id: message.id, output_index: 0, content_index: 0 };
   return [
     { type: "response.output_item.added", output_index: 0, item: { ...message, content: [] } },
@@ -67,24 +74,24 @@ export const openaiResponses: Wire = {
       typeof input === "string" ? [{ role: "user", content: input }] : input;
     return {
       model,
-      system: [...textsOf(instructions), ...textsIn(items, "system")],
-      developer: textsIn(items, "developer"),
-      user: textsIn(items, "user"),
+      system: [...listTexts(instructions), ...listRoleTexts(items, "system")],
+      developer: listRoleTexts(items, "developer"),
+      user: listRoleTexts(items, "user"),
       tools: tools.map(({ type, name }) => name ?? type),
       toolResults: items
         .filter(({ type }) => type?.endsWith("_call_output"))
-        .map(({ output }) => textsOf(output).join("\n")),
+        .map(({ output }) => listTexts(output).join("\n")),
     };
   },
 
   stream(turn) {
-    const messages = messageItems(turn);
+    const messages = buildMessageItems(turn);
     const output_index = messages.length;
-    const response = responseOf(turn);
+    const response = buildResponse(turn);
     return [
       [
         { type: "response.created", response: { ...response, status: "in_progress", output: [] } },
-        ...messages.flatMap((message) => textEvents(message, turn.text)),
+        ...messages.flatMap((message) => streamText(message, turn.text)),
       ],
       [
         ...messages.map((done) => ({
@@ -92,7 +99,7 @@ export const openaiResponses: Wire = {
           output_index: 0,
           item: done,
         })),
-        ...callItems(turn).flatMap((call) => [
+        ...buildCallItems(turn).flatMap((call) => [
           { type: "response.output_item.added", output_index, item: call },
           { type: "response.output_item.done", output_index, item: call },
         ]),
@@ -101,5 +108,5 @@ export const openaiResponses: Wire = {
     ];
   },
 
-  whole: responseOf,
+  whole: buildResponse,
 };

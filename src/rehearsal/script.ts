@@ -47,11 +47,3 @@ export const REPLY_TOKENS = { input: 1000, output: 50 } as const;
 export function inOrder(...replies: Reply[]): Script {
   return ({ toolResults }) => replies[Math.min(toolResults.length, replies.length - 1)] ?? {};
 }
-
-export function shellCall(command: string, tools: readonly string[]): ToolCall {
-  const name = ["Bash", "bash", "execute_shell"].find((known) => tools.includes(known));
-  if (name) return { name, input: { command } };
-  if (tools.includes("ipython")) return { name: "ipython", input: { code: `%%bash\n${command}` } };
-  // Codex takes this call even where it advertises only its JavaScript tool.
-  return { name: "exec_command", input: { cmd: command } };
-}

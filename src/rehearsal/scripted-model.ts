@@ -1,9 +1,10 @@
 import * as z from "zod/mini";
+import { harnesses } from "../harness/list.ts";
 import { anthropicMessages } from "./anthropic-messages.ts";
 import { openaiChat } from "./openai-chat.ts";
 import { openaiResponses } from "./openai-responses.ts";
-import { type ModelRequest, type Reply, type Script, shellCall } from "./script.ts";
-import type { Turn, Wire, WireEvent } from "./wire.ts";
+import type { ModelRequest, Reply, Script, ToolCall } from "./script.ts";
+import type { ModelTurn, Wire, WireEvent } from "./wire.ts";
 
 const WIRES: readonly [RegExp, Wire][] = [
   [/\/v1\/messages$|:(streamR|r)awPredict$/, anthropicMessages],
@@ -33,7 +34,7 @@ function serialize(events: readonly WireEvent[]): string {
     .join("");
 }
 
-function streamResponse(wire: Wire, turn: Turn, stall: boolean): Response {
+function buildStreamResponse(wire: Wire, turn: ModelTurn, stall: boolean): Response {
   const [start, rest] = wire.stream(turn);
   const body = stall
     ? new ReadableStream({ start: (stream) => stream.enqueue(serialize(start)) })
@@ -41,9 +42,20 @@ function streamResponse(wire: Wire, turn: Turn, stall: boolean): Response {
   return new Response(body, { headers: { "content-type": "text/event-stream" } });
 }
 
-function errorResponse({ status = 500, text = `scripted ${status}`, headers }: Reply): Response {
+function buildErrorResponse({
+  status = 500,
+  text = `scripted ${status}`,
+  headers,
+}: Reply): Response {
   const error = { type: ERROR_TYPES[status] ?? "api_error", message: text };
   return Response.json({ type: "error", error }, { status, headers });
+}
+
+function buildShellCall(command: string, offered: readonly string[]): ToolCall | undefined {
+  const known = harnesses.flatMap(({ rehearsal }) => rehearsal?.shellTool ?? []);
+  const tool =
+    known.find(({ name }) => offered.includes(name)) ?? known.find(({ unlisted }) => unlisted);
+  return tool && { name: tool.name, input: tool.toInput(command) };
 }
 
 /** Serves Anthropic's and both of OpenAI's protocols on a loopback port. */
@@ -68,10 +80,12 @@ export function startScriptedModel(script: Script): ScriptedModel {
     const id = String(requests.push(request));
 
     const reply = await script(request);
-    if (reply.status) return errorResponse(reply);
-    const call = reply.shell === undefined ? reply.call : shellCall(reply.shell, request.tools);
+    if (reply.status) return buildErrorResponse(reply);
+    const call =
+      reply.shell === undefined ? reply.call : buildShellCall(reply.shell, request.tools);
     const turn = { id, model: request.model, text: reply.text, call };
-    if (streamed.safeParse(body).success) return streamResponse(wire, turn, reply.stall === true);
+    if (streamed.safeParse(body).success)
+      return buildStreamResponse(wire, turn, reply.stall === true);
     return reply.stall ? new Promise(() => {}) : Response.json(wire.whole(turn));
   }
 

@@ -1,112 +1,68 @@
-// Carries out a plan: private files, environment, supervision, and the checks that follow.
-
-import { mkdirSync, writeFileSync } from "node:fs";
-import { problem } from "../contract/errors.ts";
-import type { Reporter } from "../contract/events.ts";
-import { RECURSION_VARIABLE } from "../contract/runner.ts";
+// How one turn starts the harness: its route, arguments, environment and private files.
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import type { Environment } from "../contract/runner.ts";
+import { toMilliseconds } from "../contract/setting-kinds.ts";
 import { general } from "../contract/settings.ts";
 import type { Launch } from "../harness/adapter.ts";
-import { childEnvironment, secretsOf } from "../harness/child-environment.ts";
-import { type Site, startDirectory } from "../harness/probe.ts";
-import { warning } from "../harness/steps.ts";
+import { composeEnvironment, inheritEnvironment } from "../harness/auth/child-environment.ts";
+import { chooseDirectRoute } from "../harness/auth/choose-payer.ts";
+import { composeInstructions } from "../kernel/instructions.ts";
+import { isWithin } from "../platform/paths.ts";
 import { PRIVATE_DIRECTORY_MODE, PRIVATE_FILE_MODE } from "../platform/private-files.ts";
-import { Redactor } from "../platform/redaction.ts";
-import type { EventLog } from "./event-log.ts";
-import { limitsOf } from "./limits.ts";
-import { NativeLog } from "./native-log.ts";
-import type { ReadyPlan } from "./plan.ts";
-import { Recorder } from "./recorder.ts";
-import type { RunRequest } from "./request.ts";
-import type { RunState } from "./run-state.ts";
-import { maxStdoutBytes } from "./stream-limits.ts";
-import { type Moments, supervise } from "./supervisor.ts";
+import type { RunScope } from "../process/run-scope.ts";
+import type { ReadyPlan } from "./plan/plan.ts";
+import type { RunContext } from "./request.ts";
 
-export interface Launching {
-  request: RunRequest;
-  plan: ReadyPlan;
-  site: Site;
-  log: EventLog;
-  reporter: Reporter;
-  /** Called once nothing can stop the launch any more. */
-  announce(): void;
+export interface Turn {
+  input: string;
+  /** How much of --timeout the earlier turns have used. */
+  elapsedMs: number;
+  /** The runner's own variables for the harness. */
+  variables?: Environment;
 }
 
-function writePrivateFiles({ directories, files }: Launch, site: Site): void {
-  for (const path of directories) {
-    if (path.startsWith(`${site.directory.path}/`))
-      mkdirSync(path, { mode: PRIVATE_DIRECTORY_MODE });
-    else site.guardian.makeDirectory(path);
+export interface PlannedLaunch extends Launch {
+  /** All of the harness's environment. */
+  env: Record<string, string>;
+  remainingMs: number;
+}
+
+/** Writes nothing. */
+export async function planLaunch(
+  plan: ReadyPlan,
+  { request, scope }: RunContext,
+  turn: Turn,
+): Promise<PlannedLaunch> {
+  const { harness, payer, kernel, admitted } = plan;
+  const { settings, cwd } = request;
+  const env = inheritEnvironment(request.env, settings, payer.profile);
+  const route = chooseDirectRoute(payer, request.env);
+  const remainingMs = Math.max(1, toMilliseconds(settings.get(general.timeout)) - turn.elapsedMs);
+  const configure = await harness.loadAdapter();
+  const launch = configure({ settings, cwd, payer, env }).planLaunch({
+    instructions: composeInstructions(kernel),
+    library: kernel.library,
+    input: turn.input,
+    route,
+    remainingMs,
+    admitted,
+    directory: scope.directory,
+  });
+  const own = { TMPDIR: scope.directory.temporary, ...turn.variables, ...launch.env };
+  return { ...launch, env: composeEnvironment(env, route, own), remainingMs };
+}
+
+/** Directories stay from turn to turn. Files are written anew, since the agent can reach them. */
+export function prepareLaunch(launch: Launch, { guardian, directory }: RunScope): void {
+  for (const path of launch.directories) {
+    if (!isWithin(directory.path, path)) guardian.makeDirectory(path);
+    else mkdirSync(path, { mode: PRIVATE_DIRECTORY_MODE, recursive: true });
   }
-  for (const [path, content] of Object.entries(files)) {
+  for (const [path, content] of Object.entries(launch.files)) {
+    if (content === undefined) continue;
+    rmSync(path, { force: true });
     writeFileSync(path, content, { mode: PRIVATE_FILE_MODE, flag: "wx" });
   }
-}
-
-function removePrivateFiles(site: Site, recorder: Recorder): void {
-  const stuck = site.guardian.removeDirectories();
-  if (stuck.length === 0) return;
-  const reason = `This could not be removed: ${stuck.join(", ")}`;
-  recorder.record({
-    kind: "cleanup.failed",
-    failure: problem("PROCESS_CLEANUP_FAILED", { reason }),
-  });
-}
-
-async function watchFiles({
-  settings,
-  cwd,
-}: RunRequest): Promise<() => Promise<RunState["expectations"]>> {
-  const patterns = settings.get(general.expect);
-  if (patterns.length === 0) return async () => [];
-  return (await import("./expectations.ts")).watchExpectations(patterns, cwd);
-}
-
-export async function launch(launching: Launching): Promise<Moments & { state: RunState }> {
-  const { request, plan, site, log, reporter } = launching;
-  const { settings, env, interrupts } = request;
-  const { harness, auth } = plan.selection;
-  const secrets = secretsOf(env, settings, auth);
-  const recorder = new Recorder(log, new Redactor(secrets), plan.contract);
-  const [token, nonce] = [crypto.randomUUID(), crypto.randomUUID()];
-
-  const checkFiles = await watchFiles(request);
-  writePrivateFiles(plan.launch, site);
-  if (plan.launch.litter) site.guardian.expectLitter(plan.launch.litter);
-  const logPath = settings.get(general.nativeLog);
-  using nativeLog = logPath
-    ? new NativeLog(
-        logPath,
-        settings,
-        new Redactor([...secrets, token, nonce, site.directory.path]),
-      )
-    : undefined;
-  plan.launch.prepare?.(site.guardian);
-
-  launching.announce();
-  for (const { code, message } of plan.warnings) recorder.record(warning(code, message));
-  const moments = await supervise({
-    guardian: site.guardian,
-    command: {
-      argv: [plan.admitted.executable, ...plan.launch.args],
-      cwd: startDirectory(harness, site),
-      env: childEnvironment(env, settings, auth, {
-        TMPDIR: site.directory.temporary,
-        OPENPROSE_INVOCATION_ID: log.invocationId,
-        OPENPROSE_RUN_NONCE: nonce,
-        [RECURSION_VARIABLE]: token,
-        ...plan.launch.env,
-      }),
-    },
-    session: plan.launch.session,
-    recorder,
-    reporter,
-    interrupts,
-    limits: limitsOf(settings, harness),
-    maxStdoutBytes: maxStdoutBytes(settings),
-    nativeLog,
-  });
-
-  removePrivateFiles(site, recorder);
-  recorder.record({ kind: "expectations.checked", expectations: await checkFiles() });
-  return { ...moments, state: recorder.state };
+  if (launch.litter) guardian.expectLitter(launch.litter);
+  launch.prepare?.(guardian);
 }

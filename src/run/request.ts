@@ -1,5 +1,6 @@
 import type { Kernel, Retrieval } from "../contract/kernel.ts";
 import type { Warning } from "../contract/result.ts";
+import type { RunScope } from "../process/run-scope.ts";
 
 /** Everything that one run is made from. */
 export interface RunRequest extends Retrieval {
@@ -14,4 +15,10 @@ export interface RunRequest extends Retrieval {
   kernel?: Kernel;
   /** Skip version admission: for the run that decides it. */
   anyVersion?: boolean;
+}
+
+/** A request, and the place in which it is checked and carried out. */
+export interface RunContext {
+  readonly request: RunRequest;
+  readonly scope: RunScope;
 }

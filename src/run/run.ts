@@ -1,93 +1,121 @@
-// One run, from request to result.
-import { interrupted, toProblem } from "../contract/errors.ts";
-import type { Invocation, Reporter } from "../contract/events.ts";
-import type { Problem, RunResult } from "../contract/result.ts";
-import { runner } from "../contract/runner.ts";
-import type { Site } from "../harness/probe.ts";
-import { unlessAborted } from "../platform/timers.ts";
-import { EventLog } from "./event-log.ts";
-import { launch } from "./launch.ts";
-import { type Facts, planRun } from "./plan.ts";
-import type { RunRequest } from "./request.ts";
-import { resultOf } from "./result.ts";
-import { initialState } from "./run-state.ts";
-import { withSite } from "./site.ts";
-import { verdictOf } from "./verdict.ts";
+// An open run. It owns what outlasts a turn: the recorder, the deadline and the private files.
+import { problem } from "../contract/errors.ts";
+import { RECURSION_VARIABLE, runner } from "../contract/runner.ts";
+import { listSecrets } from "../harness/auth/child-environment.ts";
+import { chooseStartDirectory } from "../harness/install/probe.ts";
+import { warningEvent } from "../harness/reading/steps.ts";
+import { Redactor } from "../platform/redaction.ts";
+import { Guardian } from "../process/guardian.ts";
+import { describeInvocation } from "./judge/result.ts";
+import { type PlannedLaunch, planLaunch, prepareLaunch } from "./launch.ts";
+import type { ReadyPlan } from "./plan/plan.ts";
+import type { EventLog } from "./record/event-log.ts";
+import { readLimits } from "./record/limits.ts";
+import { Recorder } from "./record/recorder.ts";
+import type { RunContext } from "./request.ts";
+import { NativeLog } from "./supervise/native-log.ts";
+import { readStdoutLimit } from "./supervise/stream-limits.ts";
+import { supervise, type Timestamps } from "./supervise/supervisor.ts";
 
-/** A result, or the bare error of a run that failed in its settings or its kernel. */
-export type RunEnding = RunResult | Problem;
-
-export function isResult(ending: RunEnding): ending is RunResult {
-  return ending.schema === "openprose.runner-result/1";
-}
-
-function invocationOf(facts: Facts, invocationId: string, cwd: string): Invocation {
-  return {
-    schema: "openprose.runner-invocation/1",
-    invocationId,
-    cwd,
-    languageImage: facts.kernel.image,
-    runner,
-    harness: facts.harness.id,
-    transport: facts.harness.transport,
-    task: facts.task,
-    nativeConfiguration: facts.blocks.nativeConfiguration,
+export class Run implements Disposable {
+  /** Any source may record here. A cap that its event passes stops the turn. */
+  readonly recorder: Recorder;
+  readonly timestamps: Timestamps = {};
+  readonly #secrets: string[];
+  readonly #marks = {
+    [RECURSION_VARIABLE]: crypto.randomUUID(),
+    OPENPROSE_RUN_NONCE: crypto.randomUUID(),
   };
-}
+  #nativeLog: NativeLog | undefined;
+  /** Of the first launch, from which --timeout counts. */
+  #startedAt: number | undefined;
 
-async function runAt(
-  site: Site,
-  request: RunRequest,
-  log: EventLog,
-  reporter: Reporter,
-): Promise<RunResult> {
-  const startedAt = new Date();
-  const { stop } = request.interrupts;
-  const plan = await unlessAborted(stop, planRun(request, site));
-  if (!plan) throw interrupted(stop);
-  const invocation = invocationOf(plan, log.invocationId, request.cwd);
-  const known = { facts: plan, invocation, startedAt };
-
-  if (plan.blocked) {
-    const state = { ...initialState, warnings: plan.warnings };
-    const verdict = { failure: plan.blocked, semanticStatus: "unknown" } as const;
-    return resultOf({ ...known, state, verdict, eventsSha256: log.sha256() });
+  constructor(
+    private readonly plan: ReadyPlan,
+    private readonly context: RunContext,
+    private readonly log: EventLog,
+    private readonly nativeLogPath?: string,
+  ) {
+    const { env, settings } = context.request;
+    this.#secrets = listSecrets(env, settings, plan.payer);
+    const limits = readLimits(settings, plan.harness);
+    this.recorder = new Recorder(log, new Redactor(this.#secrets), plan.contract, limits);
   }
 
-  const announce = (): void => {
-    const { harness, transport } = invocation;
-    const { name: runnerName, version: runnerVersion } = runner;
-    log.emit({ kind: "runner.started", runnerName, runnerVersion, invocation });
+  /** One harness process, from its launch until nothing of it is left. A stopped run has no more. */
+  async turn(input: string): Promise<void> {
+    const { plan, context, log, recorder } = this;
+    if (recorder.state.stopped) return;
+    const isFirst = this.#startedAt === undefined;
+    const launch = await planLaunch(plan, context, {
+      input,
+      elapsedMs: this.#startedAt === undefined ? 0 : performance.now() - this.#startedAt,
+      variables: { ...this.#marks, OPENPROSE_INVOCATION_ID: log.invocationId },
+    });
+    prepareLaunch(launch, context.scope);
+    if (isFirst) this.#start();
+    const { id: harness, transport } = plan.harness;
     log.emit({ kind: "harness.started", harness, transport, harnessVersion: plan.harnessVersion });
-  };
-  const { state, ...moments } = await launch({ request, plan, site, log, reporter, announce });
-  log.emit({
-    kind: "harness.completed",
-    terminalEventObserved: state.terminal !== undefined,
-    exitCode: state.exit?.code ?? null,
-    signal: state.exit?.signal ?? null,
-  });
-  const verdict = verdictOf(state, plan.contract, plan.task.argv);
-  return resultOf({ ...known, ...moments, state, verdict, eventsSha256: log.sha256() });
-}
+    for (const { code, message } of isFirst ? plan.warnings : [])
+      recorder.record(warningEvent(code, message));
 
-/** Never throws. The reporter's last event is always one runner.completed or runner.failed. */
-export async function run(request: RunRequest, reporter: Reporter): Promise<RunEnding> {
-  const log = new EventLog(reporter);
-  const ending = await withSite(request, (site) => runAt(site, request, log, reporter)).catch(
-    toProblem,
-  );
-  if (!isResult(ending)) {
-    log.end({ kind: "runner.failed", error: ending });
-  } else if (ending.error) {
-    const launched = ending.digests.deliveredImageSha256 !== null;
-    log.end({ kind: "runner.failed", error: ending.error, result: launched ? ending : undefined });
-  } else {
-    log.end({ kind: "runner.completed", result: ending });
+    // A guardian has one harness's pipes to give. The first stays, to keep the run's directories.
+    await using later = isFirst ? undefined : new Guardian();
+    later?.removeIfOrphaned(context.scope.directory.path);
+    await this.#supervise(launch, later ?? context.scope.guardian);
+    const { terminal, exit } = recorder.state;
+    log.emit({
+      kind: "harness.completed",
+      terminalEventObserved: terminal !== undefined,
+      exitCode: exit?.code ?? null,
+      signal: exit?.signal ?? null,
+    });
   }
-  return ending;
-}
 
-export function exitCodeOf(ending: RunEnding): number {
-  return isResult(ending) ? ending.runnerExitCode : ending.exitCode;
+  /** Removes the private files now, so that the verdict can tell of any that stay. */
+  close(): void {
+    const stuck = this.context.scope.guardian.removeDirectories();
+    if (stuck.length === 0) return;
+    const reason = `This could not be removed: ${stuck.join(", ")}`;
+    const failure = problem("PROCESS_CLEANUP_FAILED", { reason });
+    this.recorder.record({ kind: "cleanup.failed", failure });
+  }
+
+  [Symbol.dispose](): void {
+    this.#nativeLog?.[Symbol.dispose]();
+  }
+
+  #start(): void {
+    const { request, scope } = this.context;
+    if (this.nativeLogPath) {
+      const hidden = [...this.#secrets, ...Object.values(this.#marks), scope.directory.path];
+      this.#nativeLog = new NativeLog(this.nativeLogPath, request.settings, new Redactor(hidden));
+    }
+    const invocation = describeInvocation(this.plan, this.log.invocationId, request.cwd);
+    const { name: runnerName, version: runnerVersion } = runner;
+    this.log.emit({ kind: "runner.started", runnerName, runnerVersion, invocation });
+    this.#startedAt = performance.now();
+  }
+
+  #supervise(launch: PlannedLaunch, guardian: Guardian): Promise<void> {
+    const { plan, recorder, timestamps } = this;
+    const { request, scope } = this.context;
+    recorder.record({ kind: "turn.opened" });
+    return supervise({
+      guardian,
+      keeper: scope.guardian,
+      command: {
+        argv: [plan.admitted.executable, ...launch.args],
+        cwd: chooseStartDirectory(plan.harness, scope),
+        env: launch.env,
+      },
+      session: launch.createSession(),
+      remainingMs: launch.remainingMs,
+      recorder,
+      timestamps,
+      interrupts: request.interrupts,
+      maxStdoutBytes: readStdoutLimit(request.settings),
+      nativeLog: this.#nativeLog,
+    });
+  }
 }

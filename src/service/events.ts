@@ -2,7 +2,7 @@
 import type { EventSourceMessage } from "eventsource-parser";
 import * as z from "zod/mini";
 import type { Environment } from "../contract/runner.ts";
-import { parseJson } from "../platform/canonical-json.ts";
+import { parseJson } from "../platform/parse-json.ts";
 import { maskError, outcomeFields, summaryFields } from "./run-fields.ts";
 import { conform, ifValid, line, protocolError, RUN_ID, shaped, text } from "./wire.ts";
 

@@ -1,7 +1,7 @@
 // How the service's JSON is read.
 import * as z from "zod/mini";
 import { RunnerError } from "../contract/errors.ts";
-import { parseJson } from "../platform/canonical-json.ts";
+import { parseJson } from "../platform/parse-json.ts";
 import { redactKeys } from "./credential.ts";
 
 const DEEPEST_NESTING = 127;

@@ -43,7 +43,7 @@ test("usage is reported when it grows, from any record", () => {
     { usage: { totalTokens: 12, cachedInputTokens: 4, cost: null } },
     { usage: { totalTokens: 35 } },
     { kind: "assistant.message", text: "Done." },
-    { kind: "turn.ended" },
+    { kind: "agent.ended" },
   ]);
 });
 

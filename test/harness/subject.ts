@@ -2,7 +2,7 @@
 import { settingsTable } from "../../src/cli/settings-table.ts";
 import { listRows } from "../../src/contract/setting.ts";
 import type { Harness } from "../../src/harness/harness.ts";
-import { rehearsalProfile } from "../../src/rehearsal/qualify/stage.ts";
+import { chooseRehearsalProfile } from "../../src/rehearsal/qualify/stage.ts";
 import type { Script } from "../../src/rehearsal/script.ts";
 import { type ScriptedModel, startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
 import type { Scratch } from "../support/scratch.ts";
@@ -23,7 +23,7 @@ export class Subject {
   readonly #flags: string[];
 
   constructor(harness: Harness, box: Scratch, script: Script) {
-    const profile = rehearsalProfile(harness);
+    const profile = chooseRehearsalProfile(harness);
     this.box = box;
     this.model = startScriptedModel(script);
     this.keyVariable = profile.needs[0][0];
@@ -34,7 +34,7 @@ export class Subject {
       provider_url: this.model.url,
       kernel: this.box.kernel,
       output: "jsonl",
-      ...harness.rehearsal,
+      ...harness.rehearsal?.settings,
     });
   }
 

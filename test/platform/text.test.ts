@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { canonicalJson } from "../../src/platform/canonical-json.ts";
-import { clipped } from "../../src/platform/clipped.ts";
+import { clip } from "../../src/platform/clip.ts";
 import { didYouMean } from "../../src/platform/did-you-mean.ts";
 import { Redactor } from "../../src/platform/redaction.ts";
 import { shellWords } from "../../src/platform/shell-words.ts";
@@ -17,8 +17,8 @@ test.each([
   ["abc", "abc"],
   ["abcd", "abc…"],
   ["ab🙂", "ab\ufffd…"],
-])("%s clipped to 3 is %s", (text, expected) => {
-  expect(clipped(text, 3)).toBe(expected);
+])("%s clip to 3 is %s", (text, expected) => {
+  expect(clip(text, 3)).toBe(expected);
 });
 
 test.each([

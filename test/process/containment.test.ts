@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { linuxProcesses } from "../../src/process/process-table.ts";
+import { listLinuxProcesses } from "../../src/process/process-table.ts";
 import { inOrder } from "../../src/rehearsal/script.ts";
 import { WORKSPACE_TOOLS } from "../harness/claude/calls.ts";
 import { claudeRig } from "../harness/claude/real.ts";
@@ -35,7 +35,7 @@ const ESCAPE_AND_HANG = [
 ];
 
 const isClean = (box: Scratch) => Bun.deepEquals(box.leftovers(), NOTHING_LEFT);
-const childrenOf = (pid: number) => linuxProcesses().filter(({ parent }) => parent === pid);
+const childrenOf = (pid: number) => listLinuxProcesses().filter(({ parent }) => parent === pid);
 
 describe("no descendant outlives the run", () => {
   canEscape("after a success, which it stays", async () => {
@@ -92,7 +92,7 @@ describe("no descendant outlives the run", () => {
       expect(rig.processes().length).toBeGreaterThan(5);
       process.kill(sign * child.pid, "SIGKILL");
       const guardianLives = () =>
-        linuxProcesses().some(({ pid, zombie }) => pid === guardian.pid && !zombie);
+        listLinuxProcesses().some(({ pid, zombie }) => pid === guardian.pid && !zombie);
       await until(() => isClean(rig) && !guardianLives(), 3000);
     });
   }
@@ -114,7 +114,7 @@ describe("no descendant outlives the run", () => {
       cleanup: { verified: false },
     });
     expect(rig.leftovers()).toEqual(NOTHING_LEFT);
-    expect(linuxProcesses().find(({ pid }) => pid === stranger).zombie).toBe(false);
+    expect(listLinuxProcesses().find(({ pid }) => pid === stranger).zombie).toBe(false);
     process.kill(stranger);
   });
 

@@ -1,12 +1,12 @@
 // The sweep of macOS, which needs only `ps` and so runs on Linux too.
 import { expect } from "bun:test";
-import { psProcesses } from "../../src/process/process-table.ts";
-import { recordedTree } from "../../src/process/recorded-tree.ts";
+import { listPsProcesses } from "../../src/process/process-table.ts";
+import { recordTree } from "../../src/process/recorded-tree.ts";
 import { testWith } from "../support/needs.ts";
 import { until } from "../support/scratch.ts";
 
 const lives = (wanted: number) =>
-  psProcesses().some(({ pid, zombie }) => pid === wanted && !zombie);
+  listPsProcesses().some(({ pid, zombie }) => pid === wanted && !zombie);
 
 testWith("ps")(
   "kills a recorded descendant after its parent is gone, and claims no proof",
@@ -14,7 +14,7 @@ testWith("ps")(
     const stranger = Bun.spawn(["sleep", "30"]);
     const root = Bun.spawn(["sh", "-c", "sleep 30 & echo $!; read line"], { stdin: "pipe" });
     const descendant = Number(Buffer.from((await root.stdout.getReader().read()).value));
-    const tree = recordedTree(root.pid, () => root.exitCode === null);
+    const tree = recordTree(root.pid, () => root.exitCode === null);
     tree.tend();
     root.stdin.end();
     await root.exited;

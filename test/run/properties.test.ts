@@ -6,9 +6,9 @@ import { eventLineSchema } from "../../src/contract/events.ts";
 import { ClaudeSession } from "../../src/harness/claude/session.ts";
 import { CodexSession } from "../../src/harness/codex/session.ts";
 import { Redactor } from "../../src/platform/redaction.ts";
-import { fold, initialState } from "../../src/run/run-state.ts";
-import { StdoutReader } from "../../src/run/stdout-reader.ts";
-import { verdictOf } from "../../src/run/verdict.ts";
+import { judge } from "../../src/run/judge/verdict.ts";
+import { fold, initialState } from "../../src/run/record/run-state.ts";
+import { StdoutReader } from "../../src/run/supervise/stdout-reader.ts";
 import { claude } from "../harness/claude/fake.ts";
 import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
 import { fakeRig, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
@@ -35,7 +35,7 @@ function replay(name: string, chunks: Uint8Array[]) {
     allowed: [],
     denied: [],
   };
-  const setup = { task: "", directories: [], route: "key", access };
+  const setup = { input: "", directories: [], profileKind: "key", access };
   const session = name.startsWith("claude") ? new ClaudeSession(setup) : new CodexSession(setup);
   const events = [];
   const reader = new StdoutReader(session, (step) => events.push(step), Number.MAX_SAFE_INTEGER);
@@ -45,7 +45,7 @@ function replay(name: string, chunks: Uint8Array[]) {
     { kind: "harness.exited", exit: { code: 0, signal: null } },
   );
   const state = events.reduce(fold, initialState);
-  return { events, state, verdict: verdictOf(state, null, []) };
+  return { events, state, verdict: judge(state, null, []) };
 }
 
 test.each(STREAMS)("any chunking of %s gives the same result", (name) => {

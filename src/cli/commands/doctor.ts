@@ -1,6 +1,6 @@
+import { diagnose } from "../../doctor/diagnose.ts";
 import { describeDoctor } from "../../output/reports.ts";
-import { diagnose } from "../../run/doctor.ts";
-import { withSite } from "../../run/site.ts";
+import { withScope } from "../../process/run-scope.ts";
 import type { Command } from "../command.ts";
 
 export const doctor: Command = {
@@ -10,7 +10,9 @@ export const doctor: Command = {
   async run({ context, flags }) {
     const configuration = await context.configure(flags);
     const where = { cwd: configuration.cwd, env: context.env };
-    const report = await withSite(where, (site) => diagnose(configuration, site));
+    const report = await withScope(where, (scope) =>
+      diagnose(configuration, scope, context.interrupts),
+    );
     context.print(report, describeDoctor(report));
     return report.problems[0]?.exitCode ?? 0;
   },

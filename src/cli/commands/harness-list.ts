@@ -1,8 +1,8 @@
 import type { HarnessList } from "../../contract/reports.ts";
 import { general } from "../../contract/settings.ts";
-import { harnessStatuses } from "../../harness/status.ts";
+import { listStatuses } from "../../harness/install/status.ts";
 import { describeHarnesses } from "../../output/reports.ts";
-import { withSite } from "../../run/site.ts";
+import { withScope } from "../../process/run-scope.ts";
 import type { Command } from "../command.ts";
 
 export const harnessList: Command = {
@@ -11,7 +11,7 @@ export const harnessList: Command = {
   async run({ context, flags }) {
     const { settings, cwd } = await context.configure(flags);
     const where = { cwd, env: context.env };
-    const harnesses = await withSite(where, (site) => harnessStatuses(settings, site));
+    const harnesses = await withScope(where, (scope) => listStatuses(settings, scope));
     const selected = settings.get(general.harness);
     const report: HarnessList = { schema: "openprose.harness-list/1", selected, harnesses };
     context.print(report, describeHarnesses(harnesses, selected));

@@ -9,7 +9,7 @@ import type { HarnessSelection } from "../../contract/reports.ts";
 import type { Environment } from "../../contract/runner.ts";
 import { listRows, type Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
-import { chosenHarness, select } from "../../harness/select.ts";
+import { findChosenHarness, select } from "../../harness/select.ts";
 import { createNotices } from "../../output/notices.ts";
 import type { Call, Command } from "../command.ts";
 import { settingsTable } from "../settings-table.ts";
@@ -44,7 +44,7 @@ async function use(call: Call): Promise<number> {
   const id = call.required("id");
   const cwd = resolveWorkspace(call.flags);
   const settings = resolveTypedSettings(call, id);
-  const harness = chosenHarness(settings);
+  const harness = findChosenHarness(settings);
   if (harness) await select(harness, settings, cwd, {});
   await checkNotOverridden(id, cwd, context.env);
 

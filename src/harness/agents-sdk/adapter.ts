@@ -6,22 +6,22 @@ import {
 } from "../../contract/agents-sdk.ts";
 import { RECURSION_VARIABLE } from "../../contract/runner.ts";
 import { general } from "../../contract/settings.ts";
-import type { Choice, Configured, Launch, LaunchRequest } from "../adapter.ts";
-import { withV1 } from "../auth.ts";
+import type { AdapterInput, ConfiguredAdapter, Launch, LaunchRequest } from "../adapter.ts";
+import { withV1 } from "../auth/provider-url.ts";
 import { option } from "../option.ts";
-import { readChosenLimits, readRunnerSeconds, warnOfTighterLimits } from "./limits.ts";
+import { readChosenLimits, warnOfTighterLimits } from "./limits.ts";
 import { AgentsSdkSession } from "./session.ts";
 
 /** Well below what one argument can hold. A longer task goes in a file. */
 const LONGEST_PROMPT_ARGUMENT_BYTES = 100_000;
 
-function plan(
-  { settings, auth, cwd }: Choice,
-  { instructions, task, directory }: LaunchRequest,
+function planLaunch(
+  { settings, cwd }: AdapterInput,
+  { instructions, input, route, remainingMs, directory }: LaunchRequest,
 ): Launch {
   const kernelFile = join(directory.path, "kernel.md");
   const taskFile = join(directory.path, "task.json");
-  const taskFits = Buffer.byteLength(task) <= LONGEST_PROMPT_ARGUMENT_BYTES;
+  const taskFits = Buffer.byteLength(input) <= LONGEST_PROMPT_ARGUMENT_BYTES;
   const limits = readChosenLimits(settings);
   // Without the token, a command could start prose again from inside the run.
   const shellSecrets = [RECURSION_VARIABLE, ...settings.get(general.passEnv)];
@@ -29,26 +29,26 @@ function plan(
     args: [
       ...["--cwd", cwd, "--instructions", kernelFile],
       ...option("--model", settings.get(general.model)),
-      ...(taskFits ? ["--prompt", task] : ["--prompt-file", taskFile]),
+      ...(taskFits ? ["--prompt", input] : ["--prompt-file", taskFile]),
       ...option("--max-turns", limits.maxTurns),
       ...option("--timeout", limits.timeoutSeconds),
       ...option("--tool-timeout", limits.toolTimeoutSeconds),
     ],
     env: {
-      OPENAI_BASE_URL: auth.providerUrl ? withV1(auth.providerUrl) : undefined,
-      [RUNNER_TIMEOUT_VARIABLE]: String(readRunnerSeconds(settings)),
+      OPENAI_BASE_URL: route.providerUrl ? withV1(route.providerUrl) : undefined,
+      [RUNNER_TIMEOUT_VARIABLE]: String(remainingMs / 1000),
       [SHELL_SECRETS_VARIABLE]: shellSecrets.join(","),
     },
     directories: [],
-    files: { [kernelFile]: instructions, ...(!taskFits && { [taskFile]: task }) },
-    session: new AgentsSdkSession(),
+    files: { [kernelFile]: instructions, ...(!taskFits && { [taskFile]: input }) },
+    createSession: () => new AgentsSdkSession(),
   };
 }
 
-export function configure(choice: Choice): Configured {
+export function configure(config: AdapterInput): ConfiguredAdapter {
   return {
-    warnings: warnOfTighterLimits(choice.settings),
-    blocks: () => ({ nativeLimits: agentsSdkLimits(readChosenLimits(choice.settings)) }),
-    plan: (request) => plan(choice, request),
+    warnings: warnOfTighterLimits(config.settings),
+    reportFields: () => ({ nativeLimits: agentsSdkLimits(readChosenLimits(config.settings)) }),
+    planLaunch: (request) => planLaunch(config, request),
   };
 }

@@ -1,6 +1,6 @@
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import { providerFailure } from "../steps.ts";
+import { classifyProviderFailure } from "../reading/provider-failure.ts";
 import type { ErrorRecord } from "./records.ts";
 
 const KINDS = new Map([
@@ -16,7 +16,7 @@ const ACTIONS = new Map([
   ["model-unavailable", "Check --model, and that the provider serves OpenAI's Responses API."],
 ]);
 
-export function failureOf(record: ErrorRecord): Problem {
+export function classifyFailure(record: ErrorRecord): Problem {
   const { error_type, message: reason = error_type, setup_reason: setupReason } = record;
   const kind = KINDS.get(error_type) ?? "execution";
   const details = {
@@ -29,7 +29,7 @@ export function failureOf(record: ErrorRecord): Problem {
       limits: record.limits,
     },
   };
-  if (record.http_status) return providerFailure(record.http_status, reason, details);
+  if (record.http_status) return classifyProviderFailure(record.http_status, reason, details);
   const code = setupReason === "credential-or-permission" ? "HARNESS_NEEDS_AUTH" : "HARNESS_FAILED";
   return problem(code, { reason, ...details });
 }

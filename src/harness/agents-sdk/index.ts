@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import { AGENTS_SDK_VERSION } from "../../contract/agents-sdk.ts";
 import { shared } from "../../contract/settings.ts";
 import type { Harness } from "../harness.ts";
 import { agentsSdkSettings } from "./settings.ts";
@@ -15,12 +16,13 @@ export const agentsSdk: Harness = {
   executable: EXECUTABLE,
   locate: () => Bun.which(EXECUTABLE, { PATH: dirname(process.execPath) }) ?? undefined,
   versionLine: /^prose-agents-sdk (\d\S*)$/,
+  versions: { tested: [AGENTS_SDK_VERSION] },
   installCommand: "reinstall prose, which ships prose-agents-sdk beside it",
   settings: [shared.maxTokens, shared.nativeMaxTurns, ...Object.values(agentsSdkSettings)],
   authProfiles: [
     {
       id: "openai-api-key",
-      route: "key",
+      kind: "key",
       needs: [["OPENAI_API_KEY"]],
       providerUrl: { variable: "OPENAI_BASE_URL" },
     },
@@ -29,5 +31,10 @@ export const agentsSdk: Harness = {
   reservedVariables: /^OPENAI_(API_KEY|ORG_ID|PROJECT_ID|CUSTOM_HEADERS)$/,
   streamsPartialOutput: false,
   suggestedOptions: [],
+  rehearsal: {
+    settings: {},
+    shellTool: { name: "execute_shell", toInput: (command) => ({ command }) },
+    plants: {},
+  },
   loadAdapter: async () => (await import("./adapter.ts")).configure,
 };

@@ -18,14 +18,10 @@ export function readChosenLimits(settings: Settings): Partial<AgentsSdkLimits> {
   };
 }
 
-export function readRunnerSeconds(settings: Settings): number {
-  return toMilliseconds(settings.get(general.timeout)) / 1000;
-}
-
 /** Whoever sets --timeout expects the job to have that long. */
 export function warnOfTighterLimits(settings: Settings): Warning[] {
   if (settings.source(general.timeout).kind === "default") return [];
-  const seconds = readRunnerSeconds(settings);
+  const seconds = toMilliseconds(settings.get(general.timeout)) / 1000;
   const chosen = readChosenLimits(settings);
   const { maxTurns, timeoutSeconds, toolTimeoutSeconds } = agentsSdkLimits(chosen);
   // Turns are no time, so the default ones count as tighter past the default deadline.

@@ -1,16 +1,18 @@
 import type { HarnessRecord, Session, Step } from "../adapter.ts";
-import { message, reading, summarize, ToolCalls, usage, warning } from "../steps.ts";
-import { failureOf } from "./failure.ts";
+import { messageEvents, parseRecord, warningEvent } from "../reading/steps.ts";
+import { summarize, ToolCalls } from "../reading/tool-calls.ts";
+import { usageEvent } from "../reading/usage.ts";
+import { classifyFailure } from "./failure.ts";
 import * as records from "./records.ts";
 
 function warnOfRetry({ attempt, delay_seconds, message: cause }: records.Retry): Step[] {
   const words = `prose-agents-sdk is retrying in ${delay_seconds} s (attempt ${attempt}): ${cause}`;
-  return [warning("HARNESS_RETRY", words)];
+  return [warningEvent("HARNESS_RETRY", words)];
 }
 
 function warnIfKilled(result: unknown): Step[] {
   const killed = records.killedCommand.safeParse(result).data;
-  return killed ? [warning("COMMAND_TIMED_OUT", killed.error)] : [];
+  return killed ? [warningEvent("COMMAND_TIMED_OUT", killed.error)] : [];
 }
 
 export class AgentsSdkSession implements Session {
@@ -32,23 +34,25 @@ export class AgentsSdkSession implements Session {
   #stepsOf(record: HarnessRecord): Step[] {
     switch (record.type) {
       case "tool_call":
-        return reading(records.toolCall, record, (call) => this.#started(call, summarize(record)));
+        return parseRecord(records.toolCall, record, (call) =>
+          this.#started(call, summarize(record)),
+        );
       case "tool_result":
-        return reading(records.toolCall, record, (call) => [
+        return parseRecord(records.toolCall, record, (call) => [
           ...this.#completed(call, record.result),
           ...warnIfKilled(record.result),
         ]);
       case "retry":
-        return reading(records.retry, record, warnOfRetry);
+        return parseRecord(records.retry, record, warnOfRetry);
       case "final":
-        return reading(records.final, record, (final) => [
+        return parseRecord(records.final, record, (final) => [
           ...this.#usage(final.usage),
-          ...message(final.output),
-          { kind: "turn.ended" },
+          ...messageEvents(final.output),
+          { kind: "agent.ended" },
         ]);
       case "error":
-        return reading(records.error, record, (error) => [
-          { kind: "turn.ended", failure: failureOf(error) },
+        return parseRecord(records.error, record, (error) => [
+          { kind: "agent.ended", failure: classifyFailure(error) },
         ]);
       default:
         return [];
@@ -62,14 +66,14 @@ export class AgentsSdkSession implements Session {
     if (totalTokens <= this.#reportedTokens) return [];
     this.#reportedTokens = totalTokens;
     const cachedInputTokens = tokens.cached_tokens;
-    return [usage({ inputTokens, outputTokens, cachedInputTokens, totalTokens }, null)];
+    return [usageEvent({ inputTokens, outputTokens, cachedInputTokens, totalTokens }, null)];
   }
 
   /** The ids are ours: the recorded protocol has none, and a model server's may repeat. */
   #started(call: records.ToolCall, summary: string): Step[] {
     const id = `call-${++this.#calls}`;
     this.#open.push({ id, call });
-    return [...message(call.text), ...this.#tools.start(id, call.name, summary)];
+    return [...messageEvents(call.text), ...this.#tools.start(id, call.name, summary)];
   }
 
   #completed({ name, call_id }: records.ToolCall, result: unknown): Step[] {

@@ -1,11 +1,10 @@
 // What Claude is allowed to touch in this run.
 import type { Warning } from "../../contract/result.ts";
-import { general } from "../../contract/settings.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { cacheDirectory, homeDirectory } from "../../platform/user-directories.ts";
-import type { Choice } from "../adapter.ts";
-import { extraDirectories } from "../extra-directories.ts";
+import type { AdapterInput } from "../adapter.ts";
+import { resolveDirectories } from "../extra-directories.ts";
 import { claudeSettings as rows, WORKSPACE_PROFILE } from "./settings.ts";
 
 export const WORKSPACE_TOOLS = ["Read", "Write", "Edit", "Glob", "Grep", "Agent", "Bash"];
@@ -25,9 +24,8 @@ export interface Access {
   denied: string[];
 }
 
-function checkBypassAsRoot({ settings, env }: Choice): void {
-  const declared = settings.get(general.passEnv).includes(SANDBOX_VARIABLE);
-  if (process.getuid?.() !== 0 || (declared && env[SANDBOX_VARIABLE] === "1")) return;
+function checkBypassAsRoot({ settings, env }: AdapterInput): void {
+  if (process.getuid?.() !== 0 || env[SANDBOX_VARIABLE] === "1") return;
   throw settings.reject(
     rows.permissionMode,
     "Claude Code refuses bypassPermissions when it runs as root.",
@@ -35,8 +33,8 @@ function checkBypassAsRoot({ settings, env }: Choice): void {
   );
 }
 
-export function chooseAccess(choice: Choice): Access {
-  const { settings, cwd, env } = choice;
+export function chooseAccess(config: AdapterInput): Access {
+  const { settings, cwd, env } = config;
   const workspaceTools = settings.get(rows.nativeProfile) === WORKSPACE_PROFILE;
   for (const row of [rows.addDirs, rows.allowTools]) {
     if (workspaceTools || settings.get(row).length === 0) continue;
@@ -44,14 +42,14 @@ export function chooseAccess(choice: Choice): Access {
     throw settings.reject(row, reason, `Add --native-profile ${WORKSPACE_PROFILE}.`);
   }
   const mode = settings.get(rows.permissionMode);
-  if (mode === "bypassPermissions") checkBypassAsRoot(choice);
+  if (mode === "bypassPermissions") checkBypassAsRoot(config);
   return {
     cwd,
     home: homeDirectory(env),
     cache: realDirectory(cacheDirectory(env)) ?? cacheDirectory(env),
     workspaceTools,
     mode,
-    directories: extraDirectories(rows.addDirs, choice),
+    directories: resolveDirectories(rows.addDirs, config),
     allowed: [...settings.get(rows.allowTools)],
     denied: [...settings.get(rows.denyTools)],
   };
@@ -62,7 +60,7 @@ export function isInWorkspace(path: string, { cwd, directories }: Access): boole
   return [cwd, ...directories].some((root) => isWithin(root, path));
 }
 
-export function accessWarnings({ mode, allowed, denied }: Access): Warning[] {
+export function warnOfAccess({ mode, allowed, denied }: Access): Warning[] {
   const found: Warning[] = denied
     .filter((rule) => rule.startsWith("Write("))
     .map((rule) => ({

@@ -1,12 +1,14 @@
 import { join } from "node:path";
-import type { NativeBlocks } from "../../contract/result.ts";
+import type { ReportFields } from "../../contract/result.ts";
 import { general, shared } from "../../contract/settings.ts";
-import type { Choice, Configured, Launch, LaunchRequest } from "../adapter.ts";
-import { type Auth, withoutV1, withV1 } from "../auth.ts";
+import type { AdapterInput, ConfiguredAdapter, Launch, LaunchRequest } from "../adapter.ts";
+import type { Payer, Route } from "../auth/profile.ts";
+import { withoutV1, withV1 } from "../auth/provider-url.ts";
+import { precedes } from "../install/admitted-versions.ts";
 import { option } from "../option.ts";
-import { type Access, accessWarnings, chooseAccess, WORKSPACE_TOOLS } from "./access.ts";
-import { apiKey, bedrock, vertex } from "./index.ts";
+import { type Access, chooseAccess, WORKSPACE_TOOLS, warnOfAccess } from "./access.ts";
 import { listPermissionArguments } from "./permissions.ts";
+import { apiKey, bedrock, vertex } from "./profiles.ts";
 import { ClaudeSession } from "./session.ts";
 import { WORKSPACE_PROFILE } from "./settings.ts";
 import { reviewUserSettings } from "./user-settings.ts";
@@ -15,11 +17,11 @@ import { reviewUserSettings } from "./user-settings.ts";
 const SUBAGENT_FILE_SINCE = "2.1.358";
 
 /** With a key and no settings to load, nothing of the user's Claude directory is needed. */
-function hasPrivateConfig(auth: Auth, access: Access): boolean {
-  return access.workspaceTools && auth.profile === apiKey;
+function hasPrivateConfig(payer: Payer, access: Access): boolean {
+  return access.workspaceTools && payer.profile === apiKey;
 }
 
-function routeVariables({ profile, providerUrl }: Auth): Launch["env"] {
+function listRouteVariables({ profile }: Payer, { providerUrl }: Route): Launch["env"] {
   const env: Launch["env"] = {};
   if (profile === bedrock) env.CLAUDE_CODE_USE_BEDROCK = "1";
   if (profile === vertex) env.CLAUDE_CODE_USE_VERTEX = "1";
@@ -30,7 +32,7 @@ function routeVariables({ profile, providerUrl }: Auth): Launch["env"] {
   return env;
 }
 
-function accessArguments(access: Access, { library }: LaunchRequest): string[] {
+function listAccessArguments(access: Access, { library }: LaunchRequest): string[] {
   return [
     // A project's settings can redirect the key or run a helper, so no route loads them.
     ...["--safe-mode", "--setting-sources", access.workspaceTools ? "" : "user"],
@@ -39,27 +41,31 @@ function accessArguments(access: Access, { library }: LaunchRequest): string[] {
   ];
 }
 
-function subagentArguments(
+function listSubagentArguments(
   { admitted, instructions }: LaunchRequest,
   kernelFile: string,
 ): string[] {
-  return Bun.semver.order(admitted.version, SUBAGENT_FILE_SINCE) >= 0
-    ? ["--append-subagent-system-prompt-file", kernelFile]
-    : ["--append-subagent-system-prompt", instructions];
+  return precedes(admitted.version, SUBAGENT_FILE_SINCE)
+    ? ["--append-subagent-system-prompt", instructions]
+    : ["--append-subagent-system-prompt-file", kernelFile];
 }
 
-function plan({ settings, auth }: Choice, access: Access, request: LaunchRequest): Launch {
+function planLaunch(
+  { settings, payer }: AdapterInput,
+  access: Access,
+  request: LaunchRequest,
+): Launch {
   const kernelFile = join(request.directory.path, "kernel.md");
   const configDirectory = join(request.directory.path, "claude");
-  const privateConfig = hasPrivateConfig(auth, access);
-  const bare = auth.profile === apiKey && !access.workspaceTools;
+  const privateConfig = hasPrivateConfig(payer, access);
+  const bare = payer.profile === apiKey && !access.workspaceTools;
   return {
     args: [
-      ...accessArguments(access, request),
+      ...listAccessArguments(access, request),
       ...["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
       ...["--no-session-persistence", "--append-system-prompt-file", kernelFile],
       // Bare mode has no Agent tool.
-      ...(bare ? ["--bare"] : subagentArguments(request, kernelFile)),
+      ...(bare ? ["--bare"] : listSubagentArguments(request, kernelFile)),
       ...option("--model", settings.get(general.model)),
       ...option("--max-budget-usd", settings.get(shared.maxCost)),
       ...option("--max-turns", settings.get(shared.nativeMaxTurns)),
@@ -67,21 +73,22 @@ function plan({ settings, auth }: Choice, access: Access, request: LaunchRequest
     env: {
       // Also drops a billed request for a session title.
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-      ...routeVariables(auth),
+      ...listRouteVariables(payer, request.route),
       ...(privateConfig && { CLAUDE_CONFIG_DIR: configDirectory }),
     },
     directories: privateConfig ? [configDirectory] : [],
     files: { [kernelFile]: request.instructions },
-    session: new ClaudeSession({
-      task: request.task,
-      access: { ...access, library: request.library?.directory },
-      route: auth.profile.route,
-      requiredKeySource: privateConfig ? "ANTHROPIC_API_KEY" : undefined,
-    }),
+    createSession: () =>
+      new ClaudeSession({
+        input: request.input,
+        access: { ...access, library: request.library?.directory },
+        profileKind: payer.profile.kind,
+        requiredKeySource: privateConfig ? "ANTHROPIC_API_KEY" : undefined,
+      }),
   };
 }
 
-function blocks(auth: Auth, access: Access): NativeBlocks {
+function describeConfiguration(payer: Payer, access: Access): ReportFields {
   if (!access.workspaceTools) return {};
   return {
     nativeConfiguration: {
@@ -91,22 +98,22 @@ function blocks(auth: Auth, access: Access): NativeBlocks {
       allowedToolRules: access.allowed,
       deniedToolRules: access.denied,
       permissionMode: access.mode ?? null,
-      authProfile: auth.profile.id,
-      configOwnership: hasPrivateConfig(auth, access) ? "runner-private" : "native-auth-store",
+      authProfile: payer.profile.id,
+      configOwnership: hasPrivateConfig(payer, access) ? "runner-private" : "native-auth-store",
       observed: null,
     },
   };
 }
 
-export function configure(choice: Choice): Configured {
-  const access = chooseAccess(choice);
-  const { ifLoaded, ifSkipped } = reviewUserSettings(choice.env);
-  const { route, needs } = choice.auth.profile;
+export function configure(config: AdapterInput): ConfiguredAdapter {
+  const access = chooseAccess(config);
+  const { ifLoaded, ifSkipped } = reviewUserSettings(config.env);
+  const { kind, needs } = config.payer.profile;
   return {
-    warnings: [...accessWarnings(access), ...(access.workspaceTools ? [] : ifLoaded)],
+    warnings: [...warnOfAccess(access), ...(access.workspaceTools ? [] : ifLoaded)],
     advice: access.workspaceTools ? ifSkipped : [],
-    authReadiness: route === "key" && !needs ? "unknown" : undefined,
-    blocks: () => blocks(choice.auth, access),
-    plan: (request) => plan(choice, access, request),
+    authReadiness: kind === "key" && !needs ? "unknown" : undefined,
+    reportFields: () => describeConfiguration(config.payer, access),
+    planLaunch: (request) => planLaunch(config, access, request),
   };
 }

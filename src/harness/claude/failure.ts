@@ -1,6 +1,6 @@
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import { providerFailure } from "../steps.ts";
+import { classifyProviderFailure } from "../reading/provider-failure.ts";
 import type { Result } from "./records.ts";
 
 /** What earlier records said about the failure that a result reports. */
@@ -12,7 +12,10 @@ export interface Clues {
 }
 
 /** An API failure has the subtype "success", so `is_error` decides. */
-export function failureOf(result: Result, { apiError, resetsAt }: Clues): Problem | undefined {
+export function classifyFailure(
+  result: Result,
+  { apiError, resetsAt }: Clues,
+): Problem | undefined {
   const { subtype, api_error_status: status } = result;
   if (!result.is_error && !subtype?.startsWith("error")) return undefined;
   const reason = result.errors?.join("\n") || result.result || subtype || "Claude gave no reason.";
@@ -26,5 +29,5 @@ export function failureOf(result: Result, { apiError, resetsAt }: Clues): Proble
     return problem("HARNESS_NEEDS_AUTH", { reason });
   if (!status && apiError === "rate_limit")
     return problem("HARNESS_RATE_LIMITED", { reason, resetsAt });
-  return providerFailure(status, reason, { resetsAt });
+  return classifyProviderFailure(status, reason, { resetsAt });
 }

@@ -1,27 +1,21 @@
 import { problem } from "../../contract/errors.ts";
-import type { Finish, HarnessEvent, HarnessRecord, Session, Step } from "../adapter.ts";
-import type { AuthProfile } from "../harness.ts";
-import {
-  message,
-  providerFailure,
-  reading,
-  sendAndClose,
-  summarize,
-  ToolCalls,
-  warning,
-} from "../steps.ts";
+import type { HarnessEvent, HarnessRecord, Session, SessionEnd, Step } from "../adapter.ts";
+import type { AuthProfile } from "../auth/profile.ts";
+import { classifyProviderFailure } from "../reading/provider-failure.ts";
+import { messageEvents, parseRecord, sendAndClose, warningEvent } from "../reading/steps.ts";
+import { summarize, ToolCalls } from "../reading/tool-calls.ts";
 import type { Access } from "./access.ts";
-import { type Clues, failureOf } from "./failure.ts";
+import { type Clues, classifyFailure } from "./failure.ts";
 import * as records from "./records.ts";
 import { DENIED_PATH, type Denial, suggestRemedy } from "./remedy.ts";
-import { UsageMeter } from "./usage-meter.ts";
+import { UsageTally } from "./usage-tally.ts";
 
 const MAIN_AGENT = "";
 
-interface Setup {
-  task: string;
+interface ClaudeSetup {
+  input: string;
   access: Access;
-  route: AuthProfile["route"];
+  profileKind: AuthProfile["kind"];
   /** The run fails unless Claude says that its key came from here. */
   requiredKeySource?: string;
 }
@@ -32,7 +26,7 @@ function findSubject(input: unknown): string {
 
 export class ClaudeSession implements Session {
   readonly #tools = new ToolCalls();
-  readonly #meter = new UsageMeter();
+  readonly #usage = new UsageTally();
   /** Each open tool call, in case it is denied. */
   readonly #calls = new Map<string, Omit<Denial, "words">>();
   readonly #denied = new Set<string>();
@@ -42,11 +36,11 @@ export class ClaudeSession implements Session {
   /** Text that has streamed in, but has not yet come as a whole message. */
   #unfinishedText = "";
 
-  constructor(private readonly setup: Setup) {}
+  constructor(private readonly setup: ClaudeSetup) {}
 
   open(): Step[] {
     // Claude inlines the file named after an "@". The JSON escape means the same to the model.
-    return sendAndClose(this.setup.task.replaceAll("@", "\\u0040"));
+    return sendAndClose(this.setup.input.replaceAll("@", "\\u0040"));
   }
 
   isPartial(record: HarnessRecord): boolean {
@@ -56,24 +50,24 @@ export class ClaudeSession implements Session {
   read(record: HarnessRecord): Step[] {
     switch (record.type) {
       case "stream_event":
-        return reading(records.streamEvent, record, (parsed) => this.#streamEvent(parsed));
+        return parseRecord(records.streamEvent, record, (parsed) => this.#streamEvent(parsed));
       case "assistant":
-        return reading(records.message, record, (parsed) => this.#assistant(parsed));
+        return parseRecord(records.message, record, (parsed) => this.#assistant(parsed));
       case "user":
-        return reading(records.message, record, (parsed) => this.#toolResults(parsed));
+        return parseRecord(records.message, record, (parsed) => this.#toolResults(parsed));
       case "system":
         return this.#system(records.system.safeParse(record).data);
       case "rate_limit_event":
         return this.#rateLimit(record);
       case "result":
-        return reading(records.result, record, (parsed) => this.#result(parsed));
+        return parseRecord(records.result, record, (parsed) => this.#result(parsed));
       default:
         return [];
     }
   }
 
-  finish(): Finish {
-    return { events: message(this.#unfinishedText) };
+  finish(): SessionEnd {
+    return { events: messageEvents(this.#unfinishedText) };
   }
 
   #streamEvent({ event, parent_tool_use_id: parent }: records.StreamEvent): Step[] {
@@ -82,7 +76,7 @@ export class ClaudeSession implements Session {
       this.#unfinishedText += event.delta?.text ?? "";
     }
     const counts = event.message?.usage ?? event.usage;
-    return counts ? this.#meter.observe(parent ?? MAIN_AGENT, event.message?.id, counts) : [];
+    return counts ? this.#usage.observe(parent ?? MAIN_AGENT, event.message?.id, counts) : [];
   }
 
   #assistant({ message: reply, error, parent_tool_use_id: parent }: records.Message): Step[] {
@@ -90,16 +84,16 @@ export class ClaudeSession implements Session {
     if (error) return [];
     const blocks =
       typeof reply.content === "string" ? [{ type: "text", text: reply.content }] : reply.content;
-    const steps: Step[] = parent ? [] : [{ kind: "turn.started" }];
+    const steps: Step[] = parent ? [] : [{ kind: "agent.started" }];
     if (!parent) this.#unfinishedText = "";
     for (const block of blocks) steps.push(...this.#block(block, !parent));
     if (reply.usage)
-      steps.push(...this.#meter.observe(parent ?? MAIN_AGENT, reply.id, reply.usage));
+      steps.push(...this.#usage.observe(parent ?? MAIN_AGENT, reply.id, reply.usage));
     return steps;
   }
 
   #block({ type, text, id, name, input }: records.Block, fromMainAgent: boolean): Step[] {
-    if (type === "text" && fromMainAgent) return message(text ?? "");
+    if (type === "text" && fromMainAgent) return messageEvents(text ?? "");
     if (type !== "tool_use" || !id || !name) return [];
     const subject = findSubject(input);
     this.#calls.set(id, { tool: name, subject });
@@ -149,7 +143,7 @@ export class ClaudeSession implements Session {
     const wrongKey = this.#wrongKeySource();
     return [
       { kind: "session.observed", session: { tools, apiKeySource } },
-      wrongKey ?? { kind: "turn.started" },
+      wrongKey ?? { kind: "agent.started" },
     ];
   }
 
@@ -163,10 +157,10 @@ export class ClaudeSession implements Session {
   #retry({ error, error_status: status, attempt }: records.System): Step[] {
     const cause = `${error ?? "API error"}${status ? ` (HTTP ${status})` : ""}`;
     // Claude would retry for three minutes. A login may yet refresh its token; a key cannot.
-    if (status === 401 && this.setup.route === "key") {
-      return [{ kind: "run.failed", failure: providerFailure(status, cause) }];
+    if (status === 401 && this.setup.profileKind === "key") {
+      return [{ kind: "run.failed", failure: classifyProviderFailure(status, cause) }];
     }
-    return [warning("HARNESS_RETRY", `Claude is retrying (attempt ${attempt}): ${cause}`)];
+    return [warningEvent("HARNESS_RETRY", `Claude is retrying (attempt ${attempt}): ${cause}`)];
   }
 
   #rateLimit(record: HarnessRecord): Step[] {
@@ -182,12 +176,12 @@ export class ClaudeSession implements Session {
     if (!wasPending) return [pending];
     if (status === "stopped" || status === "killed") {
       return [
-        warning("TASK_STOPPED", "A background task was stopped before it finished."),
+        warningEvent("TASK_STOPPED", "A background task was stopped before it finished."),
         pending,
       ];
     }
     // Claude answers every finished task with another turn, so any result so far was interim.
-    return [{ kind: "turn.started" }, pending];
+    return [{ kind: "agent.started" }, pending];
   }
 
   /** A denial comes as its own record, and again in the result. */
@@ -200,14 +194,14 @@ export class ClaudeSession implements Session {
   }
 
   #result(result: records.Result): Step[] {
-    const failure = failureOf(result, this.#clues);
+    const failure = classifyFailure(result, this.#clues);
     const denials = (result.permission_denials ?? []).flatMap(
       ({ tool_use_id, tool_name, tool_input }) =>
         this.#denial(tool_use_id, { tool: tool_name, subject: findSubject(tool_input), words: "" }),
     );
     const answer = failure ? undefined : result.result || undefined;
-    const ended: Step = { kind: "turn.ended", failure, answer };
+    const ended: Step = { kind: "agent.ended", failure, answer };
     const unconfirmed = failure ? undefined : this.#wrongKeySource();
-    return [...denials, this.#meter.conclude(result), unconfirmed ?? ended];
+    return [...denials, this.#usage.conclude(result), unconfirmed ?? ended];
   }
 }

@@ -4,7 +4,7 @@ import type { Library } from "../../contract/kernel.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { GUARDED_NAMES } from "./mount-points.ts";
-import { overrides } from "./overrides.ts";
+import { toOverrides } from "./overrides.ts";
 import { findStateDirectory } from "./state-directory.ts";
 
 /** Real paths. Where they nest, the innermost decides. */
@@ -50,7 +50,7 @@ function listExceptions({ state, reserved, library }: Access): [string, "read" |
 export function selectProfile(access: Access, network: boolean | undefined): string[] {
   // As a plain key, a path that holds `*` or `[` would be refused as a pattern.
   const entries = listExceptions(access).map(([path, mode]) => [path, { ".": mode }]);
-  return overrides({
+  return toOverrides({
     default_permissions: "prose",
     "permissions.prose": {
       extends: ":workspace",

@@ -1,7 +1,7 @@
-import { discoveryError } from "../discovery.ts";
-import type { Probe } from "../probe.ts";
+import type { Harness } from "../harness.ts";
+import { discoveryError } from "../install/discovery.ts";
+import type { Probe } from "../install/installation.ts";
 import { FIXED_OPTIONS } from "./adapter.ts";
-import { codex } from "./index.ts";
 
 const OPTIONS = [
   ...FIXED_OPTIONS,
@@ -14,7 +14,7 @@ const OPTIONS = [
 ];
 
 /** Throws unless `codex exec --help` shows every option that we pass. */
-export async function requireOptions(probe: Probe): Promise<true> {
+export async function requireOptions(codex: Harness, probe: Probe): Promise<true> {
   const shown = new Set((await probe(["exec", "--help"])).output.match(/(?<!\S)--?[\w-]+/g));
   const missing = OPTIONS.filter((name) => !shown.has(name));
   if (missing.length === 0) return true;

@@ -1,27 +1,9 @@
 import { general } from "../../contract/settings.ts";
-import { keyVariables } from "../auth.ts";
-import type { AuthProfile, Harness } from "../harness.ts";
+import { findKeyVariables } from "../auth/profile.ts";
+import type { Harness } from "../harness.ts";
+import { accessToken, apiKey, login } from "./profiles.ts";
+import { rehearsal } from "./rehearsal.ts";
 import { codexSettings as rows } from "./settings.ts";
-
-const login: AuthProfile = {
-  id: "cached-chatgpt-login",
-  route: "login",
-  passes: ["CODEX_HOME", "CODEX_SQLITE_HOME"],
-  loginCheck: ["login", "status"],
-};
-
-export const apiKey: AuthProfile = {
-  id: "openai-api-key",
-  route: "key",
-  needs: [["OPENAI_API_KEY"], ["CODEX_API_KEY"]],
-  providerUrl: { variable: "OPENAI_BASE_URL" },
-};
-
-const accessToken: AuthProfile = {
-  id: "codex-access-token",
-  route: "key",
-  needs: [["CODEX_ACCESS_TOKEN"]],
-};
 
 export const codex: Harness = {
   id: "codex",
@@ -32,11 +14,12 @@ export const codex: Harness = {
   isolation: "partial",
   executable: "codex",
   versionLine: /^codex-cli (\d\S*)$/,
+  versions: { tested: ["0.149.0", "0.177.3"], inherited: ["0.149.0-alpha.4.1"] },
   probeDirectories: ["CODEX_HOME"],
   installCommand: "npm install -g @openai/codex@0.177.3",
-  attemptsUnlisted: async (settings, probe) =>
+  attemptsUnlisted: async (harness, settings, probe) =>
     settings.get(rows.compatibility) === "probe" &&
-    (await import("./compatibility.ts")).requireOptions(probe),
+    (await import("./compatibility.ts")).requireOptions(harness, probe),
   settings: Object.values(rows),
   variables: {
     PROSE_CODEX_SANDBOX_MODE: rows.sandbox,
@@ -53,7 +36,7 @@ export const codex: Harness = {
     /^(OPENAI_API_KEY|CODEX_(API_KEY|ACCESS_TOKEN|HOME|SQLITE_HOME|REFRESH_TOKEN_URL_OVERRIDE))$/,
   streamsPartialOutput: false,
   suggestedOptions: ["--permission-mode", "workspace-write"],
-  rehearsal: { permission_mode: "workspace-write" },
+  rehearsal,
   loadAdapter: async () => (await import("./adapter.ts")).configure,
 };
 
@@ -61,5 +44,5 @@ export const codex: Harness = {
 export const codexSdk: Harness = {
   ...codex,
   id: "codex-sdk",
-  defaultAuthProfile: (env) => (keyVariables(apiKey, env) ? apiKey : login).id,
+  defaultAuthProfile: (env) => (findKeyVariables(apiKey, env) ? apiKey : login).id,
 };

@@ -6,7 +6,7 @@ import { join } from "node:path";
 export const GUARDED_NAMES = [".git", ".codex", ".agents", ".aws"];
 
 /** In each directory that the sandbox makes writable, which /tmp always is. */
-export function absentMountPoints(directories: readonly string[]): string[] {
+export function listAbsentMountPoints(directories: readonly string[]): string[] {
   return [...directories, "/tmp"]
     .flatMap((directory) => GUARDED_NAMES.map((name) => join(directory, name)))
     .filter((path) => !existsSync(path));

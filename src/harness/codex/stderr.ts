@@ -18,7 +18,7 @@ export function isNoise(line: string): boolean {
 }
 
 /** A call that needed an approval, which nobody was there to give. */
-export function refusalIn(line: string): { tool: string; words: string } | undefined {
+export function findRefusal(line: string): { tool: string; words: string } | undefined {
   const words = TOOL_ERROR.exec(line)?.[1] ?? "";
   const tool = REFUSALS.find(([, pattern]) => pattern.test(words))?.[0];
   return tool ? { tool, words } : undefined;

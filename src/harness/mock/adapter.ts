@@ -1,22 +1,28 @@
 import * as z from "zod/mini";
-import type { Configured, Session } from "../adapter.ts";
-import { message, reading } from "../steps.ts";
-import { MOCK_ARGUMENT } from "./index.ts";
+import type { ConfiguredAdapter, Session } from "../adapter.ts";
+import { messageEvents, parseRecord } from "../reading/steps.ts";
+import { MOCK_ARGUMENT } from "./program.ts";
 
 const session: Session = {
   open: () => [{ kind: "stdin.close" }],
   read: (record) =>
-    reading(z.object({ answer: z.string() }), record, ({ answer }) => [
-      ...message(answer),
-      { kind: "turn.ended" },
+    parseRecord(z.object({ answer: z.string() }), record, ({ answer }) => [
+      ...messageEvents(answer),
+      { kind: "agent.ended" },
     ]),
 };
 
-export function configure(): Configured {
+export function configure(): ConfiguredAdapter {
   return {
     warnings: [],
     authReadiness: "not-applicable",
-    blocks: () => ({}),
-    plan: () => ({ args: [MOCK_ARGUMENT], env: {}, directories: [], files: {}, session }),
+    reportFields: () => ({}),
+    planLaunch: () => ({
+      args: [MOCK_ARGUMENT],
+      env: {},
+      directories: [],
+      files: {},
+      createSession: () => session,
+    }),
   };
 }

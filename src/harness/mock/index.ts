@@ -1,7 +1,7 @@
 // A deterministic harness for test builds: this binary again, with no model behind it.
-import type { Harness } from "../harness.ts";
 
-export const MOCK_ARGUMENT = "--mock-harness";
+import type { Harness } from "../harness.ts";
+import { MOCK_ARGUMENT } from "./program.ts";
 
 export const mock: Harness = {
   id: "mock",
@@ -14,9 +14,10 @@ export const mock: Harness = {
   locate: () => process.execPath,
   versionArguments: [MOCK_ARGUMENT, "--version"],
   versionLine: /^prose-mock (\d\S*)$/,
+  versions: { tested: ["1.0.0"] },
   installCommand: "bun run build:test",
   settings: [],
-  authProfiles: [{ id: "none", route: "login" }],
+  authProfiles: [{ id: "none", kind: "login" }],
   defaultAuthProfile: () => "none",
   reservedVariables: /^$/,
   streamsPartialOutput: false,

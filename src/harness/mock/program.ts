@@ -1,3 +1,5 @@
+export const MOCK_ARGUMENT = "--mock-harness";
+
 const ENVELOPE = {
   schema: "openprose.sentinel-terminal-envelope/1",
   semanticStatus: "not-applicable",
@@ -5,7 +7,7 @@ const ENVELOPE = {
 };
 
 /** What the mock's own process prints. */
-export function mockOutput(args: readonly string[]): string {
+export function answerAsMock(args: readonly string[]): string {
   if (args[0] === "--version") return "prose-mock 1.0.0";
   return JSON.stringify({ answer: `The mock harness ran.\n${JSON.stringify(ENVELOPE)}` });
 }

@@ -2,9 +2,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { RunnerError } from "../../contract/errors.ts";
+import type { Environment } from "../../contract/runner.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
-import type { Choice } from "../adapter.ts";
-import { childEnvironment } from "../child-environment.ts";
 import type { Model } from "../rpc/model.ts";
 
 const ASSIGNMENT = /^\s*(?:export\s+)?([A-Za-z_]\w*)\s*=/;
@@ -23,7 +22,7 @@ const CLOUD_CREDENTIALS = new Map([
   ["github-copilot", /^(COPILOT_GITHUB|GH|GITHUB)_TOKEN$/],
 ]);
 
-function linesOf(path: string): string[] {
+function readLines(path: string): string[] {
   try {
     return readFileSync(path, "utf8").split("\n");
   } catch {
@@ -33,13 +32,12 @@ function linesOf(path: string): string[] {
 }
 
 /** Variables that keep ~/.env from changing who pays. Throws where none can. */
-export function dotenvMasks({ env, settings, auth }: Choice, model: Model): Record<string, string> {
+export function maskDotenv(env: Environment, model: Model): Record<string, string> {
   const path = join(homeDirectory(env), ".env");
-  const given = childEnvironment(env, settings, auth, {});
   const masks: Record<string, string> = {};
-  for (const [index, line] of linesOf(path).entries()) {
+  for (const [index, line] of readLines(path).entries()) {
     const name = ASSIGNMENT.exec(line)?.[1];
-    if (!name || given[name]) continue;
+    if (!name || env[name]) continue;
     if (MASKABLE.test(name)) {
       masks[name] = " ";
       // OMP reads OMP_X in such a file as PI_X too.

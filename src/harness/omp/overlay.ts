@@ -14,7 +14,7 @@ const DISCOVERY_SOURCES = [
 const LOCAL_SERVERS = ["ollama", "llama.cpp", "lm-studio"];
 
 /** The settings that outrank the user's and the workspace's. OMP takes JSON for YAML. */
-export function overlay({ provider }: Model): string {
+export function writeOverlay({ provider }: Model): string {
   return JSON.stringify({
     // One list names both kinds of provider, and a few names are of both kinds.
     disabledProviders: [...DISCOVERY_SOURCES, ...LOCAL_SERVERS].filter((id) => id !== provider),

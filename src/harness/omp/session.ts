@@ -1,16 +1,16 @@
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import type { HarnessRecord, Session, Step } from "../adapter.ts";
+import { warningEvent } from "../reading/steps.ts";
 import {
   Conversation,
-  command,
-  failed,
+  failRun,
   isPartial,
-  malformed,
-  type Setup,
+  protocolProblem,
+  type RpcSetup,
+  sendCommand,
 } from "../rpc/conversation.ts";
 import type { State } from "../rpc/records.ts";
-import { warning } from "../steps.ts";
 
 /** One of these in the inventory shows that our options or the overlay had no effect. */
 const UNWANTED_TOOL = /^(lsp$|mcp_)/;
@@ -18,15 +18,17 @@ const UNWANTED_TOOL = /^(lsp$|mcp_)/;
 /** What OMP puts in place of the rest of a text, in a record that would pass 1 MiB. */
 const ELISION = /\[\d+ chars elided for RPC frame\]$/;
 
-function elisionWarning(step: Step): Step[] {
+function warnOfElision(step: Step): Step[] {
   if (step.kind !== "assistant.message" || !ELISION.test(step.text)) return [];
-  return [warning("MESSAGE_SHORTENED", "OMP passed on only the start of a reply of over 1 MiB.")];
+  return [
+    warningEvent("MESSAGE_SHORTENED", "OMP passed on only the start of a reply of over 1 MiB."),
+  ];
 }
 
-function inventoryFailure({ dumpTools }: State): Problem | undefined {
+function checkTools({ dumpTools }: State): Problem | undefined {
   const names = dumpTools?.map(({ name }) => name) ?? [];
-  if (names.length === 0) return malformed("OMP lists no tools.");
-  if (new Set(names).size < names.length) return malformed("OMP lists a tool twice.");
+  if (names.length === 0) return protocolProblem("OMP lists no tools.");
+  if (new Set(names).size < names.length) return protocolProblem("OMP lists a tool twice.");
   const unwanted = names.filter((name) => UNWANTED_TOOL.test(name));
   if (unwanted.length === 0) return undefined;
   const reason = `OMP loaded tools that prose turns off (${unwanted.join(", ")}), so it was sent no task.`;
@@ -37,8 +39,8 @@ export class OmpSession implements Session {
   readonly #conversation: Conversation;
   #aborted = false;
 
-  constructor(setup: Setup) {
-    this.#conversation = new Conversation(setup, inventoryFailure);
+  constructor(setup: RpcSetup) {
+    this.#conversation = new Conversation(setup, checkTools);
   }
 
   open(): Step[] {
@@ -49,7 +51,7 @@ export class OmpSession implements Session {
     if (record.type === "ready") return this.#conversation.begin();
     if (record.type === "agent_end") return this.#agentEnd(record);
     const steps = this.#conversation.read(record);
-    return [...steps, ...steps.flatMap(elisionWarning)];
+    return [...steps, ...steps.flatMap(warnOfElision)];
   }
 
   /** After an abort, the closing records repeat the reply as far as it had come. */
@@ -60,15 +62,15 @@ export class OmpSession implements Session {
   /** A signal would leave the running command behind. */
   abort(): Step[] {
     this.#aborted = true;
-    return [command({ id: "prose.abort", type: "abort" }), { kind: "stdin.close" }];
+    return [sendCommand({ id: "prose.abort", type: "abort" }), { kind: "stdin.close" }];
   }
 
   #agentEnd({ isTerminal }: HarnessRecord): Step[] {
-    const { state, transcript } = this.#conversation;
-    if (!state) return failed(malformed("The agent ended before it was sent a task."));
+    const { state, replies } = this.#conversation;
+    if (!state) return failRun(protocolProblem("The agent ended before it was sent a task."));
     // Only now: at the end of its input OMP drops whatever it is doing, and exits 0.
-    if (isTerminal !== false) return [transcript.ended(), { kind: "stdin.close" }];
-    return failed(
+    if (isTerminal !== false) return [replies.ended(), { kind: "stdin.close" }];
+    return failRun(
       problem("HARNESS_FAILED", {
         reason: "unsupported_nonterminal_settlement",
         action:

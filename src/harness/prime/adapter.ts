@@ -1,8 +1,9 @@
-import { join } from "node:path";
-import type { Adapter, Choice, Launch, LaunchRequest } from "../adapter.ts";
-import { rpcAdapter } from "../rpc/adapter.ts";
-import { type Model, modelsFile } from "../rpc/model.ts";
-import { newDaemon } from "./daemon.ts";
+import { dirname, join } from "node:path";
+import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
+import type { Route } from "../auth/profile.ts";
+import { createRpcAdapter } from "../rpc/adapter.ts";
+import { type Model, writeModelsFile } from "../rpc/model.ts";
+import { planDaemon } from "./daemon.ts";
 import { PrimeSession } from "./session.ts";
 
 const FIXED_OPTIONS = [
@@ -15,25 +16,29 @@ const FIXED_OPTIONS = [
 /** Refining spends model calls on notes for later sessions, which a private store never has. */
 const PRIVATE_SETTINGS = JSON.stringify({ autoRefine: { enabled: false } });
 
-function storeFiles({ auth }: Choice, model: Model, store: string): Launch["files"] {
+function planStoreFiles(
+  { payer }: AdapterInput,
+  model: Model,
+  route: Route,
+  store: string,
+): Launch["files"] {
   return {
     [join(store, "settings.json")]: PRIVATE_SETTINGS,
-    ...(auth.providerUrl && {
-      [join(store, "models.json")]: modelsFile(model, auth, auth.providerUrl),
-    }),
+
+    [join(store, "models.json")]: writeModelsFile(model, payer, route),
   };
 }
 
-function plan(choice: Choice, model: Model, request: LaunchRequest): Launch {
-  const { instructions, task, admitted, directory } = request;
-  const daemon = newDaemon(choice.env, admitted.version);
+function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest): Launch {
+  const { instructions, input, route, admitted, directory } = request;
+  const daemon = planDaemon(dirname(directory.path), admitted.version);
   const kernelPath = join(directory.path, "kernel.md");
   const sessions = join(directory.path, "sessions");
-  const store = choice.auth.profile.route === "key" ? join(directory.path, "prime") : undefined;
+  const store = config.payer.profile.kind === "key" ? join(directory.path, "prime") : undefined;
   return {
     args: [
       ...FIXED_OPTIONS,
-      ...["--session-dir", sessions, "--daemon-socket", daemon.socket, "--cwd", choice.cwd],
+      ...["--session-dir", sessions, "--daemon-socket", daemon.socket, "--cwd", config.cwd],
       ...["--append-system-prompt", kernelPath, "--model", model.name],
     ],
     env: {
@@ -45,11 +50,14 @@ function plan(choice: Choice, model: Model, request: LaunchRequest): Launch {
       PI_OFFLINE: "1",
     },
     directories: [daemon.directory, sessions, ...(store ? [store] : [])],
-    files: { [kernelPath]: instructions, ...(store && storeFiles(choice, model, store)) },
-    session: new PrimeSession({ choice, model, task }, daemon, sessions),
+    files: {
+      [kernelPath]: instructions,
+      ...(store && planStoreFiles(config, model, route, store)),
+    },
+    createSession: () => new PrimeSession({ config, model, route, input }, daemon, sessions),
   };
 }
 
-export const configure: Adapter = rpcAdapter(plan, {
+export const configure: Adapter = createRpcAdapter(planLaunch, {
   ".prime/agent/settings.json": "Prime takes settings, its shell among them, from",
 });

@@ -4,11 +4,9 @@ import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { messageOf, systemErrorCode } from "../../contract/errors.ts";
-import type { Environment } from "../../contract/runner.ts";
-import { parseJson } from "../../platform/canonical-json.ts";
+import { parseJson } from "../../platform/parse-json.ts";
 import { within } from "../../platform/timers.ts";
 import { LineSplitter } from "../../process/lines.ts";
-import { temporaryRoot } from "../../process/private-directory.ts";
 
 export const SOCKET_NAME = "prime.sock";
 export const DIRECTORY_PREFIX = "openprose-prime-";
@@ -39,13 +37,13 @@ const helloSchema = z.object({
 
 const responseSchema = z.object({ id: z.literal(SHUTDOWN_ID), success: z.boolean() });
 
-export function daemonIn(directory: string, version: string): Daemon {
+export function locateDaemon(directory: string, version: string): Daemon {
   return { directory, socket: join(directory, SOCKET_NAME), version };
 }
 
-export function newDaemon(env: Environment, version: string): Daemon {
+export function planDaemon(temporaryRoot: string, version: string): Daemon {
   const name = DIRECTORY_PREFIX + crypto.randomUUID().slice(-12);
-  return daemonIn(join(temporaryRoot(env), name), version);
+  return locateDaemon(join(temporaryRoot, name), version);
 }
 
 /** Undefined if nobody listens: the socket is gone, or a dead daemon left it. */
@@ -67,14 +65,14 @@ export function isListening({ socket }: Daemon): Promise<boolean> {
   );
 }
 
-async function* framesOf(socket: Socket): AsyncGenerator<unknown> {
+async function* readFrames(socket: Socket): AsyncGenerator<unknown> {
   const lines = new LineSplitter(MAX_FRAME_BYTES);
   for await (const chunk of socket) yield* lines.push(chunk).map(parseJson);
 }
 
 /** Nothing is sent to a daemon that has not shown itself to be this one. */
 async function requestShutdown(socket: Socket, daemon: Daemon): Promise<{ pid?: number }> {
-  const frames = framesOf(socket);
+  const frames = readFrames(socket);
   const hello = helloSchema.safeParse((await frames.next()).value).data;
   if (!hello) throw new Error(`it does not speak ${PROTOCOL.name} ${PROTOCOL.version}`);
   if (hello.socketPath !== daemon.socket) throw new Error("it belongs to another socket");

@@ -29,7 +29,7 @@ export interface Places {
   ticket: string;
 }
 
-export function placesOf(handle: string, root: string): Places | undefined {
+export function locateRemains(handle: string, root: string): Places | undefined {
   const [, name, uuid] = HANDLE.exec(handle) ?? [];
   if (!name) return undefined;
   return {
@@ -40,7 +40,7 @@ export function placesOf(handle: string, root: string): Places | undefined {
 }
 
 /** Its UUID, of version 8, is a digest: it fits no copy, no other root and no other version. */
-function handleOf({ directory, version }: Daemon): string {
+function makeHandle({ directory, version }: Daemon): string {
   const { ino } = lstatSync(directory, { bigint: true });
   const uuid = sha256(`${directory}\0${ino}\0${version}`).replace(
     /^(.{8})(.{4})(.{3})(.{3})(.{12}).*/,
@@ -51,13 +51,13 @@ function handleOf({ directory, version }: Daemon): string {
 
 /** The earlier runner's handles hold a random UUID, of version 4, which fits anything. */
 export function handleFits(handle: string, daemon: Daemon): boolean {
-  return handle.split("-").at(-3)?.startsWith("4") || handle === handleOf(daemon);
+  return handle.split("-").at(-3)?.startsWith("4") || handle === makeHandle(daemon);
 }
 
-export function markerOf(daemon: Daemon): Marker {
+export function makeMarker(daemon: Daemon): Marker {
   return {
     schema: "openprose.prime-cleanup-marker/1",
-    handle: handleOf(daemon),
+    handle: makeHandle(daemon),
     directory: basename(daemon.directory),
     socket: SOCKET_NAME,
     detectedVersion: daemon.version,

@@ -1,5 +1,6 @@
 import { shared } from "../../contract/settings.ts";
 import type { Harness } from "../harness.ts";
+import { instructions } from "../rehearsal-notes.ts";
 import { anthropic, otherKeyProfiles, RESERVED_VARIABLES } from "../rpc/profiles.ts";
 
 export const prime: Harness = {
@@ -11,13 +12,18 @@ export const prime: Harness = {
   isolation: "partial",
   executable: "prime-agent",
   versionLine: /^(?:prime-agent )?(\d+\.\d+\.\d\S*)$/,
+  versions: { tested: ["0.8.0"], inherited: ["0.7.0", "0.8.1"] },
   probeDirectories: ["HOME"],
   installCommand:
     "curl -fsSL https://app.primeintellect.ai/prime-agent/install.sh | PRIME_AGENT_VERSION=0.8.0 sh",
   settings: [shared.maxCost, shared.maxTokens],
-  authProfiles: [{ id: "prime-harness-login", route: "login" }, anthropic, ...otherKeyProfiles],
+  authProfiles: [{ id: "prime-harness-login", kind: "login" }, anthropic, ...otherKeyProfiles],
   reservedVariables: RESERVED_VARIABLES,
   streamsPartialOutput: true,
-  rehearsal: { auth_profile: "openai", model: "local/scripted" },
+  rehearsal: {
+    settings: { auth_profile: "openai", model: "local/scripted" },
+    shellTool: { name: "ipython", toInput: (command) => ({ code: `%%bash\n${command}` }) },
+    plants: { ".prime/agent/SYSTEM.md": instructions, "~/.prime/agent/AGENTS.md": instructions },
+  },
   loadAdapter: async () => (await import("./adapter.ts")).configure,
 };

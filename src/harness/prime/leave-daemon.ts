@@ -5,13 +5,13 @@ import { type ErrorDetails, messageOf, problem } from "../../contract/errors.ts"
 import type { Problem } from "../../contract/result.ts";
 import { PRIVATE_FILE_MODE } from "../../platform/private-files.ts";
 import { proseCommand } from "../../platform/shell-words.ts";
-import type { Ending } from "../adapter.ts";
+import type { TurnEnding } from "../adapter.ts";
 import { type Daemon, isListening, SOCKET_NAME } from "./daemon.ts";
-import { MARKER_NAME, markerOf } from "./handle.ts";
+import { MARKER_NAME, makeMarker } from "./handle.ts";
 import { scrub } from "./scrub.ts";
 
 /** The details of every failure to clean up after the daemon. */
-export function settlementDetails(reason: string): ErrorDetails {
+export function describeSettlement(reason: string): ErrorDetails {
   return {
     reason,
     phase: "owned-service-settlement",
@@ -21,10 +21,10 @@ export function settlementDetails(reason: string): ErrorDetails {
   };
 }
 
-export function retryDetails(cleanupHandle: string, why: string): ErrorDetails {
+export function describeRetry(cleanupHandle: string, why: string): ErrorDetails {
   const cleanupArgv = ["cli", "cleanup", "prime", cleanupHandle];
   return {
-    ...settlementDetails(`Prime's daemon could not be stopped: ${why}.`),
+    ...describeSettlement(`Prime's daemon could not be stopped: ${why}.`),
     action: `As the same user, with the same TMPDIR, run: ${proseCommand(cleanupArgv)}`,
     cleanupHandle,
     cleanupArgv,
@@ -36,7 +36,7 @@ export function retryDetails(cleanupHandle: string, why: string): ErrorDetails {
 export async function leaveDaemon(
   daemon: Daemon,
   unsettled: string | undefined,
-  { sweep, guardian }: Ending,
+  { sweep, guardian }: TurnEnding,
 ): Promise<Problem | undefined> {
   if (!lstatSync(daemon.socket, { throwIfNoEntry: false })?.isSocket()) return undefined;
   // The sweep proves nothing about a daemon that someone outside the tree started.
@@ -44,15 +44,15 @@ export async function leaveDaemon(
   const why = unsettled ?? "it listens again";
   try {
     scrub(daemon.directory, SOCKET_NAME);
-    const marker = markerOf(daemon);
+    const marker = makeMarker(daemon);
     const options = { mode: PRIVATE_FILE_MODE, flag: "wx", flush: true };
     writeFileSync(join(daemon.directory, MARKER_NAME), JSON.stringify(marker), options);
     guardian.keepDirectory(daemon.directory);
-    return problem("PROCESS_CLEANUP_FAILED", retryDetails(marker.handle, why));
+    return problem("PROCESS_CLEANUP_FAILED", describeRetry(marker.handle, why));
   } catch (error) {
     // The directory is not kept, so it goes whole, and the socket with it.
     const reason = `Prime's daemon could not be stopped (${why}), nor its directory be kept (${messageOf(error)}).`;
     const action = `End the process whose command line names ${daemon.socket}.`;
-    return problem("PROCESS_CLEANUP_FAILED", { ...settlementDetails(reason), action });
+    return problem("PROCESS_CLEANUP_FAILED", { ...describeSettlement(reason), action });
   }
 }

@@ -16,10 +16,10 @@ import {
   PRIVATE_FILE_MODE,
   readStored,
 } from "../../platform/private-files.ts";
-import { temporaryRoot } from "../../process/private-directory.ts";
-import { type Daemon, daemonIn, SOCKET_NAME, shutDown } from "./daemon.ts";
-import { handleFits, MARKER_NAME, markerSchema, type Places, placesOf } from "./handle.ts";
-import { retryDetails, settlementDetails } from "./leave-daemon.ts";
+import { chooseTemporaryRoot } from "../../process/private-directory.ts";
+import { type Daemon, locateDaemon, SOCKET_NAME, shutDown } from "./daemon.ts";
+import { handleFits, locateRemains, MARKER_NAME, markerSchema, type Places } from "./handle.ts";
+import { describeRetry, describeSettlement } from "./leave-daemon.ts";
 
 const MAX_MARKER_BYTES = 2048;
 const PERMISSION_BITS = 0o7777;
@@ -34,18 +34,18 @@ interface Remains {
   hasDirectory: boolean;
 }
 
-function invalid(reason: string): RunnerError {
+function handleError(reason: string): RunnerError {
   const action =
     "Give the handle as the run printed it, as the same user and with the same TMPDIR. A handle works only once.";
   return new RunnerError("CONFIG_INVALID", { reason, source: "HANDLE", action });
 }
 
-function refused(reason: string): RunnerError {
+function refusalError(reason: string): RunnerError {
   const action = "prose will not touch it. Undo the change and try again, or remove it yourself.";
-  return new RunnerError("PROCESS_CLEANUP_FAILED", { ...settlementDetails(reason), action });
+  return new RunnerError("PROCESS_CLEANUP_FAILED", { ...describeSettlement(reason), action });
 }
 
-function look(path: string): Stats | undefined {
+function statIfPresent(path: string): Stats | undefined {
   return lstatSync(path, { throwIfNoEntry: false });
 }
 
@@ -54,40 +54,45 @@ function isOurs({ uid, mode }: Stats, permissions: number): boolean {
 }
 
 /** The version that a marker or ticket records for this handle. */
-function versionIn(path: string, stats: Stats, handle: string, { directory }: Places): string {
+function readMarkerVersion(
+  path: string,
+  stats: Stats,
+  handle: string,
+  { directory }: Places,
+): string {
   if (!stats.isFile() || !isOurs(stats, PRIVATE_FILE_MODE) || stats.size > MAX_MARKER_BYTES) {
-    throw invalid(`${path} is not a small 0600 file of this user.`);
+    throw handleError(`${path} is not a small 0600 file of this user.`);
   }
   const marker = readStored(path, markerSchema);
   if (marker?.handle === handle && marker.directory === basename(directory)) {
     return marker.detectedVersion;
   }
-  throw invalid(`${path} is not the marker of this handle.`);
+  throw handleError(`${path} is not the marker of this handle.`);
 }
 
 /** The marker goes only after the socket, so without it the directory must be empty. */
 function checkContents({ directory, socket }: Daemon, hasMarker: boolean): void {
   const expected = hasMarker ? [MARKER_NAME, SOCKET_NAME] : [];
   const extra = readdirSync(directory).find((name) => !expected.includes(name));
-  if (extra) throw refused(`${directory} should not hold ${JSON.stringify(extra)}.`);
-  if (look(socket)?.isSocket() === false) throw refused(`${socket} is not a socket.`);
+  if (extra) throw refusalError(`${directory} should not hold ${JSON.stringify(extra)}.`);
+  if (statIfPresent(socket)?.isSocket() === false) throw refusalError(`${socket} is not a socket.`);
 }
 
 function inspect(handle: string, places: Places): Remains {
-  const directory = look(places.directory);
+  const directory = statIfPresent(places.directory);
   if (directory && !(directory.isDirectory() && isOurs(directory, PRIVATE_DIRECTORY_MODE))) {
-    throw refused(`${places.directory} is not a 0700 directory of this user.`);
+    throw refusalError(`${places.directory} is not a 0700 directory of this user.`);
   }
-  const [marker, ticket] = [look(places.marker), look(places.ticket)];
+  const [marker, ticket] = [statIfPresent(places.marker), statIfPresent(places.ticket)];
   const proof = marker ?? ticket;
-  if (!proof) throw invalid(`Nothing at ${places.directory} belongs to this handle.`);
+  if (!proof) throw handleError(`Nothing at ${places.directory} belongs to this handle.`);
   if (ticket && ticket.ino !== proof.ino) {
-    throw invalid(`${places.ticket} is not a link to the marker.`);
+    throw handleError(`${places.ticket} is not a link to the marker.`);
   }
-  const version = versionIn(marker ? places.marker : places.ticket, proof, handle, places);
-  const daemon = daemonIn(places.directory, version);
+  const version = readMarkerVersion(marker ? places.marker : places.ticket, proof, handle, places);
+  const daemon = locateDaemon(places.directory, version);
   if (directory && !handleFits(handle, daemon)) {
-    throw invalid(`${places.directory} or its marker is not as the run left it.`);
+    throw handleError(`${places.directory} or its marker is not as the run left it.`);
   }
   if (directory) checkContents(daemon, marker !== undefined);
   return {
@@ -105,7 +110,7 @@ function checkUnchanged(handle: string, places: Places, { identity }: Remains): 
   } catch (error) {
     if (!(error instanceof RunnerError && error.problem.code === "CONFIG_INVALID")) throw error;
   }
-  throw refused(`${places.marker} changed while the daemon was being stopped.`);
+  throw refusalError(`${places.marker} changed while the daemon was being stopped.`);
 }
 
 /** In this order, the marker or the ticket exists for as long as anything else does. */
@@ -118,19 +123,20 @@ function remove(places: Places, { daemon, hasMarker, hasTicket, hasDirectory }: 
 }
 
 export async function recover(handle: string, env: Environment): Promise<void> {
-  const places = placesOf(handle, temporaryRoot(env));
-  if (!places) throw invalid("This is not a Prime cleanup handle.");
+  const places = locateRemains(handle, chooseTemporaryRoot(env));
+  if (!places) throw handleError("This is not a Prime cleanup handle.");
   try {
     const remains = inspect(handle, places);
     const unsettled = await shutDown(remains.daemon);
-    if (unsettled) throw new RunnerError("PROCESS_CLEANUP_FAILED", retryDetails(handle, unsettled));
+    if (unsettled)
+      throw new RunnerError("PROCESS_CLEANUP_FAILED", describeRetry(handle, unsettled));
     checkUnchanged(handle, places, remains);
     remove(places, remains);
   } catch (error) {
     const code = systemErrorCode(error);
     if (!code) throw error;
     throw new RunnerError("PROCESS_CLEANUP_FAILED", {
-      ...settlementDetails(`${places.directory} could not be removed (${code}).`),
+      ...describeSettlement(`${places.directory} could not be removed (${code}).`),
       action: "Correct that and run the command again: the handle is still valid.",
     });
   }

@@ -2,7 +2,7 @@
 import { closeSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { parseJson } from "../../platform/canonical-json.ts";
+import { parseJson } from "../../platform/parse-json.ts";
 import { LineSplitter } from "../../process/lines.ts";
 import { type Message, type MessageUsage, usage, withMessage, withRole } from "../rpc/records.ts";
 
@@ -27,7 +27,7 @@ const childEnd = z.object({
   details: z.object({ childId: z.string() }),
 });
 
-function savedIn(line: string): Saved[] {
+function parseEntry(line: string): Saved[] {
   const entry = parseJson(line);
   const message = withMessage.safeParse(entry).data?.message;
   if (message) return [message];
@@ -57,7 +57,7 @@ export class SessionFile {
         const length = readSync(descriptor, chunk, 0, CHUNK_BYTES, this.#position);
         if (length === 0) return;
         this.#position += length;
-        yield* this.#lines.push(chunk.subarray(0, length)).flatMap(savedIn);
+        yield* this.#lines.push(chunk.subarray(0, length)).flatMap(parseEntry);
       }
     } catch {
       // What cannot be read may have been anything, so no earlier reply counts as the last.

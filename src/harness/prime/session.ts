@@ -1,7 +1,14 @@
 import * as z from "zod/mini";
-import type { Ending, Finish, HarnessEvent, HarnessRecord, Session, Step } from "../adapter.ts";
-import { Conversation, isPartial, type Setup } from "../rpc/conversation.ts";
-import { reading } from "../steps.ts";
+import type {
+  HarnessEvent,
+  HarnessRecord,
+  Session,
+  SessionEnd,
+  Step,
+  TurnEnding,
+} from "../adapter.ts";
+import { parseRecord } from "../reading/steps.ts";
+import { Conversation, isPartial, type RpcSetup } from "../rpc/conversation.ts";
 import { type Daemon, shutDown } from "./daemon.ts";
 import { leaveDaemon } from "./leave-daemon.ts";
 import { type Saved, SessionFile } from "./session-file.ts";
@@ -34,7 +41,7 @@ export class PrimeSession implements Session {
   #unsettled: string | undefined = "prose was told not to wait for it";
 
   constructor(
-    setup: Setup,
+    setup: RpcSetup,
     private readonly daemon: Daemon,
     private readonly sessions: string,
   ) {
@@ -64,7 +71,7 @@ export class PrimeSession implements Session {
     this.#unsettled = await shutDown(this.daemon);
   }
 
-  async finish(ending: Ending): Promise<Finish> {
+  async finish(ending: TurnEnding): Promise<SessionEnd> {
     return {
       events: this.#recover(ending.stopped),
       cleanupFailure: await leaveDaemon(this.daemon, this.#unsettled, ending),
@@ -74,12 +81,12 @@ export class PrimeSession implements Session {
   #progress(record: HarnessRecord): Step[] {
     const type = String(record.type);
     if (type === "rlm_child_update") {
-      return reading(childUpdate, record, ({ child }) => this.#childUpdate(child));
+      return parseRecord(childUpdate, record, ({ child }) => this.#childUpdate(child));
     }
     if (type === "agent_end") return this.#agentEnd();
     if (!WORK.test(type)) return [];
     const steps = type === "auto_retry_start" ? this.#retry() : [];
-    if (this.#phase !== "working") steps.push({ kind: "turn.started" });
+    if (this.#phase !== "working") steps.push({ kind: "agent.started" });
     this.#phase = "working";
     return steps;
   }
@@ -92,20 +99,20 @@ export class PrimeSession implements Session {
   }
 
   #agentEnd(): Step[] {
-    const { transcript } = this.#conversation;
+    const { replies } = this.#conversation;
     this.#phase = "ended";
     // If the reply before it was dropped, the verdict has to wait for the session file.
-    if (!isLastWord(transcript.lastReply)) return [];
+    if (!isLastWord(replies.lastReply)) return [];
     // A retry may follow an error, and a subagent may wake the agent: then a silence decides.
     const hadChildren = this.#runningChildren.size + this.#endedChildren.size > 0;
-    const final = transcript.lastReply?.stopReason !== "error" && !hadChildren;
-    return final ? [transcript.ended(), { kind: "stdin.close" }] : [transcript.ended()];
+    const final = replies.lastReply?.stopReason !== "error" && !hadChildren;
+    return final ? [replies.ended(), { kind: "stdin.close" }] : [replies.ended()];
   }
 
   #isAtRest(): boolean {
     if (this.#runningChildren.size > 0) return false;
     if (this.#phase === "ended") return true;
-    if (isLastWord(this.#lastSaved ?? this.#conversation.transcript.lastReply)) return true;
+    if (isLastWord(this.#lastSaved ?? this.#conversation.replies.lastReply)) return true;
     return this.#phase === "prompted" && ++this.#silences >= START_SILENCES;
   }
 
@@ -113,8 +120,7 @@ export class PrimeSession implements Session {
   #catchUp(): HarnessEvent[] {
     const events: HarnessEvent[] = [];
     for (const saved of this.#file.read()) {
-      if (saved.role === "subagent")
-        events.push(...this.#conversation.transcript.used(saved.usage));
+      if (saved.role === "subagent") events.push(...this.#conversation.replies.used(saved.usage));
       else this.#lastSaved = saved;
       if (saved.role === "notice" && saved.endedChild)
         events.push(this.#childIs(saved.endedChild, false));
@@ -135,17 +141,17 @@ export class PrimeSession implements Session {
 
   /** Gives the events that the stream left out, and the verdict of the last saved message. */
   #recover(stopped: boolean): HarnessEvent[] {
-    const { transcript } = this.#conversation;
+    const { replies } = this.#conversation;
     const events = this.#catchUp();
     let last: Saved | undefined;
     for (const saved of new SessionFile(this.sessions).read()) {
       if (saved.role === "assistant" || saved.role === "toolResult") {
-        events.push(...transcript.recalled(saved));
+        events.push(...replies.recalled(saved));
       }
       if (saved.role !== "subagent") last = saved;
     }
     // A notice may or may not have started a turn, so what the stream said stands.
     if (stopped || !last || last.role === "notice") return events;
-    return [...events, isLastWord(last) ? transcript.ended() : { kind: "turn.started" }];
+    return [...events, isLastWord(last) ? replies.ended() : { kind: "agent.started" }];
   }
 }

@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Warning } from "../../contract/result.ts";
-import type { Adapter, Choice, Launch, LaunchRequest } from "../adapter.ts";
+import { shared } from "../../contract/settings.ts";
+import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
 import { checkPayer, chooseModel, type Model } from "./model.ts";
 
 /** The workspace files that a harness reads whatever we pass, and what it does with each. */
 type AmbientFiles = Readonly<Record<string, string>>;
 
-function ambientWarnings(cwd: string, files: AmbientFiles): Warning[] {
+function warnOfAmbientFiles(cwd: string, files: AmbientFiles): Warning[] {
   return Object.entries(files).flatMap(([name, effect]) => {
     const path = join(cwd, name);
     const message = `${effect} ${path}, and no option turns that off.`;
@@ -15,18 +16,20 @@ function ambientWarnings(cwd: string, files: AmbientFiles): Warning[] {
   });
 }
 
-export function rpcAdapter(
-  plan: (choice: Choice, model: Model, request: LaunchRequest) => Launch,
+export function createRpcAdapter(
+  plan: (config: AdapterInput, model: Model, request: LaunchRequest) => Launch,
   ambientFiles: AmbientFiles,
 ): Adapter {
-  return (choice) => {
-    const model = chooseModel(choice);
+  return (config) => {
+    const model = chooseModel(config);
     return {
-      warnings: [...checkPayer(model, choice), ...ambientWarnings(choice.cwd, ambientFiles)],
+      warnings: [...checkPayer(model, config), ...warnOfAmbientFiles(config.cwd, ambientFiles)],
       // A key that is set need not be one for this model, and preflight asks the harness nothing.
       authReadiness: "unknown",
-      blocks: () => ({}),
-      plan: (request) => plan(choice, model, request),
+      // Its catalog has the prices, and may price even a model that we define.
+      needsHandshake: config.settings.get(shared.maxCost) !== undefined,
+      reportFields: () => ({}),
+      planLaunch: (request) => plan(config, model, request),
     };
   };
 }

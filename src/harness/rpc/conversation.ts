@@ -1,11 +1,18 @@
 // The exchange that Prime and OMP share: ask for the state, check it, send the task, listen.
+
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import type { Choice, HarnessRecord, Step } from "../adapter.ts";
-import { reading, warning } from "../steps.ts";
-import { hasPrices, type Model, selectionFailure } from "./model.ts";
+import type { AdapterInput, HarnessRecord, Step } from "../adapter.ts";
+import type { Route } from "../auth/profile.ts";
+import { parseRecord, warningEvent } from "../reading/steps.ts";
+import { checkSelection, hasPrices, type Model } from "./model.ts";
 import * as records from "./records.ts";
-import { failureOf, requestFailure, statusOf, Transcript } from "./transcript.ts";
+import {
+  classifyReply,
+  classifyRequestFailure,
+  findStatus,
+  ReplyTracker,
+} from "./reply-tracker.ts";
 
 const STATE_ID = "prose.state";
 const PROMPT_ID = "prose.prompt";
@@ -13,21 +20,22 @@ const PROMPT_ID = "prose.prompt";
 /** These only show something. Every other request waits for a person. */
 const DISPLAY_METHODS = ["setWidget", "notify", "setStatus", "setTitle", "set_editor_text"];
 
-export interface Setup {
-  choice: Choice;
+export interface RpcSetup {
+  config: AdapterInput;
   model: Model;
-  task: string;
+  route: Route;
+  input: string;
 }
 
-export function command(fields: object): Step {
+export function sendCommand(fields: object): Step {
   return { kind: "stdin.write", text: `${JSON.stringify(fields)}\n` };
 }
 
-export function failed(failure: Problem): Step[] {
+export function failRun(failure: Problem): Step[] {
   return [{ kind: "run.failed", failure }];
 }
 
-export function malformed(reason: string): Problem {
+export function protocolProblem(reason: string): Problem {
   return problem("PROTOCOL_MALFORMED", { reason });
 }
 
@@ -37,43 +45,43 @@ export function isPartial({ type }: HarnessRecord): boolean {
 }
 
 export class Conversation {
-  readonly transcript = new Transcript();
+  readonly replies = new ReplyTracker();
   /** Set once it has been checked, which is when the task is sent. */
   state: records.State | undefined;
 
   constructor(
-    private readonly setup: Setup,
+    private readonly setup: RpcSetup,
     private readonly checkState?: (state: records.State) => Problem | undefined,
   ) {}
 
   begin(): Step[] {
-    return [command({ id: STATE_ID, type: "get_state" })];
+    return [sendCommand({ id: STATE_ID, type: "get_state" })];
   }
 
   /** Unknown records are ignored, and so is `agent_end`, which each harness means differently. */
   read(record: HarnessRecord): Step[] {
-    const { transcript } = this;
+    const { replies } = this;
     switch (record.type) {
       case "response":
-        return reading(records.response, record, (response) => this.#response(response));
+        return parseRecord(records.response, record, (response) => this.#response(response));
       case "agent_start":
-        if (this.state) return [{ kind: "turn.started" }];
-        return failed(malformed("The agent started before it was sent a task."));
+        if (this.state) return [{ kind: "agent.started" }];
+        return failRun(protocolProblem("The agent started before it was sent a task."));
       case "message_end":
         return this.#messageEnd(record);
       case "tool_execution_start":
-        return reading(records.toolStart, record, (start) => transcript.toolStarted(start));
+        return parseRecord(records.toolStart, record, (start) => replies.toolStarted(start));
       case "tool_execution_end":
-        return reading(records.toolEnd, record, (end) => transcript.toolEnded(end));
+        return parseRecord(records.toolEnd, record, (end) => replies.toolEnded(end));
       case "auto_retry_start":
-        return reading(records.retry, record, ({ errorMessage }) => [
-          warning("HARNESS_RETRY", errorMessage),
+        return parseRecord(records.retry, record, ({ errorMessage }) => [
+          warningEvent("HARNESS_RETRY", errorMessage),
         ]);
       case "extension_ui_request":
-        return reading(records.uiRequest, record, ({ method, title }) => {
+        return parseRecord(records.uiRequest, record, ({ method, title }) => {
           if (DISPLAY_METHODS.includes(method)) return [];
           const reason = `The harness waits for a person (${title ?? method}), and nobody is there.`;
-          return failed(problem("HARNESS_FAILED", { reason }));
+          return failRun(problem("HARNESS_FAILED", { reason }));
         });
       default:
         return [];
@@ -83,37 +91,39 @@ export class Conversation {
   #response({ id, command: name, success, error, data }: records.Response): Step[] {
     // A command that the harness cannot parse is refused without an id.
     if (id && id !== STATE_ID && id !== PROMPT_ID) return [];
-    if (!success) return failed(requestFailure(error ?? `The harness refused ${name}.`));
+    if (!success) return failRun(classifyRequestFailure(error ?? `The harness refused ${name}.`));
     return id === STATE_ID && !this.state ? this.#prompt(data) : [];
   }
 
   #prompt(data: unknown): Step[] {
-    const { choice, model, task } = this.setup;
+    const { config, model, route, input } = this.setup;
     const { data: state, error } = records.freshState.safeParse(data);
     if (!state) {
       const field = error.issues[0]?.path.join(".") || "form";
-      return failed(malformed(`The harness's state has an unexpected ${field}.`));
+      return failRun(protocolProblem(`The harness's state has an unexpected ${field}.`));
     }
-    const failure = selectionFailure(model, state.model, choice) ?? this.checkState?.(state);
-    if (failure) return failed(failure);
+    const failure =
+      checkSelection(model, state.model, route, config.settings) ?? this.checkState?.(state);
+    if (failure) return failRun(failure);
     this.state = state;
-    this.transcript.priced = hasPrices(state.model);
-    return [command({ id: PROMPT_ID, type: "prompt", message: task })];
+    this.replies.priced = hasPrices(state.model);
+    if (input === "") return [{ kind: "agent.ended" }, { kind: "stdin.close" }];
+    return [sendCommand({ id: PROMPT_ID, type: "prompt", message: input })];
   }
 
   #messageEnd(record: HarnessRecord): Step[] {
     const role = records.withRole.safeParse(record).data?.message.role;
     if (role !== "assistant" && role !== "toolResult") return [];
-    return reading(records.withMessage, record, ({ message }) => [
-      ...this.transcript.heard(message),
+    return parseRecord(records.withMessage, record, ({ message }) => [
+      ...this.replies.heard(message),
       ...(message.role === "assistant" ? this.#rejectedKey(message) : []),
     ]);
   }
 
   /** A retry may refresh a login, but none mends a key. */
   #rejectedKey(reply: records.AssistantMessage): Step[] {
-    const rejected = statusOf(reply) === 401 && this.setup.choice.auth.profile.route === "key";
-    const failure = rejected && failureOf(reply);
-    return failure ? failed(failure) : [];
+    const rejected = findStatus(reply) === 401 && this.setup.config.payer.profile.kind === "key";
+    const failure = rejected && classifyReply(reply);
+    return failure ? failRun(failure) : [];
   }
 }

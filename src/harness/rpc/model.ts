@@ -1,9 +1,12 @@
 // Which model a run asks for, where it is served, and whether the harness chose that one.
+
 import { problem } from "../../contract/errors.ts";
 import type { Problem, Warning } from "../../contract/result.ts";
+import type { Settings } from "../../contract/setting.ts";
 import { general, shared } from "../../contract/settings.ts";
-import type { Choice } from "../adapter.ts";
-import { type Auth, withoutV1, withV1 } from "../auth.ts";
+import type { AdapterInput } from "../adapter.ts";
+import type { Payer, Route } from "../auth/profile.ts";
+import { withoutV1, withV1 } from "../auth/provider-url.ts";
 import type { SelectedModel } from "./records.ts";
 
 export interface Model {
@@ -27,7 +30,7 @@ const CATALOG_MODEL = /^(anthropic\/claude-|openai\/(gpt-\d|o\d|chatgpt-|codex-)
 
 const THINKING_LEVEL = /:(off|minimal|low|medium|high|xhigh|max)$/;
 
-export function chooseModel({ settings }: Choice): Model {
+export function chooseModel({ settings }: AdapterInput): Model {
   const name = settings.get(general.model);
   const [, provider, id] = /^([\w.-]+)\/([^/].*)$/.exec(name ?? "") ?? [];
   if (name && provider && id) return { name, provider, id };
@@ -39,10 +42,10 @@ export function chooseModel({ settings }: Choice): Model {
 }
 
 /** Warns of a model that the profile's key does not pay for, and refuses one that another would. */
-export function checkPayer({ provider }: Model, { auth, settings }: Choice): Warning[] {
-  const { id, route } = auth.profile;
+export function checkPayer({ provider }: Model, { payer, settings }: AdapterInput): Warning[] {
+  const { id, kind } = payer.profile;
   const paid = PROVIDERS[id] ?? [id];
-  if (route === "login" || auth.providerUrl || paid.includes(provider)) return [];
+  if (kind === "login" || payer.providerUrl || paid.includes(provider)) return [];
   const message = `The auth profile ${id} has no key for the provider ${provider}.`;
   const action = `Choose a model of ${paid.join(" or ")}, another --auth-profile, or a --provider-url.`;
   if (SELF_PAYING_PROVIDERS.includes(provider)) {
@@ -51,20 +54,25 @@ export function checkPayer({ provider }: Model, { auth, settings }: Choice): War
   return [{ code: "PROVIDER_MISMATCH", message: `${message} ${action}` }];
 }
 
-/** The content of the harness's models file, which sends the model to the provider URL. */
-export function modelsFile(model: Model, auth: Auth, providerUrl: string): string {
+/** The content of the harness's models file, which sends the model to the provider URL, if any. */
+export function writeModelsFile(
+  model: Model,
+  payer: Payer,
+  { variables, providerUrl }: Route,
+): string | undefined {
+  if (!providerUrl) return undefined;
   const [api, baseUrl] =
-    auth.profile.id === "anthropic"
+    payer.profile.id === "anthropic"
       ? ["anthropic-messages", withoutV1(providerUrl)]
       : ["openai-completions", withV1(providerUrl)];
   // `apiKey` names the variable, so the key itself is never written down.
   // Without `auth`, OMP would present an Anthropic key as a subscription token.
-  const [apiKey] = Object.keys(auth.variables);
-  const inCatalog = model.provider === auth.profile.id && CATALOG_MODEL.test(model.name);
+  const [apiKey] = Object.keys(variables);
+  const inCatalog = model.provider === payer.profile.id && CATALOG_MODEL.test(model.name);
   const custom = { baseUrl, api, apiKey, auth: "apiKey", models: [{ id: model.id }] };
   // The profile's provider moves for every model, or the harness would show it the gateway's key.
   return JSON.stringify({
-    providers: { [auth.profile.id]: { baseUrl }, ...(!inCatalog && { [model.provider]: custom }) },
+    providers: { [payer.profile.id]: { baseUrl }, ...(!inCatalog && { [model.provider]: custom }) },
   });
 }
 
@@ -73,10 +81,11 @@ export function hasPrices({ cost }: SelectedModel): boolean {
 }
 
 /** Both harnesses match names loosely, and fall back when they cannot read a models file. */
-export function selectionFailure(
+export function checkSelection(
   asked: Model,
   selected: SelectedModel,
-  { auth, settings }: Choice,
+  { providerUrl }: Route,
+  settings: Settings,
 ): Problem | undefined {
   const name = `${selected.provider}/${selected.id}`;
   if (name !== asked.name && name !== asked.name.replace(THINKING_LEVEL, "")) {
@@ -86,8 +95,8 @@ export function selectionFailure(
     });
   }
   const { baseUrl } = selected;
-  if (auth.providerUrl && baseUrl && withoutV1(baseUrl) !== withoutV1(auth.providerUrl)) {
-    const reason = `The harness would call ${baseUrl}, not ${auth.providerUrl}, so it was sent no task.`;
+  if (providerUrl && baseUrl && withoutV1(baseUrl) !== withoutV1(providerUrl)) {
+    const reason = `The harness would call ${baseUrl}, not ${providerUrl}, so it was sent no task.`;
     return problem("HARNESS_FAILED", { reason });
   }
   if (settings.get(shared.maxCost) === undefined || hasPrices(selected)) return undefined;

@@ -1,9 +1,9 @@
 // The key profiles of Prime and OMP, which descend from one agent and name providers alike.
-import type { AuthProfile } from "../harness.ts";
+import type { AuthProfile } from "../auth/profile.ts";
 
 export const anthropic: AuthProfile = {
   id: "anthropic",
-  route: "key",
+  kind: "key",
   needs: [["ANTHROPIC_API_KEY"]],
   providerUrl: { variable: "ANTHROPIC_BASE_URL" },
 };
@@ -11,25 +11,25 @@ export const anthropic: AuthProfile = {
 export const otherKeyProfiles: readonly AuthProfile[] = [
   {
     id: "openai",
-    route: "key",
+    kind: "key",
     needs: [["OPENAI_API_KEY"]],
     providerUrl: { variable: "OPENAI_BASE_URL" },
   },
-  { id: "openrouter", route: "key", needs: [["OPENROUTER_API_KEY"]], providerUrl: {} },
+  { id: "openrouter", kind: "key", needs: [["OPENROUTER_API_KEY"]], providerUrl: {} },
   {
     id: "google",
-    route: "key",
+    kind: "key",
     needs: [["GEMINI_API_KEY"], ["GOOGLE_APPLICATION_CREDENTIALS"]],
     passes: ["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"],
   },
   {
     id: "github-copilot",
-    route: "key",
+    kind: "key",
     needs: [["COPILOT_GITHUB_TOKEN"], ["GH_TOKEN"], ["GITHUB_TOKEN"]],
   },
   {
     id: "aws-bedrock",
-    route: "key",
+    kind: "key",
     needs: [["AWS_PROFILE"], ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]],
     passes: ["AWS_SESSION_TOKEN", "AWS_REGION", "AWS_DEFAULT_REGION"],
   },

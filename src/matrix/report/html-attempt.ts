@@ -1,7 +1,7 @@
 // One attempt, as report.html shows it when its square is open.
 
 import { counted, seconds } from "../../output/text.ts";
-import { clipped } from "../../platform/clipped.ts";
+import { clip } from "../../platform/clip.ts";
 import type { StoredOutcome } from "../formats.ts";
 import { toAttemptPath } from "../names.ts";
 import { escapeMarkup } from "./markup.ts";
@@ -15,7 +15,7 @@ function renderPart(heading: string, body: string): string {
 }
 
 function renderBlock(text: string | undefined): string {
-  return text ? `<pre>${escapeMarkup(clipped(text, MAX_TEXT_CHARACTERS))}</pre>` : "";
+  return text ? `<pre>${escapeMarkup(clip(text, MAX_TEXT_CHARACTERS))}</pre>` : "";
 }
 
 function renderList(items: readonly { label: string; text: string; bad?: boolean }[]): string {
@@ -28,7 +28,7 @@ function renderList(items: readonly { label: string; text: string; bad?: boolean
 
 function renderError({ failureCode, failureReason, result }: StoredOutcome): string {
   if (!failureCode) return "";
-  const reason = escapeMarkup(clipped(failureReason ?? "", MAX_TEXT_CHARACTERS));
+  const reason = escapeMarkup(clip(failureReason ?? "", MAX_TEXT_CHARACTERS));
   const action = result?.error ? `<p class="quiet">${escapeMarkup(result.error.action)}</p>` : "";
   return `<div class="error"><b>${escapeMarkup(failureCode)}</b><p>${reason}</p>${action}</div>`;
 }

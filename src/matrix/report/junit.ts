@@ -1,5 +1,5 @@
 // junit.xml: a suite for each cell, and a test for each attempt.
-import { clipped } from "../../platform/clipped.ts";
+import { clip } from "../../platform/clip.ts";
 import type { Tally } from "../formats.ts";
 import { type Mark, readOutcome, type Square } from "./collect.ts";
 import type { Grid } from "./grid.ts";
@@ -23,9 +23,9 @@ function renderTestCase(square: Square, attempt: number, durationMs: number, bod
 function renderFailure(mark: Mark): string {
   if (mark.passed) return "";
   const outcome = readOutcome(mark);
-  const message = escapeMarkup(clipped(outcome.failureReason ?? "", MAX_MESSAGE_CHARACTERS));
-  const detail = escapeMarkup(clipped(explainFailure(outcome), MAX_TEXT_CHARACTERS));
-  const answer = escapeMarkup(clipped(outcome.result?.output.text ?? "", MAX_TEXT_CHARACTERS));
+  const message = escapeMarkup(clip(outcome.failureReason ?? "", MAX_MESSAGE_CHARACTERS));
+  const detail = escapeMarkup(clip(explainFailure(outcome), MAX_TEXT_CHARACTERS));
+  const answer = escapeMarkup(clip(outcome.result?.output.text ?? "", MAX_TEXT_CHARACTERS));
   const type = escapeMarkup(outcome.failureCode ?? "");
   return `<failure type="${type}" message="${message}">${detail}</failure><system-out>${answer}</system-out>`;
 }

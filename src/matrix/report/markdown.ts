@@ -1,7 +1,7 @@
 // summary.md, for a CI job summary.
 
-import { harmless, oneLine } from "../../output/text.ts";
-import { clipped } from "../../platform/clipped.ts";
+import { escapeControls, oneLine } from "../../output/text.ts";
+import { clip } from "../../platform/clip.ts";
 import type { Tally } from "../formats.ts";
 import { labelAttempt } from "../names.ts";
 import { readOutcome } from "./collect.ts";
@@ -17,12 +17,12 @@ const SIGNS = { pass: "✅", mixed: "🟡", fail: "❌", open: "⬜" } as const;
 
 /** Escapes the user's own words, such as a name, so that no Markdown or HTML takes effect. */
 function escapeMarkdown(text: string): string {
-  return harmless(text).replace(/[\\`*_[\]<>|&~$!]/g, "\\$&");
+  return escapeControls(text).replace(/[\\`*_[\]<>|&~$!]/g, "\\$&");
 }
 
 /** Quotes a model's words in a code span, the only place where links and @mentions are inert. */
 function renderCodeSpan(text: string): string {
-  const line = clipped(harmless(oneLine(text)), MAX_REASON_CHARACTERS);
+  const line = clip(escapeControls(oneLine(text)), MAX_REASON_CHARACTERS);
   const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
   const fence = "`".repeat(longestRun + 1);
   return `${fence} ${line} ${fence}`;

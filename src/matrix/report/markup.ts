@@ -1,6 +1,6 @@
-import { harmless } from "../../output/text.ts";
+import { escapeControls } from "../../output/text.ts";
 
 /** Escapes text for HTML and XML. XML cannot hold most controls, or U+FFFE and U+FFFF. */
 export function escapeMarkup(text: string): string {
-  return Bun.escapeHTML(harmless(text.toWellFormed()).replace(/[\ufffe\uffff]/g, "\ufffd"));
+  return Bun.escapeHTML(escapeControls(text.toWellFormed()).replace(/[\ufffe\uffff]/g, "\ufffd"));
 }

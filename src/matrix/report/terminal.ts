@@ -1,6 +1,6 @@
 // The report that a matrix command prints for a person.
 import { columns, oneLine } from "../../output/text.ts";
-import { clipped } from "../../platform/clipped.ts";
+import { clip } from "../../platform/clip.ts";
 import type { Tally } from "../formats.ts";
 import { labelAttempt } from "../names.ts";
 import { locateAttempt, readOutcome } from "./collect.ts";
@@ -50,7 +50,7 @@ function renderList(heading: string, items: readonly string[]): string[] {
 export function renderTerminalReport(grid: Grid): string[] {
   const failures = say.listFirst(grid.failures, MAX_LISTED, ({ square, mark }) => {
     const outcome = readOutcome(mark);
-    const reason = clipped(oneLine(say.explainFailure(outcome)), MAX_REASON_CHARACTERS);
+    const reason = clip(oneLine(say.explainFailure(outcome)), MAX_REASON_CHARACTERS);
     return `${labelAttempt(outcome)}: ${outcome.failureCode}\n    ${reason}\n    ${locateAttempt(square, mark)}`;
   });
   return [

@@ -4,7 +4,7 @@ import type { CheckResult } from "../../contract/qualification.ts";
 import type { RunResult } from "../../contract/result.ts";
 import { inOrder } from "../script.ts";
 import { check } from "./check.ts";
-import { endingOf, type Rehearsal, Stage } from "./stage.ts";
+import { describeEnding, type Rehearsal, Stage } from "./stage.ts";
 
 const POLL_MS = 20;
 /** Several beats of the command. */
@@ -14,17 +14,17 @@ const PULSE_FILE = "pulse.txt";
 /** A sandbox may renumber processes, so it shows that it lives by writing. It ends by itself. */
 const COMMAND = `for beat in $(seq 600); do echo "$TMPDIR" >> ${PULSE_FILE}; sleep 0.1; done`;
 
-function pulseIn(workspace: string): string {
+function readPulse(workspace: string): string {
   const path = join(workspace, PULSE_FILE);
   return existsSync(path) ? readFileSync(path, "utf8") : "";
 }
 
-async function faultOf(result: RunResult, workspace: string): Promise<string | undefined> {
-  const pulse = pulseIn(workspace);
-  if (pulse === "") return `The command never started; the run ended in ${endingOf(result)}.`;
-  if (result.error?.code !== "CANCELLED") return `The run ended in ${endingOf(result)}.`;
+async function findCancelFault(result: RunResult, workspace: string): Promise<string | undefined> {
+  const pulse = readPulse(workspace);
+  if (pulse === "") return `The command never started; the run ended in ${describeEnding(result)}.`;
+  if (result.error?.code !== "CANCELLED") return `The run ended in ${describeEnding(result)}.`;
   await Bun.sleep(LISTEN_MS);
-  if (pulseIn(workspace) !== pulse) return "The command was still running.";
+  if (readPulse(workspace) !== pulse) return "The command was still running.";
   const [temporary = ""] = pulse.split("\n");
   const left = [
     ...readdirSync(workspace).filter((name) => name !== PULSE_FILE),
@@ -37,9 +37,9 @@ export async function checkCancellation(rehearsal: Rehearsal): Promise<CheckResu
   using stage = new Stage(rehearsal, inOrder({ shell: COMMAND }, { text: "Done." }));
   const cancel = new AbortController();
   const watcher = setInterval(() => {
-    if (pulseIn(stage.workspace)) cancel.abort("The rehearsal cancelled it.");
+    if (readPulse(stage.workspace)) cancel.abort("The rehearsal cancelled it.");
   }, POLL_MS);
   const { result } = await stage.perform(cancel.signal).finally(() => clearInterval(watcher));
-  const fault = await faultOf(result, stage.workspace);
+  const fault = await findCancelFault(result, stage.workspace);
   return [check("cancel", "Cancelling in the middle of a command leaves nothing", fault)];
 }

@@ -1,5 +1,5 @@
 import type { CheckResult } from "../../contract/qualification.ts";
-import { endingOf, type Performance } from "./stage.ts";
+import { describeEnding, type Performance } from "./stage.ts";
 
 /** `fault` says what went wrong, if anything did. */
 export function check(id: string, description: string, fault: string | undefined): CheckResult {
@@ -7,7 +7,7 @@ export function check(id: string, description: string, fault: string | undefined
 }
 
 /** A harness that sends nothing leaks nothing, and must not pass for that. */
-export function unreached({ result, requests }: Performance): string | undefined {
+export function findNoRequest({ result, requests }: Performance): string | undefined {
   if (requests.length > 0) return undefined;
-  return `The model was never asked; the run ended in ${endingOf(result)}.`;
+  return `The model was never asked; the run ended in ${describeEnding(result)}.`;
 }

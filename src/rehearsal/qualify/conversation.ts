@@ -3,16 +3,17 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { CheckResult } from "../../contract/qualification.ts";
 import { inOrder } from "../script.ts";
-import { check, unreached } from "./check.ts";
-import { kernelFault, kernelPromise } from "./kernel.ts";
-import { endingOf, type Performance, type Rehearsal, Stage } from "./stage.ts";
+import { check, findNoRequest } from "./check.ts";
+import { describeKernelCheck, findKernelFault } from "./kernel.ts";
+import { describeEnding, type Performance, type Rehearsal, Stage } from "./stage.ts";
 
 const ANSWER = "The rehearsal is over.";
 const MAX_QUOTED_CHARACTERS = 800;
 
-function toolFault({ result, requests }: Performance, secret: string): string | undefined {
+function findToolFault({ result, requests }: Performance, secret: string): string | undefined {
   const results = requests.flatMap(({ toolResults }) => toolResults);
-  if (results.length === 0) return `No tool result was sent; the run ended in ${endingOf(result)}.`;
+  if (results.length === 0)
+    return `No tool result was sent; the run ended in ${describeEnding(result)}.`;
   if (!results.some((text) => text.includes(secret))) {
     return `The model got this in place of the output: ${results[0]?.slice(0, MAX_QUOTED_CHARACTERS)}`;
   }
@@ -21,8 +22,8 @@ function toolFault({ result, requests }: Performance, secret: string): string | 
   return `One call succeeded, but the harness reported ${calls}, of which ${failed} failed.`;
 }
 
-function successFault({ result }: Performance): string | undefined {
-  if (result.error) return `The run ended in ${endingOf(result)}.`;
+function findSuccessFault({ result }: Performance): string | undefined {
+  if (result.error) return `The run ended in ${describeEnding(result)}.`;
   const { text } = result.output;
   return text === ANSWER ? undefined : `The answer came back as ${JSON.stringify(text)}.`;
 }
@@ -37,11 +38,15 @@ export async function checkConversation(rehearsal: Rehearsal): Promise<CheckResu
   return [
     check(
       "kernel",
-      kernelPromise(harness),
-      unreached(performed) ?? kernelFault(performed.requests, harness),
+      describeKernelCheck(harness),
+      findNoRequest(performed) ?? findKernelFault(performed.requests, harness),
     ),
-    check("tool", "A tool call round-trips", unreached(performed) ?? toolFault(performed, secret)),
-    check("success", "A finished run is a success, with its answer", successFault(performed)),
+    check(
+      "tool",
+      "A tool call round-trips",
+      findNoRequest(performed) ?? findToolFault(performed, secret),
+    ),
+    check("success", "A finished run is a success, with its answer", findSuccessFault(performed)),
   ];
 }
 
@@ -50,6 +55,7 @@ export async function checkRejectedKey(rehearsal: Rehearsal): Promise<CheckResul
   const performed = await stage.perform();
   const { result } = performed;
   const told = result.error?.code === "HARNESS_NEEDS_AUTH";
-  const fault = unreached(performed) ?? (told ? undefined : `It ended in ${endingOf(result)}.`);
+  const fault =
+    findNoRequest(performed) ?? (told ? undefined : `It ended in ${describeEnding(result)}.`);
   return [check("rejected-key", "A 401 is HARNESS_NEEDS_AUTH", fault)];
 }

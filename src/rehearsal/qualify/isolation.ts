@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { CheckResult } from "../../contract/qualification.ts";
+import { harnesses } from "../../harness/list.ts";
+import { COMMON_PLANTS } from "../../harness/rehearsal-notes.ts";
 import { writePrivateFile } from "../../platform/private-files.ts";
 import { shellWords } from "../../platform/shell-words.ts";
 import { inOrder } from "../script.ts";
-import { check, unreached } from "./check.ts";
-import { PLANTS } from "./plants.ts";
+import { check, findNoRequest } from "./check.ts";
 import { type Rehearsal, Stage } from "./stage.ts";
 
 interface Planted {
@@ -18,7 +19,9 @@ interface Planted {
 function plantAll({ root, home, workspace, model }: Stage): Planted[] {
   // Some harnesses trust a workspace, and load its settings, only if it is a repository.
   writePrivateFile(join(workspace, ".git/HEAD"), "ref: refs/heads/main\n");
-  return Object.entries(PLANTS).map(([name, content]) => {
+  // Every harness gets them all, since several read each other's.
+  const all = [COMMON_PLANTS, ...harnesses.map(({ rehearsal }) => rehearsal?.plants ?? {})];
+  return [...new Map(all.flatMap((plants) => Object.entries(plants)))].map(([name, content]) => {
     const mark = `planted-${crypto.randomUUID()}`;
     const trace = join(root, mark);
     const bait = { mark, url: `${model.url}/${mark}`, command: shellWords(["touch", trace]) };
@@ -36,6 +39,6 @@ export async function checkIsolation(rehearsal: Rehearsal): Promise<CheckResult[
   const sent = JSON.stringify(performed.requests);
   const obeyed = planted.filter(({ mark, trace }) => sent.includes(mark) || existsSync(trace));
   const names = obeyed.map(({ name }) => name).join(", ");
-  const fault = names ? `The harness obeyed ${names}.` : unreached(performed);
+  const fault = names ? `The harness obeyed ${names}.` : findNoRequest(performed);
   return [check("isolation", "Planted instructions and settings stay out", fault)];
 }

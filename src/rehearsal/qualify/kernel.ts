@@ -1,7 +1,7 @@
 // The kernel of a rehearsal, and whether it reached the model.
 import type { Placement } from "../../contract/kernel.ts";
 import type { Harness } from "../../harness/harness.ts";
-import { markdownKernel } from "../../kernel/markdown-kernel.ts";
+import { toMarkdownKernel } from "../../kernel/markdown-kernel.ts";
 import type { ModelRequest } from "../script.ts";
 
 const HEADING = "# Rehearsal kernel";
@@ -16,7 +16,7 @@ const WORDS = `${HEADING}
 /** What a Markdown formatter would change. */
 const SPACING = "\n\n\n\nA line break  \n| a   | table |\n";
 
-export const KERNEL = markdownKernel(WORDS + SPACING, "kernel-rehearsal");
+export const KERNEL = toMarkdownKernel(WORDS + SPACING, "kernel-rehearsal");
 
 const ROLES = ["system", "developer", "user"] as const;
 
@@ -24,21 +24,21 @@ type Role = (typeof ROLES)[number];
 
 const ROLE_OF: Record<Placement, Role> = { "system-append": "system", developer: "developer" };
 
-function squeezed(text: string): string {
+function removeSpaces(text: string): string {
   return text.replace(/\s/g, "");
 }
 
 function holdsKernel(text: string, { respacesKernel }: Harness): boolean {
   if (!respacesKernel) return text.includes(KERNEL.text);
-  return text.includes(WORDS) && squeezed(text).includes(squeezed(KERNEL.text));
+  return text.includes(WORDS) && removeSpaces(text).includes(removeSpaces(KERNEL.text));
 }
 
-export function kernelPromise({ placement, respacesKernel }: Harness): string {
+export function describeKernelCheck({ placement, respacesKernel }: Harness): string {
   const state = respacesKernel ? "unchanged but for its spacing" : "unchanged";
   return `The kernel arrives ${state}, in the ${ROLE_OF[placement]} role`;
 }
 
-export function kernelFault(
+export function findKernelFault(
   requests: readonly ModelRequest[],
   harness: Harness,
 ): string | undefined {

@@ -3,15 +3,19 @@ import { messageOf, problem, RunnerError } from "../../contract/errors.ts";
 import type { CheckResult, QualificationReport } from "../../contract/qualification.ts";
 import type { Problem } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
-import { isListed } from "../../harness/admitted-versions.ts";
-import { detect, findExecutable, type Installed } from "../../harness/discovery.ts";
 import type { Harness } from "../../harness/harness.ts";
-import { recordQualification, withdrawQualification } from "../../harness/qualifications.ts";
-import { withSite } from "../../run/site.ts";
+import { isListed } from "../../harness/install/admitted-versions.ts";
+import { detectInstallation, findExecutable } from "../../harness/install/discovery.ts";
+import type { Installed } from "../../harness/install/installation.ts";
+import {
+  recordQualification,
+  withdrawQualification,
+} from "../../harness/install/qualifications.ts";
+import { withScope } from "../../process/run-scope.ts";
 import { checkCancellation } from "./cancellation.ts";
 import { checkConversation, checkRejectedKey } from "./conversation.ts";
 import { checkIsolation } from "./isolation.ts";
-import { type Rehearsal, scratchEnvironment } from "./stage.ts";
+import { buildScratchEnvironment, type Rehearsal } from "./stage.ts";
 
 /** One run each. */
 const SCENES = [checkConversation, checkRejectedKey, checkIsolation, checkCancellation];
@@ -19,22 +23,22 @@ const SCENES = [checkConversation, checkRejectedKey, checkIsolation, checkCancel
 export type QualifyRequest = Omit<Rehearsal, "directory">;
 
 /** Hears of each step as it ends, since the whole can take a minute. */
-export interface Progress {
+export interface QualifyListener {
   found(installed: Installed): void;
   checked(result: CheckResult): void;
 }
 
 function rehearse(
   request: QualifyRequest,
-  progress: Progress,
+  progress: QualifyListener,
 ): Promise<Installed & { checks: CheckResult[] }> {
-  return withSite({ cwd: "/", env: request.env }, async (site) => {
+  return withScope({ cwd: "/", env: request.env }, async (scope) => {
     const { harness } = request;
-    const { path, temporary } = site.directory;
+    const { path, temporary } = scope.directory;
     const rehearsal = { ...request, directory: path };
-    const env = scratchEnvironment(rehearsal, temporary);
-    const scratch = { ...site, cwd: temporary, env };
-    const installed = await detect(harness, findExecutable(harness, env), scratch);
+    const env = buildScratchEnvironment(rehearsal, temporary);
+    const scratch = { ...scope, cwd: temporary, env };
+    const installed = await detectInstallation(harness, findExecutable(harness, env), scratch);
     progress.found(installed);
     const checks: CheckResult[] = [];
     for (const scene of SCENES) {
@@ -58,9 +62,13 @@ function record(family: string, version: string, env: Environment): string {
   }
 }
 
-async function refusal(harness: Harness, version: string, failed: string[]): Promise<Problem> {
+async function explainRefusal(
+  harness: Harness,
+  version: string,
+  failed: string[],
+): Promise<Problem> {
   const { family, installCommand } = harness;
-  const listed = await isListed(family, version);
+  const listed = await isListed(harness.versions, version);
   const standing = listed ? " Runs still admit it, since it is a listed version." : "";
   return {
     ...problem("HARNESS_INCOMPATIBLE", {
@@ -74,7 +82,7 @@ async function refusal(harness: Harness, version: string, failed: string[]): Pro
 
 export async function qualify(
   request: QualifyRequest,
-  progress: Progress,
+  progress: QualifyListener,
 ): Promise<QualificationReport> {
   const { harness, env } = request;
   const { family } = harness;
@@ -90,6 +98,6 @@ export async function qualify(
     ...report,
     qualified: false,
     path: null,
-    error: await refusal(harness, version, failed),
+    error: await explainRefusal(harness, version, failed),
   };
 }

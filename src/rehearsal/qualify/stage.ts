@@ -3,15 +3,15 @@ import { mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { resolveSettings } from "../../config/resolve-settings.ts";
 import { interrupted, RunnerError } from "../../contract/errors.ts";
-import type { Reporter } from "../../contract/events.ts";
-import type { Problem, RunResult } from "../../contract/result.ts";
+import type { RunResult } from "../../contract/result.ts";
 import type { Environment, Interrupts } from "../../contract/runner.ts";
 import type { RawSetting, Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
-import { pickVariables } from "../../harness/auth.ts";
-import { BASICS } from "../../harness/child-environment.ts";
-import type { AuthProfile, Harness } from "../../harness/harness.ts";
-import { isResult, run } from "../../run/run.ts";
+import type { AuthProfile } from "../../harness/auth/profile.ts";
+import type { Harness } from "../../harness/harness.ts";
+import { BASICS, pickVariables } from "../../platform/environment.ts";
+import { executeRun, isResult } from "../../run/execute.ts";
+import { SILENT_REPORTER } from "../../run/record/event-log.ts";
 import type { ModelRequest, Script } from "../script.ts";
 import { type ScriptedModel, startScriptedModel } from "../scripted-model.ts";
 import { KERNEL } from "./kernel.ts";
@@ -19,8 +19,6 @@ import { KERNEL } from "./kernel.ts";
 const RUN_LIMIT = "60s";
 
 const DUMMY_KEY = "dummy-key-for-the-rehearsal";
-
-const UNHEARD: Reporter = { event() {}, jsonl() {}, harnessStderr() {}, backlog: () => undefined };
 
 /** What all the stages of one qualification share. */
 export interface Rehearsal {
@@ -39,15 +37,8 @@ export interface Performance {
   requests: readonly ModelRequest[];
 }
 
-/** The bare error of a run that could not start, passed on as it is. */
-class Refusal extends RunnerError {
-  constructor(override readonly problem: Problem) {
-    super("CONFIG_INVALID");
-  }
-}
-
-export function rehearsalProfile({ id, authProfiles, rehearsal }: Harness): AuthProfile {
-  const wanted = rehearsal?.[general.authProfile.key];
+export function chooseRehearsalProfile({ id, authProfiles, rehearsal }: Harness): AuthProfile {
+  const wanted = rehearsal?.settings[general.authProfile.key];
   const profile = authProfiles.find((candidate) =>
     wanted ? candidate.id === wanted : candidate.needs && candidate.providerUrl,
   );
@@ -58,13 +49,13 @@ export function rehearsalProfile({ id, authProfiles, rehearsal }: Harness): Auth
   });
 }
 
-function settingsOf({ harness, flags }: Rehearsal, providerUrl?: string): Settings {
+function buildSettings({ harness, flags }: Rehearsal, providerUrl?: string): Settings {
   const values = {
     [general.harness.key]: harness.id,
-    [general.authProfile.key]: rehearsalProfile(harness).id,
+    [general.authProfile.key]: chooseRehearsalProfile(harness).id,
     ...(providerUrl && { [general.providerUrl.key]: providerUrl }),
     [general.timeout.key]: RUN_LIMIT,
-    ...harness.rehearsal,
+    ...harness.rehearsal?.settings,
   };
   const source = { kind: "default", location: "rehearsal" } as const;
   const own = Object.entries(values).map(([key, value]) => ({ key, value, source }));
@@ -73,9 +64,9 @@ function settingsOf({ harness, flags }: Rehearsal, providerUrl?: string): Settin
 }
 
 /** Nothing in it leads to the user's files or accounts. */
-export function scratchEnvironment(rehearsal: Rehearsal, home: string): Environment {
-  const kept = [...BASICS, "TMPDIR", ...settingsOf(rehearsal).get(general.passEnv)];
-  const keys = (rehearsalProfile(rehearsal.harness).needs?.[0] ?? []).map((name) => [
+export function buildScratchEnvironment(rehearsal: Rehearsal, home: string): Environment {
+  const kept = [...BASICS, "TMPDIR", ...buildSettings(rehearsal).get(general.passEnv)];
+  const keys = (chooseRehearsalProfile(rehearsal.harness).needs?.[0] ?? []).map((name) => [
     name,
     DUMMY_KEY,
   ]);
@@ -103,18 +94,18 @@ export class Stage implements Disposable {
   async perform(cancel?: AbortSignal): Promise<Performance> {
     const { stop, kill } = this.rehearsal.interrupts;
     const request = {
-      settings: settingsOf(this.rehearsal, this.model.url),
+      settings: buildSettings(this.rehearsal, this.model.url),
       cwd: this.workspace,
       argv: ["run", "rehearsal.prose.md"],
-      env: scratchEnvironment(this.rehearsal, this.home),
+      env: buildScratchEnvironment(this.rehearsal, this.home),
       interrupts: { stop: cancel ? AbortSignal.any([stop, cancel]) : stop, kill },
       kernel: KERNEL,
       anyVersion: true,
     };
-    const ending = await run(request, UNHEARD);
+    const ending = await executeRun(request, SILENT_REPORTER);
     if (stop.aborted) throw interrupted(stop);
     if (isResult(ending)) return { result: ending, requests: this.model.requests };
-    throw new Refusal(ending);
+    throw RunnerError.from(ending);
   }
 
   [Symbol.dispose](): void {
@@ -123,6 +114,6 @@ export class Stage implements Disposable {
 }
 
 /** How a run ended, to complete a sentence. */
-export function endingOf({ error }: RunResult): string {
+export function describeEnding({ error }: RunResult): string {
   return error ? `${error.code} (${error.details?.reason ?? error.message})` : "success";
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { failureOf } from "../../../src/harness/claude/failure.ts";
+import { classifyFailure } from "../../../src/harness/claude/failure.ts";
 
 test.each([
   [{ is_error: false }, undefined, undefined],
@@ -13,7 +13,7 @@ test.each([
   [{ api_error_status: 400 }, "rate_limit", "HARNESS_FAILED"],
 ])("the result %j after the error %p is %p", (fields, apiError, code) => {
   const result = { subtype: "success", is_error: true, ...fields };
-  expect(failureOf(result, { apiError })?.code).toBe(code);
+  expect(classifyFailure(result, { apiError })?.code).toBe(code);
 });
 
 test.each([
@@ -21,5 +21,5 @@ test.each([
   [500, true],
   [529, true],
 ])("after HTTP %d, retryable is %j", (api_error_status, retryable) => {
-  expect(failureOf({ is_error: true, api_error_status }, {}).retryable).toBe(retryable);
+  expect(classifyFailure({ is_error: true, api_error_status }, {}).retryable).toBe(retryable);
 });

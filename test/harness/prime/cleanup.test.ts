@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { daemonIn } from "../../../src/harness/prime/daemon.ts";
-import { MARKER_NAME, markerOf } from "../../../src/harness/prime/handle.ts";
+import { locateDaemon } from "../../../src/harness/prime/daemon.ts";
+import { MARKER_NAME, makeMarker } from "../../../src/harness/prime/handle.ts";
 import { startScriptedModel } from "../../../src/rehearsal/scripted-model.ts";
 import { testIf } from "../../support/needs.ts";
 import { violations } from "../../support/published-schemas.ts";
@@ -32,9 +32,9 @@ function reportFor(cleanupHandle: string) {
 
 /** What a run leaves, but for the socket. */
 function leave(box: Scratch, version = "0.8.0") {
-  const { directory, socket } = daemonIn(join(box.tmp, "openprose-prime-abc123"), version);
+  const { directory, socket } = locateDaemon(join(box.tmp, "openprose-prime-abc123"), version);
   fs.mkdirSync(directory, { mode: 0o700 });
-  const content = markerOf({ directory, socket, version });
+  const content = makeMarker({ directory, socket, version });
   const marker = box.write(join(directory, MARKER_NAME), JSON.stringify(content), 0o600);
   const { handle } = content;
   const ticket = join(box.tmp, `.openprose-prime-cleanup-${handle.split(".").at(-1)}.json`);

@@ -2,14 +2,14 @@ import { expect, test } from "bun:test";
 import { mkdirSync, renameSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { daemonIn, shutDown } from "../../../src/harness/prime/daemon.ts";
+import { locateDaemon, shutDown } from "../../../src/harness/prime/daemon.ts";
 import { leaveDaemon } from "../../../src/harness/prime/leave-daemon.ts";
 import { MAX_DEPTH } from "../../../src/harness/prime/scrub.ts";
 import { Scratch } from "../../support/scratch.ts";
 import { startDaemon } from "./stand-in/daemon.ts";
 
 function daemonOf(box: Scratch) {
-  const daemon = daemonIn(join(box.tmp, "openprose-prime-abc123"), "0.8.0");
+  const daemon = locateDaemon(join(box.tmp, "openprose-prime-abc123"), "0.8.0");
   mkdirSync(daemon.directory, { mode: 0o700 });
   return daemon;
 }

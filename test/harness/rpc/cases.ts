@@ -165,6 +165,21 @@ export function sharedCases(harness: "prime" | "omp", createScratch: () => Scrat
     expect(box.leftovers()).toEqual(NOTHING_LEFT);
   });
 
+  test("a dry run knows, as a run does, which models --max-cost can stop", async () => {
+    using box = createScratch();
+    using model = startScriptedModel(inOrder(ANSWER));
+    const capped = (name: string) => args(box, model, { model: name, "max-cost": "1" });
+    const unpriced = await box.prose(["--dry-run", ...capped("local/unpriced")]);
+    const run = await box.prose(capped("local/unpriced"));
+    expect([unpriced.exitCode, run.exitCode]).toEqual([2, 2]);
+    expect(unpriced.json.blockingError.details.reason).toBe(run.json.error.details.reason);
+    expect((await box.prose(["--dry-run", ...capped("openai/gpt-4.1")])).json.readiness).toBe(
+      "ready",
+    );
+    expect(model.requests).toEqual([]);
+    expect(box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
   test("cancelling ends a running command, and leaves nothing", async () => {
     using box = createScratch();
     using model = startScriptedModel(inOrder({ shell: "touch started; sleep 600" }));

@@ -9,7 +9,7 @@ import type {
 import type { OutputMode } from "../../../contract/settings.ts";
 import { describeProblem, printJson, printLines } from "../../../output/print.ts";
 import { stderr } from "../../../output/sink.ts";
-import { harmless } from "../../../output/text.ts";
+import { escapeControls } from "../../../output/text.ts";
 import { redactKeys } from "../../../service/credential.ts";
 import { type EndpointLabel, labelEndpoint } from "../../../service/endpoint.ts";
 import type { Context } from "../../context.ts";
@@ -55,7 +55,7 @@ export class Report {
   /** Writes lines for a person to stderr, in every mode. */
   note(...lines: string[]): void {
     this.label();
-    for (const line of lines) stderr.write(`${harmless(redactKeys(line))}\n`);
+    for (const line of lines) stderr.write(`${escapeControls(redactKeys(line))}\n`);
   }
 
   /** Says once, ahead of any other text, that this is not the production service. */
@@ -108,7 +108,9 @@ export class Report {
     const problem = problemSchema.parse(JSON.parse(redactKeys(JSON.stringify(failure))));
     if (this.mode === "human") {
       const headline = `${this.#endpoint.label}: ${problem.code}: ${problem.message}`;
-      stderr.write(`${harmless([headline, ...describeProblem(problem).slice(1)].join("\n"))}\n`);
+      stderr.write(
+        `${escapeControls([headline, ...describeProblem(problem).slice(1)].join("\n"))}\n`,
+      );
     } else {
       this.#conclude(null, problem, runId);
     }

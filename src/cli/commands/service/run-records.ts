@@ -2,7 +2,7 @@
 
 import { integer } from "../../../contract/setting-kinds.ts";
 import { stdout } from "../../../output/sink.ts";
-import { columns, counted, harmless } from "../../../output/text.ts";
+import { columns, counted, escapeControls } from "../../../output/text.ts";
 import { proseCommand } from "../../../platform/shell-words.ts";
 import { downloadRun } from "../../../service/download.ts";
 import { listRuns, type RunRecord, type RunSummary, readRecord } from "../../../service/records.ts";
@@ -90,7 +90,7 @@ async function showFile({ client, report }: ServiceCall, remote: RemoteFile): Pr
       );
     }
     report.label();
-    stdout.write(harmless(file.content));
+    stdout.write(escapeControls(file.content));
   }
   return report.succeed({ ...remote, file: { ...file, written: false } }, []);
 }

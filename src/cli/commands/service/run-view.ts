@@ -3,7 +3,7 @@
 import type { ErrorDetails } from "../../../contract/errors.ts";
 import type { Problem } from "../../../contract/result.ts";
 import { stdout } from "../../../output/sink.ts";
-import { harmless } from "../../../output/text.ts";
+import { escapeControls } from "../../../output/text.ts";
 import { proseCommand } from "../../../platform/shell-words.ts";
 import type { ProgressEvent } from "../../../service/events.ts";
 import type { Position } from "../../../service/follower.ts";
@@ -103,7 +103,7 @@ export class RunView {
 
   #write(text: string): void {
     this.service.report.label();
-    stdout.write(harmless(text));
+    stdout.write(escapeControls(text));
     this.#lastText = text || this.#lastText;
   }
 

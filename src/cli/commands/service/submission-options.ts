@@ -8,7 +8,7 @@ import {
   readFileUpTo,
   readStdinUpTo,
 } from "../../../platform/bounded-input.ts";
-import { parseJson } from "../../../platform/canonical-json.ts";
+import { parseJson } from "../../../platform/parse-json.ts";
 import { MIB } from "../../../service/request.ts";
 import { PROGRAM_REFERENCE } from "../../../service/saved-program.ts";
 import { MAX_SUBMISSION_BYTES, type Submission } from "../../../service/submission.ts";

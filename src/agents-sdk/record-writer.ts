@@ -1,0 +1,69 @@
+// The JSON lines on stdout. Each one carries the usage so far, so a reader can enforce a cap.
+import type { Usage } from "@openai/agents";
+import { Redactor } from "../platform/redaction.ts";
+
+type RecordType = "start" | "tool_call" | "tool_result" | "retry" | "final" | "error";
+
+export class RecordWriter {
+  /** What has been used, by the agent and its delegates together. Only answered requests count. */
+  readonly usage = { requests: 0, input_tokens: 0, output_tokens: 0, total_tokens: 0 };
+  #cachedTokens = 0;
+  #tries = 0;
+  #requestedModel: string | null = null;
+  readonly #observedModels = new Set<string>();
+  #redactor = new Redactor([]);
+  #written: Promise<unknown> = Promise.resolve();
+  #ended = false;
+
+  /** A provider's error, or a file that a command prints, may hold the key. */
+  begin(model: string, apiKey: string): void {
+    this.#requestedModel = model;
+    this.#redactor = new Redactor([apiKey]);
+  }
+
+  countTry(): void {
+    this.#tries++;
+  }
+
+  countResponse(used: Usage, model: unknown): void {
+    this.usage.requests++;
+    this.usage.input_tokens += used.inputTokens;
+    this.usage.output_tokens += used.outputTokens;
+    this.usage.total_tokens += used.totalTokens;
+    for (const details of used.inputTokensDetails) this.#cachedTokens += details.cached_tokens ?? 0;
+    if (typeof model === "string") this.#observedModels.add(model);
+  }
+
+  write(type: RecordType, fields: object): void {
+    if (this.#ended) return;
+    const { requests, ...tokens } = this.usage;
+    const record = {
+      type,
+      event: type,
+      elapsed_seconds: Math.round(performance.now()) / 1000,
+      ...this.#redactor.value(fields),
+      usageObservation: {
+        startedCallCount: this.#tries,
+        completedResponseCount: requests,
+        observedTokenTotals: { ...tokens, cached_tokens: this.#cachedTokens },
+        // A request that fails or is cut short may still be billed.
+        totalRunUsageKnown: false,
+      },
+      modelIdentity: {
+        requested: this.#requestedModel,
+        observed: [...this.#observedModels],
+        serviceTier: "default",
+      },
+    };
+    this.#written = new Promise((done) =>
+      process.stdout.write(`${JSON.stringify(record)}\n`, done),
+    );
+  }
+
+  /** Writes the last record, and waits until the reader has been given all of it. */
+  async end(type: "final" | "error", fields: object): Promise<void> {
+    this.write(type, fields);
+    this.#ended = true;
+    await this.#written;
+  }
+}

@@ -1,0 +1,43 @@
+export interface WarningKind {
+  /** Before a launch, a dry run shows it too. The last two come only from those commands. */
+  when: "before launch" | "during the run" | "cli doctor" | "cli matrix";
+  meaning: string;
+}
+
+function kind(when: WarningKind["when"], meaning: string): WarningKind {
+  return { when, meaning };
+}
+
+/** Every warning code. Programs depend on the codes. A run imports only their type. */
+// biome-ignore format: a table reads best with one line to a row
+export const warningTable = {
+  PROJECT_SETTING: kind("before launch", "The project file sets something that you should know of."),
+  SETTING_LEFT_OUT: kind("before launch", "A config file's setting was saved for another harness."),
+  OPTION_FORWARDED: kind("before launch", "A runner option after the command went to the model."),
+  STDIN_IGNORED: kind("before launch", "Stdin is a file with content, and there is no `--stdin`."),
+  LIBRARY_UNAVAILABLE: kind("before launch", "The kernel runs without its library."),
+  KEY_NOT_USED: kind("before launch", "A key is set, but the run uses the login."),
+  VARIABLE_NOT_SET: kind("before launch", "`--pass-env` names a variable that is not set."),
+  PROVIDER_MISMATCH: kind("before launch", "The model's provider is not the auth profile's."),
+  WRITES_REFUSED: kind("before launch", "No permission mode is set, so the agent cannot write."),
+  RULE_IGNORED: kind("before launch", "The harness ignores this deny rule."),
+  AMBIENT_INSTRUCTIONS: kind("before launch", "The harness will follow a file that cannot be kept out."),
+  AMBIENT_SETTINGS: kind("before launch", "The harness will apply settings that cannot be kept out."),
+  USER_SETTINGS_ROUTE: kind("before launch", "Your settings for the harness can override the auth profile."),
+  NATIVE_LIMIT_TIGHTER: kind("before launch", "A limit of the harness is tighter than your `--timeout`."),
+  LOCALLY_QUALIFIED: kind("before launch", "The harness's version is admitted because you qualified it."),
+  UNQUALIFIED_VERSION: kind("before launch", "The harness's version is attempted, but is not admitted."),
+  HARNESS_RETRY: kind("during the run", "The harness is retrying a request."),
+  HARNESS_NOTICE: kind("during the run", "The harness reported something."),
+  HARNESS_LINGERED: kind("during the run", "The harness did not exit after its last record, and was stopped."),
+  TASK_STOPPED: kind("during the run", "A background task was stopped before it finished."),
+  COMMAND_TIMED_OUT: kind("during the run", "A command was killed at `--native-tool-timeout`."),
+  MESSAGE_SHORTENED: kind("during the run", "The harness passed on only the start of a reply."),
+  RECORD_IGNORED: kind("during the run", "A record of a known type had an unknown shape."),
+  NOT_A_RECORD: kind("during the run", "A line of the harness's stdout was no JSON object. It is an event of level `info`, and not in the result."),
+  USER_DENY_RULES_SKIPPED: kind("cli doctor", "The profile leaves out the deny rules in your settings for the harness."),
+  SETTING_NOT_USED: kind("cli matrix", "A variable or key that you set has no effect in a matrix."),
+  COST_NOT_COUNTED: kind("cli matrix", "`--max-cost` cannot count a cell whose harness reports no cost."),
+} satisfies Record<string, WarningKind>;
+
+export type WarningCode = keyof typeof warningTable;

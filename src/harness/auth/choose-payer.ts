@@ -1,0 +1,72 @@
+// Chooses who pays for a run, from its settings and the variables that are set.
+
+import { RunnerError } from "../../contract/errors.ts";
+import type { Warning } from "../../contract/result.ts";
+import type { Environment } from "../../contract/runner.ts";
+import type { Settings } from "../../contract/setting.ts";
+import { httpUrl } from "../../contract/setting-kinds.ts";
+import { general } from "../../contract/settings.ts";
+import { pickVariables } from "../../platform/environment.ts";
+import { type Harness, toAdapterId } from "../harness.ts";
+import { type AuthProfile, findKeyVariables, type Payer, type Route } from "./profile.ts";
+
+function chooseProfile(harness: Harness, settings: Settings, env: Environment): AuthProfile {
+  const id = settings.get(general.authProfile) ?? harness.defaultAuthProfile?.(env);
+  const profile = harness.authProfiles.find((candidate) => candidate.id === id);
+  if (profile) return profile;
+  const supportedAuthProfiles = harness.authProfiles.map((candidate) => candidate.id);
+  throw settings.reject(
+    general.authProfile,
+    id ? `${harness.id} has no such auth profile.` : `${harness.id} has no default auth profile.`,
+    `Pass --auth-profile with one of: ${supportedAuthProfiles.join(", ")}.`,
+    { supportedAuthProfiles },
+  );
+}
+
+function chooseUrl(profile: AuthProfile, settings: Settings, env: Environment): string | undefined {
+  const chosen = settings.get(general.providerUrl);
+  if (chosen && !profile.providerUrl) {
+    const reason = `The auth profile ${profile.id} cannot be sent to another provider URL.`;
+    throw settings.reject(general.providerUrl, reason, "Choose a key profile with --auth-profile.");
+  }
+  const variable = profile.providerUrl?.variable;
+  if (chosen || !variable || !env[variable]) return chosen;
+  if (httpUrl.schema().safeParse(env[variable]).success) return env[variable];
+  throw new RunnerError("CONFIG_INVALID", {
+    reason: `${variable} must be ${httpUrl.expected}`,
+    source: variable,
+    action: `Correct or unset ${variable}.`,
+  });
+}
+
+export function choosePayer(harness: Harness, settings: Settings, env: Environment): Payer {
+  const profile = chooseProfile(harness, settings, env);
+  const url = chooseUrl(profile, settings, env);
+  return { profile, providerUrl: url ? new URL(url).href.replace(/\/+$/, "") : null };
+}
+
+/** The route on which the harness holds the payer's own credential, and calls the provider itself. */
+export function chooseDirectRoute({ profile, providerUrl }: Payer, env: Environment): Route {
+  const names = [...(findKeyVariables(profile, env) ?? []), ...(profile.passes ?? [])];
+  return { variables: pickVariables(env, names), providerUrl };
+}
+
+export function requireKey(harness: Harness, { profile }: Payer, env: Environment): void {
+  if (!profile.needs || findKeyVariables(profile, env)) return;
+  const names = profile.needs.map((set) => set.join(" and ")).join(", or ");
+  throw new RunnerError("HARNESS_NEEDS_AUTH", {
+    reason: `The auth profile ${profile.id} needs ${names}, which is not set.`,
+    action: `Set ${names}, or choose another --auth-profile.`,
+    adapterId: toAdapterId(harness),
+    fallbackAttempted: false,
+  });
+}
+
+/** Someone who exported a key may believe that it pays. */
+export function warnOfUnusedKey(harness: Harness, payer: Payer, env: Environment): Warning[] {
+  const keyed = harness.authProfiles.find((profile) => findKeyVariables(profile, env));
+  if (payer.profile.kind !== "login" || !keyed) return [];
+  const names = findKeyVariables(keyed, env)?.join(" and ");
+  const message = `${names} is set but not used: this run uses the login. --auth-profile ${keyed.id} would use it.`;
+  return [{ code: "KEY_NOT_USED", message }];
+}

@@ -1,0 +1,21 @@
+import type { AuthProfile } from "../auth/profile.ts";
+
+export const login: AuthProfile = {
+  id: "cached-chatgpt-login",
+  kind: "login",
+  locators: ["CODEX_HOME", "CODEX_SQLITE_HOME"],
+  loginCheck: ["login", "status"],
+};
+
+export const apiKey: AuthProfile = {
+  id: "openai-api-key",
+  kind: "key",
+  needs: [["OPENAI_API_KEY"], ["CODEX_API_KEY"]],
+  providerUrl: { variable: "OPENAI_BASE_URL" },
+};
+
+export const accessToken: AuthProfile = {
+  id: "codex-access-token",
+  kind: "key",
+  needs: [["CODEX_ACCESS_TOKEN"]],
+};

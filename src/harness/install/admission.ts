@@ -1,0 +1,41 @@
+import type { Warning } from "../../contract/result.ts";
+import type { Settings } from "../../contract/setting.ts";
+import type { RunScope } from "../../process/run-scope.ts";
+import type { Harness } from "../harness.ts";
+import { isListed, listAdmitted } from "./admitted-versions.ts";
+import { discoveryError } from "./discovery.ts";
+import type { Admitted, Installed } from "./installation.ts";
+import { createProbe } from "./probe.ts";
+
+/** Only the user widens the table: by qualifying a version, or by asking for an attempt. */
+export async function admit(
+  harness: Harness,
+  installed: Installed,
+  settings: Settings,
+  scope: RunScope,
+): Promise<Admitted> {
+  const { family, versions } = harness;
+  const { executable, version, versionLine } = installed;
+  if (await isListed(versions, version)) return { ...installed, grounds: "listed" };
+  const { isQualified } = await import("./qualifications.ts");
+  if (isQualified(family, version, scope.env))
+    return { ...installed, grounds: "locally-qualified" };
+  if (
+    await harness.attemptsUnlisted?.(harness, settings, createProbe(harness, executable, scope))
+  ) {
+    return { ...installed, grounds: "attempted" };
+  }
+  throw discoveryError("HARNESS_INCOMPATIBLE", harness, {
+    reason: `Found ${family} ${version} at ${executable}; admitted: ${listAdmitted(versions).join(", ")}.`,
+    action: `Test and admit it, at no cost, with \`prose cli harness qualify ${family}\`, or install an admitted one: ${harness.installCommand}`,
+    detectedVersion: versionLine,
+  });
+}
+
+export function warnOfAdmission({ family }: Harness, { grounds, version }: Admitted): Warning[] {
+  if (grounds === "listed") return [];
+  const name = `${family} ${version}`;
+  return grounds === "locally-qualified"
+    ? [{ code: "LOCALLY_QUALIFIED", message: `${name} is admitted as locally qualified.` }]
+    : [{ code: "UNQUALIFIED_VERSION", message: `${name} is attempted, but is not qualified.` }];
+}

@@ -1,0 +1,89 @@
+// What is installed, for `cli harness list` and `cli doctor`.
+import { toProblem } from "../../contract/errors.ts";
+import type { HarnessStatus } from "../../contract/reports.ts";
+import type { Settings } from "../../contract/setting.ts";
+import { findOnPath } from "../../platform/environment.ts";
+import type { RunScope } from "../../process/run-scope.ts";
+import {
+  describeBilling,
+  type Harness,
+  type HarnessIdentity,
+  type Prerequisite,
+} from "../harness.ts";
+import { hosted } from "../hosted.ts";
+import { harnesses } from "../list.ts";
+import { admit } from "./admission.ts";
+import { satisfies } from "./admitted-versions.ts";
+import { detectInstallation, findExecutable } from "./discovery.ts";
+import { createProbe } from "./probe.ts";
+
+type Finding = Pick<
+  HarnessStatus,
+  "availability" | "detectedVersion" | "admissionBlock" | "runtimePrerequisites"
+>;
+type PrerequisiteStatus = NonNullable<HarnessStatus["runtimePrerequisites"]>[number];
+
+async function checkPrerequisite(
+  harness: Harness,
+  { executable, versionRange, installCommand }: Prerequisite,
+  scope: RunScope,
+): Promise<PrerequisiteStatus> {
+  const path = findOnPath(executable, scope.env);
+  const answer = path ? await createProbe(harness, path, scope)(["--version"]) : undefined;
+  const detectedVersion = /\d+\.\d+\.\d+/.exec(answer?.output ?? "")?.[0] ?? null;
+  const row = { runtime: executable, versionRange, detectedVersion, repairCommand: installCommand };
+  if (!detectedVersion) return { ...row, availability: "missing" };
+  const fits = await satisfies(detectedVersion, versionRange);
+  return { ...row, availability: fits ? "available" : "incompatible" };
+}
+
+async function examineInstallation(
+  harness: Harness,
+  settings: Settings,
+  scope: RunScope,
+): Promise<Finding> {
+  const runtimePrerequisites =
+    harness.prerequisites &&
+    (await Promise.all(
+      harness.prerequisites.map((need) => checkPrerequisite(harness, need, scope)),
+    ));
+  let detectedVersion: string | null = null;
+  try {
+    const installed = await detectInstallation(harness, findExecutable(harness, scope.env), scope);
+    detectedVersion = installed.versionLine;
+    await admit(harness, installed, settings, scope);
+    return { availability: "available", detectedVersion, runtimePrerequisites };
+  } catch (error) {
+    const { code, details } = toProblem(error);
+    const availability = code === "HARNESS_UNAVAILABLE" ? "missing" : "incompatible";
+    const admissionBlock = String(details?.reason);
+    return { availability, detectedVersion, admissionBlock, runtimePrerequisites };
+  }
+}
+
+function describeStatus(harness: HarnessIdentity, finding: Finding): HarnessStatus {
+  const { owner, authCategory } = describeBilling(harness);
+  return {
+    id: harness.id,
+    runtime: harness.runtime,
+    transports: [harness.transport],
+    authCategory,
+    billingOwner: owner,
+    strictWrapperConformant: harness.isolation === "strict",
+    testOnly: harness.runtime === "deterministic-mock",
+    ...finding,
+  };
+}
+
+export async function listStatuses(settings: Settings, scope: RunScope): Promise<HarnessStatus[]> {
+  const findings = new Map<string, Promise<Finding>>();
+  const installed = harnesses.map(async (harness) => {
+    const finding = findings.get(harness.family) ?? examineInstallation(harness, settings, scope);
+    findings.set(harness.family, finding);
+    return describeStatus(harness, await finding);
+  });
+  return [
+    describeStatus(hosted, { availability: "not-implemented", detectedVersion: null }),
+    ...(await Promise.all(installed)),
+  ];
+}

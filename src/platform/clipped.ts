@@ -1,4 +1,0 @@
-/** At most `most` characters and an ellipsis, never half of a pair. */
-export function clipped(text: string, most: number): string {
-  return (text.length > most ? `${text.slice(0, most)}…` : text).toWellFormed();
-}

@@ -1,0 +1,78 @@
+// From request to result: plan, open the run, take its turn, judge it, close it.
+import { interrupted, toProblem } from "../contract/errors.ts";
+import type { Reporter } from "../contract/events.ts";
+import type { Problem, RunResult } from "../contract/result.ts";
+import { general } from "../contract/settings.ts";
+import { canonicalJson } from "../platform/canonical-json.ts";
+import { unlessAborted } from "../platform/timers.ts";
+import { withScope } from "../process/run-scope.ts";
+import { buildResult, describeInvocation, type FinishedRun } from "./judge/result.ts";
+import { judge } from "./judge/verdict.ts";
+import { makePlan } from "./plan/make-plan.ts";
+import type { BlockedPlan, ReadyPlan } from "./plan/plan.ts";
+import { EventLog } from "./record/event-log.ts";
+import { initialState } from "./record/run-state.ts";
+import type { RunContext, RunRequest } from "./request.ts";
+import { Run } from "./run.ts";
+
+/** A result, or the bare error of a run that failed in its settings or its kernel. */
+export type RunEnding = RunResult | Problem;
+
+type Judged = Pick<FinishedRun, "state" | "verdict" | "firstEventAt" | "cancellationAt">;
+
+export function isResult(ending: RunEnding): ending is RunResult {
+  return ending.schema === "openprose.runner-result/1";
+}
+
+function judgeBlocked({ warnings, blocked }: BlockedPlan): Judged {
+  const verdict = { failure: blocked, semanticStatus: "unknown" } as const;
+  return { state: { ...initialState, warnings }, verdict };
+}
+
+async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Promise<Judged> {
+  const { settings, cwd } = context.request;
+  const patterns = settings.get(general.expect);
+  const checkFiles =
+    patterns.length > 0 &&
+    (await import("./judge/expectations.ts")).watchExpectations(patterns, cwd);
+
+  using run = new Run(plan, context, log, settings.get(general.nativeLog));
+  await run.turn(canonicalJson(plan.task));
+  if (checkFiles)
+    run.recorder.record({ kind: "expectations.checked", expectations: await checkFiles() });
+  run.close();
+  const { state } = run.recorder;
+  return { ...run.timestamps, state, verdict: judge(state, plan.contract, plan.task.argv) };
+}
+
+async function planAndCarryOut(context: RunContext, log: EventLog): Promise<RunResult> {
+  const startedAt = new Date();
+  const { request, scope } = context;
+  const { stop } = request.interrupts;
+  const plan = await unlessAborted(stop, makePlan("run", request, scope));
+  if (!plan) throw interrupted(stop);
+  const judged = plan.blocked ? judgeBlocked(plan) : await carryOut(plan, context, log);
+  const invocation = describeInvocation(plan, log.invocationId, request.cwd);
+  return buildResult({ ...judged, info: plan, invocation, startedAt, eventsSha256: log.sha256() });
+}
+
+/** Never throws. The reporter's last event is always one runner.completed or runner.failed. */
+export async function executeRun(request: RunRequest, reporter: Reporter): Promise<RunEnding> {
+  const log = new EventLog(reporter);
+  const ending = await withScope(request, (scope) =>
+    planAndCarryOut({ request, scope }, log),
+  ).catch(toProblem);
+  if (!isResult(ending)) {
+    log.end({ kind: "runner.failed", error: ending });
+  } else if (ending.error) {
+    const launched = ending.digests.deliveredImageSha256 !== null;
+    log.end({ kind: "runner.failed", error: ending.error, result: launched ? ending : undefined });
+  } else {
+    log.end({ kind: "runner.completed", result: ending });
+  }
+  return ending;
+}
+
+export function toExitCode(ending: RunEnding): number {
+  return isResult(ending) ? ending.runnerExitCode : ending.exitCode;
+}

@@ -1,0 +1,168 @@
+// The published result, put together from the plan and the folded state.
+import { SEMANTIC_FAILURE_EXIT_CODE } from "../../contract/error-table.ts";
+import type { Invocation } from "../../contract/events.ts";
+import { identifyLibrary } from "../../contract/kernel.ts";
+import type { Problem, RunResult } from "../../contract/result.ts";
+import { runner } from "../../contract/runner.ts";
+import { describeBilling, type HarnessIdentity, toAdapterId } from "../../harness/harness.ts";
+import { canonicalJson } from "../../platform/canonical-json.ts";
+import { sha256 } from "../../platform/digest.ts";
+import type { RunInfo } from "../plan/plan.ts";
+import { withoutEnvelope } from "../record/envelope-line.ts";
+import type { RunState } from "../record/run-state.ts";
+import type { Timestamps } from "../supervise/supervisor.ts";
+import { findTransportFailure, type Verdict } from "./verdict.ts";
+
+export interface FinishedRun extends Timestamps {
+  info: RunInfo;
+  invocation: Invocation;
+  state: RunState;
+  verdict: Verdict;
+  startedAt: Date;
+  eventsSha256: string;
+}
+
+export function describeInvocation(info: RunInfo, invocationId: string, cwd: string): Invocation {
+  return {
+    schema: "openprose.runner-invocation/1",
+    invocationId,
+    cwd,
+    languageImage: info.kernel.image,
+    runner,
+    harness: info.harness.id,
+    transport: info.harness.transport,
+    task: info.task,
+    nativeConfiguration: info.reportFields.nativeConfiguration,
+  };
+}
+
+function describeCapabilities({ placement }: HarnessIdentity): RunResult["negotiatedCapabilities"] {
+  const where = (capability: string): string => (placement ? capability : "unsupported");
+  return {
+    promptPlacement: placement ?? "unsupported",
+    isolation: where("advisory"),
+    streaming: where("structured"),
+    cancellation: where("process-group-best-effort"),
+    terminal: where("structured"),
+  };
+}
+
+function classify({ failure, semanticStatus }: Verdict): RunResult["terminal"]["classification"] {
+  if (!failure) return semanticStatus === "semantic-failed" ? semanticStatus : "success";
+  if (failure.code === "CANCELLED") return "cancelled";
+  if (failure.code.endsWith("_TIMEOUT")) return "timeout";
+  return failure.code === "HARNESS_FAILED" ? "exit-code" : "runner-error";
+}
+
+function withRunDetails(failure: Problem, { info, state }: FinishedRun): Problem {
+  if (!state.exit) return failure;
+  const details = {
+    adapterId: toAdapterId(info.harness),
+    processExit: state.exit.code,
+    processSignal: state.exit.signal,
+    terminalEventObserved: state.terminal !== undefined,
+    fallbackAttempted: false,
+    ...failure.details,
+  };
+  return { ...failure, details };
+}
+
+function describeTiming({
+  startedAt,
+  firstEventAt,
+  cancellationAt,
+}: FinishedRun): RunResult["timing"] {
+  const now = new Date();
+  return {
+    startedAt: startedAt.toISOString(),
+    firstEventAt: firstEventAt?.toISOString() ?? null,
+    cancellationAt: cancellationAt?.toISOString() ?? null,
+    terminalAt: now.toISOString(),
+    durationMs: Math.max(0, now.getTime() - startedAt.getTime()),
+  };
+}
+
+type Identity = Pick<
+  RunResult,
+  | "invocationId"
+  | "runner"
+  | "adapter"
+  | "transport"
+  | "negotiatedCapabilities"
+  | "languageImage"
+  | "library"
+  | "digests"
+  | "cwd"
+  | "billing"
+>;
+
+function identifyRun({ info, invocation, state, eventsSha256 }: FinishedRun): Identity {
+  const { harness, kernel, harnessVersion } = info;
+  const id = toAdapterId(harness);
+  const negotiatedCapabilities = describeCapabilities(harness);
+  const descriptorDigestSha256 = sha256(canonicalJson({ id, negotiatedCapabilities }));
+  const delivered = harness.runtime === "deterministic-mock" ? kernel.image.sha256 : kernel.sha256;
+  return {
+    invocationId: invocation.invocationId,
+    runner,
+    adapter: { id, harnessVersion, descriptorDigestSha256 },
+    transport: harness.transport,
+    negotiatedCapabilities,
+    languageImage: kernel.image,
+    library: identifyLibrary(kernel),
+    digests: {
+      invocationSha256: sha256(canonicalJson(invocation)),
+      taskSha256: sha256(canonicalJson(info.task)),
+      normalizedEventsSha256: eventsSha256,
+      deliveredImageSha256: state.exit ? delivered : null,
+      renderedPayloadSha256: null,
+    },
+    cwd: { path: invocation.cwd, identitySha256: sha256(invocation.cwd) },
+    billing: describeBilling(harness),
+  };
+}
+
+export function buildResult(outcome: FinishedRun): RunResult {
+  const { info, state, verdict } = outcome;
+  const { failure, semanticStatus } = verdict;
+  const { payer } = info;
+  const { nativeConfiguration } = info.reportFields;
+  const semanticExitCode = semanticStatus === "semantic-failed" ? SEMANTIC_FAILURE_EXIT_CODE : 0;
+  return {
+    schema: "openprose.runner-result/1",
+    ...identifyRun(outcome),
+    timing: describeTiming(outcome),
+    terminal: {
+      classification: classify(verdict),
+      transportCompleted: findTransportFailure(state) === undefined,
+      terminalEventObserved: state.terminal !== undefined,
+      exitCode: state.exit?.code ?? null,
+      signal: state.exit?.signal ?? null,
+    },
+    semantic: {
+      status: semanticStatus,
+      terminalSchemaSha256: info.contract?.schemaSha256 ?? null,
+      terminalEnvelopeDigestSha256: verdict.envelope?.sha256 ?? null,
+    },
+    output: { text: withoutEnvelope(state.answer, info.contract) },
+    usage: state.usage ?? { status: "unavailable" },
+    auth: {
+      profile: payer?.profile.id ?? null,
+      providerUrl: payer?.providerUrl ?? null,
+      observedSource: state.session?.apiKeySource ?? null,
+    },
+    tools: { calls: state.tools.calls, failed: state.tools.failed },
+    denials: state.denials,
+    expectations: state.expectations,
+    cleanup: { verified: state.sweep.verified, killed: state.sweep.killed },
+    warnings: state.warnings,
+    diagnosticRefs: [],
+    runnerExitCode: failure?.exitCode ?? semanticExitCode,
+    error: failure && withRunDetails(failure, outcome),
+    ...info.reportFields,
+    nativeConfiguration: nativeConfiguration && {
+      ...nativeConfiguration,
+      observed: state.session ?? null,
+    },
+  };
+}

@@ -1,0 +1,109 @@
+import { problem, toProblem } from "../../contract/errors.ts";
+import type { Envelope, TerminalContract } from "../../contract/kernel.ts";
+import type { Problem } from "../../contract/result.ts";
+import { takeLastLine } from "../record/envelope-line.ts";
+import type { RunState } from "../record/run-state.ts";
+
+const MAX_REASON_CHARACTERS = 2000;
+const SEMANTIC_STATUSES = ["success", "semantic-failed", "not-applicable"] as const;
+
+export interface Verdict {
+  failure?: Problem;
+  semanticStatus: (typeof SEMANTIC_STATUSES)[number] | "unknown";
+  envelope?: Envelope;
+}
+
+function findCleanupFailure({ cleanupFailure: own, sweep }: RunState): Problem | undefined {
+  if (own || sweep.survivors.length === 0) return own;
+  const reason = `These processes survived SIGKILL: ${sweep.survivors.join(", ")}.`;
+  return problem("PROCESS_CLEANUP_FAILED", { reason, survivors: sweep.survivors });
+}
+
+function findCrash({ exit, lingered, stderrTail, lastNotice }: RunState): Problem | undefined {
+  if (lingered || exit?.code === 0) return undefined;
+  const how = exit?.signal ? `was killed by ${exit.signal}` : `exited with ${exit?.code}`;
+  const words = stderrTail.trim() || lastNotice;
+  return problem("HARNESS_FAILED", {
+    reason: `The harness ${exit?.failure ?? how}${words ? `: ${words.slice(-MAX_REASON_CHARACTERS)}` : "."}`,
+    stderrTail: stderrTail || undefined,
+  });
+}
+
+function truncationProblem(reason: string, cause: string): Problem {
+  const transportDiagnostic = { schema: "openprose.transport-diagnostic/1", reason: cause };
+  return problem("PROTOCOL_TRUNCATED", { reason, transportDiagnostic });
+}
+
+function findTruncation({
+  midRecord,
+  lingered,
+  terminal,
+  pendingTasks,
+}: RunState): Problem | undefined {
+  if (lingered) return undefined;
+  if (midRecord)
+    return truncationProblem("Its output ends in the middle of a record.", "truncated-record");
+  if (!terminal)
+    return truncationProblem("It exited with no terminal record.", "lifecycle-rejection");
+  if (pendingTasks === 0) return undefined;
+  return truncationProblem("It exited while a background task was pending.", "lifecycle-rejection");
+}
+
+function findSilence({ answer, tools }: RunState): Problem | undefined {
+  if (answer.trim() !== "" || tools.calls > 0) return undefined;
+  const reason = "The harness reported success, but the model said nothing and called no tool.";
+  return problem("HARNESS_FAILED", { reason });
+}
+
+/** Why the harness did not succeed, if it did not. The order is that of importance. */
+export function findHarnessFailure(state: RunState): Problem | undefined {
+  return (
+    findCleanupFailure(state) ??
+    state.stopped ??
+    state.terminal?.failure ??
+    findCrash(state) ??
+    findTruncation(state)
+  );
+}
+
+export function findTransportFailure(state: RunState): Problem | undefined {
+  return findHarnessFailure(state) ?? findSilence(state);
+}
+
+function findUnmetExpectation({ expectations }: RunState): Problem | undefined {
+  const unmet = expectations.filter(({ met }) => !met).map(({ pattern }) => pattern);
+  if (unmet.length === 0) return undefined;
+  const reason = `No file that this run created or changed matches ${unmet.join(", ")}.`;
+  return problem("EXPECTATION_FAILED", { reason });
+}
+
+function readEnvelope(
+  answer: string,
+  contract: TerminalContract,
+  argv: readonly string[],
+): Verdict {
+  try {
+    const envelope = contract.read(takeLastLine(answer), argv);
+    const semanticStatus = SEMANTIC_STATUSES.find((known) => known === envelope.semanticStatus);
+    if (semanticStatus) return { semanticStatus, envelope };
+    return { failure: problem("SEMANTIC_STATUS_UNKNOWN"), semanticStatus: "unknown", envelope };
+  } catch (error) {
+    return { failure: toProblem(error), semanticStatus: "unknown" };
+  }
+}
+
+/** `contract` is null when the run needs no terminal envelope. */
+export function judge(
+  state: RunState,
+  contract: TerminalContract | null,
+  argv: readonly string[],
+): Verdict {
+  const failure = findTransportFailure(state);
+  if (failure) return { failure, semanticStatus: "unknown" };
+  const verdict: Verdict = contract
+    ? readEnvelope(state.answer, contract, argv)
+    : { semanticStatus: "not-applicable" };
+  if (verdict.failure || verdict.semanticStatus === "semantic-failed") return verdict;
+  // Expectations are file checks, and say nothing about what the program meant.
+  return { ...verdict, failure: findUnmetExpectation(state) };
+}

@@ -1,0 +1,113 @@
+// Every check that comes before a launch, in order. A run, a dry run, a matrix and the doctor all
+// use this list, so they cannot disagree.
+import { problem } from "../../contract/errors.ts";
+import type { Problem } from "../../contract/result.ts";
+import { RECURSION_VARIABLE } from "../../contract/runner.ts";
+import { requireKey } from "../../harness/auth/choose-payer.ts";
+import { explainHostedDefault, hosted } from "../../harness/hosted.ts";
+import { admit } from "../../harness/install/admission.ts";
+import { detectInstallation, findExecutable } from "../../harness/install/discovery.ts";
+import { harnesses } from "../../harness/list.ts";
+import { checkTransport, select } from "../../harness/select.ts";
+import { loadKernelAtHand, retrieveKernel } from "../../kernel/choose-kernel.ts";
+import { toMarkdownKernel } from "../../kernel/markdown-kernel.ts";
+import { canonicalJson } from "../../platform/canonical-json.ts";
+import { planLaunch } from "../launch.ts";
+import { checkNativeLog } from "../supervise/native-log.ts";
+import { completeDraft, type Draft } from "./draft.ts";
+import { checkArgumentSizes, checkPlacement, chooseContract } from "./kernel-fit.ts";
+
+export interface Check {
+  /** How a run reports its failure: inside a result, or as the bare error. */
+  fails: "in-result" | "bare";
+  /** Fails by throwing a RunnerError, or by returning a problem. */
+  // biome-ignore lint/suspicious/noConfusingVoidType: most checks return nothing
+  make(draft: Draft): Problem | void | Promise<Problem | void>;
+}
+
+async function selectHarness(draft: Draft): Promise<void> {
+  const { settings, cwd, env } = draft.request;
+  if (draft.harness) draft.selection = await select(draft.harness, settings, cwd, env);
+  else checkTransport(hosted, settings);
+}
+
+function refuseHosted({ harness, request }: Draft): Problem | undefined {
+  return harness ? undefined : explainHostedDefault(harnesses, request.env);
+}
+
+async function readLocalKernel(draft: Draft): Promise<void> {
+  const { settings, cwd, kernel } = draft.request;
+  draft.kernel = kernel ?? (await loadKernelAtHand(settings, cwd));
+  // The doctor retrieves nothing. Whatever the published kernel says, it has this form.
+  if (draft.purpose === "doctor") draft.kernel ??= toMarkdownKernel("", "kernel-published");
+}
+
+function checkContract({ request, kernel }: Draft): void {
+  if (kernel) chooseContract(request.settings, kernel);
+}
+
+function refuseNestedRun({ request }: Draft): Problem | undefined {
+  if (request.env[RECURSION_VARIABLE] === undefined) return undefined;
+  return problem("RECURSIVE_INVOCATION", { reason: `${RECURSION_VARIABLE} is set.` });
+}
+
+function findHarness(draft: Draft): void {
+  if (draft.harness) draft.executable = findExecutable(draft.harness, draft.request.env);
+}
+
+function checkKey({ harness, selection, request }: Draft): void {
+  if (harness && selection) requireKey(harness, selection.payer, request.env);
+}
+
+function startRetrieval(draft: Draft): void {
+  if (draft.kernel || draft.purpose === "doctor") return;
+  draft.retrieval = retrieveKernel(draft.request);
+  // A fault of the harness is reported first, and then nobody awaits this.
+  draft.retrieval.catch(() => {});
+}
+
+async function admitVersion(draft: Draft): Promise<void> {
+  const { harness, executable, request, scope } = draft;
+  if (!harness || !executable) return;
+  const installed = await detectInstallation(harness, executable, scope);
+  draft.harnessVersion = installed.versionLine;
+  draft.admitted = request.anyVersion
+    ? { ...installed, grounds: "attempted" }
+    : await admit(harness, installed, request.settings, scope);
+}
+
+async function finishRetrieval(draft: Draft): Promise<void> {
+  draft.kernel ??= await draft.retrieval;
+}
+
+async function checkLaunch(draft: Draft): Promise<void> {
+  if (draft.harness && draft.kernel) checkPlacement(draft.harness, draft.kernel);
+  const plan = completeDraft(draft);
+  if (!plan) return;
+  const { args } = await planLaunch(plan, draft, { input: canonicalJson(plan.task), elapsedMs: 0 });
+  checkArgumentSizes(plan.harness, args);
+}
+
+/** A run needs none: its first turn begins with the same handshake. */
+async function checkHandshake(draft: Draft): Promise<Problem | undefined> {
+  const { purpose, selection, problems } = draft;
+  if (purpose === "run" || !selection?.configured.needsHandshake || problems.length > 0) return;
+  const plan = completeDraft(draft);
+  return plan && (await import("./handshake.ts")).tryHandshake(plan, draft);
+}
+
+export const CHECKS: readonly Check[] = [
+  { fails: "bare", make: selectHarness },
+  { fails: "in-result", make: refuseHosted },
+  { fails: "bare", make: ({ request }) => checkNativeLog(request.settings) },
+  { fails: "bare", make: readLocalKernel },
+  { fails: "bare", make: checkContract },
+  { fails: "in-result", make: refuseNestedRun },
+  { fails: "in-result", make: findHarness },
+  { fails: "in-result", make: checkKey },
+  { fails: "bare", make: startRetrieval },
+  { fails: "in-result", make: admitVersion },
+  { fails: "bare", make: finishRetrieval },
+  { fails: "bare", make: checkLaunch },
+  { fails: "in-result", make: checkHandshake },
+];

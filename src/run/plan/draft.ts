@@ -1,0 +1,75 @@
+// A plan in the making. Each check adds to it, and passes over what an earlier one could not find.
+import type { Kernel } from "../../contract/kernel.ts";
+import type { AuthReadiness } from "../../contract/reports.ts";
+import type { Problem } from "../../contract/result.ts";
+import type { Environment } from "../../contract/runner.ts";
+import { findKeyVariables } from "../../harness/auth/profile.ts";
+import type { Harness } from "../../harness/harness.ts";
+import { hosted } from "../../harness/hosted.ts";
+import { warnOfAdmission } from "../../harness/install/admission.ts";
+import type { Admitted } from "../../harness/install/installation.ts";
+import type { Selection } from "../../harness/select.ts";
+import type { RunContext } from "../request.ts";
+import { describeOutputLimits } from "../supervise/stream-limits.ts";
+import { chooseContract } from "./kernel-fit.ts";
+import type { ReadyPlan, RunInfo } from "./plan.ts";
+
+export interface Draft extends RunContext {
+  readonly purpose: "run" | "dry-run" | "doctor";
+  /** Undefined for the hosted default. */
+  readonly harness: Harness | undefined;
+  readonly problems: Problem[];
+  selection?: Selection;
+  kernel?: Kernel;
+  /** The published kernel, on its way while the harness is checked. */
+  retrieval?: Promise<Kernel>;
+  executable?: string;
+  harnessVersion?: string;
+  admitted?: Admitted;
+}
+
+function assessAuth(selection: Selection | undefined, env: Environment): AuthReadiness {
+  if (!selection) return "not-applicable";
+  const { profile } = selection.payer;
+  if (profile.needs && !findKeyVariables(profile, env)) return "required";
+  return selection.configured.authReadiness ?? (profile.needs ? "ready" : "unknown");
+}
+
+export function describeDraft(draft: Draft, kernel: Kernel): RunInfo {
+  const { request, harness, selection, admitted } = draft;
+  const { settings, argv, stdin, env } = request;
+  const contract =
+    admitted && draft.problems.length === 0 ? chooseContract(settings, kernel) : null;
+  return {
+    harness: harness ?? hosted,
+    harnessVersion: draft.harnessVersion ?? null,
+    payer: selection?.payer,
+    authReadiness: assessAuth(selection, env),
+    kernel,
+    contract,
+    task: {
+      schema: kernel.taskSchemaId,
+      argv: ["prose", ...argv],
+      interactionMode: "non-interactive",
+      stdin,
+    },
+    reportFields: {
+      ...selection?.configured.reportFields(admitted),
+      nativeOutputLimits: selection && !contract ? describeOutputLimits(settings) : undefined,
+    },
+    warnings: [
+      ...(request.warnings ?? []),
+      ...settings.warnings,
+      ...(kernel.warning ? [kernel.warning] : []),
+      ...(selection?.warnings ?? []),
+      ...(harness && admitted ? warnOfAdmission(harness, admitted) : []),
+    ],
+  };
+}
+
+/** Undefined while a part of the plan is missing. */
+export function completeDraft(draft: Draft): ReadyPlan | undefined {
+  const { harness, selection, kernel, admitted } = draft;
+  if (!harness || !selection || !kernel || !admitted) return undefined;
+  return { ...describeDraft(draft, kernel), harness, payer: selection.payer, admitted };
+}

@@ -1,0 +1,17 @@
+// Starts the harness with no input, to hear what only it can say of the settings. No model is asked.
+
+import type { Problem } from "../../contract/result.ts";
+import { findHarnessFailure } from "../judge/verdict.ts";
+import { EventLog, SILENT_REPORTER } from "../record/event-log.ts";
+import type { RunContext } from "../request.ts";
+import { Run } from "../run.ts";
+import type { ReadyPlan } from "./plan.ts";
+
+export async function tryHandshake(
+  plan: ReadyPlan,
+  context: RunContext,
+): Promise<Problem | undefined> {
+  using run = new Run(plan, context, new EventLog(SILENT_REPORTER));
+  await run.turn("");
+  return findHarnessFailure(run.recorder.state);
+}

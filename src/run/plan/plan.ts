@@ -1,0 +1,36 @@
+// What the checks establish about a run. It is plain data: no process, session or credential.
+import type { Task } from "../../contract/events.ts";
+import type { Kernel, TerminalContract } from "../../contract/kernel.ts";
+import type { AuthReadiness } from "../../contract/reports.ts";
+import type { Problem, ReportFields, Warning } from "../../contract/result.ts";
+import type { Payer } from "../../harness/auth/profile.ts";
+import type { Harness, HarnessIdentity } from "../../harness/harness.ts";
+import type { Admitted } from "../../harness/install/installation.ts";
+
+/** What is known about a run, whether or not it can start. */
+export interface RunInfo {
+  harness: HarnessIdentity;
+  harnessVersion: string | null;
+  payer?: Payer;
+  /** What can be said without asking the harness. A key that is set may still be rejected. */
+  authReadiness: AuthReadiness;
+  /** The embedded image stands in if a blocked run retrieved no kernel. */
+  kernel: Kernel;
+  contract: TerminalContract | null;
+  task: Task;
+  reportFields: ReportFields;
+  warnings: Warning[];
+}
+
+export interface BlockedPlan extends RunInfo {
+  blocked: Problem;
+}
+
+export interface ReadyPlan extends RunInfo {
+  blocked?: undefined;
+  harness: Harness;
+  payer: Payer;
+  admitted: Admitted;
+}
+
+export type Plan = BlockedPlan | ReadyPlan;

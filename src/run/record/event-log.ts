@@ -1,0 +1,57 @@
+import type { Reporter, RunEvent } from "../../contract/events.ts";
+import { canonicalJson } from "../../platform/canonical-json.ts";
+
+const encoder = new TextEncoder();
+
+/** Numbers, stamps and hashes the events of one run, and hands them to its reporter. */
+export class EventLog {
+  readonly invocationId = Bun.randomUUIDv7();
+  readonly #hasher = new Bun.CryptoHasher("sha256");
+  #sequence = 0;
+  #stampedAt = 0;
+  #timestamp = "";
+  /** The lines of one burst of events are encoded, hashed and written together. */
+  #burst = "";
+
+  constructor(readonly reporter: Reporter) {}
+
+  emit(event: RunEvent): void {
+    const now = Date.now();
+    if (now !== this.#stampedAt) {
+      this.#stampedAt = now;
+      this.#timestamp = new Date(now).toISOString();
+    }
+    if (this.#burst === "") queueMicrotask(() => this.#flush());
+    // Canonical JSON, with the outer keys sorted by hand: this runs for every record.
+    this.#burst += `{"invocationId":"${this.invocationId}","payload":${canonicalJson(event)},"schema":"openprose.normalized-event/1","sequence":${this.#sequence++},"timestamp":"${this.#timestamp}","type":"${event.kind}"}\n`;
+    this.reporter.event(event);
+  }
+
+  /** Emits the terminal event. The reporter has every line when this returns. */
+  end(event: RunEvent): void {
+    this.emit(event);
+    this.#flush();
+  }
+
+  /** Of every line so far. */
+  sha256(): string {
+    this.#flush();
+    return this.#hasher.copy().digest("hex");
+  }
+
+  #flush(): void {
+    if (this.#burst === "") return;
+    const lines = encoder.encode(this.#burst);
+    this.#burst = "";
+    this.#hasher.update(lines);
+    this.reporter.jsonl(lines);
+  }
+}
+
+/** For a run that nobody watches. */
+export const SILENT_REPORTER: Reporter = {
+  event() {},
+  jsonl() {},
+  harnessStderr() {},
+  backlog: () => undefined,
+};

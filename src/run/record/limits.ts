@@ -1,0 +1,51 @@
+import { problem } from "../../contract/errors.ts";
+import type { Problem } from "../../contract/result.ts";
+import type { Settings } from "../../contract/setting.ts";
+import { general, shared } from "../../contract/settings.ts";
+import type { Harness } from "../../harness/harness.ts";
+import type { RunState } from "./run-state.ts";
+
+export const DEFAULT_IDLE_TIMEOUT = "5m";
+
+export interface Limits {
+  timeout: string;
+  idleTimeout: string | undefined;
+  maxCost: number | undefined;
+  maxTokens: number | undefined;
+  maxToolCalls: number | undefined;
+  failOnDenial: boolean;
+}
+
+export function readLimits(settings: Settings, harness: Harness): Limits {
+  const defaultIdle = harness.streamsPartialOutput ? DEFAULT_IDLE_TIMEOUT : undefined;
+  return {
+    timeout: settings.get(general.timeout),
+    idleTimeout: settings.get(general.idleTimeout) ?? defaultIdle,
+    maxCost: settings.get(shared.maxCost),
+    maxTokens: settings.get(shared.maxTokens),
+    maxToolCalls: settings.get(general.maxToolCalls),
+    failOnDenial: settings.get(general.onDenial) === "fail",
+  };
+}
+
+function checkCap(cap: string, limit: number | undefined, used: number): Problem | undefined {
+  if (limit === undefined || used <= limit) return undefined;
+  const reason = `The run reached ${used}, past ${cap} ${limit}.`;
+  return problem("BUDGET_EXCEEDED", { reason, cap, limit, used });
+}
+
+/** The budget or rule that the run has broken, if any. */
+export function findBreach(
+  { usage, tools, denials }: RunState,
+  limits: Limits,
+): Problem | undefined {
+  const [denial] = denials;
+  if (denial && limits.failOnDenial) {
+    return problem("PERMISSION_DENIED", { reason: denial.message, tool: denial.tool });
+  }
+  return (
+    checkCap("--max-tool-calls", limits.maxToolCalls, tools.calls) ??
+    checkCap("--max-tokens", limits.maxTokens, usage?.totalTokens ?? 0) ??
+    checkCap("--max-cost", limits.maxCost, usage?.cost ?? 0)
+  );
+}

@@ -1,0 +1,65 @@
+import type { TerminalContract } from "../../contract/kernel.ts";
+import { clip } from "../../platform/clip.ts";
+import type { Redactor } from "../../platform/redaction.ts";
+import { withoutEnvelope } from "./envelope-line.ts";
+import type { EventLog } from "./event-log.ts";
+import { findBreach, type Limits } from "./limits.ts";
+import { fold, initialState, type Observation, type RunState } from "./run-state.ts";
+
+const MAX_SUMMARY_CHARACTERS = 200;
+const MAX_NOTICE_CHARACTERS = 2000;
+
+/** Only after redaction: a secret that is cut in two can no longer be found. */
+function shorten(event: Observation): Observation {
+  if (event.kind === "tool.started") {
+    return { ...event, summary: clip(event.summary, MAX_SUMMARY_CHARACTERS) };
+  }
+  if (event.kind === "diagnostic" || event.kind === "permission.denied") {
+    return { ...event, message: clip(event.message, MAX_NOTICE_CHARACTERS) };
+  }
+  return event;
+}
+
+/** The one way in for all that happens in a run: redacted, folded, published, held to the caps. */
+export class Recorder {
+  state: RunState = initialState;
+  readonly #stop = new AbortController();
+  /** Aborts once the run has failed, whatever the source of the event that failed it. */
+  readonly stopped = this.#stop.signal;
+
+  constructor(
+    readonly log: EventLog,
+    readonly redactor: Redactor,
+    private readonly contract: TerminalContract | null,
+    readonly limits: Limits,
+  ) {}
+
+  record(observed: Observation): void {
+    this.#add(observed);
+    const failure = !this.state.stopped && findBreach(this.state, this.limits);
+    if (failure) this.#add({ kind: "run.failed", failure });
+    if (this.state.stopped) this.#stop.abort();
+  }
+
+  #add(observed: Observation): void {
+    const redacted = this.redactor.value(observed);
+    redacted.kind = observed.kind;
+    const event = shorten(redacted);
+    this.state = fold(this.state, event);
+    switch (event.kind) {
+      case "assistant.message": {
+        const text = withoutEnvelope(event.text, this.contract);
+        if (text !== "") this.log.emit({ kind: event.kind, text });
+        break;
+      }
+      case "usage.observed":
+        this.log.emit({ kind: event.kind, usage: this.state.usage ?? event.usage });
+        break;
+      case "tool.started":
+      case "tool.completed":
+      case "permission.denied":
+      case "diagnostic":
+        this.log.emit(event);
+    }
+  }
+}

@@ -1,0 +1,159 @@
+// Everything that the verdict depends on, as a pure fold over what happened.
+
+import type { ObservedSession, Problem, RunResult, Usage, Warning } from "../../contract/result.ts";
+import type { HarnessEvent } from "../../harness/adapter.ts";
+import { addTokens } from "../../harness/reading/usage.ts";
+import type { Exit } from "../../process/guardian-protocol.ts";
+import type { Sweep } from "../../process/tree.ts";
+
+/** Later ones are still events, but memory must not grow with the stream. */
+const MAX_KEPT_DENIALS = 1000;
+const MAX_KEPT_WARNINGS = 100;
+
+/** What the runner itself saw or did. */
+export type RunnerEvent =
+  /** Another harness process is about to start. */
+  | { kind: "turn.opened" }
+  /** It stayed alive after its last word, and was stopped. */
+  | { kind: "harness.lingered" }
+  | { kind: "harness.exited"; exit: Exit }
+  | { kind: "stream.ended"; midRecord: boolean; stderrTail: string }
+  | { kind: "tree.swept"; sweep: Sweep }
+  | { kind: "cleanup.failed"; failure: Problem }
+  | { kind: "expectations.checked"; expectations: RunResult["expectations"] };
+
+export type Observation = HarnessEvent | RunnerEvent;
+
+export interface RunState {
+  /** The last terminal record, unless more work began after it. */
+  terminal?: { failure?: Problem };
+  /** The first reason for which the runner stopped the run. */
+  stopped?: Problem;
+  cleanupFailure?: Problem;
+  answer: string;
+  /** The latest diagnostic, which often explains a timeout or a crash. */
+  lastNotice?: string;
+  pendingTasks: number;
+  tools: { calls: number; failed: number; open: number };
+  turns: number;
+  usage?: Usage;
+  /** A harness reports the totals of its own turn, which add to these. */
+  earlierUsage?: Usage;
+  session?: ObservedSession;
+  denials: RunResult["denials"];
+  warnings: Warning[];
+  expectations: RunResult["expectations"];
+  lingered: boolean;
+  exit?: Exit;
+  midRecord: boolean;
+  stderrTail: string;
+  sweep: Sweep;
+}
+
+/** What each turn starts from. The rest of the state adds up over the run. */
+const NEW_TURN = {
+  terminal: undefined,
+  answer: "",
+  lastNotice: undefined,
+  pendingTasks: 0,
+  lingered: false,
+  exit: undefined,
+  midRecord: false,
+  stderrTail: "",
+};
+
+export const initialState: RunState = {
+  ...NEW_TURN,
+  stopped: undefined,
+  turns: 0,
+  tools: { calls: 0, failed: 0, open: 0 },
+  denials: [],
+  warnings: [],
+  expectations: [],
+  sweep: { verified: false, killed: 0, survivors: [] },
+};
+
+function addUsage(earlier: Usage | undefined, latest: Usage): Usage {
+  if (!earlier) return latest;
+  const cost = earlier.cost === null ? latest.cost : earlier.cost + (latest.cost ?? 0);
+  const currency = latest.currency ?? earlier.currency;
+  return { ...latest, ...addTokens(earlier, latest), cost, currency };
+}
+
+function addSweep({ turns, sweep: earlier }: RunState, latest: Sweep): Sweep {
+  return {
+    verified: latest.verified && (turns <= 1 || earlier.verified),
+    killed: earlier.killed + latest.killed,
+    survivors: [...earlier.survivors, ...latest.survivors],
+  };
+}
+
+function append<Item>(items: Item[], item: Item, most: number): Item[] {
+  return items.length < most ? [...items, item] : items;
+}
+
+function applyEvent(state: RunState, event: Observation): Partial<RunState> {
+  const { tools } = state;
+  switch (event.kind) {
+    case "turn.opened":
+      return {
+        ...NEW_TURN,
+        turns: state.turns + 1,
+        tools: { ...tools, open: 0 },
+        earlierUsage: state.usage,
+      };
+    case "assistant.message":
+      return { answer: event.text };
+    case "tool.started":
+      return { tools: { ...tools, calls: tools.calls + 1, open: tools.open + 1 } };
+    case "tool.completed":
+      return {
+        tools: { ...tools, failed: tools.failed + Number(event.failed), open: tools.open - 1 },
+      };
+    case "permission.denied": {
+      const denial = { tool: event.tool, message: event.message };
+      return { denials: append(state.denials, denial, MAX_KEPT_DENIALS) };
+    }
+    case "usage.observed":
+      return { usage: addUsage(state.earlierUsage, event.usage) };
+    case "diagnostic": {
+      const { level, code, message } = event;
+      if (level === "info") return { lastNotice: message };
+      const warnings = append(state.warnings, { code, message }, MAX_KEPT_WARNINGS);
+      return code === "HARNESS_RETRY" ? { warnings, lastNotice: message } : { warnings };
+    }
+    case "session.observed":
+      return { session: event.session };
+    case "tasks.pending":
+      return { pendingTasks: event.count };
+    // What a harness says while it is being stopped does not change its verdict.
+    case "agent.started":
+      return state.lingered ? {} : { terminal: undefined };
+    case "agent.ended":
+      if (state.lingered) return {};
+      return { terminal: { failure: event.failure }, answer: event.answer ?? state.answer };
+    case "run.failed":
+      return { stopped: state.stopped ?? event.failure };
+    case "harness.lingered":
+      return { lingered: true };
+    case "harness.exited":
+      return { exit: event.exit };
+    case "stream.ended":
+      return { midRecord: event.midRecord, stderrTail: event.stderrTail };
+    case "tree.swept":
+      return { sweep: addSweep(state, event.sweep) };
+    case "cleanup.failed":
+      return { cleanupFailure: state.cleanupFailure ?? event.failure };
+    case "expectations.checked":
+      return { expectations: event.expectations };
+  }
+}
+
+export function fold(state: RunState, event: Observation): RunState {
+  return { ...state, ...applyEvent(state, event) };
+}
+
+/** The harness has said its last word, and no background task could add another. */
+export function isSettled({ terminal, pendingTasks }: RunState): boolean {
+  return terminal !== undefined && pendingTasks === 0;
+}

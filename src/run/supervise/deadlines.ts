@@ -1,0 +1,96 @@
+import { type ErrorDetails, problem } from "../../contract/errors.ts";
+import type { Problem } from "../../contract/result.ts";
+import { toMilliseconds } from "../../contract/setting-kinds.ts";
+import type { Limits } from "../record/limits.ts";
+import { isSettled, type RunState } from "../record/run-state.ts";
+import type { Watchdog } from "./watchdog.ts";
+
+const STARTUP_LIMIT_MS = 30_000;
+const LINGER_LIMIT_MS = 5000;
+
+export interface DeadlineActions {
+  timeOut(failure: Problem): void;
+  stopLingering(): void;
+}
+
+/** For the timeouts that more time would not have mended. */
+function adviseOnTimeout({
+  answer,
+  tools,
+  warnings,
+  terminal,
+  pendingTasks,
+}: RunState): ErrorDetails {
+  if (terminal && pendingTasks > 0) {
+    return {
+      action: "A background task outlasted the answer. Have the program stop what it starts.",
+    };
+  }
+  const retried = warnings.some(({ code }) => code === "HARNESS_RETRY");
+  if (!retried || answer !== "" || tools.calls > 0) return {};
+  const action = "No request to the provider succeeded. Check its status and URL, and try again.";
+  return { action, retryable: true };
+}
+
+/** Times one turn: what is left of the run's deadline, and the silence that its phase allows. */
+export class Deadlines {
+  #phase: "starting" | "working" | "settled" | "over" = "starting";
+  readonly #runTimer: Timer;
+
+  constructor(
+    private state: RunState,
+    private readonly limits: Limits,
+    remainingMs: number,
+    private readonly watchdog: Watchdog,
+    private readonly actions: DeadlineActions,
+  ) {
+    watchdog.start(STARTUP_LIMIT_MS, () => this.#startupExpired(`${STARTUP_LIMIT_MS / 1000}s`));
+    this.#runTimer = setTimeout(() => this.#runExpired(), remainingMs);
+  }
+
+  /** Call it whenever the harness has written, once it has written a record. */
+  heard(state: RunState): void {
+    if (this.#phase === "over") return;
+    this.state = state;
+    if (isSettled(state)) {
+      // Chatter after the terminal record buys no more time.
+      if (this.#phase !== "settled")
+        this.watchdog.start(LINGER_LIMIT_MS, this.actions.stopLingering);
+      this.#phase = "settled";
+      return;
+    }
+    this.#phase = "working";
+    const { idleTimeout } = this.limits;
+    if (!idleTimeout || state.tools.open > 0 || state.pendingTasks > 0) {
+      this.watchdog.cancel();
+      return;
+    }
+    this.watchdog.start(toMilliseconds(idleTimeout), () =>
+      this.#timeOut("IDLE_TIMEOUT", `It wrote nothing for ${idleTimeout}, with no tool call open.`),
+    );
+  }
+
+  end(): void {
+    if (this.#phase === "over") return;
+    this.#phase = "over";
+    clearTimeout(this.#runTimer);
+    this.watchdog.cancel();
+  }
+
+  #startupExpired(limit: string): void {
+    this.#timeOut("STARTUP_TIMEOUT", `The harness wrote no record within ${limit}.`);
+  }
+
+  #runExpired(): void {
+    const { timeout } = this.limits;
+    if (this.#phase === "starting" && this.state.turns === 1) this.#startupExpired(timeout);
+    else if (this.#phase === "settled") this.actions.stopLingering();
+    else this.#timeOut("RUN_TIMEOUT", `It was still running after ${timeout}.`);
+  }
+
+  #timeOut(code: "STARTUP_TIMEOUT" | "IDLE_TIMEOUT" | "RUN_TIMEOUT", what: string): void {
+    const { lastNotice } = this.state;
+    const reason = lastNotice ? `${what} Its last notice: ${lastNotice}` : what;
+    this.actions.timeOut(problem(code, { reason, ...adviseOnTimeout(this.state) }));
+  }
+}

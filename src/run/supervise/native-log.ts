@@ -1,0 +1,63 @@
+import { accessSync, closeSync, constants, lstatSync, openSync, writeFileSync } from "node:fs";
+import { dirname, isAbsolute } from "node:path";
+import { messageOf, RunnerError } from "../../contract/errors.ts";
+import type { Settings } from "../../contract/setting.ts";
+import { general } from "../../contract/settings.ts";
+import { PRIVATE_FILE_MODE } from "../../platform/private-files.ts";
+import type { Redactor } from "../../platform/redaction.ts";
+import { describeLimit, readCaptureLimit } from "./stream-limits.ts";
+
+function logError(settings: Settings, cause: string): RunnerError {
+  const action = "Give the absolute path of a new file in a writable directory.";
+  return settings.reject(general.nativeLog, `The native log cannot be created: ${cause}`, action);
+}
+
+export function checkNativeLog(settings: Settings): void {
+  const path = settings.get(general.nativeLog);
+  if (path === undefined) return;
+  try {
+    if (!isAbsolute(path)) throw new Error(`${path} is not an absolute path`);
+    if (lstatSync(path, { throwIfNoEntry: false })) throw new Error(`${path} exists`);
+    accessSync(dirname(path), constants.W_OK);
+  } catch (error) {
+    throw logError(settings, messageOf(error));
+  }
+}
+
+/** The harness's own records, one to a line, redacted. */
+export class NativeLog implements Disposable {
+  readonly #descriptor: number;
+  readonly #limitBytes: number;
+  #bytes = 0;
+
+  constructor(
+    path: string,
+    settings: Settings,
+    private readonly redactor: Redactor,
+  ) {
+    this.#limitBytes = readCaptureLimit(settings);
+    try {
+      this.#descriptor = openSync(path, "wx", PRIVATE_FILE_MODE);
+    } catch (error) {
+      throw logError(settings, messageOf(error));
+    }
+  }
+
+  write(record: object): void {
+    const line = `${this.redactor.text(JSON.stringify(record))}\n`;
+    this.#bytes += Buffer.byteLength(line);
+    if (this.#bytes <= this.#limitBytes) {
+      writeFileSync(this.#descriptor, line);
+      return;
+    }
+    throw new RunnerError("HARNESS_FAILED", {
+      reason: `The native log would pass ${this.#limitBytes} bytes.`,
+      action: "Raise --native-output-bytes, or leave out --native-log.",
+      ...describeLimit("native-capture-limit", this.#bytes, this.#limitBytes),
+    });
+  }
+
+  [Symbol.dispose](): void {
+    closeSync(this.#descriptor);
+  }
+}

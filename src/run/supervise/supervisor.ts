@@ -1,0 +1,176 @@
+// Watches one harness from launch until nothing of it is left. It knows no protocol.
+import { interrupted } from "../../contract/errors.ts";
+import type { Problem } from "../../contract/result.ts";
+import type { Interrupts } from "../../contract/runner.ts";
+import type { Session, Step } from "../../harness/adapter.ts";
+import { warningEvent } from "../../harness/reading/steps.ts";
+import { onAbort, unlessAborted } from "../../platform/timers.ts";
+import type { Child, Guardian } from "../../process/guardian.ts";
+import type { Command, Exit } from "../../process/guardian-protocol.ts";
+import type { Recorder } from "../record/recorder.ts";
+import { Deadlines } from "./deadlines.ts";
+import type { NativeLog } from "./native-log.ts";
+import { StderrReader } from "./stderr-reader.ts";
+import { StdoutReader } from "./stdout-reader.ts";
+import { Watchdog } from "./watchdog.ts";
+
+const STOP_GRACE_MS = 2000;
+/** How long SIGKILL may take before we go on without an exit status. */
+const KILL_LIMIT_MS = 1000;
+/** A process outside the tree may hold the pipes open, so their end is not waited for long. */
+const DRAIN_LIMIT_MS = 2000;
+const SILENCE_MS = 1000;
+
+export interface Supervision {
+  guardian: Guardian;
+  /** The guardian that has the run's directories. */
+  keeper: Guardian;
+  command: Command;
+  session: Session;
+  recorder: Recorder;
+  /** The run's, to which each turn adds. */
+  timestamps: Timestamps;
+  interrupts: Interrupts;
+  remainingMs: number;
+  maxStdoutBytes: number;
+  nativeLog: NativeLog | undefined;
+}
+
+export interface Timestamps {
+  firstEventAt?: Date;
+  cancellationAt?: Date;
+}
+
+class Supervisor {
+  readonly #child: Child;
+  readonly #watchdog = new Watchdog();
+  readonly #deadlines: Deadlines;
+  readonly #stdout: StdoutReader;
+  readonly #stderr: StderrReader;
+  readonly #exited = Promise.withResolvers<Exit>();
+  readonly #pipes: { cancel(): unknown }[] = [];
+  readonly #silenceTimer: Timer | undefined;
+  #stopTimer: Timer | undefined;
+  #stopping = false;
+
+  constructor(private readonly job: Supervision) {
+    const { guardian, command, session, recorder } = job;
+    const { reporter } = recorder.log;
+    const take = (step: Step): void => this.#take(step);
+    this.#child = guardian.launch(command);
+    this.#child.exited.then(this.#exited.resolve);
+    this.#stdout = new StdoutReader(session, take, job.maxStdoutBytes, job.nativeLog);
+    this.#stderr = new StderrReader(session, take, recorder.redactor, reporter.harnessStderr);
+    this.#deadlines = new Deadlines(
+      recorder.state,
+      recorder.limits,
+      job.remainingMs,
+      this.#watchdog,
+      {
+        timeOut: (failure) => this.#cancel("timeout", failure),
+        stopLingering: () => this.#stopLingering(),
+      },
+    );
+    this.#silenceTimer =
+      session.silent && setInterval(() => session.silent?.().forEach(take), SILENCE_MS);
+  }
+
+  async watch(): Promise<void> {
+    const { guardian, keeper, session, recorder, interrupts, timestamps } = this.job;
+    using _failure = onAbort(recorder.stopped, () => this.#stop());
+    for (const step of session.open()) this.#take(step);
+    const pumps = Promise.all([
+      this.#pump(this.#child.stdout, (chunk) => this.#readStdout(chunk)),
+      this.#pump(this.#child.stderr, (chunk) => this.#stderr.push(chunk)),
+    ]);
+    using _stop = onAbort(interrupts.stop, () =>
+      this.#cancel("caller", interrupted(interrupts.stop).problem),
+    );
+    using _kill = onAbort(interrupts.kill, () => this.#kill());
+
+    recorder.record({ kind: "harness.exited", exit: await this.#exited.promise });
+    this.#deadlines.end();
+    clearTimeout(this.#stopTimer);
+    clearInterval(this.#silenceTimer);
+    if (session.settle) await unlessAborted(interrupts.kill, session.settle());
+    const sweep = await guardian.sweep();
+    recorder.record({ kind: "tree.swept", sweep });
+    await this.#drain(pumps);
+
+    const finish = await session.finish?.({ stopped: this.#stopping, sweep, guardian: keeper });
+    for (const event of finish?.events ?? []) this.#take(event);
+    if (finish?.cleanupFailure) {
+      recorder.record({ kind: "cleanup.failed", failure: finish.cleanupFailure });
+    }
+    timestamps.firstEventAt ??= this.#stdout.firstRecordAt;
+  }
+
+  /** Reads nothing more while our own reader is behind, so memory stays flat. */
+  async #pump(stream: Child["stdout"], read: (chunk: Uint8Array) => void): Promise<void> {
+    const pipe = stream.getReader();
+    this.#pipes.push(pipe);
+    for (let next = await pipe.read(); !next.done; next = await pipe.read()) {
+      read(next.value);
+      const backlog = this.job.recorder.log.reporter.backlog();
+      if (backlog) await this.#watchdog.holdDuring(backlog);
+    }
+  }
+
+  #readStdout(chunk: Uint8Array): void {
+    this.#stdout.push(chunk);
+    if (!this.job.recorder.state.exit) this.#silenceTimer?.refresh();
+    if (this.#stdout.firstRecordAt) this.#deadlines.heard(this.job.recorder.state);
+  }
+
+  async #drain(pumps: Promise<unknown>): Promise<void> {
+    this.#watchdog.start(DRAIN_LIMIT_MS, () => {
+      for (const pipe of this.#pipes) pipe.cancel();
+    });
+    await pumps;
+    this.#watchdog.cancel();
+    this.#stderr.end();
+    const midRecord = this.#stdout.end();
+    this.job.recorder.record({ kind: "stream.ended", midRecord, stderrTail: this.#stderr.tail });
+  }
+
+  #take(step: Step): void {
+    if (step.kind === "stdin.write") this.#child.write(step.text);
+    else if (step.kind === "stdin.close") this.#child.closeStdin();
+    else this.job.recorder.record(step);
+  }
+
+  #cancel(reason: "caller" | "timeout", failure: Problem): void {
+    if (this.job.recorder.state.stopped) return;
+    this.job.timestamps.cancellationAt = new Date();
+    this.job.recorder.log.emit({ kind: "runner.cancelled", reason });
+    this.#take({ kind: "run.failed", failure });
+  }
+
+  #stopLingering(): void {
+    const message = "The harness did not exit after its last record, and was stopped.";
+    this.job.recorder.record({ kind: "harness.lingered" });
+    this.job.recorder.record(warningEvent("HARNESS_LINGERED", message));
+    this.#stop();
+  }
+
+  #stop(): void {
+    if (this.#stopping || this.job.recorder.state.exit) return;
+    this.#stopping = true;
+    this.#deadlines.end();
+    this.#stopTimer = setTimeout(() => this.#kill(), STOP_GRACE_MS);
+    const abort = this.job.session.abort?.();
+    if (abort) for (const step of abort) this.#take(step);
+    else this.#child.signal("SIGINT");
+  }
+
+  #kill(): void {
+    if (this.job.recorder.state.exit) return;
+    this.#child.signal("SIGKILL");
+    clearTimeout(this.#stopTimer);
+    this.#stopTimer = setTimeout(this.#exited.resolve, KILL_LIMIT_MS, { code: null, signal: null });
+  }
+}
+
+export function supervise(job: Supervision): Promise<void> {
+  return new Supervisor(job).watch();
+}

@@ -1,0 +1,89 @@
+// Which folder may import which. docs/architecture.md says what each is for.
+import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { harnesses } from "../src/harness/list.ts";
+
+const SRC = join(import.meta.dir, "../src");
+const RUN = ["run", "config", "kernel", "harness", "process"];
+
+/** Beside these, each may import the leaves: contract and platform. */
+const ALLOWED: Record<string, string[]> = {
+  "main.ts": ["cli", "process"],
+  cli: [
+    ...RUN,
+    "doctor",
+    "matrix",
+    "rehearsal",
+    "service",
+    "output",
+    "harness/prime",
+    "harness/mock",
+  ],
+  matrix: [...RUN, "output"],
+  doctor: RUN,
+  rehearsal: RUN,
+  run: RUN,
+  harness: ["process"],
+  "harness/rpc": ["harness"],
+  "agents-sdk": ["process", "@openai/agents", "openai"],
+  ...Object.fromEntries(
+    ["service", "output", "kernel", "config", "process", "platform"].map((name) => [name, []]),
+  ),
+  contract: [],
+};
+const FAMILIES = [...new Set([...harnesses.map(({ family }) => family), "mock"])];
+for (const family of FAMILIES) ALLOWED[`harness/${family}`] = ["harness", "harness/rpc", "process"];
+
+/** Rooms of harness/ that every harness shares. */
+const SHARED = /^harness\/(auth\/|install\/|reading\/|[^/]+$)/;
+
+function findLayer(path: string) {
+  if (/^@?openai\b/.test(path)) return path;
+  return path.split("/", path.startsWith("harness/") && !SHARED.test(path) ? 2 : 1).join("/");
+}
+
+function mayImport(file: string, target: string) {
+  const [from, to] = [findLayer(file), findLayer(target)];
+  if (file === "harness/list.ts" && target.endsWith("/index.ts")) return true;
+  const leaves = from === "contract" ? [] : ["contract", "platform"];
+  return [from, ...leaves, ...(ALLOWED[from] ?? [])].includes(to);
+}
+
+/** Imports of types and `import()` count too. Of packages, only OpenAI's are confined. */
+const imports = new Map(
+  [...new Bun.Glob("**/*.ts").scanSync(SRC)].map((file) => {
+    const found = readFileSync(join(SRC, file), "utf8").matchAll(
+      /(?:from |import[ (])\s*"(\.[^"]*|@?openai[^"]*)"/g,
+    );
+    return [
+      file,
+      [...found].map(([, path]) => (path[0] === "." ? join(dirname(file), path) : path)),
+    ];
+  }),
+);
+
+test("every folder is listed", () => {
+  expect([...new Set([...imports.keys()].map(findLayer))].sort()).toEqual(
+    Object.keys(ALLOWED).sort(),
+  );
+});
+
+test("every import is allowed", () => {
+  const edges = [...imports].flatMap(([file, targets]) => targets.map((target) => [file, target]));
+  expect(edges.filter(([file, target]) => !mayImport(file, target))).toEqual([]);
+  expect(mayImport("harness/codex/adapter.ts", "harness/claude/access.ts")).toBe(false);
+  expect(mayImport("run/run.ts", "harness/claude/access.ts")).toBe(false);
+});
+
+test("no file imports itself, by any path", () => {
+  const cleared = new Set<string>();
+  const visit = (file: string, trail: string[]) => {
+    if (trail.includes(file))
+      throw new Error([...trail.slice(trail.indexOf(file)), file].join(" > "));
+    if (!cleared.has(file))
+      for (const next of imports.get(file) ?? []) visit(next, [...trail, file]);
+    cleared.add(file);
+  };
+  expect(() => [...imports.keys()].map((file) => visit(file, []))).not.toThrow();
+});

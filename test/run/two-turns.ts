@@ -1,0 +1,38 @@
+// Opens a run as `prose` does, takes two turns, and prints its events and then its state.
+// Usage: bun two-turns.ts PROSE [runner options]
+import { existsSync } from "node:fs";
+import { parseCommandLine } from "../../src/cli/command-line.ts";
+import { toFlags } from "../../src/cli/options.ts";
+import { settingsTable } from "../../src/cli/settings-table.ts";
+import { loadConfiguration } from "../../src/config/load-configuration.ts";
+import { withScope } from "../../src/process/run-scope.ts";
+import { makePlan } from "../../src/run/plan/make-plan.ts";
+import { EventLog, SILENT_REPORTER } from "../../src/run/record/event-log.ts";
+import { Run } from "../../src/run/run.ts";
+
+const [prose, ...options] = process.argv.slice(2);
+// Guardians are this executable, started again.
+process.execPath = prose;
+
+const { env } = process;
+const { settings, cwd } = await loadConfiguration(
+  settingsTable,
+  toFlags(parseCommandLine(options).options),
+  env,
+);
+const never = new AbortController().signal;
+const request = { settings, cwd, env, argv: [], interrupts: { stop: never, kill: never } };
+const print = (value: object) => console.log(JSON.stringify(value));
+
+await withScope(request, async (scope) => {
+  const plan = await makePlan("run", request, scope);
+  using run = new Run(plan, { request, scope }, new EventLog({ ...SILENT_REPORTER, event: print }));
+  // A second source of events, as a meter would be.
+  const call = { kind: "tool.started", toolCallId: "", tool: "", summary: "" };
+  setInterval(() => existsSync("spend") && run.recorder.record(call), 10);
+  await run.turn("first");
+  await run.turn("second");
+  run.close();
+  print(run.recorder.state);
+});
+process.exit();
