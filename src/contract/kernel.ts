@@ -19,12 +19,21 @@ export interface TerminalContract {
   read(line: string, argv: readonly string[]): Envelope;
 }
 
+export interface LibraryFile {
+  /** Relative to the library. */
+  path: string;
+  sha256: string;
+  /** A link leads to it, and it lies outside the library. */
+  outside?: boolean;
+}
+
 /** The files that a kernel's entry sends the model to. */
 export interface Library {
   /** Absolute, with symlinks resolved. */
   directory: string;
   /** Of every file's path and content, so a copy has the digest of its original. */
   sha256: string;
+  files: readonly LibraryFile[];
   /** Our cache, if `directory` lies in it. Otherwise `directory` is the user's original. */
   cache?: string;
 }
@@ -43,7 +52,7 @@ export interface Kernel {
   library?: Library;
   /** Where a published kernel's release is served, with a final slash. */
   releaseAddress?: string;
-  /** Why it lacks a library that it should have. */
+  /** What is wrong with its library, if a run can go on. */
   warning?: Warning;
 }
 

@@ -16,6 +16,7 @@ export const warningTable = {
   OPTION_FORWARDED: kind("before launch", "A runner option after the command went to the model."),
   STDIN_IGNORED: kind("before launch", "Stdin is a file with content, and there is no `--stdin`."),
   LIBRARY_UNAVAILABLE: kind("before launch", "The kernel runs without its library."),
+  LIBRARY_LEADS_OUT: kind("before launch", "A link leads out of the library, to a file that the agent may be denied."),
   KEY_NOT_USED: kind("before launch", "A key is set, but the run uses the login."),
   VARIABLE_NOT_SET: kind("before launch", "`--pass-env` names a variable that is not set."),
   PROVIDER_MISMATCH: kind("before launch", "The model's provider is not the auth profile's."),

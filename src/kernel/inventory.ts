@@ -1,7 +1,8 @@
 // The files of a published release, as its inventory lists them.
 import * as z from "zod/mini";
+import type { LibraryFile } from "../contract/kernel.ts";
 import { InputError } from "../platform/bounded-input.ts";
-import { checkLimits, isIgnored, type LibraryFile } from "./library.ts";
+import { checkLimits, isIgnored } from "./library.ts";
 import { invalidReleaseError } from "./origin.ts";
 
 const entrySchema = z.object({ mode: z.enum(["100644", "100755"]), sha256: z.string() });

@@ -36,11 +36,10 @@ function prune(directory: string, listed: readonly ListedFile[]): Set<string> {
   const kept = new Set<string>();
   try {
     for (const file of existsSync(directory) ? readLibrary(directory) : []) {
-      const path = join(directory, file.path);
-      if (digests.get(file.path) === file.sha256) kept.add(file.path);
       // Removing a file behind a link would remove somebody else's.
-      else if (realpathSync(dirname(path)) === dirname(path)) rmSync(path, { force: true });
-      else throw new InputError("unreadable", "holds a link");
+      if (file.outside) throw new InputError("unreadable", "holds a link");
+      if (digests.get(file.path) === file.sha256) kept.add(file.path);
+      else rmSync(join(directory, file.path), { force: true });
     }
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
@@ -133,5 +132,5 @@ export async function cacheLibrary(release: Release, retrieval: Retrieval): Prom
   mkdirSync(libraries, { recursive: true, mode: PRIVATE_DIRECTORY_MODE });
   const directory = join(realpathSync(libraries), sha256(release.inventory));
   await complete(directory, release, listed, retrieval);
-  return { directory, sha256: digestLibrary(listed), cache: realpathSync(cache) };
+  return { directory, files: listed, sha256: digestLibrary(listed), cache: realpathSync(cache) };
 }

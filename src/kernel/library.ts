@@ -1,5 +1,7 @@
 // Lists a library's files within our limits, and gives it a digest that depends on nothing else.
+
 import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import type { LibraryFile } from "../contract/kernel.ts";
 import { InputError, toInputError } from "../platform/bounded-input.ts";
 import { sha256 } from "../platform/digest.ts";
 import { isResultsDirectory } from "../platform/results-directory.ts";
@@ -13,12 +15,6 @@ const MAX_DIRECTORIES = 4 * MAX_LIBRARY_FILES;
 
 /** Git and the Finder rewrite these at will, and no two copies agree on them. */
 const IGNORED_PATH = /(^|\/)(\.git|\.DS_Store)(\/|$)/;
-
-export interface LibraryFile {
-  /** Relative to the library. */
-  path: string;
-  sha256: string;
-}
 
 export function isIgnored(path: string): boolean {
   return IGNORED_PATH.test(path);
@@ -51,34 +47,35 @@ function listChildren(root: string, prefix: string): Dirent[] {
 }
 
 /** Follows links, as the model does. Broken ones, pipes and sockets are no files. */
-function listPaths(root: string): string[] {
-  const paths: string[] = [];
+function listFiles(root: string): Omit<LibraryFile, "sha256">[] {
+  const files: Omit<LibraryFile, "sha256">[] = [];
+  // A trail has the real paths of a directory and of those above it.
   const pending = [{ prefix: "", trail: [root] }];
   let bytes = 0;
   for (const { prefix, trail } of pending) {
-    for (const { name } of listChildren(root, prefix)) {
-      const path = prefix + name;
-      const stats = access(path, () => statSync(`${root}/${path}`, { throwIfNoEntry: false }));
+    for (const child of listChildren(root, prefix)) {
+      const [path, named] = [prefix + child.name, `${trail[0]}/${child.name}`];
+      const stats = access(path, () => statSync(named, { throwIfNoEntry: false }));
+      const real = stats && child.isSymbolicLink() ? realpathSync(named) : named;
       if (stats?.isFile()) {
         bytes += stats.size;
-        checkLimits(paths.push(path), bytes);
-      } else if (stats?.isDirectory()) {
-        const real = realpathSync(`${root}/${path}`);
-        if (!trail.includes(real)) pending.push({ prefix: `${path}/`, trail: [...trail, real] });
+        checkLimits(files.push({ path, outside: !real.startsWith(`${root}/`) }), bytes);
+      } else if (stats?.isDirectory() && !trail.includes(real)) {
+        pending.push({ prefix: `${path}/`, trail: [real, ...trail] });
       }
     }
     if (pending.length > MAX_DIRECTORIES) {
       throw new InputError("too-large", `has more than ${MAX_DIRECTORIES} directories`);
     }
   }
-  return paths;
+  return files;
 }
 
 /** `root` is a real path. No file is read until all are known to be within the limits. */
 export function readLibrary(root: string): LibraryFile[] {
-  return listPaths(root).map((path) => ({
-    path,
-    sha256: sha256(access(path, () => readFileSync(`${root}/${path}`))),
+  return listFiles(root).map((file) => ({
+    ...file,
+    sha256: sha256(access(file.path, () => readFileSync(`${root}/${file.path}`))),
   }));
 }
 

@@ -2,7 +2,7 @@
 import { lstatSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { RunnerError } from "../contract/errors.ts";
-import type { Kernel, Library } from "../contract/kernel.ts";
+import type { Kernel } from "../contract/kernel.ts";
 import type { Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { InputError, readFileUpTo, toInputError } from "../platform/bounded-input.ts";
@@ -49,9 +49,17 @@ function readEntry(path: string, settings: Settings): { kernel: Kernel; digests:
   }
 }
 
-async function openLibrary(directory: string): Promise<Library> {
+type Opened = Pick<Kernel, "library" | "warning">;
+
+async function openLibrary(directory: string, entry: string): Promise<Opened> {
   const { digestLibrary, readLibrary } = await import("./library.ts");
-  return { directory, sha256: digestLibrary(readLibrary(directory)) };
+  const files = readLibrary(directory);
+  const library = { directory, files, sha256: digestLibrary(files) };
+  // To grant where a link leads would let a cloned kernel open any file to the agent.
+  const astray = files.find(({ path, outside }) => outside && path !== basename(entry));
+  if (!astray) return { library };
+  const message = `A link leads ${astray.path} out of ${directory}, so it is neither opened to the agent nor guarded from it. Pass a copy made with cp -RL.`;
+  return { library, warning: { code: "LIBRARY_LEADS_OUT", message } };
 }
 
 /** A link to another SKILL.md means that one's directory, where its other files are. */
@@ -61,20 +69,21 @@ function findSkillDirectory(entry: string): string {
 }
 
 /** A SKILL.md is a usable kernel by itself, so a fault in its directory only warns. */
-async function openImpliedLibrary(entry: string): Promise<Pick<Kernel, "library" | "warning">> {
+async function openImpliedLibrary(entry: string): Promise<Opened> {
   if (basename(entry) !== SKILL_ENTRY) return {};
   const directory = findSkillDirectory(entry);
   try {
-    return { library: await openLibrary(directory) };
+    return await openLibrary(directory, entry);
   } catch (error) {
     const message = `${directory} ${toInputError(error).message}, so ${SKILL_ENTRY} runs without a library. Give it a directory of its own.`;
     return { warning: { code: "LIBRARY_UNAVAILABLE", message } };
   }
 }
 
-async function openDirectory(directory: string, settings: Settings): Promise<[string, Library]> {
+async function openDirectory(directory: string, settings: Settings): Promise<[string, Opened]> {
   try {
-    return [findEntry(directory), await openLibrary(directory)];
+    const entry = findEntry(directory);
+    return [entry, await openLibrary(directory, entry)];
   } catch (error) {
     const action = `Name a readable directory that holds only the kernel: its ${ENTRY_NAMES.join(" or ")}, and the files that this refers to.`;
     throw refuse(directory, error, settings, { action });
@@ -90,9 +99,9 @@ export async function loadLocalKernel(
   if (!given) return undefined;
   const path = resolve(given.directory ?? cwd, String(given.value));
   const directory = realDirectory(path);
-  const [entry, library] = directory ? await openDirectory(directory, settings) : [path];
+  const [entry, opened] = directory ? await openDirectory(directory, settings) : [path];
   const { kernel, digests } = readEntry(entry, settings);
-  const whole = { ...kernel, ...(library ? { library } : await openImpliedLibrary(entry)) };
+  const whole = { ...kernel, ...(opened ?? (await openImpliedLibrary(entry))) };
   checkPin(settings, digests, whole.library?.sha256);
   return whole;
 }

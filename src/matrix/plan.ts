@@ -61,7 +61,7 @@ export async function planMatrix(request: MatrixRequest): Promise<SuitePlan> {
   const { table, outside, shard } = request;
   const matrix = readMatrix(request.file, table);
   const pairs = buildPairs(matrix, table, outside);
-  const selected = await preflight(pickPairs(pairs, request.only), matrix.directory, request);
+  const selected = await preflight(pickPairs(pairs, request.only), matrix, request);
   const ready = listReadyPairs({ selected });
   const attempts = ready.flatMap((pair) =>
     listShardAttempts(pair.position, matrix.repeat, shard).map(
@@ -107,8 +107,18 @@ export interface Resumption {
 export function planResumption(plan: SuitePlan, { out, fresh }: MatrixRequest): Resumption {
   // A pair that --only passes over keeps its outcomes, until a command looks at it again.
   const earlier = readManifest(out)?.pairs ?? [];
-  const records = [...earlier, ...listReadyPairs(plan).map(({ record }) => record)];
-  const latest = new Map(records.map((record) => [toPairKey(record), record]));
+  const latest = new Map(earlier.map((record) => [toPairKey(record), record]));
+  for (const {
+    record,
+    plan: { kernel },
+  } of listReadyPairs(plan)) {
+    const key = toPairKey(record);
+    // An outage of the library is no change, and must not have every outcome paid for again.
+    const isOutage =
+      kernel.warning?.code === "LIBRARY_UNAVAILABLE" &&
+      latest.get(key)?.fingerprintWithoutLibrary === record.fingerprint;
+    if (!isOutage) latest.set(key, record);
+  }
   const pairs = plan.known.flatMap((key) => latest.get(key) ?? []);
   const { title, repeat, shard } = plan;
   return {

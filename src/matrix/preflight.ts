@@ -1,10 +1,12 @@
 // Checks every pair before any money is spent, and notes all that its outcomes will depend on.
+import { join, relative } from "node:path";
 import { interrupted, messageOf, type RunnerError, toProblem } from "../contract/errors.ts";
-import type { Kernel, Retrieval } from "../contract/kernel.ts";
+import type { Kernel, Library, Retrieval } from "../contract/kernel.ts";
 import type { Problem } from "../contract/result.ts";
 import type { Interrupts } from "../contract/runner.ts";
 import { Settings } from "../contract/setting.ts";
 import { general, shared } from "../contract/settings.ts";
+import { digestLibrary } from "../kernel/library.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
 import { isWithin } from "../platform/paths.ts";
@@ -13,7 +15,7 @@ import type { ReadyPlan } from "../run/plan/plan.ts";
 import { type Check, findCheck } from "./check.ts";
 import { directoryError } from "./directory.ts";
 import type { PairRecord } from "./formats.ts";
-import type { Case } from "./matrix-file.ts";
+import type { Case, Matrix } from "./matrix-file.ts";
 import type { Pair } from "./pairs.ts";
 import { digestWorkspace, listWorkspace, type Workspace } from "./workspace.ts";
 
@@ -79,7 +81,19 @@ async function readSource(
   }
 }
 
-function buildPairRecord(pair: Pair, plan: ReadyPlan, source: Source, check?: Check): PairRecord {
+/** A matrix file may lie beside its SKILL.md, and raising `repeat` in it must outdate nothing. */
+function digestWithoutMatrix({ directory, files }: Library, matrix: Matrix): string {
+  const own = relative(directory, join(matrix.directory, matrix.title));
+  return digestLibrary(files.filter(({ path }) => path !== own));
+}
+
+function buildPairRecord(
+  pair: Pair,
+  plan: ReadyPlan,
+  source: Source,
+  check?: Check,
+  library?: string,
+): PairRecord {
   const { harnessVersion, kernel, payer } = plan;
   const settings = pair.settings();
   const unfingerprinted = Object.values(general).filter(({ policy }) => policy.matrix !== "file");
@@ -91,8 +105,7 @@ function buildPairRecord(pair: Pair, plan: ReadyPlan, source: Source, check?: Ch
     kernel: kernel.sha256 + kernel.image.sha256,
     harnessVersion: harnessVersion ?? "",
   };
-  const { library } = kernel;
-  const parts = { ...libraryFreeParts, ...(library && { library: library.sha256 }) };
+  const parts = { ...libraryFreeParts, ...(library && { library }) };
   const digests = Object.entries(parts).map(([name, text]) => [
     name,
     Bun.hash.xxHash3(text).toString(36),
@@ -117,24 +130,31 @@ class Preflight {
   readonly #sources = new Map<string, Source>();
   readonly #checks = new Map<Case, Check | undefined>();
   readonly #kernels = new Map<string, Kernel>();
+  readonly #libraries = new Map<Library, string>();
   readonly #kernelFaults = new Map<string, Problem>();
   readonly #plans = new Map<string, ReadyPlan | Problem>();
 
   constructor(
-    private readonly directory: string,
+    private readonly matrix: Matrix,
     private readonly around: Surroundings,
   ) {}
 
   async examine(pair: Pair): Promise<ReadyPair | BlockedPair> {
     const { task } = pair;
-    const { around, directory } = this;
+    const { around, matrix } = this;
     const source = await memoize(this.#sources, task.workspace, () => readSource(task, around));
-    const check = await memoize(this.#checks, task, () => findCheck(task, directory, around.env));
+    const check = await memoize(this.#checks, task, () =>
+      findCheck(task, matrix.directory, around.env),
+    );
     const settings = omitSettings(pair.settings(), [general.expect, general.nativeLog]);
     const key = canonicalJson([serializeValues(settings), task.workspace, toKernelKey(settings)]);
     const plan = await memoize(this.#plans, key, () => this.#plan(settings, task));
     if ("code" in plan) return { ...pair, blocked: plan };
-    const record = buildPairRecord(pair, plan, source, check);
+    const { library } = plan.kernel;
+    const digest =
+      library &&
+      (await memoize(this.#libraries, library, async () => digestWithoutMatrix(library, matrix)));
+    const record = buildPairRecord(pair, plan, source, check, digest);
     return { ...pair, plan, workspace: source.workspace, check, record };
   }
 
@@ -164,13 +184,13 @@ export function cancellationError({ stop }: Interrupts): RunnerError {
   return interrupted(stop, "Repeat the command to finish the rest.");
 }
 
-/** `directory` is that of the matrix file. Throws for a fault in a workspace or a check. */
+/** Throws for a fault in a workspace or a check. */
 export async function preflight(
   pairs: readonly Pair[],
-  directory: string,
+  matrix: Matrix,
   around: Surroundings,
 ): Promise<(ReadyPair | BlockedPair)[]> {
-  const checks = new Preflight(directory, around);
+  const checks = new Preflight(matrix, around);
   const examined: (ReadyPair | BlockedPair)[] = [];
   for (const pair of pairs) examined.push(await checks.examine(pair));
   if (around.interrupts.stop.aborted) throw cancellationError(around.interrupts);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { chmodSync, cpSync, symlinkSync, truncateSync } from "node:fs";
+import { chmodSync, cpSync, rmSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../src/platform/digest.ts";
 import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
@@ -66,7 +66,10 @@ test("the digest covers names and contents, behind links too, and nothing else",
   for (const [name, target] of Object.entries({ state: "../a/state", loop: ".", broken: "none" })) {
     symlinkSync(target, join(rig.workspace, "b", name));
   }
-  expect(await digest("b")).toBe(first);
+  expect(await runWith(rig, "b")).toMatchObject({
+    library: { sha256: first },
+    warnings: [{ code: "LIBRARY_LEADS_OUT", message: expect.stringContaining("state/files.md") }],
+  });
   expect((await runWith(rig, "b", "--kernel-sha256", first)).exitCode).toBe(0);
 
   rig.write("a/state/files.md", "two");
@@ -141,6 +144,24 @@ describe("a matrix", () => {
     suite.write("skill/state.md", "two");
     expect(await reused(suite, ...inside)).toBe(0);
     expect((await suite.report("out", "skill/results")).stderr).toContain("different library");
+  });
+
+  test("beside its SKILL.md is no file of the library", async () => {
+    using suite = suiteWithSkill();
+    suite.env.PROSE_KERNEL = suite.write("SKILL.md", "# Skill\n");
+    await suite.run();
+    suite.write("m.toml", `repeat = 2\n${suite.read("m.toml")}`);
+    expect(await reused(suite)).toBe(1);
+  });
+
+  test("keeps its outcomes while the library is unavailable", async () => {
+    using suite = suiteWithSkill();
+    await suite.run();
+    truncateSync(suite.write("skill/sparse", ""), 2 ** 36);
+    expect(await reused(suite)).toBe(1);
+    rmSync(join(suite.workspace, "skill/sparse"));
+    suite.write("skill/state.md", "two");
+    expect(await reused(suite)).toBe(0);
   });
 
   test("reuses a released outcome, which recorded no library", async () => {

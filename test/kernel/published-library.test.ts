@@ -230,6 +230,15 @@ describe("cli kernel fetch", () => {
     expect(violations(json)).toEqual([]);
   });
 
+  test("fills an empty directory in place, since a shell may be in it", async () => {
+    using world = await setUp();
+    const { rig } = world;
+    const { ino } = statSync(rig.workspace);
+    expect((await rig.prose(fetch("--library", "."))).exitCode).toBe(0);
+    expect(statSync(rig.workspace).ino).toBe(ino);
+    expect(filesIn(rig, rig.workspace)).toEqual({ "README.md": ENTRY, ...FILES });
+  });
+
   test("overwrites nothing, and saves no part of a library", async () => {
     using world = await setUp();
     const { rig, origin } = world;

@@ -29,9 +29,10 @@ await withScope(request, async (scope) => {
   using run = new Run(plan, { request, scope }, new EventLog({ ...SILENT_REPORTER, event: print }));
   // A second source of events, as a meter would be.
   const call = { kind: "tool.started", toolCallId: "", tool: "", summary: "" };
-  setInterval(() => existsSync("spend") && run.recorder.record(call), 10);
+  const source = setInterval(() => existsSync("spend") && run.recorder.record(call), 10);
   await run.turn("first");
   await run.turn("second");
+  clearInterval(source);
   run.close();
   print(run.recorder.state);
 });

@@ -1,13 +1,13 @@
 // `cli kernel fetch`: saves the published kernel's entry or whole library where the user says.
-import { cpSync, mkdirSync, renameSync, rmSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { cpSync, mkdirSync, realpathSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { systemErrorCode } from "../../contract/errors.ts";
 import { identifyLibrary, type Library } from "../../contract/kernel.ts";
 import type { KernelFetch } from "../../contract/reports.ts";
 import { loadRetrieval } from "../../kernel/choose-kernel.ts";
 import { digestLibrary, PUBLISHED_ENTRY, readLibrary } from "../../kernel/library.ts";
+import { InputError } from "../../platform/bounded-input.ts";
 import { ORDINARY_FILE_MODE, replaceFile } from "../../platform/private-files.ts";
-import { realDirectory } from "../../platform/real-directory.ts";
 import { pathOption } from "../arguments.ts";
 import type { Call, Command } from "../command.ts";
 import { invocationError } from "../options.ts";
@@ -23,35 +23,23 @@ function saveEntry(path: string, text: string): void {
   }
 }
 
-function holdsLibrary(directory: string, { sha256 }: Library): boolean {
-  try {
-    return digestLibrary(readLibrary(directory)) === sha256;
-  } catch {
-    return false;
-  }
-}
-
-/** The copy appears in one step, and only in place of nothing or of an empty directory. */
+/** The entry comes last, so that `--kernel` never takes a part of the copy for the whole. */
 function saveLibrary(path: string, library: Library): void {
-  const directory = realDirectory(path) ?? path;
-  if (holdsLibrary(directory, library)) return;
-  const draft = `${directory}.${crypto.randomUUID()}.tmp`;
   try {
-    mkdirSync(dirname(directory), { recursive: true });
-    try {
-      cpSync(library.directory, draft, { recursive: true });
-      renameSync(draft, directory);
-    } finally {
-      rmSync(draft, { recursive: true, force: true });
-    }
+    mkdirSync(path, { recursive: true });
+    const present = readLibrary(realpathSync(path));
+    if (digestLibrary(present) === library.sha256) return;
+    if (present.length > 0)
+      throw new InputError("unreadable", "holds other files than this release's");
+    const entry = join(library.directory, PUBLISHED_ENTRY);
+    cpSync(library.directory, realpathSync(path), {
+      recursive: true,
+      filter: (source) => source !== entry,
+    });
+    cpSync(entry, join(path, PUBLISHED_ENTRY));
   } catch (error) {
-    const code = systemErrorCode(error);
-    const complaint =
-      code === "ENOTEMPTY"
-        ? "holds other files than this release's"
-        : `cannot be written (${code})`;
     throw invocationError(
-      `${path} ${complaint}.`,
+      `${path} ${error instanceof InputError ? error.message : `cannot be written (${systemErrorCode(error)})`}.`,
       "Name a new or empty directory in a writable place. To update a saved kernel, remove it first.",
     );
   }
