@@ -1,6 +1,7 @@
-// Installs and builds what the chosen tests need, and runs them with only loopback where possible.
+// Installs and builds what the chosen tests need, and runs them.
 import { script } from "./script.ts";
 import { BUILT_VARIABLE } from "./test/binaries.ts";
+import { chooseIsolation } from "./test/isolation.ts";
 import { findNeeds, meetNeeds } from "./test/needs.ts";
 import { runInPool } from "./test/pool.ts";
 import { runFile } from "./test/run-file.ts";
@@ -11,21 +12,11 @@ const USAGE = `Usage: npm test -- [PATTERN...] [options of bun test]
   PATTERN   run the files that have it in their path. Default: all but *.slow.test.ts
   --all     with no PATTERN, run the slow files too`;
 
-const LOOPBACK_ONLY = ["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
-
-function chooseIsolation(): string[] {
-  if (Bun.which("unshare") && Bun.spawnSync([...LOOPBACK_ONLY, "true"]).success) {
-    return LOOPBACK_ONLY;
-  }
-  console.log("No network namespace is available; the tests still use only loopback.");
-  return [];
-}
-
 await script(USAGE, async () => {
   const { files, options } = selectTests(process.argv.slice(2), listTestFiles());
   meetNeeds(files);
   process.env[BUILT_VARIABLE] = findNeeds(files).binaries.join();
-  const run = { prefix: chooseIsolation(), options, live: files.length === 1 };
+  const run = { isolation: chooseIsolation(), options, live: files.length === 1 };
 
   let passed = 0;
   const [failed, skipped]: [string[], string[]] = [[], []];

@@ -20,8 +20,8 @@ function planJob(file: string): Job {
 }
 
 /**
- * Two files never use one real harness at once: Codex's sandboxes, for one, race to make and remove
- * /tmp/.git. Those files start first, and then the largest, so that no long one is left for last.
+ * Two files never use one real harness at once: where /tmp is shared, Codex's sandboxes race in it.
+ * Those files start first, and then the largest, so that no long one is left for last.
  */
 export async function runInPool(
   files: string[],

@@ -1,8 +1,8 @@
 // Runs one test file in a `bun test` of its own, and counts its tests from the JUnit report.
 import { closeSync, existsSync, mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ROOT } from "../script.ts";
+import type { Isolation } from "./isolation.ts";
 
 const TEST_LIMIT_MS = 60_000;
 
@@ -16,8 +16,7 @@ export interface FileResult {
 }
 
 export interface FileRun {
-  /** Words before `bun`, such as a program that enters a namespace. */
-  prefix: string[];
+  isolation: Isolation;
   options: string[];
   /** Show the output as it comes. */
   live: boolean;
@@ -44,7 +43,8 @@ function readReport(xml: string, options: string[]): Omit<FileResult, "output"> 
 }
 
 export async function runFile(file: string, run: FileRun): Promise<FileResult> {
-  const directory = mkdtempSync(join(tmpdir(), "prose-tests-"));
+  // Not in /tmp, which the isolation may hide.
+  const directory = mkdtempSync("/var/tmp/prose-tests-");
   const [report, log] = [join(directory, "report.xml"), join(directory, "log")];
   // A file, not a pipe, which a process that a failed test left behind would keep open.
   const descriptor = openSync(log, "w");
@@ -52,7 +52,8 @@ export async function runFile(file: string, run: FileRun): Promise<FileResult> {
   try {
     const reporter = ["--reporter=junit", `--reporter-outfile=${report}`, "--pass-with-no-tests"];
     const options = [`--timeout=${TEST_LIMIT_MS}`, ...run.options, ...reporter];
-    const argv = [...run.prefix, process.execPath, "test", ...options, `./${file}`];
+    const prefix = run.isolation(mkdtempSync(join(directory, "tmp-")));
+    const argv = [...prefix, process.execPath, "test", ...options, `./${file}`];
     const child = Bun.spawn(argv, { cwd: ROOT, env: process.env, stdio: ["ignore", sink, sink] });
     const exitCode = await child.exited;
     const result = readReport(existsSync(report) ? readFileSync(report, "utf8") : "", run.options);

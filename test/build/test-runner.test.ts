@@ -54,5 +54,7 @@ test.each([
   using box = new Scratch();
   const head = 'import { describe, expect, test } from "bun:test"; test("a", () => {});';
   const file = relative(ROOT, box.write("x.test.ts", `${head}\n${code}`));
-  expect(await runFile(file, { prefix: [], options: [], live: false })).toMatchObject(expected);
+  expect(await runFile(file, { isolation: () => [], options: [], live: false })).toMatchObject(
+    expected,
+  );
 });
