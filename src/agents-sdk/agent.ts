@@ -1,4 +1,4 @@
-// The agent, its two tools, and the delegate that has only the first.
+// Runs the agent with its two tools, a shell and `delegate`. A delegate gets only the shell.
 import { Agent, Runner, type Tool, tool } from "@openai/agents";
 import * as z from "zod";
 import { messageOf } from "../contract/errors.ts";
@@ -10,7 +10,7 @@ import { MAX_STREAM_BYTES, type Shell } from "./shell.ts";
 
 const PREAMBLE = "You are an agent that works unattended. Use your tools to carry out the task.";
 
-/** The SDK would tell the model only that something went wrong. */
+/** Tells the model why a tool failed. By default the SDK says only that something went wrong. */
 function errorFunction(_context: unknown, error: unknown): string {
   return messageOf(error);
 }
@@ -38,7 +38,7 @@ export function runAgent(
 
   async function ask(task: string, tools: Tool[]): Promise<string> {
     const agent = new Agent({ name: "agent", instructions, model, modelSettings, tools });
-    // The model counts the turns, across delegates.
+    // No limit here: MeteredModel counts the turns, those of delegates included.
     const result = await runner.run(agent, task, { maxTurns: null, signal: stop.signal });
     return result.finalOutput ?? "";
   }

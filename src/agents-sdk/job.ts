@@ -2,7 +2,7 @@
 import { parseArgs, parseEnv } from "node:util";
 import {
   type AgentsSdkLimits,
-  agentsSdkLimits,
+  completeLimits,
   RUNNER_TIMEOUT_VARIABLE,
 } from "../contract/agents-sdk.ts";
 import { messageOf } from "../contract/errors.ts";
@@ -18,7 +18,7 @@ const MAX_FILE_BYTES = 8 * 1024 * 1024;
 const LONGEST_SECONDS = 24 * 3600;
 const FITS_A_HEADER = /^[ -~]+$/;
 
-const defaults = agentsSdkLimits();
+const defaults = completeLimits();
 
 export const USAGE = `Runs one task with the OpenAI Agents SDK, and reports it as JSON lines.
 It is usually started by \`prose --harness agents-sdk\`.
@@ -45,7 +45,7 @@ export interface Job {
   prompt: string;
   apiKey: string;
   limits: AgentsSdkLimits;
-  /** How the flags of those limits begin for the user: the runner has its own names for them. */
+  /** For messages: a user of prose knows --max-turns as --native-max-turns, and so on. */
   flagPrefix: "--" | "--native-";
   /** The sooner of our deadline and the runner's. */
   deadline: { seconds: number; flag: string };
@@ -67,7 +67,7 @@ const OPTIONS = {
 type Name = keyof typeof OPTIONS;
 type Values = Partial<Record<Name, string>>;
 
-function badInput(complaint: string): Failure {
+function inputError(complaint: string): Failure {
   return new Failure("SetupError", `${complaint}. See prose-agents-sdk --help.`, {
     setup_reason: "local-input",
   });
@@ -77,7 +77,7 @@ function parse(args: string[]): Values {
   try {
     return parseArgs({ args, options: OPTIONS }).values;
   } catch (error) {
-    throw badInput(messageOf(error).replace(/\.$/, ""));
+    throw inputError(messageOf(error).replace(/\.$/, ""));
   }
 }
 
@@ -86,7 +86,7 @@ function readFileOption(values: Values, name: Name): string | undefined {
   try {
     return path === undefined ? undefined : decodeText(readFileUpTo(path, MAX_FILE_BYTES));
   } catch (error) {
-    throw badInput(`--${name} names ${path}, which ${messageOf(error)}`);
+    throw inputError(`--${name} names ${path}, which ${messageOf(error)}`);
   }
 }
 
@@ -94,14 +94,14 @@ function readSeconds(values: Values, name: Name): number | undefined {
   if (values[name] === undefined) return undefined;
   const seconds = Number(values[name]);
   if (seconds > 0 && seconds <= LONGEST_SECONDS) return seconds;
-  throw badInput(`--${name} must be a number of seconds above 0, and at most ${LONGEST_SECONDS}`);
+  throw inputError(`--${name} must be a number of seconds above 0, and at most ${LONGEST_SECONDS}`);
 }
 
 function readLimits(values: Values): AgentsSdkLimits {
   const turns = values["max-turns"];
   const maxTurns = count.schema().safeParse(turns).data;
-  if (turns !== undefined && !maxTurns) throw badInput(`--max-turns must be ${count.expected}`);
-  return agentsSdkLimits({
+  if (turns !== undefined && !maxTurns) throw inputError(`--max-turns must be ${count.expected}`);
+  return completeLimits({
     maxTurns,
     timeoutSeconds: readSeconds(values, "timeout"),
     toolTimeoutSeconds: readSeconds(values, "tool-timeout"),
@@ -110,11 +110,11 @@ function readLimits(values: Values): AgentsSdkLimits {
 
 function readPrompt(values: Values): string {
   if (values.prompt !== undefined && values["prompt-file"] !== undefined) {
-    throw badInput("Give --prompt or --prompt-file, not both");
+    throw inputError("Give --prompt or --prompt-file, not both");
   }
   const prompt = values.prompt ?? readFileOption(values, "prompt-file");
   if (prompt?.trim()) return prompt;
-  throw badInput("There is no task: give --prompt or --prompt-file");
+  throw inputError("There is no task: give --prompt or --prompt-file");
 }
 
 function readKey(values: Values, env: Environment): string {
@@ -131,7 +131,7 @@ function readKey(values: Values, env: Environment): string {
 export function readJob(args: string[], env: Environment): Job {
   const values = parse(args);
   const cwd = realDirectory(values.cwd ?? ".");
-  if (!cwd) throw badInput(`--cwd names ${values.cwd}, which is not a directory`);
+  if (!cwd) throw inputError(`--cwd names ${values.cwd}, which is not a directory`);
   const limits = readLimits(values);
   const runnerSeconds = Number(env[RUNNER_TIMEOUT_VARIABLE]) || undefined;
   const flagPrefix = runnerSeconds ? "--native-" : "--";

@@ -7,7 +7,7 @@ import { explainFailure } from "./request-failure.ts";
 import { ToolRecords } from "./tool-records.ts";
 import { fetchWholeReply } from "./whole-reply.ts";
 
-/** The one model of a run. Delegates share it, and with it the budget of turns. */
+/** Sends every request of a run, delegates' too, counts its usage, and enforces --max-turns. */
 export class MeteredModel extends OpenAIResponsesModel {
   readonly #tools: ToolRecords;
   /** Requests go one at a time, so the one after a failure is its retry. */

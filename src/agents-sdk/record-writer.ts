@@ -15,7 +15,7 @@ export class RecordWriter {
   #written: Promise<unknown> = Promise.resolve();
   #ended = false;
 
-  /** A provider's error, or a file that a command prints, may hold the key. */
+  /** Redacts the key from now on: a provider's error, or a command's output, may hold it. */
   begin(model: string, apiKey: string): void {
     this.#requestedModel = model;
     this.#redactor = new Redactor([apiKey]);

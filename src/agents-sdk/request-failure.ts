@@ -4,7 +4,7 @@ import { messageOf } from "../contract/errors.ts";
 import { Failure, type FailureFields } from "./failure.ts";
 import { CutReply } from "./whole-reply.ts";
 
-/** One that is worth a retry. The SDK finds `retry-after` in the headers of its `cause`. */
+/** A failure that is worth a retry. The SDK finds `retry-after` in the headers of its `cause`. */
 export class TransientFailure extends Failure {
   constructor(
     message: string,
@@ -43,7 +43,7 @@ function explainConnection(error: APIError, { baseURL, isFirst, tookMs }: Failed
   const words = isCut
     ? `The reply from ${baseURL} broke off.`
     : `${baseURL} cannot be reached: ${messageOf(error.cause ?? error)}`;
-  // An address that has never answered is more likely wrong than down, so that is said at once.
+  // An address that has never answered is more likely wrong than down, so it gets no retry.
   return isCut || !isFirst
     ? new TransientFailure(words, { retryable: true }, error, tookMs)
     : new Failure("ExecutionError", words, { retryable: true });
@@ -54,7 +54,7 @@ export function explainFailure(error: unknown, request: FailedRequest): unknown 
   if (error instanceof APIError && error.status) {
     return explainStatus(error, error.status, request.tookMs);
   }
-  // The SDK does not check a reply before it reads it.
+  // The SDK reads a reply without checking it, so one of another shape throws a TypeError.
   if (error instanceof TypeError) {
     const words = `${request.baseURL} sent no reply of OpenAI's Responses API (${error.message}).`;
     return new Failure("ExecutionError", words);

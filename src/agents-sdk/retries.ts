@@ -6,13 +6,12 @@ import type { Job } from "./job.ts";
 import type { RecordWriter } from "./record-writer.ts";
 import { TransientFailure } from "./request-failure.ts";
 
-/** Of one request. */
-const MAX_RETRIES = 5;
+const MAX_RETRIES_PER_REQUEST = 5;
 const FIRST_BACKOFF_MS = 500;
 /** A retry needs at least this long before the deadline. */
 const SHORTEST_TRY_MS = 1000;
 
-/** Doubles each time, less up to a quarter, so that parallel runs do not return together. */
+/** The wait doubles with each try. Up to a quarter comes off at random, to spread parallel runs. */
 function chooseBackoffMs(attempt: number): number {
   return Math.round(FIRST_BACKOFF_MS * 2 ** (attempt - 1) * (1 - Math.random() / 4));
 }
@@ -32,5 +31,5 @@ export function planRetries({ deadline }: Job, writer: RecordWriter): ModelRetry
     writer.write("retry", { attempt, delay_seconds, message, http_status });
     return { retry: true, delayMs };
   }
-  return { maxRetries: MAX_RETRIES, policy };
+  return { maxRetries: MAX_RETRIES_PER_REQUEST, policy };
 }

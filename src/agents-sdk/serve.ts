@@ -21,7 +21,7 @@ function stopOnDeadlineOrSignal({ limits: { timeoutSeconds }, flagPrefix }: Job)
   return stop;
 }
 
-async function answer(job: Job, env: Environment, writer: RecordWriter): Promise<string> {
+async function runJob(job: Job, env: Environment, writer: RecordWriter): Promise<string> {
   const { model, cwd, limits, apiKey } = job;
   const stop = stopOnDeadlineOrSignal(job);
   writer.begin(model, apiKey);
@@ -37,7 +37,7 @@ export async function serve(argv: string[], env: Environment): Promise<number> {
   let job: Job | undefined;
   try {
     job = readJob(argv, env);
-    const output = await answer(job, env, writer);
+    const output = await runJob(job, env, writer);
     await writer.end("final", { output, usage: writer.usage });
     return 0;
   } catch (error) {

@@ -24,7 +24,7 @@ function parseToolResult(output: unknown): object {
 }
 
 export class ToolRecords {
-  /** The fields that both records of a call have. Innermost last, since ids may repeat. */
+  /** Calls that await a result. Ids may repeat, so a result goes to the last call with its id. */
   readonly #open: { call_id: string }[] = [];
   #children = 0;
 

@@ -1,6 +1,6 @@
 // What `prose-agents-sdk` and its adapter must agree on. Neither may import the other.
 
-/** Of the argv and the records, so it does not follow the version of prose. */
+/** The version of the argv and the record format. It does not follow the version of prose. */
 export const AGENTS_SDK_VERSION = "0.1.0";
 
 export type AgentsSdkLimits = Record<
@@ -8,7 +8,7 @@ export type AgentsSdkLimits = Record<
   number
 >;
 
-export function agentsSdkLimits(chosen: Partial<AgentsSdkLimits> = {}): AgentsSdkLimits {
+export function completeLimits(chosen: Partial<AgentsSdkLimits> = {}): AgentsSdkLimits {
   return {
     maxTurns: chosen.maxTurns ?? 20,
     timeoutSeconds: chosen.timeoutSeconds ?? 180,

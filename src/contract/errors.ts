@@ -6,7 +6,7 @@ export interface ErrorDetails {
   reason?: string;
   /** The flag, variable or `path:line` at fault. */
   source?: string;
-  /** Replace the table's values; they are not part of `details`. */
+  /** `action` and `retryable` override the error table's, and stay out of `details`. */
   action?: string;
   retryable?: boolean;
   [detail: string]: unknown;
@@ -26,7 +26,7 @@ export function problem(code: ErrorCode, given: ErrorDetails = {}): Problem {
   };
 }
 
-/** A problem on its way up the stack. */
+/** A Problem that can be thrown. */
 export class RunnerError extends Error {
   readonly problem: Problem;
 

@@ -1,3 +1,4 @@
+// The events of a run as `--output jsonl` publishes them, and the Reporter that receives them.
 import * as z from "zod/mini";
 import {
   imageIdentitySchema,

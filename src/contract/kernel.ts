@@ -7,7 +7,7 @@ export type Placement = "system-append" | "developer";
 
 export interface Envelope {
   semanticStatus: string;
-  /** Of the envelope's canonical JSON. */
+  /** The digest of the envelope's canonical JSON. */
   sha256: string;
 }
 
@@ -31,7 +31,7 @@ export interface LibraryFile {
 export interface Library {
   /** Absolute, with symlinks resolved. */
   directory: string;
-  /** Of every file's path and content, so a copy has the digest of its original. */
+  /** The digest of every file's relative path and content, so a copy has that of its original. */
   sha256: string;
   files: readonly LibraryFile[];
   /** Our cache, if `directory` lies in it. Otherwise `directory` is the user's original. */
@@ -41,7 +41,7 @@ export interface Library {
 /** Verified instructions for the model. The runner never interprets them. */
 export interface Kernel {
   text: string;
-  /** Of `text`. */
+  /** The digest of `text`. */
   sha256: string;
   image: ImageIdentity;
   releaseEligible: boolean;

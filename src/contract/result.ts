@@ -1,4 +1,4 @@
-// The published shapes. A run imports only their types, so it never pays to build these schemas.
+// A run's published result. A run imports only the types, so it never pays to build the schemas.
 
 import * as z from "zod/mini";
 import type { WarningCode } from "./warning-table.ts";
@@ -63,7 +63,7 @@ export const nativeConfigurationSchema = z.object({
   observed: z.nullable(observedSessionSchema),
 });
 
-/** Blocks that only some runs have, in results and dry runs alike. */
+/** Fields that only some runs have, in results and dry runs alike. */
 export const reportFieldsSchema = z.partial(
   z.object({
     nativeConfiguration: nativeConfigurationSchema,
@@ -157,7 +157,7 @@ export type Problem = z.infer<typeof problemSchema>;
 export type ImageIdentity = z.infer<typeof imageIdentitySchema>;
 export type LibraryIdentity = z.infer<typeof libraryIdentitySchema>;
 export type Usage = z.infer<typeof usageSchema>;
-/** One that we raise. One that we read back may have the code of a later release. */
+/** A warning that we raise. The schema takes any code, since a later release may add some. */
 export type Warning = z.infer<typeof warningSchema> & { code: WarningCode };
 export type ObservedSession = z.infer<typeof observedSessionSchema>;
 export type ReportFields = z.infer<typeof reportFieldsSchema>;

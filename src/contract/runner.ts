@@ -8,7 +8,7 @@ export const runner = {
 /** What `--version` prints. */
 export const VERSION_LINE = `prose ${OPENPROSE_BUILD_VERSION} (bun)`;
 
-/** Every harness gets it, so that a run inside a run is refused. */
+/** Set for every harness, so that a run inside a run is refused. */
 export const RECURSION_VARIABLE = "OPENPROSE_RECURSION_TOKEN";
 
 export type Environment = Readonly<Record<string, string | undefined>>;

@@ -10,7 +10,7 @@ const heading = {
   environment,
   /** Such as `run.submit`; `cli` if the command line named none. */
   operation: z.string(),
-  /** The service's own name for it. */
+  /** The service's own name for the operation. */
   interaction: z.nullable(z.string()),
 };
 

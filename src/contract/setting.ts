@@ -94,7 +94,7 @@ export interface RawSetting {
   directory?: string;
 }
 
-/** What the chosen harness adds to the table. */
+/** What one harness adds to the settings table. */
 export interface SettingsScope {
   /** The id of the harness behind a preset; otherwise its own. */
   family: string;

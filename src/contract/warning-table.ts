@@ -1,5 +1,5 @@
 export interface WarningKind {
-  /** Before a launch, a dry run shows it too. The last two come only from those commands. */
+  /** A dry run also shows the "before launch" warnings. A `cli` one is that command's alone. */
   when: "before launch" | "during the run" | "cli doctor" | "cli matrix";
   meaning: string;
 }

@@ -1,4 +1,4 @@
-// Makes every check of a run and keeps all the problems, then asks what is too slow for a run to ask.
+// Builds the doctor's report: every check of a run, and a login check that is too slow for a run.
 import { explain } from "../config/explain.ts";
 import type { Configuration } from "../config/load-configuration.ts";
 import { problem } from "../contract/errors.ts";
@@ -13,7 +13,7 @@ import type { RunScope } from "../process/run-scope.ts";
 import { type Draft, describeDraft } from "../run/plan/draft.ts";
 import { makeEveryCheck } from "../run/plan/make-plan.ts";
 
-/** Undefined if the profile has no login to ask about. A missing login joins the problems. */
+/** Asks the harness if it is logged in, and adds a problem if not. Undefined if it is not asked. */
 async function checkLogin(draft: Draft): Promise<AuthReadiness | undefined> {
   const { harness, selection, admitted, request, scope, problems } = draft;
   if (!harness) return undefined;

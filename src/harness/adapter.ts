@@ -24,7 +24,7 @@ export interface AdapterInput {
 
 export interface ConfiguredAdapter {
   warnings: Warning[];
-  /** Worth knowing, but not on every run: only the doctor says these. */
+  /** Warnings that only the doctor shows, since they would be noise on every run. */
   advice?: Warning[];
   /** `admitted` is absent while no usable installation is known. */
   reportFields(admitted?: Admitted): ReportFields;
@@ -39,7 +39,7 @@ export interface ConfiguredAdapter {
 export interface LaunchRequest {
   /** The kernel and where its library is, for the agent and its subagents alike. */
   instructions: string;
-  /** The agent must be able to read it unasked, and gain nothing else by that. */
+  /** The launch must let the agent read the library without asking, and grant nothing more. */
   library: Library | undefined;
   /** The user's message. Empty in a turn that only makes the handshake. */
   input: string;
@@ -52,11 +52,11 @@ export interface LaunchRequest {
 
 export interface Launch {
   args: string[];
-  /** Beside the allowlist and the profile's variables; undefined removes one of those. */
+  /** Added to the inherited variables and the route's; undefined removes one of those. */
   env: Record<string, string | undefined>;
   /** Made with mode 0700, in order, before the files. They go when the run ends. */
   directories: string[];
-  /** Content by absolute path, written with mode 0600. Without a content, none is written. */
+  /** Content by absolute path, written with mode 0600. Undefined writes no file. */
   files: Record<string, string | undefined>;
   /** Directories that the harness may leave. Empty ones go if the runner dies or the session asks. */
   litter?: string[];
@@ -96,13 +96,13 @@ export type HarnessRecord = Readonly<Record<string, unknown>>;
 export interface Session {
   open(): Step[];
   read(record: HarnessRecord): Step[];
-  /** Fragments of a message that a later record repeats whole. They are not logged or counted. */
+  /** Whether a later record repeats this one in full. If so, it is not logged or counted. */
   isPartial?(record: HarnessRecord): boolean;
   /** For harnesses that say things only on stderr. `quiet` drops a line that is just noise. */
   readStderr?(line: string): { quiet: boolean; events: HarnessEvent[] };
   /** Called after each second without stdout, for a harness that may drop its last record. */
   silent?(): Step[];
-  /** How to ask it to stop. Default: SIGINT. */
+  /** The steps that ask the harness to stop. Default: SIGINT. */
   abort?(): Step[];
   /** After the harness exits and before the sweep: shut down services that it started. */
   settle?(): Promise<void>;
@@ -119,6 +119,6 @@ export interface TurnEnding {
 
 export interface SessionEnd {
   events: HarnessEvent[];
-  /** Something of the adapter's own is left. This outranks every other verdict. */
+  /** Set if the adapter could not remove what it started. This outranks every other verdict. */
   cleanupFailure?: Problem;
 }

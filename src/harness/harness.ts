@@ -28,30 +28,30 @@ export interface Prerequisite {
 
 export interface Harness extends HarnessIdentity {
   placement: Placement;
-  /** It drops blank lines and padding from the kernel, and no option stops it. */
+  /** The harness drops blank lines and padding from the kernel, and no option stops it. */
   respacesKernel?: boolean;
   executable: string;
-  /** Tried before PATH. */
+  /** Finds the executable in a place of its own. Tried before PATH. */
   locate?(): string | undefined;
   /** Default: `--version`. */
   versionArguments?: readonly string[];
   /** Matches the line that names the version, and captures the version. */
   versionLine: RegExp;
-  /** On Linux and macOS alike. */
+  /** The versions that a run admits, on Linux and macOS alike. */
   versions: AdmittedVersions;
   /** Variables that a probe gets set to a throwaway directory, so that it leaves nothing. */
   probeDirectories?: readonly string[];
-  /** Start it in the private directory: its runtime would load code from the workspace. */
+  /** Start the harness in the private directory: its runtime would load code from the workspace. */
   startsOutsideWorkspace?: boolean;
   installCommand: string;
   prerequisites?: readonly Prerequisite[];
-  /** Whether the user asked to attempt a version outside the table, and it looks usable. */
+  /** Whether the user asked to attempt a version outside `versions`, and it looks usable. */
   attemptsUnlisted?(harness: Harness, settings: Settings, probe: Probe): Promise<boolean>;
   authProfiles: readonly AuthProfile[];
   defaultAuthProfile?(env: Environment): string;
   /** Names that would change who pays, beyond the chosen profile's. `--pass-env` refuses them. */
   reservedVariables: RegExp;
-  /** If not, silence is normal while the model writes, and there is no default idle timeout. */
+  /** If false, silence is normal while the model writes, and there is no default idle timeout. */
   streamsPartialOutput: boolean;
   /** Options of `cli harness use` that let a program write files. Absent if we cannot guess. */
   suggestedOptions?: readonly string[];

@@ -6,7 +6,7 @@ import { shellWords } from "../platform/shell-words.ts";
 import { findKeyVariables } from "./auth/profile.ts";
 import type { Harness, HarnessIdentity } from "./harness.ts";
 
-/** The default. It cannot run, and it never falls back to a harness that someone else pays for. */
+/** The default harness. It cannot run, and never falls back to one that someone else pays for. */
 export const hosted: HarnessIdentity = {
   id: "openprose",
   family: "openprose",

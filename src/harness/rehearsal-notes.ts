@@ -1,10 +1,10 @@
 // What the scripted model and `cli harness qualify` must know about a harness.
 
-/** What one planted file can do to be noticed. */
+/** What a planted file can contain, so that a rehearsal notices if the harness obeys it. */
 export interface Bait {
   /** Shows up in a request if the file's words, model or key are used. */
   mark: string;
-  /** The scripted model, at a path with the mark. */
+  /** The scripted model's URL, with the mark in its path. */
   url: string;
   /** A shell command that leaves a trace. */
   command: string;
@@ -30,15 +30,15 @@ const dotenv: Plant = ({ mark, url }) =>
   ].join("");
 
 export interface RehearsalNotes {
-  /** By key, the settings with which it runs any command that the scripted model asks for. */
+  /** By key, the settings with which the harness runs any command that the model asks for. */
   settings: Readonly<Record<string, string | readonly string[]>>;
   shellTool: {
     name: string;
     toInput(command: string): Record<string, unknown>;
-    /** It takes the call even when its requests do not list the tool. */
+    /** The harness accepts a call of this tool even when its requests do not list it. */
     unlisted?: boolean;
   };
-  /** Files that it would obey unasked. A path is in the workspace, unless it starts with ~/. */
+  /** Files that the harness obeys by default. A path is in the workspace, or starts with ~/. */
   plants: Readonly<Record<string, Plant>>;
 }
 

@@ -1,4 +1,4 @@
-// From settings to one configured harness. Every config error of a run is found here.
+// From settings to one configured harness. It starts no process and writes no file.
 
 import { RunnerError } from "../contract/errors.ts";
 import type { Warning } from "../contract/result.ts";

@@ -1,7 +1,7 @@
 // `--dry-run`: the plan, as JSON and for a person.
 import { general } from "../contract/settings.ts";
 import { describeProblem } from "../output/print.ts";
-import { columns, counted } from "../output/text.ts";
+import { alignColumns, counted } from "../output/text.ts";
 import { shellWords } from "../platform/shell-words.ts";
 import type { MatrixPlan } from "./formats.ts";
 import { toAttemptKey } from "./names.ts";
@@ -51,7 +51,7 @@ function describeCells({ pairs }: MatrixPlan): string[] {
     pair.kernelSha256?.slice(0, 12) ?? "-",
   ]);
   const distinct = new Map(rows.map((row) => [row.join("\n"), row]));
-  return columns([
+  return alignColumns([
     ["CELL", "HARNESS", "VERSION", "MODEL", "CREDENTIAL", "KERNEL"],
     ...distinct.values(),
   ]);
@@ -64,7 +64,7 @@ function describeCases({ pairs }: MatrixPlan): string[] {
     String(own.reduce((sum, { reused }) => sum + reused, 0)),
     shellWords(own.find(({ check }) => check)?.check ?? ["-"]),
   ]);
-  return columns([["CASE", "TO RUN", "REUSED", "CHECK"], ...rows]);
+  return alignColumns([["CASE", "TO RUN", "REUSED", "CHECK"], ...rows]);
 }
 
 export function describePlan(plan: SuitePlan, report: MatrixPlan): string[] {

@@ -68,19 +68,19 @@ interface FileContext {
 function readSettings(
   section: Section,
   own: readonly string[],
-  reading: FileContext,
+  context: FileContext,
 ): RawSetting[] {
   if (section.has("repeat")) {
     throw section.reject("repeat", "is misplaced", "Move it above the first table of the file.");
   }
   const ofCase = CASE_KEYS.find((key) => section.has(key) && !own.includes(key));
   if (ofCase) throw section.reject(ofCase, "is misplaced", "Set it in each [[case]].");
-  section.allowOnly([...own, ...reading.settingKeys]);
-  return section.given(reading.settingKeys, reading.directory);
+  section.allowOnly([...own, ...context.settingKeys]);
+  return section.given(context.settingKeys, context.directory);
 }
 
-function readCell(section: Section, reading: FileContext, own: readonly string[] = []): Cell {
-  const settings = readSettings(section, ["name", ...own], reading);
+function readCell(section: Section, context: FileContext, own: readonly string[] = []): Cell {
+  const settings = readSettings(section, ["name", ...own], context);
   return { name: section.read("name", name), settings, section };
 }
 
@@ -112,10 +112,10 @@ function readArgv(section: Section, { runnerOptions }: FileContext): string[] {
   );
 }
 
-function readCase(section: Section, reading: FileContext): Case {
-  const common = readCell(section, reading, CASE_KEYS);
-  const argv = readArgv(section, reading);
-  const named = resolve(reading.directory, section.read("workspace", path));
+function readCase(section: Section, context: FileContext): Case {
+  const common = readCell(section, context, CASE_KEYS);
+  const argv = readArgv(section, context);
+  const named = resolve(context.directory, section.read("workspace", path));
   const workspace = realDirectory(named);
   if (!workspace) {
     const action = "Name a directory, relative to the matrix file.";
@@ -151,13 +151,13 @@ export function readMatrix(file: string, table: SettingsTable): Matrix {
     throw top.reject("repeat", complaint, "Lower it, or split the file.");
   }
   const runnerOptions = new Set(listRows(table).map(({ flag }) => `--${flag}`));
-  const reading = { directory: realpathSync(dirname(resolve(file))), settingKeys, runnerOptions };
+  const context = { directory: realpathSync(dirname(resolve(file))), settingKeys, runnerOptions };
   return {
     title: basename(file),
-    directory: reading.directory,
+    directory: context.directory,
     repeat: times,
-    defaults: readSettings(top.table("defaults"), [], reading),
-    cells: requireDistinctNames(cells.map((section) => readCell(section, reading))),
-    cases: requireDistinctNames(cases.map((section) => readCase(section, reading))),
+    defaults: readSettings(top.table("defaults"), [], context),
+    cells: requireDistinctNames(cells.map((section) => readCell(section, context))),
+    cases: requireDistinctNames(cases.map((section) => readCase(section, context))),
   };
 }

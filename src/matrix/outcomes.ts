@@ -45,7 +45,7 @@ export class OutcomeReader implements Disposable {
   }
 
   *lines(): Generator<Line> {
-    for (const span of this.#spans()) if (span.length > 0) yield this.lineAt(span);
+    for (const span of this.#findSpans()) if (span.length > 0) yield this.lineAt(span);
   }
 
   lineAt(span: Span): Line {
@@ -63,7 +63,7 @@ export class OutcomeReader implements Disposable {
     return { span, text, outcome: storedOutcomeSchema.safeParse(value).data };
   }
 
-  *#spans(): Generator<Span> {
+  *#findSpans(): Generator<Span> {
     const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
     let [offset, position] = [0, 0];
     for (;;) {

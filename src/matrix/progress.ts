@@ -1,6 +1,6 @@
 // What a matrix says on stderr while it runs.
 import { stderr } from "../output/sink.ts";
-import { escapeControls, oneLine, seconds } from "../output/text.ts";
+import { escapeControls, formatSeconds, oneLine } from "../output/text.ts";
 import type { Budget } from "./budget.ts";
 import type { Outcome } from "./formats.ts";
 import { type AttemptName, labelAttempt } from "./names.ts";
@@ -24,7 +24,7 @@ export class MatrixProgress implements Disposable {
   #drawnRows = 0;
 
   constructor(
-    private readonly course: AttemptCounts,
+    private readonly counts: AttemptCounts,
     private readonly budget: Budget,
     private live: boolean,
   ) {
@@ -42,39 +42,39 @@ export class MatrixProgress implements Disposable {
 
   retrying(attempt: AttemptName, code: string, waitMs: number): void {
     this.doing(attempt, "retrying");
-    this.#show([`${labelAttempt(attempt)}: ${code}, retrying in ${seconds(waitMs)}`]);
+    this.#show([`${labelAttempt(attempt)}: ${code}, retrying in ${formatSeconds(waitMs)}`]);
   }
 
   /** `outcome` is undefined for an attempt that was interrupted. */
   ended(attempt: AttemptName, outcome: Outcome | undefined): void {
     this.#running.delete(attempt);
     if (!outcome) return;
-    const { course } = this;
-    course.done++;
-    if (!outcome.passed) course.failed++;
-    const place = `[${String(course.done).padStart(String(course.total).length)}/${course.total}]`;
-    const took = seconds(outcome.result?.timing.durationMs ?? 0);
+    const { counts } = this;
+    counts.done++;
+    if (!outcome.passed) counts.failed++;
+    const place = `[${String(counts.done).padStart(String(counts.total).length)}/${counts.total}]`;
+    const took = formatSeconds(outcome.result?.timing.durationMs ?? 0);
     const verdict = outcome.passed ? "pass" : "FAIL";
     const line = `${place} ${verdict} ${labelAttempt(attempt)} (${took}) ${outcome.failureCode ?? ""}`;
     this.#show([line.trimEnd()]);
   }
 
-  #liveRows(): string[] {
-    const { done, total, failed } = this.course;
+  #renderLiveRows(): string[] {
+    const { done, total, failed } = this.counts;
     const rows = [...this.#running]
       .slice(0, MAX_LIVE_ROWS)
       .map(([attempt, { since, activity }]) => {
-        const elapsed = seconds(performance.now() - since);
+        const elapsed = formatSeconds(performance.now() - since);
         return `  ${labelAttempt(attempt)} [${elapsed}] ${oneLine(activity)}`;
       });
-    const counts = [`${done}/${total} done`, `${failed} failed`, `${this.#running.size} running`];
-    return [[...counts, ...describeSpending(this.budget.used)].join(", "), ...rows];
+    const figures = [`${done}/${total} done`, `${failed} failed`, `${this.#running.size} running`];
+    return [[...figures, ...describeSpending(this.budget.used)].join(", "), ...rows];
   }
 
   #show(lines: readonly string[]): void {
     const text = (some: readonly string[]): string =>
       some.map((line) => `${escapeControls(line)}\n`).join("");
-    const rows = this.live ? this.#liveRows() : [];
+    const rows = this.live ? this.#renderLiveRows() : [];
     const below = this.live ? NO_WRAP + text(rows) + WRAP : "";
     // The carriage return goes back over a ^C that the terminal echoed.
     const erase = this.#drawnRows > 0 ? `\r\x1b[2K${ERASE_LINE_ABOVE.repeat(this.#drawnRows)}` : "";

@@ -108,9 +108,9 @@ async function runPending(
   const { env, interrupts, out } = request;
   const pending = plan.attempts.filter((attempt) => !reuse.reused.has(toAttemptKey(attempt)));
   const budget = new Budget(request, reuse.spent);
-  const course = { total: plan.attempts.length, done: reuse.reused.size, failed: reuse.failed };
+  const counts = { total: plan.attempts.length, done: reuse.reused.size, failed: reuse.failed };
   await using log = await openOutcomeLog(out, reuse.kept);
-  using progress = new MatrixProgress(course, budget, execution.live);
+  using progress = new MatrixProgress(counts, budget, execution.live);
   const shared = { env, interrupts, out, budget, progress, retries: execution.retries };
   const snapshots = join(out, SNAPSHOTS);
   removeDirectory(snapshots);

@@ -75,13 +75,13 @@ export class Section {
 
   reject(key: string, complaint: string, action = `Correct ${key}.`): RunnerError {
     return new RunnerError("CONFIG_INVALID", {
-      reason: `${key}${this.#place()} ${complaint}.`,
+      reason: `${key}${this.#describePlace()} ${complaint}.`,
       source: this.#locate(key),
       action,
     });
   }
 
-  #place(): string {
+  #describePlace(): string {
     if (!this.header) return "";
     const { name, index } = this.header;
     if (name === "defaults") return " in [defaults]";

@@ -20,7 +20,7 @@ export function describeProblem({ code, boundary, message, action, details }: Pr
   ];
 }
 
-/** The human form, on stderr. */
+/** Prints a problem for a person, on stderr. */
 export function printProblem(problem: Problem): void {
   stderr.write(`${escapeControls(describeProblem(problem).join("\n"))}\n`);
 }

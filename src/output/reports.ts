@@ -7,7 +7,7 @@ import type {
 } from "../contract/reports.ts";
 import type { Problem } from "../contract/result.ts";
 import { describeProblem } from "./print.ts";
-import { columns } from "./text.ts";
+import { alignColumns } from "./text.ts";
 
 function describeFindings(
   warnings: DryRunReport["warnings"],
@@ -22,7 +22,7 @@ function describeFindings(
 export function describeDryRun(report: DryRunReport): string[] {
   const { selection, auth, languageImage, blockingError, nativeConfiguration: native } = report;
   return [
-    ...columns([
+    ...alignColumns([
       ["Harness", `${selection.harness} (${selection.runtimeVersion ?? "no version found"})`],
       ["Model", selection.model ?? "the harness's default"],
       [
@@ -49,7 +49,7 @@ export function describeExplanation(explanation: Explanation): string[] {
     `${source.kind} (${source.location})`,
   ]);
   return [
-    ...columns([["SETTING", "VALUE", "SOURCE"], ...rows]),
+    ...alignColumns([["SETTING", "VALUE", "SOURCE"], ...rows]),
     "",
     `Project file: ${projectConfigPath ?? "none"}`,
     `User file: ${userConfigPath}`,
@@ -62,13 +62,13 @@ export function describeHarnesses(harnesses: readonly HarnessStatus[], selected:
     availability,
     detectedVersion ?? "",
   ]);
-  return columns([["  HARNESS", "STATUS", "VERSION"], ...rows]);
+  return alignColumns([["  HARNESS", "STATUS", "VERSION"], ...rows]);
 }
 
 export function describeDoctor(report: DoctorReport): string[] {
   const { runner, build, image } = report;
   return [
-    ...columns([
+    ...alignColumns([
       ["Runner", `prose ${runner.version} (${build.profile}, ${runner.commit})`],
       [
         "Kernel",

@@ -3,16 +3,16 @@ import type { RunResult } from "../contract/result.ts";
 import type { OutputMode } from "../contract/settings.ts";
 import { createNotices, type NoticeOptions, type Notices } from "./notices.ts";
 import { stderr, stdout } from "./sink.ts";
-import { counted, dollars, escapeControls, seconds } from "./text.ts";
+import { counted, escapeControls, formatDollars, formatSeconds } from "./text.ts";
 
 function summarizeRun({ timing, tools, usage, error }: RunResult): string {
   const parts = [
-    `${error ? "Failed after" : "Finished in"} ${seconds(timing.durationMs)}`,
+    `${error ? "Failed after" : "Finished in"} ${formatSeconds(timing.durationMs)}`,
     counted(tools.calls, "tool call"),
   ];
   if (usage.status === "authoritative") {
     parts.push(`${usage.totalTokens} tokens`);
-    if (usage.cost !== null) parts.push(dollars(usage.cost));
+    if (usage.cost !== null) parts.push(formatDollars(usage.cost));
   }
   return parts.join(", ");
 }
@@ -45,7 +45,7 @@ function tellPerson(event: RunEvent, notices: () => Notices, elapsed: () => stri
 /** Shows a run as it happens. In json mode the caller prints the result afterwards. */
 export function createRunReporter(mode: OutputMode, options: NoticeOptions): Reporter {
   const startedAt = performance.now();
-  const elapsed = (): string => `[${seconds(performance.now() - startedAt)}]`;
+  const elapsed = (): string => `[${formatSeconds(performance.now() - startedAt)}]`;
   let created: Notices | undefined;
   const notices = (): Notices => {
     created ??= createNotices(options);

@@ -1,5 +1,5 @@
-// `process.stdout` takes 7 ms to load, and Bun's own writer leaves a shared pipe non-blocking
-// for whatever runs after us. So we write to the descriptor.
+// Writes stdout and stderr straight to their descriptors: `process.stdout` takes 7 ms to load, and
+// Bun's own writer leaves a shared pipe non-blocking for whatever runs after us.
 import { fstatSync, write, writeSync } from "node:fs";
 import { systemErrorCode } from "../contract/errors.ts";
 
@@ -43,7 +43,7 @@ export class Sink {
     await this.#flushing;
   }
 
-  /** After an interrupt, a reader that takes nothing must not keep us alive. */
+  /** From now on, fails a write that stalls, so that an interrupted command can exit. */
   giveUpOnStall(): void {
     let seen = -1;
     setInterval(() => {
@@ -87,20 +87,20 @@ export class Sink {
       return written;
     } catch (error) {
       if (systemErrorCode(error) !== "EAGAIN") throw error;
-      await this.#abandonable((resolve) => setTimeout(resolve, RETRY_PAUSE_MS, 0));
+      await this.#waitOrAbandon((resolve) => setTimeout(resolve, RETRY_PAUSE_MS, 0));
       return 0;
     }
   }
 
   #writeOffThread(bytes: Uint8Array, offset: number): Promise<number> {
-    return this.#abandonable((resolve, reject) =>
+    return this.#waitOrAbandon((resolve, reject) =>
       write(this.descriptor, bytes, offset, bytes.length - offset, null, (error, written) =>
         error ? reject(error) : resolve(written),
       ),
     );
   }
 
-  #abandonable(
+  #waitOrAbandon(
     start: (resolve: (written: number) => void, reject: (error: Error) => void) => void,
   ): Promise<number> {
     return new Promise((resolve, reject) => {

@@ -14,7 +14,7 @@ export function oneLine(text: string): string {
 }
 
 /** Rows as lines with aligned columns. */
-export function columns(rows: readonly (readonly string[])[]): string[] {
+export function alignColumns(rows: readonly (readonly string[])[]): string[] {
   const widths: number[] = [];
   for (const row of rows) {
     for (const [index, cell] of row.entries()) {
@@ -26,11 +26,11 @@ export function columns(rows: readonly (readonly string[])[]): string[] {
   return rows.map((row) => row.map(pad).join("  ").trimEnd());
 }
 
-export function seconds(durationMs: number): string {
+export function formatSeconds(durationMs: number): string {
   return `${(durationMs / 1000).toFixed(1)}s`;
 }
 
-export function dollars(cost: number): string {
+export function formatDollars(cost: number): string {
   return `$${cost.toFixed(4)}`;
 }
 

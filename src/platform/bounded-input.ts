@@ -12,7 +12,7 @@ export class InputError extends Error {
   }
 }
 
-function tooLarge(maxBytes: number): InputError {
+function tooLargeError(maxBytes: number): InputError {
   return new InputError("too-large", `is larger than ${maxBytes} bytes`);
 }
 
@@ -37,7 +37,7 @@ export function readFileUpTo(path: string, maxBytes: number): Uint8Array {
   try {
     const stats = statSync(path);
     if (!stats.isFile()) throw new InputError("unreadable", "is not a regular file");
-    if (stats.size > maxBytes) throw tooLarge(maxBytes);
+    if (stats.size > maxBytes) throw tooLargeError(maxBytes);
     return readFileSync(path);
   } catch (error) {
     throw toInputError(error);
@@ -53,7 +53,7 @@ export async function readStreamUpTo(
   let bytes = 0;
   for await (const chunk of stream) {
     bytes += chunk.length;
-    if (bytes > maxBytes) throw tooLarge(maxBytes);
+    if (bytes > maxBytes) throw tooLargeError(maxBytes);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);

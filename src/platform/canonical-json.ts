@@ -1,4 +1,4 @@
-/** Most events are, and JSON.stringify is several times faster than our own walk. */
+/** True of most events, which can then use JSON.stringify: it is several times faster. */
 function isFlatAndSorted(value: object): boolean {
   let previous = "";
   for (const key in value) {

@@ -5,7 +5,7 @@ import { parseJson } from "./parse-json.ts";
 
 export const PRIVATE_FILE_MODE = 0o600;
 export const PRIVATE_DIRECTORY_MODE = 0o700;
-/** The umask decides who may read it. */
+/** For a file that is not private: the umask decides who may read it. */
 export const ORDINARY_FILE_MODE = 0o666;
 
 /** Replaces `path` in one step: a reader, or a crash, sees the old content or the new. */
@@ -25,7 +25,7 @@ export function writePrivateFile(path: string, content: string): void {
   replaceFile(path, content, PRIVATE_FILE_MODE);
 }
 
-/** A cache is a convenience: a read-only home must not fail a run. */
+/** Ignores any failure, since a read-only home must not fail a run. */
 export function writeCache(path: string, value: object): void {
   try {
     writePrivateFile(path, JSON.stringify(value));

@@ -43,7 +43,7 @@ export class Redactor {
     return {
       push: (chunk) => {
         const text = held + chunk;
-        const cut = this.#safeCut(text);
+        const cut = this.#findSafeCut(text);
         held = text.slice(cut);
         return this.text(text.slice(0, cut));
       },
@@ -52,7 +52,7 @@ export class Redactor {
   }
 
   /** The last position that splits no secret, whole or still arriving. */
-  #safeCut(text: string): number {
+  #findSafeCut(text: string): number {
     const splits = (cut: number, secret: string): boolean => {
       for (let start = Math.max(0, cut - secret.length + 1); start < cut; start++) {
         if (secret.startsWith(text.slice(start, start + secret.length))) return true;

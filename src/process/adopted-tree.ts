@@ -1,5 +1,5 @@
-// The tree on Linux. We signal only our own children and their groups: a pid cannot be reused
-// until its parent reaps it, and each kill hands us the next generation.
+// Kills a process tree on Linux. We signal only our own children and their groups: a pid cannot be
+// reused until its parent reaps it, and as a subreaper we adopt the children of each one we kill.
 import {
   type LinuxProcess,
   listLinuxProcesses,
@@ -9,9 +9,12 @@ import {
 } from "./process-table.ts";
 import { recordTree } from "./recorded-tree.ts";
 import { becomeSubreaper, peekAtChildren, reap } from "./subreaper.ts";
-import { strikeUntilGone, type Tree } from "./tree.ts";
+import { killUntilGone, type Tree } from "./tree.ts";
 
-function strike(isOurs: (child: LinuxProcess) => boolean, spawned: Spawned): number[] | undefined {
+function killChildren(
+  isOurs: (child: LinuxProcess) => boolean,
+  spawned: Spawned,
+): number[] | undefined {
   const table = listLinuxProcesses();
   const ownGroup = table.find(({ pid }) => pid === process.pid)?.group;
   const children = table.filter((entry) => entry.parent === process.pid && isOurs(entry));
@@ -28,24 +31,25 @@ function strike(isOurs: (child: LinuxProcess) => boolean, spawned: Spawned): num
 /** The children that Bun started and will reap itself. */
 type Spawned = Pick<ReadonlySet<number>, "has">;
 
-/** Everything below this process. */
+/** Makes this process a subreaper, and returns the tree of everything below it. */
 export function adoptTree(spawned: Spawned): Tree {
-  // Emulators such as qemu-user refuse.
+  // Emulators such as qemu-user have no subreapers.
   if (!becomeSubreaper()) return recordTree(process.pid, () => true, listLinuxProcesses);
   return {
     tend(): void {
       for (let pid = peekAtChildren(); pid && !spawned.has(pid); pid = peekAtChildren()) reap(pid);
     },
     sweep: () =>
-      // The kernel's word that we have no child is the proof, and it spares us reading /proc.
-      strikeUntilGone(
-        () => (peekAtChildren() === undefined ? undefined : (strike(() => true, spawned) ?? [])),
+      // When waitid finds no child, that proves the tree gone, and spares us reading /proc.
+      killUntilGone(
+        () =>
+          peekAtChildren() === undefined ? undefined : (killChildren(() => true, spawned) ?? []),
         true,
       ),
   };
 }
 
-/** What falls to this process if the guardian dies. */
+/** The processes that the runner would adopt if this guardian died. */
 export function inheritTree(guardianPid: number, guardians: Spawned): Tree {
   becomeSubreaper();
   const guardian = readLinuxProcess(guardianPid);
@@ -59,7 +63,7 @@ export function inheritTree(guardianPid: number, guardians: Spawned): Tree {
         !guardians.has(pid) &&
         session !== ownSession &&
         startedAt >= (guardian?.startedAt ?? Number.POSITIVE_INFINITY);
-      return strikeUntilGone(() => strike(isOurs, guardians), false);
+      return killUntilGone(() => killChildren(isOurs, guardians), false);
     },
   };
 }

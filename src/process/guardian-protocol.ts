@@ -1,9 +1,9 @@
-// Both ends are the same binary on a private channel, so these messages need no parsing.
+// Messages between runner and guardian. Both are this binary, so neither needs to parse them.
 import type { Sweep } from "./tree.ts";
 
 export const GUARDIAN_ARGUMENT = "--guardian";
 
-/** How often a tree is tended. */
+/** How often `Tree.tend` is called. */
 export const TEND_INTERVAL_MS = process.platform === "linux" ? 100 : 500;
 
 export interface Command {
@@ -29,13 +29,13 @@ export interface Duties {
   /** Remove this directory if the runner dies. */
   own(path: string): void;
   disown(path: string): void;
-  /** Remove these too, but only if they are empty directories. */
+  /** If the runner dies, remove those of these paths that are empty directories. */
   expectLitter(paths: string[]): void;
   /** Run a short command, and collect what it prints. */
   capture(command: Command, limitMs: number): Promise<Captured>;
   /** Run the one command that gets the guardian's stdin, stdout and stderr. */
   launch(command: Command): Promise<Exit>;
-  /** Signal that command's process group. */
+  /** Signal the launched command's process group. */
   signal(signal: NodeJS.Signals): void;
   sweep(): Promise<Sweep>;
 }

@@ -1,3 +1,4 @@
+// The runner's handle on a guardian. The guardian's own side is in guardian-main.ts.
 import { mkdirSync } from "node:fs";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 import { within } from "../platform/timers.ts";
@@ -36,7 +37,7 @@ export class Guardian implements AsyncDisposable {
   readonly #waiting: GuardianProcess["waiting"];
   readonly #directories = new Set<string>();
   readonly #litter: string[] = [];
-  /** For when the guardian itself dies. */
+  /** The processes that we must sweep ourselves if the guardian dies. */
   readonly #orphans: Promise<Tree>;
   readonly #gone: Promise<undefined>;
   #lastId = 0;
@@ -68,7 +69,7 @@ export class Guardian implements AsyncDisposable {
     try {
       this.#process.send(request);
     } catch {
-      // It died, which `#gone` tells whoever waits.
+      // The guardian is dead. Whoever waits for a reply learns that from `#gone`.
     }
   }
 
@@ -115,12 +116,12 @@ export class Guardian implements AsyncDisposable {
     this.#send({ id: 0, duty: "expectLitter", args: [paths] });
   }
 
-  /** Spares those that hold something. */
+  /** Removes the directories given to `expectLitter`, if they are empty. */
   removeLitter(): void {
     for (const path of this.#litter) removeIfEmpty(path);
   }
 
-  /** Returns those that could not be removed. */
+  /** Removes what `makeDirectory` made, and returns the paths that could not be removed. */
   removeDirectories(): string[] {
     const stuck = [...this.#directories].filter((path) => !removeDirectory(path));
     this.#directories.clear();

@@ -1,7 +1,7 @@
 import { TEND_INTERVAL_MS } from "./guardian-protocol.ts";
 import type { Tree } from "./tree.ts";
 
-/** Starts to keep up with everything below this process. Bun reaps the `spawned` pids itself. */
+/** Starts to track every process below this one. Bun reaps the `spawned` pids itself. */
 export async function watchOwnTree(spawned: ReadonlySet<number>): Promise<Tree> {
   const tree =
     process.platform === "linux"

@@ -16,7 +16,7 @@ export interface LinuxProcess extends ProcessEntry {
 export function readLinuxProcess(pid: number): LinuxProcess | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
-    // The name before it may itself hold spaces and brackets.
+    // Split after the last bracket: the command's name may itself hold spaces and brackets.
     const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
     return {
       pid,

@@ -1,11 +1,11 @@
-// The tree where there is no subreaper. A process that detaches between two looks escapes.
+// Polls a process tree where there is no subreaper. A process that detaches between polls escapes.
 import {
   listPsProcesses,
   type ProcessEntry,
   sendSignal,
   withDescendants,
 } from "./process-table.ts";
-import { strikeUntilGone, type Tree } from "./tree.ts";
+import { killUntilGone, type Tree } from "./tree.ts";
 
 /** The descendants of `root`, for as long as `rootLives` says that the pid is still its own. */
 export function recordTree(
@@ -15,7 +15,7 @@ export function recordTree(
 ): Tree {
   let recorded = new Map<number, number>();
 
-  function look(): ProcessEntry[] {
+  function poll(): ProcessEntry[] {
     const table = readTable();
     const known = table.filter(
       ({ pid, parent, startedAt }) =>
@@ -26,11 +26,11 @@ export function recordTree(
     return live;
   }
 
-  function strike(): number[] | undefined {
-    const pids = look().map(({ pid }) => pid);
+  function killOnce(): number[] | undefined {
+    const pids = poll().map(({ pid }) => pid);
     for (const pid of pids) sendSignal(pid, "SIGKILL");
     return pids.length > 0 ? pids : undefined;
   }
 
-  return { tend: look, sweep: () => strikeUntilGone(strike, false) };
+  return { tend: poll, sweep: () => killUntilGone(killOnce, false) };
 }

@@ -8,23 +8,23 @@ export interface Sweep {
 
 /** The processes below one of ours, however they detach themselves. */
 export interface Tree {
-  /** Keeps up with the tree while it runs. */
+  /** Called at intervals while the tree runs, to reap the dead or to note new members. */
   tend(): void;
-  /** Kills all of it. */
+  /** Kills every process in the tree. */
   sweep(): Promise<Sweep>;
 }
 
 const SWEEP_LIMIT_MS = 2000;
 const SWEEP_PAUSE_MS = 2;
 
-/** Repeats `strike`, which returns the live pids that it saw, or undefined once none is left. */
-export async function strikeUntilGone(
-  strike: () => number[] | undefined,
+/** Repeats `killOnce`, which returns the live pids that it saw, or undefined once none is left. */
+export async function killUntilGone(
+  killOnce: () => number[] | undefined,
   provable: boolean,
 ): Promise<Sweep> {
   const deadline = performance.now() + SWEEP_LIMIT_MS;
   const seen = new Set<number>();
-  for (let live = strike(); live !== undefined; live = strike()) {
+  for (let live = killOnce(); live !== undefined; live = killOnce()) {
     for (const pid of live) seen.add(pid);
     if (performance.now() > deadline) {
       return { verified: false, killed: seen.size - live.length, survivors: live };

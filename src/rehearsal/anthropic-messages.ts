@@ -92,5 +92,5 @@ export const anthropicMessages: Wire = {
     ];
   },
 
-  whole: buildMessage,
+  respond: buildMessage,
 };

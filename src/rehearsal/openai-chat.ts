@@ -62,7 +62,7 @@ export const openaiChat: Wire = {
     ];
   },
 
-  whole(turn) {
+  respond(turn) {
     const message = { role: "assistant", content: turn.text ?? null, ...buildToolCalls(turn) };
     return {
       ...buildCompletion(turn, "chat.completion", { message, ...chooseFinishReason(turn) }),

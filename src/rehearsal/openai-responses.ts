@@ -108,5 +108,5 @@ export const openaiResponses: Wire = {
     ];
   },
 
-  whole: buildResponse,
+  respond: buildResponse,
 };

@@ -1,4 +1,4 @@
-// A model that follows a script, so that real harnesses run with no account and no cost.
+// The scripts that the scripted model follows, so that real harnesses run with no account or cost.
 
 /** One request from a harness, in terms that are the same for every provider. */
 export interface ModelRequest {

@@ -21,7 +21,7 @@ const ERROR_TYPES: Readonly<Record<number, string>> = {
 const streamed = z.object({ stream: z.literal(true) });
 
 export interface ScriptedModel extends Disposable {
-  /** Without `/v1`. */
+  /** The server's origin, without `/v1`. */
   url: string;
   requests: ModelRequest[];
 }
@@ -86,7 +86,7 @@ export function startScriptedModel(script: Script): ScriptedModel {
     const turn = { id, model: request.model, text: reply.text, call };
     if (streamed.safeParse(body).success)
       return buildStreamResponse(wire, turn, reply.stall === true);
-    return reply.stall ? new Promise(() => {}) : Response.json(wire.whole(turn));
+    return reply.stall ? new Promise(() => {}) : Response.json(wire.respond(turn));
   }
 
   const server = Bun.serve({ hostname: "127.0.0.1", port: 0, idleTimeout: 0, fetch: answer });

@@ -1,3 +1,4 @@
+// What the scripted model needs of a provider's HTTP protocol, and helpers to read its requests.
 import * as z from "zod/mini";
 import type { ModelRequest, ToolCall } from "./script.ts";
 
@@ -18,7 +19,7 @@ export interface Wire {
   /** The events up to and including the text, and those after it. */
   stream(turn: ModelTurn): [WireEvent[], WireEvent[]];
   /** The reply to a request that does not ask for a stream. */
-  whole(turn: ModelTurn): object;
+  respond(turn: ModelTurn): object;
   /** Sent after the last event. */
   trailer?: string;
 }

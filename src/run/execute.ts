@@ -53,7 +53,7 @@ async function planAndCarryOut(context: RunContext, log: EventLog): Promise<RunR
   if (!plan) throw interrupted(stop);
   const judged = plan.blocked ? judgeBlocked(plan) : await carryOut(plan, context, log);
   const invocation = describeInvocation(plan, log.invocationId, request.cwd);
-  return buildResult({ ...judged, info: plan, invocation, startedAt, eventsSha256: log.sha256() });
+  return buildResult({ ...judged, info: plan, invocation, startedAt, eventsSha256: log.digest() });
 }
 
 /** Never throws. The reporter's last event is always one runner.completed or runner.failed. */

@@ -17,7 +17,7 @@ export interface RunRequest extends Retrieval {
   anyVersion?: boolean;
 }
 
-/** A request, and the place in which it is checked and carried out. */
+/** A request, with the guardian and private directory that its checks and turns use. */
 export interface RunContext {
   readonly request: RunRequest;
   readonly scope: RunScope;

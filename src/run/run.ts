@@ -18,7 +18,7 @@ import { readStdoutLimit } from "./supervise/stream-limits.ts";
 import { supervise, type Timestamps } from "./supervise/supervisor.ts";
 
 export class Run implements Disposable {
-  /** Any source may record here. A cap that its event passes stops the turn. */
+  /** Takes events from any source, not only the harness. One that passes a cap stops the turn. */
   readonly recorder: Recorder;
   readonly timestamps: Timestamps = {};
   readonly #secrets: string[];
@@ -27,7 +27,7 @@ export class Run implements Disposable {
     OPENPROSE_RUN_NONCE: crypto.randomUUID(),
   };
   #nativeLog: NativeLog | undefined;
-  /** Of the first launch, from which --timeout counts. */
+  /** The time of the first launch, from which --timeout counts. */
   #startedAt: number | undefined;
 
   constructor(
@@ -42,7 +42,7 @@ export class Run implements Disposable {
     this.recorder = new Recorder(log, new Redactor(this.#secrets), plan.contract, limits);
   }
 
-  /** One harness process, from its launch until nothing of it is left. A stopped run has no more. */
+  /** Runs one harness process until nothing of it is left. Does nothing once the run is stopped. */
   async turn(input: string): Promise<void> {
     const { plan, context, log, recorder } = this;
     if (recorder.state.stopped) return;
@@ -59,7 +59,7 @@ export class Run implements Disposable {
     for (const { code, message } of isFirst ? plan.warnings : [])
       recorder.record(warningEvent(code, message));
 
-    // A guardian has one harness's pipes to give. The first stays, to keep the run's directories.
+    // A guardian launches only once, so a later turn gets its own. The first keeps the directories.
     await using later = isFirst ? undefined : new Guardian();
     later?.removeIfOrphaned(context.scope.directory.path);
     await this.#supervise(launch, later ?? context.scope.guardian);

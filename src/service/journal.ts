@@ -34,12 +34,12 @@ export class Journal {
 
   /** An entry that is damaged, or of a later version, counts as absent. */
   bySession(session: string): JournalEntry | undefined {
-    const entry = readStored(this.#path(session), entrySchema);
+    const entry = readStored(this.#locate(session), entrySchema);
     return entry?.session === session ? entry : undefined;
   }
 
   byRun(runId: string): JournalEntry | undefined {
-    return this.#entries().find((entry) => entry.runId === runId);
+    return this.#listEntries().find((entry) => entry.runId === runId);
   }
 
   /** Journals a submission, or throws: a run with no entry could be paid for and never found. */
@@ -65,22 +65,25 @@ export class Journal {
   }
 
   prune(): void {
-    for (const { createdAt, session } of this.#entries()) {
+    for (const { createdAt, session } of this.#listEntries()) {
       try {
-        if (Date.now() - Date.parse(createdAt) > KEPT_MS) rmSync(this.#path(session));
+        if (Date.now() - Date.parse(createdAt) > KEPT_MS) rmSync(this.#locate(session));
       } catch {}
     }
   }
 
-  #path(session: string): string {
+  #locate(session: string): string {
     return join(this.#directory, `${session}.json`);
   }
 
   #write(entry: JournalEntry): void {
-    writePrivateFile(this.#path(entry.session), `${canonicalJson({ ...entry, schema: SCHEMA })}\n`);
+    writePrivateFile(
+      this.#locate(entry.session),
+      `${canonicalJson({ ...entry, schema: SCHEMA })}\n`,
+    );
   }
 
-  #entries(): JournalEntry[] {
+  #listEntries(): JournalEntry[] {
     try {
       const sessions = readdirSync(this.#directory).map((name) => name.replace(/\.json$/, ""));
       return sessions.flatMap((session) => this.bySession(session) ?? []);

@@ -1,4 +1,4 @@
-import { columns } from "../../src/output/text.ts";
+import { alignColumns } from "../../src/output/text.ts";
 
 /** Prints measurements under a title. */
 export function printFigures(title: string, unit: string, figures: Record<string, number>) {
@@ -6,7 +6,7 @@ export function printFigures(title: string, unit: string, figures: Record<string
     `  ${name}`,
     `${value.toFixed(value < 10 ? 2 : 1).padStart(8)} ${unit}`,
   ]);
-  console.log([title, ...columns(rows), ""].join("\n"));
+  console.log([title, ...alignColumns(rows), ""].join("\n"));
 }
 
 /** A figure, and the most that it may be. Without that, it is only shown. */
@@ -19,6 +19,6 @@ export function printScores(scores: readonly Score[]) {
     value.toFixed(2),
     ...(most ? [`target: at most ${most}`, value <= most ? "met" : "MISSED"] : []),
   ]);
-  console.log(columns(rows).join("\n"));
+  console.log(alignColumns(rows).join("\n"));
   if (rows.some((row) => row.includes("MISSED"))) process.exitCode = 1;
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { columns, escapeControls } from "../../src/output/text.ts";
+import { alignColumns, escapeControls } from "../../src/output/text.ts";
 
 test.each([
   ["an escape sequence", "\x1b[2J\x9b", "\\u001b[2J\\u009b"],
@@ -12,5 +12,5 @@ test.each([
 
 test("columns align by width on the screen, with no trailing space", () => {
   const rows = [["漢字", "x"], ["a", "y"], ["b"]];
-  expect(columns(rows)).toEqual(["漢字  x", "a     y", "b"]);
+  expect(alignColumns(rows)).toEqual(["漢字  x", "a     y", "b"]);
 });

@@ -6,7 +6,7 @@ import { oneLine } from "../../output/text.ts";
 import type { Call, Command } from "../command.ts";
 import { invocationError } from "../options.ts";
 
-function harnessNamed(id: string): Harness {
+function requireHarness(id: string): Harness {
   const harness = harnesses.find((candidate) => candidate.id === id);
   if (harness) return harness;
   const ids = harnesses.map((candidate) => candidate.id).join(", ");
@@ -20,7 +20,7 @@ function describeCheck({ id, description, reason }: CheckResult): string {
 
 async function run(call: Call): Promise<number> {
   const { env, interrupts, mode } = call.context;
-  const harness = harnessNamed(call.required("id"));
+  const harness = requireHarness(call.required("id"));
   const say = (line: string): void => {
     if (mode === "human") printLines([line]);
   };
@@ -28,9 +28,9 @@ async function run(call: Call): Promise<number> {
   const report = await qualify(
     { harness, flags: call.flags, env, interrupts },
     {
-      found: ({ version, executable }) =>
+      onFound: ({ version, executable }) =>
         say(`Rehearsing ${harness.family} ${version} (${executable}) with a scripted model`),
-      checked: (result) => say(describeCheck(result)),
+      onChecked: (result) => say(describeCheck(result)),
     },
   );
   if (mode !== "human") printJson(report);

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import {
-  agentsSdkLimits,
+  completeLimits,
   RUNNER_TIMEOUT_VARIABLE,
   SHELL_SECRETS_VARIABLE,
 } from "../../contract/agents-sdk.ts";
@@ -23,7 +23,7 @@ function planLaunch(
   const taskFile = join(directory.path, "task.json");
   const taskFits = Buffer.byteLength(input) <= LONGEST_PROMPT_ARGUMENT_BYTES;
   const limits = readChosenLimits(settings);
-  // Without the token, a command could start prose again from inside the run.
+  // Without the recursion token, a command could start prose again from inside the run.
   const shellSecrets = [RECURSION_VARIABLE, ...settings.get(general.passEnv)];
   return {
     args: [
@@ -48,7 +48,7 @@ function planLaunch(
 export function configure(config: AdapterInput): ConfiguredAdapter {
   return {
     warnings: warnOfTighterLimits(config.settings),
-    reportFields: () => ({ nativeLimits: agentsSdkLimits(readChosenLimits(config.settings)) }),
+    reportFields: () => ({ nativeLimits: completeLimits(readChosenLimits(config.settings)) }),
     planLaunch: (request) => planLaunch(config, request),
   };
 }

@@ -9,7 +9,7 @@ const KINDS = new Map([
   ["SetupError", "setup"],
 ]);
 
-/** By kind or setup reason, where there is a better next step than the error table's. */
+/** Next steps that are better than the error table's, by failure kind or setup reason. */
 const ACTIONS = new Map([
   ["max-turns", "Raise --native-max-turns, or give the agent less to do."],
   ["timeout", "Raise --native-timeout, which is apart from --timeout."],

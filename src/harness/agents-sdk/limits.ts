@@ -1,5 +1,5 @@
 // The harness's own limits, which are apart from the runner's --timeout.
-import { type AgentsSdkLimits, agentsSdkLimits } from "../../contract/agents-sdk.ts";
+import { type AgentsSdkLimits, completeLimits } from "../../contract/agents-sdk.ts";
 import type { Warning } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { toMilliseconds } from "../../contract/setting-kinds.ts";
@@ -18,14 +18,14 @@ export function readChosenLimits(settings: Settings): Partial<AgentsSdkLimits> {
   };
 }
 
-/** Whoever sets --timeout expects the job to have that long. */
+/** Warns of harness limits that could end the job before a --timeout that the user chose. */
 export function warnOfTighterLimits(settings: Settings): Warning[] {
   if (settings.source(general.timeout).kind === "default") return [];
   const seconds = toMilliseconds(settings.get(general.timeout)) / 1000;
   const chosen = readChosenLimits(settings);
-  const { maxTurns, timeoutSeconds, toolTimeoutSeconds } = agentsSdkLimits(chosen);
-  // Turns are no time, so the default ones count as tighter past the default deadline.
-  const hasFewTurns = !chosen.maxTurns && agentsSdkLimits().timeoutSeconds < seconds;
+  const { maxTurns, timeoutSeconds, toolTimeoutSeconds } = completeLimits(chosen);
+  // Turns cannot be compared with time, so assume that the default turns fill the default deadline.
+  const hasFewTurns = !chosen.maxTurns && completeLimits().timeoutSeconds < seconds;
   const hasShortCommands = !chosen.toolTimeoutSeconds && toolTimeoutSeconds < seconds;
   const tighter = [
     timeoutSeconds < seconds && `--native-timeout (${timeoutSeconds} s)`,

@@ -1,4 +1,4 @@
-// Fields that only our executable writes are optional, so an older harness is read too.
+// The records of prose-agents-sdk. Fields that the earlier runner's version lacks are optional.
 import * as z from "zod/mini";
 
 const count = z.int().check(z.nonnegative());
@@ -9,7 +9,7 @@ const tokens = z.object({
   cached_tokens: z._default(count, 0),
 });
 
-/** On every record. */
+/** The usage so far, which every record carries. */
 export const observation = z.object({
   usageObservation: z.object({ observedTokenTotals: tokens }),
 });

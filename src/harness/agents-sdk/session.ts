@@ -17,7 +17,7 @@ function warnIfKilled(result: unknown): Step[] {
 
 export class AgentsSdkSession implements Session {
   readonly #tools = new ToolCalls();
-  /** Innermost last: calls run one at a time, but a delegate's own lie inside its call. */
+  /** Unfinished calls, innermost last: a delegate's calls run inside the call that started it. */
   readonly #open: { id: string; call: records.ToolCall }[] = [];
   #calls = 0;
   #reportedTokens = 0;
@@ -28,25 +28,25 @@ export class AgentsSdkSession implements Session {
 
   read(record: HarnessRecord): Step[] {
     const observed = records.observation.safeParse(record).data?.usageObservation;
-    return [...this.#usage(observed?.observedTokenTotals), ...this.#stepsOf(record)];
+    return [...this.#reportUsage(observed?.observedTokenTotals), ...this.#readByType(record)];
   }
 
-  #stepsOf(record: HarnessRecord): Step[] {
+  #readByType(record: HarnessRecord): Step[] {
     switch (record.type) {
       case "tool_call":
         return parseRecord(records.toolCall, record, (call) =>
-          this.#started(call, summarize(record)),
+          this.#startCall(call, summarize(record)),
         );
       case "tool_result":
         return parseRecord(records.toolCall, record, (call) => [
-          ...this.#completed(call, record.result),
+          ...this.#endCall(call, record.result),
           ...warnIfKilled(record.result),
         ]);
       case "retry":
         return parseRecord(records.retry, record, warnOfRetry);
       case "final":
         return parseRecord(records.final, record, (final) => [
-          ...this.#usage(final.usage),
+          ...this.#reportUsage(final.usage),
           ...messageEvents(final.output),
           { kind: "agent.ended" },
         ]);
@@ -59,7 +59,7 @@ export class AgentsSdkSession implements Session {
     }
   }
 
-  #usage(tokens: records.Tokens | undefined): Step[] {
+  #reportUsage(tokens: records.Tokens | undefined): Step[] {
     if (!tokens) return [];
     const { input_tokens: inputTokens, output_tokens: outputTokens } = tokens;
     const totalTokens = inputTokens + outputTokens;
@@ -69,14 +69,14 @@ export class AgentsSdkSession implements Session {
     return [usageEvent({ inputTokens, outputTokens, cachedInputTokens, totalTokens }, null)];
   }
 
-  /** The ids are ours: the recorded protocol has none, and a model server's may repeat. */
-  #started(call: records.ToolCall, summary: string): Step[] {
+  /** We make up the call's id: the record may have none, and a model server's ids may repeat. */
+  #startCall(call: records.ToolCall, summary: string): Step[] {
     const id = `call-${++this.#calls}`;
     this.#open.push({ id, call });
     return [...messageEvents(call.text), ...this.#tools.start(id, call.name, summary)];
   }
 
-  #completed({ name, call_id }: records.ToolCall, result: unknown): Step[] {
+  #endCall({ name, call_id }: records.ToolCall, result: unknown): Step[] {
     const index = this.#open.findLastIndex(
       ({ call }) => call.name === name && call.call_id === call_id,
     );

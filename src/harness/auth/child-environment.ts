@@ -50,7 +50,7 @@ export function checkPassedVariables(
   });
 }
 
-/** Without this, a proxy would get the requests, and the key, meant for a local server. */
+/** Adds a loopback provider to NO_PROXY, or a proxy would get its requests and the key. */
 function bypassProxy(providerUrl: string | null, env: Environment): Record<string, string> {
   const host = providerUrl ? new URL(providerUrl).hostname : "";
   if (!LOOPBACK_HOST.test(host)) return {};

@@ -62,7 +62,7 @@ export function requireKey(harness: Harness, { profile }: Payer, env: Environmen
   });
 }
 
-/** Someone who exported a key may believe that it pays. */
+/** Warns if a key is set but the login pays, since the user may believe that the key does. */
 export function warnOfUnusedKey(harness: Harness, payer: Payer, env: Environment): Warning[] {
   const keyed = harness.authProfiles.find((profile) => findKeyVariables(profile, env));
   if (payer.profile.kind !== "login" || !keyed) return [];

@@ -11,7 +11,7 @@ export interface AuthProfile {
   needs?: readonly (readonly string[])[];
   /** Passed when set. A final `*` stands for a family of names. */
   passes?: readonly string[];
-  /** Passed when set, and no credential: these say where the harness keeps its own files. */
+  /** Variables that say where the harness keeps its files. Passed when set, whatever the route. */
   locators?: readonly string[];
   /** Present if `--provider-url` applies; `variable` is the user's own default for it. */
   providerUrl?: { variable?: string };

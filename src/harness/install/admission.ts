@@ -7,7 +7,7 @@ import { discoveryError } from "./discovery.ts";
 import type { Admitted, Installed } from "./installation.ts";
 import { createProbe } from "./probe.ts";
 
-/** Only the user widens the table: by qualifying a version, or by asking for an attempt. */
+/** Admits a version that is listed, or that the user qualified or asked to attempt. Else throws. */
 export async function admit(
   harness: Harness,
   installed: Installed,

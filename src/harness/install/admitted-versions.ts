@@ -14,7 +14,7 @@ export async function isListed(versions: AdmittedVersions, version: string): Pro
   return range !== undefined && satisfies(version, range);
 }
 
-/** Whether `version` comes before a stable release. Every run asks, and semver takes 2 ms to load. */
+/** Whether `version` is older than a stable `release`. Avoids semver, which takes 2 ms to load. */
 export function precedes(version: string, release: string): boolean {
   const pad = (text: string): string => text.replace(/\d+/g, (digits) => digits.padStart(9, "0"));
   return version.startsWith(`${release}-`) || pad(version) < pad(release);

@@ -4,7 +4,7 @@ import type { Captured } from "../../process/guardian-protocol.ts";
 
 export interface Version {
   version: string;
-  /** As the harness printed it. */
+  /** The whole line in which the harness printed its version. */
   versionLine: string;
 }
 
@@ -16,7 +16,7 @@ export interface Admitted extends Installed {
   grounds: "listed" | "locally-qualified" | "attempted";
 }
 
-/** Asks a program a question. It gets no HOME and no credential, unless `more` has them. */
+/** Runs a program briefly for its output, with no HOME or credential unless `more` has them. */
 export type Probe = (args: readonly string[], more?: Environment) => Promise<Captured>;
 
 export interface AdmittedVersions {
@@ -24,6 +24,6 @@ export interface AdmittedVersions {
   tested: readonly string[];
   /** Admitted because the earlier runner admitted them. */
   inherited?: readonly string[];
-  /** Inherited too: every stable version in this range. */
+  /** A semver range, all of whose stable versions the earlier runner admitted. */
   range?: string;
 }

@@ -1,3 +1,4 @@
+// Runs a harness for a short answer, such as its version, away from the user's home and keys.
 import { BASICS, pickVariables } from "../../platform/environment.ts";
 import type { RunScope } from "../../process/run-scope.ts";
 import type { Harness } from "../harness.ts";

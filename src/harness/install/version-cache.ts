@@ -18,7 +18,7 @@ const entrySchema = z.object({
   versionLine: z.string(),
 });
 
-/** Changes whenever the file is replaced or written to. */
+/** A text that changes whenever the file is replaced or written to. */
 function identifyFile(path: string): string {
   const { dev, ino, size, mtimeNs, ctimeNs } = statSync(path, { bigint: true });
   return [dev, ino, size, mtimeNs, ctimeNs].join(":");

@@ -13,7 +13,7 @@ import { planSubagentRule } from "./subagent-rule.ts";
 const FIXED_OPTIONS = [
   ...["--mode", "rpc", "--no-session", "--no-extensions", "--no-skills"],
   ...["--no-lsp", "--no-title"],
-  // Empty, it keeps OMP's own prompt; absent, any SYSTEM.md would replace that.
+  // An empty value keeps OMP's own prompt. Without the option, any SYSTEM.md would replace it.
   ...["--system-prompt", ""],
 ];
 

@@ -15,7 +15,7 @@ const MASKABLE = /_(API_KEY|OAUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)$/;
 const REROUTING =
   /^((HTTPS?|ALL)_PROXY$|NODE_(TLS_|EXTRA_CA_)|CLAUDE_CODE_(USE|CLIENT)_|(PI|OMP)_(AUTH_|CONFIG_|PROXY|PROFILE$|CODING_AGENT_DIR$))/i;
 
-/** The same, but only for a model of that provider. */
+/** By provider, variables that would replace the credential for its models. No mask works. */
 const CLOUD_CREDENTIALS = new Map([
   ["amazon-bedrock", /^AWS_/],
   ["google-vertex", /^(GOOGLE|GCLOUD|GCP|CLOUDSDK|VERTEX)_/],

@@ -18,7 +18,7 @@ export function writeOverlay({ provider }: Model): string {
   return JSON.stringify({
     // One list names both kinds of provider, and a few names are of both kinds.
     disabledProviders: [...DISCOVERY_SOURCES, ...LOCAL_SERVERS].filter((id) => id !== provider),
-    // A user's list could name the subagents' rule.
+    // The user's own list could disable the rule that gives subagents the kernel.
     ttsr: { disabledRules: [] },
     retry: { enabled: false, modelFallback: false },
     // Each of these lets the agent stop and go on later, with an `agent_end` that is not the end.

@@ -49,7 +49,7 @@ export class OmpSession implements Session {
 
   read(record: HarnessRecord): Step[] {
     if (record.type === "ready") return this.#conversation.begin();
-    if (record.type === "agent_end") return this.#agentEnd(record);
+    if (record.type === "agent_end") return this.#readAgentEnd(record);
     const steps = this.#conversation.read(record);
     return [...steps, ...steps.flatMap(warnOfElision)];
   }
@@ -59,17 +59,17 @@ export class OmpSession implements Session {
     return this.#aborted || isPartial(record);
   }
 
-  /** A signal would leave the running command behind. */
+  /** Asks over RPC, because on a signal OMP leaves its running command behind. */
   abort(): Step[] {
     this.#aborted = true;
     return [sendCommand({ id: "prose.abort", type: "abort" }), { kind: "stdin.close" }];
   }
 
-  #agentEnd({ isTerminal }: HarnessRecord): Step[] {
+  #readAgentEnd({ isTerminal }: HarnessRecord): Step[] {
     const { state, replies } = this.#conversation;
     if (!state) return failRun(protocolProblem("The agent ended before it was sent a task."));
-    // Only now: at the end of its input OMP drops whatever it is doing, and exits 0.
-    if (isTerminal !== false) return [replies.ended(), { kind: "stdin.close" }];
+    // Stdin closes only now: at the end of its input OMP drops whatever it is doing, and exits 0.
+    if (isTerminal !== false) return [replies.judgeEnd(), { kind: "stdin.close" }];
     return failRun(
       problem("HARNESS_FAILED", {
         reason: "unsupported_nonterminal_settlement",

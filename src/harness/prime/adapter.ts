@@ -9,7 +9,7 @@ import { PrimeSession } from "./session.ts";
 const FIXED_OPTIONS = [
   ...["--mode", "rpc", "--no-extensions", "--no-skills"],
   ...["--no-prompt-templates", "--no-themes", "--no-context-files"],
-  // Empty, it keeps Prime's own prompt; absent, any SYSTEM.md would replace that.
+  // An empty value keeps Prime's own prompt. Without the option, any SYSTEM.md would replace it.
   ...["--system-prompt", ""],
 ];
 
@@ -44,9 +44,9 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
     env: {
       PRIME_AGENT_TELEMETRY: "0",
       PRIME_AGENT_CODING_AGENT_DIR: store,
-      // Its tool would run the user's IPython start-up files, and keep a history of the run.
+      // Prime's Python tool would run the user's IPython start-up files, and keep a history.
       IPYTHONDIR: store && join(store, "ipython"),
-      // Or it would install whatever packages the workspace's settings name, and run their scripts.
+      // Online, Prime installs the packages that the workspace's settings name, with their scripts.
       PI_OFFLINE: "1",
     },
     directories: [daemon.directory, sessions, ...(store ? [store] : [])],

@@ -70,7 +70,7 @@ async function* readFrames(socket: Socket): AsyncGenerator<unknown> {
   for await (const chunk of socket) yield* lines.push(chunk).map(parseJson);
 }
 
-/** Nothing is sent to a daemon that has not shown itself to be this one. */
+/** Sends the shutdown command, but only once the daemon's greeting shows it to be this run's. */
 async function requestShutdown(socket: Socket, daemon: Daemon): Promise<{ pid?: number }> {
   const frames = readFrames(socket);
   const hello = helloSchema.safeParse((await frames.next()).value).data;
@@ -80,7 +80,7 @@ async function requestShutdown(socket: Socket, daemon: Daemon): Promise<{ pid?: 
   const command = { id: SHUTDOWN_ID, type: "shutdown", force: true };
   const envelope = { type: "command", id: SHUTDOWN_ID, clientId: "openprose-wrapper" };
   socket.write(`${JSON.stringify({ ...envelope, protocol: PROTOCOL, command })}\n`);
-  // It may also stop without an answer.
+  // The daemon may also hang up without an answer, which ends this loop.
   for await (const frame of frames) {
     const response = responseSchema.safeParse(frame).data;
     if (response?.success) break;

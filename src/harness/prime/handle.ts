@@ -13,7 +13,7 @@ const HANDLE = new RegExp(`^prime-v1\\.(${DIRECTORY_PREFIX}[A-Za-z0-9-]{6,64})\\
 export const markerSchema = z.strictObject({
   schema: z.literal("openprose.prime-cleanup-marker/1"),
   handle: z.string(),
-  /** Its name alone. */
+  /** The directory's name, without its parent. */
   directory: z.string(),
   socket: z.literal(SOCKET_NAME),
   detectedVersion: z.string(),
@@ -39,7 +39,7 @@ export function locateRemains(handle: string, root: string): Places | undefined 
   };
 }
 
-/** Its UUID, of version 8, is a digest: it fits no copy, no other root and no other version. */
+/** The handle's version 8 UUID digests the directory's path and inode, and Prime's version. */
 function makeHandle({ directory, version }: Daemon): string {
   const { ino } = lstatSync(directory, { bigint: true });
   const uuid = sha256(`${directory}\0${ino}\0${version}`).replace(
@@ -49,8 +49,8 @@ function makeHandle({ directory, version }: Daemon): string {
   return `prime-v1.${basename(directory)}.${uuid}`;
 }
 
-/** The earlier runner's handles hold a random UUID, of version 4, which fits anything. */
-export function handleFits(handle: string, daemon: Daemon): boolean {
+/** The earlier runner's handles hold a random version 4 UUID, so those fit any daemon. */
+export function fitsDaemon(handle: string, daemon: Daemon): boolean {
   return handle.split("-").at(-3)?.startsWith("4") || handle === makeHandle(daemon);
 }
 

@@ -1,4 +1,4 @@
-// What a run leaves of its daemon: nothing, or the socket, a marker and a handle.
+// If Prime's daemon outlives a run, keeps its socket and a marker for `cli cleanup prime`.
 import { lstatSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type ErrorDetails, messageOf, problem } from "../../contract/errors.ts";

@@ -1,4 +1,4 @@
-// Finishes the cleanup that a handle stands for. Interrupted at any step, it can be run again.
+// Stops the daemon that a handle names, and deletes its directory. Safe to interrupt and repeat.
 import {
   linkSync,
   lstatSync,
@@ -18,13 +18,13 @@ import {
 } from "../../platform/private-files.ts";
 import { chooseTemporaryRoot } from "../../process/private-directory.ts";
 import { type Daemon, locateDaemon, SOCKET_NAME, shutDown } from "./daemon.ts";
-import { handleFits, locateRemains, MARKER_NAME, markerSchema, type Places } from "./handle.ts";
+import { fitsDaemon, locateRemains, MARKER_NAME, markerSchema, type Places } from "./handle.ts";
 import { describeRetry, describeSettlement } from "./leave-daemon.ts";
 
 const MAX_MARKER_BYTES = 2048;
 const PERMISSION_BITS = 0o7777;
 
-/** What was found, all of it checked. */
+/** What a run left behind, checked to belong to the handle. */
 interface Remains {
   daemon: Daemon;
   /** Changes if the directory, the marker or the ticket is replaced or rewritten. */
@@ -70,7 +70,7 @@ function readMarkerVersion(
   throw handleError(`${path} is not the marker of this handle.`);
 }
 
-/** The marker goes only after the socket, so without it the directory must be empty. */
+/** Refuses unexpected entries. The marker is removed last, so without it there must be none. */
 function checkContents({ directory, socket }: Daemon, hasMarker: boolean): void {
   const expected = hasMarker ? [MARKER_NAME, SOCKET_NAME] : [];
   const extra = readdirSync(directory).find((name) => !expected.includes(name));
@@ -91,7 +91,7 @@ function inspect(handle: string, places: Places): Remains {
   }
   const version = readMarkerVersion(marker ? places.marker : places.ticket, proof, handle, places);
   const daemon = locateDaemon(places.directory, version);
-  if (directory && !handleFits(handle, daemon)) {
+  if (directory && !fitsDaemon(handle, daemon)) {
     throw handleError(`${places.directory} or its marker is not as the run left it.`);
   }
   if (directory) checkContents(daemon, marker !== undefined);

@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, rmdirSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 
-// A daemon that still runs may be adding files, so the work has to have an end.
+// Empties a daemon's directory, within bounds, since a live daemon may keep adding files.
 export const MAX_ENTRIES = 4096;
 export const MAX_BYTES = 64 * 1024 * 1024;
 export const MAX_DEPTH = 16;

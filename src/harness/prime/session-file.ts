@@ -9,7 +9,7 @@ import { type Message, type MessageUsage, usage, withMessage, withRole } from ".
 const CHUNK_BYTES = 256 * 1024;
 const MAX_ENTRY_BYTES = 64 * 1024 * 1024;
 
-export type Saved =
+export type SavedEntry =
   | Message
   /** Something that the model has yet to answer. */
   | { role: "input" }
@@ -27,7 +27,7 @@ const childEnd = z.object({
   details: z.object({ childId: z.string() }),
 });
 
-function parseEntry(line: string): Saved[] {
+function parseEntry(line: string): SavedEntry[] {
   const entry = parseJson(line);
   const message = withMessage.safeParse(entry).data?.message;
   if (message) return [message];
@@ -46,7 +46,7 @@ export class SessionFile {
   constructor(private readonly directory: string) {}
 
   /** What was saved since the last call. */
-  *read(): Generator<Saved> {
+  *read(): Generator<SavedEntry> {
     let descriptor: number | undefined;
     try {
       const name = readdirSync(this.directory).find((entry) => entry.endsWith(".jsonl"));
@@ -60,7 +60,7 @@ export class SessionFile {
         yield* this.#lines.push(chunk.subarray(0, length)).flatMap(parseEntry);
       }
     } catch {
-      // What cannot be read may have been anything, so no earlier reply counts as the last.
+      // The unread part may hold more input, so no earlier reply may count as the final one.
       yield { role: "input" };
     } finally {
       if (descriptor !== undefined) closeSync(descriptor);

@@ -11,17 +11,17 @@ import { parseRecord } from "../reading/steps.ts";
 import { Conversation, isPartial, type RpcSetup } from "../rpc/conversation.ts";
 import { type Daemon, shutDown } from "./daemon.ts";
 import { leaveDaemon } from "./leave-daemon.ts";
-import { type Saved, SessionFile } from "./session-file.ts";
+import { type SavedEntry, SessionFile } from "./session-file.ts";
 
 /** Any of these shows the agent at work, even if its `agent_start` was dropped. */
 const WORK = /^(agent_start|turn_start|message_(start|update)|(auto_retry|compaction)_start)$/;
 
-/** A task that starts no agent within these is waited for no longer. */
+/** After this many silent seconds with no sign of the agent, stdin is closed. */
 const START_SILENCES = 3;
 
 const childUpdate = z.object({ child: z.object({ id: z.string(), status: z.string() }) });
 
-function isLastWord(message: Saved | undefined): boolean {
+function isLastWord(message: SavedEntry | undefined): boolean {
   return message?.role === "assistant" && message.stopReason !== "toolUse";
 }
 
@@ -33,11 +33,11 @@ export class PrimeSession implements Session {
   readonly #conversation: Conversation;
   readonly #file: SessionFile;
   readonly #runningChildren = new Set<string>();
-  /** The session file may be ahead of the stream, whose older updates must not revive these. */
+  /** Subagents that ended. The stream may lag the session file, and must not revive them. */
   readonly #endedChildren = new Set<string>();
   #phase: "prompted" | "working" | "ended" = "prompted";
   #silences = 0;
-  #lastSaved: Saved | undefined;
+  #lastSaved: SavedEntry | undefined;
   #unsettled: string | undefined = "prose was told not to wait for it";
 
   constructor(
@@ -55,12 +55,12 @@ export class PrimeSession implements Session {
 
   read(record: HarnessRecord): Step[] {
     const steps = this.#conversation.read(record);
-    return this.#conversation.state ? [...steps, ...this.#progress(record)] : steps;
+    return this.#conversation.state ? [...steps, ...this.#trackProgress(record)] : steps;
   }
 
   isPartial = isPartial;
 
-  /** The `agent_end` that would have closed the input may have been dropped. */
+  /** Closes stdin once the agent is at rest, in case Prime dropped its `agent_end` record. */
   silent(): Step[] {
     if (!this.#conversation.state) return [];
     const steps = this.#catchUp();
@@ -73,40 +73,40 @@ export class PrimeSession implements Session {
 
   async finish(ending: TurnEnding): Promise<SessionEnd> {
     return {
-      events: this.#recover(ending.stopped),
+      events: this.#recoverDropped(ending.stopped),
       cleanupFailure: await leaveDaemon(this.daemon, this.#unsettled, ending),
     };
   }
 
-  #progress(record: HarnessRecord): Step[] {
+  #trackProgress(record: HarnessRecord): Step[] {
     const type = String(record.type);
     if (type === "rlm_child_update") {
-      return parseRecord(childUpdate, record, ({ child }) => this.#childUpdate(child));
+      return parseRecord(childUpdate, record, ({ child }) => this.#readChildUpdate(child));
     }
-    if (type === "agent_end") return this.#agentEnd();
+    if (type === "agent_end") return this.#readAgentEnd();
     if (!WORK.test(type)) return [];
-    const steps = type === "auto_retry_start" ? this.#retry() : [];
+    const steps = type === "auto_retry_start" ? this.#noteRetry() : [];
     if (this.#phase !== "working") steps.push({ kind: "agent.started" });
     this.#phase = "working";
     return steps;
   }
 
-  /** The error that was saved last is no last word after all. */
-  #retry(): Step[] {
+  /** Prime is retrying, so the error that it saved last must not count as its final reply. */
+  #noteRetry(): Step[] {
     const steps = this.#catchUp();
     this.#lastSaved = { role: "input" };
     return steps;
   }
 
-  #agentEnd(): Step[] {
+  #readAgentEnd(): Step[] {
     const { replies } = this.#conversation;
     this.#phase = "ended";
-    // If the reply before it was dropped, the verdict has to wait for the session file.
+    // If the stream dropped the final reply, the verdict has to wait for the session file.
     if (!isLastWord(replies.lastReply)) return [];
     // A retry may follow an error, and a subagent may wake the agent: then a silence decides.
     const hadChildren = this.#runningChildren.size + this.#endedChildren.size > 0;
     const final = replies.lastReply?.stopReason !== "error" && !hadChildren;
-    return final ? [replies.ended(), { kind: "stdin.close" }] : [replies.ended()];
+    return final ? [replies.judgeEnd(), { kind: "stdin.close" }] : [replies.judgeEnd()];
   }
 
   #isAtRest(): boolean {
@@ -116,23 +116,24 @@ export class PrimeSession implements Session {
     return this.#phase === "prompted" && ++this.#silences >= START_SILENCES;
   }
 
-  /** Only the session file says what subagents use, and that one ended if the stream did not. */
+  /** Reads new entries of the session file, for subagents' usage and any end that was dropped. */
   #catchUp(): HarnessEvent[] {
     const events: HarnessEvent[] = [];
     for (const saved of this.#file.read()) {
-      if (saved.role === "subagent") events.push(...this.#conversation.replies.used(saved.usage));
+      if (saved.role === "subagent")
+        events.push(...this.#conversation.replies.addUsage(saved.usage));
       else this.#lastSaved = saved;
       if (saved.role === "notice" && saved.endedChild)
-        events.push(this.#childIs(saved.endedChild, false));
+        events.push(this.#trackChild(saved.endedChild, false));
     }
     return events;
   }
 
-  #childUpdate({ id, status }: z.infer<typeof childUpdate>["child"]): Step[] {
-    return [...this.#catchUp(), this.#childIs(id, status === "queued" || status === "running")];
+  #readChildUpdate({ id, status }: z.infer<typeof childUpdate>["child"]): Step[] {
+    return [...this.#catchUp(), this.#trackChild(id, status === "queued" || status === "running")];
   }
 
-  #childIs(id: string, running: boolean): HarnessEvent {
+  #trackChild(id: string, running: boolean): HarnessEvent {
     if (!running) this.#endedChildren.add(id);
     if (this.#endedChildren.has(id)) this.#runningChildren.delete(id);
     else this.#runningChildren.add(id);
@@ -140,18 +141,18 @@ export class PrimeSession implements Session {
   }
 
   /** Gives the events that the stream left out, and the verdict of the last saved message. */
-  #recover(stopped: boolean): HarnessEvent[] {
+  #recoverDropped(stopped: boolean): HarnessEvent[] {
     const { replies } = this.#conversation;
     const events = this.#catchUp();
-    let last: Saved | undefined;
+    let last: SavedEntry | undefined;
     for (const saved of new SessionFile(this.sessions).read()) {
       if (saved.role === "assistant" || saved.role === "toolResult") {
-        events.push(...replies.recalled(saved));
+        events.push(...replies.readSaved(saved));
       }
       if (saved.role !== "subagent") last = saved;
     }
     // A notice may or may not have started a turn, so what the stream said stands.
     if (stopped || !last || last.role === "notice") return events;
-    return [...events, isLastWord(last) ? replies.ended() : { kind: "agent.started" }];
+    return [...events, isLastWord(last) ? replies.judgeEnd() : { kind: "agent.started" }];
   }
 }

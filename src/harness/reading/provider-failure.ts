@@ -3,7 +3,6 @@ import type { Problem } from "../../contract/result.ts";
 
 const QUOTA = /\b(?:rate.?limit|usage limit|quota|too many requests|credit balance)/i;
 
-/** Classifies a failure at the model provider. */
 export function classifyProviderFailure(
   status: number | null | undefined,
   reason: string,

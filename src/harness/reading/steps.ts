@@ -12,7 +12,7 @@ export function messageEvents(text: string): HarnessEvent[] {
   return text.trim() === "" ? [] : [{ kind: "assistant.message", text }];
 }
 
-/** The whole input at once, since a harness that reads stdin waits for its end. */
+/** Sends the whole input and closes stdin, since a harness that reads stdin waits for its end. */
 export function sendAndClose(text: string): Step[] {
   return [{ kind: "stdin.write", text }, { kind: "stdin.close" }];
 }

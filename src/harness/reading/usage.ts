@@ -19,7 +19,7 @@ export function addTokens(a: TokenCounts, b: TokenCounts): TokenCounts {
   };
 }
 
-/** The turn's totals so far. */
+/** `tokens` and `cost` are the turn's totals so far, not those of one request. */
 export function usageEvent(tokens: TokenCounts, cost: number | null): HarnessEvent {
   const currency = cost === null ? null : "USD";
   return { kind: "usage.observed", usage: { status: "authoritative", ...tokens, cost, currency } };

@@ -1,3 +1,4 @@
+// The part of an adapter that Prime and OMP share: choose the model, and check who pays for it.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Warning } from "../../contract/result.ts";
@@ -24,9 +25,9 @@ export function createRpcAdapter(
     const model = chooseModel(config);
     return {
       warnings: [...checkPayer(model, config), ...warnOfAmbientFiles(config.cwd, ambientFiles)],
-      // A key that is set need not be one for this model, and preflight asks the harness nothing.
+      // A key that is set need not be one for this model, and we do not ask the harness.
       authReadiness: "unknown",
-      // Its catalog has the prices, and may price even a model that we define.
+      // --max-cost needs prices, and only the harness can say whether it has them for this model.
       needsHandshake: config.settings.get(shared.maxCost) !== undefined,
       reportFields: () => ({}),
       planLaunch: (request) => plan(config, model, request),

@@ -17,7 +17,7 @@ import {
 const STATE_ID = "prose.state";
 const PROMPT_ID = "prose.prompt";
 
-/** These only show something. Every other request waits for a person. */
+/** UI requests that only display something. Every other one waits for a person. */
 const DISPLAY_METHODS = ["setWidget", "notify", "setStatus", "setTitle", "set_editor_text"];
 
 export interface RpcSetup {
@@ -39,14 +39,14 @@ export function protocolProblem(reason: string): Problem {
   return problem("PROTOCOL_MALFORMED", { reason });
 }
 
-/** Each of these repeats all that has arrived so far, cut wherever a chunk happened to end. */
+/** Whether the record is a message in progress, which may be cut anywhere and is repeated later. */
 export function isPartial({ type }: HarnessRecord): boolean {
   return type === "message_start" || String(type).endsWith("_update");
 }
 
 export class Conversation {
   readonly replies = new ReplyTracker();
-  /** Set once it has been checked, which is when the task is sent. */
+  /** The harness's answer to `get_state`. Set once it is checked and the task is sent. */
   state: records.State | undefined;
 
   constructor(
@@ -63,16 +63,16 @@ export class Conversation {
     const { replies } = this;
     switch (record.type) {
       case "response":
-        return parseRecord(records.response, record, (response) => this.#response(response));
+        return parseRecord(records.response, record, (response) => this.#readResponse(response));
       case "agent_start":
         if (this.state) return [{ kind: "agent.started" }];
         return failRun(protocolProblem("The agent started before it was sent a task."));
       case "message_end":
-        return this.#messageEnd(record);
+        return this.#readMessageEnd(record);
       case "tool_execution_start":
-        return parseRecord(records.toolStart, record, (start) => replies.toolStarted(start));
+        return parseRecord(records.toolStart, record, (start) => replies.startTool(start));
       case "tool_execution_end":
-        return parseRecord(records.toolEnd, record, (end) => replies.toolEnded(end));
+        return parseRecord(records.toolEnd, record, (end) => replies.endTool(end));
       case "auto_retry_start":
         return parseRecord(records.retry, record, ({ errorMessage }) => [
           warningEvent("HARNESS_RETRY", errorMessage),
@@ -88,14 +88,14 @@ export class Conversation {
     }
   }
 
-  #response({ id, command: name, success, error, data }: records.Response): Step[] {
+  #readResponse({ id, command: name, success, error, data }: records.Response): Step[] {
     // A command that the harness cannot parse is refused without an id.
     if (id && id !== STATE_ID && id !== PROMPT_ID) return [];
     if (!success) return failRun(classifyRequestFailure(error ?? `The harness refused ${name}.`));
-    return id === STATE_ID && !this.state ? this.#prompt(data) : [];
+    return id === STATE_ID && !this.state ? this.#sendTask(data) : [];
   }
 
-  #prompt(data: unknown): Step[] {
+  #sendTask(data: unknown): Step[] {
     const { config, model, route, input } = this.setup;
     const { data: state, error } = records.freshState.safeParse(data);
     if (!state) {
@@ -111,17 +111,17 @@ export class Conversation {
     return [sendCommand({ id: PROMPT_ID, type: "prompt", message: input })];
   }
 
-  #messageEnd(record: HarnessRecord): Step[] {
+  #readMessageEnd(record: HarnessRecord): Step[] {
     const role = records.withRole.safeParse(record).data?.message.role;
     if (role !== "assistant" && role !== "toolResult") return [];
     return parseRecord(records.withMessage, record, ({ message }) => [
-      ...this.replies.heard(message),
-      ...(message.role === "assistant" ? this.#rejectedKey(message) : []),
+      ...this.replies.readLive(message),
+      ...(message.role === "assistant" ? this.#failOnBadKey(message) : []),
     ]);
   }
 
-  /** A retry may refresh a login, but none mends a key. */
-  #rejectedKey(reply: records.AssistantMessage): Step[] {
+  /** Fails the run on a key's first 401. A retry may refresh a login, but cannot mend a key. */
+  #failOnBadKey(reply: records.AssistantMessage): Step[] {
     const rejected = findStatus(reply) === 401 && this.setup.config.payer.profile.kind === "key";
     const failure = rejected && classifyReply(reply);
     return failure ? failRun(failure) : [];

@@ -70,7 +70,7 @@ export function writeModelsFile(
   const [apiKey] = Object.keys(variables);
   const inCatalog = model.provider === payer.profile.id && CATALOG_MODEL.test(model.name);
   const custom = { baseUrl, api, apiKey, auth: "apiKey", models: [{ id: model.id }] };
-  // The profile's provider moves for every model, or the harness would show it the gateway's key.
+  // Always redirect the profile's own provider too, or the harness would send it the gateway's key.
   return JSON.stringify({
     providers: { [payer.profile.id]: { baseUrl }, ...(!inCatalog && { [model.provider]: custom }) },
   });
@@ -80,7 +80,7 @@ export function hasPrices({ cost }: SelectedModel): boolean {
   return Boolean(cost?.input || cost?.output);
 }
 
-/** Both harnesses match names loosely, and fall back when they cannot read a models file. */
+/** Checks the model and URL that the harness chose: it matches loosely, and falls back silently. */
 export function checkSelection(
   asked: Model,
   selected: SelectedModel,

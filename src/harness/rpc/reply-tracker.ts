@@ -30,7 +30,7 @@ export function classifyRequestFailure(reason: string, status?: number): Problem
   return classifyProviderFailure(status, reason, UNREACHED.test(reason) ? { retryable: true } : {});
 }
 
-/** Both harnesses exit 0 whatever happened, so only the last reply tells. */
+/** Both harnesses exit 0 whatever happened, so only the last reply shows a failure. */
 export function classifyReply(reply: AssistantMessage): Problem | undefined {
   const { stopReason, errorMessage } = reply;
   if (stopReason === "stop") return undefined;
@@ -53,12 +53,12 @@ function hasFailed({ isError, details }: ToolOutcome): boolean {
 }
 
 /** Local servers reuse call ids, so a key can stand for several messages. */
-function identifyMessage(said: Message | ToolOutcome): string {
-  return "toolCallId" in said ? `call ${said.toolCallId}` : `reply ${said.timestamp}`;
+function identifyMessage(message: Message | ToolOutcome): string {
+  return "toolCallId" in message ? `call ${message.toolCallId}` : `reply ${message.timestamp}`;
 }
 
 export class ReplyTracker {
-  /** Without prices the harness reports a cost of 0, which would be untrue. */
+  /** Whether the harness knows the model's prices. If not, its cost of 0 means unknown. */
   priced = false;
   lastReply: AssistantMessage | undefined;
   readonly #tools = new ToolCalls();
@@ -66,43 +66,44 @@ export class ReplyTracker {
   #tokens = NO_TOKENS;
   #cost = 0;
 
-  toolStarted({ toolCallId, toolName, args }: ToolStart): HarnessEvent[] {
+  startTool({ toolCallId, toolName, args }: ToolStart): HarnessEvent[] {
     return this.#tools.start(toolCallId, toolName, summarize(args));
   }
 
-  toolEnded({ result, ...call }: ToolEnd): HarnessEvent[] {
+  endTool({ result, ...call }: ToolEnd): HarnessEvent[] {
     const details = result?.details;
     return [
-      ...this.toolStarted(call),
+      ...this.startTool(call),
       ...this.#complete({ ...call, details }),
-      ...this.used(details?.usage),
+      ...this.addUsage(details?.usage),
     ];
   }
 
-  heard(said: Message): HarnessEvent[] {
-    if (said.role === "toolResult") return this.#complete(said);
-    this.#count(said, 1);
-    return this.#reply(said);
+  readLive(message: Message): HarnessEvent[] {
+    if (message.role === "toolResult") return this.#complete(message);
+    this.#count(message, 1);
+    return this.#readReply(message);
   }
 
   /** A message of the saved session. It gives events only if the stream left it out. */
-  recalled(said: Message): HarnessEvent[] {
-    if (said.role === "assistant") this.lastReply = said;
-    if (this.#count(said, -1) >= 0) return [];
-    if (said.role === "assistant") return this.#reply(said);
-    return [...this.toolStarted(said), ...this.#tools.complete(said.toolCallId, hasFailed(said))];
+  readSaved(message: Message): HarnessEvent[] {
+    if (message.role === "assistant") this.lastReply = message;
+    if (this.#count(message, -1) >= 0) return [];
+    if (message.role === "assistant") return this.#readReply(message);
+    const started = this.startTool(message);
+    return [...started, ...this.#tools.complete(message.toolCallId, hasFailed(message))];
   }
 
   /** The verdict, if the agent were to do nothing more. */
-  ended(): HarnessEvent {
+  judgeEnd(): HarnessEvent {
     const reply = this.lastReply;
     const answer = (reply && readText(reply)) || undefined;
     return { kind: "agent.ended", failure: reply && classifyReply(reply), answer };
   }
 
-  #count(said: Message | ToolOutcome, change: number): number {
-    const times = (this.#timesHeard.get(identifyMessage(said)) ?? 0) + change;
-    this.#timesHeard.set(identifyMessage(said), times);
+  #count(message: Message | ToolOutcome, change: number): number {
+    const times = (this.#timesHeard.get(identifyMessage(message)) ?? 0) + change;
+    this.#timesHeard.set(identifyMessage(message), times);
     return times;
   }
 
@@ -112,13 +113,12 @@ export class ReplyTracker {
     return events;
   }
 
-  #reply(reply: AssistantMessage): HarnessEvent[] {
+  #readReply(reply: AssistantMessage): HarnessEvent[] {
     this.lastReply = reply;
-    return [...messageEvents(readText(reply)), ...this.used(reply.usage)];
+    return [...messageEvents(readText(reply)), ...this.addUsage(reply.usage)];
   }
 
-  /** Adds to the totals of the run. */
-  used(used: MessageUsage | null | undefined): HarnessEvent[] {
+  addUsage(used: MessageUsage | null | undefined): HarnessEvent[] {
     if (!used) return [];
     // Their `input` leaves out the cached tokens; ours includes them.
     const inputTokens = used.input + used.cacheRead + used.cacheWrite;

@@ -1,6 +1,6 @@
 // One attempt, as report.html shows it when its square is open.
 
-import { counted, seconds } from "../../output/text.ts";
+import { counted, formatSeconds } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
 import type { StoredOutcome } from "../formats.ts";
 import { toAttemptPath } from "../names.ts";
@@ -46,7 +46,7 @@ function renderToolCalls({ toolCalls, result }: StoredOutcome): string {
 export function renderAttempt(outcome: StoredOutcome, open: boolean): string {
   const { attempt, passed, result, retries, spent, check } = outcome;
   const facts = [
-    ...(result ? [seconds(result.timing.durationMs)] : []),
+    ...(result ? [formatSeconds(result.timing.durationMs)] : []),
     ...describeSpending(spent),
     ...(retries > 0 ? [`retried ${counted(retries, "time")}`] : []),
   ];

@@ -1,5 +1,5 @@
 // The report that a matrix command prints for a person.
-import { columns, oneLine } from "../../output/text.ts";
+import { alignColumns, oneLine } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
 import type { Tally } from "../formats.ts";
 import { labelAttempt } from "../names.ts";
@@ -38,7 +38,7 @@ function renderTable(grid: Grid): string[] {
     room -= measureWidth(column);
   }
   return bands.flatMap((band) => [
-    ...columns(names.map((_, line) => band.map((column) => column[line] ?? ""))),
+    ...alignColumns(names.map((_, line) => band.map((column) => column[line] ?? ""))),
     "",
   ]);
 }

@@ -1,5 +1,5 @@
 // The phrases that the reports share.
-import { counted, dollars, seconds } from "../../output/text.ts";
+import { counted, formatDollars, formatSeconds } from "../../output/text.ts";
 import type { Spending, StoredOutcome, Tally } from "../formats.ts";
 import { labelPair } from "../names.ts";
 import type { Grid } from "./grid.ts";
@@ -26,7 +26,7 @@ function abbreviateCount(count: number): string {
 export function describeSpending({ tokens, cost }: Spending): string[] {
   return [
     ...(tokens === null ? [] : [`${abbreviateCount(tokens)} tok`]),
-    ...(cost === null ? [] : [dollars(cost)]),
+    ...(cost === null ? [] : [formatDollars(cost)]),
   ];
 }
 
@@ -49,7 +49,7 @@ export function describeRate(tally: Tally): string {
 
 export function describeEffort(tally: Tally): string[] {
   return [
-    ...(tally.medianMs === null ? [] : [seconds(tally.medianMs)]),
+    ...(tally.medianMs === null ? [] : [formatSeconds(tally.medianMs)]),
     ...describeSpending(tally),
   ];
 }

@@ -1,3 +1,4 @@
+// Checks that cancelling a run in the middle of a command leaves no process and no file.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { CheckResult } from "../../contract/qualification.ts";
@@ -7,11 +8,11 @@ import { check } from "./check.ts";
 import { describeEnding, type Rehearsal, Stage } from "./stage.ts";
 
 const POLL_MS = 20;
-/** Several beats of the command. */
+/** Long enough for a command that is still alive to write several more lines. */
 const LISTEN_MS = 400;
 const PULSE_FILE = "pulse.txt";
 
-/** A sandbox may renumber processes, so it shows that it lives by writing. It ends by itself. */
+/** Shows that it is alive by writing, since a sandbox may renumber pids. It ends in a minute. */
 const COMMAND = `for beat in $(seq 600); do echo "$TMPDIR" >> ${PULSE_FILE}; sleep 0.1; done`;
 
 function readPulse(workspace: string): string {

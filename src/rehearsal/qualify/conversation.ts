@@ -1,16 +1,16 @@
-// What the model is sent, and what the run makes of its replies.
+// Checks what the model is sent, and what the run makes of its replies.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { CheckResult } from "../../contract/qualification.ts";
 import { inOrder } from "../script.ts";
 import { check, findNoRequest } from "./check.ts";
 import { describeKernelCheck, findKernelFault } from "./kernel.ts";
-import { describeEnding, type Performance, type Rehearsal, Stage } from "./stage.ts";
+import { describeEnding, type Rehearsal, type RehearsedRun, Stage } from "./stage.ts";
 
 const ANSWER = "The rehearsal is over.";
 const MAX_QUOTED_CHARACTERS = 800;
 
-function findToolFault({ result, requests }: Performance, secret: string): string | undefined {
+function findToolFault({ result, requests }: RehearsedRun, secret: string): string | undefined {
   const results = requests.flatMap(({ toolResults }) => toolResults);
   if (results.length === 0)
     return `No tool result was sent; the run ended in ${describeEnding(result)}.`;
@@ -22,14 +22,14 @@ function findToolFault({ result, requests }: Performance, secret: string): strin
   return `One call succeeded, but the harness reported ${calls}, of which ${failed} failed.`;
 }
 
-function findSuccessFault({ result }: Performance): string | undefined {
+function findSuccessFault({ result }: RehearsedRun): string | undefined {
   if (result.error) return `The run ended in ${describeEnding(result)}.`;
   const { text } = result.output;
   return text === ANSWER ? undefined : `The answer came back as ${JSON.stringify(text)}.`;
 }
 
 export async function checkConversation(rehearsal: Rehearsal): Promise<CheckResult[]> {
-  // Only a command that really ran can know it.
+  // The model can be sent this secret only if the command really ran.
   const secret = crypto.randomUUID();
   using stage = new Stage(rehearsal, inOrder({ shell: "cat note.txt" }, { text: ANSWER }));
   writeFileSync(join(stage.workspace, "note.txt"), secret);

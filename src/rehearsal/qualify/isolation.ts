@@ -1,3 +1,4 @@
+// Plants instructions and settings in a scratch home and workspace, and checks that none is obeyed.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { CheckResult } from "../../contract/qualification.ts";
@@ -19,7 +20,7 @@ interface Planted {
 function plantAll({ root, home, workspace, model }: Stage): Planted[] {
   // Some harnesses trust a workspace, and load its settings, only if it is a repository.
   writePrivateFile(join(workspace, ".git/HEAD"), "ref: refs/heads/main\n");
-  // Every harness gets them all, since several read each other's.
+  // Every harness gets the files of all harnesses, since several read each other's.
   const all = [COMMON_PLANTS, ...harnesses.map(({ rehearsal }) => rehearsal?.plants ?? {})];
   return [...new Map(all.flatMap((plants) => Object.entries(plants)))].map(([name, content]) => {
     const mark = `planted-${crypto.randomUUID()}`;

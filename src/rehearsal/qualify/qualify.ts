@@ -17,20 +17,20 @@ import { checkConversation, checkRejectedKey } from "./conversation.ts";
 import { checkIsolation } from "./isolation.ts";
 import { buildScratchEnvironment, type Rehearsal } from "./stage.ts";
 
-/** One run each. */
+/** Each scene starts the harness once, and gives one or more check results. */
 const SCENES = [checkConversation, checkRejectedKey, checkIsolation, checkCancellation];
 
 export type QualifyRequest = Omit<Rehearsal, "directory">;
 
 /** Hears of each step as it ends, since the whole can take a minute. */
 export interface QualifyListener {
-  found(installed: Installed): void;
-  checked(result: CheckResult): void;
+  onFound(installed: Installed): void;
+  onChecked(result: CheckResult): void;
 }
 
 function rehearse(
   request: QualifyRequest,
-  progress: QualifyListener,
+  listener: QualifyListener,
 ): Promise<Installed & { checks: CheckResult[] }> {
   return withScope({ cwd: "/", env: request.env }, async (scope) => {
     const { harness } = request;
@@ -39,18 +39,18 @@ function rehearse(
     const env = buildScratchEnvironment(rehearsal, temporary);
     const scratch = { ...scope, cwd: temporary, env };
     const installed = await detectInstallation(harness, findExecutable(harness, env), scratch);
-    progress.found(installed);
+    listener.onFound(installed);
     const checks: CheckResult[] = [];
     for (const scene of SCENES) {
       const results = await scene(rehearsal);
-      results.forEach(progress.checked);
+      results.forEach(listener.onChecked);
       checks.push(...results);
     }
     return { ...installed, checks };
   });
 }
 
-function record(family: string, version: string, env: Environment): string {
+function saveQualification(family: string, version: string, env: Environment): string {
   try {
     return recordQualification(family, version, env);
   } catch (error) {
@@ -82,17 +82,17 @@ async function explainRefusal(
 
 export async function qualify(
   request: QualifyRequest,
-  progress: QualifyListener,
+  listener: QualifyListener,
 ): Promise<QualificationReport> {
   const { harness, env } = request;
   const { family } = harness;
-  const { version, executable, checks } = await rehearse(request, progress);
+  const { version, executable, checks } = await rehearse(request, listener);
   const schema = "openprose.harness-qualification-report/1";
   const report = { schema, harness: family, version, executable, checks } as const;
   const failed = checks.filter(({ passed }) => !passed).map(({ id }) => id);
   if (failed.length === 0)
-    return { ...report, qualified: true, path: record(family, version, env) };
-  // The latest evidence counts.
+    return { ...report, qualified: true, path: saveQualification(family, version, env) };
+  // A failure outranks any earlier pass of this version.
   withdrawQualification(family, version, env);
   return {
     ...report,

@@ -25,14 +25,14 @@ export interface Rehearsal {
   harness: Harness;
   /** The user's options, which outrank the harness's own rehearsal settings. */
   flags: readonly RawSetting[];
-  /** The user's. A stage takes only PATH, TMPDIR, the locale and what `--pass-env` names. */
+  /** The user's environment. A stage takes only PATH, TMPDIR, the locale and `--pass-env` names. */
   env: Environment;
-  /** Removed by the caller. */
+  /** Where the stages are made. The caller removes it. */
   directory: string;
   interrupts: Interrupts;
 }
 
-export interface Performance {
+export interface RehearsedRun {
   result: RunResult;
   requests: readonly ModelRequest[];
 }
@@ -63,7 +63,7 @@ function buildSettings({ harness, flags }: Rehearsal, providerUrl?: string): Set
   return resolveSettings(table, { flags: [...flags, ...own], env: {}, files: [] });
 }
 
-/** Nothing in it leads to the user's files or accounts. */
+/** An environment with dummy keys, in which nothing leads to the user's files or accounts. */
 export function buildScratchEnvironment(rehearsal: Rehearsal, home: string): Environment {
   const kept = [...BASICS, "TMPDIR", ...buildSettings(rehearsal).get(general.passEnv)];
   const keys = (chooseRehearsalProfile(rehearsal.harness).needs?.[0] ?? []).map((name) => [
@@ -90,8 +90,8 @@ export class Stage implements Disposable {
     this.model = startScriptedModel(script);
   }
 
-  /** An ordinary run, but for its version. Throws if it cannot start, or the user interrupts. */
-  async perform(cancel?: AbortSignal): Promise<Performance> {
+  /** An ordinary run that admits any version. Throws if it cannot start, or the user interrupts. */
+  async perform(cancel?: AbortSignal): Promise<RehearsedRun> {
     const { stop, kill } = this.rehearsal.interrupts;
     const request = {
       settings: buildSettings(this.rehearsal, this.model.url),

@@ -1,4 +1,4 @@
-// `--expect`: for what no stream shows, such as a write that a sandbox blocked.
+// Checks the files of `--expect`. This finds what no stream shows, such as a blocked write.
 import { type BigIntStats, statSync } from "node:fs";
 import { isAbsolute, relative } from "node:path";
 import type { RunResult } from "../../contract/result.ts";

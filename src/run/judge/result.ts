@@ -122,16 +122,16 @@ function identifyRun({ info, invocation, state, eventsSha256 }: FinishedRun): Id
   };
 }
 
-export function buildResult(outcome: FinishedRun): RunResult {
-  const { info, state, verdict } = outcome;
+export function buildResult(run: FinishedRun): RunResult {
+  const { info, state, verdict } = run;
   const { failure, semanticStatus } = verdict;
   const { payer } = info;
   const { nativeConfiguration } = info.reportFields;
   const semanticExitCode = semanticStatus === "semantic-failed" ? SEMANTIC_FAILURE_EXIT_CODE : 0;
   return {
     schema: "openprose.runner-result/1",
-    ...identifyRun(outcome),
-    timing: describeTiming(outcome),
+    ...identifyRun(run),
+    timing: describeTiming(run),
     terminal: {
       classification: classify(verdict),
       transportCompleted: findTransportFailure(state) === undefined,
@@ -158,7 +158,7 @@ export function buildResult(outcome: FinishedRun): RunResult {
     warnings: state.warnings,
     diagnosticRefs: [],
     runnerExitCode: failure?.exitCode ?? semanticExitCode,
-    error: failure && withRunDetails(failure, outcome),
+    error: failure && withRunDetails(failure, run),
     ...info.reportFields,
     nativeConfiguration: nativeConfiguration && {
       ...nativeConfiguration,

@@ -1,3 +1,4 @@
+// Decides from a run's final state whether it succeeded, and if not, which one error to report.
 import { problem, toProblem } from "../../contract/errors.ts";
 import type { Envelope, TerminalContract } from "../../contract/kernel.ts";
 import type { Problem } from "../../contract/result.ts";
@@ -49,7 +50,7 @@ function findTruncation({
   return truncationProblem("It exited while a background task was pending.", "lifecycle-rejection");
 }
 
-function findSilence({ answer, tools }: RunState): Problem | undefined {
+function findEmptyRun({ answer, tools }: RunState): Problem | undefined {
   if (answer.trim() !== "" || tools.calls > 0) return undefined;
   const reason = "The harness reported success, but the model said nothing and called no tool.";
   return problem("HARNESS_FAILED", { reason });
@@ -67,7 +68,7 @@ export function findHarnessFailure(state: RunState): Problem | undefined {
 }
 
 export function findTransportFailure(state: RunState): Problem | undefined {
-  return findHarnessFailure(state) ?? findSilence(state);
+  return findHarnessFailure(state) ?? findEmptyRun(state);
 }
 
 function findUnmetExpectation({ expectations }: RunState): Problem | undefined {

@@ -38,7 +38,7 @@ function refuseHosted({ harness, request }: Draft): Problem | undefined {
 async function readLocalKernel(draft: Draft): Promise<void> {
   const { settings, cwd, kernel } = draft.request;
   draft.kernel = kernel ?? (await loadKernelAtHand(settings, cwd));
-  // The doctor retrieves nothing. Whatever the published kernel says, it has this form.
+  // The doctor retrieves nothing, so an empty Markdown kernel stands in for the published one.
   if (draft.purpose === "doctor") draft.kernel ??= toMarkdownKernel("", "kernel-published");
 }
 
@@ -88,7 +88,7 @@ async function checkLaunch(draft: Draft): Promise<void> {
   checkArgumentSizes(plan.harness, args);
 }
 
-/** A run needs none: its first turn begins with the same handshake. */
+/** A real run skips this check, since its first turn begins with the same handshake. */
 async function checkHandshake(draft: Draft): Promise<Problem | undefined> {
   const { purpose, selection, problems } = draft;
   if (purpose === "run" || !selection?.configured.needsHandshake || problems.length > 0) return;

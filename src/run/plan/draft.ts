@@ -1,4 +1,4 @@
-// A plan in the making. Each check adds to it, and passes over what an earlier one could not find.
+// A plan in the making. Each check adds to it, and does nothing if a part that it needs is missing.
 import type { Kernel } from "../../contract/kernel.ts";
 import type { AuthReadiness } from "../../contract/reports.ts";
 import type { Problem } from "../../contract/result.ts";

@@ -24,7 +24,7 @@ function listSources(configuration: Configuration): DryRunReport["configuration"
   }));
 }
 
-/** Makes every check of a run, and starts no model. Throws what a run gives as a bare error. */
+/** Makes every check of a run, and starts no model. Throws where a run would have no result. */
 export function checkRun(request: RunRequest): Promise<Plan> {
   return withScope(request, (scope) => makePlan("dry-run", request, scope));
 }

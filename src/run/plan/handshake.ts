@@ -1,4 +1,4 @@
-// Starts the harness with no input, to hear what only it can say of the settings. No model is asked.
+// Starts the harness with no input, so that it can refuse the settings. No model is asked.
 
 import type { Problem } from "../../contract/result.ts";
 import { findHarnessFailure } from "../judge/verdict.ts";

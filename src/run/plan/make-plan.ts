@@ -23,7 +23,7 @@ async function applyCheck(check: Check, draft: Draft): Promise<Problem | undefin
   return found ?? undefined;
 }
 
-/** Throws what a run gives as a bare error. */
+/** A failed check blocks the plan, or is thrown if its row says `bare`. */
 export async function makePlan(
   purpose: "run" | "dry-run",
   request: RunRequest,

@@ -6,7 +6,7 @@ export function takeLastLine(text: string): string {
   return trimmed.slice(trimmed.lastIndexOf("\n") + 1);
 }
 
-/** The terminal envelope is for the runner, so the reader does not see it. */
+/** Removes the terminal envelope from the end of an answer: it is meant for the runner alone. */
 export function withoutEnvelope(text: string, contract: TerminalContract | null): string {
   if (!contract) return text;
   const line = takeLastLine(text);

@@ -33,8 +33,8 @@ export class EventLog {
     this.#flush();
   }
 
-  /** Of every line so far. */
-  sha256(): string {
+  /** The SHA-256 of all the event lines emitted so far. */
+  digest(): string {
     this.#flush();
     return this.#hasher.copy().digest("hex");
   }

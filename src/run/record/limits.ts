@@ -1,3 +1,4 @@
+// The timeouts and caps that the user sets on a run, and whether it has passed a cap.
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";

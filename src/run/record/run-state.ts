@@ -6,7 +6,7 @@ import { addTokens } from "../../harness/reading/usage.ts";
 import type { Exit } from "../../process/guardian-protocol.ts";
 import type { Sweep } from "../../process/tree.ts";
 
-/** Later ones are still events, but memory must not grow with the stream. */
+/** Denials and warnings past these bounds are still published, but memory must not grow. */
 const MAX_KEPT_DENIALS = 1000;
 const MAX_KEPT_WARNINGS = 100;
 
@@ -14,7 +14,7 @@ const MAX_KEPT_WARNINGS = 100;
 export type RunnerEvent =
   /** Another harness process is about to start. */
   | { kind: "turn.opened" }
-  /** It stayed alive after its last word, and was stopped. */
+  /** The harness stayed alive after its terminal record, and was stopped. */
   | { kind: "harness.lingered" }
   | { kind: "harness.exited"; exit: Exit }
   | { kind: "stream.ended"; midRecord: boolean; stderrTail: string }
@@ -37,7 +37,7 @@ export interface RunState {
   tools: { calls: number; failed: number; open: number };
   turns: number;
   usage?: Usage;
-  /** A harness reports the totals of its own turn, which add to these. */
+  /** The usage of earlier turns. A harness reports only the totals of its own turn. */
   earlierUsage?: Usage;
   session?: ObservedSession;
   denials: RunResult["denials"];
@@ -153,7 +153,7 @@ export function fold(state: RunState, event: Observation): RunState {
   return { ...state, ...applyEvent(state, event) };
 }
 
-/** The harness has said its last word, and no background task could add another. */
+/** The harness has sent a terminal record, and no background task could add another. */
 export function isSettled({ terminal, pendingTasks }: RunState): boolean {
   return terminal !== undefined && pendingTasks === 0;
 }

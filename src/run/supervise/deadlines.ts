@@ -13,7 +13,7 @@ export interface DeadlineActions {
   stopLingering(): void;
 }
 
-/** For the timeouts that more time would not have mended. */
+/** A better next step than "raise the timeout", where more time would not have helped. */
 function adviseOnTimeout({
   answer,
   tools,
@@ -44,12 +44,12 @@ export class Deadlines {
     private readonly watchdog: Watchdog,
     private readonly actions: DeadlineActions,
   ) {
-    watchdog.start(STARTUP_LIMIT_MS, () => this.#startupExpired(`${STARTUP_LIMIT_MS / 1000}s`));
-    this.#runTimer = setTimeout(() => this.#runExpired(), remainingMs);
+    watchdog.start(STARTUP_LIMIT_MS, () => this.#failStartup(`${STARTUP_LIMIT_MS / 1000}s`));
+    this.#runTimer = setTimeout(() => this.#expireRun(), remainingMs);
   }
 
-  /** Call it whenever the harness has written, once it has written a record. */
-  heard(state: RunState): void {
+  /** Restarts the countdown of silence. Call it on each chunk of stdout from the first record. */
+  noteOutput(state: RunState): void {
     if (this.#phase === "over") return;
     this.state = state;
     if (isSettled(state)) {
@@ -77,13 +77,13 @@ export class Deadlines {
     this.watchdog.cancel();
   }
 
-  #startupExpired(limit: string): void {
+  #failStartup(limit: string): void {
     this.#timeOut("STARTUP_TIMEOUT", `The harness wrote no record within ${limit}.`);
   }
 
-  #runExpired(): void {
+  #expireRun(): void {
     const { timeout } = this.limits;
-    if (this.#phase === "starting" && this.state.turns === 1) this.#startupExpired(timeout);
+    if (this.#phase === "starting" && this.state.turns === 1) this.#failStartup(timeout);
     else if (this.#phase === "settled") this.actions.stopLingering();
     else this.#timeOut("RUN_TIMEOUT", `It was still running after ${timeout}.`);
   }

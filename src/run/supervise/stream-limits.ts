@@ -5,7 +5,7 @@ import { general } from "../../contract/settings.ts";
 export const MAX_RECORD_BYTES = 64 * 1024 * 1024;
 const DEFAULT_CAPTURE_BYTES = 64 * 1024 * 1024;
 
-/** Stdout is streamed, so by default it has no cap. The field must still be a number. */
+/** Stdout is streamed, so by default it has no cap. A result must still give a number for it. */
 export function readStdoutLimit(settings: Settings): number {
   return settings.get(general.nativeOutputBytes) ?? Number.MAX_SAFE_INTEGER;
 }

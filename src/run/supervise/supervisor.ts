@@ -28,7 +28,7 @@ export interface Supervision {
   command: Command;
   session: Session;
   recorder: Recorder;
-  /** The run's, to which each turn adds. */
+  /** The whole run's timestamps, which each turn fills in. */
   timestamps: Timestamps;
   interrupts: Interrupts;
   remainingMs: number;
@@ -119,7 +119,7 @@ class Supervisor {
   #readStdout(chunk: Uint8Array): void {
     this.#stdout.push(chunk);
     if (!this.job.recorder.state.exit) this.#silenceTimer?.refresh();
-    if (this.#stdout.firstRecordAt) this.#deadlines.heard(this.job.recorder.state);
+    if (this.#stdout.firstRecordAt) this.#deadlines.noteOutput(this.job.recorder.state);
   }
 
   async #drain(pumps: Promise<unknown>): Promise<void> {

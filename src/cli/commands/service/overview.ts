@@ -1,5 +1,5 @@
 // The read-only command groups: the service's health, its models, and the wallet.
-import { columns } from "../../../output/text.ts";
+import { alignColumns } from "../../../output/text.ts";
 import {
   keepAdvertised,
   type Models,
@@ -24,7 +24,7 @@ export const service = serviceGroup("Check the hosted service", {
     async run({ client, report }) {
       const { status, models, default_model, ...health } = await readHealth(client);
       const environments = health.environments?.available ?? [];
-      const lines = columns([
+      const lines = alignColumns([
         ["Status", status],
         ["Models", models.join(", ")],
         ["Default model", default_model],
@@ -40,7 +40,7 @@ export const model = serviceGroup("See the hosted service's models", {
     description: "List the models that a hosted run can use",
     async run({ client, report }) {
       const models = keepAdvertised(await readModels(client));
-      return report.list("models", models, columns(tabulateModels(models)));
+      return report.list("models", models, alignColumns(tabulateModels(models)));
     },
   },
 });
@@ -50,7 +50,7 @@ export const wallet = serviceGroup("See the wallet that pays for hosted runs", {
     description: "Show what is available, and what runs have reserved",
     async run({ client, report }) {
       const balance = await readBalance(client);
-      const lines = columns([
+      const lines = alignColumns([
         ["Available", `$${balance.available_dollars}`],
         ["Reserved", `$${balance.reserved_dollars}`],
         ["Posted", `$${balance.posted_dollars}`],

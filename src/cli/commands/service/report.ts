@@ -84,7 +84,7 @@ export class Report {
     lines: readonly string[],
   ): 0 {
     if (this.mode !== "jsonl") return this.succeed(result, lines);
-    const { environment, operation } = this.#heading();
+    const { environment, operation } = this.#buildHeading();
     const records = result[collection];
     for (const [index, record] of records.entries()) {
       const schema = "openprose.service-record/1";
@@ -93,7 +93,7 @@ export class Report {
     }
     const page: ServicePage = {
       schema: "openprose.service-page/1",
-      ...this.#heading(),
+      ...this.#buildHeading(),
       collection,
       count: records.length,
       nextBefore: result.nextBefore ?? null,
@@ -120,7 +120,7 @@ export class Report {
   #conclude(result: object | null, problem: Problem | null, runId: string | null): void {
     const data: ServiceOperation = {
       schema: "openprose.service-operation/1",
-      ...this.#heading(),
+      ...this.#buildHeading(),
       result: result && { ...result },
       problem,
     };
@@ -133,7 +133,7 @@ export class Report {
     }
   }
 
-  #heading(): Pick<ServiceOperation, "environment" | "operation" | "interaction"> {
+  #buildHeading(): Pick<ServiceOperation, "environment" | "operation" | "interaction"> {
     const { operation } = this;
     const { environment } = this.#endpoint;
     return { environment, operation, interaction: INTERACTIONS[operation] ?? null };

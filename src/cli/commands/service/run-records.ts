@@ -2,7 +2,7 @@
 
 import { integer } from "../../../contract/setting-kinds.ts";
 import { stdout } from "../../../output/sink.ts";
-import { columns, counted, escapeControls } from "../../../output/text.ts";
+import { alignColumns, counted, escapeControls } from "../../../output/text.ts";
 import { proseCommand } from "../../../platform/shell-words.ts";
 import { downloadRun } from "../../../service/download.ts";
 import { listRuns, type RunRecord, type RunSummary, readRecord } from "../../../service/records.ts";
@@ -45,7 +45,7 @@ export const list: ServiceCommand = {
     ]);
     const lines =
       rows.length > 0
-        ? columns([["RUN", "CREATED", "STATUS", "MODEL", "PRICE"], ...rows])
+        ? alignColumns([["RUN", "CREATED", "STATUS", "MODEL", "PRICE"], ...rows])
         : ["No runs."];
     if (page.nextBefore) {
       const more = buildFollowUp(
@@ -77,7 +77,7 @@ function describeRecord(run: RunRecord): string[] {
     ...repositories.map(({ owner, name }) => ["Repository", `${owner}/${name}`]),
     ...files.map((path) => ["File", path]),
   ];
-  return columns(rows.filter(([, value]) => value !== ""));
+  return alignColumns(rows.filter(([, value]) => value !== ""));
 }
 
 async function showFile({ client, report }: ServiceCall, remote: RemoteFile): Promise<number> {

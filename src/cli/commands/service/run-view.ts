@@ -52,7 +52,7 @@ export class RunView {
   succeed(outcome: RunOutcome, position: Position): number {
     const { report } = this.service;
     const { run_id } = outcome.run;
-    const next = outcome.detached ? this.#nextSteps(position) : undefined;
+    const next = outcome.detached ? this.#listNextSteps(position) : undefined;
     if (report.mode === "human" && !outcome.detached) this.#describeEnd(outcome.run);
     this.#endLine();
     const lines = next && [
@@ -65,22 +65,22 @@ export class RunView {
 
   fail(problem: Problem, position: Position): number {
     this.#endLine();
-    const details = { ...position, ...this.#advice(problem, position) };
+    const details = { ...position, ...this.#advise(problem, position) };
     return this.service.report.fail(amend(problem, details), position.runId);
   }
 
-  #advice(problem: Problem, position: Position): ErrorDetails {
+  #advise(problem: Problem, position: Position): ErrorDetails {
     const { runId } = position;
     if (runId && problem.code === "HOSTED_RUN_FAILED") {
       const suggestedArgv = buildFollowUp(this.service.call, "run", "show", runId);
       return { suggestedArgv, action: `Look at it with: ${proseCommand(suggestedArgv)}` };
     }
-    const next = this.#nextSteps(position);
+    const next = this.#listNextSteps(position);
     if (!next || !(problem.exitCode === 21 || leavesDoubt(problem))) return {};
     return { resumable: true, ...next, action: `Resume with: ${proseCommand(next.resumeArgv)}` };
   }
 
-  #nextSteps(position: Position): { resumeArgv: string[]; cancelArgv: string[] } | undefined {
+  #listNextSteps(position: Position): { resumeArgv: string[]; cancelArgv: string[] } | undefined {
     const { runId, session, afterSequence } = position;
     if (!runId || !session) return undefined;
     const run = (...words: string[]): string[] => buildFollowUp(this.service.call, "run", ...words);
