@@ -1,6 +1,8 @@
 // The grammar: runner options, then a command. Only `cli` is ours; the rest goes to the model.
 import type { Warning } from "../contract/result.ts";
+import type { Environment } from "../contract/runner.ts";
 import type { Policy } from "../contract/setting.ts";
+import { general, type OutputMode } from "../contract/settings.ts";
 import { proseCommand } from "../platform/shell-words.ts";
 import {
   checkOption,
@@ -87,4 +89,27 @@ export function parseCommandLine(argv: readonly string[]): CommandLine {
     }
   }
   return { options, words: [], target: "model", warnings: [] };
+}
+
+/** The output mode from argv and PROSE_OUTPUT. It never throws: a bad argv is reported in it. */
+export function readRequestedMode(argv: readonly string[], env: Environment): OutputMode {
+  let requested = env.PROSE_OUTPUT;
+  let inCli = false;
+  let afterUnknownOption = false;
+  for (const token of tokenize(argv, types)) {
+    if (token.kind === "option") {
+      if (token.name === "output") requested = token.value;
+      if (token.name === "json" && inCli) requested = "json";
+      afterUnknownOption = !Object.hasOwn(types, token.name);
+      continue;
+    }
+    if (token.kind === "option-terminator") break;
+    inCli ||= token.value === "cli";
+    // A mistyped option may have been meant to take this word as its value.
+    if (!inCli && !afterUnknownOption) break;
+    afterUnknownOption = false;
+  }
+  return general.output.kind.schema().safeParse(requested).success
+    ? (requested as OutputMode)
+    : "human";
 }

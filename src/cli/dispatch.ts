@@ -6,10 +6,9 @@ import { printLines, printProblem } from "../output/print.ts";
 import { createRunReporter } from "../output/run-reporter.ts";
 import { stderr, stdout } from "../output/sink.ts";
 import { EventLog } from "../run/record/event-log.ts";
-import { parseCommandLine } from "./command-line.ts";
+import { parseCommandLine, readRequestedMode } from "./command-line.ts";
 import { Context } from "./context.ts";
 import { listenForInterrupts } from "./interrupts.ts";
-import { readRequestedMode } from "./output-mode.ts";
 
 async function route(context: Context): Promise<number> {
   if (OPENPROSE_TEST_SEAMS && context.argv[0] === "--mock-harness") {

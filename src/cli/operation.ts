@@ -54,11 +54,9 @@ export async function operate({ options, words }: CommandLine, context: Context)
   const chain = await descend(words);
   const path = words.slice(0, chain.length - 1);
   const command = chain.at(-1) ?? root;
+  const invoked = { command, path, leading: options, words: words.slice(path.length) };
   try {
-    return await invoke(
-      { command, path, leading: options, words: words.slice(path.length) },
-      context,
-    );
+    return await invoke(invoked, context);
   } catch (error) {
     const problem = toProblem(error);
     const reporter = chain.findLast(({ fail }) => fail);

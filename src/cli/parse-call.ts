@@ -84,10 +84,6 @@ export function parseCall({ command, path, leading, words }: Invoked, context: C
   if (positionals.length > 0)
     throw invocationError(`\`${name}\` was given too many words.`, action);
   const ownOptions = new Set(listOwnOptions(command).map(([own]) => own));
-  return new Call(
-    context,
-    path,
-    toFlags(options.filter(({ name }) => !ownOptions.has(name))),
-    given,
-  );
+  const flags = toFlags(options.filter(({ name }) => !ownOptions.has(name)));
+  return new Call(context, path, flags, given);
 }

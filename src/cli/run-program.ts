@@ -4,7 +4,7 @@ import { toProblem } from "../contract/errors.ts";
 import { general } from "../contract/settings.ts";
 import { printJson, printProblem } from "../output/print.ts";
 import { createRunReporter } from "../output/run-reporter.ts";
-import { executeRun, isResult, toExitCode } from "../run/execute.ts";
+import { executeRun, isResult } from "../run/execute.ts";
 import type { RunRequest } from "../run/request.ts";
 import type { CommandLine } from "./command-line.ts";
 import type { Context } from "./context.ts";
@@ -55,5 +55,5 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
   const error = isResult(ending) ? ending.error : ending;
   if (mode === "json") printJson(ending);
   if (mode === "human" && error) printProblem(error);
-  return toExitCode(ending);
+  return isResult(ending) ? ending.runnerExitCode : ending.exitCode;
 }

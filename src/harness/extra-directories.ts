@@ -6,16 +6,12 @@ import type { AdapterInput } from "./adapter.ts";
 /** The real paths of the directories that a list setting grants, relative to the workspace. */
 export function resolveDirectories(
   row: Setting<readonly string[]>,
-  config: AdapterInput,
+  { settings, cwd }: AdapterInput,
 ): string[] {
-  return config.settings.get(row).map((named) => {
-    const path = resolve(config.cwd, named);
+  return settings.get(row).map((named) => {
+    const path = resolve(cwd, named);
     const directory = realDirectory(path);
     if (directory) return directory;
-    throw config.settings.reject(
-      row,
-      `${path} is not a directory.`,
-      "Create it, or remove it here.",
-    );
+    throw settings.reject(row, `${path} is not a directory.`, "Create it, or remove it here.");
   });
 }

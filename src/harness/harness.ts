@@ -2,6 +2,7 @@
 
 import type { Placement } from "../contract/kernel.ts";
 import type { HarnessStatus } from "../contract/reports.ts";
+import type { RunResult } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { Settings, SettingsScope } from "../contract/setting.ts";
 import type { Adapter } from "./adapter.ts";
@@ -63,10 +64,7 @@ export function toAdapterId({ family, transport }: HarnessIdentity): string {
   return `${family}/${transport}`;
 }
 
-export function describeBilling({ runtime }: HarnessIdentity): {
-  owner: string;
-  authCategory: string;
-} {
+export function describeBilling({ runtime }: HarnessIdentity): RunResult["billing"] {
   return runtime === "hosted-runtime"
     ? { owner: "openprose", authCategory: "openprose-account" }
     : { owner: "user-provider", authCategory: "harness-managed" };

@@ -5,6 +5,7 @@ import { findOnPath } from "../platform/environment.ts";
 import { shellWords } from "../platform/shell-words.ts";
 import { findKeyVariables } from "./auth/profile.ts";
 import type { Harness, HarnessIdentity } from "./harness.ts";
+import { option } from "./option.ts";
 
 /** The default harness. It cannot run, and never falls back to one that someone else pays for. */
 export const hosted: HarnessIdentity = {
@@ -17,34 +18,22 @@ export const hosted: HarnessIdentity = {
   settings: [],
 };
 
-interface Suggestion {
-  harness: Harness;
-  installed: boolean;
-  keyProfile: string | undefined;
-}
-
-function suggestHarness(harnesses: readonly Harness[], env: Environment): Suggestion | undefined {
-  const score = ({ installed, keyProfile }: Suggestion): number =>
-    (installed ? 2 : 0) + (keyProfile ? 1 : 0);
-  return harnesses
-    .filter(({ id, family, suggestedOptions }) => id === family && suggestedOptions)
-    .map((harness) => ({
-      harness,
-      installed: findOnPath(harness.executable, env) !== undefined,
-      keyProfile: harness.authProfiles.find((profile) => findKeyVariables(profile, env))?.id,
-    }))
-    .sort((a, b) => score(b) - score(a))[0];
-}
-
 /** Names one complete command that fits what is on PATH and which keys are set. */
 export function explainHostedDefault(harnesses: readonly Harness[], env: Environment): Problem {
   const details = { billingOwner: "openprose", fallbackSelected: false };
-  const best = suggestHarness(harnesses, env);
+  const [best] = harnesses
+    .filter(({ id, family, suggestedOptions }) => id === family && suggestedOptions)
+    .map((harness) => {
+      const installed = findOnPath(harness.executable, env) !== undefined;
+      const keyProfile = harness.authProfiles.find((profile) => findKeyVariables(profile, env))?.id;
+      return { harness, installed, keyProfile, score: (installed ? 2 : 0) + (keyProfile ? 1 : 0) };
+    })
+    .sort((a, b) => b.score - a.score);
   if (!best) return problem("HOSTED_UNAVAILABLE", details);
   const { harness, installed, keyProfile } = best;
   const suggestedArgv = [
     ...["cli", "harness", "use", harness.id],
-    ...(keyProfile ? ["--auth-profile", keyProfile] : []),
+    ...option("--auth-profile", keyProfile),
     ...(harness.suggestedOptions ?? []),
   ];
   const first = installed

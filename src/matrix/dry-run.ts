@@ -1,7 +1,7 @@
 // `--dry-run`: the plan, as JSON and for a person.
 import { general } from "../contract/settings.ts";
 import { describeProblem } from "../output/print.ts";
-import { alignColumns, counted } from "../output/text.ts";
+import { alignColumns, pluralize } from "../output/text.ts";
 import { shellWords } from "../platform/shell-words.ts";
 import type { MatrixPlan } from "./formats.ts";
 import { toAttemptKey } from "./names.ts";
@@ -75,7 +75,7 @@ export function describePlan(plan: SuitePlan, report: MatrixPlan): string[] {
     "",
     ...describeCases(report),
     "",
-    `${counted(attempts, "attempt")}${scope}: ${reused} reused, ${attempts - reused} to run.`,
+    `${pluralize(attempts, "attempt")}${scope}: ${reused} reused, ${attempts - reused} to run.`,
     `Status: ${readiness}; no model was started.`,
     ...report.warnings.map(({ message }) => `Warning: ${message}`),
     ...listObstacles(plan).flatMap((problem) => ["", ...describeProblem(problem)]),

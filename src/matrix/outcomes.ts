@@ -1,5 +1,5 @@
 // outcomes.jsonl. It can be far larger than memory, so it is read a line at a time.
-import { appendFileSync, closeSync, existsSync, fsyncSync, openSync, readSync } from "node:fs";
+import { appendFileSync, closeSync, existsSync, openSync, readSync } from "node:fs";
 import { open, rename } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod/mini";
@@ -67,11 +67,9 @@ export class OutcomeReader implements Disposable {
     const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
     let [offset, position] = [0, 0];
     for (;;) {
-      const chunk = buffer.subarray(
-        0,
-        readSync(this.#descriptor, buffer, 0, CHUNK_BYTES, position),
-      );
-      if (chunk.length === 0) break;
+      const length = readSync(this.#descriptor, buffer, 0, CHUNK_BYTES, position);
+      if (length === 0) break;
+      const chunk = buffer.subarray(0, length);
       for (let at = chunk.indexOf(LINE_FEED); at !== -1; at = chunk.indexOf(LINE_FEED, at + 1)) {
         yield { offset, length: position + at - offset };
         offset = position + at + 1;
@@ -91,15 +89,6 @@ export interface OutcomeLog extends AsyncDisposable {
   append(outcome: Outcome): Promise<void>;
 }
 
-function syncDirectory(directory: string): void {
-  const descriptor = openSync(directory, "r");
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
-}
-
 /**
  * Opens the file for appending, with only the lines whose offsets are in `kept`. The others were
  * paid for too, so they move to superseded.jsonl.
@@ -116,7 +105,9 @@ export async function openOutcomeLog(
   }
   await file.datasync();
   await rename(draft, join(directory, OUTCOMES));
-  syncDirectory(directory);
+  // The rename is on the disk only once the directory is.
+  await using parent = await open(directory, "r");
+  await parent.sync();
   return {
     append(outcome): Promise<void> {
       appendFileSync(file.fd, `${JSON.stringify(outcome)}\n`);

@@ -81,13 +81,8 @@ export function buildPairs(matrix: Matrix, table: SettingsTable, outside: Settin
       checkNativeLogName(settings);
       checkDirectories(settings, directoryRows);
       const position = row * matrix.cells.length + column;
-      return {
-        case: task.name,
-        cell: cell.name,
-        task,
-        position,
-        settings: () => resolve(task, cell),
-      };
+      const name = { case: task.name, cell: cell.name };
+      return { ...name, task, position, settings: () => resolve(task, cell) };
     }),
   );
 }

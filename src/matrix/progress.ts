@@ -1,6 +1,6 @@
 // What a matrix says on stderr while it runs.
 import { stderr } from "../output/sink.ts";
-import { escapeControls, formatSeconds, oneLine } from "../output/text.ts";
+import { escapeControls, formatSeconds, toOneLine } from "../output/text.ts";
 import type { Budget } from "./budget.ts";
 import type { Outcome } from "./formats.ts";
 import { type AttemptName, labelAttempt } from "./names.ts";
@@ -65,7 +65,7 @@ export class MatrixProgress implements Disposable {
       .slice(0, MAX_LIVE_ROWS)
       .map(([attempt, { since, activity }]) => {
         const elapsed = formatSeconds(performance.now() - since);
-        return `  ${labelAttempt(attempt)} [${elapsed}] ${oneLine(activity)}`;
+        return `  ${labelAttempt(attempt)} [${elapsed}] ${toOneLine(activity)}`;
       });
     const figures = [`${done}/${total} done`, `${failed} failed`, `${this.#running.size} running`];
     return [[...figures, ...describeSpending(this.budget.used)].join(", "), ...rows];

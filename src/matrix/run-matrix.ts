@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { toProblem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { createNotices } from "../output/notices.ts";
-import { counted } from "../output/text.ts";
+import { pluralize } from "../output/text.ts";
 import { removeDirectory } from "../process/remove-directory.ts";
 import { type Attempt, runAttempt, type SharedByAttempts } from "./attempt.ts";
 import { Budget } from "./budget.ts";
@@ -91,12 +91,12 @@ function announce({ attempts, warnings }: SuitePlan, { reuse }: Resumption): voi
   const notices = createNotices({ progress: true });
   const { reused, outdated, damaged } = reuse;
   for (const { message } of warnings) notices.warn(message);
-  if (damaged > 0) notices.warn(`${counted(damaged, "damaged line")} moved to ${SUPERSEDED}.`);
+  if (damaged > 0) notices.warn(`${pluralize(damaged, "damaged line")} moved to ${SUPERSEDED}.`);
   if (outdated > 0) {
-    notices.info(`${counted(outdated, "outcome")} from before a change moved to ${SUPERSEDED}.`);
+    notices.info(`${pluralize(outdated, "outcome")} from before a change moved to ${SUPERSEDED}.`);
   }
   const toRun = attempts.length - reused.size;
-  notices.info(`${counted(attempts.length, "attempt")}: ${reused.size} reused, ${toRun} to run.`);
+  notices.info(`${pluralize(attempts.length, "attempt")}: ${reused.size} reused, ${toRun} to run.`);
 }
 
 async function runPending(

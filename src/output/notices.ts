@@ -1,7 +1,7 @@
 // What prose itself has to say to a person: one line each, on stderr.
 import { type ConsolaInstance, createConsola, type LogObject } from "consola/core";
 import { stderr } from "./sink.ts";
-import { escapeControls, oneLine } from "./text.ts";
+import { escapeControls, toOneLine } from "./text.ts";
 
 const WARNINGS_ONLY = 1;
 const PROGRESS = 3;
@@ -19,7 +19,7 @@ export type Notices = Pick<ConsolaInstance, "warn" | "info" | "debug">;
 
 export function createNotices({ progress, verbose, color }: NoticeOptions = {}): Notices {
   const log = ({ type, args }: LogObject): void => {
-    const text = escapeControls(oneLine(args.join(" ")));
+    const text = escapeControls(toOneLine(args.join(" ")));
     const [line, shade] = type === "warn" ? [`prose: warning: ${text}`, YELLOW] : [text, DIM];
     stderr.write(color ? `${shade}${line}${RESET}\n` : `${line}\n`);
   };

@@ -3,12 +3,12 @@ import type { RunResult } from "../contract/result.ts";
 import type { OutputMode } from "../contract/settings.ts";
 import { createNotices, type NoticeOptions, type Notices } from "./notices.ts";
 import { stderr, stdout } from "./sink.ts";
-import { counted, escapeControls, formatDollars, formatSeconds } from "./text.ts";
+import { escapeControls, formatDollars, formatSeconds, pluralize } from "./text.ts";
 
 function summarizeRun({ timing, tools, usage, error }: RunResult): string {
   const parts = [
     `${error ? "Failed after" : "Finished in"} ${formatSeconds(timing.durationMs)}`,
-    counted(tools.calls, "tool call"),
+    pluralize(tools.calls, "tool call"),
   ];
   if (usage.status === "authoritative") {
     parts.push(`${usage.totalTokens} tokens`);

@@ -9,7 +9,7 @@ export function escapeControls(text: string): string {
   );
 }
 
-export function oneLine(text: string): string {
+export function toOneLine(text: string): string {
   return text.replace(/\s+/g, " ").trim();
 }
 
@@ -34,6 +34,11 @@ export function formatDollars(cost: number): string {
   return `$${cost.toFixed(4)}`;
 }
 
-export function counted(count: number, noun: string): string {
+export function pluralize(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Escapes text for HTML and XML. XML cannot hold most controls, or U+FFFE and U+FFFF. */
+export function escapeMarkup(text: string): string {
+  return Bun.escapeHTML(escapeControls(text.toWellFormed()).replace(/[\ufffe\uffff]/g, "\ufffd"));
 }

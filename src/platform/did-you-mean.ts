@@ -1,4 +1,4 @@
-function editDistance(from: string, to: string): number {
+function countEdits(from: string, to: string): number {
   let above = Array.from({ length: to.length + 1 }, (_, column) => column);
   for (const [index, letter] of [...from].entries()) {
     const row = [index + 1];
@@ -19,7 +19,7 @@ export function didYouMean(typed: string, names: Iterable<string>, prefix = ""):
   const distance = (name: string): number =>
     name.includes(typo) || typo.includes(name)
       ? Math.abs(name.length - typo.length) / LONGEST_TYPO
-      : editDistance(typo, name);
+      : countEdits(typo, name);
   const [nearest] = [...names]
     .filter((name) => distance(name) <= Math.max(2, typo.length / 3))
     .sort((a, b) => distance(a) - distance(b));

@@ -1,7 +1,6 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type * as z from "zod/mini";
-import { parseJson } from "./parse-json.ts";
 
 export const PRIVATE_FILE_MODE = 0o600;
 export const PRIVATE_DIRECTORY_MODE = 0o700;
@@ -35,7 +34,7 @@ export function writeCache(path: string, value: object): void {
 /** The JSON value stored at `path`, or undefined if it is absent, unreadable or of another shape. */
 export function readStored<Value>(path: string, schema: z.ZodMiniType<Value>): Value | undefined {
   try {
-    return schema.safeParse(parseJson(readFileSync(path, "utf8"))).data;
+    return schema.safeParse(JSON.parse(readFileSync(path, "utf8"))).data;
   } catch {
     return undefined;
   }

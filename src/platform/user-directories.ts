@@ -13,12 +13,8 @@ function locate(env: Environment, variable: string, linux: string, macos: string
 }
 
 export function configDirectory(env: Environment): string {
-  return locate(
-    env,
-    "XDG_CONFIG_HOME",
-    ".config/openprose",
-    "Library/Application Support/OpenProse",
-  );
+  const macos = "Library/Application Support/OpenProse";
+  return locate(env, "XDG_CONFIG_HOME", ".config/openprose", macos);
 }
 
 export function stateDirectory(env: Environment): string {

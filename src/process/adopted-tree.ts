@@ -11,6 +11,7 @@ import { recordTree } from "./recorded-tree.ts";
 import { becomeSubreaper, peekAtChildren, reap } from "./subreaper.ts";
 import { killUntilGone, type Tree } from "./tree.ts";
 
+/** Returns the live pids at and below the children that it killed; undefined if it found none. */
 function killChildren(
   isOurs: (child: LinuxProcess) => boolean,
   spawned: Spawned,

@@ -2,7 +2,7 @@
 import { mkdirSync } from "node:fs";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 import { within } from "../platform/timers.ts";
-import { type GuardianProcess, takeGuardianProcess } from "./guardian-process.ts";
+import { takeGuardianProcess } from "./guardian-process.ts";
 import {
   type Captured,
   type Command,
@@ -33,8 +33,7 @@ export interface Child {
 
 /** Starts processes and makes directories that cannot outlive the runner, even after SIGKILL. */
 export class Guardian implements AsyncDisposable {
-  readonly #process: GuardianProcess["child"];
-  readonly #waiting: GuardianProcess["waiting"];
+  readonly #process = takeGuardianProcess();
   readonly #directories = new Set<string>();
   readonly #litter: string[] = [];
   /** The processes that we must sweep ourselves if the guardian dies. */
@@ -44,10 +43,7 @@ export class Guardian implements AsyncDisposable {
   #needsSweep = false;
 
   constructor() {
-    const { child, waiting } = takeGuardianProcess();
-    this.#process = child;
-    this.#waiting = waiting;
-    const { pid, exited } = this.#process;
+    const { pid, exited } = this.#process.child;
     liveGuardians.add(pid);
     this.#gone = exited.then(() => void liveGuardians.delete(pid));
     this.#orphans = this.#watchOrphans(pid);
@@ -67,7 +63,7 @@ export class Guardian implements AsyncDisposable {
   /** An id of 0 asks for no reply. */
   #send<Duty extends keyof Duties>(request: GuardianRequest<Duty>): void {
     try {
-      this.#process.send(request);
+      this.#process.child.send(request);
     } catch {
       // The guardian is dead. Whoever waits for a reply learns that from `#gone`.
     }
@@ -80,7 +76,7 @@ export class Guardian implements AsyncDisposable {
   ): Promise<Awaited<ReturnType<Duties[Duty]>> | undefined> {
     const id = ++this.#lastId;
     this.#needsSweep = duty !== "sweep";
-    const reply = new Promise((resolve) => this.#waiting.set(id, resolve));
+    const reply = new Promise((resolve) => this.#process.waiting.set(id, resolve));
     // Sent at once if it can be, so that the harness starts while we set up its readers.
     if (Bun.peek.status(this.#orphans) !== "fulfilled") await this.#orphans;
     this.#send({ id, duty, args });
@@ -135,7 +131,7 @@ export class Guardian implements AsyncDisposable {
   }
 
   launch(command: Command): Child {
-    const { stdin, stdout, stderr } = this.#process;
+    const { stdin, stdout, stderr } = this.#process.child;
     // A harness that exits without reading its input is judged by its exit, not by our EPIPE.
     const quietly = async (write: () => unknown): Promise<void> => {
       try {
@@ -156,7 +152,7 @@ export class Guardian implements AsyncDisposable {
   async sweep(): Promise<Sweep> {
     const swept = await within(REPLY_LIMIT_MS, this.#ask("sweep"));
     if (swept) return swept;
-    this.#process.kill("SIGKILL");
+    this.#process.child.kill("SIGKILL");
     await this.#gone;
     return (await this.#orphans).sweep();
   }
@@ -164,7 +160,7 @@ export class Guardian implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     if (this.#needsSweep) await this.sweep();
     this.removeDirectories();
-    this.#process.kill("SIGKILL");
+    this.#process.child.kill("SIGKILL");
     await this.#gone;
   }
 }

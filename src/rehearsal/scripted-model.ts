@@ -27,11 +27,8 @@ export interface ScriptedModel extends Disposable {
 }
 
 function serialize(events: readonly WireEvent[]): string {
-  return events
-    .map(
-      (event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`,
-    )
-    .join("");
+  const name = ({ type }: WireEvent): string => (type ? `event: ${type}\n` : "");
+  return events.map((event) => `${name(event)}data: ${JSON.stringify(event)}\n\n`).join("");
 }
 
 function buildStreamResponse(wire: Wire, turn: ModelTurn, stall: boolean): Response {
@@ -42,12 +39,8 @@ function buildStreamResponse(wire: Wire, turn: ModelTurn, stall: boolean): Respo
   return new Response(body, { headers: { "content-type": "text/event-stream" } });
 }
 
-function buildErrorResponse({
-  status = 500,
-  text = `scripted ${status}`,
-  headers,
-}: Reply): Response {
-  const error = { type: ERROR_TYPES[status] ?? "api_error", message: text };
+function buildErrorResponse(status: number, { text, headers }: Reply): Response {
+  const error = { type: ERROR_TYPES[status] ?? "api_error", message: text ?? `scripted ${status}` };
   return Response.json({ type: "error", error }, { status, headers });
 }
 
@@ -80,7 +73,7 @@ export function startScriptedModel(script: Script): ScriptedModel {
     const id = String(requests.push(request));
 
     const reply = await script(request);
-    if (reply.status) return buildErrorResponse(reply);
+    if (reply.status) return buildErrorResponse(reply.status, reply);
     const call =
       reply.shell === undefined ? reply.call : buildShellCall(reply.shell, request.tools);
     const turn = { id, model: request.model, text: reply.text, call };

@@ -72,7 +72,3 @@ export async function executeRun(request: RunRequest, reporter: Reporter): Promi
   }
   return ending;
 }
-
-export function toExitCode(ending: RunEnding): number {
-  return isResult(ending) ? ending.runnerExitCode : ending.exitCode;
-}

@@ -15,7 +15,7 @@ import { Recorder } from "./record/recorder.ts";
 import type { RunContext } from "./request.ts";
 import { NativeLog } from "./supervise/native-log.ts";
 import { readStdoutLimit } from "./supervise/stream-limits.ts";
-import { supervise, type Timestamps } from "./supervise/supervisor.ts";
+import { Supervisor, type Timestamps } from "./supervise/supervisor.ts";
 
 export class Run implements Disposable {
   /** Takes events from any source, not only the harness. One that passes a cap stops the turn. */
@@ -101,7 +101,7 @@ export class Run implements Disposable {
     const { plan, recorder, timestamps } = this;
     const { request, scope } = this.context;
     recorder.record({ kind: "turn.opened" });
-    return supervise({
+    return new Supervisor({
       guardian,
       keeper: scope.guardian,
       command: {
@@ -116,6 +116,6 @@ export class Run implements Disposable {
       interrupts: request.interrupts,
       maxStdoutBytes: readStdoutLimit(request.settings),
       nativeLog: this.#nativeLog,
-    });
+    }).watch();
   }
 }

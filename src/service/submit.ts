@@ -3,14 +3,12 @@ import { RunnerError } from "../contract/errors.ts";
 import type { Client } from "./client.ts";
 import { type Ending, type Follower, readRunIdHeader } from "./follower.ts";
 import { isRefusal, type Refusal } from "./refusal.ts";
-import type { ServiceRequest } from "./request.ts";
 import { judgeEnding, type RunOutcome } from "./run-outcome.ts";
+import type { PreparedSubmission } from "./submission.ts";
 
 const DUPLICATE_MESSAGE = "This session already has a run.";
 
-export interface Attempt {
-  request: ServiceRequest;
-  sourceSha256: string | null;
+export interface Attempt extends PreparedSubmission {
   /** Whether the user named the session, so that an earlier command may have sent it. */
   resumed: boolean;
   /** Called between the journal's write and the first request. */

@@ -2,7 +2,7 @@
 import type { PrimeCleanup } from "../../contract/reports.ts";
 import type { Command } from "../command.ts";
 
-const prime: Command = {
+export const cleanupPrime: Command = {
   meta: { description: "Stop the Prime daemon that a run left, and remove its directory" },
   args: { handle: { type: "positional", description: "The handle in that run's error" } },
   examples: ["prose cli cleanup prime HANDLE", "prose --output json cli cleanup prime HANDLE"],
@@ -22,9 +22,4 @@ const prime: Command = {
     call.context.print(report, ["Prime's daemon is stopped, and its directory is removed."]);
     return 0;
   },
-};
-
-export const cleanup: Command = {
-  meta: { description: "Finish a cleanup that a run could not" },
-  subCommands: { prime: async () => prime },
 };

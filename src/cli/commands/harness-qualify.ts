@@ -2,7 +2,7 @@ import type { CheckResult } from "../../contract/qualification.ts";
 import type { Harness } from "../../harness/harness.ts";
 import { harnesses } from "../../harness/list.ts";
 import { printJson, printLines, printProblem } from "../../output/print.ts";
-import { oneLine } from "../../output/text.ts";
+import { toOneLine } from "../../output/text.ts";
 import type { Call, Command } from "../command.ts";
 import { invocationError } from "../options.ts";
 
@@ -15,7 +15,7 @@ function requireHarness(id: string): Harness {
 
 function describeCheck({ id, description, reason }: CheckResult): string {
   const name = id.padEnd("rejected-key".length);
-  return reason === null ? `pass  ${name}  ${description}` : `FAIL  ${name}  ${oneLine(reason)}`;
+  return reason === null ? `pass  ${name}  ${description}` : `FAIL  ${name}  ${toOneLine(reason)}`;
 }
 
 async function run(call: Call): Promise<number> {

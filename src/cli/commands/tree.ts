@@ -1,6 +1,5 @@
 // The tree of `prose cli` commands.
 import type { Command } from "../command.ts";
-import { serviceGroups } from "./service/groups.ts";
 
 function group(description: string, subCommands: Command["subCommands"]): () => Promise<Command> {
   return async () => ({ meta: { description }, subCommands });
@@ -22,9 +21,19 @@ export const root: Command = {
     kernel: group("Work with the published kernel", {
       fetch: async () => (await import("./kernel-fetch.ts")).kernelFetch,
     }),
-    matrix: async () => (await import("./matrix/group.ts")).matrix,
-    cleanup: async () => (await import("./cleanup.ts")).cleanup,
+    matrix: group("Run a suite of programs across harnesses and models", {
+      run: async () => (await import("./matrix/run.ts")).matrixRun,
+      report: async () => (await import("./matrix/report.ts")).matrixReport,
+    }),
+    cleanup: group("Finish a cleanup that a run could not", {
+      prime: async () => (await import("./cleanup.ts")).cleanupPrime,
+    }),
     completion: async () => (await import("./completion.ts")).createCompletionCommand(root),
-    ...serviceGroups,
+    // The hosted service.
+    auth: async () => (await import("./service/auth.ts")).auth,
+    service: async () => (await import("./service/overview.ts")).service,
+    model: async () => (await import("./service/overview.ts")).model,
+    wallet: async () => (await import("./service/overview.ts")).wallet,
+    run: async () => (await import("./service/run.ts")).run,
   },
 };

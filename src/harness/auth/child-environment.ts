@@ -34,11 +34,8 @@ export function checkPassedVariables(
   env: Environment,
 ): Warning[] {
   return settings.get(general.passEnv).flatMap((name) => {
-    if (
-      NEVER_PASSED.test(name) ||
-      harness.reservedVariables.test(name) ||
-      usesVariable(profile, name)
-    ) {
+    const reserved = NEVER_PASSED.test(name) || harness.reservedVariables.test(name);
+    if (reserved || usesVariable(profile, name)) {
       throw settings.reject(
         general.passEnv,
         `${name} cannot be passed: prose sets it, or it would change who pays or how ${harness.id} starts.`,

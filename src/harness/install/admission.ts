@@ -20,11 +20,9 @@ export async function admit(
   const { isQualified } = await import("./qualifications.ts");
   if (isQualified(family, version, scope.env))
     return { ...installed, grounds: "locally-qualified" };
-  if (
-    await harness.attemptsUnlisted?.(harness, settings, createProbe(harness, executable, scope))
-  ) {
+  const probe = createProbe(harness, executable, scope);
+  if (await harness.attemptsUnlisted?.(harness, settings, probe))
     return { ...installed, grounds: "attempted" };
-  }
   throw discoveryError("HARNESS_INCOMPATIBLE", harness, {
     reason: `Found ${family} ${version} at ${executable}; admitted: ${listAdmitted(versions).join(", ")}.`,
     action: `Test and admit it, at no cost, with \`prose cli harness qualify ${family}\`, or install an admitted one: ${harness.installCommand}`,

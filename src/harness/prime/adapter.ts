@@ -1,6 +1,5 @@
 import { dirname, join } from "node:path";
 import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
-import type { Route } from "../auth/profile.ts";
 import { createRpcAdapter } from "../rpc/adapter.ts";
 import { type Model, writeModelsFile } from "../rpc/model.ts";
 import { planDaemon } from "./daemon.ts";
@@ -15,19 +14,6 @@ const FIXED_OPTIONS = [
 
 /** Refining spends model calls on notes for later sessions, which a private store never has. */
 const PRIVATE_SETTINGS = JSON.stringify({ autoRefine: { enabled: false } });
-
-function planStoreFiles(
-  { payer }: AdapterInput,
-  model: Model,
-  route: Route,
-  store: string,
-): Launch["files"] {
-  return {
-    [join(store, "settings.json")]: PRIVATE_SETTINGS,
-
-    [join(store, "models.json")]: writeModelsFile(model, payer, route),
-  };
-}
 
 function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest): Launch {
   const { instructions, input, route, admitted, directory } = request;
@@ -52,7 +38,10 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
     directories: [daemon.directory, sessions, ...(store ? [store] : [])],
     files: {
       [kernelPath]: instructions,
-      ...(store && planStoreFiles(config, model, route, store)),
+      ...(store && {
+        [join(store, "settings.json")]: PRIVATE_SETTINGS,
+        [join(store, "models.json")]: writeModelsFile(model, config.payer, route),
+      }),
     },
     createSession: () => new PrimeSession({ config, model, route, input }, daemon, sessions),
   };

@@ -19,8 +19,6 @@ export const markerSchema = z.strictObject({
   detectedVersion: z.string(),
 });
 
-export type Marker = z.infer<typeof markerSchema>;
-
 /** The only paths that recovery looks at. */
 export interface Places {
   directory: string;
@@ -54,7 +52,7 @@ export function fitsDaemon(handle: string, daemon: Daemon): boolean {
   return handle.split("-").at(-3)?.startsWith("4") || handle === makeHandle(daemon);
 }
 
-export function makeMarker(daemon: Daemon): Marker {
+export function makeMarker(daemon: Daemon): z.infer<typeof markerSchema> {
   return {
     schema: "openprose.prime-cleanup-marker/1",
     handle: makeHandle(daemon),

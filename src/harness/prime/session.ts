@@ -81,7 +81,10 @@ export class PrimeSession implements Session {
   #trackProgress(record: HarnessRecord): Step[] {
     const type = String(record.type);
     if (type === "rlm_child_update") {
-      return parseRecord(childUpdate, record, ({ child }) => this.#readChildUpdate(child));
+      return parseRecord(childUpdate, record, ({ child: { id, status } }) => [
+        ...this.#catchUp(),
+        this.#trackChild(id, status === "queued" || status === "running"),
+      ]);
     }
     if (type === "agent_end") return this.#readAgentEnd();
     if (!WORK.test(type)) return [];
@@ -127,10 +130,6 @@ export class PrimeSession implements Session {
         events.push(this.#trackChild(saved.endedChild, false));
     }
     return events;
-  }
-
-  #readChildUpdate({ id, status }: z.infer<typeof childUpdate>["child"]): Step[] {
-    return [...this.#catchUp(), this.#trackChild(id, status === "queued" || status === "running")];
   }
 
   #trackChild(id: string, running: boolean): HarnessEvent {

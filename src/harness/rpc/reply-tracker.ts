@@ -101,6 +101,7 @@ export class ReplyTracker {
     return { kind: "agent.ended", failure: reply && classifyReply(reply), answer };
   }
 
+  /** Changes how often a message was seen: +1 for the live stream, -1 for the saved session. */
   #count(message: Message | ToolOutcome, change: number): number {
     const times = (this.#timesHeard.get(identifyMessage(message)) ?? 0) + change;
     this.#timesHeard.set(identifyMessage(message), times);

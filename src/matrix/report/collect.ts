@@ -57,12 +57,11 @@ export function openResults(directory: string): ResultsDirectory {
   );
 }
 
+type Digests = PairRecord["digests"];
+
 /** Joins the directories' pairs. Throws if two ran a pair differently, as after an edit. */
 function mergePairs(origins: readonly Origin[]): PairRecord[] {
-  const first = new Map<
-    string,
-    { pair: PairRecord; directory: string } & Pick<PairRecord, "digests">
-  >();
+  const first = new Map<string, { pair: PairRecord; directory: string; digests: Digests }>();
   for (const { directory, manifest } of origins) {
     for (const pair of manifest.pairs) {
       const known = first.get(toPairKey(pair)) ?? { pair, directory, digests: {} };
@@ -86,7 +85,8 @@ function addMarks(origin: Origin, marks: Map<string, Mark>): void {
   const pairs = new Map(origin.manifest.pairs.map((pair) => [toPairKey(pair), pair]));
   for (const { outcome, span } of origin.reader.lines()) {
     if (!outcome || !isCurrent(outcome, pairs.get(toPairKey(outcome)))) continue;
-    const rival = marks.get(toAttemptKey(outcome))?.origin ?? origin;
+    const key = toAttemptKey(outcome);
+    const rival = marks.get(key)?.origin ?? origin;
     if (rival !== origin) {
       throw directoryError(
         `${rival.directory} and ${origin.directory} both hold ${labelAttempt(outcome)}.`,
@@ -95,15 +95,7 @@ function addMarks(origin: Origin, marks: Map<string, Mark>): void {
     }
     const { attempt, passed, failureCode, spent, result } = outcome;
     const durationMs = result?.timing.durationMs;
-    marks.set(toAttemptKey(outcome), {
-      attempt,
-      passed,
-      failureCode,
-      spent,
-      durationMs,
-      origin,
-      span,
-    });
+    marks.set(key, { attempt, passed, failureCode, spent, durationMs, origin, span });
   }
 }
 

@@ -1,10 +1,9 @@
 // One attempt, as report.html shows it when its square is open.
 
-import { counted, formatSeconds } from "../../output/text.ts";
+import { escapeMarkup, formatSeconds, pluralize } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
 import type { StoredOutcome } from "../formats.ts";
 import { toAttemptPath } from "../names.ts";
-import { escapeMarkup } from "./markup.ts";
 import { describeSpending } from "./wording.ts";
 
 const MAX_TEXT_CHARACTERS = 20_000;
@@ -48,7 +47,7 @@ export function renderAttempt(outcome: StoredOutcome, open: boolean): string {
   const facts = [
     ...(result ? [formatSeconds(result.timing.durationMs)] : []),
     ...describeSpending(spent),
-    ...(retries > 0 ? [`retried ${counted(retries, "time")}`] : []),
+    ...(retries > 0 ? [`retried ${pluralize(retries, "time")}`] : []),
   ];
   const denials = (result?.denials ?? []).map(({ tool, message }) => ({
     label: tool,

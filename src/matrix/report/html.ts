@@ -1,12 +1,11 @@
 // report.html: one page with no script and no request. A square is a <details> that opens a panel.
-import { counted } from "../../output/text.ts";
+import { escapeMarkup, pluralize } from "../../output/text.ts";
 import type { Tally } from "../formats.ts";
 import { labelPair } from "../names.ts";
 import { readOutcome, type Square } from "./collect.ts";
 import { type Column, type Grid, tallySquares } from "./grid.ts";
 import { renderAttempt } from "./html-attempt.ts";
 import { STYLE } from "./html-style.ts";
-import { escapeMarkup } from "./markup.ts";
 import * as say from "./wording.ts";
 
 const MAX_LISTED = 50;
@@ -34,7 +33,7 @@ function* renderSquare(square: Square, open: boolean): Generator<string> {
   yield `<summary>${renderFigures(tally)}</summary><section><h2>${escapeMarkup(labelPair(square))}</h2>`;
   yield `<p class="quiet">${renderSetup(square)} · ${escapeMarkup(square.harnessVersion ?? "")}</p>\n`;
   for (const mark of square.marks) yield renderAttempt(readOutcome(mark), mark === shown);
-  if (tally.missing > 0) yield `<p>${counted(tally.missing, "attempt")} without an outcome.</p>`;
+  if (tally.missing > 0) yield `<p>${pluralize(tally.missing, "attempt")} without an outcome.</p>`;
   yield "</section></details></td>\n";
 }
 
@@ -71,7 +70,7 @@ function renderMissing(grid: Grid): string {
 
 export function* renderHtmlReport(grid: Grid): Generator<string> {
   const { title, total, rows, columns } = grid;
-  const facts = [counted(rows.length, "case"), counted(columns.length, "cell")];
+  const facts = [pluralize(rows.length, "case"), pluralize(columns.length, "cell")];
   const notes = [say.LEGEND, ...say.describeUncounted(grid), "Select a square to open it."];
   yield `<!doctype html>
 <html lang="en"><head><meta charset="utf-8">

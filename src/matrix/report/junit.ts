@@ -1,13 +1,15 @@
 // junit.xml: a suite for each cell, and a test for each attempt.
+import { escapeMarkup } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
 import type { Tally } from "../formats.ts";
 import { type Mark, readOutcome, type Square } from "./collect.ts";
 import type { Grid } from "./grid.ts";
-import { escapeMarkup } from "./markup.ts";
 import { explainFailure } from "./wording.ts";
 
 const MAX_MESSAGE_CHARACTERS = 300;
 const MAX_TEXT_CHARACTERS = 8000;
+/** A missing attempt is an error, because CI would show a skipped test as green. */
+const MISSING = '<error type="MISSING" message="It has no outcome."/>';
 
 function renderTotals({ passed, failed, missing }: Tally, squares: readonly Square[]): string {
   const marks = squares.flatMap((square) => square.marks);
@@ -40,15 +42,7 @@ export function* renderJunitReport(grid: Grid): Generator<string> {
       for (const mark of square.marks) {
         yield renderTestCase(square, mark.attempt, mark.durationMs ?? 0, renderFailure(mark));
       }
-      // CI shows a skipped test as green, and a missing attempt is not.
-      for (const attempt of square.missing) {
-        yield renderTestCase(
-          square,
-          attempt,
-          0,
-          '<error type="MISSING" message="It has no outcome."/>',
-        );
-      }
+      for (const attempt of square.missing) yield renderTestCase(square, attempt, 0, MISSING);
     }
     yield "  </testsuite>\n";
   }

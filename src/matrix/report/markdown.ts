@@ -1,6 +1,6 @@
 // summary.md, for a CI job summary.
 
-import { escapeControls, oneLine } from "../../output/text.ts";
+import { escapeControls, toOneLine } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
 import type { Tally } from "../formats.ts";
 import { labelAttempt } from "../names.ts";
@@ -22,7 +22,7 @@ function escapeMarkdown(text: string): string {
 
 /** Quotes a model's words in a code span, the only place where links and @mentions are inert. */
 function renderCodeSpan(text: string): string {
-  const line = clip(escapeControls(oneLine(text)), MAX_REASON_CHARACTERS);
+  const line = clip(escapeControls(toOneLine(text)), MAX_REASON_CHARACTERS);
   const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
   const fence = "`".repeat(longestRun + 1);
   return `${fence} ${line} ${fence}`;

@@ -4,7 +4,7 @@ import { appendFileSync, closeSync, openSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import { counted } from "../../output/text.ts";
+import { pluralize } from "../../output/text.ts";
 import { REPORTS } from "../directory.ts";
 import type { MatrixReport } from "../formats.ts";
 import type { Results } from "./collect.ts";
@@ -40,7 +40,7 @@ function save(directory: string, name: string, pieces: Iterable<string>): string
 function checkComplete(grid: Grid): Problem | null {
   if (grid.total.missing === 0) return null;
   const gaps = describeMissing(grid, MAX_NAMED_GAPS).join("; ");
-  const reason = `${counted(grid.total.missing, "attempt")} missing: ${gaps}.`;
+  const reason = `${pluralize(grid.total.missing, "attempt")} missing: ${gaps}.`;
   return problem("MATRIX_INCOMPLETE", { reason });
 }
 

@@ -1,5 +1,5 @@
 // The report that a matrix command prints for a person.
-import { alignColumns, oneLine } from "../../output/text.ts";
+import { alignColumns, toOneLine } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
 import type { Tally } from "../formats.ts";
 import { labelAttempt } from "../names.ts";
@@ -50,7 +50,7 @@ function renderList(heading: string, items: readonly string[]): string[] {
 export function renderTerminalReport(grid: Grid): string[] {
   const failures = say.listFirst(grid.failures, MAX_LISTED, ({ square, mark }) => {
     const outcome = readOutcome(mark);
-    const reason = clip(oneLine(say.explainFailure(outcome)), MAX_REASON_CHARACTERS);
+    const reason = clip(toOneLine(say.explainFailure(outcome)), MAX_REASON_CHARACTERS);
     return `${labelAttempt(outcome)}: ${outcome.failureCode}\n    ${reason}\n    ${locateAttempt(square, mark)}`;
   });
   return [

@@ -1,5 +1,5 @@
 // The phrases that the reports share.
-import { counted, formatDollars, formatSeconds } from "../../output/text.ts";
+import { formatDollars, formatSeconds, pluralize } from "../../output/text.ts";
 import type { Spending, StoredOutcome, Tally } from "../formats.ts";
 import { labelPair } from "../names.ts";
 import type { Grid } from "./grid.ts";
@@ -54,18 +54,14 @@ export function describeEffort(tally: Tally): string[] {
   ];
 }
 
-export function classifyTally({
-  passed,
-  failed,
-  missing,
-}: Tally): "pass" | "mixed" | "fail" | "open" {
-  if (failed > 0) return passed > 0 ? "mixed" : "fail";
-  return missing > 0 ? "open" : "pass";
+export function classifyTally(tally: Tally): "pass" | "mixed" | "fail" | "open" {
+  if (tally.failed > 0) return tally.passed > 0 ? "mixed" : "fail";
+  return tally.missing > 0 ? "open" : "pass";
 }
 
 export function summarize({ passed, failed, missing }: Tally): string {
   return [
-    `${passed} of ${counted(passed + failed + missing, "attempt")} passed`,
+    `${passed} of ${pluralize(passed + failed + missing, "attempt")} passed`,
     ...(failed > 0 ? [`${failed} failed`] : []),
     ...(missing > 0 ? [`${missing} missing`] : []),
   ].join(", ");

@@ -94,10 +94,6 @@ export async function qualify(
     return { ...report, qualified: true, path: saveQualification(family, version, env) };
   // A failure outranks any earlier pass of this version.
   withdrawQualification(family, version, env);
-  return {
-    ...report,
-    qualified: false,
-    path: null,
-    error: await explainRefusal(harness, version, failed),
-  };
+  const error = await explainRefusal(harness, version, failed);
+  return { ...report, qualified: false, path: null, error };
 }

@@ -66,10 +66,8 @@ function buildSettings({ harness, flags }: Rehearsal, providerUrl?: string): Set
 /** An environment with dummy keys, in which nothing leads to the user's files or accounts. */
 export function buildScratchEnvironment(rehearsal: Rehearsal, home: string): Environment {
   const kept = [...BASICS, "TMPDIR", ...buildSettings(rehearsal).get(general.passEnv)];
-  const keys = (chooseRehearsalProfile(rehearsal.harness).needs?.[0] ?? []).map((name) => [
-    name,
-    DUMMY_KEY,
-  ]);
+  const [names = []] = chooseRehearsalProfile(rehearsal.harness).needs ?? [];
+  const keys = names.map((name) => [name, DUMMY_KEY]);
   return { ...pickVariables(rehearsal.env, kept), HOME: home, ...Object.fromEntries(keys) };
 }
 

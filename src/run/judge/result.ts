@@ -67,42 +67,40 @@ function withRunDetails(failure: Problem, { info, state }: FinishedRun): Problem
   return { ...failure, details };
 }
 
-function describeTiming({
-  startedAt,
-  firstEventAt,
-  cancellationAt,
-}: FinishedRun): RunResult["timing"] {
+function describeTiming(run: FinishedRun): RunResult["timing"] {
   const now = new Date();
   return {
-    startedAt: startedAt.toISOString(),
-    firstEventAt: firstEventAt?.toISOString() ?? null,
-    cancellationAt: cancellationAt?.toISOString() ?? null,
+    startedAt: run.startedAt.toISOString(),
+    firstEventAt: run.firstEventAt?.toISOString() ?? null,
+    cancellationAt: run.cancellationAt?.toISOString() ?? null,
     terminalAt: now.toISOString(),
-    durationMs: Math.max(0, now.getTime() - startedAt.getTime()),
+    durationMs: Math.max(0, now.getTime() - run.startedAt.getTime()),
   };
 }
 
-type Identity = Pick<
-  RunResult,
-  | "invocationId"
-  | "runner"
-  | "adapter"
-  | "transport"
-  | "negotiatedCapabilities"
-  | "languageImage"
-  | "library"
-  | "digests"
-  | "cwd"
-  | "billing"
->;
+function computeDigests(run: FinishedRun): RunResult["digests"] {
+  const { harness, kernel, task } = run.info;
+  const delivered = harness.runtime === "deterministic-mock" ? kernel.image.sha256 : kernel.sha256;
+  return {
+    invocationSha256: sha256(canonicalJson(run.invocation)),
+    taskSha256: sha256(canonicalJson(task)),
+    normalizedEventsSha256: run.eventsSha256,
+    deliveredImageSha256: run.state.exit ? delivered : null,
+    renderedPayloadSha256: null,
+  };
+}
 
-function identifyRun({ info, invocation, state, eventsSha256 }: FinishedRun): Identity {
-  const { harness, kernel, harnessVersion } = info;
+export function buildResult(run: FinishedRun): RunResult {
+  const { info, invocation, state, verdict } = run;
+  const { harness, harnessVersion, kernel, payer } = info;
+  const { failure, semanticStatus } = verdict;
+  const { nativeConfiguration } = info.reportFields;
   const id = toAdapterId(harness);
   const negotiatedCapabilities = describeCapabilities(harness);
   const descriptorDigestSha256 = sha256(canonicalJson({ id, negotiatedCapabilities }));
-  const delivered = harness.runtime === "deterministic-mock" ? kernel.image.sha256 : kernel.sha256;
+  const semanticExitCode = semanticStatus === "semantic-failed" ? SEMANTIC_FAILURE_EXIT_CODE : 0;
   return {
+    schema: "openprose.runner-result/1",
     invocationId: invocation.invocationId,
     runner,
     adapter: { id, harnessVersion, descriptorDigestSha256 },
@@ -110,27 +108,9 @@ function identifyRun({ info, invocation, state, eventsSha256 }: FinishedRun): Id
     negotiatedCapabilities,
     languageImage: kernel.image,
     library: identifyLibrary(kernel),
-    digests: {
-      invocationSha256: sha256(canonicalJson(invocation)),
-      taskSha256: sha256(canonicalJson(info.task)),
-      normalizedEventsSha256: eventsSha256,
-      deliveredImageSha256: state.exit ? delivered : null,
-      renderedPayloadSha256: null,
-    },
+    digests: computeDigests(run),
     cwd: { path: invocation.cwd, identitySha256: sha256(invocation.cwd) },
     billing: describeBilling(harness),
-  };
-}
-
-export function buildResult(run: FinishedRun): RunResult {
-  const { info, state, verdict } = run;
-  const { failure, semanticStatus } = verdict;
-  const { payer } = info;
-  const { nativeConfiguration } = info.reportFields;
-  const semanticExitCode = semanticStatus === "semantic-failed" ? SEMANTIC_FAILURE_EXIT_CODE : 0;
-  return {
-    schema: "openprose.runner-result/1",
-    ...identifyRun(run),
     timing: describeTiming(run),
     terminal: {
       classification: classify(verdict),

@@ -35,12 +35,8 @@ function truncationProblem(reason: string, cause: string): Problem {
   return problem("PROTOCOL_TRUNCATED", { reason, transportDiagnostic });
 }
 
-function findTruncation({
-  midRecord,
-  lingered,
-  terminal,
-  pendingTasks,
-}: RunState): Problem | undefined {
+function findTruncation(state: RunState): Problem | undefined {
+  const { midRecord, lingered, terminal, pendingTasks } = state;
   if (lingered) return undefined;
   if (midRecord)
     return truncationProblem("Its output ends in the middle of a record.", "truncated-record");

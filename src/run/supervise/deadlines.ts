@@ -14,13 +14,8 @@ export interface DeadlineActions {
 }
 
 /** A better next step than "raise the timeout", where more time would not have helped. */
-function adviseOnTimeout({
-  answer,
-  tools,
-  warnings,
-  terminal,
-  pendingTasks,
-}: RunState): ErrorDetails {
+function adviseOnTimeout(state: RunState): ErrorDetails {
+  const { answer, tools, warnings, terminal, pendingTasks } = state;
   if (terminal && pendingTasks > 0) {
     return {
       action: "A background task outlasted the answer. Have the program stop what it starts.",

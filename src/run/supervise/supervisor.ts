@@ -41,7 +41,7 @@ export interface Timestamps {
   cancellationAt?: Date;
 }
 
-class Supervisor {
+export class Supervisor {
   readonly #child: Child;
   readonly #watchdog = new Watchdog();
   readonly #deadlines: Deadlines;
@@ -169,8 +169,4 @@ class Supervisor {
     clearTimeout(this.#stopTimer);
     this.#stopTimer = setTimeout(this.#exited.resolve, KILL_LIMIT_MS, { code: null, signal: null });
   }
-}
-
-export function supervise(job: Supervision): Promise<void> {
-  return new Supervisor(job).watch();
 }

@@ -2,7 +2,7 @@
 
 import { integer } from "../../../contract/setting-kinds.ts";
 import { stdout } from "../../../output/sink.ts";
-import { alignColumns, counted, escapeControls } from "../../../output/text.ts";
+import { alignColumns, escapeControls, pluralize } from "../../../output/text.ts";
 import { proseCommand } from "../../../platform/shell-words.ts";
 import { downloadRun } from "../../../service/download.ts";
 import { listRuns, type RunRecord, type RunSummary, readRecord } from "../../../service/records.ts";
@@ -48,14 +48,8 @@ export const list: ServiceCommand = {
         ? alignColumns([["RUN", "CREATED", "STATUS", "MODEL", "PRICE"], ...rows])
         : ["No runs."];
     if (page.nextBefore) {
-      const more = buildFollowUp(
-        call,
-        "run",
-        "list",
-        `--limit=${limit}`,
-        `--before=${page.nextBefore}`,
-      );
-      lines.push(`More: ${proseCommand(more)}`);
+      const options = [`--limit=${limit}`, `--before=${page.nextBefore}`];
+      lines.push(`More: ${proseCommand(buildFollowUp(call, "run", "list", ...options))}`);
     }
     return report.list("runs", page, lines);
   },
@@ -130,7 +124,7 @@ export const download: ServiceCommand = {
     const runId = await readRunIdOrLatest(service);
     const result = await downloadRun(client, runId, directory ?? `./${runId}`);
     const { fileCount, totalBytes, outputDir } = result;
-    const files = counted(fileCount, "file");
+    const files = pluralize(fileCount, "file");
     return report.succeed(result, [`Saved ${files} (${totalBytes} bytes) in ${outputDir}`]);
   },
 };
