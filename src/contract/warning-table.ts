@@ -21,6 +21,7 @@ export const warningTable = {
   VARIABLE_NOT_SET: kind("before launch", "`--pass-env` names a variable that is not set."),
   PROVIDER_MISMATCH: kind("before launch", "The model's provider is not the auth profile's."),
   WRITES_REFUSED: kind("before launch", "No permission mode is set, so the agent cannot write."),
+  LINK_BLOCKS_SANDBOX: kind("before launch", "A symbolic link can keep the harness's sandbox from starting any command."),
   RULE_IGNORED: kind("before launch", "The harness ignores this deny rule."),
   AMBIENT_INSTRUCTIONS: kind("before launch", "The harness will follow a file that cannot be kept out."),
   AMBIENT_SETTINGS: kind("before launch", "The harness will apply settings that cannot be kept out."),

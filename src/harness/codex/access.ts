@@ -1,71 +1,81 @@
 // Where `workspace-write` lets the agent write. It may read everywhere, in every mode.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Library } from "../../contract/kernel.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
+import { cacheDirectory } from "../../platform/user-directories.ts";
+import type { AdapterInput } from "../adapter.ts";
 import { GUARDED_NAMES } from "./mount-points.ts";
 import { toOverrides } from "./overrides.ts";
+import { codexSettings as rows } from "./settings.ts";
 import { findStateDirectory } from "./state-directory.ts";
 
-/** Real paths. Where they nest, the innermost decides. */
+/** The paths are real ones, and are set whatever the mode. Where they nest, the innermost decides. */
 export interface Access {
+  mode: typeof rows.sandbox.fallback;
+  network: boolean;
   /** The workspace and the added directories. */
   roots: string[];
   /** `.agents/prose`, unless a link or a file is in its way. */
   state: string | undefined;
-  /** Our own directories, which no option opens. */
+  /** Our cache and the private home, which no option opens. */
   reserved: string[];
-  /** A library outside the roots, which could be written if it lay below /tmp. */
-  library: string | undefined;
+  /** Our exceptions to Codex's own rules. */
+  exceptions: Record<string, "read" | "write">;
 }
 
-interface Places {
-  cwd: string;
-  added: readonly string[];
-  cache: string | undefined;
-  home: string | undefined;
-  library: Library | undefined;
+export function listAncestors(path: string): string[] {
+  return path === dirname(path) ? [] : [dirname(path), ...listAncestors(dirname(path))];
 }
 
-export function planAccess({ cwd, added, cache, home, library }: Places): Access {
-  const roots = [cwd, ...added];
-  const isOriginalInRoots =
-    library && !library.cache && roots.some((root) => isWithin(root, library.directory));
-  return {
-    roots,
-    state: findStateDirectory(cwd),
-    reserved: [cache, home].flatMap((path) => path ?? []),
-    library: isOriginalInRoots ? undefined : library?.directory,
-  };
-}
-
-/** Our exceptions to Codex's own rules. */
-function listExceptions({ state, reserved, library }: Access): [string, "read" | "write"][] {
-  const readable = [...reserved, ...(library ? [library] : [])];
-  const exceptions = readable.map((path): [string, "read"] => [path, "read"]);
-  return state ? [...exceptions, [state, "write"]] : exceptions;
-}
-
-/** `--sandbox workspace-write` takes no exceptions, so a permission profile extends it instead. */
-export function selectProfile(access: Access, network: boolean | undefined): string[] {
-  // As a plain key, a path that holds `*` or `[` would be refused as a pattern.
-  const entries = listExceptions(access).map(([path, mode]) => [path, { ".": mode }]);
-  return toOverrides({
-    default_permissions: "prose",
-    "permissions.prose": {
-      extends: ":workspace",
-      filesystem: Object.fromEntries(entries),
-      network: { enabled: network ?? false },
-    },
-  });
+function listWritableRoots({ roots }: Access): string[] {
+  return [...roots, realDirectory("/tmp") ?? "/tmp"];
 }
 
 export function isWritable(access: Access, path: string): boolean {
-  const rules = [...access.roots, realDirectory("/tmp") ?? "/tmp"].flatMap((root) => [
+  const rules = listWritableRoots(access).flatMap((root) => [
     [root, "write"] as const,
     ...GUARDED_NAMES.map((name) => [join(root, name), "read"] as const),
   ]);
-  const matching = [...rules, ...listExceptions(access)].filter(([at]) => isWithin(at, path));
+  const all = [...rules, ...Object.entries(access.exceptions)];
+  const matching = all.filter(([at]) => isWithin(at, path));
   const innermost = Math.max(...matching.map(([at]) => at.length));
   return matching.some(([at, mode]) => at.length === innermost && mode === "write");
+}
+
+export function planAccess(
+  { settings, cwd, env }: AdapterInput,
+  roots: string[],
+  home: string | undefined,
+  library: Library | undefined,
+): Access {
+  const cache = realDirectory(library?.cache ?? cacheDirectory(env));
+  const reserved = [cache, home].flatMap((path) => path ?? []);
+  const state = findStateDirectory(cwd);
+  const exceptions: Access["exceptions"] = {};
+  for (const path of reserved) exceptions[path] = "read";
+  // Without an entry, a library outside the roots could be written if it lay below /tmp.
+  if (library && (library.cache || !roots.some((root) => isWithin(root, library.directory))))
+    exceptions[library.directory] = "read";
+  if (state) exceptions[state] = "write";
+  const network = settings.get(rows.network) ?? false;
+  const access = { mode: settings.get(rows.sandbox), network, roots, state, reserved, exceptions };
+  // Codex runs helpers from its home unconfined, so no command may swap the home by renaming a
+  // directory above it. An entry makes that directory a mount point, which cannot be renamed.
+  for (const path of home ? listAncestors(home) : []) {
+    if (isWritable(access, path) && !listWritableRoots(access).includes(path))
+      exceptions[path] = "write";
+  }
+  return access;
+}
+
+/** `--sandbox workspace-write` takes no exceptions, so a permission profile extends it instead. */
+export function selectProfile({ exceptions, network }: Access): string[] {
+  // As a plain key, a path that holds `*` or `[` would be refused as a pattern.
+  const entries = Object.entries(exceptions).map(([path, mode]) => [path, { ".": mode }]);
+  const filesystem = Object.fromEntries(entries);
+  return toOverrides({
+    default_permissions: "prose",
+    "permissions.prose": { extends: ":workspace", filesystem, network: { enabled: network } },
+  });
 }

@@ -1,5 +1,6 @@
-import { existsSync, rmSync, symlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+// Checks the settings for Codex, and plans the launch of `codex exec`.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Warning } from "../../contract/result.ts";
 import { general } from "../../contract/settings.ts";
 import { isWithin } from "../../platform/paths.ts";
@@ -11,12 +12,12 @@ import { withV1 } from "../auth/provider-url.ts";
 import { resolveDirectories } from "../extra-directories.ts";
 import { precedes } from "../install/admitted-versions.ts";
 import { option } from "../option.ts";
-import { planAccess, selectProfile } from "./access.ts";
-import { LOGIN_FILE, locateUserHome, needsUserHome } from "./home.ts";
-import { listAbsentMountPoints } from "./mount-points.ts";
+import { warnOfRefusedWrites } from "../refused-writes.ts";
+import { type Access, listAncestors, planAccess, selectProfile } from "./access.ts";
+import { linkLogin, locateUserHome, needsUserHome } from "./home.ts";
+import { listAbsentMountPoints, listLinkedMountPoints } from "./mount-points.ts";
 import { toOverrides } from "./overrides.ts";
 import { apiKey } from "./profiles.ts";
-import type { Policy } from "./remedy.ts";
 import { CodexSession } from "./session.ts";
 import { codexSettings as rows } from "./settings.ts";
 import { holdStateDirectory } from "./state-directory.ts";
@@ -47,37 +48,36 @@ function overrideProvider({ profile }: Payer, { providerUrl }: Route): string[] 
   });
 }
 
-function listAncestors(path: string): string[] {
-  return path === dirname(path) ? [path] : [path, ...listAncestors(dirname(path))];
-}
-
+/** Keeps the instructions and settings of the repository and the user out of the run. */
 function overrideAmbient({ cwd, settings }: AdapterInput, version: string): string[] {
-  // Left undecided, 0.149 marks a writable repository as trusted. Marked either way, it defaults to
-  // workspace-write. Later versions would refuse every command in one that is marked untrusted.
+  // Given a mode, 0.149 trusts a writable repository that is not marked untrusted. Without one, any
+  // mark makes it default to workspace-write. Later versions refuse every command under that mark.
   const wouldTrust = settings.get(rows.sandbox) && precedes(version, "0.150.0");
-  const untrusted = listAncestors(cwd).map((path) => [path, { trust_level: "untrusted" }]);
+  const untrusted = [cwd, ...listAncestors(cwd)].map((path) => [
+    path,
+    { trust_level: "untrusted" },
+  ]);
   return toOverrides({
     project_doc_max_bytes: 0,
     "skills.include_instructions": false,
     projects: wouldTrust ? Object.fromEntries(untrusted) : undefined,
     "shell_environment_policy.exclude": KEY_VARIABLES,
-    // The snapshot would hand the key back to commands.
+    // The shell snapshot would hand the key back to commands.
     "features.shell_snapshot": false,
-    // Either one holds up the exit for five seconds on a closed network.
+    // Plugins and analytics each hold up the exit for five seconds on a closed network.
     "features.plugins": false,
     "analytics.enabled": false,
   });
 }
 
-function listArguments(config: AdapterInput, request: LaunchRequest, policy: Policy): string[] {
+function listArguments(config: AdapterInput, request: LaunchRequest, access: Access): string[] {
   const { settings, payer, cwd } = config;
-  const { sandbox, network, access } = policy;
   return [
     ...["exec", ...FIXED_OPTIONS, "--cd", cwd],
     ...(needsUserHome(config) ? ["--ephemeral"] : []),
-    ...(sandbox === "workspace-write"
-      ? selectProfile(access, network)
-      : option("--sandbox", sandbox)),
+    ...(access.mode === "workspace-write"
+      ? selectProfile(access)
+      : option("--sandbox", access.mode)),
     ...option("--model", settings.get(general.model)),
     ...access.roots.slice(1).flatMap((directory) => ["--add-dir", directory]),
     ...toOverrides({
@@ -101,51 +101,39 @@ function selectHome(home: string, { variables }: Route): Launch["env"] {
   };
 }
 
-function planLaunch(config: AdapterInput, added: string[], request: LaunchRequest): Launch {
-  const { settings, payer, cwd, env } = config;
-  const { input, library } = request;
-  const { temporary } = request.directory;
-  const { kind: profileKind } = payer.profile;
-  // Codex keeps its helper programs, which it runs unconfined, out of a home inside TMPDIR.
-  const home = needsUserHome(config) ? undefined : join(temporary, "codex");
-  const cache = realDirectory(library?.cache ?? cacheDirectory(env));
-  const access = planAccess({ cwd, added, cache, home, library });
-  const policy = {
-    sandbox: settings.get(rows.sandbox),
-    network: settings.get(rows.network),
-    access,
-  };
-  const writes = policy.sandbox === "workspace-write";
-  const state = writes ? access.state : undefined;
+function planLaunch(config: AdapterInput, roots: string[], request: LaunchRequest): Launch {
+  const { input, library, directory } = request;
+  const { kind: profileKind } = config.payer.profile;
+  // In a home inside its TMPDIR, Codex would make no helper programs, such as apply_patch.
+  const home = needsUserHome(config) ? undefined : join(directory.path, "codex");
+  const access = planAccess(config, roots, home, library);
+  const writes = access.mode === "workspace-write";
+  const opened = Object.keys(access.exceptions).filter((at) => access.exceptions[at] === "write");
   const scaffolding: string[] = [];
   return {
-    args: listArguments(config, request, policy),
+    args: listArguments(config, request, access),
     env: home ? selectHome(home, request.route) : {},
     directories: home ? [home] : [],
     files: {},
-    litter: writes ? listAbsentMountPoints([...access.roots, ...(state ? [state] : [])]) : [],
+    litter: writes ? listAbsentMountPoints([...roots, ...opened, "/tmp"]) : [],
     prepare(guardian): void {
-      if (home && profileKind === "login") {
-        // Codex saves a refreshed token through the link, so there is never a second copy.
-        rmSync(join(home, LOGIN_FILE), { force: true });
-        symlinkSync(join(locateUserHome(config), LOGIN_FILE), join(home, LOGIN_FILE));
-      }
-      if (!state) return;
-      holdStateDirectory(state, (litter) => {
+      if (home && profileKind === "login") linkLogin(home, config);
+      if (!writes || !access.state) return;
+      holdStateDirectory(access.state, (litter) => {
         scaffolding.push(...litter);
         guardian.expectLitter(litter);
       });
     },
-    createSession: () => new CodexSession({ input, temporary, policy, scaffolding, profileKind }),
+    createSession: () => new CodexSession({ input, directory, access, scaffolding, profileKind }),
   };
 }
 
-function listWarnings(config: AdapterInput): Warning[] {
-  const found: Warning[] = [];
-  if (config.settings.get(rows.sandbox) === undefined) {
-    const message =
-      "No permission mode is set, so Codex will be refused writes. --permission-mode workspace-write allows them.";
-    found.push({ code: "WRITES_REFUSED", message });
+function listWarnings(config: AdapterInput, roots: string[]): Warning[] {
+  const mode = config.settings.get(rows.sandbox);
+  const found = mode ? [] : [warnOfRefusedWrites("Codex", "workspace-write")];
+  for (const link of mode === "workspace-write" ? listLinkedMountPoints(roots) : []) {
+    const message = `${link} is a symbolic link, so Codex's sandbox may refuse every command. Remove the link, or replace it with a copy of its target.`;
+    found.push({ code: "LINK_BLOCKS_SANDBOX", message });
   }
   const instructions = join(locateUserHome(config), "AGENTS.md");
   if (needsUserHome(config) && existsSync(instructions)) {
@@ -165,15 +153,15 @@ function checkAddedDirectories(config: AdapterInput): string[] {
 }
 
 export function configure(config: AdapterInput): ConfiguredAdapter {
-  const directories = checkAddedDirectories(config);
+  const roots = [config.cwd, ...checkAddedDirectories(config)];
   const policy = config.settings.get(rows.compatibility);
   return {
-    warnings: listWarnings(config),
+    warnings: listWarnings(config, roots),
     reportFields(admitted) {
       if (!admitted) return { codexCompatibility: { qualification: "unknown", policy } };
       const qualification = admitted.grounds === "attempted" ? "unqualified" : "qualified";
       return { codexCompatibility: { qualification, policy } };
     },
-    planLaunch: (request) => planLaunch(config, directories, request),
+    planLaunch: (request) => planLaunch(config, roots, request),
   };
 }

@@ -1,39 +1,45 @@
 // Codex reports a refusal on stderr, without a path. A patch for which it sought approval also
 // fails on stdout, with its paths, unless it is a subagent's. The two arrive in either order.
 import type { HarnessEvent } from "../adapter.ts";
-import { type Policy, remedyFiles, remedyRefusal } from "./remedy.ts";
+import type { Access } from "./access.ts";
+import { remedyFiles, remedyRefusal } from "./remedy.ts";
 
+const TOOL_ERROR = /tools::router: error=(.*)/;
 const UNAPPROVED_PATCH = "approval request failed";
+const REFUSED_PATCH = /^(patch rejected|approval request failed)/;
+const REFUSED_COMMAND = /reject command|Rejected\(/;
 
 export class Denials {
-  /** Unapproved patches on stderr, less those reported from stdout. */
+  /** How many unapproved patches stderr has shown, less those already reported from stdout. */
   #unreported = 0;
 
-  constructor(private readonly policy: Policy) {}
+  constructor(private readonly access: Access) {}
 
-  readRefusal(tool: string, words: string): HarnessEvent[] {
-    if (words !== UNAPPROVED_PATCH) return [this.#deny(tool, words)];
-    this.#unreported++;
+  readStderr(line: string): HarnessEvent[] {
+    const words = TOOL_ERROR.exec(line)?.[1] ?? "";
+    if (words === UNAPPROVED_PATCH) this.#unreported++;
+    else if (REFUSED_PATCH.test(words)) return [this.deny("file_change", words)];
+    else if (REFUSED_COMMAND.test(words)) return [this.deny("command_execution", words)];
     return [];
   }
 
   readFailedPatch(paths: readonly string[]): HarnessEvent[] {
-    const remedy = remedyFiles(this.policy, paths);
+    const remedy = remedyFiles(this.access, paths);
     if (!remedy) return [];
     this.#unreported--;
     const message = `Codex may not apply a patch to ${paths.join(", ")}`;
     return [{ kind: "permission.denied", tool: "file_change", message, remedy }];
   }
 
-  /** Reports the patches whose paths never came. */
+  /** Reports the unapproved patches whose paths never came on stdout. */
   flush(): HarnessEvent[] {
     const length = Math.max(this.#unreported, 0);
     this.#unreported = 0;
-    return Array.from({ length }, () => this.#deny("file_change", UNAPPROVED_PATCH));
+    return Array.from({ length }, () => this.deny("file_change", UNAPPROVED_PATCH));
   }
 
-  #deny(tool: string, message: string): HarnessEvent {
-    const remedy = remedyRefusal(this.policy, tool, message);
+  deny(tool: string, message: string): HarnessEvent {
+    const remedy = remedyRefusal(this.access, tool, message);
     return { kind: "permission.denied", tool, message, remedy };
   }
 }

@@ -1,14 +1,20 @@
-// A subagent forks the saved history, so `--ephemeral` breaks the default spawn_agent:
-// https://github.com/openai/codex/issues/41474. The history goes to a private home instead.
-import { existsSync } from "node:fs";
+// Which CODEX_HOME a run uses. A private one keeps its history out of the user's. `--ephemeral`
+// would too, but it breaks spawn_agent's forks: https://github.com/openai/codex/issues/41474.
+import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { homeDirectory } from "../../platform/user-directories.ts";
 import type { AdapterInput } from "../adapter.ts";
 
-export const LOGIN_FILE = "auth.json";
+const LOGIN_FILE = "auth.json";
 
 export function locateUserHome({ cwd, env }: AdapterInput): string {
   return resolve(cwd, env.CODEX_HOME || join(homeDirectory(env), ".codex"));
+}
+
+/** Codex saves a refreshed token through the link, so the login never has a second copy. */
+export function linkLogin(home: string, config: AdapterInput): void {
+  rmSync(join(home, LOGIN_FILE), { force: true });
+  symlinkSync(join(locateUserHome(config), LOGIN_FILE), join(home, LOGIN_FILE));
 }
 
 /** A login that is in no file, as in a keyring, can be reached only from the user's own home. */

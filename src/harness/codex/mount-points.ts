@@ -1,18 +1,31 @@
-// The sandbox makes these to guard them during a command, and leaves them if that is cut short.
-// Even an empty .git makes other tools take all that lies below it for a repository.
-import { existsSync } from "node:fs";
+// Codex's sandbox guards a few names in each writable directory by mounting over them. It makes
+// the absent ones for the length of a command, and leaves them if the command is cut short.
+import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 
 export const GUARDED_NAMES = [".git", ".codex", ".agents", ".aws"];
 
-/** In each directory that the sandbox makes writable, which /tmp always is. */
-export function listAbsentMountPoints(directories: readonly string[]): string[] {
-  return [...directories, "/tmp"]
-    .flatMap((directory) => GUARDED_NAMES.map((name) => join(directory, name)))
-    .filter((path) => !existsSync(path));
+function listMountPoints(directories: readonly string[]): string[] {
+  return directories.flatMap((directory) => GUARDED_NAMES.map((name) => join(directory, name)));
 }
 
-/** The run's own TMPDIR gets them too, and no other run can have put them there. */
+/** Worth removing: even an empty .git makes tools take all that lies below it for a repository. */
+export function listAbsentMountPoints(directories: readonly string[]): string[] {
+  return listMountPoints(directories).filter((path) => !existsSync(path));
+}
+
+/** The Linux sandbox cannot mount over a symbolic link, and then starts no command at all. */
+export function listLinkedMountPoints(directories: readonly string[]): string[] {
+  return listMountPoints(directories).filter((path) => {
+    try {
+      return process.platform === "linux" && lstatSync(path).isSymbolicLink();
+    } catch {
+      return false;
+    }
+  });
+}
+
+/** The run's own TMPDIR gets mount points too, and no other run can have left them there. */
 export function wasCommandCutShort(temporary: string): boolean {
-  return GUARDED_NAMES.some((name) => existsSync(join(temporary, name)));
+  return listMountPoints([temporary]).some((path) => existsSync(path));
 }

@@ -1,3 +1,4 @@
+// Writes Codex's config values as `-c` arguments.
 type Value = string | boolean | number | readonly string[] | { readonly [key: string]: Value };
 
 /** Codex silently takes a value that is not valid TOML as literal text, escapes and all. */

@@ -1,3 +1,4 @@
+// What qualifying a version of Codex needs to know: its shell tool, and the files it must ignore.
 import { instructions, type Plant, type RehearsalNotes } from "../rehearsal-notes.ts";
 
 const codexConfig: Plant = ({ mark, command }) =>

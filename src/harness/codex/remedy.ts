@@ -5,18 +5,11 @@ import { realDirectory } from "../../platform/real-directory.ts";
 import { shellWords } from "../../platform/shell-words.ts";
 import { type Access, isWritable } from "./access.ts";
 
-export interface Policy {
-  sandbox: string | undefined;
-  network: boolean | undefined;
-  /** What `workspace-write` allows, whether or not it is the mode. */
-  access: Access;
-}
-
 const WRITE_MODE = ["--permission-mode", "workspace-write"];
 const NO_OPTION = "No option allows it: Codex refuses this call in every mode";
 
-function isReadOnly({ sandbox = "read-only" }: Policy): boolean {
-  return sandbox === "read-only";
+function isReadOnly({ mode = "read-only" }: Access): boolean {
+  return mode === "read-only";
 }
 
 /** Follows links in as much of the path as exists. */
@@ -25,10 +18,9 @@ function resolveLinks(path: string): string {
   return realDirectory(path) ?? join(resolveLinks(dirname(path)), basename(path));
 }
 
-/** Undefined if the policy allows every one of these files. */
-export function remedyFiles(policy: Policy, paths: readonly string[]): string | undefined {
-  const { sandbox, access } = policy;
-  if (sandbox === "danger-full-access") return undefined;
+/** The remedy for a patch to these files, or undefined if all of them may be written. */
+export function remedyFiles(access: Access, paths: readonly string[]): string | undefined {
+  if (access.mode === "danger-full-access") return undefined;
   const blocked = paths.map(resolveLinks).filter((path) => !isWritable(access, path));
   if (blocked.some((path) => access.reserved.some((ours) => isWithin(ours, path)))) {
     return "prose keeps its own files read-only. Have the agent change a copy in the workspace";
@@ -38,7 +30,7 @@ export function remedyFiles(policy: Policy, paths: readonly string[]): string | 
     (parent) => !parents.some((other) => other !== parent && isWithin(other, parent)),
   );
   const options = [
-    ...(isReadOnly(policy) ? WRITE_MODE : []),
+    ...(isReadOnly(access) ? WRITE_MODE : []),
     ...directories.flatMap((directory) => ["--codex-add-dir", directory]),
   ];
   if (options.length === 0) return undefined;
@@ -47,19 +39,19 @@ export function remedyFiles(policy: Policy, paths: readonly string[]): string | 
   return `${start} it with ${shellWords(options)}`;
 }
 
-/** For a refusal that names neither a path nor what the command needed. */
-export function remedyRefusal(policy: Policy, tool: string, words: string): string {
-  if (policy.sandbox === "danger-full-access" || /` rejected: /.test(words)) return NO_OPTION;
+/** The remedy for a refusal that names neither a path nor what the command needed. */
+export function remedyRefusal(access: Access, tool: string, words: string): string {
+  if (access.mode === "danger-full-access" || /` rejected: /.test(words)) return NO_OPTION;
   const outside = "--codex-add-dir with its directory";
   if (tool === "file_change") {
-    return isReadOnly(policy)
+    return isReadOnly(access)
       ? `Allow it with ${shellWords(WRITE_MODE)}. A file outside the workspace also needs ${outside}`
       : `Codex does not name the file. Allow it by passing ${outside}`;
   }
   const needs = [
-    ...(isReadOnly(policy) ? [`a write or the network needs ${shellWords(WRITE_MODE)}`] : []),
+    ...(isReadOnly(access) ? [`a write or the network needs ${shellWords(WRITE_MODE)}`] : []),
     `a file outside the workspace or in .git needs ${outside}`,
-    ...(policy.network ? [] : ["the network needs --codex-network true"]),
+    ...(access.network ? [] : ["the network needs --codex-network true"]),
   ];
   return `Codex does not say what the command lacked: ${needs.join("; ")}`;
 }

@@ -1,5 +1,7 @@
+// Turns the records of `codex exec --json`, and its stderr, into events.
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
+import type { PrivateDirectory } from "../../process/private-directory.ts";
 import { removeIfEmpty } from "../../process/remove-directory.ts";
 import type {
   HarnessEvent,
@@ -14,11 +16,10 @@ import { classifyProviderFailure } from "../reading/provider-failure.ts";
 import { messageEvents, parseRecord, sendAndClose, warningEvent } from "../reading/steps.ts";
 import { ToolCalls } from "../reading/tool-calls.ts";
 import { usageEvent } from "../reading/usage.ts";
+import type { Access } from "./access.ts";
 import { Denials } from "./denials.ts";
 import { wasCommandCutShort } from "./mount-points.ts";
 import * as records from "./records.ts";
-import type { Policy } from "./remedy.ts";
-import { findRefusal, isNoise } from "./stderr.ts";
 
 const TOOL_ITEMS = [
   "command_execution",
@@ -28,14 +29,19 @@ const TOOL_ITEMS = [
   "web_search",
 ];
 const MISSING_KEY = /Missing environment variable/;
-/** A server error is worded as one of these, with no status. */
+/** How Codex words a server or network error, for which it gives no status. */
 const TRANSIENT = /high demand|stream disconnected|connection failed|error sending request/i;
+/** Printed on stderr in every run, about things that we chose and the user cannot act on. */
+const NOISE = [
+  /^WARNING: proceeding, even though we could not \w+ PATH/,
+  /^WARNING: This thread is configured to ask a human for approval/,
+  /^- To (review requests yourself|change the thread's saved reviewer|disable approval prompts)/,
+];
 
 interface CodexSetup {
   input: string;
-  /** The harness's TMPDIR. */
-  temporary: string;
-  policy: Policy;
+  directory: PrivateDirectory;
+  access: Access;
   /** Directories that were made for this run, to remove if they are empty. */
   scaffolding: readonly string[];
   profileKind: AuthProfile["kind"];
@@ -49,11 +55,8 @@ function findStatus(words: string): number | undefined {
 
 function classifyFailure(reason: string): Problem {
   if (MISSING_KEY.test(reason)) return problem("HARNESS_NEEDS_AUTH", { reason });
-  return classifyProviderFailure(
-    findStatus(reason),
-    reason,
-    TRANSIENT.test(reason) ? { retryable: true } : {},
-  );
+  const details = TRANSIENT.test(reason) ? { retryable: true } : {};
+  return classifyProviderFailure(findStatus(reason), reason, details);
 }
 
 function readUsage({ usage: counts }: records.TurnCompleted): Step[] {
@@ -69,7 +72,7 @@ export class CodexSession implements Session {
   readonly #denials: Denials;
 
   constructor(private readonly setup: CodexSetup) {
-    this.#denials = new Denials(setup.policy);
+    this.#denials = new Denials(setup.access);
   }
 
   open(): Step[] {
@@ -105,9 +108,8 @@ export class CodexSession implements Session {
   }
 
   readStderr(line: string): { quiet: boolean; events: HarnessEvent[] } {
-    const refusal = findRefusal(line);
-    const events = refusal ? this.#denials.readRefusal(refusal.tool, refusal.words) : [];
-    return { quiet: isNoise(line), events };
+    const quiet = NOISE.some((pattern) => pattern.test(line));
+    return { quiet, events: this.#denials.readStderr(line) };
   }
 
   silent(): Step[] {
@@ -115,8 +117,8 @@ export class CodexSession implements Session {
   }
 
   finish({ stopped, guardian }: TurnEnding): SessionEnd {
-    // Otherwise any that exist are a parallel run's, whose command would fail without them.
-    if (stopped || wasCommandCutShort(this.setup.temporary)) guardian.removeLitter();
+    // After a clean end, any mount points left are a parallel run's, whose command needs them.
+    if (stopped || wasCommandCutShort(this.setup.directory.temporary)) guardian.removeLitter();
     for (const path of this.setup.scaffolding) removeIfEmpty(path);
     return { events: this.#denials.flush() };
   }
@@ -140,8 +142,8 @@ export class CodexSession implements Session {
 
   #explainFailure({ type, status, command, changes }: records.Item): HarnessEvent[] {
     if (changes) return this.#denials.readFailedPatch(changes.map(({ path }) => path));
-    if (status !== "declined") return [];
-    return this.#denials.readRefusal(type, `Codex declined ${command ?? type}.`);
+    const message = `Codex declined ${command ?? type}.`;
+    return status === "declined" ? [this.#denials.deny(type, message)] : [];
   }
 
   /** A top-level error only announces a retry, but no retry mends a rejected key. */

@@ -4,8 +4,8 @@ import { existsSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 /**
- * Each run keeps an empty directory of this name in it, so that a parallel run cannot remove it.
- * The digit says how many levels are ours, for whichever run ends last.
+ * Each run holds the state directory with an empty one of this name, so that a parallel run cannot
+ * remove it. The digit tells the last run how many of `prose` and `.agents` were made by us.
  */
 const HOLD = /^\.prose-run-([0-2])-/;
 const MAX_ATTEMPTS = 3;
@@ -18,7 +18,7 @@ function isDirectoryOrAbsent(path: string): boolean {
   }
 }
 
-/** Undefined if a link is in the way: a cloned repository could point that anywhere. */
+/** The state directory, unless a link is in its way: a cloned repository could point it anywhere. */
 export function findStateDirectory(cwd: string): string | undefined {
   const state = join(cwd, ".agents", "prose");
   return [dirname(state), state].every(isDirectoryOrAbsent) ? state : undefined;
@@ -30,7 +30,7 @@ function countOwnLevels(state: string): number {
   return Math.max(0, ...readdirSync(state).map((name) => Number(HOLD.exec(name)?.[1] ?? 0)));
 }
 
-/** `expect` hears first of the directories to remove, if empty and in this order, at the end. */
+/** Makes the state directory, after telling `expect` what to remove at the end, innermost first. */
 export function holdStateDirectory(state: string, expect: (litter: string[]) => void): void {
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     try {
@@ -40,7 +40,7 @@ export function holdStateDirectory(state: string, expect: (litter: string[]) => 
       mkdirSync(hold, { recursive: true });
       return;
     } catch {
-      // A parallel run has just removed it, or the workspace is not ours to write in.
+      // A parallel run has just removed the directory, or the workspace is not ours to write in.
     }
   }
 }

@@ -14,6 +14,12 @@ export function addFiles(...paths: string[]): Reply {
   return { shell: `apply_patch <<'EOF'\n*** Begin Patch\n${files}*** End Patch\nEOF` };
 }
 
+/** Codex takes a lone patch itself. This one needs its helper on PATH, which a login shell resets. */
+export function addFileByHelper(path: string): Reply {
+  const cmd = `mkdir -p d && ${addFiles(path).shell}`;
+  return { call: { name: "exec_command", input: { cmd, login: false } } };
+}
+
 export function isSubagent({ headers }: ModelRequest) {
   return "x-openai-subagent" in headers;
 }

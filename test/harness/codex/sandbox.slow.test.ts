@@ -6,7 +6,7 @@ import { inOrder } from "../../../src/rehearsal/script.ts";
 import { startOrigin } from "../../kernel/stand-in-origin.ts";
 import type { Rig } from "../../support/rigs.ts";
 import { NOTHING_LEFT, until } from "../../support/scratch.ts";
-import { addFiles, delegate, done, WRITABLE } from "./calls.ts";
+import { addFileByHelper, addFiles, delegate, done, WRITABLE } from "./calls.ts";
 import { codexRig } from "./real.ts";
 import { CODEX_VERSIONS } from "./versions.ts";
 
@@ -51,6 +51,43 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     await rig.run(WRITABLE);
     const inGit = readdirSync(join(rig.workspace, ".git"), { recursive: true });
     expect(inGit.sort()).toEqual(["prose", "prose/kept"]);
+  });
+
+  test.each([".agents", ".codex", "../added/.git"])(
+    "a link at %s stops every command, and following the warning mends that",
+    async (link) => {
+      using rig = codexRig(inOrder(tryWriting("."), done), version);
+      const path = join(rig.workspace, link);
+      const options = [...WRITABLE, "--codex-add-dir", join(rig.write("../added/a", ""), "..")];
+      symlinkSync(join(rig.write("shared/a", ""), ".."), path);
+      const warning = { code: "LINK_BLOCKS_SANDBOX", message: expect.stringContaining(path) };
+      expect((await rig.run(options)).result.warnings).toEqual([warning]);
+      expect(listWritten(rig)).toEqual([]);
+      rmSync(path);
+      rig.write(`${link}/a`, "");
+      expect((await rig.run(options)).result.warnings).toEqual([]);
+      expect(listWritten(rig)).toEqual(["."]);
+    },
+  );
+
+  test.each([
+    ["workspace-write", true],
+    ["danger-full-access", true],
+    ["read-only", false],
+  ])("under %s, commands have the apply_patch helper", async (mode, writes) => {
+    const find = { name: "exec_command", input: { cmd: "command -v apply_patch", login: false } };
+    using rig = codexRig(inOrder({ call: find }, addFileByHelper("z"), done), version);
+    await rig.run(["--permission-mode", mode]);
+    expect(rig.model.requests.at(-1).toolResults[0]).toContain("/apply_patch");
+    expect([rig.exists("z"), rig.leftovers()]).toEqual([writes, NOTHING_LEFT]);
+  });
+
+  test("no directory that holds its helpers can be renamed", async () => {
+    const rename = 'mv "$d" "$d.moved" && mv "$d.moved" "$d" && echo "wrote $d"';
+    const shell = `d=$CODEX_HOME; while [ "$d" != /tmp ]; do ${rename}; d=\${d%/*}; done; echo wrote all`;
+    using rig = codexRig(inOrder({ shell }, done), version);
+    await rig.run(WRITABLE);
+    expect([listWritten(rig), rig.leftovers()]).toEqual([["all"], NOTHING_LEFT]);
   });
 
   test("under read-only, reads a long library file whole and writes nothing", async () => {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { shellWords } from "../../../src/platform/shell-words.ts";
 import { inOrder, type Script } from "../../../src/rehearsal/script.ts";
 import { KERNEL, NOTHING_LEFT, until } from "../../support/scratch.ts";
-import { addFiles, delegate, done, isSubagent, WRITABLE } from "./calls.ts";
+import { addFileByHelper, addFiles, delegate, done, isSubagent, WRITABLE } from "./calls.ts";
 import { codexRig, realCodex } from "./real.ts";
 import { CODEX_VERSIONS } from "./versions.ts";
 
@@ -98,6 +98,12 @@ describe.each(CODEX_VERSIONS)("Codex %s, on its default model,", (version) => {
     expect(request.raw).not.toContain("AMBIENT");
     expect(login.readTokens()).toMatchObject(FRESH);
     expect([login.listHome(), rig.leftovers()]).toEqual([USER_FILES, NOTHING_LEFT]);
+  });
+
+  test("has the apply_patch helper on a login", async () => {
+    using login = logIn(inOrder(addFileByHelper("z"), done), version);
+    await login.rig.run(WRITABLE);
+    expect([login.rig.read("z"), login.listHome()]).toEqual(["hi\n", USER_FILES]);
   });
 
   test("leaves no history on a login after SIGKILL", async () => {
