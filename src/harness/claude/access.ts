@@ -5,10 +5,10 @@ import { realDirectory } from "../../platform/real-directory.ts";
 import { cacheDirectory, homeDirectory } from "../../platform/user-directories.ts";
 import type { AdapterInput } from "../adapter.ts";
 import { resolveDirectories } from "../extra-directories.ts";
+import { warnOfRefusedWrites } from "../permission-mode.ts";
 import { claudeSettings as rows, WORKSPACE_PROFILE } from "./settings.ts";
 
 export const WORKSPACE_TOOLS = ["Read", "Write", "Edit", "Glob", "Grep", "Agent", "Bash"];
-const SANDBOX_VARIABLE = "IS_SANDBOX";
 
 export interface Access {
   cwd: string;
@@ -24,15 +24,6 @@ export interface Access {
   denied: string[];
 }
 
-function checkBypassAsRoot({ settings, env }: AdapterInput): void {
-  if (process.getuid?.() !== 0 || env[SANDBOX_VARIABLE] === "1") return;
-  throw settings.reject(
-    rows.permissionMode,
-    "Claude Code refuses bypassPermissions when it runs as root.",
-    `Run as another user or, if this machine is a sandbox, set ${SANDBOX_VARIABLE}=1 and add --pass-env ${SANDBOX_VARIABLE}.`,
-  );
-}
-
 export function chooseAccess(config: AdapterInput): Access {
   const { settings, cwd, env } = config;
   const workspaceTools = settings.get(rows.nativeProfile) === WORKSPACE_PROFILE;
@@ -42,7 +33,13 @@ export function chooseAccess(config: AdapterInput): Access {
     throw settings.reject(row, reason, `Add --native-profile ${WORKSPACE_PROFILE}.`);
   }
   const mode = settings.get(rows.permissionMode);
-  if (mode === "bypassPermissions") checkBypassAsRoot(config);
+  if (mode === "bypassPermissions" && process.getuid?.() === 0 && env.IS_SANDBOX !== "1") {
+    throw settings.reject(
+      rows.permissionMode,
+      "Claude Code refuses bypassPermissions when it runs as root.",
+      "Run as another user or, if this machine is a sandbox, set IS_SANDBOX=1 and add --pass-env IS_SANDBOX.",
+    );
+  }
   return {
     cwd,
     home: homeDirectory(env),
@@ -67,10 +64,6 @@ export function warnOfAccess({ mode, allowed, denied }: Access): Warning[] {
       code: "RULE_IGNORED",
       message: `Claude ignores the deny rule ${rule}. ${rule.replace("Write", "Edit")} covers every write.`,
     }));
-  if (mode === undefined && allowed.length === 0) {
-    const message =
-      "No permission mode is set, so Claude will be refused writes. --permission-mode acceptEdits allows them.";
-    found.push({ code: "WRITES_REFUSED", message });
-  }
+  if (!mode && allowed.length === 0) found.push(warnOfRefusedWrites("Claude", "acceptEdits"));
   return found;
 }

@@ -1,3 +1,4 @@
+// Checks the settings for Claude Code, and plans its launch.
 import { join } from "node:path";
 import type { ReportFields } from "../../contract/result.ts";
 import { general, shared } from "../../contract/settings.ts";
@@ -32,46 +33,28 @@ function listRouteVariables({ profile }: Payer, { providerUrl }: Route): Launch[
   return env;
 }
 
-function listAccessArguments(access: Access, { library }: LaunchRequest): string[] {
-  return [
-    // A project's settings can redirect the key or run a helper, so no route loads them.
-    ...["--safe-mode", "--setting-sources", access.workspaceTools ? "" : "user"],
-    ...(access.workspaceTools ? ["--tools", WORKSPACE_TOOLS.join(",")] : []),
-    ...listPermissionArguments(access, library),
-  ];
-}
-
-function listSubagentArguments(
-  { admitted, instructions }: LaunchRequest,
-  kernelFile: string,
-): string[] {
-  return precedes(admitted.version, SUBAGENT_FILE_SINCE)
-    ? ["--append-subagent-system-prompt", instructions]
-    : ["--append-subagent-system-prompt-file", kernelFile];
-}
-
-function planLaunch(
-  { settings, payer }: AdapterInput,
-  access: Access,
-  request: LaunchRequest,
-): Launch {
+function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest): Launch {
+  const { settings, payer } = config;
   const kernelFile = join(request.directory.path, "kernel.md");
   const configDirectory = join(request.directory.path, "claude");
   const privateConfig = hasPrivateConfig(payer, access);
   const bare = payer.profile === apiKey && !access.workspaceTools;
+  const subagentPrompt = precedes(request.admitted.version, SUBAGENT_FILE_SINCE)
+    ? ["--append-subagent-system-prompt", request.instructions]
+    : ["--append-subagent-system-prompt-file", kernelFile];
   return {
     args: [
-      ...listAccessArguments(access, request),
+      ...listPermissionArguments(access, request.library),
       ...["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
       ...["--no-session-persistence", "--append-system-prompt-file", kernelFile],
       // Bare mode has no Agent tool.
-      ...(bare ? ["--bare"] : listSubagentArguments(request, kernelFile)),
+      ...(bare ? ["--bare"] : subagentPrompt),
       ...option("--model", settings.get(general.model)),
       ...option("--max-budget-usd", settings.get(shared.maxCost)),
       ...option("--max-turns", settings.get(shared.nativeMaxTurns)),
     ],
     env: {
-      // Also drops a billed request for a session title.
+      // Besides telemetry, this variable drops a billed request for a session title.
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       ...listRouteVariables(payer, request.route),
       ...(privateConfig && { CLAUDE_CONFIG_DIR: configDirectory }),
@@ -107,11 +90,11 @@ function describeConfiguration(payer: Payer, access: Access): ReportFields {
 
 export function configure(config: AdapterInput): ConfiguredAdapter {
   const access = chooseAccess(config);
-  const { ifLoaded, ifSkipped } = reviewUserSettings(config.env);
+  const notes = reviewUserSettings(config.env, !access.workspaceTools);
   const { kind, needs } = config.payer.profile;
   return {
-    warnings: [...warnOfAccess(access), ...(access.workspaceTools ? [] : ifLoaded)],
-    advice: access.workspaceTools ? ifSkipped : [],
+    warnings: [...warnOfAccess(access), ...(access.workspaceTools ? [] : notes)],
+    advice: access.workspaceTools ? notes : [],
     authReadiness: kind === "key" && !needs ? "unknown" : undefined,
     reportFields: () => describeConfiguration(config.payer, access),
     planLaunch: (request) => planLaunch(config, access, request),

@@ -4,34 +4,57 @@ import { resolve } from "node:path";
 import { isWithin } from "../../platform/paths.ts";
 import { type Access, isInWorkspace } from "./access.ts";
 import { hasExactRule, writeCommandRule } from "./rules.ts";
-import { isIntricate, type Part, splitCommand, splitList } from "./shell-parts.ts";
+import { type Part, splitCommand, splitList, stripText } from "./shell-parts.ts";
 
-/** Claude runs these unasked where it may read their paths. */
+/** Commands that Claude runs unasked where it may read their paths. */
 const READS =
   /^(cd|ls|find(?!.* -(delete|exec))|cat|head|tail|sort|uniq|wc|cut|paste|column|file|stat|diff|strings|hexdump|od|nl|grep|rg|sed|jq|(md5|sha1|sha256)sum)( |$)/;
-/** Claude wants leave to edit every path of these, the source of `cp` too. */
+/** Commands for which Claude wants leave to edit every path, the source of `cp` too. */
 const EDITS = /^(mkdir|touch|rm|rmdir|mv|cp|tee|sed(?=.* (-i|--in-place)))( |$)/s;
-const HARMLESS = /^(echo|printf|date|pwd|true|test|\[)( |$)/;
+const HARMLESS = /^(echo|printf|date|pwd|true|false|test|\[\[?)( |$)/;
+/** Commands that need a rule, though they change no file. */
+const DIGESTS = /^(shasum|openssl dgst(?!.* --?out)) /s;
+const SETS_VARIABLE = /^(for |export |\w+=('[^']*'|"[^"]*"|\S*)$)/;
+/** An expansion, a group or a piped heredoc, which Claude may decline to parse. */
+const INTRICATE = /[$`(){}]|<<.*\|/;
+const PIPE = /(?<!\|)\|(?!\|)/;
+/** A subshell, a background job, and a pipe inside a loop or an `if`: only `Bash` allows these. */
+const BEYOND_RULES = [
+  /(^|[;&|\n])\s*((do|then|else)\s+)?\(/,
+  /(?<![&|<>\\])&(?![&>])/,
+  /\b(for|while|until|if)\s.*[^|]\|[^|].*\b(done|fi)\b/s,
+];
 
-const SAYS_UNPARSED = /^Contains |can't be checked before it runs$/;
+// How Claude's denials word their causes.
+const SAYS_UNPARSED =
+  /^(Contains|Brace|Heredoc|Arithmetic|IFS|Word contains|Redirect has) |as shell code$|^(?!A group of commands in paren).*can't be checked before it runs$/s;
 const SAYS_PARTS = /The following parts? requires? approval: (.*)/s;
 const SAYS_PATH = /^(.*?) '(\/.*?)' (?:was blocked|needs approval)/s;
 const SAYS_WHOLE = /^This command requires approval|^find with /;
 const SAYS_NO_CAUSE = /^$|has been denied\.$/;
 
-/** Absolute. */
-export interface Paths {
+export interface Denial {
+  tool: string;
+  /** The call's command, path or URL. */
+  subject: string;
+  /** Claude's message. Empty if it gave no cause. */
+  words: string;
+  /** Claude's name for the kind of cause. */
+  cause?: string | null;
+  /** Whether a command had succeeded before this call. */
+  hasShellRun?: boolean;
+}
+
+/** What a call lacks: rules for tools and commands, and leave to read or edit absolute paths. */
+export interface Needs {
+  rules: string[];
   reads: string[];
   edits: string[];
 }
 
-/** What a call lacks: paths, and rules for tools and commands. */
-export interface Needs extends Paths {
-  rules: string[];
-}
-
-export function findPaths(parts: Part[], { cwd, home }: Access): Paths {
-  const found: Paths = { reads: [], edits: [] };
+/** The paths that Claude checks in these commands. */
+export function findPaths(parts: Part[], { cwd, home }: Access): Needs {
+  const found: Needs = { rules: [], reads: [], edits: [] };
   let directory = cwd;
   // Claude checks the directory in which a glob starts.
   const locate = (word: string): string =>
@@ -49,7 +72,7 @@ export function findPaths(parts: Part[], { cwd, home }: Access): Paths {
   return found;
 }
 
-/** Claude cannot tell which files such a command changes, and takes no rule for it but `Bash`. */
+/** Whether Claude cannot tell which files a command changes, and so takes no rule but `Bash`. */
 function isUncheckable(parts: Part[], { cwd }: Access): boolean {
   const moves = parts.some(
     ({ words: [name, to = "~"] }) => name === "cd" && resolve(cwd, to) !== cwd,
@@ -61,51 +84,64 @@ function isUncheckable(parts: Part[], { cwd }: Access): boolean {
   });
 }
 
+/** `listed` means that the denial named this part, which a path outside the workspace also causes. */
 function needsRule(part: Part, listed: boolean, access: Access): boolean {
+  const { text, words } = part;
+  if (text === "" || SETS_VARIABLE.test(text)) return false;
   const { reads, edits } = findPaths([part], access);
-  if (listed && [...reads, ...edits].every((path) => isInWorkspace(path, access))) return true;
-  if (/^tee\b/.test(part.text)) return true;
-  if (EDITS.test(part.text))
-    return (
-      access.mode !== "acceptEdits" ||
-      (part.words[0] === "sed" && !edits.every((path) => isInWorkspace(path, access)))
-    );
-  return part.text !== "" && !READS.test(part.text) && !HARMLESS.test(part.text);
+  const staysInside = [...reads, ...edits].every((path) => isInWorkspace(path, access));
+  if ((listed && staysInside) || words[0] === "tee") return true;
+  if (!EDITS.test(text)) return !READS.test(text) && !HARMLESS.test(text);
+  // Even acceptEdits asks before sed changes a file outside, and older versions for any absolute path.
+  return (
+    access.mode !== "acceptEdits" || (words[0] === "sed" && (!staysInside || / ["']?\//.test(text)))
+  );
 }
 
-function chooseRules(command: string, parts: Part[], words: string, access: Access): string[] {
-  // For a command that it cannot parse, Claude takes only a rule with its very text.
-  const whole = hasExactRule(command) ? writeCommandRule(command) : "Bash";
+function chooseRules(denial: Denial, parts: Part[], access: Access): string[] {
+  const { subject, words, hasShellRun } = denial;
+  // Claude matches a command that it cannot parse only by its very text, with no wildcard.
+  const whole = hasExactRule(subject.trim()) ? writeCommandRule(subject.trim()) : "Bash";
   if (SAYS_UNPARSED.test(words)) return [whole];
+  const syntax = stripText(subject);
   const known = [SAYS_PARTS, SAYS_PATH, SAYS_WHOLE, SAYS_NO_CAUSE].some((says) => says.test(words));
-  if (!known || isUncheckable(parts, access)) return ["Bash"];
+  if (!known || BEYOND_RULES.some((form) => form.test(syntax)) || isUncheckable(parts, access))
+    return ["Bash"];
+  const isPiped = PIPE.test(syntax);
+  if (parts.some(({ text }) => SETS_VARIABLE.test(text))) {
+    if (whole !== "Bash" && !isPiped) return [whole];
+    // Claude takes rules by part for a command that sets a variable only once its shell has run.
+    if (!hasShellRun) return ["Bash"];
+  }
   const list = SAYS_PARTS.exec(words)?.[1];
-  const listed = list !== undefined || (SAYS_WHOLE.test(words) && parts.length === 1);
-  const rules = (list ? splitList(list) : parts)
-    .filter((part) => needsRule(part, listed, access))
+  const isNamed = list !== undefined || SAYS_WHOLE.test(words);
+  const rules = (list ? splitList(list) : [parts])
+    .flatMap((entry) =>
+      entry.filter((part) => needsRule(part, isNamed && entry.length === 1, access)),
+    )
     .map(({ text }) => writeCommandRule(text));
-  if (!SAYS_NO_CAUSE.test(words) || !isIntricate(command)) return rules;
+  if (!SAYS_NO_CAUSE.test(words) || !INTRICATE.test(syntax)) return rules;
   // Each side of a pipe that Claude did parse needs a rule of its own.
-  return command.includes("|") ? [whole, ...rules] : [whole];
+  return isPiped ? [whole, ...rules] : [whole];
 }
 
-/** Whether a rule for this command could let it change our cache. */
+/** Whether a part of this command that needs a rule names our cache, and might change it. */
 export function endangersCache(command: string, { cwd, home, cache }: Access): boolean {
   return splitCommand(command).some(({ text, words }) => {
-    if (READS.test(text) && !EDITS.test(text)) return false;
-    if (text.startsWith("shasum ")) return false;
+    const onlyReads = [READS, HARMLESS, DIGESTS].some((kind) => kind.test(text));
+    if (onlyReads && !EDITS.test(text) && !/\$\(|`/.test(text)) return false;
     return words.some(
       (word) => word.includes(cache) || isWithin(cache, resolve(cwd, word.replace(/^~/, home))),
     );
   });
 }
 
-export function findCommandNeeds(command: string, words: string, access: Access): Needs {
-  const parts = splitCommand(command);
-  const rules = chooseRules(command.trim(), parts, words, access);
+export function findCommandNeeds(denial: Denial, access: Access): Needs {
+  const parts = splitCommand(denial.subject);
+  const rules = chooseRules(denial, parts, access);
   const { reads, edits } = findPaths(parts, access);
-  // Claude's own path is right even after an earlier call's `cd`.
-  const [, action = "", path] = SAYS_PATH.exec(words) ?? [];
+  // The path in Claude's message is right even after an earlier call's `cd`.
+  const [, action = "", path] = SAYS_PATH.exec(denial.words) ?? [];
   if (path && ![...reads, ...edits].includes(path)) {
     (EDITS.test(action) || action.startsWith("Output") ? edits : reads).push(path);
   }

@@ -1,3 +1,4 @@
+// Gives a failed result of Claude's its error code.
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { classifyProviderFailure } from "../reading/provider-failure.ts";

@@ -2,10 +2,10 @@
 import type { Library } from "../../contract/kernel.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { option } from "../option.ts";
-import type { Access } from "./access.ts";
+import { type Access, WORKSPACE_TOOLS } from "./access.ts";
 import { fitsInFlag, writePathRule } from "./rules.ts";
 
-/** A deny rule also stops `cp` from the cache, so it is given only where writes could reach it. */
+/** Denies edits to our cache only where writes could reach it, since that also stops `cp` from it. */
 function guardCache(cache: string | undefined, access: Access): string[] {
   if (!cache || access.mode === "bypassPermissions" || isWithin(cache, access.cwd)) return [];
   const overlaps = (root: string): boolean => isWithin(root, cache) || isWithin(cache, root);
@@ -16,12 +16,12 @@ function guardCache(cache: string | undefined, access: Access): string[] {
 
 function composeSettings(access: Access, library: Library | undefined): string | undefined {
   const allow = access.allowed.filter((rule) => !fitsInFlag(rule));
-  // Not --add-dir, which would let acceptEdits change it.
+  // A Read rule, since --add-dir would let acceptEdits change the library.
   if (library) allow.push(writePathRule("Read", library.directory, true));
   const deny = guardCache(library?.cache, access);
   const settings = {
     ...(allow.length > 0 && { permissions: { allow, deny } }),
-    // Otherwise a second model decides which commands run, and lets some of them write.
+    // In plan mode a second model would decide which commands run, and let some of them write.
     ...(access.mode === "plan" && { useAutoModeDuringPlan: false }),
   };
   return Object.keys(settings).length > 0 ? JSON.stringify(settings) : undefined;
@@ -29,6 +29,9 @@ function composeSettings(access: Access, library: Library | undefined): string |
 
 export function listPermissionArguments(access: Access, library: Library | undefined): string[] {
   return [
+    // A project's settings can redirect the key or run a helper, so no route loads them.
+    ...["--safe-mode", "--setting-sources", access.workspaceTools ? "" : "user"],
+    ...(access.workspaceTools ? ["--tools", WORKSPACE_TOOLS.join(",")] : []),
     ...option("--permission-mode", access.mode),
     ...option("--settings", composeSettings(access, library)),
     ...access.directories.flatMap((directory) => ["--add-dir", directory]),

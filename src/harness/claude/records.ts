@@ -4,6 +4,8 @@ import * as z from "zod/mini";
 const text = z.string();
 const maybeText = z.nullish(text);
 const maybeNumber = z.nullish(z.number());
+/** The call that started the subagent, or null for the main agent. */
+const parent = z._default(z.nullable(text), null);
 
 const apiUsage = z.object({
   input_tokens: maybeNumber,
@@ -24,19 +26,24 @@ const block = z.object({
   content: z.optional(z.unknown()),
 });
 
+const plainText = z.pipe(
+  text,
+  z.transform((text): Block[] => [{ type: "text", text }]),
+);
+
 export const message = z.object({
-  parent_tool_use_id: maybeText,
+  parent_tool_use_id: parent,
   /** Set when the "message" is Claude Code's own account of an API failure. */
   error: maybeText,
   message: z.object({
     id: maybeText,
-    content: z.union([z.array(block), text]),
+    content: z.union([z.array(block), plainText]),
     usage: z.nullish(apiUsage),
   }),
 });
 
 export const streamEvent = z.object({
-  parent_tool_use_id: maybeText,
+  parent_tool_use_id: parent,
   event: z.object({
     delta: z.optional(z.object({ text: maybeText })),
     message: z.optional(z.object({ id: text, usage: apiUsage })),

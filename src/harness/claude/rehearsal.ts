@@ -1,3 +1,4 @@
+// What qualifying a version of Claude needs to know: its shell tool, and the files it must ignore.
 import { instructions, type Plant, type RehearsalNotes, skill } from "../rehearsal-notes.ts";
 import { WORKSPACE_PROFILE } from "./settings.ts";
 

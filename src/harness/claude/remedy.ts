@@ -1,16 +1,16 @@
 // The narrowest options that would allow a denied call.
 import { existsSync, realpathSync } from "node:fs";
-import { relative, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { shellWords } from "../../platform/shell-words.ts";
 import { type Access, isInWorkspace, WORKSPACE_TOOLS } from "./access.ts";
 import {
+  type Denial,
   endangersCache,
   findCommandNeeds,
   findPaths,
   type Needs,
-  type Paths,
 } from "./command-needs.ts";
 import { seemsToCover, writeCommandRule, writePathRule } from "./rules.ts";
 import { WORKSPACE_PROFILE } from "./settings.ts";
@@ -19,7 +19,7 @@ import { splitCommand } from "./shell-parts.ts";
 const EDITING_TOOLS = ["Write", "Edit", "NotebookEdit"];
 const READING_TOOLS = ["Read", "Glob", "Grep"];
 const SAYS_PATH = /^Claude requested permissions to (?:read from|write to) (\/.*), but /s;
-/** The commonest of what Claude guards, for denials that give no cause. */
+/** The commonest of the files that Claude guards, for denials that give no cause. */
 const GUARDED =
   /(^|\/)\.(git|claude|vscode|idea|gitconfig|gitmodules|mcp\.json|(bash|zsh)rc)(\/|$)/;
 const SAYS_RULE = /has been denied\.$|denied by your permission settings/;
@@ -27,21 +27,11 @@ const SAYS_RULE = /has been denied\.$|denied by your permission settings/;
 export const DENIED_PATH = "File is in a directory that is denied by your permission settings.";
 const OPEN_GUARDED =
   "No rule opens what Claude guards. Allow it with --permission-mode bypassPermissions";
-const KEEP_CACHE =
-  "A rule for it would open prose's cache to writes. Save a copy with prose cli kernel fetch --library DIR, and pass --kernel DIR";
+const SAVE_COPY = "prose cli kernel fetch --library DIR";
 
-export interface Denial {
-  tool: string;
-  /** The call's command, path or URL. */
-  subject: string;
-  /** Claude's own. Empty if it gave no cause. */
-  words: string;
-  /** Claude's name for the kind of cause. */
-  cause?: string | null;
-}
-
-function findNeeds({ tool, subject, words }: Denial, access: Access): Needs {
-  if (tool === "Bash") return findCommandNeeds(subject, words, access);
+function findNeeds(denial: Denial, access: Access): Needs {
+  const { tool, subject, words } = denial;
+  if (tool === "Bash") return findCommandNeeds(denial, access);
   const start = tool === "Glob" ? subject.replace(/[^/]*[*?[{].*/s, "") : subject;
   const path = SAYS_PATH.exec(words)?.[1] ?? resolve(access.cwd, start);
   if (READING_TOOLS.includes(tool)) return { rules: [], reads: [path], edits: [] };
@@ -50,7 +40,7 @@ function findNeeds({ tool, subject, words }: Denial, access: Access): Needs {
   return { rules: [host ? `WebFetch(domain:${host})` : tool], reads: [], edits: [] };
 }
 
-/** Claude checks a link and its target alike. */
+/** The rules that a path lacks. Claude checks a link and its target alike. */
 function writePathRules(tool: "Read" | "Edit", path: string, access: Access): string[] {
   const paths = [path, existsSync(path) ? realpathSync(path) : path];
   const isFree = (at: string): boolean =>
@@ -77,10 +67,10 @@ function opensCache({ tool, subject }: Denial, { edits }: Needs, access: Access)
   return tool === "Bash" && endangersCache(subject, access);
 }
 
-/** Edit rules cover every tool that edits, and both kinds of path rule bind commands too. */
+/** Names the deny rules that stopped a call. Path rules bind commands too. */
 function describeDenyRules(
   { tool, subject }: Denial,
-  { reads, edits }: Paths,
+  { reads, edits }: Needs,
   access: Access,
 ): string {
   const subjects = { [tool]: [subject], Read: [...reads, ...edits], Edit: edits };
@@ -92,7 +82,7 @@ function describeDenyRules(
 }
 
 function describeGrant({ tool, words }: Denial, rules: string[], access: Access): string {
-  // The one profile that takes rules as options lacks this tool.
+  // Only the workspace profile takes rules as options, so its missing tools need the settings file.
   if (!WORKSPACE_TOOLS.includes(tool))
     return `with ${JSON.stringify(rules[0])} in permissions.allow of your Claude settings`;
   const isPlanning = access.mode === "plan" || words.endsWith("plan mode.");
@@ -103,28 +93,43 @@ function describeGrant({ tool, words }: Denial, rules: string[], access: Access)
   ])}`;
 }
 
-function isGuarded({ cause, words }: Denial, { edits }: Paths, { cwd }: Access): boolean {
-  return words ? cause === "safetyCheck" : edits.some((path) => GUARDED.test(relative(cwd, path)));
+/** The advice to work on a copy of the library in the workspace, with the rules that this needs. */
+function suggestCopy(denial: Denial, access: Access): string {
+  const { library, home, cwd } = access;
+  const copy = join(cwd, "DIR");
+  const move = (text: string): string =>
+    library
+      ? text
+          .replaceAll(`~/${relative(home, library)}`, () => library)
+          .replaceAll(library, () => copy)
+      : text;
+  const moved = { ...denial, subject: move(denial.subject), words: move(denial.words) };
+  const needs = findNeeds(moved, access);
+  if (opensCache(moved, needs, access))
+    return `No option opens prose's cache to writes. To change a kernel, save a copy with ${SAVE_COPY}, and pass --kernel DIR`;
+  const rules = listRules(needs, access);
+  const grant = rules.length > 0 ? `, and allow it ${describeGrant(denial, rules, access)}` : "";
+  return `A rule for it would open prose's cache to writes. In the workspace, run ${SAVE_COPY}. Then pass --kernel DIR${grant}`;
 }
 
 export function suggestRemedy(denial: Denial, access: Access): string {
-  const { tool, subject, words } = denial;
+  const { tool, subject, words, cause } = denial;
   const needs = findNeeds(denial, access);
+  if (opensCache(denial, needs, access)) return suggestCopy(denial, access);
   const touched = tool === "Bash" ? findPaths(splitCommand(subject), access) : needs;
-  if (opensCache(denial, needs, access)) return KEEP_CACHE;
-  if (isGuarded(denial, touched, access)) return OPEN_GUARDED;
+  const looksGuarded = touched.edits.some((path) => GUARDED.test(relative(access.cwd, path)));
+  if (words ? cause === "safetyCheck" : looksGuarded) return OPEN_GUARDED;
   const rules = listRules(needs, access);
   if (SAYS_RULE.test(words)) {
     const grant = rules.length > 0 ? `, and ${describeGrant(denial, rules, access)}` : "";
     return `Allow it by dropping ${describeDenyRules(denial, touched, access)}${grant}`;
   }
-  if (rules.length === 0 && EDITING_TOOLS.includes(tool)) return OPEN_GUARDED;
+  const isEdit = EDITING_TOOLS.includes(tool);
+  if (rules.length === 0 && isEdit) return OPEN_GUARDED;
   if (rules.length === 0) rules.push(tool === "Bash" && subject ? writeCommandRule(subject) : tool);
-  const grant = describeGrant(denial, rules, access);
-  const editsWorkspace =
-    EDITING_TOOLS.includes(tool) &&
-    access.mode !== "acceptEdits" &&
-    needs.edits.every((path) => isInWorkspace(path, access));
-  const wider = ", or every edit in the workspace with --permission-mode acceptEdits";
-  return `Allow it ${grant}${editsWorkspace ? wider : ""}`;
+  const remedy = `Allow it ${describeGrant(denial, rules, access)}`;
+  const staysInside = needs.edits.every((path) => isInWorkspace(path, access));
+  return isEdit && staysInside && access.mode !== "acceptEdits"
+    ? `${remedy}, or every edit in the workspace with --permission-mode acceptEdits`
+    : remedy;
 }

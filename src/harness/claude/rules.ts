@@ -16,7 +16,7 @@ function escapePath(path: string): string {
     .replace(/[?\t-\r]| (?=\/|$)/g, (odd) => `\\x${Buffer.from(odd).toString("hex")}`);
 }
 
-/** Covers an absolute path, and all that is below it. */
+/** A rule that covers an absolute path, and all that is below it. */
 export function writePathRule(tool: "Read" | "Edit", path: string, isDirectory: boolean): string {
   const pattern = isDirectory ? `${escapePath(path).replace(/\/$/, "")}/**` : escapePath(path);
   return writeRule(tool, `/${pattern}`);
@@ -44,7 +44,7 @@ export function fitsInFlag(rule: string): boolean {
   return !rule.includes("\\)");
 }
 
-/** Loosely: this only picks which of the user's rules to name. */
+/** Whether a rule matches, loosely: the answer only picks which of the user's rules to name. */
 export function seemsToCover(rule: string, subject: string): boolean {
   const [, tool, content = "*"] = /^(\w+)(?:\((.*)\))?$/s.exec(rule) ?? [];
   if (tool !== "Read" && tool !== "Edit") {

@@ -1,3 +1,4 @@
+// Turns the records of Claude's stream-json output into events.
 import { problem } from "../../contract/errors.ts";
 import type { HarnessEvent, HarnessRecord, Session, SessionEnd, Step } from "../adapter.ts";
 import type { AuthProfile } from "../auth/profile.ts";
@@ -5,12 +6,11 @@ import { classifyProviderFailure } from "../reading/provider-failure.ts";
 import { messageEvents, parseRecord, sendAndClose, warningEvent } from "../reading/steps.ts";
 import { summarize, ToolCalls } from "../reading/tool-calls.ts";
 import type { Access } from "./access.ts";
+import type { Denial } from "./command-needs.ts";
 import { type Clues, classifyFailure } from "./failure.ts";
 import * as records from "./records.ts";
-import { DENIED_PATH, type Denial, suggestRemedy } from "./remedy.ts";
+import { DENIED_PATH, suggestRemedy } from "./remedy.ts";
 import { UsageTally } from "./usage-tally.ts";
-
-const MAIN_AGENT = "";
 
 interface ClaudeSetup {
   input: string;
@@ -32,6 +32,7 @@ export class ClaudeSession implements Session {
   readonly #denied = new Set<string>();
   readonly #tasks = new Set<string>();
   readonly #clues: Clues = {};
+  #hasShellRun = false;
   #keySource: string | null | undefined;
   /** Text that has streamed in, but has not yet come as a whole message. */
   #unfinishedText = "";
@@ -76,37 +77,35 @@ export class ClaudeSession implements Session {
       this.#unfinishedText += event.delta?.text ?? "";
     }
     const counts = event.message?.usage ?? event.usage;
-    return counts ? this.#usage.observe(parent ?? MAIN_AGENT, event.message?.id, counts) : [];
+    return counts ? this.#usage.observe(parent, event.message?.id, counts) : [];
   }
 
   #assistant({ message: reply, error, parent_tool_use_id: parent }: records.Message): Step[] {
     if (!parent) this.#clues.apiError = error ?? undefined;
     if (error) return [];
-    const blocks =
-      typeof reply.content === "string" ? [{ type: "text", text: reply.content }] : reply.content;
-    const steps: Step[] = parent ? [] : [{ kind: "agent.started" }];
     if (!parent) this.#unfinishedText = "";
-    for (const block of blocks) steps.push(...this.#block(block, !parent));
-    if (reply.usage)
-      steps.push(...this.#usage.observe(parent ?? MAIN_AGENT, reply.id, reply.usage));
-    return steps;
+    return [
+      ...(parent ? [] : [{ kind: "agent.started" } as const]),
+      ...reply.content.flatMap((block) => this.#block(block, !parent)),
+      ...(reply.usage ? this.#usage.observe(parent, reply.id, reply.usage) : []),
+    ];
   }
 
   #block({ type, text, id, name, input }: records.Block, fromMainAgent: boolean): Step[] {
     if (type === "text" && fromMainAgent) return messageEvents(text ?? "");
     if (type !== "tool_use" || !id || !name) return [];
     const subject = findSubject(input);
-    this.#calls.set(id, { tool: name, subject });
+    this.#calls.set(id, { tool: name, subject, hasShellRun: this.#hasShellRun });
     return this.#tools.start(id, name, subject);
   }
 
   #toolResults({ message: { content } }: records.Message): Step[] {
-    if (typeof content === "string") return [];
     return content.flatMap(({ tool_use_id: id, is_error, content: words }) => {
       if (!id) return [];
       const call = this.#calls.get(id);
       this.#calls.delete(id);
-      // Older versions report this denial in no other way.
+      if (call?.tool === "Bash" && !is_error) this.#hasShellRun = true;
+      // Older versions report a path under a deny rule only in the tool's result.
       const denied = call && words === `<tool_use_error>${DENIED_PATH}</tool_use_error>`;
       return [
         ...(denied ? this.#denial(id, { ...call, words: DENIED_PATH }) : []),
@@ -123,10 +122,10 @@ export class ClaudeSession implements Session {
         return this.#retry(record);
       case "permission_denied": {
         const { tool_name: tool, tool_use_id: id, decision_reason_type: cause } = record;
-        const subject = this.#calls.get(id ?? "")?.subject ?? "";
+        const call = this.#calls.get(id ?? "");
         // For a background subagent, the message is only advice to the model.
         const words = cause === "asyncAgent" ? "" : (record.message ?? "");
-        return this.#denial(id, { tool: tool ?? "unknown", subject, words, cause });
+        return this.#denial(id, { subject: "", ...call, tool: tool ?? "unknown", words, cause });
       }
       case "task_started":
         this.#tasks.add(record.task_id ?? "");
@@ -140,11 +139,8 @@ export class ClaudeSession implements Session {
 
   #init({ tools = [], apiKeySource = null }: records.System): Step[] {
     this.#keySource = apiKeySource;
-    const wrongKey = this.#wrongKeySource();
-    return [
-      { kind: "session.observed", session: { tools, apiKeySource } },
-      wrongKey ?? { kind: "agent.started" },
-    ];
+    const started = this.#wrongKeySource() ?? { kind: "agent.started" };
+    return [{ kind: "session.observed", session: { tools, apiKeySource } }, started];
   }
 
   #wrongKeySource(): HarnessEvent | undefined {
@@ -174,17 +170,18 @@ export class ClaudeSession implements Session {
     const wasPending = this.#tasks.delete(id ?? "");
     const pending: Step = { kind: "tasks.pending", count: this.#tasks.size };
     if (!wasPending) return [pending];
-    if (status === "stopped" || status === "killed") {
-      return [
-        warningEvent("TASK_STOPPED", "A background task was stopped before it finished."),
-        pending,
-      ];
-    }
+    const stopped = warningEvent(
+      "TASK_STOPPED",
+      "A background task was stopped before it finished.",
+    );
     // Claude answers every finished task with another turn, so any result so far was interim.
-    return [{ kind: "agent.started" }, pending];
+    return [
+      status === "stopped" || status === "killed" ? stopped : { kind: "agent.started" },
+      pending,
+    ];
   }
 
-  /** A denial comes as its own record, and again in the result. */
+  /** Reports a denial once, though it comes as its own record and again in the result. */
   #denial(id: string | null | undefined, denial: Denial): Step[] {
     if (id && this.#denied.has(id)) return [];
     if (id) this.#denied.add(id);

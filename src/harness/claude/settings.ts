@@ -1,23 +1,14 @@
 import { listSetting, type Setting, setting } from "../../contract/setting.ts";
 import * as kind from "../../contract/setting-kinds.ts";
+import { definePermissionMode } from "../permission-mode.ts";
 
 export const WORKSPACE_PROFILE = "claude-workspace-tools";
 
-const toolRule = kind.word("RULE");
-
 export const claudeSettings = {
-  permissionMode: setting({
-    key: "permission_mode",
-    kind: kind.choice("default", "acceptEdits", "bypassPermissions", "plan"),
-    policy: {
-      project: (mode) => (mode === "bypassPermissions" ? "refuse" : "allow"),
-      saved: "if-fits",
-      late: "forward",
-      path: "no",
-      matrix: "file",
-    },
-    help: "What the agent may do unasked",
-  }),
+  permissionMode: definePermissionMode(
+    ["default", "acceptEdits", "bypassPermissions", "plan"],
+    "bypassPermissions",
+  ),
   nativeProfile: setting({
     key: "native_profile",
     kind: kind.choice("default", WORKSPACE_PROFILE),
@@ -36,14 +27,14 @@ export const claudeSettings = {
   allowTools: listSetting({
     key: "native_allow_tools",
     flag: "native-allow-tool",
-    kind: toolRule,
+    kind: kind.word("RULE"),
     policy: { project: "announce", saved: "no", late: "forward", path: "no", matrix: "file" },
     help: "Allow a workspace tool, such as 'Bash(git *)'",
   }),
   denyTools: listSetting({
     key: "native_deny_tools",
     flag: "native-deny-tool",
-    kind: toolRule,
+    kind: kind.word("RULE"),
     policy: { project: "announce", saved: "no", late: "forward", path: "no", matrix: "file" },
     help: "Deny a tool, on any profile",
   }),

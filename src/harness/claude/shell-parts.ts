@@ -10,9 +10,9 @@ const LISTED_PART = new RegExp(`(?:${QUOTED}|\\\\.|(?!, ).)+`, "gs");
 
 /** One simple command. */
 export interface Part {
-  /** As it was typed, without redirections. */
+  /** The command as it was typed, without redirections. */
   text: string;
-  /** Without their quotes. */
+  /** Its words, without their quotes. */
   words: string[];
   inputs: string[];
   outputs: string[];
@@ -41,15 +41,14 @@ export function splitCommand(command: string): Part[] {
   return parts;
 }
 
-/** Whether it has an expansion, a group or a piped heredoc, which Claude may decline to parse. */
-export function isIntricate(command: string): boolean {
-  const syntax = command
+/** A command without its heredocs' bodies and quoted text. A quoted expansion leaves a `$`. */
+export function stripText(command: string): string {
+  return command
     .replace(HEREDOC, "<<$3")
     .replace(new RegExp(QUOTED, "gs"), (quoted) => (/^".*[$`]/s.test(quoted) ? "$" : ""));
-  return /[$`(){}]|<<.*\|/.test(syntax);
 }
 
-/** Claude lists the parts that need approval with a comma between them. */
-export function splitList(list: string): Part[] {
-  return (list.match(LISTED_PART) ?? []).flatMap(splitCommand);
+/** The entries of Claude's list of what needs approval, which has a comma between them. */
+export function splitList(list: string): Part[][] {
+  return (list.match(LISTED_PART) ?? []).map(splitCommand);
 }

@@ -1,4 +1,5 @@
-// Claude states its totals only in a result. Caps and failed runs need them earlier.
+// Adds up tokens as messages arrive. Claude states its totals only in a result,
+// but caps and failed runs need them earlier.
 import type { HarnessEvent } from "../adapter.ts";
 import { addTokens, NO_TOKENS, type TokenCounts, usageEvent } from "../reading/usage.ts";
 import type { ApiUsage, Result } from "./records.ts";
@@ -15,12 +16,12 @@ function countTokens(counts: ApiUsage): TokenCounts {
 export class UsageTally {
   #settled = NO_TOKENS;
   #cost: number | null = null;
-  #reportedTotal = 0;
   /** The latest message of each agent. Several records repeat or update its counts. */
-  readonly #latest = new Map<string, { id: string; counts: ApiUsage }>();
+  readonly #latest = new Map<string | null, { id: string; counts: ApiUsage }>();
 
-  /** Without an `id`, the counts update the agent's latest message. */
-  observe(agent: string, id: string | null | undefined, counts: ApiUsage): HarnessEvent[] {
+  /** A null `agent` is the main one. Without an `id`, the counts update its latest message. */
+  observe(agent: string | null, id: string | null | undefined, counts: ApiUsage): HarnessEvent[] {
+    const before = this.#total().totalTokens;
     const latest = this.#latest.get(agent);
     if (id && id !== latest?.id) {
       if (latest) this.#settled = addTokens(this.#settled, countTokens(latest.counts));
@@ -28,7 +29,8 @@ export class UsageTally {
     } else if (latest && (counts.output_tokens ?? 0) > (latest.counts.output_tokens ?? 0)) {
       latest.counts = { ...latest.counts, output_tokens: counts.output_tokens };
     }
-    return this.#total().totalTokens === this.#reportedTotal ? [] : [this.#report()];
+    const total = this.#total();
+    return total.totalTokens === before ? [] : [usageEvent(total, this.#cost)];
   }
 
   /** `modelUsage` is cumulative and counts subagents; `usage` is neither. */
@@ -47,17 +49,11 @@ export class UsageTally {
     this.#settled = perModel.length > 0 ? perModel.reduce(addTokens) : fallback;
     this.#latest.clear();
     this.#cost = result.total_cost_usd ?? this.#cost;
-    return this.#report();
+    return usageEvent(this.#settled, this.#cost);
   }
 
   #total(): TokenCounts {
     const open = [...this.#latest.values()].map(({ counts }) => countTokens(counts));
     return open.reduce(addTokens, this.#settled);
-  }
-
-  #report(): HarnessEvent {
-    const total = this.#total();
-    this.#reportedTotal = total.totalTokens;
-    return usageEvent(total, this.#cost);
   }
 }

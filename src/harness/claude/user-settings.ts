@@ -10,15 +10,10 @@ import { homeDirectory } from "../../platform/user-directories.ts";
 
 const CHANGES_WHO_PAYS = /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL)$|CLAUDE_CODE_(OAUTH_|USE_))/;
 
-export interface UserSettingsNotes {
-  ifLoaded: Warning[];
-  ifSkipped: Warning[];
-}
-
-export function reviewUserSettings(env: Environment): UserSettingsNotes {
-  const notes: UserSettingsNotes = { ifLoaded: [], ifSkipped: [] };
+/** What to tell the user about the file, depending on whether the run loads it. */
+export function reviewUserSettings(env: Environment, isLoaded: boolean): Warning[] {
   const path = join(env.CLAUDE_CONFIG_DIR || join(homeDirectory(env), ".claude"), "settings.json");
-  if (!existsSync(path)) return notes;
+  if (!existsSync(path)) return [];
   const file = readStored(
     path,
     z.object({
@@ -27,17 +22,13 @@ export function reviewUserSettings(env: Environment): UserSettingsNotes {
       permissions: z.optional(z.object({ deny: z.optional(z.array(z.string())) })),
     }),
   );
-
-  const routing = Object.keys(file?.env ?? {}).filter((name) => CHANGES_WHO_PAYS.test(name));
-  if (file?.apiKeyHelper) routing.push("apiKeyHelper");
-  if (routing.length > 0) {
+  if (isLoaded) {
+    const routing = Object.keys(file?.env ?? {}).filter((name) => CHANGES_WHO_PAYS.test(name));
+    if (file?.apiKeyHelper) routing.push("apiKeyHelper");
     const message = `${path} sets ${routing.join(", ")}, which can override the auth profile. --native-profile claude-workspace-tools leaves that file out.`;
-    notes.ifLoaded.push({ code: "USER_SETTINGS_ROUTE", message });
+    return routing.length > 0 ? [{ code: "USER_SETTINGS_ROUTE", message }] : [];
   }
   const denied = (file?.permissions?.deny ?? []).flatMap((rule) => ["--native-deny-tool", rule]);
-  if (denied.length > 0) {
-    const message = `This profile leaves out the deny rules in ${path}. To keep them, pass ${shellWords(denied)}`;
-    notes.ifSkipped.push({ code: "USER_DENY_RULES_SKIPPED", message });
-  }
-  return notes;
+  const message = `This profile leaves out the deny rules in ${path}. To keep them, pass ${shellWords(denied)}`;
+  return denied.length > 0 ? [{ code: "USER_DENY_RULES_SKIPPED", message }] : [];
 }

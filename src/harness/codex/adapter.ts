@@ -12,7 +12,7 @@ import { withV1 } from "../auth/provider-url.ts";
 import { resolveDirectories } from "../extra-directories.ts";
 import { precedes } from "../install/admitted-versions.ts";
 import { option } from "../option.ts";
-import { warnOfRefusedWrites } from "../refused-writes.ts";
+import { warnOfRefusedWrites } from "../permission-mode.ts";
 import { type Access, listAncestors, planAccess, selectProfile } from "./access.ts";
 import { linkLogin, locateUserHome, needsUserHome } from "./home.ts";
 import { listAbsentMountPoints, listLinkedMountPoints } from "./mount-points.ts";
@@ -118,11 +118,7 @@ function planLaunch(config: AdapterInput, roots: string[], request: LaunchReques
     litter: writes ? listAbsentMountPoints([...roots, ...opened, "/tmp"]) : [],
     prepare(guardian): void {
       if (home && profileKind === "login") linkLogin(home, config);
-      if (!writes || !access.state) return;
-      holdStateDirectory(access.state, (litter) => {
-        scaffolding.push(...litter);
-        guardian.expectLitter(litter);
-      });
+      if (writes && access.state) scaffolding.push(...holdStateDirectory(access.state, guardian));
     },
     createSession: () => new CodexSession({ input, directory, access, scaffolding, profileKind }),
   };
@@ -143,17 +139,18 @@ function listWarnings(config: AdapterInput, roots: string[]): Warning[] {
   return found;
 }
 
-function checkAddedDirectories(config: AdapterInput): string[] {
-  const directories = resolveDirectories(rows.addDirs, config);
+/** The workspace, and then the added directories. */
+function listRoots(config: AdapterInput): string[] {
+  const added = resolveDirectories(rows.addDirs, config);
   const cache = realDirectory(cacheDirectory(config.env));
-  const cached = cache && directories.find((directory) => isWithin(cache, directory));
-  if (!cached) return directories;
+  const cached = cache && added.find((directory) => isWithin(cache, directory));
+  if (!cached) return [config.cwd, ...added];
   const reason = `${cached} is in prose's cache, which stays read-only.`;
   throw config.settings.reject(rows.addDirs, reason, "Remove it here.");
 }
 
 export function configure(config: AdapterInput): ConfiguredAdapter {
-  const roots = [config.cwd, ...checkAddedDirectories(config)];
+  const roots = listRoots(config);
   const policy = config.settings.get(rows.compatibility);
   return {
     warnings: listWarnings(config, roots),

@@ -49,8 +49,7 @@ interface CodexSetup {
 
 /** Codex gives the HTTP status only inside its messages. */
 function findStatus(words: string): number | undefined {
-  const status = /\bstatus:? (\d{3})\b/.exec(words)?.[1];
-  return status ? Number(status) : undefined;
+  return Number(/\bstatus:? (\d{3})\b/.exec(words)?.[1]) || undefined;
 }
 
 function classifyFailure(reason: string): Problem {

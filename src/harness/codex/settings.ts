@@ -1,20 +1,13 @@
 import { listSetting, type Setting, setting } from "../../contract/setting.ts";
 import * as kind from "../../contract/setting-kinds.ts";
+import { definePermissionMode } from "../permission-mode.ts";
 
 // The PROSE_CODEX_* variables are read only for Codex, so they are listed with the harness.
 export const codexSettings = {
-  sandbox: setting({
-    key: "permission_mode",
-    kind: kind.choice("read-only", "workspace-write", "danger-full-access"),
-    policy: {
-      project: (mode) => (mode === "danger-full-access" ? "refuse" : "allow"),
-      saved: "if-fits",
-      late: "forward",
-      path: "no",
-      matrix: "file",
-    },
-    help: "What the agent may do unasked",
-  }),
+  sandbox: definePermissionMode(
+    ["read-only", "workspace-write", "danger-full-access"],
+    "danger-full-access",
+  ),
   compatibility: setting({
     key: "codex_compatibility",
     variable: null,

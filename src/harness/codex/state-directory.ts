@@ -2,6 +2,7 @@
 // make an exception only for a directory that exists. So we make it, and remove it if it stays empty.
 import { existsSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Guardian } from "../../process/guardian.ts";
 
 /**
  * Each run holds the state directory with an empty one of this name, so that a parallel run cannot
@@ -30,17 +31,22 @@ function countOwnLevels(state: string): number {
   return Math.max(0, ...readdirSync(state).map((name) => Number(HOLD.exec(name)?.[1] ?? 0)));
 }
 
-/** Makes the state directory, after telling `expect` what to remove at the end, innermost first. */
-export function holdStateDirectory(state: string, expect: (litter: string[]) => void): void {
+/** Makes the state directory. Returns what to remove at the end if it is empty, innermost first. */
+export function holdStateDirectory(
+  state: string,
+  guardian: Pick<Guardian, "expectLitter">,
+): string[] {
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     try {
       const levels = countOwnLevels(state);
       const hold = join(state, `.prose-run-${levels}-${crypto.randomUUID().slice(-10)}`);
-      expect([hold, ...[state, dirname(state)].slice(0, levels)]);
+      const litter = [hold, ...[state, dirname(state)].slice(0, levels)];
+      guardian.expectLitter(litter);
       mkdirSync(hold, { recursive: true });
-      return;
+      return litter;
     } catch {
       // A parallel run has just removed the directory, or the workspace is not ours to write in.
     }
   }
+  return [];
 }

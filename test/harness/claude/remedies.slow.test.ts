@@ -2,6 +2,8 @@ import { describe, expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { splitCommand } from "../../../src/harness/claude/shell-parts.ts";
+import { startOrigin } from "../../kernel/stand-in-origin.ts";
+import { testWith } from "../../support/needs.ts";
 import { type Call, callingRig, ON_TOKEN, read, tool, WORKSPACE_TOOLS, write } from "./calls.ts";
 import { CLAUDE_VERSIONS } from "./versions.ts";
 
@@ -52,6 +54,30 @@ const COMMANDS: Row[] = [
   ["echo x | tee ../out/h", ["Bash(tee ../out/h)", "Edit(/OUT/h)"]],
 ];
 
+const writeWhole = (command: string) => `Bash(${command.replace(/[()]/g, "\\$&")})`;
+const loop = (body: string) => `for f in a b; do ${body}; done`;
+
+// Claude is stricter with a variable until its shell has run a command, so each is tried as the first.
+const COMPOUND: Row[] = [
+  ...[
+    loop("openssl rand -hex 3"),
+    `node -p 1 && ${loop("node -p 2")}`,
+    "X=1; node -p 3",
+    "export Y=1 && node -p 4",
+    "case a in a) node -p 5;; esac",
+    "while read l; do node -p 6; done < f",
+    "mkdir -p runs/a/{b,c}",
+    "node -p 7 && touch {a,b}.md",
+    "eval node -p 8",
+  ].map((command): Row => [command, [writeWhole(command)]]),
+  ["while false; do node -p 9; done", ["Bash(node -p 9)"]],
+  ["if node -p 10; then date; else node -p 11; fi", ["Bash(node -p 10)", "Bash(node -p 11)"]],
+  ["if true; then node -p 12; fi | head -1", ["Bash(node -p 12)"]],
+  [`${loop("node -p 13")} | head -1`, ["Bash"]],
+  ["if true; then node -p 14 | head -1; fi", ["Bash"]],
+];
+const LONG_LOOP = "for f in a b\ndo node -p 1\ndone";
+
 const WRITES: Row[] = [
   [write("a"), ["Edit(/WORK/a)"], write("other")],
   ["mkdir -p b/c", ["Bash(mkdir -p b/c)"], "mkdir other"],
@@ -65,6 +91,9 @@ const UNCHECKABLE: Row[] = [
   ["for i in 1 2\ndo node -p $i\ndone", ["Bash"]],
   ["cd ../out && touch g", ["Bash"]],
   ["echo $(ls *)", ["Bash"]],
+  [LONG_LOOP, ["Bash"]],
+  ["(node -p 1)", ["Bash"]],
+  ["node -p 1 & wait", ["Bash"]],
 ];
 
 function plantFiles(version?: string) {
@@ -125,6 +154,76 @@ describe.each(CLAUDE_VERSIONS)("Claude Code %s: following a remedy", (version) =
     const neighbours = rows.flatMap(([, , neighbour]) => neighbour ?? []);
     const second = await rig.attempt([...calls, ...neighbours], followed, options);
     expect(second.denied).toEqual(neighbours);
+  });
+
+  test("allows a compound command, even as the first of a run", async () => {
+    using rig = plantFiles(version);
+    const { outcomes } = await rig.attempt(
+      COMPOUND.map(([call]) => call),
+      EDITING,
+    );
+    const remedies = outcomes.map(({ remedy }) => parseOptions(remedy));
+    const rules = remedies.map((options) => valuesOf("--native-allow-tool", options));
+    expect(rules).toEqual(COMPOUND.map(([, expected]) => expected));
+    const denied = [];
+    for (const [at, [call]] of COMPOUND.entries())
+      denied.push(...(await rig.attempt([call], [...EDITING, ...remedies[at]])).denied);
+    expect(denied).toEqual([]);
+  }, 120_000);
+
+  test("allows a piped loop, or one of several lines, by its parts, once a command has run", async () => {
+    using rig = plantFiles(version);
+    const calls = ["date", LONG_LOOP, `${loop("node -p 2")} | head -1`];
+    const { outcomes } = await rig.attempt(calls, EDITING);
+    const options = outcomes.flatMap(({ remedy }) => parseOptions(remedy));
+    expect(valuesOf("--native-allow-tool", options)).toEqual([
+      "Bash(node -p 1)",
+      "Bash(node -p 2)",
+    ]);
+    expect((await rig.attempt(calls, [...EDITING, ...options])).denied).toEqual([]);
+  });
+
+  testWith("openssl")("allows a command that names the cached library", async () => {
+    using rig = callingRig(version);
+    using origin = await startOrigin(rig.root, { files: { "a.md": "x\n" } });
+    const env = { ...origin.env, NO_PROXY: "127.0.0.1" };
+    await rig.prose(["cli", "kernel", "fetch", "--library", "DIR"], { env });
+    const [cached] = new Bun.Glob(".cache/**/a.md").scanSync({
+      cwd: rig.home,
+      dot: true,
+      absolute: true,
+    });
+    const follow = async (listCalls: (file: string) => string[], file: string, args: string[]) => {
+      const { outcomes } = await rig.attempt(listCalls(cached), EDITING, { env });
+      const options = outcomes.flatMap(({ remedy }) => parseOptions(remedy));
+      const second = await rig.attempt(listCalls(file), [...EDITING, ...args, ...options], { env });
+      expect(second.denied).toEqual([]);
+      return outcomes.map(({ remedy }) => remedy);
+    };
+
+    const reading = (file: string) => [
+      `test -f ${file} && openssl rand -hex 3`,
+      `echo "kernel: ${file}" > log.md && openssl rand -hex 4`,
+      `openssl dgst -sha256 ${file}`,
+    ];
+    expect(await follow(reading, cached, [])).toEqual(
+      ["rand -hex 3", "rand -hex 4", `dgst -sha256 ${cached}`].map(
+        (rest) => `Allow it with --native-allow-tool 'Bash(openssl ${rest})'`,
+      ),
+    );
+
+    const changing = (file: string) => [
+      `chmod 600 ${file} && node -p 1`,
+      `openssl dgst -out ${file}.sum ${file}`,
+      `echo $(chmod 644 ${file})`,
+      `cp ${file} copy.md && node -p 2`,
+      `echo y > ${file}`,
+      `sed -i s/y/z/ ${file}`,
+    ];
+    const copy = join(rig.workspace, "DIR/a.md");
+    for (const remedy of await follow(changing, copy, ["--kernel", "DIR"]))
+      expect(remedy).toContain("fetch --library DIR. Then pass --kernel DIR");
+    expect([rig.read(cached), rig.read(copy)]).toEqual(["x\n", "z\n"]);
   });
 
   test("names the deny rule that covers the call, a guarded file, and never opens the cache", async () => {
