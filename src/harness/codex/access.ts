@@ -60,9 +60,12 @@ export function planAccess(
   if (state) exceptions[state] = "write";
   const network = settings.get(rows.network) ?? false;
   const access = { mode: settings.get(rows.sandbox), network, roots, state, reserved, exceptions };
-  // Codex runs helpers from its home unconfined, so no command may swap the home by renaming a
-  // directory above it. An entry makes that directory a mount point, which cannot be renamed.
-  for (const path of home ? listAncestors(home) : []) {
+  // No command may swap the library, or the home whose helpers Codex runs unconfined, by renaming
+  // a directory above it. An entry makes that directory a mount point, which cannot be renamed.
+  const guarded = [home, library?.directory].flatMap((path) =>
+    path && exceptions[path] ? path : [],
+  );
+  for (const path of guarded.flatMap(listAncestors)) {
     if (isWritable(access, path) && !listWritableRoots(access).includes(path))
       exceptions[path] = "write";
   }

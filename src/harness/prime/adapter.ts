@@ -19,7 +19,8 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
   const { instructions, input, route, admitted, directory } = request;
   const daemon = planDaemon(dirname(directory.path), admitted.version);
   const kernelPath = join(directory.path, "kernel.md");
-  const sessions = join(directory.path, "sessions");
+  // A new one for each turn, since we read whichever session file is in it.
+  const sessions = join(directory.path, `sessions-${crypto.randomUUID().slice(-6)}`);
   const store = config.payer.profile.kind === "key" ? join(directory.path, "prime") : undefined;
   return {
     args: [

@@ -90,6 +90,17 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     expect([listWritten(rig), rig.leftovers()]).toEqual([["all"], NOTHING_LEFT]);
   });
 
+  test("no directory that holds the library can be renamed", async () => {
+    const shell = "mv ../skills ../moved || mv ../skills/library ../moved || echo wrote none";
+    using rig = codexRig(inOrder({ shell }, done), version);
+    rig.write("../skills/library/SKILL.md", "Entry");
+    await rig.run([...WRITABLE, "--kernel", "../skills/library"]);
+    expect([listWritten(rig), readdirSync(join(rig.root, "skills"))]).toEqual([
+      ["none"],
+      ["library"],
+    ]);
+  });
+
   test("under read-only, reads a long library file whole and writes nothing", async () => {
     const input = { cmd: "cat ../library/long.md", max_output_tokens: 30_000 };
     const read = { call: { name: "exec_command", input } };
