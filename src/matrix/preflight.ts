@@ -132,6 +132,7 @@ class Preflight {
   readonly #kernels = new Map<string, Kernel>();
   readonly #libraries = new Map<Library, string>();
   readonly #kernelFaults = new Map<string, Problem>();
+  readonly #acceptedSettings = new Set<string>();
   readonly #plans = new Map<string, ReadyPlan | Problem>();
 
   constructor(
@@ -159,17 +160,19 @@ class Preflight {
   }
 
   async #plan(settings: Settings, { argv, workspace: cwd }: Case): Promise<ReadyPlan | Problem> {
-    const { env, interrupts, onLibraryProgress } = this.around;
+    const { interrupts } = this.around;
     if (interrupts.stop.aborted) throw cancellationError(interrupts);
     const key = toKernelKey(settings);
     const kernel = this.#kernels.get(key);
-    const request = { settings, cwd, argv, env, interrupts, onLibraryProgress, kernel };
+    const skipHandshake = this.#acceptedSettings.has(serializeValues(settings));
+    const request = { ...this.around, settings, cwd, argv, kernel, skipHandshake };
     const plan = this.#kernelFaults.get(key) ?? (await checkRun(request).catch(toProblem));
     if ("code" in plan) {
       if (plan.code === "KERNEL_RETRIEVAL_FAILED") this.#kernelFaults.set(key, plan);
       return plan;
     }
     if (plan.blocked) return plan.blocked;
+    this.#acceptedSettings.add(serializeValues(settings));
     this.#kernels.set(key, plan.kernel);
     return plan;
   }

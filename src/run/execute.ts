@@ -1,4 +1,4 @@
-// From request to result: plan, open the run, take its turn, judge it, close it.
+// From request to result: plan, open the run, take its turn, close it, judge it.
 import { interrupted, toProblem } from "../contract/errors.ts";
 import type { Reporter } from "../contract/events.ts";
 import type { Problem, RunResult } from "../contract/result.ts";
@@ -38,9 +38,10 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
 
   using run = new Run(plan, context, log, settings.get(general.nativeLog));
   await run.turn(canonicalJson(plan.task));
+  // First, or a private file could meet an expectation where TMPDIR lies in the workspace.
+  run.close();
   if (checkFiles)
     run.recorder.record({ kind: "expectations.checked", expectations: await checkFiles() });
-  run.close();
   const { state } = run.recorder;
   return { ...run.timestamps, state, verdict: judge(state, plan.contract, plan.task.argv) };
 }

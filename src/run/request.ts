@@ -13,6 +13,8 @@ export interface RunRequest extends Retrieval {
   warnings?: readonly Warning[];
   /** A kernel that the caller resolved, in place of the one that the settings name. */
   kernel?: Kernel;
+  /** The harness has already accepted these settings, in another workspace. */
+  skipHandshake?: boolean;
   /** Skip version admission: for the run that decides it. */
   anyVersion?: boolean;
 }

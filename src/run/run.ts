@@ -42,10 +42,11 @@ export class Run implements Disposable {
     this.recorder = new Recorder(log, new Redactor(this.#secrets), plan.contract, limits);
   }
 
-  /** Runs one harness process until nothing of it is left. Does nothing once the run is stopped. */
+  /** Runs and sweeps one harness process. A run that is stopped, or left something, takes no more. */
   async turn(input: string): Promise<void> {
     const { plan, context, log, recorder } = this;
-    if (recorder.state.stopped) return;
+    const { stopped, cleanupFailure, sweep } = recorder.state;
+    if (stopped || cleanupFailure || sweep.survivors.length > 0) return;
     const isFirst = this.#startedAt === undefined;
     const launch = await planLaunch(plan, context, {
       input,

@@ -212,6 +212,12 @@ describe("--expect", () => {
     });
   });
 
+  test("is not met by the run's private files, where TMPDIR lies in the workspace", async () => {
+    using rig = fakeRig("claude", CLAUDE_SUCCEEDS);
+    const { code } = await rig.run(["--cwd", rig.root, "--expect", "**/*.md"]);
+    expect(code).toBe("EXPECTATION_FAILED");
+  });
+
   test("takes absolute, dotted and parent paths, and text with colons", async () => {
     using rig = fakeRig("codex", "echo a::b > 'é x.txt'; touch ../home/up", CODEX_SUCCEEDS);
     const patterns = ["./é x.txt::a::b", `${rig.workspace}/*.txt`, `${rig.home}/up`, "../home/up"];

@@ -17,7 +17,7 @@ import { checkNativeLog } from "../supervise/native-log.ts";
 import { completeDraft, type Draft } from "./draft.ts";
 import { checkArgumentSizes, checkPlacement, chooseContract } from "./kernel-fit.ts";
 
-export interface Check {
+export interface PlanCheck {
   /** How a run reports its failure: inside a result, or as the bare error. */
   fails: "in-result" | "bare";
   /** Fails by throwing a RunnerError, or by returning a problem. */
@@ -90,13 +90,14 @@ async function checkLaunch(draft: Draft): Promise<void> {
 
 /** A real run skips this check, since its first turn begins with the same handshake. */
 async function checkHandshake(draft: Draft): Promise<Problem | undefined> {
-  const { purpose, selection, problems } = draft;
-  if (purpose === "run" || !selection?.configured.needsHandshake || problems.length > 0) return;
+  const { purpose, request, selection, problems } = draft;
+  if (purpose === "run" || request.skipHandshake || problems.length > 0) return;
+  if (!selection?.configured.needsHandshake) return;
   const plan = completeDraft(draft);
   return plan && (await import("./handshake.ts")).tryHandshake(plan, draft);
 }
 
-export const CHECKS: readonly Check[] = [
+export const CHECKS: readonly PlanCheck[] = [
   { fails: "bare", make: selectHarness },
   { fails: "in-result", make: refuseHosted },
   { fails: "bare", make: ({ request }) => checkNativeLog(request.settings) },

@@ -5,7 +5,7 @@ import { findChosenHarness } from "../../harness/select.ts";
 import { loadEmbeddedImage } from "../../kernel/choose-kernel.ts";
 import type { RunScope } from "../../process/run-scope.ts";
 import type { RunRequest } from "../request.ts";
-import { CHECKS, type Check } from "./checks.ts";
+import { CHECKS, type PlanCheck } from "./checks.ts";
 import { completeDraft, type Draft, describeDraft } from "./draft.ts";
 import type { Plan } from "./plan.ts";
 
@@ -14,7 +14,7 @@ function startDraft(purpose: Draft["purpose"], request: RunRequest, scope: RunSc
 }
 
 /** Adds a failure to the draft's problems, and returns it. */
-async function applyCheck(check: Check, draft: Draft): Promise<Problem | undefined> {
+async function applyCheck(check: PlanCheck, draft: Draft): Promise<Problem | undefined> {
   const found = await Promise.try(check.make, draft).catch((error) => {
     if (error instanceof RunnerError) return error.problem;
     throw error;
