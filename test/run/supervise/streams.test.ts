@@ -203,7 +203,7 @@ describe("secrets", () => {
       const look = `cd "$TMPDIR/.."; find . \\( -type d ! -perm 700 \\) -o \\( -type f ! -perm 600 \\) >&2; ls >&2`;
       using rig = fakeRig(harness, 'echo "$@" > argv', look);
       const { stderr } = await rig.run(["--harness", `${harness}-sdk`]);
-      expect(stderr).toBe(harness === "claude" ? "claude\nkernel.md\nt\n" : "t\n");
+      expect(stderr).toBe(harness === "claude" ? "claude\nkernel.md\nt\n" : "codex\nt\n");
       expect(rig.read("argv")).not.toContain(KEY);
     },
   );
