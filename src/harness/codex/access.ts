@@ -49,7 +49,7 @@ export function planAccess(
   home: string | undefined,
   library: Library | undefined,
 ): Access {
-  const cache = realDirectory(library?.cache ?? cacheDirectory(env));
+  const cache = realDirectory(cacheDirectory(env));
   const reserved = [cache, home].flatMap((path) => path ?? []);
   const state = findStateDirectory(cwd);
   const exceptions: Access["exceptions"] = {};
