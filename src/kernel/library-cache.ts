@@ -36,10 +36,12 @@ function prune(directory: string, listed: readonly ListedFile[]): Set<string> {
   const kept = new Set<string>();
   try {
     for (const file of existsSync(directory) ? readLibrary(directory) : []) {
-      // Removing a file behind a link would remove somebody else's.
+      const path = join(directory, file.path);
       if (file.outside) throw new InputError("unreadable", "holds a link");
       if (digests.get(file.path) === file.sha256) kept.add(file.path);
-      else rmSync(join(directory, file.path), { force: true });
+      else if (realpathSync(dirname(path)) === dirname(path)) rmSync(path, { force: true });
+      // Removing a file through a linked directory would remove it from wherever that leads.
+      else throw new InputError("unreadable", "holds a link");
     }
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

@@ -90,6 +90,16 @@ test("a changed copy is mended, and nothing behind a link in it is touched", asy
   expect([rig.exists(join(copy(), "link")), rig.read("mine/keep.md")]).toEqual([false, "mine"]);
 });
 
+test("a link within the copy costs it no file", async () => {
+  using world = await setUp();
+  const { rig, copy } = world;
+  await rig.run();
+  symlinkSync("std", join(copy(), "alias"));
+  await rig.run();
+  expect(filesIn(rig, copy())).toEqual({ "README.md": ENTRY, ...FILES });
+  expect(rig.exists(join(copy(), "alias"))).toBe(false);
+});
+
 test("commands that retrieve it together each get all of it, a few files at a time", async () => {
   const files = many(40);
   let [open, mostOpen] = [0, 0];
