@@ -34,6 +34,8 @@ export const errorTable = {
     "Install an admitted version, or test this one with `prose cli harness qualify`."),
   HARNESS_NEEDS_AUTH: kind(10, "authentication", "The credential is missing or was rejected.",
     "Check the key or login that the auth profile uses, or choose another --auth-profile."),
+  HARNESS_NEEDS_CREDIT: kind(10, "authentication", "The account has no credit left.",
+    "Add credit or raise the spending limit at the provider, or choose another --auth-profile."),
   HARNESS_RATE_LIMITED: retryable(10, "adapter", "The run ended on a rate limit or a quota.",
     "Run it again once the limit has reset."),
   HOSTED_UNAVAILABLE: kind(10, "hosted-service", "No local harness is chosen, and the hosted `openprose` harness is not available.",
@@ -112,8 +114,12 @@ export const errorTable = {
     "Raise the cap, or give the agent less to do."),
   EXPECTATION_FAILED: kind(31, "process", "The harness succeeded, but an expected file or text is missing.",
     "Check that the permission mode allows writes, and that --expect names the right files."),
+  RESULT_IN_DOUBT: kind(31, "process", "The harness succeeded, but a warning casts doubt on the job.",
+    "Mend what the warning names, or leave out --strict to accept it."),
   INTERNAL_ERROR: kind(70, "runner", "prose itself failed.",
     "Please report this, with the detail shown."),
+  HOST_FAILED: kind(74, "runner", "This machine failed the run.",
+    "Mend the cause shown, and run it again."),
 } satisfies Record<string, ErrorKind>;
 
 export type ErrorCode = keyof typeof errorTable;

@@ -2,26 +2,35 @@ export interface WarningKind {
   /** A dry run also shows the "before launch" warnings. A `cli` one is that command's alone. */
   when: "before launch" | "during the run" | "cli doctor" | "cli matrix";
   meaning: string;
+  /** The job may not have been done as asked, so `--strict` fails the run. */
+  castsDoubt: boolean;
 }
 
 function kind(when: WarningKind["when"], meaning: string): WarningKind {
-  return { when, meaning };
+  return { when, meaning, castsDoubt: false };
 }
 
-/** Every warning code. Programs depend on the codes. A run imports only their type. */
+function doubt(...row: Parameters<typeof kind>): WarningKind {
+  return { ...kind(...row), castsDoubt: true };
+}
+
+/** Every warning code. Programs depend on the codes. */
 // biome-ignore format: a table reads best with one line to a row
 export const warningTable = {
   PROJECT_SETTING: kind("before launch", "The project file sets something that you should know of."),
   SETTING_LEFT_OUT: kind("before launch", "A config file's setting was saved for another harness."),
-  OPTION_FORWARDED: kind("before launch", "A runner option after the command went to the model."),
+  PROGRAM_NOT_FOUND: doubt("before launch", "The program that `run` names is not there."),
+  OPTION_FORWARDED: doubt("before launch", "A runner option after the command went to the model."),
   STDIN_IGNORED: kind("before launch", "Stdin is a file with content, and there is no `--stdin`."),
   LIBRARY_UNAVAILABLE: kind("before launch", "The kernel runs without its library."),
   LIBRARY_LEADS_OUT: kind("before launch", "A link leads out of the library, to a file that the agent may be denied."),
   KEY_NOT_USED: kind("before launch", "A key is set, but the run uses the login."),
   VARIABLE_NOT_SET: kind("before launch", "`--pass-env` names a variable that is not set."),
+  VARIABLE_IGNORED: kind("before launch", "A variable that would choose the model or the route is not passed on."),
   PROVIDER_MISMATCH: kind("before launch", "The model's provider is not the auth profile's."),
   WRITES_REFUSED: kind("before launch", "No permission mode is set, so the agent cannot write."),
   LINK_BLOCKS_SANDBOX: kind("before launch", "A symbolic link can keep the harness's sandbox from starting any command."),
+  TOOL_NOT_OFFERED: doubt("before launch", "A rule allows a tool that the agent is not offered."),
   RULE_IGNORED: kind("before launch", "The harness ignores this deny rule."),
   AMBIENT_INSTRUCTIONS: kind("before launch", "The harness will follow a file that cannot be kept out."),
   AMBIENT_SETTINGS: kind("before launch", "The harness will apply settings that cannot be kept out."),
@@ -32,7 +41,10 @@ export const warningTable = {
   HARNESS_RETRY: kind("during the run", "The harness is retrying a request."),
   HARNESS_NOTICE: kind("during the run", "The harness reported something."),
   HARNESS_LINGERED: kind("during the run", "The harness did not exit after its last record, and was stopped."),
-  TASK_STOPPED: kind("during the run", "A background task was stopped before it finished."),
+  MODEL_CHANGED: kind("during the run", "The harness went on with another model."),
+  NO_FINAL_ANSWER: doubt("during the run", "The model ended without a final answer."),
+  COMMAND_LOST: doubt("during the run", "The harness could not start a command of the agent's."),
+  TASK_STOPPED: doubt("during the run", "A background task was stopped before it finished."),
   COMMAND_TIMED_OUT: kind("during the run", "A command was killed at `--native-tool-timeout`."),
   MESSAGE_SHORTENED: kind("during the run", "The harness passed on only the start of a reply."),
   RECORD_IGNORED: kind("during the run", "A record of a known type had an unknown shape."),
