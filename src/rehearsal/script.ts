@@ -36,6 +36,8 @@ export interface Reply {
   status?: number;
   /** Sent with that error, such as `retry-after`. */
   headers?: Record<string, string>;
+  /** Turns the well-formed response into another. Tests use it to make a reply end badly. */
+  spoil?(response: Response, request: ModelRequest): Response | Promise<Response>;
 }
 
 export type Script = (request: ModelRequest) => Reply | Promise<Reply>;

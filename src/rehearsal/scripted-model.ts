@@ -77,9 +77,12 @@ export function startScriptedModel(script: Script): ScriptedModel {
     const call =
       reply.shell === undefined ? reply.call : buildShellCall(reply.shell, request.tools);
     const turn = { id, model: request.model, text: reply.text, call };
-    if (streamed.safeParse(body).success)
-      return buildStreamResponse(wire, turn, reply.stall === true);
-    return reply.stall ? new Promise(() => {}) : Response.json(wire.respond(turn));
+    const isStreamed = streamed.safeParse(body).success;
+    if (reply.stall && !isStreamed) return new Promise(() => {});
+    const response = isStreamed
+      ? buildStreamResponse(wire, turn, reply.stall === true)
+      : Response.json(wire.respond(turn));
+    return reply.spoil?.(response, request) ?? response;
   }
 
   const server = Bun.serve({ hostname: "127.0.0.1", port: 0, idleTimeout: 0, fetch: answer });

@@ -3,10 +3,12 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { harnesses } from "../../src/harness/list.ts";
 
-test.each([...new Set(harnesses.map(({ family }) => family))])(
-  "test/harness/%s runs the conformance cases",
-  (family) => {
+const families = [...new Set(harnesses.map(({ family }) => family))];
+
+test.each(families.flatMap((family) => ["conformance", "endings"].map((table) => [family, table])))(
+  "test/harness/%s runs the %s cases",
+  (family, table) => {
     const files = readdirSync(join(import.meta.dir, family));
-    expect(files).toContainEqual(expect.stringMatching(/^conformance(\.slow)?\.test\.ts$/));
+    expect(files.map((name) => name.replace(".slow", ""))).toContain(`${table}.test.ts`);
   },
 );

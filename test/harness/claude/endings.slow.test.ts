@@ -1,0 +1,16 @@
+import { claude } from "../../../src/harness/claude/index.ts";
+import { Scratch } from "../../support/scratch.ts";
+import { describeEndings } from "../endings.ts";
+import { realClaude } from "./real.ts";
+import { CLAUDE_VERSIONS } from "./versions.ts";
+
+for (const version of CLAUDE_VERSIONS) {
+  const install = () => {
+    const box = new Scratch({ claude: realClaude(version) });
+    // After a cut stream no header can stop Claude's retries, which take minutes.
+    box.env.CLAUDE_CODE_MAX_RETRIES = "0";
+    return box;
+  };
+  const settings = { pass_env: ["CLAUDE_CODE_MAX_RETRIES"] };
+  describeEndings(claude, install, { wire: "messages", name: `claude ${version}`, settings });
+}
