@@ -6,6 +6,7 @@ import { printLines } from "../output/print.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
 import type { Command } from "./command.ts";
 import type { CommandLine } from "./command-line.ts";
+import { refuseAbsentCommand } from "./commands/absent.ts";
 import { root } from "./commands/tree.ts";
 import type { Context } from "./context.ts";
 import { invocationError, tokenize } from "./options.ts";
@@ -32,13 +33,14 @@ function wantsHelp({ command, leading, words }: Invoked): boolean {
 
 async function invoke(invoked: Invoked, context: Context): Promise<number> {
   const { command, path, words } = invoked;
+  const guess = didYouMean(words[0] ?? "", Object.keys(command.subCommands ?? {}));
+  if (!command.run && !guess) refuseAbsentCommand([...path, ...words]);
   if (wantsHelp(invoked)) {
     printLines(await (await import("./help.ts")).renderCommandHelp(command, path));
     return 0;
   }
   if (!command.run) {
     const group = ["prose cli", ...path].join(" ");
-    const guess = didYouMean(words[0] ?? "", Object.keys(command.subCommands ?? {}));
     throw invocationError(
       `\`${group}\` has no command ${words[0]}.`,
       `${guess}\`${group} --help\` lists them all.`,

@@ -1,6 +1,7 @@
 // Checks the words of a `prose cli` command against its declaration, and makes a Call of them.
 import { listOwnOptions, type Named, seeHelp } from "./arguments.ts";
 import { Call, type Command } from "./command.ts";
+import { refuseAbsentCommand } from "./commands/absent.ts";
 import type { Context } from "./context.ts";
 import {
   checkOption,
@@ -67,6 +68,7 @@ export function parseCall({ command, path, leading, words }: Invoked, context: C
   for (const token of tokenize(words, types)) {
     if (token.kind === "positional") positionals.push(token.value);
     if (token.kind !== "option") continue;
+    refuseAbsentCommand([...path, token.rawName]);
     const option = checkOption(token, types);
     options.push(option.name === "json" ? { name: "output", value: "json" } : option);
   }
@@ -81,8 +83,10 @@ export function parseCall({ command, path, leading, words }: Invoked, context: C
     checkValues(named, values, action);
     if (values.length > 0) given.set(own, values);
   }
-  if (positionals.length > 0)
+  if (positionals.length > 0) {
+    refuseAbsentCommand([...path, "FILE"]);
     throw invocationError(`\`${name}\` was given too many words.`, action);
+  }
   const ownOptions = new Set(listOwnOptions(command).map(([own]) => own));
   const flags = toFlags(options.filter(({ name }) => !ownOptions.has(name)));
   return new Call(context, path, flags, given);

@@ -48,7 +48,8 @@ export class Report {
 
   constructor(context: Context, path: readonly string[]) {
     this.mode = context.mode;
-    this.operation = Object.hasOwn(INTERACTIONS, path.join(".")) ? path.join(".") : "cli";
+    const named = path.join(".").replace("run.status", "run.show");
+    this.operation = Object.hasOwn(INTERACTIONS, named) ? named : "cli";
     this.#endpoint = labelEndpoint(context.env);
   }
 

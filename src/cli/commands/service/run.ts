@@ -13,5 +13,6 @@ export const run = serviceGroup("Start, follow and fetch runs on the hosted serv
   cancel,
   list,
   show,
+  status: { ...show, description: "Another name for `show`" },
   download,
 });
