@@ -14,7 +14,9 @@ import { RunnerError } from "../contract/errors.ts";
 import type { Library, Retrieval } from "../contract/kernel.ts";
 import { InputError } from "../platform/bounded-input.ts";
 import { sha256 } from "../platform/digest.ts";
+import { isWithin } from "../platform/paths.ts";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
+import { describeLeftovers, type Leftover, removeTree } from "../platform/remove-tree.ts";
 import { cacheDirectory } from "../platform/user-directories.ts";
 import { type ListedFile, listInventory } from "./inventory.ts";
 import {
@@ -34,21 +36,27 @@ const LIBRARY_DEADLINE_MS = 120_000;
 function prune(directory: string, listed: readonly ListedFile[]): Set<string> {
   const digests = new Map(listed.map((file) => [file.path, file.sha256]));
   const kept = new Set<string>();
+  /** The wrong files, and the directories on the way to them. */
+  const wrong = new Set<string>();
+  let leftovers: Leftover[];
   try {
     for (const file of existsSync(directory) ? readLibrary(directory) : []) {
       const path = join(directory, file.path);
       if (file.outside) throw new InputError("unreadable", "holds a link");
       if (digests.get(file.path) === file.sha256) kept.add(file.path);
-      else if (realpathSync(dirname(path)) === dirname(path)) rmSync(path, { force: true });
-      // Removing a file through a linked directory would remove it from wherever that leads.
-      else throw new InputError("unreadable", "holds a link");
+      // Removing a linked directory would take kept files with it.
+      else if (realpathSync(dirname(path)) !== dirname(path)) {
+        throw new InputError("unreadable", "holds a link");
+      } else for (let up = path; isWithin(directory, up); up = dirname(up)) wrong.add(up);
     }
+    leftovers = removeTree(directory, (path) => !wrong.has(path));
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    rmSync(directory, { recursive: true, force: true });
+    leftovers = removeTree(directory);
     kept.clear();
   }
-  return kept;
+  if (leftovers.length === 0) return kept;
+  throw new RunnerError("KERNEL_RETRIEVAL_FAILED", describeLeftovers(leftovers));
 }
 
 function store(directory: string, { path, executable }: ListedFile, bytes: Uint8Array): void {

@@ -7,12 +7,11 @@ import { general } from "../contract/settings.ts";
 import { listSecrets } from "../harness/auth/child-environment.ts";
 import { Redactor } from "../platform/redaction.ts";
 import { unlessAborted } from "../platform/timers.ts";
-import { removeDirectory } from "../process/remove-directory.ts";
 import { executeRun, isResult } from "../run/execute.ts";
 import { AttemptLog } from "./attempt-log.ts";
 import { addSpending, type Budget, NOTHING_SPENT, toSpending } from "./budget.ts";
 import { type Checked, runCheck } from "./check.ts";
-import { directoryError } from "./directory.ts";
+import { clearDirectory } from "./directory.ts";
 import { OUTCOME_FORMAT, type Outcome } from "./formats.ts";
 import { type AttemptName, toAttemptPath } from "./names.ts";
 import type { ReadyPair, Surroundings } from "./preflight.ts";
@@ -125,9 +124,7 @@ function clearAttempt(directory: string): void {
   while (existsSync(`${directory}.try-${stale.length}`)) {
     stale.push(`${directory}.try-${stale.length}`);
   }
-  const stuck = stale.reverse().find((path) => !removeDirectory(path));
-  if (stuck)
-    throw directoryError(`${stuck} cannot be removed.`, "Remove it, then repeat the command.");
+  for (const path of stale.reverse()) clearDirectory(path);
 }
 
 /** Repeats a run that fails retryably, while retries and budget last. Undefined if interrupted. */

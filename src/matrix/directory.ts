@@ -4,6 +4,7 @@ import { appendFileSync, existsSync, mkdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
 import { ORDINARY_FILE_MODE, readStored, replaceFile } from "../platform/private-files.ts";
+import { describeLeftovers, removeTree } from "../platform/remove-tree.ts";
 import { LOCK, MANIFEST } from "../platform/results-directory.ts";
 import { MANIFEST_FORMAT, type Manifest, manifestSchema } from "./formats.ts";
 
@@ -26,6 +27,14 @@ export function blameDirectory(error: unknown): unknown {
     messageOf(error),
     "Check its permissions and free space, then repeat the command.",
   );
+}
+
+/** Removes what an earlier command left at `path`. */
+export function clearDirectory(path: string): void {
+  const leftovers = removeTree(path);
+  if (leftovers.length === 0) return;
+  const { reason, action } = describeLeftovers(leftovers);
+  throw directoryError(reason, `${action} Then repeat the command.`);
 }
 
 /** The real path that a directory has, or will have once it is made. */

@@ -5,11 +5,12 @@ import { toProblem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { createNotices } from "../output/notices.ts";
 import { pluralize } from "../output/text.ts";
-import { removeDirectory } from "../process/remove-directory.ts";
+import { removeTree } from "../platform/remove-tree.ts";
 import { type Attempt, runAttempt, type SharedByAttempts } from "./attempt.ts";
 import { Budget } from "./budget.ts";
 import {
   blameDirectory,
+  clearDirectory,
   lockDirectory,
   SNAPSHOTS,
   SUPERSEDED,
@@ -113,7 +114,7 @@ async function runPending(
   using progress = new MatrixProgress(counts, budget, execution.live);
   const shared = { env, interrupts, out, budget, progress, retries: execution.retries };
   const snapshots = join(out, SNAPSHOTS);
-  removeDirectory(snapshots);
+  clearDirectory(snapshots);
   try {
     const jobs = await takeSnapshots(pending, snapshots, interrupts.stop);
     return await runJobs(jobs, execution.jobs, shared, async (outcome) => {
@@ -121,7 +122,7 @@ async function runPending(
       execution.onOutcome(outcome);
     });
   } finally {
-    removeDirectory(snapshots);
+    removeTree(snapshots);
   }
 }
 

@@ -1,7 +1,8 @@
 // Lists a workspace once. Its digest and its copies come from that list, so they always agree.
-import { constants, existsSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { constants, existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { copyFile, mkdir, symlink } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative } from "node:path";
+import { decodePath, encodePath, listNames, showPath } from "../platform/file-names.ts";
 import { isWithin } from "../platform/paths.ts";
 import { isResultsDirectory } from "../platform/results-directory.ts";
 
@@ -21,27 +22,33 @@ export interface Workspace {
   entries: readonly Entry[];
 }
 
+function resolveLinks(path: string): string {
+  return decodePath(realpathSync(encodePath(path), "latin1"));
+}
+
 /**
  * The target that a link gets in the copy. Undefined if it leads out: the copy then holds what it
  * leads to, since an agent could otherwise write through it to the original.
  */
 function chooseLinkTarget(root: string, path: string, borrowed: boolean): string | undefined {
   const link = join(root, path);
-  const target = readlinkSync(link);
+  const target = decodePath(readlinkSync(encodePath(link), "latin1"));
   const staysInside = !isAbsolute(target) && isWithin(".", join(dirname(path), target));
   if (staysInside && !borrowed) return target;
-  if (!existsSync(link)) throw new Error(`${path} is a broken link to ${target}`);
-  const real = realpathSync(link);
+  if (!existsSync(encodePath(link))) {
+    throw new Error(showPath(`${path} is a broken link to ${target}`));
+  }
+  const real = resolveLinks(link);
   return isWithin(root, real) ? relative(dirname(link), real) || "." : undefined;
 }
 
 /** `trail` has the real paths of `directory` and of those above it. */
 function* walk(root: string, out: string, directory: string, trail: string[]): Generator<Entry> {
-  const here = realpathSync(join(root, directory));
+  const here = resolveLinks(join(root, directory));
   if (trail.some((above) => isWithin(here, above))) {
-    throw new Error(`${directory} is a link to a directory that contains it`);
+    throw new Error(`${showPath(directory)} is a link to a directory that contains it`);
   }
-  const children = readdirSync(here, { withFileTypes: true });
+  const children = listNames(here).map((name) => ({ name }));
   if (here === out || (directory !== "." && isResultsDirectory(children))) return;
   yield {
     kind: "directory",
@@ -52,12 +59,15 @@ function* walk(root: string, out: string, directory: string, trail: string[]): G
   for (const child of children.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     const path = join(directory, child.name);
     const borrowed = here !== join(root, directory);
-    const target = child.isSymbolicLink() ? chooseLinkTarget(root, path, borrowed) : undefined;
+    const bytes = encodePath(join(root, path));
+    const target = lstatSync(bytes).isSymbolicLink()
+      ? chooseLinkTarget(root, path, borrowed)
+      : undefined;
     if (target !== undefined) {
       yield { kind: "link", path, target };
       continue;
     }
-    const stats = statSync(join(root, path));
+    const stats = statSync(bytes);
     if (stats.isDirectory()) yield* walk(root, out, path, [...trail, here]);
     // The .git file of a worktree or submodule would send the agent's commits to the original.
     else if (stats.isFile() && path !== ".git") {
@@ -73,7 +83,7 @@ export function listWorkspace(root: string, out: string): Workspace {
 
 export async function digestFile(path: string): Promise<string> {
   const hasher = new Bun.CryptoHasher("sha256");
-  for await (const chunk of Bun.file(path).stream()) hasher.update(chunk);
+  for await (const chunk of Bun.file(encodePath(path) as string).stream()) hasher.update(chunk);
   return hasher.digest("hex");
 }
 
@@ -100,10 +110,10 @@ export async function copyWorkspace(
 ): Promise<Workspace> {
   for (const entry of entries) {
     if (stop?.aborted) break;
-    const path = join(to, entry.path);
+    const path = encodePath(join(to, entry.path));
     if (entry.kind === "directory") await mkdir(path, { recursive: true });
-    else if (entry.kind === "link") await symlink(entry.target, path);
-    else await copyFile(join(root, entry.path), path, constants.COPYFILE_FICLONE);
+    else if (entry.kind === "link") await symlink(encodePath(entry.target), path);
+    else await copyFile(encodePath(join(root, entry.path)), path, constants.COPYFILE_FICLONE);
   }
   return { root: to, entries };
 }

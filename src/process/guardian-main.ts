@@ -3,6 +3,7 @@
 
 import { closeSync, openSync } from "node:fs";
 import type { Subprocess } from "bun";
+import { removeIfEmpty, removeTree } from "../platform/remove-tree.ts";
 import { within } from "../platform/timers.ts";
 import type {
   Captured,
@@ -14,7 +15,6 @@ import type {
 } from "./guardian-protocol.ts";
 import { watchOwnTree } from "./own-tree.ts";
 import { sendSignal } from "./process-table.ts";
-import { removeDirectory, removeIfEmpty } from "./remove-directory.ts";
 import type { Tree } from "./tree.ts";
 
 const MAX_CAPTURED_CHARACTERS = 64 * 1024;
@@ -104,5 +104,5 @@ export async function guard(): Promise<void> {
   await runnerGone.promise;
   await tree.sweep();
   for (const path of litter) removeIfEmpty(path);
-  for (const directory of directories) removeDirectory(directory);
+  for (const directory of directories) removeTree(directory);
 }

@@ -1,6 +1,7 @@
 // The runner's handle on a guardian. The guardian's own side is in guardian-main.ts.
 import { mkdirSync } from "node:fs";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
+import { type Leftover, removeIfEmpty, removeTree } from "../platform/remove-tree.ts";
 import { within } from "../platform/timers.ts";
 import { takeGuardianProcess } from "./guardian-process.ts";
 import {
@@ -11,7 +12,6 @@ import {
   type GuardianRequest,
   TEND_INTERVAL_MS,
 } from "./guardian-protocol.ts";
-import { removeDirectory, removeIfEmpty } from "./remove-directory.ts";
 import type { Sweep, Tree } from "./tree.ts";
 
 /** How long past its own limits a guardian may take before it counts as hung. */
@@ -117,9 +117,9 @@ export class Guardian implements AsyncDisposable {
     for (const path of this.#litter) removeIfEmpty(path);
   }
 
-  /** Removes what `makeDirectory` made, and returns the paths that could not be removed. */
-  removeDirectories(): string[] {
-    const stuck = [...this.#directories].filter((path) => !removeDirectory(path));
+  /** Removes what `makeDirectory` made, and returns what stays. */
+  removeDirectories(): Leftover[] {
+    const stuck = [...this.#directories].flatMap((path) => removeTree(path));
     this.#directories.clear();
     return stuck;
   }

@@ -5,6 +5,7 @@ import { listSecrets } from "../harness/auth/child-environment.ts";
 import { chooseStartDirectory } from "../harness/install/probe.ts";
 import { warningEvent } from "../harness/reading/steps.ts";
 import { Redactor } from "../platform/redaction.ts";
+import { describeLeftovers } from "../platform/remove-tree.ts";
 import { Guardian } from "../process/guardian.ts";
 import { describeInvocation } from "./judge/result.ts";
 import { type PlannedLaunch, planLaunch, prepareLaunch } from "./launch.ts";
@@ -77,8 +78,7 @@ export class Run implements Disposable {
   close(): void {
     const stuck = this.context.scope.guardian.removeDirectories();
     if (stuck.length === 0) return;
-    const reason = `This could not be removed: ${stuck.join(", ")}`;
-    const failure = problem("PROCESS_CLEANUP_FAILED", { reason });
+    const failure = problem("PROCESS_CLEANUP_FAILED", describeLeftovers(stuck));
     this.recorder.record({ kind: "cleanup.failed", failure });
   }
 

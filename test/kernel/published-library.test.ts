@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { sha256 } from "../../src/platform/digest.ts";
 import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
 import { PROSE } from "../support/binaries/prose.ts";
-import { testWith } from "../support/needs.ts";
+import { inMountNamespace, mountTest, testWith } from "../support/needs.ts";
 import { violations } from "../support/published-schemas.ts";
 import { fakeRig, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
 import { until } from "../support/scratch.ts";
@@ -88,6 +88,17 @@ test("a changed copy is mended, and nothing behind a link in it is touched", asy
   symlinkSync(join(rig.workspace, "mine"), join(copy(), "link"));
   await rig.run();
   expect([rig.exists(join(copy(), "link")), rig.read("mine/keep.md")]).toEqual([false, "mine"]);
+});
+
+mountTest("mending a copy enters no mount in it", async () => {
+  using world = await setUp();
+  const { rig, copy } = world;
+  await rig.run();
+  rig.write("mine/keep.md", "mine");
+  const prefix = inMountNamespace(`mount --bind mine ${copy()}/std`);
+  const { result } = await rig.run([], { prefix });
+  expect(rig.read("mine/keep.md")).toBe("mine");
+  expect(result.warnings[0].message).toContain("std (a mount point)");
 });
 
 test("a link within the copy costs it no file", async () => {

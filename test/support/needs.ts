@@ -13,3 +13,14 @@ export function testWith(...programs: string[]) {
 }
 
 export const linuxTest = testIf(process.platform === "linux", "needs Linux");
+
+/** For tests that mount, each in a namespace of its own. */
+export const mountTest = testIf(
+  Bun.which("unshare") && Bun.spawnSync(["unshare", "-m", "true"]).success,
+  "needs root, and mount namespaces",
+);
+
+/** The words before a command that give it a mount namespace, after these lines of shell. */
+export function inMountNamespace(...lines: string[]) {
+  return ["unshare", "-m", "sh", "-ec", [...lines, 'exec "$@"'].join("\n"), "sh"];
+}

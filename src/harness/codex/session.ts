@@ -1,8 +1,8 @@
 // Turns the records of `codex exec --json`, and its stderr, into events.
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
+import { removeIfEmpty } from "../../platform/remove-tree.ts";
 import type { PrivateDirectory } from "../../process/private-directory.ts";
-import { removeIfEmpty } from "../../process/remove-directory.ts";
 import type {
   HarnessEvent,
   HarnessRecord,

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { type ErrorDetails, messageOf, problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { PRIVATE_FILE_MODE } from "../../platform/private-files.ts";
+import { describeLeftovers, removeTree } from "../../platform/remove-tree.ts";
 import { proseCommand } from "../../platform/shell-words.ts";
 import type { TurnEnding } from "../adapter.ts";
-import { type Daemon, isListening, SOCKET_NAME } from "./daemon.ts";
+import { type Daemon, isListening } from "./daemon.ts";
 import { MARKER_NAME, makeMarker } from "./handle.ts";
-import { scrub } from "./scrub.ts";
 
 /** The details of every failure to clean up after the daemon. */
 export function describeSettlement(reason: string): ErrorDetails {
@@ -43,7 +43,8 @@ export async function leaveDaemon(
   if ((!unsettled || sweep.verified) && !(await isListening(daemon))) return undefined;
   const why = unsettled ?? "it listens again";
   try {
-    scrub(daemon.directory, SOCKET_NAME);
+    const leftovers = removeTree(daemon.directory, (path) => path === daemon.socket);
+    if (leftovers.length > 0) throw new Error(describeLeftovers(leftovers).reason);
     const marker = makeMarker(daemon);
     const options = { mode: PRIVATE_FILE_MODE, flag: "wx", flush: true };
     writeFileSync(join(daemon.directory, MARKER_NAME), JSON.stringify(marker), options);

@@ -4,7 +4,6 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { locateDaemon, shutDown } from "../../../src/harness/prime/daemon.ts";
 import { leaveDaemon } from "../../../src/harness/prime/leave-daemon.ts";
-import { MAX_DEPTH } from "../../../src/harness/prime/scrub.ts";
 import { Scratch } from "../../support/scratch.ts";
 import { startDaemon } from "./stand-in/daemon.ts";
 
@@ -15,14 +14,14 @@ function daemonOf(box: Scratch) {
 }
 
 /** The daemon did not shut down, and its socket is still there, with nobody listening. */
-async function leave(verified: boolean, file = "log") {
+async function leave(verified: boolean) {
   using box = new Scratch();
   const daemon = daemonOf(box);
   {
     using _ = await startDaemon(`${daemon.socket}.live`);
     renameSync(`${daemon.socket}.live`, daemon.socket);
   }
-  box.write(join(daemon.directory, file), "x");
+  box.write(join(daemon.directory, "logs/log"), "x");
   const kept: string[] = [];
   const failure = await leaveDaemon(daemon, "it refused", {
     stopped: false,
@@ -39,11 +38,6 @@ test("a sweep that proves it dead leaves nothing to keep", async () => {
 test("a sweep that proves nothing, as on macOS, gives a handle", async () => {
   const handle = expect.stringMatching(/^prime-v1\.openprose-prime-abc123\./);
   expect(await leave(false)).toEqual({ code: "PROCESS_CLEANUP_FAILED", handle, kept: 1 });
-});
-
-test("a directory that cannot be scrubbed is not kept", async () => {
-  const left = await leave(false, `${"d/".repeat(MAX_DEPTH)}f`);
-  expect(left).toEqual({ code: "PROCESS_CLEANUP_FAILED", handle: undefined, kept: 0 });
 });
 
 test("a daemon that never speaks is given up on", async () => {

@@ -1,0 +1,34 @@
+// A file's name is bytes, and need not be UTF-8. In our strings, each high byte of such a name is
+// a NUL, which no name holds, and two hex digits. So every name can be joined, compared and opened.
+import { readdirSync } from "node:fs";
+
+const HIGH_BYTES = /[\x80-\xff]/g;
+const ESCAPED_BYTE = /\0(..)/;
+
+function decodeName(bytes: string): string {
+  const text = Buffer.from(bytes, "latin1").toString();
+  if (Buffer.from(text).toString("latin1") === bytes) return text;
+  return bytes.replace(HIGH_BYTES, (byte) => `\0${byte.charCodeAt(0).toString(16)}`);
+}
+
+/** Takes a path that a system call gave as "latin1", one character to a byte. */
+export function decodePath(bytes: string): string {
+  return bytes.search(HIGH_BYTES) === -1 ? bytes : bytes.replace(/[^/]+/g, decodeName);
+}
+
+/** The form in which a system call takes the path. */
+export function encodePath(path: string): string | Buffer {
+  if (!path.includes("\0")) return path;
+  const encode = (part: string, index: number): Buffer =>
+    Buffer.from(part, index % 2 ? "hex" : "utf8");
+  return Buffer.concat(path.split(ESCAPED_BYTE).map(encode));
+}
+
+/** The path for a message, with `\xNN` for each byte that is not text. */
+export function showPath(path: string): string {
+  return path.replaceAll("\0", "\\x");
+}
+
+export function listNames(directory: string): string[] {
+  return readdirSync(encodePath(directory), "latin1").map(decodePath);
+}
