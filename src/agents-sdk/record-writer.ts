@@ -4,6 +4,9 @@ import { Redactor } from "../platform/redaction.ts";
 
 type RecordType = "start" | "tool_call" | "tool_result" | "retry" | "final" | "error";
 
+/** The fields whose values are our own words, which a short key must not garble. */
+const OWN_FIELDS = ["error_type", "setup_reason", "name", "permissions", "limits", "usage"];
+
 export class RecordWriter {
   /** What has been used, by the agent and its delegates together. Only answered requests count. */
   readonly usage = { requests: 0, input_tokens: 0, output_tokens: 0, total_tokens: 0 };
@@ -34,6 +37,16 @@ export class RecordWriter {
     if (typeof model === "string") this.#observedModels.add(model);
   }
 
+  #redact(fields: object): object {
+    const redacted = Object.entries(fields).map(([name, value]) => {
+      if (OWN_FIELDS.includes(name) || typeof value === "number") return [name, value];
+      if (name !== "message") return [name, this.#redactor.value(value)];
+      this.#redactor.hear(value);
+      return [name, this.#redactor.sentence(value)];
+    });
+    return Object.fromEntries(redacted);
+  }
+
   write(type: RecordType, fields: object): void {
     if (this.#ended) return;
     const { requests, ...tokens } = this.usage;
@@ -41,7 +54,7 @@ export class RecordWriter {
       type,
       event: type,
       elapsed_seconds: Math.round(performance.now()) / 1000,
-      ...this.#redactor.value(fields),
+      ...this.#redact(fields),
       usageObservation: {
         startedCallCount: this.#tries,
         completedResponseCount: requests,

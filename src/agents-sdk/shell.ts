@@ -2,7 +2,6 @@
 
 import { SHELL_SECRETS_VARIABLE } from "../contract/agents-sdk.ts";
 import type { Environment } from "../contract/runner.ts";
-import { NAMED_LIKE_A_SECRET } from "../platform/redaction.ts";
 import { within } from "../platform/timers.ts";
 import { watchOwnTree } from "../process/own-tree.ts";
 import { sendSignal } from "../process/process-table.ts";
@@ -13,6 +12,8 @@ import type { Job } from "./job.ts";
 export const MAX_STREAM_BYTES = 128 * 1024;
 /** A background process may keep the pipes open, so their end is not waited for long. */
 const DRAIN_LIMIT_MS = 250;
+
+const NAMED_LIKE_A_SECRET = /KEY|TOKEN|SECRET|PASSWORD|_CUSTOM_HEADERS$/i;
 
 export interface CommandResult {
   exit_code: number;

@@ -1,13 +1,31 @@
-const REDACTED = "[REDACTED]";
-
-export const NAMED_LIKE_A_SECRET = /KEY|TOKEN|SECRET|PASSWORD/i;
+export const REDACTED = "[REDACTED]";
 
 /** Shorter values are placeholders for local servers; hiding them would garble every answer. */
 const SHORTEST_SECRET = 4;
 
-/** Hides known secrets in text on its way out. */
+/** A secret such as `auth` or `1234`, which a sentence of ours may hold by chance. */
+const WORD = /^([A-Z]?[a-z_ -]{1,14}|[A-Z_]{1,15}|\d{1,6})$/;
+
+/** Finds the word where it stands alone: not in a longer word, a flag or the key of a JSON member. */
+function matchWord(word: string): RegExp {
+  return new RegExp(String.raw`(?<=^|[^\w-]|\\[nrt]|%\w\w|\[[\d;]*m)${word}(?![\w-]|":)`, "g");
+}
+
+function hideAll(text: string, secrets: readonly string[]): string {
+  let hidden = text;
+  for (const secret of secrets) {
+    if (hidden.includes(secret)) hidden = hidden.replaceAll(secret, REDACTED);
+  }
+  return hidden;
+}
+
+/** Hides known secrets in text on its way out. Text that holds none is never copied. */
 export class Redactor {
   readonly #secrets: readonly string[];
+  /** The secrets that no text holds by chance. */
+  readonly #unmistakable: readonly string[];
+  readonly #unheardWords: Set<RegExp>;
+  readonly #heardWords: RegExp[] = [];
 
   constructor(secrets: readonly string[]) {
     const spellings = secrets.flatMap((secret) => [
@@ -17,24 +35,48 @@ export class Redactor {
     this.#secrets = [...new Set(spellings)]
       .filter((secret) => secret.length >= SHORTEST_SECRET)
       .sort((a, b) => b.length - a.length);
+    this.#unmistakable = this.#secrets.filter((secret) => !WORD.test(secret));
+    this.#unheardWords = new Set(
+      this.#secrets.filter((secret) => WORD.test(secret)).map(matchWord),
+    );
   }
 
+  /** For text that someone else wrote. */
   text(text: string): string {
-    let hidden = text;
-    for (const secret of this.#secrets) {
-      if (hidden.includes(secret)) hidden = hidden.replaceAll(secret, REDACTED);
+    return hideAll(text, this.#secrets);
+  }
+
+  /** For a name or a sentence in which a secret that is an ordinary word can only be chance. */
+  label(text: string): string {
+    return hideAll(text, this.#unmistakable);
+  }
+
+  /** Notes foreign text that a later sentence may quote. */
+  hear(text: string): void {
+    if (this.#unheardWords.size === 0) return;
+    for (const word of this.#unheardWords) {
+      if (text.search(word) < 0) continue;
+      this.#unheardWords.delete(word);
+      this.#heardWords.push(word);
     }
+  }
+
+  /** For a sentence of ours that may quote. A secret that is a word counts only once it was heard. */
+  sentence(text: string): string {
+    let hidden = this.label(text);
+    for (const word of this.#heardWords) hidden = hidden.replace(word, REDACTED);
     return hidden;
   }
 
-  /** A copy of a JSON value with every string redacted. */
-  value<Value>(value: Value): Value {
-    if (typeof value === "string") return this.text(value) as Value;
-    if (typeof value !== "object" || value === null) return value;
-    if (Array.isArray(value)) return value.map((item) => this.value(item)) as Value;
-    const copy = { ...value };
-    for (const key in copy) copy[key] = this.value(copy[key]);
-    return copy;
+  /** A foreign JSON value, redacted member by member, so that it is still JSON when it is written. */
+  value(value: unknown): unknown {
+    if (typeof value === "string") return this.text(value);
+    if (typeof value === "number") return this.#secrets.includes(`${value}`) ? REDACTED : value;
+    if (typeof value !== "object" || value === null || this.#secrets.length === 0) return value;
+    if (Array.isArray(value)) return value.map((item) => this.value(item));
+    return Object.fromEntries(
+      Object.entries(value).map(([key, member]) => [this.label(key), this.value(member)]),
+    );
   }
 
   /** For text in chunks: holds back an ending that could be the start of a secret. */

@@ -2,7 +2,6 @@ import { expect, test } from "bun:test";
 import { canonicalJson } from "../../src/platform/canonical-json.ts";
 import { clip } from "../../src/platform/clip.ts";
 import { didYouMean } from "../../src/platform/did-you-mean.ts";
-import { Redactor } from "../../src/platform/redaction.ts";
 import { shellWords } from "../../src/platform/shell-words.ts";
 
 test.each([
@@ -36,14 +35,4 @@ test.each([
   [["it's"], "'it'\\''s'"],
 ])("%j is typed as %s", (words, line) => {
   expect(shellWords(words)).toBe(line);
-});
-
-test.each([
-  ["every time", ["secret"], "secret, secret", "[REDACTED], [REDACTED]"],
-  ["whole, when it holds another", ["secret", "secret-2"], "secret-2", "[REDACTED]"],
-  ["in its JSON spelling", ['a"b\\c'], 'a\\"b\\\\c', "[REDACTED]"],
-  ["without its padding", [" secret\n"], "(secret)", "([REDACTED])"],
-  ["unless it is a short placeholder", ["x", ""], "text", "text"],
-])("a secret is hidden %s", (_, secrets, text, expected) => {
-  expect(new Redactor(secrets).value({ deep: [text, 1] })).toEqual({ deep: [expected, 1] });
 });

@@ -5,7 +5,7 @@ import type { Environment } from "../../contract/runner.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import { BASICS, pickVariables } from "../../platform/environment.ts";
-import { NAMED_LIKE_A_SECRET } from "../../platform/redaction.ts";
+import { findSecrets } from "../../platform/secrets.ts";
 import type { Harness } from "../harness.ts";
 import { chooseDirectRoute } from "./choose-payer.ts";
 import { type AuthProfile, type Payer, type Route, usesVariable } from "./profile.ts";
@@ -89,9 +89,7 @@ export function listSecrets(env: Environment, settings: Settings, payer: Payer):
   const { variables } = chooseDirectRoute(payer, env);
   const named = { ...pickVariables(env, settings.get(general.passEnv)), ...variables };
   return [
-    ...Object.entries(named).flatMap(([name, value]) =>
-      NAMED_LIKE_A_SECRET.test(name) ? value : [],
-    ),
+    ...Object.entries(named).flatMap(([name, value]) => findSecrets(name, value)),
     ...Object.values(pickVariables(env, PROXIES)).flatMap(findProxyPasswords),
   ];
 }

@@ -4,6 +4,7 @@ import type { Redactor } from "../../platform/redaction.ts";
 import { withoutEnvelope } from "./envelope-line.ts";
 import type { EventLog } from "./event-log.ts";
 import { findBreach, type Limits } from "./limits.ts";
+import { redactEvent } from "./redact-event.ts";
 import { fold, initialState, type Observation, type RunState } from "./run-state.ts";
 
 const MAX_SUMMARY_CHARACTERS = 200;
@@ -42,9 +43,7 @@ export class Recorder {
   }
 
   #add(observed: Observation): void {
-    const redacted = this.redactor.value(observed);
-    redacted.kind = observed.kind;
-    const event = shorten(redacted);
+    const event = shorten(redactEvent(observed, this.redactor));
     this.state = fold(this.state, event);
     switch (event.kind) {
       case "assistant.message": {

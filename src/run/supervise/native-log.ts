@@ -44,7 +44,7 @@ export class NativeLog implements Disposable {
   }
 
   write(record: object): void {
-    const line = `${this.redactor.text(JSON.stringify(record))}\n`;
+    const line = `${JSON.stringify(this.redactor.value(record))}\n`;
     this.#bytes += Buffer.byteLength(line);
     if (this.#bytes <= this.#limitBytes) {
       writeFileSync(this.#descriptor, line);

@@ -1,6 +1,7 @@
 import { RunnerError, toProblem } from "../../contract/errors.ts";
 import type { HarnessRecord, Session, Step } from "../../harness/adapter.ts";
 import { parseJson } from "../../platform/parse-json.ts";
+import type { Redactor } from "../../platform/redaction.ts";
 import { LineSplitter, LineTooLong } from "../../process/lines.ts";
 import type { NativeLog } from "./native-log.ts";
 import { describeLimit, MAX_RECORD_BYTES } from "./stream-limits.ts";
@@ -28,6 +29,7 @@ export class StdoutReader {
     private readonly take: (step: Step) => void,
     private readonly maxBytes: number,
     private readonly nativeLog?: NativeLog,
+    private readonly redactor?: Redactor,
   ) {}
 
   push(chunk: Uint8Array): void {
@@ -58,6 +60,7 @@ export class StdoutReader {
   }
 
   #read(line: string, value: unknown): void {
+    this.redactor?.hear(line);
     if (!isRecord(value)) {
       this.#count(line);
       const message = line.trim();

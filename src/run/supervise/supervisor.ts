@@ -59,7 +59,13 @@ export class Supervisor {
     const take = (step: Step): void => this.#take(step);
     this.#child = guardian.launch(command);
     this.#child.exited.then(this.#exited.resolve);
-    this.#stdout = new StdoutReader(session, take, job.maxStdoutBytes, job.nativeLog);
+    this.#stdout = new StdoutReader(
+      session,
+      take,
+      job.maxStdoutBytes,
+      job.nativeLog,
+      recorder.redactor,
+    );
     this.#stderr = new StderrReader(session, take, recorder.redactor, reporter.harnessStderr);
     this.#deadlines = new Deadlines(
       recorder.state,

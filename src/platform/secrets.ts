@@ -1,0 +1,52 @@
+// Tells which parts of a variable, a header or a URL may be secret.
+import { existsSync } from "node:fs";
+import { isAbsolute } from "node:path";
+
+const SECRET_NAME =
+  /KEY(?!BOARD|WORD|MAP)|TOKEN(?!IZ)|SECRET|PASS(W|PHRASE)|CREDENTIAL|COOKIE|WEBHOOK|HEADERS?$|_(AUTH|AUTHORIZATION|PAT|PASS|PWD|PIN|JWT|DSN)$/i;
+/** A name that says where a secret is, and holds none. */
+const POINTER_NAME = /_(FILE|PATH|DIR|HOME|BRANCH|REF|REF_NAME)$/i;
+/** Under any other name, a number is a limit or a count, as in MAX_THINKING_TOKENS. */
+const NUMERIC_SECRET_NAME = /PASS|PWD|PIN$|SECRET|KEY$|TOKEN$/i;
+/** How the tokens of well-known issuers begin. */
+const ISSUED_TOKEN = /^(sk-|gh[opsur]_|github_pat_|glpat-|xox[abp]-|npm_|hf_|eyJ)[\w.-]{16,}$/;
+const SWITCH = /^(true|false|yes|no|on|off|null|none|auto|enabled|disabled|always|never)$/i;
+const NUMBER = /^-?\d{1,9}(\.\d+)?(ms|[smhdk])?$/i;
+
+const USER_INFO = /(?<![a-z])([a-z]+):\/\/([^\s/?#@:]*)(?::([^\s/]*))?@/gi;
+/** As in `-Dhttp.proxyPassword=x`, `?token=x` and `Server=a;Password=x`. */
+const ASSIGNMENT = /(?<![\w.-])([\w.-]+)=([^\s&;,"']+)/g;
+
+/** Whether the value is worth hiding at all, as `false` is not. */
+export function mayBeSecret(value: string): boolean {
+  return value.trim() !== "" && !SWITCH.test(value.trim());
+}
+
+export function isSecretVariable(name: string, value: string): boolean {
+  if (ISSUED_TOKEN.test(value)) return true;
+  if (!SECRET_NAME.test(name) || !mayBeSecret(value)) return false;
+  if (NUMBER.test(value)) return NUMERIC_SECRET_NAME.test(name);
+  // A key in base64 may start with a slash too.
+  return !POINTER_NAME.test(name) && !(isAbsolute(value) && existsSync(value));
+}
+
+function withDecoded(text: string): string[] {
+  const decoded = new URLSearchParams(`v=${text.replaceAll("+", "%2B")}`).get("v");
+  return decoded && decoded !== text ? [text, decoded] : [text];
+}
+
+/** The secrets inside a longer value: the password of a URL, or an option that is named like one. */
+export function findEmbeddedSecrets(value: string): string[] {
+  const inUrls = [...value.matchAll(USER_INFO)].map(([, scheme = "", user, password]) =>
+    // Registries take a token in place of the user.
+    /^https?$/i.test(scheme) && (!password || ISSUED_TOKEN.test(user ?? "")) ? user : password,
+  );
+  const assigned = [...value.matchAll(ASSIGNMENT)].map(([, name = "", given = ""]) =>
+    isSecretVariable(name, given) && !isAbsolute(given) ? given : undefined,
+  );
+  return [...inUrls, ...assigned].flatMap((secret) => (secret ? withDecoded(secret) : []));
+}
+
+export function findSecrets(name: string, value: string): string[] {
+  return [...(isSecretVariable(name, value) ? [value] : []), ...findEmbeddedSecrets(value)];
+}
