@@ -62,6 +62,8 @@ function overrideAmbient({ cwd, settings }: AdapterInput, version: string): stri
     "skills.include_instructions": false,
     projects: wouldTrust ? Object.fromEntries(untrusted) : undefined,
     "shell_environment_policy.exclude": KEY_VARIABLES,
+    // A login shell would rebuild PATH from the system's profile, and lose the caller's tools.
+    allow_login_shell: false,
     // The shell snapshot would hand the key back to commands.
     "features.shell_snapshot": false,
     // Plugins and analytics each hold up the exit for five seconds on a closed network.

@@ -14,5 +14,6 @@ export async function requireOptions(codex: Harness, probe: Probe): Promise<true
   throw discoveryError("HARNESS_INCOMPATIBLE", codex, {
     reason: `\`codex exec --help\` does not show ${missing.join(", ")}.`,
     action: `Install an admitted version: ${codex.installCommand}`,
+    compatibilityStatus: "incompatible",
   });
 }

@@ -39,7 +39,7 @@ export const codexSettings = {
   reasoningEffort: setting({
     key: "codex_reasoning_effort",
     variable: null,
-    kind: kind.choice("minimal", "low", "medium", "high", "xhigh"),
+    kind: kind.choice("minimal", "low", "medium", "high", "xhigh", "max", "ultra", "persistent"),
     policy: { project: "allow", saved: "no", late: "forward", path: "no", matrix: "file" },
     help: "The model's reasoning effort",
   }),

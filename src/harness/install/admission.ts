@@ -27,6 +27,7 @@ export async function admit(
     reason: `Found ${family} ${version} at ${executable}; admitted: ${listAdmitted(versions).join(", ")}.`,
     action: `Test and admit it, at no cost, with \`prose cli harness qualify ${family}\`, or install an admitted one: ${harness.installCommand}`,
     detectedVersion: versionLine,
+    compatibilityStatus: harness.attemptsUnlisted && "unqualified",
   });
 }
 

@@ -187,6 +187,7 @@ describe("Codex", () => {
       action: expect.stringContaining("prose cli harness qualify codex"),
       details: {
         detectedVersion: "codex-cli 0.160.0",
+        compatibilityStatus: "unqualified",
         admittedVersions: expect.arrayContaining(["0.177.3"]),
       },
     });

@@ -14,10 +14,9 @@ export function addFiles(...paths: string[]): Reply {
   return { shell: `apply_patch <<'EOF'\n*** Begin Patch\n${files}*** End Patch\nEOF` };
 }
 
-/** Codex takes a lone patch itself. This one needs its helper on PATH, which a login shell resets. */
+/** Codex takes a lone patch itself. This one needs its helper on PATH. */
 export function addFileByHelper(path: string): Reply {
-  const cmd = `mkdir -p d && ${addFiles(path).shell}`;
-  return { call: { name: "exec_command", input: { cmd, login: false } } };
+  return { shell: `mkdir -p d && ${addFiles(path).shell}` };
 }
 
 export function isSubagent({ headers }: ModelRequest) {

@@ -75,8 +75,8 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     ["danger-full-access", true],
     ["read-only", false],
   ])("under %s, commands have the apply_patch helper", async (mode, writes) => {
-    const find = { name: "exec_command", input: { cmd: "command -v apply_patch", login: false } };
-    using rig = codexRig(inOrder({ call: find }, addFileByHelper("z"), done), version);
+    const find = { shell: "command -v apply_patch" };
+    using rig = codexRig(inOrder(find, addFileByHelper("z"), done), version);
     await rig.run(["--permission-mode", mode]);
     expect(rig.model.requests.at(-1).toolResults[0]).toContain("/apply_patch");
     expect([rig.exists("z"), rig.leftovers()]).toEqual([writes, NOTHING_LEFT]);

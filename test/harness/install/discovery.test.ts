@@ -40,6 +40,7 @@ describe("admission", () => {
     expect(result.error.details.reason).toContain(
       "--skip-git-repo-check, --ignore-user-config, --ignore-rules",
     );
+    expect(result.error.details.compatibilityStatus).toBe("incompatible");
   });
 
   test("a probe gets no HOME and no key, unless a shim fails without HOME", async () => {
