@@ -11,7 +11,7 @@ export type Argument = ArgDef & {
   options?: string[];
   /** For completion, where the command checks the value itself. */
   suggestions?: readonly string[];
-  /** For completion: what the value names on this machine. */
+  /** What the value names on this machine, for completion. `~/` works in it. */
   path?: "file" | "dir";
 };
 

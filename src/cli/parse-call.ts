@@ -1,4 +1,6 @@
 // Checks the words of a `prose cli` command against its declaration, and makes a Call of them.
+import { expandHome } from "../platform/paths.ts";
+import { homeDirectory } from "../platform/user-directories.ts";
 import { listOwnOptions, type Named, seeHelp } from "./arguments.ts";
 import { Call, type Command } from "./command.ts";
 import { refuseAbsentCommand } from "./commands/absent.ts";
@@ -75,13 +77,14 @@ export function parseCall({ command, path, leading, words }: Invoked, context: C
 
   const given = new Map<string, string[]>();
   for (const named of Object.entries(command.args ?? {})) {
-    const [own, { type, multiple }] = named;
+    const [own, { type, multiple, path: isPath }] = named;
     const values =
       type === "positional"
         ? positionals.splice(0, multiple ? positionals.length : 1)
         : options.filter((option) => option.name === own).map(({ value }) => value ?? "true");
     checkValues(named, values, action);
-    if (values.length > 0) given.set(own, values);
+    const expand = (value: string): string => expandHome(value, homeDirectory(context.env));
+    if (values.length > 0) given.set(own, isPath ? values.map(expand) : values);
   }
   if (positionals.length > 0) {
     refuseAbsentCommand([...path, "FILE"]);

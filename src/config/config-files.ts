@@ -1,21 +1,21 @@
-// Finds the user's and the project's cli.toml, and reads their keys as raw settings.
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
-import type { Environment } from "../contract/runner.ts";
+// Finds the project's cli.toml, and reads the keys of a config file as raw settings.
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import type { RawSetting, Source } from "../contract/setting.ts";
-import { configDirectory } from "../platform/user-directories.ts";
 
-export function locateUserConfig(env: Environment): string {
-  return join(configDirectory(env), "cli.toml");
-}
+export const FILE_NAME = "cli.toml";
 
-/** The nearest `.prose/cli.toml` upward, without leaving the repository. */
-export function findProjectConfig(directory: string): string | null {
-  const path = join(directory, ".prose", "cli.toml");
-  if (existsSync(path)) return path;
+/** The nearest `.prose/cli.toml` upward, without leaving the repository, unless it is a user file. */
+export function findProjectConfig(directory: string, userFiles: readonly string[]): string | null {
+  const path = join(directory, ".prose", FILE_NAME);
+  if (existsSync(path)) {
+    const isSame = (own: string): boolean =>
+      existsSync(own) && realpathSync(own) === realpathSync(path);
+    return userFiles.some(isSame) ? null : path;
+  }
   const parent = dirname(directory);
   if (parent === directory || existsSync(join(directory, ".git"))) return null;
-  return findProjectConfig(parent);
+  return findProjectConfig(parent, userFiles);
 }
 
 export async function readConfigFile(path: string, kind: Source["kind"]): Promise<RawSetting[]> {
@@ -23,7 +23,7 @@ export async function readConfigFile(path: string, kind: Source["kind"]): Promis
   const { findKeyLine, readTomlFile } = await import("./toml-file.ts");
   const { text, table } = readTomlFile(path);
   const lines = text.split("\n");
-  const directory = kind === "project-config" ? dirname(dirname(path)) : dirname(path);
+  const directory = basename(dirname(path)) === ".prose" ? dirname(dirname(path)) : dirname(path);
   return Object.entries(table).map(([key, value]) => ({
     key,
     value,

@@ -4,6 +4,7 @@ import { stringify } from "smol-toml";
 import { messageOf, RunnerError } from "../contract/errors.ts";
 import { writePrivateFile } from "../platform/private-files.ts";
 import { findKeyLine, parseToml, readTomlFile } from "./toml-file.ts";
+import type { UserFile } from "./user-file.ts";
 
 /** A value sets its key; undefined removes it. */
 export type Edits = Readonly<Record<string, string | undefined>>;
@@ -34,20 +35,22 @@ function applyEdits(path: string, text: string, edits: Edits): string {
   return lines.map((line) => line + newline).join("");
 }
 
-/** Changes some keys and keeps the other keys and the comments. Says whether anything changed. */
-export function editUserFile(path: string, edits: Edits): boolean {
-  const exists = existsSync(path);
-  const before = exists ? readTomlFile(path) : parseToml(path, "");
+/**
+ * Changes some keys and keeps the other keys and the comments. Says whether anything changed.
+ * A new `target` starts as a copy of the file that it will outrank.
+ */
+export function editUserFile({ path, target }: UserFile, edits: Edits): boolean {
+  const before = existsSync(path) ? readTomlFile(path) : parseToml(path, "");
   const after = parseToml(path, applyEdits(path, before.text, edits));
-  if (Bun.deepEquals(before.table, after.table)) return false;
+  if (target === path && Bun.deepEquals(before.table, after.table)) return false;
   try {
     // A dotfiles manager may have made the file a symlink, which must stay one.
-    writePrivateFile(exists ? realpathSync(path) : path, after.text);
+    writePrivateFile(existsSync(target) ? realpathSync(target) : target, after.text);
   } catch (error) {
     throw new RunnerError("CONFIG_INVALID", {
-      reason: `The file cannot be written: ${messageOf(error)}`,
-      source: path,
-      action: "Make its directory writable, or set XDG_CONFIG_HOME to one that is.",
+      reason: `${target} cannot be written: ${messageOf(error)}`,
+      source: target,
+      action: "Make its directory writable, or set PROSE_CONFIG_DIR to one that is.",
     });
   }
   return true;

@@ -1,11 +1,14 @@
 // Gathers a command's settings from its flags, the environment and both config files.
 import type { Environment } from "../contract/runner.ts";
-import type { RawSetting, Settings, SettingsTable } from "../contract/setting.ts";
+import { type RawSetting, Settings, type SettingsTable } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
+import { expandHome } from "../platform/paths.ts";
 import { realDirectory } from "../platform/real-directory.ts";
+import { homeDirectory } from "../platform/user-directories.ts";
 import { checkValue, settingError } from "./check-value.ts";
-import { findProjectConfig, locateUserConfig, readConfigFile } from "./config-files.ts";
+import { findProjectConfig, readConfigFile } from "./config-files.ts";
 import { resolveSettings } from "./resolve-settings.ts";
+import { locateUserFile, warnOfSkippedFiles } from "./user-file.ts";
 
 export interface Configuration {
   /** The workspace, with symlinks resolved. */
@@ -15,14 +18,15 @@ export interface Configuration {
   settings: Settings;
 }
 
-export function resolveWorkspace(flags: readonly RawSetting[]): string {
+export function resolveWorkspace(flags: readonly RawSetting[], env: Environment): string {
   const given = flags.find(({ key }) => key === general.cwd.key);
   if (!given) return process.cwd();
-  const directory = realDirectory(String(checkValue(given, general.cwd)));
+  const named = expandHome(String(checkValue(given, general.cwd)), homeDirectory(env));
+  const directory = realDirectory(named);
   if (directory) return directory;
   throw settingError(
     given,
-    `names ${given.value}, which is not a directory`,
+    `names ${named}, which is not a directory`,
     "Create it, or name another.",
   );
 }
@@ -33,14 +37,15 @@ export async function loadConfiguration(
   flags: readonly RawSetting[],
   env: Environment,
 ): Promise<Configuration> {
-  const cwd = resolveWorkspace(flags);
+  const cwd = resolveWorkspace(flags, env);
   const ignoreProject = flags.some(({ key }) => key === general.noProjectConfig.key);
-  const project = ignoreProject ? null : findProjectConfig(cwd);
-  const user = locateUserConfig(env);
-  const files = [
-    ...(project ? await readConfigFile(project, "project-config") : []),
-    ...(await readConfigFile(user, "user-config")),
-  ];
-  const settings = resolveSettings(table, { flags, env, files });
-  return { cwd, projectConfigPath: project, userConfigPath: user, settings };
+  const user = locateUserFile(env);
+  const project = ignoreProject ? null : findProjectConfig(cwd, user.places);
+  const inProject = project ? await readConfigFile(project, "project-config") : [];
+  const own = await readConfigFile(user.path, "user-config");
+  const sources = { flags, env, files: [...inProject, ...own], home: homeDirectory(env) };
+  const { given, inapplicable, warnings } = resolveSettings(table, sources);
+  const skipped = await warnOfSkippedFiles(user, own);
+  const settings = new Settings(given, inapplicable, [...skipped, ...warnings]);
+  return { cwd, projectConfigPath: project, userConfigPath: user.path, settings };
 }

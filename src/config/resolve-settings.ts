@@ -12,6 +12,7 @@ import {
 } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
+import { expandHome } from "../platform/paths.ts";
 import { checkValue, settingError } from "./check-value.ts";
 import { isSavedForAnother, warnLeftOut } from "./saved-with-harness.ts";
 
@@ -22,6 +23,8 @@ export interface SettingSources {
   env: Environment;
   /** Values from files rank below variables. */
   files: readonly RawSetting[];
+  /** What `~/` stands for in a path. Without it, paths stay as they are written. */
+  home?: string;
 }
 
 function readVariable(env: Environment, name: string, row: Setting): RawSetting[] {
@@ -63,6 +66,12 @@ function findRow(given: RawSetting, rows: readonly Setting[]): Setting {
   throw settingError(given, "is not a known key", `${guess}Correct or remove it.`);
 }
 
+function expandPaths(value: unknown, { policy }: Setting, home?: string): unknown {
+  if (policy.path === "no" || !home) return value;
+  const expand = (path: unknown): string => expandHome(String(path), home);
+  return Array.isArray(value) ? value.map(expand) : expand(value);
+}
+
 /** A project file must not lift the user's own cap, or change who pays, unseen. */
 function overridesUser(given: RawSetting, files: readonly RawSetting[]): boolean {
   const own = files.find(({ key, source }) => key === given.key && source.kind === "user-config");
@@ -89,7 +98,7 @@ function checkTrust(
 
 /** Checks every value, overridden ones too, and picks the winner of each key. */
 export function resolveSettings(table: SettingsTable, sources: SettingSources): Settings {
-  const { flags, env, files } = sources;
+  const { flags, env, files, home } = sources;
   const rows = listRows(table);
   const variables = rows.flatMap((row) =>
     row.variable ? readVariable(env, row.variable, row) : [],
@@ -106,11 +115,13 @@ export function resolveSettings(table: SettingsTable, sources: SettingSources): 
     const anyRow = findRow(given, rows);
     const leftOut = wins && isSavedForAnother(given, anyRow, files, scope, table);
     const row = (wins && !leftOut && applicable.get(given.key)) || anyRow;
-    const value = checkValue(given, row);
+    const written = checkValue(given, row);
+    // Before the trust is judged, so that a project file is held to where its path leads.
+    const value = expandPaths(written, row, home);
     const notices = checkTrust(given, row, value, files);
     if (leftOut) warnings.push(warnLeftOut(given));
     if (!wins || leftOut) continue;
-    winners.set(given.key, { ...given, value });
+    winners.set(given.key, { ...given, value, written });
     warnings.push(...notices);
     if (!applicable.has(given.key) && !Bun.deepEquals(value, row.fallback))
       inapplicable.push(given);

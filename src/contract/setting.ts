@@ -17,7 +17,7 @@ export interface Policy {
   saved: "no" | "family" | "if-fits";
   /** The flag after the command: it goes to the model, fails a `run`, or counts as ours. */
   late: "forward" | "refuse" | "take";
-  /** What the value names on this machine; `any` is a file or a directory. */
+  /** What the value names on this machine; `any` is a file or a directory. `~/` works in it. */
   path: "no" | "file" | "dir" | "any";
   /**
    * A matrix takes it only from its `file`, and fingerprints it; or also from this `machine`'s
@@ -92,6 +92,8 @@ export interface RawSetting {
   source: Source;
   /** Where a relative kernel path starts, if not in the working directory. */
   directory?: string;
+  /** Of a checked value: the same before `~/` was expanded, and so alike on every machine. */
+  written?: unknown;
 }
 
 /** What one harness adds to the settings table. */

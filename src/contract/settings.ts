@@ -119,7 +119,7 @@ export const general = {
   expect: listSetting({
     key: "expect",
     kind: kind.matching("GLOB[::TEXT]", "a glob, optionally followed by ::TEXT", /^(?!::)/),
-    policy: { project: "allow", saved: "no", late: "forward", path: "no", matrix: "file" },
+    policy: { project: "allow", saved: "no", late: "forward", path: "file", matrix: "file" },
     help: "A matching file must be created or changed by the run, and contain TEXT",
   }),
   maxToolCalls: setting({

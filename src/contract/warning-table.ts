@@ -19,6 +19,7 @@ function doubt(...row: Parameters<typeof kind>): WarningKind {
 export const warningTable = {
   PROJECT_SETTING: kind("before launch", "The project file sets something that you should know of."),
   SETTING_LEFT_OUT: kind("before launch", "A config file's setting was saved for another harness."),
+  USER_FILE_SKIPPED: kind("before launch", "You have a second config file of your own, whose settings are not read."),
   PROGRAM_NOT_FOUND: doubt("before launch", "The program that `run` names is not there."),
   OPTION_FORWARDED: doubt("before launch", "A runner option after the command went to the model."),
   STDIN_IGNORED: kind("before launch", "Stdin is a file with content, and there is no `--stdin`."),

@@ -29,6 +29,9 @@ export function checkTransport({ id, transport }: HarnessIdentity, settings: Set
   throw new RunnerError("TRANSPORT_UNSUPPORTED", {
     reason: `The only transport of ${id} is ${transport}.`,
     source: settings.source(general.transport).location,
+    harness: id,
+    requested: settings.get(general.transport),
+    supported: [transport],
   });
 }
 

@@ -6,16 +6,20 @@ import { toMilliseconds } from "../contract/setting-kinds.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
 import { BASICS, findOnPath, pickVariables } from "../platform/environment.ts";
+import { expandHome } from "../platform/paths.ts";
 import { unlessAborted } from "../platform/timers.ts";
 import type { Captured } from "../process/guardian-protocol.ts";
 import { withScope } from "../process/run-scope.ts";
-import type { Case } from "./matrix-file.ts";
+import type { Case, Matrix } from "./matrix-file.ts";
 import { digestFile } from "./workspace.ts";
 
-const RELATIVE = /^\.\.?\//;
+const RELATIVE = /^(\.\.?|~)\//;
 const SCRIPT = /\.(sh|bash|py|[cm]?[jt]s|rb|pl)$/;
 /** A compiled program has a NUL within this many bytes, and a script has none. */
 const HEAD_BYTES = 64;
+
+/** Where the paths of a matrix file start. */
+type Roots = Pick<Matrix, "directory" | "home">;
 
 export interface Check {
   /** The suite's files are absolute paths here, so that none is looked up in the agent's copy. */
@@ -30,21 +34,21 @@ export interface Checked {
   failure?: { code: "CHECK_FAILED" | "CHECK_TIMEOUT"; reason: string };
 }
 
-function findFileBeside(directory: string, word: string): string | undefined {
+function findFileBeside({ directory, home }: Roots, word: string): string | undefined {
   try {
-    const path = resolve(directory, word);
+    const path = resolve(directory, expandHome(word, home));
     return statSync(path).isFile() ? path : undefined;
   } catch {
     return undefined;
   }
 }
 
-function findProgram(task: Case, word: string, directory: string, env: Environment): string {
+function findProgram(task: Case, word: string, roots: Roots, env: Environment): string {
   const bare = !word.includes("/");
-  const program = findFileBeside(directory, word) ?? (bare ? findOnPath(word, env) : undefined);
+  const program = findFileBeside(roots, word) ?? (bare ? findOnPath(word, env) : undefined);
   if (!program) {
     const complaint = `names ${word}, which is not ${bare ? "on PATH or " : ""}a file beside the matrix file`;
-    throw task.section.reject("check", complaint, `Give its path from ${directory}.`);
+    throw task.section.reject("check", complaint, `Give its path from ${roots.directory}.`);
   }
   try {
     accessSync(program, constants.X_OK);
@@ -64,9 +68,9 @@ async function checkStart(task: Case, program: string): Promise<void> {
 }
 
 /** The suite's own file that an argument means, as in `["python3", "score.py"]`, if any. */
-function findSuiteFile(task: Case, word: string, directory: string): string | undefined {
+function findSuiteFile(task: Case, word: string, roots: Roots): string | undefined {
   const [relative, script] = [RELATIVE.test(word), SCRIPT.test(word)];
-  const file = relative || script ? findFileBeside(directory, word) : undefined;
+  const file = relative || script ? findFileBeside(roots, word) : undefined;
   if (file || !relative || !script || /\s/.test(word)) return file;
   const complaint = `names ${word}, which is not a file beside the matrix file`;
   const action = "Correct the path, or leave out ./ if it is a file in the attempt's workspace.";
@@ -75,15 +79,15 @@ function findSuiteFile(task: Case, word: string, directory: string): string | un
 
 export async function findCheck(
   task: Case,
-  directory: string,
+  roots: Roots,
   env: Environment,
 ): Promise<Check | undefined> {
   if (!task.check) return undefined;
   const [first = "", ...rest] = task.check.words;
-  const program = findProgram(task, first, directory, env);
-  const ownProgram = findFileBeside(directory, first);
+  const program = findProgram(task, first, roots, env);
+  const ownProgram = findFileBeside(roots, first);
   if (ownProgram) await checkStart(task, program);
-  const files = rest.map((word) => findSuiteFile(task, word, directory));
+  const files = rest.map((word) => findSuiteFile(task, word, roots));
   // An interpreter from PATH is the machine's, and would differ between shards.
   const own = [ownProgram, ...files].flatMap((path) => path ?? []);
   const contents = await Promise.all(own.map(digestFile));

@@ -5,6 +5,7 @@ import * as z from "zod/mini";
 import { readTomlFile } from "../config/toml-file.ts";
 import { listRows, type RawSetting, type SettingsTable } from "../contract/setting.ts";
 import * as kind from "../contract/setting-kinds.ts";
+import { expandHome } from "../platform/paths.ts";
 import { realDirectory } from "../platform/real-directory.ts";
 import { Section } from "./section.ts";
 
@@ -52,6 +53,8 @@ export interface Matrix {
   title: string;
   /** Where the file's relative paths start. */
   directory: string;
+  /** What `~/` stands for in them. */
+  home: string;
   repeat: number;
   defaults: RawSetting[];
   cells: Cell[];
@@ -60,6 +63,7 @@ export interface Matrix {
 
 interface FileContext {
   directory: string;
+  home: string;
   settingKeys: readonly string[];
   /** The runner's flags, with their dashes. */
   runnerOptions: ReadonlySet<string>;
@@ -115,7 +119,10 @@ function readArgv(section: Section, { runnerOptions }: FileContext): string[] {
 function readCase(section: Section, context: FileContext): Case {
   const common = readCell(section, context, CASE_KEYS);
   const argv = readArgv(section, context);
-  const named = resolve(context.directory, section.read("workspace", path));
+  const named = resolve(
+    context.directory,
+    expandHome(section.read("workspace", path), context.home),
+  );
   const workspace = realDirectory(named);
   if (!workspace) {
     const action = "Name a directory, relative to the matrix file.";
@@ -135,7 +142,7 @@ function requireDistinctNames<Named extends Cell>(all: Named[]): Named[] {
   return all;
 }
 
-export function readMatrix(file: string, table: SettingsTable): Matrix {
+export function readMatrix(file: string, table: SettingsTable, home: string): Matrix {
   const top = Section.top(readTomlFile(resolve(file)));
   const settable = listRows(table).filter(({ policy }) => policy.matrix !== "refuse");
   const settingKeys = [...new Set(settable.map(({ key }) => key))];
@@ -151,10 +158,12 @@ export function readMatrix(file: string, table: SettingsTable): Matrix {
     throw top.reject("repeat", complaint, "Lower it, or split the file.");
   }
   const runnerOptions = new Set(listRows(table).map(({ flag }) => `--${flag}`));
-  const context = { directory: realpathSync(dirname(resolve(file))), settingKeys, runnerOptions };
+  const directory = realpathSync(dirname(resolve(file)));
+  const context = { directory, home, settingKeys, runnerOptions };
   return {
     title: basename(file),
-    directory: context.directory,
+    directory,
+    home,
     repeat: times,
     defaults: readSettings(top.table("defaults"), [], context),
     cells: requireDistinctNames(cells.map((section) => readCell(section, context))),

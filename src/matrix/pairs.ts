@@ -70,7 +70,7 @@ export function buildPairs(matrix: Matrix, table: SettingsTable, outside: Settin
   const directoryRows = listRows(table).filter(listsDirectories);
   const resolve = (task: Case, cell: Cell): Settings => {
     const files = [...task.settings, ...cell.settings, ...matrix.defaults, ...machine];
-    return resolveSettings(table, { flags, env: {}, files });
+    return resolveSettings(table, { flags, env: {}, files, home: matrix.home });
   };
   return matrix.cases.flatMap((task, row) =>
     matrix.cells.map((cell, column) => {

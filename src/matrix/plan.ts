@@ -1,6 +1,7 @@
 // From a matrix file and the command's options to the attempts that are still to run.
 import type { Problem, Warning } from "../contract/result.ts";
 import type { Settings, SettingsTable } from "../contract/setting.ts";
+import { homeDirectory } from "../platform/user-directories.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Caps } from "./budget.ts";
 import { readManifest } from "./directory.ts";
@@ -59,7 +60,7 @@ function warnOfUncountedCost({ maxCost }: Caps, uncounted: readonly string[]): W
 
 export async function planMatrix(request: MatrixRequest): Promise<SuitePlan> {
   const { table, outside, shard } = request;
-  const matrix = readMatrix(request.file, table);
+  const matrix = readMatrix(request.file, table, homeDirectory(request.env));
   const pairs = buildPairs(matrix, table, outside);
   const selected = await preflight(pickPairs(pairs, request.only), matrix, request);
   const ready = listReadyPairs({ selected });
@@ -80,6 +81,7 @@ export async function planMatrix(request: MatrixRequest): Promise<SuitePlan> {
     attempts: attempts.sort((a, b) => a.attempt - b.attempt),
     uncountedCells,
     warnings: [
+      ...outside.warnings.filter(({ code }) => code === "USER_FILE_SKIPPED"),
       ...warnOfUnusedSettings(matrix, table, request.env),
       ...collectCellWarnings(ready),
       ...warnOfUncountedCost(request, uncountedCells),

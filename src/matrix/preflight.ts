@@ -52,7 +52,8 @@ function omitSettings(settings: Settings, rows: readonly { key: string }[]): Set
 }
 
 function serializeValues({ given }: Settings): string {
-  return canonicalJson(Object.fromEntries([...given].map(([key, { value }]) => [key, value])));
+  const values = [...given].map(([key, { written, value }]) => [key, written ?? value]);
+  return canonicalJson(Object.fromEntries(values));
 }
 
 async function memoize<Key, Value>(
@@ -144,9 +145,7 @@ class Preflight {
     const { task } = pair;
     const { around, matrix } = this;
     const source = await memoize(this.#sources, task.workspace, () => readSource(task, around));
-    const check = await memoize(this.#checks, task, () =>
-      findCheck(task, matrix.directory, around.env),
-    );
+    const check = await memoize(this.#checks, task, () => findCheck(task, matrix, around.env));
     const settings = omitSettings(pair.settings(), [general.expect, general.nativeLog]);
     const key = canonicalJson([serializeValues(settings), task.workspace, toKernelKey(settings)]);
     const plan = await memoize(this.#plans, key, () => this.#plan(settings, task));

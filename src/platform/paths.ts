@@ -4,3 +4,9 @@ import { relative } from "node:path";
 export function isWithin(directory: string, path: string): boolean {
   return !/^\.\.(\/|$)/.test(relative(directory, path));
 }
+
+/** Replaces a leading `~`, which no shell expands in a file, between quotes or after `--flag=`. */
+export function expandHome(path: string, home: string): string {
+  if (path === "~") return home;
+  return path.startsWith("~/") ? home.replace(/\/$/, "") + path.slice(1) : path;
+}

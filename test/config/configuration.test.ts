@@ -94,6 +94,15 @@ describe("settings", () => {
     },
   );
 
+  test("a transport that the harness lacks is named beside the one that it has", async () => {
+    using box = new ConfigBox();
+    const { json } = await box.prose("--output json --harness codex --transport rpc x".split(" "));
+    expect(json).toMatchObject({
+      code: "TRANSPORT_UNSUPPORTED",
+      details: { harness: "codex", requested: "rpc", supported: ["exec-json"] },
+    });
+  });
+
   test("a project's tool rules and kernel work and are named; flags replace its list", async () => {
     using rig = fakeRig("claude", RECORD_LAUNCH, CLAUDE_SUCCEEDS);
     const profile = 'native_profile = "claude-workspace-tools"';
@@ -203,6 +212,27 @@ describe("cli harness use", () => {
     using box = new ConfigBox();
     await box.use('claude --model a"\\#é');
     expect((await box.explain()).values.model.value).toBe('a"\\#é');
+  });
+
+  test("says what overrides the choice, and which options it lacks", async () => {
+    using box = new ConfigBox();
+    const project = box.write(".prose/cli.toml", 'harness = "omp"');
+    expect((await box.use("codex")).json.details).toMatchObject({
+      selectedHarness: "codex",
+      effectiveHarness: "omp",
+      effectiveHarnessSource: { kind: "project-config", location: `${project}:1` },
+    });
+    expect((await box.use("codex", { PROSE_HARNESS: "claude" })).json.details).toMatchObject({
+      effectiveHarness: "claude",
+      effectiveHarnessSource: { kind: "environment", location: "PROSE_HARNESS" },
+    });
+    for (const words of ["omp", "omp --model acme/m1", "omp --auth-profile openai"]) {
+      expect((await box.use(words)).json.details).toMatchObject({
+        requiredOptions: ["--model", "--auth-profile"],
+        adapterId: "omp/rpc",
+      });
+    }
+    expect((await box.use("claude --auth-profile x")).json.details.requiredOptions).toBeUndefined();
   });
 
   test.each([

@@ -24,7 +24,7 @@ workspace = "my work"
 function read(text: string) {
   using box = new Scratch();
   box.write("my work/p.md", "");
-  const matrix = readMatrix(box.write("m.toml", text), settingsTable);
+  const matrix = readMatrix(box.write("m.toml", text), settingsTable, box.home);
   const pairs = buildPairs(matrix, settingsTable, new Settings(new Map()));
   expect(matrix.cases[0].workspace).toBe(join(box.workspace, "my work"));
   return [matrix.repeat, ...pairs.map((pair) => `${pair.case} ${pair.cell}`)];

@@ -9,6 +9,8 @@ import {
   readStdinUpTo,
 } from "../../../platform/bounded-input.ts";
 import { parseJson } from "../../../platform/parse-json.ts";
+import { expandHome } from "../../../platform/paths.ts";
+import { homeDirectory } from "../../../platform/user-directories.ts";
 import { MIB } from "../../../service/request.ts";
 import { PROGRAM_REFERENCE } from "../../../service/saved-program.ts";
 import { MAX_SUBMISSION_BYTES, type Submission } from "../../../service/submission.ts";
@@ -125,7 +127,8 @@ async function readInputs(call: Call): Promise<Map<string, string>> {
     const [, name, value = ""] = /^([^=]*)=(.*)$/s.exec(pair) ?? [];
     if (name === undefined) throw fail("--input must be NAME=VALUE or NAME=@FILE.");
     if (given.has(name)) throw fail(`The input ${name} is given more than once.`);
-    given.set(name, value.startsWith("@") ? await readFile(value.slice(1)) : value);
+    const path = expandHome(value.slice(1), homeDirectory(call.context.env));
+    given.set(name, value.startsWith("@") ? await readFile(path) : value);
   }
   const file = call.optional("inputs-file");
   const inputs = new Map([...(file === undefined ? [] : await readInputsFile(file)), ...given]);
