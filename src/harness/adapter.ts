@@ -48,6 +48,8 @@ export interface LaunchRequest {
   remainingMs: number;
   admitted: Admitted;
   directory: PrivateDirectory;
+  /** Other runs go beside this one, each in a workspace of its own. */
+  parallel?: boolean;
 }
 
 export interface Launch {

@@ -32,6 +32,7 @@ export interface Attempt extends AttemptName {
 /** What the attempts of one command share. */
 export interface SharedByAttempts extends Surroundings {
   retries: number;
+  parallel: boolean;
   budget: Budget;
   progress: MatrixProgress;
 }
@@ -72,6 +73,7 @@ async function tryOnce(
     argv: task.argv,
     env: { ...shared.env, [GIT_CEILING]: directory },
     kernel: plan.kernel,
+    parallel: shared.parallel,
     interrupts,
   };
   const ending = await executeRun(request, log);

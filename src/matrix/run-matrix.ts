@@ -112,7 +112,8 @@ async function runPending(
   const counts = { total: plan.attempts.length, done: reuse.reused.size, failed: reuse.failed };
   await using log = await openOutcomeLog(out, reuse.kept);
   using progress = new MatrixProgress(counts, budget, execution.live);
-  const shared = { env, interrupts, out, budget, progress, retries: execution.retries };
+  const { retries } = execution;
+  const shared = { env, interrupts, out, budget, progress, retries, parallel: execution.jobs > 1 };
   const snapshots = join(out, SNAPSHOTS);
   clearDirectory(snapshots);
   try {

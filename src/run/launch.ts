@@ -47,6 +47,7 @@ export async function planLaunch(
     remainingMs,
     admitted,
     directory: scope.directory,
+    parallel: request.parallel,
   });
   const own = { TMPDIR: scope.directory.temporary, ...turn.variables, ...launch.env };
   return { ...launch, env: composeEnvironment(env, route, own), remainingMs };

@@ -15,6 +15,8 @@ export interface RunRequest extends Retrieval {
   kernel?: Kernel;
   /** The harness has already accepted these settings, in another workspace. */
   skipHandshake?: boolean;
+  /** Other runs go beside this one, each in a workspace of its own. */
+  parallel?: boolean;
   /** Skip version admission: for the run that decides it. */
   anyVersion?: boolean;
 }

@@ -1,14 +1,13 @@
 // Where `workspace-write` lets the agent write. It may read everywhere, in every mode.
 import { dirname, join } from "node:path";
-import type { Library } from "../../contract/kernel.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { cacheDirectory } from "../../platform/user-directories.ts";
-import type { AdapterInput } from "../adapter.ts";
+import type { AdapterInput, LaunchRequest } from "../adapter.ts";
+import { findStateDirectory } from "./held-directories.ts";
 import { GUARDED_NAMES } from "./mount-points.ts";
 import { toOverrides } from "./overrides.ts";
 import { codexSettings as rows } from "./settings.ts";
-import { findStateDirectory } from "./state-directory.ts";
 
 /** The paths are real ones, and are set whatever the mode. Where they nest, the innermost decides. */
 export interface Access {
@@ -16,6 +15,8 @@ export interface Access {
   network: boolean;
   /** The workspace and the added directories. */
   roots: string[];
+  /** Undefined if /tmp is read-only, so that parallel runs do not share its mount points. */
+  tmp: string | undefined;
   /** `.agents/prose`, unless a link or a file is in its way. */
   state: string | undefined;
   /** Our cache and the private home, which no option opens. */
@@ -28,8 +29,15 @@ export function listAncestors(path: string): string[] {
   return path === dirname(path) ? [] : [dirname(path), ...listAncestors(dirname(path))];
 }
 
-function listWritableRoots({ roots }: Access): string[] {
-  return [...roots, realDirectory("/tmp") ?? "/tmp"];
+function listWritableRoots({ roots, tmp }: Access): string[] {
+  return tmp ? [...roots, tmp] : roots;
+}
+
+/** The directories in which the sandbox mounts over the guarded names, other than TMPDIR. */
+export function listOpenDirectories(access: Access): string[] {
+  if (access.mode !== "workspace-write") return [];
+  const opened = Object.keys(access.exceptions).filter((at) => access.exceptions[at] === "write");
+  return [...listWritableRoots(access), ...opened];
 }
 
 export function isWritable(access: Access, path: string): boolean {
@@ -47,7 +55,7 @@ export function planAccess(
   { settings, cwd, env }: AdapterInput,
   roots: string[],
   home: string | undefined,
-  library: Library | undefined,
+  { library, parallel }: Partial<LaunchRequest>,
 ): Access {
   const cache = realDirectory(cacheDirectory(env));
   const reserved = [cache, home].flatMap((path) => path ?? []);
@@ -59,7 +67,10 @@ export function planAccess(
     exceptions[library.directory] = "read";
   if (state) exceptions[state] = "write";
   const network = settings.get(rows.network) ?? false;
-  const access = { mode: settings.get(rows.sandbox), network, roots, state, reserved, exceptions };
+  const mode = settings.get(rows.sandbox);
+  const slashTmp = realDirectory("/tmp") ?? "/tmp";
+  const tmp = parallel && !roots.includes(slashTmp) ? undefined : slashTmp;
+  const access = { mode, network, roots, tmp, state, reserved, exceptions };
   // No command may swap the library, or the home whose helpers Codex runs unconfined, by renaming
   // a directory above it. An entry makes that directory a mount point, which cannot be renamed.
   const guarded = [home, library?.directory].flatMap((path) =>
@@ -73,10 +84,10 @@ export function planAccess(
 }
 
 /** `--sandbox workspace-write` takes no exceptions, so a permission profile extends it instead. */
-export function selectProfile({ exceptions, network }: Access): string[] {
+export function selectProfile({ exceptions, network, tmp }: Access): string[] {
   // As a plain key, a path that holds `*` or `[` would be refused as a pattern.
   const entries = Object.entries(exceptions).map(([path, mode]) => [path, { ".": mode }]);
-  const filesystem = Object.fromEntries(entries);
+  const filesystem = { ...Object.fromEntries(entries), ...(!tmp && { ":slash_tmp": "read" }) };
   return toOverrides({
     default_permissions: "prose",
     "permissions.prose": { extends: ":workspace", filesystem, network: { enabled: network } },

@@ -13,14 +13,24 @@ import { resolveDirectories } from "../extra-directories.ts";
 import { precedes } from "../install/admitted-versions.ts";
 import { option } from "../option.ts";
 import { warnOfRefusedWrites } from "../permission-mode.ts";
-import { type Access, listAncestors, planAccess, selectProfile } from "./access.ts";
+import {
+  type Access,
+  listAncestors,
+  listOpenDirectories,
+  planAccess,
+  selectProfile,
+} from "./access.ts";
+import { holdDirectory } from "./held-directories.ts";
 import { linkLogin, locateUserHome, needsUserHome } from "./home.ts";
-import { listAbsentMountPoints, listLinkedMountPoints } from "./mount-points.ts";
+import {
+  listAbsentMountPoints,
+  listContestedMountPoints,
+  listLinkedMountPoints,
+} from "./mount-points.ts";
 import { toOverrides } from "./overrides.ts";
 import { apiKey } from "./profiles.ts";
 import { CodexSession } from "./session.ts";
 import { codexSettings as rows } from "./settings.ts";
-import { holdStateDirectory } from "./state-directory.ts";
 
 export const FIXED_OPTIONS = [
   "--json",
@@ -104,23 +114,25 @@ function selectHome(home: string, { variables }: Route): Launch["env"] {
 }
 
 function planLaunch(config: AdapterInput, roots: string[], request: LaunchRequest): Launch {
-  const { input, library, directory } = request;
+  const { input, directory, parallel } = request;
   const { kind: profileKind } = config.payer.profile;
   // In a home inside its TMPDIR, Codex would make no helper programs, such as apply_patch.
   const home = needsUserHome(config) ? undefined : join(directory.path, "codex");
-  const access = planAccess(config, roots, home, library);
-  const writes = access.mode === "workspace-write";
-  const opened = Object.keys(access.exceptions).filter((at) => access.exceptions[at] === "write");
+  const access = planAccess(config, roots, home, request);
+  const open = listOpenDirectories(access);
+  const shared = parallel ? open.filter((path) => !isWithin(config.cwd, path)) : [];
   const scaffolding: string[] = [];
   return {
     args: listArguments(config, request, access),
     env: home ? selectHome(home, request.route) : {},
     directories: home ? [home] : [],
     files: {},
-    litter: writes ? listAbsentMountPoints([...roots, ...opened, "/tmp"]) : [],
+    litter: listAbsentMountPoints(open),
     prepare(guardian): void {
       if (home && profileKind === "login") linkLogin(home, config);
-      if (writes && access.state) scaffolding.push(...holdStateDirectory(access.state, guardian));
+      const state = open.filter((path) => path === access.state);
+      for (const path of [...state, ...listContestedMountPoints(shared)])
+        scaffolding.push(...holdDirectory(path, guardian));
     },
     createSession: () => new CodexSession({ input, directory, access, scaffolding, profileKind }),
   };

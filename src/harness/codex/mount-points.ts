@@ -2,6 +2,7 @@
 // the absent ones for the length of a command, and leaves them if the command is cut short.
 import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
+import { isVacant } from "./held-directories.ts";
 
 export const GUARDED_NAMES = [".git", ".codex", ".agents", ".aws"];
 
@@ -12,6 +13,14 @@ function listMountPoints(directories: readonly string[]): string[] {
 /** Worth removing: even an empty .git makes tools take all that lies below it for a repository. */
 export function listAbsentMountPoints(directories: readonly string[]): string[] {
   return listMountPoints(directories).filter((path) => !existsSync(path));
+}
+
+/**
+ * Two runs that make and remove the same mount point lose commands, since Codex coordinates this
+ * through TMPDIR, which is private to each. It leaves alone a directory that has something in it.
+ */
+export function listContestedMountPoints(shared: readonly string[]): string[] {
+  return process.platform === "linux" ? listMountPoints(shared).filter(isVacant) : [];
 }
 
 /** The Linux sandbox cannot mount over a symbolic link, and then starts no command at all. */
