@@ -13,7 +13,7 @@ export async function readPipedInput(interrupt: AbortSignal): Promise<string> {
     throw new RunnerError("INVOCATION_INVALID", {
       reason: `Standard input ${error.message}.`,
       source: "--stdin",
-      action: "Save it as a file in the workspace, and name the file instead.",
+      action: error.fix ?? "Save it as a file in the workspace, and name the file instead.",
     });
   }
 }

@@ -4,6 +4,7 @@ import { type RawSetting, Settings, type SettingsTable } from "../contract/setti
 import { general } from "../contract/settings.ts";
 import { expandHome } from "../platform/paths.ts";
 import { realDirectory } from "../platform/real-directory.ts";
+import { blameSlip, findPathSlip } from "../platform/slips.ts";
 import { homeDirectory } from "../platform/user-directories.ts";
 import { checkValue, settingError } from "./check-value.ts";
 import { findProjectConfig, readConfigFile } from "./config-files.ts";
@@ -24,11 +25,9 @@ export function resolveWorkspace(flags: readonly RawSetting[], env: Environment)
   const named = expandHome(String(checkValue(given, general.cwd)), homeDirectory(env));
   const directory = realDirectory(named);
   if (directory) return directory;
-  throw settingError(
-    given,
-    `names ${named}, which is not a directory`,
-    "Create it, or name another.",
-  );
+  const slip = findPathSlip(named);
+  const complaint = blameSlip(`names ${named}, which is not a directory`, slip);
+  throw settingError(given, complaint, slip?.fix ?? "Create it, or name another.");
 }
 
 /** Resolves flags, then variables, then the project file, then the user file. */

@@ -13,7 +13,8 @@ import {
 import { general } from "../contract/settings.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
 import { expandHome } from "../platform/paths.ts";
-import { checkValue, settingError } from "./check-value.ts";
+import { findValueSlip } from "../platform/slips.ts";
+import { checkValue, settingError, slipError } from "./check-value.ts";
 import { isSavedForAnother, warnLeftOut } from "./saved-with-harness.ts";
 
 /** Everything that can set a value. Within a list, the first mention of a key wins. */
@@ -48,8 +49,11 @@ function readScope(scope: SettingsScope, env: Environment): [RawSetting[], RawSe
 function chooseScope(table: SettingsTable, ranked: readonly RawSetting[]): SettingsScope {
   const given = ranked.find(({ key }) => key === general.harness.key);
   const scope = table.scopes.get(String(given?.value ?? general.harness.fallback));
-  if (given && !scope)
-    throw settingError(given, `must be one of: ${[...table.scopes.keys()].join(", ")}`);
+  if (given && !scope) {
+    const ids = [...table.scopes.keys()];
+    const slip = findValueSlip(String(given.value), ids);
+    throw slipError(given, `must be one of: ${ids.join(", ")}`, slip);
+  }
   return scope ?? { family: "", settings: [] };
 }
 

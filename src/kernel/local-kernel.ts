@@ -44,8 +44,9 @@ function readEntry(path: string, settings: Settings): { kernel: Kernel; digests:
   } catch (error) {
     const action =
       "Name a kernel's directory or a UTF-8 Markdown file; `prose cli kernel fetch --library DIR` saves the published one.";
-    const tooLarge = toInputError(error).fault === "too-large";
-    throw refuse(path, error, settings, tooLarge ? { maximumBytes: MAX_ENTRY_BYTES } : { action });
+    const { fault, fix = action } = toInputError(error);
+    const details = fault === "too-large" ? { maximumBytes: MAX_ENTRY_BYTES } : { action: fix };
+    throw refuse(path, error, settings, details);
   }
 }
 

@@ -7,6 +7,7 @@ import { canonicalJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
 import { BASICS, findOnPath, pickVariables } from "../platform/environment.ts";
 import { expandHome } from "../platform/paths.ts";
+import { blameSlip, findPathSlip } from "../platform/slips.ts";
 import { unlessAborted } from "../platform/timers.ts";
 import type { Captured } from "../process/guardian-protocol.ts";
 import { withScope } from "../process/run-scope.ts";
@@ -48,7 +49,9 @@ function findProgram(task: Case, word: string, roots: Roots, env: Environment): 
   const program = findFileBeside(roots, word) ?? (bare ? findOnPath(word, env) : undefined);
   if (!program) {
     const complaint = `names ${word}, which is not ${bare ? "on PATH or " : ""}a file beside the matrix file`;
-    throw task.section.reject("check", complaint, `Give its path from ${roots.directory}.`);
+    const slip = findPathSlip(resolve(roots.directory, expandHome(word, roots.home)));
+    const action = slip?.fix ?? `Give its path from ${roots.directory}.`;
+    throw task.section.reject("check", blameSlip(complaint, slip), action);
   }
   try {
     accessSync(program, constants.X_OK);

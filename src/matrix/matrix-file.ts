@@ -7,6 +7,7 @@ import { listRows, type RawSetting, type SettingsTable } from "../contract/setti
 import * as kind from "../contract/setting-kinds.ts";
 import { expandHome } from "../platform/paths.ts";
 import { realDirectory } from "../platform/real-directory.ts";
+import { blameSlip, findPathSlip } from "../platform/slips.ts";
 import { Section } from "./section.ts";
 
 const MAX_ATTEMPTS = 100_000;
@@ -125,8 +126,10 @@ function readCase(section: Section, context: FileContext): Case {
   );
   const workspace = realDirectory(named);
   if (!workspace) {
-    const action = "Name a directory, relative to the matrix file.";
-    throw section.reject("workspace", `names ${named}, which is not a directory`, action);
+    const slip = findPathSlip(named);
+    const action = slip?.fix ?? "Name a directory, relative to the matrix file.";
+    const complaint = blameSlip(`names ${named}, which is not a directory`, slip);
+    throw section.reject("workspace", complaint, action);
   }
   return { ...common, argv, workspace, check: readCheck(section) };
 }

@@ -5,6 +5,7 @@ import { RunnerError } from "../contract/errors.ts";
 import type { RawSetting } from "../contract/setting.ts";
 import type { Kind } from "../contract/setting-kinds.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
+import { blameSlip, findValueSlip } from "../platform/slips.ts";
 
 const tableSchema = z.record(z.string(), z.unknown());
 const HEADER = /^\s*\[\[?\s*["']?([\w-]+)["']?\s*\]/;
@@ -31,7 +32,9 @@ export class Section {
     if (!this.has(key)) throw this.reject(key, "is missing", `Set it to ${kind.expected}.`);
     const parsed = kind.schema().safeParse(this.values[key]);
     if (parsed.success) return parsed.data;
-    throw this.reject(key, `must be ${kind.expected}`);
+    const value = this.values[key];
+    const slip = typeof value === "string" ? findValueSlip(value) : undefined;
+    throw this.reject(key, blameSlip(`must be ${kind.expected}`, slip), slip?.fix);
   }
 
   table(name: string): Section {

@@ -1,40 +1,19 @@
-// Reads what `run quote` and `run submit` are given: choices, the program, and its inputs.
+// Reads what `run quote` and `run submit` are given.
 
-import * as z from "zod/mini";
 import { matching } from "../../../contract/setting-kinds.ts";
-import {
-  decodeText,
-  InputError,
-  readFileUpTo,
-  readStdinUpTo,
-} from "../../../platform/bounded-input.ts";
-import { parseJson } from "../../../platform/parse-json.ts";
-import { expandHome } from "../../../platform/paths.ts";
-import { homeDirectory } from "../../../platform/user-directories.ts";
-import { MIB } from "../../../service/request.ts";
-import { PROGRAM_REFERENCE } from "../../../service/saved-program.ts";
-import { MAX_SUBMISSION_BYTES, type Submission } from "../../../service/submission.ts";
+import type { Submission } from "../../../service/submission.ts";
 import type { Repository, RunChoices } from "../../../service/wallet.ts";
 import { ENVIRONMENT_ID, MODEL_ID } from "../../../service/wire.ts";
-import { option, pathOption, read, readAll, seeHelp } from "../../arguments.ts";
+import { option, pathOption, read, readAll } from "../../arguments.ts";
 import type { Argument, Call } from "../../command.ts";
 import { invocationError } from "../../options.ts";
+import { readInputs, readProgram } from "./submission-texts.ts";
 
-const MAX_FILE_BYTES = MIB;
-const LONGEST_INPUT_NAME = 128;
 const REPOSITORY = /^([A-Za-z0-9][\w-]*\/(?!\.\.?(?:@|$))[\w.-]+)(?:@([^\s\p{Cc}]+))?$/u;
-
-const REMEDIES: Readonly<Record<InputError["fault"], string>> = {
-  missing: "Check the path, which is relative to the current directory.",
-  unreadable: "Name a regular file that you may read.",
-  "too-large": "Send less, or put the data in a repository and name it with --repo.",
-  "not-text": "Save it as UTF-8.",
-};
 
 const model = matching("MODEL", "an id from `prose cli model list`", MODEL_ID);
 const environment = matching("ID", "an id in lower case, such as linux", ENVIRONMENT_ID);
 const repository = matching("REPO", "OWNER/NAME or OWNER/NAME@BRANCH", REPOSITORY);
-const reference = matching("REF", "[OWNER/]SLUG[@REV], REV a number or an id", PROGRAM_REFERENCE);
 
 export const choiceArgs: Record<string, Argument> = {
   model: option("MODEL", "One of `prose cli model list`"),
@@ -76,66 +55,6 @@ export function readChoices(call: Call): RunChoices {
     environment: read(call, "environment", environment),
     repositories: readRepositories(call, "repo"),
   };
-}
-
-async function readText(
-  name: string,
-  load: () => Uint8Array | Promise<Uint8Array>,
-): Promise<string> {
-  try {
-    return decodeText(await load());
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    throw invocationError(`${name} ${error.message}.`, REMEDIES[error.fault]);
-  }
-}
-
-function readFile(path: string, maxBytes: number = MAX_FILE_BYTES): Promise<string> {
-  return readText(path, () => readFileUpTo(path, maxBytes));
-}
-
-function readStdin(interrupt: AbortSignal): Promise<string> {
-  return readText("Standard input", () => readStdinUpTo(MAX_FILE_BYTES, interrupt));
-}
-
-async function readProgram(call: Call): Promise<Submission["program"]> {
-  const [file, from] = [call.optional("file"), read(call, "from", reference)];
-  if (from && file === undefined) return { reference: from };
-  if (from || !file) throw invocationError("Give either FILE or --from.", seeHelp(call));
-  if (/^https?:\/\//i.test(file)) {
-    throw invocationError("FILE cannot be a URL.", "Save the program first, and name the file.");
-  }
-  const text = await (file === "-" ? readStdin(call.context.interrupts.stop) : readFile(file));
-  if (text.trim() !== "") return { text };
-  throw invocationError("The program is empty.", "Name a file that holds one.");
-}
-
-async function readInputsFile(path: string): Promise<[string, string][]> {
-  const json = parseJson(await readFile(path, MAX_SUBMISSION_BYTES));
-  const inputs = z.record(z.string(), z.string()).safeParse(json).data;
-  if (inputs) return Object.entries(inputs);
-  throw invocationError(
-    `${path} is not a JSON object of strings.`,
-    'Write it like {"topic": "tides", "count": "3"}.',
-  );
-}
-
-async function readInputs(call: Call): Promise<Map<string, string>> {
-  const fail = (reason: string): Error => invocationError(reason, seeHelp(call));
-  const given = new Map<string, string>();
-  for (const pair of call.all("input")) {
-    const [, name, value = ""] = /^([^=]*)=(.*)$/s.exec(pair) ?? [];
-    if (name === undefined) throw fail("--input must be NAME=VALUE or NAME=@FILE.");
-    if (given.has(name)) throw fail(`The input ${name} is given more than once.`);
-    const path = expandHome(value.slice(1), homeDirectory(call.context.env));
-    given.set(name, value.startsWith("@") ? await readFile(path) : value);
-  }
-  const file = call.optional("inputs-file");
-  const inputs = new Map([...(file === undefined ? [] : await readInputsFile(file)), ...given]);
-  if (inputs.keys().some((name) => name === "" || [...name].length > LONGEST_INPUT_NAME)) {
-    throw fail(`An input's name must have 1 to ${LONGEST_INPUT_NAME} characters.`);
-  }
-  return inputs;
 }
 
 export async function readSubmission(call: Call): Promise<Submission> {
