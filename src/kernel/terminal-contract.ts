@@ -5,7 +5,7 @@ import type { Envelope, TerminalContract } from "../contract/kernel.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
 import { compileJsonSchema, type Validator } from "../platform/json-schema.ts";
-import { parseJson } from "../platform/parse-json.ts";
+import { cutNesting, MAX_JSON_DEPTH, parseJson } from "../platform/parse-json.ts";
 
 export interface TerminalSchema {
   schemaId: string;
@@ -37,6 +37,7 @@ export function createTerminalContract({ schemaId, text }: TerminalSchema): Term
     const json = parseJson(line);
     const { data } = everyEnvelope.safeParse(json);
     if (data?.schema !== schemaId) throw envelopeError(`is not an envelope of ${schemaId}`);
+    if (cutNesting(json)) throw envelopeError(`is nested over ${MAX_JSON_DEPTH} deep`);
     if (JSON.stringify(json) !== line) throw envelopeError("is not minified JSON");
     const issue = compileTerminalSchema(text, { verified: true })(json);
     if (issue) {

@@ -6,3 +6,18 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** JSON.parse takes any depth, but JSON.stringify and our own walks recurse. jq 1.6 stops at 256. */
+export const MAX_JSON_DEPTH = 100;
+
+/** Replaces, in place, what lies deeper than `MAX_JSON_DEPTH`. Says whether anything did. */
+export function cutNesting(value: unknown, depth = 1): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  let wasCut = false;
+  for (const [key, member] of Object.entries(value)) {
+    if (typeof member !== "object" || member === null) continue;
+    if (depth === MAX_JSON_DEPTH) Reflect.set(value, key, "[NESTED TOO DEEP]");
+    if (depth === MAX_JSON_DEPTH || cutNesting(member, depth + 1)) wasCut = true;
+  }
+  return wasCut;
+}

@@ -28,6 +28,11 @@ test.each([
   ["another schema", changed({ schema: "other/1" }), "is not an envelope"],
   ["spaces", line.replace(",", ", "), "is not minified"],
   ["a repeated key", `{"placeholder":false,${line.slice(1)}`, "is not minified"],
+  [
+    "endless nesting",
+    `{"a":${"[".repeat(100_000)}${"]".repeat(100_000)},${line.slice(1)}`,
+    "is nested over",
+  ],
   ["a wrong value", changed({ marker: "X" }), "at marker"],
   ["an extra field", changed({ extra: 1 }), "at its top level"],
   ["another argv", changed({ task: { argv: ["prose"] } }), "another task's argv"],

@@ -1,12 +1,11 @@
 // The records of prose-agents-sdk. Fields that the earlier runner's version lacks are optional.
 import * as z from "zod/mini";
-
-const count = z.int().check(z.nonnegative());
+import { amount, httpStatus, tokenCount } from "../reading/numbers.ts";
 
 const tokens = z.object({
-  input_tokens: count,
-  output_tokens: count,
-  cached_tokens: z._default(count, 0),
+  input_tokens: tokenCount,
+  output_tokens: tokenCount,
+  cached_tokens: tokenCount,
 });
 
 /** The usage so far, which every record carries. */
@@ -28,7 +27,7 @@ export const toolOutcome = z.object({
 
 export const killedCommand = z.object({ timed_out: z.literal(true), error: z.string() });
 
-export const retry = z.object({ attempt: count, delay_seconds: z.number(), message: z.string() });
+export const retry = z.object({ attempt: amount, delay_seconds: amount, message: z.string() });
 
 export const final = z.object({
   output: z.string(),
@@ -39,10 +38,10 @@ export const error = z.object({
   error_type: z.string(),
   message: z.optional(z.string()),
   setup_reason: z.optional(z.string()),
-  http_status: z.optional(z.int()),
+  http_status: httpStatus,
   retryable: z.optional(z.boolean()),
-  elapsed_seconds: z.optional(z.number()),
-  limits: z.optional(z.record(z.string(), z.number())),
+  elapsed_seconds: amount,
+  limits: z.optional(z.record(z.string(), amount)),
 });
 
 export type Tokens = z.infer<typeof tokens>;

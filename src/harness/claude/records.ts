@@ -1,17 +1,18 @@
 // The parts of Claude's stream-json records that we read. Other fields are ignored.
 import * as z from "zod/mini";
+import { amount, epochSeconds, httpStatus, tokenCount } from "../reading/numbers.ts";
 
 const text = z.string();
 const maybeText = z.nullish(text);
-const maybeNumber = z.nullish(z.number());
+const maybeTokens = z.optional(tokenCount);
 /** The call that started the subagent, or null for the main agent. */
 const parent = z._default(z.nullable(text), null);
 
 const apiUsage = z.object({
-  input_tokens: maybeNumber,
-  output_tokens: maybeNumber,
-  cache_read_input_tokens: maybeNumber,
-  cache_creation_input_tokens: maybeNumber,
+  input_tokens: maybeTokens,
+  output_tokens: maybeTokens,
+  cache_read_input_tokens: maybeTokens,
+  cache_creation_input_tokens: maybeTokens,
 });
 
 /** Text, a tool call or a tool result; other types of block have none of these fields. */
@@ -56,8 +57,8 @@ export const system = z.object({
   tools: z.optional(z.array(text)),
   apiKeySource: maybeText,
   error: maybeText,
-  error_status: maybeNumber,
-  attempt: maybeNumber,
+  error_status: httpStatus,
+  attempt: amount,
   task_id: maybeText,
   status: maybeText,
   tool_name: maybeText,
@@ -69,7 +70,7 @@ export const system = z.object({
 export const fetchInput = z.object({ url: text });
 
 export const rateLimit = z.object({
-  rate_limit_info: z.optional(z.object({ status: maybeText, resetsAt: maybeNumber })),
+  rate_limit_info: z.optional(z.object({ status: maybeText, resetsAt: epochSeconds })),
 });
 
 export const result = z.object({
@@ -77,17 +78,17 @@ export const result = z.object({
   subtype: maybeText,
   result: maybeText,
   errors: z.nullish(z.array(text)),
-  api_error_status: maybeNumber,
-  total_cost_usd: maybeNumber,
+  api_error_status: httpStatus,
+  total_cost_usd: amount,
   usage: z.nullish(apiUsage),
   modelUsage: z.nullish(
     z.record(
       text,
       z.object({
-        inputTokens: maybeNumber,
-        outputTokens: maybeNumber,
-        cacheReadInputTokens: maybeNumber,
-        cacheCreationInputTokens: maybeNumber,
+        inputTokens: maybeTokens,
+        outputTokens: maybeTokens,
+        cacheReadInputTokens: maybeTokens,
+        cacheCreationInputTokens: maybeTokens,
       }),
     ),
   ),

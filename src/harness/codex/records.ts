@@ -1,9 +1,9 @@
 // The parts of `codex exec --json` records that we read. Other fields are ignored.
 import * as z from "zod/mini";
+import { tokenCount as count } from "../reading/numbers.ts";
 
 const text = z.string();
 const maybeText = z.nullish(text);
-const count = z._default(z.number(), 0);
 
 export const agentMessage = z.object({
   item: z.object({ type: z.literal("agent_message"), text }),

@@ -79,7 +79,7 @@ export class PrimeSession implements Session {
   }
 
   #trackProgress(record: HarnessRecord): Step[] {
-    const type = String(record.type);
+    const { type } = record;
     if (type === "rlm_child_update") {
       return parseRecord(childUpdate, record, ({ child: { id, status } }) => [
         ...this.#catchUp(),
@@ -87,7 +87,7 @@ export class PrimeSession implements Session {
       ]);
     }
     if (type === "agent_end") return this.#readAgentEnd();
-    if (!WORK.test(type)) return [];
+    if (typeof type !== "string" || !WORK.test(type)) return [];
     const steps = type === "auto_retry_start" ? this.#noteRetry() : [];
     if (this.#phase !== "working") steps.push({ kind: "agent.started" });
     this.#phase = "working";

@@ -41,7 +41,7 @@ export function protocolProblem(reason: string): Problem {
 
 /** Whether the record is a message in progress, which may be cut anywhere and is repeated later. */
 export function isPartial({ type }: HarnessRecord): boolean {
-  return type === "message_start" || String(type).endsWith("_update");
+  return type === "message_start" || (typeof type === "string" && type.endsWith("_update"));
 }
 
 export class Conversation {

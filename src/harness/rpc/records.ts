@@ -1,9 +1,9 @@
 // The parts of Prime's and OMP's RPC records that we read. Other fields are ignored.
 import * as z from "zod/mini";
+import { amount, httpStatus, tokenCount } from "../reading/numbers.ts";
 
 const text = z.string();
 const maybeText = z.nullish(text);
-const count = z._default(z.number(), 0);
 
 export const response = z.object({
   id: maybeText,
@@ -17,7 +17,7 @@ const selectedModel = z.object({
   provider: text,
   id: text,
   baseUrl: maybeText,
-  cost: z.nullish(z.object({ input: count, output: count })),
+  cost: z.nullish(z.object({ input: amount, output: amount })),
 });
 
 /** The answer to `get_state` of a session that has done nothing yet. */
@@ -29,11 +29,11 @@ export const freshState = z.object({
 });
 
 export const usage = z.object({
-  input: count,
-  output: count,
-  cacheRead: count,
-  cacheWrite: count,
-  cost: z.nullish(z.object({ total: count })),
+  input: tokenCount,
+  output: tokenCount,
+  cacheRead: tokenCount,
+  cacheWrite: tokenCount,
+  cost: z.nullish(z.object({ total: amount })),
 });
 
 const assistantMessage = z.object({
@@ -41,7 +41,7 @@ const assistantMessage = z.object({
   content: z.array(z.object({ type: text, text: maybeText })),
   stopReason: text,
   errorMessage: maybeText,
-  errorStatus: z.nullish(z.number()),
+  errorStatus: httpStatus,
   timestamp: z.nullish(z.number()),
   usage: z.nullish(usage),
 });

@@ -3,6 +3,7 @@ import { dirname, isAbsolute } from "node:path";
 import { messageOf, RunnerError } from "../../contract/errors.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
+import { cutNesting } from "../../platform/parse-json.ts";
 import { PRIVATE_FILE_MODE } from "../../platform/private-files.ts";
 import type { Redactor } from "../../platform/redaction.ts";
 import { describeLimit, readCaptureLimit } from "./stream-limits.ts";
@@ -44,6 +45,7 @@ export class NativeLog implements Disposable {
   }
 
   write(record: object): void {
+    cutNesting(record);
     const line = `${JSON.stringify(this.redactor.value(record))}\n`;
     this.#bytes += Buffer.byteLength(line);
     if (this.#bytes <= this.#limitBytes) {

@@ -68,7 +68,7 @@ describe("captured streams", () => {
     ["Unexpected token in the reply", false],
   ])("after %j, retryable is %j", async (words, retryable) => {
     const { error } = await replay("omp-401-18.1.16", (stream) =>
-      stream.replaceAll('"errorStatus":401,', "").replaceAll("401 Incorrect API key", words),
+      stream.replaceAll('"errorStatus":401,', "").replace(/401 Incorrect API key[^"]*/g, words),
     );
     expect(error).toMatchObject({ code: "HARNESS_FAILED", retryable });
   });

@@ -1,0 +1,23 @@
+// The numbers in a harness's records. One that is absent or impossible is ignored, and its record
+// is still read: a bad count must neither reach the result nor cost the answer beside it.
+import * as z from "zod/mini";
+
+/** Far above any real run, and so far below 2^53 that sums stay exact. */
+const MAX_TOKENS = 1e11;
+/** About 30 years, or a billion dollars. */
+const MAX_AMOUNT = 1e9;
+/** The start of the year 2100. */
+const MAX_EPOCH_SECONDS = 4_102_444_800;
+
+function orAbsent(schema: z.ZodMiniType<number>): z.ZodMiniType<number | undefined> {
+  return z.catch(z.optional(schema), undefined);
+}
+
+export const tokenCount = z.catch(z.int().check(z.gte(0), z.lte(MAX_TOKENS)), 0);
+
+/** Dollars, seconds or tries. */
+export const amount = orAbsent(z.number().check(z.gte(0), z.lte(MAX_AMOUNT)));
+
+export const httpStatus = orAbsent(z.int().check(z.gte(100), z.lte(599)));
+
+export const epochSeconds = orAbsent(z.number().check(z.gt(0), z.lte(MAX_EPOCH_SECONDS)));
