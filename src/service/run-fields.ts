@@ -5,6 +5,8 @@ import { ENVIRONMENT_ID, ifValid, line, RUN_ID, shaped, text } from "./wire.ts";
 
 const STOPPED_BY_USER = "Stopped by the user.";
 const WITHHELD_ERROR = "The run ended with an error; PROSE_DEBUG=1 shows the service's own words.";
+const OVER_BUDGET = /exceeds remaining admitted budget/i;
+const BUDGET_USED_UP = "The run used up its budget before it finished.";
 
 function toBillingStatus(wire: string): "settled" | "settling" | "unknown" {
   if (wire === "settled") return wire;
@@ -43,5 +45,6 @@ export function wasCancelled({ status, error }: { status: string; error?: string
 
 /** The service's error text can hold its internals, so it is shown only on request. */
 export function maskError(error: string | undefined, env: Environment): string | undefined {
-  return !error || error === STOPPED_BY_USER || env.PROSE_DEBUG === "1" ? error : WITHHELD_ERROR;
+  if (!error || error === STOPPED_BY_USER || env.PROSE_DEBUG === "1") return error;
+  return OVER_BUDGET.test(error) ? BUDGET_USED_UP : WITHHELD_ERROR;
 }

@@ -57,6 +57,7 @@ export function requireListedFile({ run_id, files }: RunRecord, path: string): R
     throw new RunnerError("SERVICE_RESOURCE_NOT_FOUND", {
       reason: `The run has no file ${path}.`,
       resource: { kind: "file", id: path },
+      runId: run_id,
       action: `\`prose cli run show ${run_id}\` lists its files.`,
     });
   }

@@ -15,6 +15,7 @@ export function judgeRun(run: FinishedRun | RunRecord): RunOutcome {
   throw new RunnerError(cancelled ? "HOSTED_RUN_CANCELLED" : "HOSTED_RUN_FAILED", {
     reason: error || `The run ended with the status ${status}.`,
     run,
+    files: run.files,
   });
 }
 

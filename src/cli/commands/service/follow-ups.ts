@@ -1,14 +1,15 @@
 // The commands that we offer as a next step, each as an argv without `prose`.
 import type { ErrorDetails } from "../../../contract/errors.ts";
 import type { Problem } from "../../../contract/result.ts";
+import type { OutputMode } from "../../../contract/settings.ts";
 import type { Call } from "../../command.ts";
 
-function repeatOutputOption({ context: { mode } }: Call): string[] {
+export function repeatOutputOption(mode: OutputMode): string[] {
   return mode === "human" ? [] : ["--output", mode];
 }
 
 export function buildFollowUp(call: Call, ...words: string[]): string[] {
-  return [...repeatOutputOption(call), "cli", ...words];
+  return [...repeatOutputOption(call.context.mode), "cli", ...words];
 }
 
 /** The argv as it was typed, with those of these options that it lacks. `true` is a switch. */
@@ -23,7 +24,7 @@ export function addOptions(call: Call, options: Record<string, string | true>): 
 /** Like `addOptions`, but with --output spelled out, in case a variable chose the mode. */
 export function repeatWith(call: Call, options: Record<string, string | true>): string[] {
   const argv = addOptions(call, options);
-  return argv[0] === "--output" ? argv : [...repeatOutputOption(call), ...argv];
+  return argv[0] === "--output" ? argv : [...repeatOutputOption(call.context.mode), ...argv];
 }
 
 export function amend(problem: Problem, { action, ...details }: ErrorDetails): Problem {

@@ -13,6 +13,8 @@ import { escapeControls } from "../../../output/text.ts";
 import { redactKeys } from "../../../service/credential.ts";
 import { type EndpointLabel, labelEndpoint } from "../../../service/endpoint.ts";
 import type { Context } from "../../context.ts";
+import { amend, repeatOutputOption } from "./follow-ups.ts";
+import { suggestCommand } from "./suggestions.ts";
 
 /** By operation, the service's own name for what it does. */
 const INTERACTIONS: Readonly<Record<string, string | null>> = {
@@ -46,7 +48,10 @@ export class Report {
   readonly #endpoint: EndpointLabel;
   #labelled = false;
 
-  constructor(context: Context, path: readonly string[]) {
+  constructor(
+    context: Context,
+    private readonly path: readonly string[],
+  ) {
     this.mode = context.mode;
     const named = path.join(".").replace("run.status", "run.show");
     this.operation = Object.hasOwn(INTERACTIONS, named) ? named : "cli";
@@ -106,7 +111,11 @@ export class Report {
   }
 
   fail(failure: Problem, runId: string | null = null): number {
-    const problem = problemSchema.parse(JSON.parse(redactKeys(JSON.stringify(failure))));
+    const words = !failure.details?.suggestedArgv && suggestCommand(failure, this.path);
+    const advised = words
+      ? amend(failure, { suggestedArgv: [...repeatOutputOption(this.mode), "cli", ...words] })
+      : failure;
+    const problem = problemSchema.parse(JSON.parse(redactKeys(JSON.stringify(advised))));
     if (this.mode === "human") {
       const headline = `${this.#endpoint.label}: ${problem.code}: ${problem.message}`;
       stderr.write(

@@ -49,7 +49,7 @@ export const input: ServiceCommand = {
       return report.succeed({ ...queued, runId }, [`The instruction is queued as ${id}.`]);
     } catch (error) {
       const problem = toProblem(error);
-      if (!leavesDoubt(problem)) throw error;
+      if (!leavesDoubt(problem)) return report.fail(amend(problem, { runId }));
       const resumeArgv = repeatWith(call, { id });
       const action = `Run this, which delivers it only once: ${proseCommand(resumeArgv)}`;
       return report.fail(amend(problem, { runId, id, resumeArgv, action }));

@@ -1,12 +1,12 @@
 // The arguments that several `run` commands share.
 
 import * as z from "zod/mini";
+import { RunnerError } from "../../../contract/errors.ts";
 import { type Kind, matching, toMilliseconds } from "../../../contract/setting-kinds.ts";
 import { findLatestRunId } from "../../../service/records.ts";
 import { UUID } from "../../../service/wire.ts";
 import { option, read } from "../../arguments.ts";
 import type { Argument, Call } from "../../command.ts";
-import { invocationError } from "../../options.ts";
 import type { ServiceCall } from "./service-command.ts";
 
 const DEFAULT_WAIT = "30m";
@@ -39,10 +39,11 @@ export function readRunId({ call, client }: ServiceCall): string {
   const id = call.required("run");
   // An id in the journal is accepted whatever its shape, so that its run can be resumed.
   if (WHOLE_RUN_ID.test(id) || client.journal.byRun(id)) return id;
-  throw invocationError(
-    "RUN must be a whole run id: run_ and 64 lowercase hex digits.",
-    "Copy it from the output of `prose cli run submit` or `prose cli run list`.",
-  );
+  throw new RunnerError("INVOCATION_INVALID", {
+    reason: "RUN must be a whole run id: run_ and 64 lowercase hex digits.",
+    source: "RUN",
+    action: "Copy it from the output of `prose cli run submit` or `prose cli run list`.",
+  });
 }
 
 export async function readRunIdOrLatest(service: ServiceCall): Promise<string> {
