@@ -82,7 +82,10 @@ export type HarnessEvent =
   | { kind: "tasks.pending"; count: number }
   /** More is coming, so an earlier terminal record was only interim. */
   | { kind: "agent.started" }
-  /** A terminal record. The last one decides. `answer` defaults to the last message. */
+  /**
+   * A terminal record. The last one decides. `answer` defaults to the last message, unless a tool
+   * call came after it. An empty `answer` says that the last message was only narration.
+   */
   | { kind: "agent.ended"; failure?: Problem; answer?: string }
   /** Stop now: nothing that follows can make this run a success. */
   | { kind: "run.failed"; failure: Problem };

@@ -8,6 +8,7 @@ import { Redactor } from "../platform/redaction.ts";
 import { describeLeftovers } from "../platform/remove-tree.ts";
 import { Guardian } from "../process/guardian.ts";
 import { describeInvocation } from "./judge/result.ts";
+import { describeMissingAnswer } from "./judge/verdict.ts";
 import { type PlannedLaunch, planLaunch, prepareLaunch } from "./launch.ts";
 import type { ReadyPlan } from "./plan/plan.ts";
 import type { EventLog } from "./record/event-log.ts";
@@ -65,6 +66,8 @@ export class Run implements Disposable {
     await using later = isFirst ? undefined : new Guardian();
     later?.removeIfOrphaned(context.scope.directory.path);
     await this.#supervise(launch, later ?? context.scope.guardian);
+    const missing = describeMissingAnswer(recorder.state);
+    if (missing) recorder.record(warningEvent("NO_FINAL_ANSWER", missing));
     const { terminal, exit } = recorder.state;
     log.emit({
       kind: "harness.completed",

@@ -20,10 +20,11 @@ function findCleanupFailure({ cleanupFailure: own, sweep }: RunState): Problem |
   return problem("PROCESS_CLEANUP_FAILED", { reason, survivors: sweep.survivors });
 }
 
-function findCrash({ exit, lingered, stderrTail, lastNotice }: RunState): Problem | undefined {
+function findCrash(state: RunState): Problem | undefined {
+  const { exit, lingered, stderrTail, retryNotice, lastNotice } = state;
   if (lingered || exit?.code === 0) return undefined;
   const how = exit?.signal ? `was killed by ${exit.signal}` : `exited with ${exit?.code}`;
-  const words = stderrTail.trim() || lastNotice;
+  const words = stderrTail.trim() || retryNotice || lastNotice;
   return problem("HARNESS_FAILED", {
     reason: `The harness ${exit?.failure ?? how}${words ? `: ${words.slice(-MAX_REASON_CHARACTERS)}` : "."}`,
     stderrTail: stderrTail || undefined,
@@ -65,6 +66,13 @@ export function findHarnessFailure(state: RunState): Problem | undefined {
 
 export function findTransportFailure(state: RunState): Problem | undefined {
   return findHarnessFailure(state) ?? findEmptyRun(state);
+}
+
+/** What to warn of when a turn that otherwise succeeded did not end in an answer. */
+export function describeMissingAnswer(state: RunState): string | undefined {
+  if (state.terminal?.isAnswered || findTransportFailure(state)) return undefined;
+  const rest = state.answer === "" ? "" : " The output is only what it said along the way.";
+  return `The model ended without a final answer, so it may have stopped halfway.${rest}`;
 }
 
 function findUnmetExpectation({ expectations }: RunState): Problem | undefined {

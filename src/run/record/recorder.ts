@@ -1,4 +1,6 @@
 import type { TerminalContract } from "../../contract/kernel.ts";
+import type { Problem } from "../../contract/result.ts";
+import { extractCause } from "../../harness/reading/error-body.ts";
 import { clip } from "../../platform/clip.ts";
 import type { Redactor } from "../../platform/redaction.ts";
 import { withoutEnvelope } from "./envelope-line.ts";
@@ -6,14 +8,29 @@ import type { EventLog } from "./event-log.ts";
 import { findBreach, type Limits } from "./limits.ts";
 import { redactEvent } from "./redact-event.ts";
 import { fold, initialState, type Observation, type RunState } from "./run-state.ts";
+import { explainTimeout } from "./timeout-cause.ts";
 
 const MAX_SUMMARY_CHARACTERS = 200;
 const MAX_NOTICE_CHARACTERS = 2000;
+const MAX_REASON_CHARACTERS = 1000;
+
+function shortenReason(failure: Problem): Problem {
+  const { details } = failure;
+  if (typeof details?.reason !== "string") return failure;
+  const reason = clip(extractCause(details.reason), MAX_REASON_CHARACTERS);
+  return { ...failure, details: { ...details, reason } };
+}
 
 /** Only after redaction: a secret that is cut in two can no longer be found. */
 function shorten(event: Observation): Observation {
   if (event.kind === "tool.started") {
     return { ...event, summary: clip(event.summary, MAX_SUMMARY_CHARACTERS) };
+  }
+  if (event.kind === "diagnostic" && event.code === "HARNESS_RETRY") {
+    return { ...event, message: clip(extractCause(event.message), MAX_REASON_CHARACTERS) };
+  }
+  if ((event.kind === "agent.ended" || event.kind === "run.failed") && event.failure) {
+    return { ...event, failure: shortenReason(event.failure) };
   }
   if (event.kind === "diagnostic" || event.kind === "permission.denied") {
     return { ...event, message: clip(event.message, MAX_NOTICE_CHARACTERS) };
@@ -44,6 +61,7 @@ export class Recorder {
 
   #add(observed: Observation): void {
     const event = shorten(redactEvent(observed, this.redactor));
+    if (event.kind === "run.failed") event.failure = explainTimeout(event.failure, this.state);
     this.state = fold(this.state, event);
     switch (event.kind) {
       case "assistant.message": {

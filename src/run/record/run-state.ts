@@ -26,13 +26,17 @@ export type Observation = HarnessEvent | RunnerEvent;
 
 export interface RunState {
   /** The last terminal record, unless more work began after it. */
-  terminal?: { failure?: Problem };
+  terminal?: { failure?: Problem; isAnswered: boolean };
   /** The first reason for which the runner stopped the run. */
   stopped?: Problem;
   cleanupFailure?: Problem;
   answer: string;
-  /** The latest diagnostic, which often explains a timeout or a crash. */
+  /** No tool call has begun since `answer`, which would make it mere narration. */
+  isAnswerLast: boolean;
+  /** The latest diagnostic of the level `info`, which often explains a timeout or a crash. */
   lastNotice?: string;
+  /** Why the harness is retrying, until the model is heard from again. */
+  retryNotice?: string;
   pendingTasks: number;
   tools: { calls: number; failed: number; open: number };
   turns: number;
@@ -54,7 +58,9 @@ export interface RunState {
 const NEW_TURN = {
   terminal: undefined,
   answer: "",
+  isAnswerLast: false,
   lastNotice: undefined,
+  retryNotice: undefined,
   pendingTasks: 0,
   lingered: false,
   exit: undefined,
@@ -92,6 +98,12 @@ function append<Item>(items: Item[], item: Item, most: number): Item[] {
   return items.length < most ? [...items, item] : items;
 }
 
+/** The first warning of each code is always kept, since the verdict can depend on it. */
+function addWarning(warnings: Warning[], warning: Warning): Warning[] {
+  const isFirst = !warnings.some(({ code }) => code === warning.code);
+  return append(warnings, warning, isFirst ? Infinity : MAX_KEPT_WARNINGS);
+}
+
 function applyEvent(state: RunState, event: Observation): Partial<RunState> {
   const { tools } = state;
   switch (event.kind) {
@@ -103,9 +115,13 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
         earlierUsage: state.usage,
       };
     case "assistant.message":
-      return { answer: event.text };
+      return { answer: event.text, isAnswerLast: true, retryNotice: undefined };
     case "tool.started":
-      return { tools: { ...tools, calls: tools.calls + 1, open: tools.open + 1 } };
+      return {
+        tools: { ...tools, calls: tools.calls + 1, open: tools.open + 1 },
+        isAnswerLast: false,
+        retryNotice: undefined,
+      };
     case "tool.completed":
       return {
         tools: { ...tools, failed: tools.failed + Number(event.failed), open: tools.open - 1 },
@@ -115,12 +131,12 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
       return { denials: append(state.denials, denial, MAX_KEPT_DENIALS) };
     }
     case "usage.observed":
-      return { usage: addUsage(state.earlierUsage, event.usage) };
+      return { usage: addUsage(state.earlierUsage, event.usage), retryNotice: undefined };
     case "diagnostic": {
       const { level, code, message } = event;
       if (level === "info") return { lastNotice: message };
-      const warnings = append(state.warnings, { code, message }, MAX_KEPT_WARNINGS);
-      return code === "HARNESS_RETRY" ? { warnings, lastNotice: message } : { warnings };
+      const warnings = addWarning(state.warnings, { code, message });
+      return code === "HARNESS_RETRY" ? { warnings, retryNotice: message } : { warnings };
     }
     case "session.observed":
       return { session: event.session };
@@ -129,9 +145,12 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
     // What a harness says while it is being stopped does not change its verdict.
     case "agent.started":
       return state.lingered ? {} : { terminal: undefined };
-    case "agent.ended":
+    case "agent.ended": {
       if (state.lingered) return {};
-      return { terminal: { failure: event.failure }, answer: event.answer ?? state.answer };
+      const { failure, answer } = event;
+      const isAnswered = answer === undefined ? state.isAnswerLast : answer.trim() !== "";
+      return { terminal: { failure, isAnswered }, answer: (isAnswered && answer) || state.answer };
+    }
     case "run.failed":
       return { stopped: state.stopped ?? event.failure };
     case "harness.lingered":

@@ -1,4 +1,4 @@
-import { type ErrorDetails, problem } from "../../contract/errors.ts";
+import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { toMilliseconds } from "../../contract/setting-kinds.ts";
 import type { Limits } from "../record/limits.ts";
@@ -11,20 +11,6 @@ const LINGER_LIMIT_MS = 5000;
 export interface DeadlineActions {
   timeOut(failure: Problem): void;
   stopLingering(): void;
-}
-
-/** A better next step than "raise the timeout", where more time would not have helped. */
-function adviseOnTimeout(state: RunState): ErrorDetails {
-  const { answer, tools, warnings, terminal, pendingTasks } = state;
-  if (terminal && pendingTasks > 0) {
-    return {
-      action: "A background task outlasted the answer. Have the program stop what it starts.",
-    };
-  }
-  const retried = warnings.some(({ code }) => code === "HARNESS_RETRY");
-  if (!retried || answer !== "" || tools.calls > 0) return {};
-  const action = "No request to the provider succeeded. Check its status and URL, and try again.";
-  return { action, retryable: true };
 }
 
 /** Times one turn: what is left of the run's deadline, and the silence that its phase allows. */
@@ -83,9 +69,7 @@ export class Deadlines {
     else this.#timeOut("RUN_TIMEOUT", `It was still running after ${timeout}.`);
   }
 
-  #timeOut(code: "STARTUP_TIMEOUT" | "IDLE_TIMEOUT" | "RUN_TIMEOUT", what: string): void {
-    const { lastNotice } = this.state;
-    const reason = lastNotice ? `${what} Its last notice: ${lastNotice}` : what;
-    this.actions.timeOut(problem(code, { reason, ...adviseOnTimeout(this.state) }));
+  #timeOut(code: "STARTUP_TIMEOUT" | "IDLE_TIMEOUT" | "RUN_TIMEOUT", reason: string): void {
+    this.actions.timeOut(problem(code, { reason }));
   }
 }
