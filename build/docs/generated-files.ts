@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { renderErrorsPage } from "./errors-page.ts";
-import { renderHarnessesPage } from "./harness-tables.ts";
+import { fillTables } from "./harness-tables.ts";
 import { renderJsonSchemas } from "./json-schemas.ts";
 import { renderOptionsPage } from "./options-page.ts";
 import { renderWarningsPage } from "./warnings-page.ts";
@@ -15,7 +15,8 @@ export async function generate(): Promise<Generated> {
     ["options.md", await renderOptionsPage()],
     ["errors.md", renderErrorsPage()],
     ["warnings.md", renderWarningsPage()],
-    ["harnesses.md", renderHarnessesPage()],
+    ["harnesses.md", fillTables("harnesses.md")],
+    ["environment.md", fillTables("environment.md")],
     ...renderJsonSchemas().map(([name, text]) => [`schemas/${name}`, text] as const),
   ]);
 }

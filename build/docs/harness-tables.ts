@@ -1,7 +1,8 @@
-// The tables in docs/harnesses.md that follow from the descriptors. The rest of it is written by hand.
+// The tables that follow from the descriptors, in pages whose rest is written by hand.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { general } from "../../src/contract/settings.ts";
+import { TOOLCHAINS } from "../../src/harness/auth/toolchains.ts";
 import type { Harness } from "../../src/harness/harness.ts";
 import { harnesses } from "../../src/harness/list.ts";
 import { DEFAULT_IDLE_TIMEOUT } from "../../src/run/record/limits.ts";
@@ -48,10 +49,25 @@ function renderVersions(): string {
   );
 }
 
-const TABLES: Record<string, () => string> = { options: renderOptions, versions: renderVersions };
+function renderVariables(): string {
+  const toolchains = Object.entries(TOOLCHAINS).map(([name, all]) => [
+    name,
+    codeList(all.split(" ")),
+  ]);
+  const tuning = families.flatMap(({ id, tuningVariables }) =>
+    tuningVariables ? [[`Only ${code(id)}`, codeList(tuningVariables)]] : [],
+  );
+  return table(["For", "Variables"], [...toolchains, ...tuning]);
+}
 
-export function renderHarnessesPage(): string {
-  const written = readFileSync(join(ROOT, "docs/harnesses.md"), "utf8");
+const TABLES: Record<string, () => string> = {
+  options: renderOptions,
+  versions: renderVersions,
+  variables: renderVariables,
+};
+
+export function fillTables(page: string): string {
+  const written = readFileSync(join(ROOT, "docs", page), "utf8");
   return formatMarkdown(
     written.replace(MARKED_TABLE, (_, mark, name) => `${mark}${TABLES[name]?.()}\n`),
   );

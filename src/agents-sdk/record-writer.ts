@@ -1,6 +1,8 @@
 // The JSON lines on stdout. Each one carries the usage so far, so a reader can enforce a cap.
 import type { Usage } from "@openai/agents";
+import type { Environment } from "../contract/runner.ts";
 import { Redactor } from "../platform/redaction.ts";
+import { findHeaderSecrets, findQuerySecrets } from "../platform/secrets.ts";
 
 type RecordType = "start" | "tool_call" | "tool_result" | "retry" | "final" | "error";
 
@@ -18,10 +20,16 @@ export class RecordWriter {
   #written: Promise<unknown> = Promise.resolve();
   #ended = false;
 
-  /** Redacts the key from now on: a provider's error, or a command's output, may hold it. */
-  begin(model: string, apiKey: string): void {
+  /** Redacts the route from now on: a provider's error, or a command's output, may hold it. */
+  begin(model: string, apiKey: string, env: Environment): void {
+    const headers = env.OPENAI_CUSTOM_HEADERS?.match(/(?<=^[^:\n]*:\s*)\S.*/gm) ?? [];
+    const query = URL.parse(env.OPENAI_BASE_URL ?? "")?.search ?? "";
     this.#requestedModel = model;
-    this.#redactor = new Redactor([apiKey]);
+    this.#redactor = new Redactor([
+      apiKey,
+      ...headers.flatMap(findHeaderSecrets),
+      ...findQuerySecrets(query),
+    ]);
   }
 
   countTry(): void {

@@ -24,7 +24,7 @@ function stopOnDeadlineOrSignal({ limits: { timeoutSeconds }, flagPrefix }: Job)
 async function runJob(job: Job, env: Environment, writer: RecordWriter): Promise<string> {
   const { model, cwd, limits, apiKey } = job;
   const stop = stopOnDeadlineOrSignal(job);
-  writer.begin(model, apiKey);
+  writer.begin(model, apiKey, env);
   writer.write("start", { model, cwd, limits, permissions: { shell: "unsandboxed" } });
   await using shell = new Shell(job, env);
   const output = await unlessAborted(stop.signal, runAgent(job, shell, writer, stop));

@@ -51,11 +51,15 @@ class Capture {
   }
 }
 
+function mayHoldSecret(name: string, value: string): boolean {
+  return NAMED_LIKE_A_SECRET.test(name) || (name === "OPENAI_BASE_URL" && value.includes("?"));
+}
+
 function withoutSecrets(env: Environment): Environment {
   const wanted = env[SHELL_SECRETS_VARIABLE]?.split(",") ?? [];
   return Object.fromEntries(
     Object.entries(env).filter(
-      ([name]) => !NAMED_LIKE_A_SECRET.test(name) || wanted.includes(name),
+      ([name, value = ""]) => !mayHoldSecret(name, value) || wanted.includes(name),
     ),
   );
 }

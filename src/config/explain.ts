@@ -1,6 +1,7 @@
 // The report of `cli config explain`. The doctor and a dry run use it too.
 import type { Explanation } from "../contract/reports.ts";
 import { general } from "../contract/settings.ts";
+import { hideQuery } from "../platform/secrets.ts";
 import type { Configuration } from "./load-configuration.ts";
 
 function toCamelCase(key: string): string {
@@ -20,7 +21,8 @@ export function explain(configuration: Configuration): Explanation {
   }
   for (const { key, value, source } of settings.given.values()) {
     if (!rows.some((row) => row.key === key && row.explained === "never")) {
-      values[toCamelCase(key)] = { value, source };
+      const shown = key === general.providerUrl.key ? hideQuery(String(value)) : value;
+      values[toCamelCase(key)] = { value: shown, source };
     }
   }
   const cwdSource = settings.given.get(general.cwd.key)?.source;

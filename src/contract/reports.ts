@@ -68,6 +68,8 @@ const harnessStatus = z.object({
   strictWrapperConformant: z.boolean(),
   testOnly: z.boolean(),
   admissionBlock: z.optional(z.string()),
+  /** The next step that removes the block. */
+  action: z.optional(z.string()),
   runtimePrerequisites: z.optional(
     z.array(
       z.object({

@@ -82,11 +82,11 @@ export const duration: Kind<string> = {
 function isPlainHttpUrl(value: string): boolean {
   const url = URL.parse(value);
   if (!url || !["http:", "https:"].includes(url.protocol)) return false;
-  return !(url.username || url.password || url.search || url.hash);
+  return !(url.username || url.password || url.hash);
 }
 
 export const httpUrl: Kind<string> = {
   hint: "URL",
-  expected: "an http or https URL with no user, password, query or fragment",
+  expected: "an http or https URL with no user, password or fragment",
   schema: () => z.string().check(z.refine(isPlainHttpUrl)),
 };

@@ -81,9 +81,13 @@ export const general = {
   }),
   passEnv: listSetting({
     key: "pass_env",
-    kind: kind.matching("NAME", "the name of a variable, without a value", /^[A-Za-z_]\w*$/),
+    kind: kind.matching(
+      "NAME",
+      "the name of a variable, or its start and a final *, without a value",
+      /^[A-Za-z_]\w*\*?$/,
+    ),
     policy: { project: "refuse", saved: "no", late: "forward", path: "no", matrix: "file" },
-    help: "Pass one more variable to the harness",
+    help: "Pass one more variable to the harness, or a family such as 'GITHUB_*'",
   }),
   kernel: setting({
     key: "kernel",

@@ -6,7 +6,7 @@ import type { AuthReadiness, DoctorReport } from "../contract/reports.ts";
 import { type Interrupts, runner } from "../contract/runner.ts";
 import { inheritEnvironment } from "../harness/auth/child-environment.ts";
 import { describeBilling, toAdapterId } from "../harness/harness.ts";
-import { createProbe } from "../harness/install/probe.ts";
+import { createProbe, undivertProbe } from "../harness/install/probe.ts";
 import { listStatuses } from "../harness/install/status.ts";
 import { hasFixedImage, loadEmbeddedImage } from "../kernel/choose-kernel.ts";
 import type { RunScope } from "../process/run-scope.ts";
@@ -21,9 +21,9 @@ async function checkLogin(draft: Draft): Promise<AuthReadiness | undefined> {
   const { profile } = selection.payer;
   if (!admitted || !profile.loginCheck) return undefined;
   // The login is in the user's own directories, which a probe otherwise never sees.
-  const ownDirectories = Object.fromEntries((harness.probeDirectories ?? []).map((name) => [name]));
-  const env = { ...ownDirectories, ...inheritEnvironment(request.env, request.settings, profile) };
-  const { code } = await createProbe(harness, admitted.executable, scope)(profile.loginCheck, env);
+  const inherited = inheritEnvironment(request.env, request.settings, harness, profile);
+  const probe = createProbe(harness, admitted.executable, scope, request.settings);
+  const { code } = await probe(profile.loginCheck, { ...undivertProbe(harness), ...inherited });
   if (code === null) return "unknown";
   if (code === 0) return "ready";
   const reason = `${harness.executable} is not logged in.`;

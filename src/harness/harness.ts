@@ -6,7 +6,7 @@ import type { RunResult } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { Settings, SettingsScope } from "../contract/setting.ts";
 import type { Adapter } from "./adapter.ts";
-import type { AuthProfile } from "./auth/profile.ts";
+import type { AuthProfile, IgnoredVariables } from "./auth/profile.ts";
 import type { AdmittedVersions, Probe } from "./install/installation.ts";
 import type { RehearsalNotes } from "./rehearsal-notes.ts";
 
@@ -40,8 +40,8 @@ export interface Harness extends HarnessIdentity {
   versionLine: RegExp;
   /** The versions that a run admits, on Linux and macOS alike. */
   versions: AdmittedVersions;
-  /** Variables that a probe gets set to a throwaway directory, so that it leaves nothing. */
-  probeDirectories?: readonly string[];
+  /** Variables that send what a probe writes to a throwaway directory, so that it leaves nothing. */
+  divertProbe?(throwaway: string, env: Environment): Environment;
   /** Start the harness in the private directory: its runtime would load code from the workspace. */
   startsOutsideWorkspace?: boolean;
   installCommand: string;
@@ -52,6 +52,9 @@ export interface Harness extends HarnessIdentity {
   defaultAuthProfile?(env: Environment): string;
   /** Names that would change who pays, beyond the chosen profile's. `--pass-env` refuses them. */
   reservedVariables: RegExp;
+  /** Passed when set: they tune the harness, and hold no credential or route. */
+  tuningVariables?: readonly string[];
+  ignoredVariables?: readonly IgnoredVariables[];
   /** If false, silence is normal while the model writes, and there is no default idle timeout. */
   streamsPartialOutput: boolean;
   /** Options of `cli harness use` that let a program write files. Absent if we cannot guess. */

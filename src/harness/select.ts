@@ -7,8 +7,10 @@ import type { Settings } from "../contract/setting.ts";
 import { nameSetting } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import type { ConfiguredAdapter } from "./adapter.ts";
-import { checkPassedVariables, inheritEnvironment } from "./auth/child-environment.ts";
+import { inheritEnvironment } from "./auth/child-environment.ts";
 import { choosePayer, warnOfUnusedKey } from "./auth/choose-payer.ts";
+import { warnOfIgnoredVariables } from "./auth/ignored-variables.ts";
+import { checkPassedVariables } from "./auth/passed-variables.ts";
 import type { Payer } from "./auth/profile.ts";
 import type { Harness, HarnessIdentity } from "./harness.ts";
 import { harnesses } from "./list.ts";
@@ -57,8 +59,13 @@ export async function select(
   checkApplicable(harness, settings);
   const payer = choosePayer(harness, settings, env);
   const unset = checkPassedVariables(harness, payer.profile, settings, env);
-  const inherited = inheritEnvironment(env, settings, payer.profile);
+  const inherited = inheritEnvironment(env, settings, harness, payer.profile);
   const configured = (await harness.loadAdapter())({ settings, cwd, payer, env: inherited });
-  const warnings = [...warnOfUnusedKey(harness, payer, env), ...unset, ...configured.warnings];
+  const warnings = [
+    ...warnOfUnusedKey(harness, payer, env),
+    ...warnOfIgnoredVariables(harness, payer, settings, env, inherited),
+    ...unset,
+    ...configured.warnings,
+  ];
   return { payer, configured, warnings };
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Problem, RunResult } from "../contract/result.ts";
 import { type Setting, Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
-import { listSecrets } from "../harness/auth/child-environment.ts";
+import { listSecrets } from "../harness/auth/route.ts";
 import { Redactor } from "../platform/redaction.ts";
 import { unlessAborted } from "../platform/timers.ts";
 import { executeRun, isResult } from "../run/execute.ts";
@@ -106,7 +106,7 @@ async function score(
   const checked = await runCheck(check, where, variables, interrupts.stop);
   if (!checked) return undefined;
   // The check gets no key, but may print a file in which the agent left one.
-  const output = new Redactor(listSecrets(env, settings(), plan.payer)).text(checked.output);
+  const output = new Redactor(listSecrets(env, settings(), plan)).text(checked.output);
   writeFileSync(join(directory, "check.log"), `${output}\n`);
   return { ...checked, output: output.slice(-MAX_CHECK_OUTPUT_CHARACTERS).toWellFormed() };
 }

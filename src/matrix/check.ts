@@ -3,6 +3,7 @@ import { accessSync, constants, statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import type { Environment } from "../contract/runner.ts";
 import { toMilliseconds } from "../contract/setting-kinds.ts";
+import { pickToolchains } from "../harness/auth/toolchains.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
 import { BASICS, findOnPath, pickVariables } from "../platform/environment.ts";
@@ -120,6 +121,7 @@ export function runCheck(
 ): Promise<Checked | undefined> {
   return withScope(where, async ({ guardian, directory, cwd, env }) => {
     const own = {
+      ...pickToolchains(env),
       ...pickVariables(env, BASICS),
       // A relative entry of PATH would find programs that the agent wrote.
       PATH: (env.PATH ?? "").split(":").filter(isAbsolute).join(":") || "/usr/bin:/bin",

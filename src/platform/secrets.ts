@@ -1,6 +1,7 @@
 // Tells which parts of a variable, a header or a URL may be secret.
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
+import { REDACTED } from "./redaction.ts";
 
 const SECRET_NAME =
   /KEY(?!BOARD|WORD|MAP)|TOKEN(?!IZ)|SECRET|PASS(W|PHRASE)|CREDENTIAL|COOKIE|WEBHOOK|HEADERS?$|_(AUTH|AUTHORIZATION|PAT|PASS|PWD|PIN|JWT|DSN)$/i;
@@ -18,7 +19,7 @@ const USER_INFO = /(?<![a-z])([a-z]+):\/\/([^\s/?#@:]*)(?::([^\s/]*))?@/gi;
 const ASSIGNMENT = /(?<![\w.-])([\w.-]+)=([^\s&;,"']+)/g;
 
 /** Whether the value is worth hiding at all, as `false` is not. */
-export function mayBeSecret(value: string): boolean {
+function mayBeSecret(value: string): boolean {
   return value.trim() !== "" && !SWITCH.test(value.trim());
 }
 
@@ -49,4 +50,24 @@ export function findEmbeddedSecrets(value: string): string[] {
 
 export function findSecrets(name: string, value: string): string[] {
   return [...(isSecretVariable(name, value) ? [value] : []), ...findEmbeddedSecrets(value)];
+}
+
+/** Any header's value may be a credential, and so may its part after a scheme such as `Bearer`. */
+export function findHeaderSecrets(value: string): string[] {
+  const token = /^(?:Bearer|Basic|Token)\s+(.+)/i.exec(value)?.[1];
+  return mayBeSecret(value)
+    ? [value, ...(token ? [token] : []), ...findEmbeddedSecrets(value)]
+    : [];
+}
+
+/** Every value in a query, but for Azure's version. */
+const QUERY_VALUE = /(?<=(?:^|[?&])(?!api-version=)[^=&?]*=)[^&]+/g;
+
+export function findQuerySecrets(query: string): string[] {
+  const values = (query.match(QUERY_VALUE) ?? []).filter(mayBeSecret).flatMap(withDecoded);
+  return values.flatMap((value) => [value, encodeURIComponent(value)]);
+}
+
+export function hideQuery(url: string): string {
+  return url.replace(/\?.*/, (query) => query.replace(QUERY_VALUE, REDACTED));
 }

@@ -3,6 +3,7 @@
 /** One request from a harness, in terms that are the same for every provider. */
 export interface ModelRequest {
   path: string;
+  query: string;
   headers: Record<string, string>;
   /** Every key or token that was sent. */
   credentials: string[];

@@ -56,7 +56,7 @@ export function startScriptedModel(script: Script): ScriptedModel {
   const requests: ModelRequest[] = [];
 
   async function answer(incoming: Request): Promise<Response> {
-    const path = new URL(incoming.url).pathname;
+    const { pathname: path, search } = new URL(incoming.url);
     const wire = WIRES.find(([pattern]) => pattern.test(path))?.[1];
     if (!wire || incoming.method !== "POST") return new Response(null, { status: 404 });
     const raw = await incoming.text();
@@ -66,6 +66,7 @@ export function startScriptedModel(script: Script): ScriptedModel {
     const request = {
       ...wire.read(body),
       path,
+      query: search.slice(1),
       headers,
       raw,
       credentials: credentials.flatMap((sent) => sent || []),

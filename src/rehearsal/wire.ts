@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import type { ModelRequest, ToolCall } from "./script.ts";
 
-export type WireRequest = Omit<ModelRequest, "path" | "headers" | "credentials" | "raw">;
+export type WireRequest = Omit<ModelRequest, "path" | "query" | "headers" | "credentials" | "raw">;
 
 export interface ModelTurn {
   id: string;

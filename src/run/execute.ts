@@ -43,7 +43,14 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
   if (checkFiles)
     run.recorder.record({ kind: "expectations.checked", expectations: await checkFiles() });
   const { state } = run.recorder;
-  return { ...run.timestamps, state, verdict: judge(state, plan.contract, plan.task.argv) };
+  const verdict = judge(state, plan.contract, plan.task.argv);
+  if (verdict.failure) {
+    const { nameDroppedVariables } = await import("../harness/auth/dropped-variables.ts");
+    const launched = { ...context.request, harness: plan.harness, profile: plan.payer.profile };
+    const said = [state.stderrTail, state.answer];
+    verdict.failure = nameDroppedVariables(verdict.failure, said, launched);
+  }
+  return { ...run.timestamps, state, verdict };
 }
 
 async function planAndCarryOut(context: RunContext, log: EventLog): Promise<RunResult> {

@@ -5,7 +5,7 @@ import { toMilliseconds } from "../contract/setting-kinds.ts";
 import { general } from "../contract/settings.ts";
 import type { Launch } from "../harness/adapter.ts";
 import { composeEnvironment, inheritEnvironment } from "../harness/auth/child-environment.ts";
-import { chooseDirectRoute } from "../harness/auth/choose-payer.ts";
+import { chooseDirectRoute } from "../harness/auth/route.ts";
 import { composeInstructions } from "../kernel/instructions.ts";
 import { isWithin } from "../platform/paths.ts";
 import { PRIVATE_DIRECTORY_MODE, PRIVATE_FILE_MODE } from "../platform/private-files.ts";
@@ -35,8 +35,8 @@ export async function planLaunch(
 ): Promise<PlannedLaunch> {
   const { harness, payer, kernel, admitted } = plan;
   const { settings, cwd } = request;
-  const env = inheritEnvironment(request.env, settings, payer.profile);
-  const route = chooseDirectRoute(payer, request.env);
+  const env = inheritEnvironment(request.env, settings, harness, payer.profile);
+  const route = chooseDirectRoute(payer, settings, request.env);
   const remainingMs = Math.max(1, toMilliseconds(settings.get(general.timeout)) - turn.elapsedMs);
   const configure = await harness.loadAdapter();
   const launch = configure({ settings, cwd, payer, env }).planLaunch({

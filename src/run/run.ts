@@ -1,7 +1,7 @@
 // An open run. It owns what outlasts a turn: the recorder, the deadline and the private files.
 import { problem } from "../contract/errors.ts";
 import { RECURSION_VARIABLE, runner } from "../contract/runner.ts";
-import { listSecrets } from "../harness/auth/child-environment.ts";
+import { listSecrets } from "../harness/auth/route.ts";
 import { chooseStartDirectory } from "../harness/install/probe.ts";
 import { warningEvent } from "../harness/reading/steps.ts";
 import { Redactor } from "../platform/redaction.ts";
@@ -39,7 +39,7 @@ export class Run implements Disposable {
     private readonly nativeLogPath?: string,
   ) {
     const { env, settings } = context.request;
-    this.#secrets = listSecrets(env, settings, plan.payer);
+    this.#secrets = listSecrets(env, settings, plan);
     const limits = readLimits(settings, plan.harness);
     this.recorder = new Recorder(log, new Redactor(this.#secrets), plan.contract, limits);
   }

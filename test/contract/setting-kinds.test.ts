@@ -12,7 +12,7 @@ describe.each([
     "httpUrl",
     kinds.httpUrl,
     { "http://h:1/v1": "http://h:1/v1" },
-    ["h:1", "ftp://h", "http://user@h", "http://h?key=1", "http://h#a"],
+    ["h:1", "ftp://h", "http://user@h", "http://h#a"],
   ],
 ])("%s", (_, kind, accepted, refused) => {
   test.each(Object.entries(accepted))("reads %j as %j", (text, value) => {

@@ -38,9 +38,21 @@ export class Subject {
     });
   }
 
+  /** Less those that the test gives itself, since some flags may not be repeated. */
+  #listOwnFlags(given: string[]) {
+    const isReplaced = (flag: string) =>
+      /^--(model|auth-profile)$/.test(flag) && given.includes(flag);
+    return this.#flags.filter((_, index) => !isReplaced(this.#flags[index - (index % 2)]));
+  }
+
   /** `ended` also has the `result` and `error` of the last event. */
   start(...flags: string[]) {
-    const { child, finished } = this.box.start([...this.#flags, ...flags, "run", "task.md"]);
+    const { child, finished } = this.box.start([
+      ...this.#listOwnFlags(flags),
+      ...flags,
+      "run",
+      "task.md",
+    ]);
     const ended = finished.then((done) => Object.assign(done, done.lines.at(-1)?.payload));
     return { child, ended };
   }

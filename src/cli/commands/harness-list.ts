@@ -14,7 +14,11 @@ export const harnessList: Command = {
     const harnesses = await withScope(where, (scope) => listStatuses(settings, scope));
     const selected = settings.get(general.harness);
     const report: HarnessList = { schema: "openprose.harness-list/1", selected, harnesses };
-    context.print(report, describeHarnesses(harnesses, selected));
+    const blocks = harnesses.flatMap(({ admissionBlock, action }) =>
+      admissionBlock ? `${admissionBlock}\n  ${action}` : [],
+    );
+    const advice = [...new Set(blocks)].flatMap((block) => ["", ...block.split("\n")]);
+    context.print(report, [...describeHarnesses(harnesses, selected), ...advice]);
     return 0;
   },
 };

@@ -7,7 +7,8 @@ import {
 import { RECURSION_VARIABLE } from "../../contract/runner.ts";
 import { general } from "../../contract/settings.ts";
 import type { AdapterInput, ConfiguredAdapter, Launch, LaunchRequest } from "../adapter.ts";
-import { withV1 } from "../auth/provider-url.ts";
+import { formatHeaders } from "../auth/headers.ts";
+import { listOpenAiHeaders, toOpenAiBase } from "../auth/provider-url.ts";
 import { option } from "../option.ts";
 import { readChosenLimits, warnOfTighterLimits } from "./limits.ts";
 import { AgentsSdkSession } from "./session.ts";
@@ -16,7 +17,7 @@ import { AgentsSdkSession } from "./session.ts";
 const LONGEST_PROMPT_ARGUMENT_BYTES = 100_000;
 
 function planLaunch(
-  { settings, cwd }: AdapterInput,
+  { settings, cwd, env }: AdapterInput,
   { instructions, input, route, remainingMs, directory }: LaunchRequest,
 ): Launch {
   const kernelFile = join(directory.path, "kernel.md");
@@ -24,7 +25,8 @@ function planLaunch(
   const taskFits = Buffer.byteLength(input) <= LONGEST_PROMPT_ARGUMENT_BYTES;
   const limits = readChosenLimits(settings);
   // Without the recursion token, a command could start prose again from inside the run.
-  const shellSecrets = [RECURSION_VARIABLE, ...settings.get(general.passEnv)];
+  const shellSecrets = [RECURSION_VARIABLE, ...Object.keys(env)];
+  const query = route.query && `?${route.query}`;
   return {
     args: [
       ...["--cwd", cwd, "--instructions", kernelFile],
@@ -35,7 +37,8 @@ function planLaunch(
       ...option("--tool-timeout", limits.toolTimeoutSeconds),
     ],
     env: {
-      OPENAI_BASE_URL: route.providerUrl ? withV1(route.providerUrl) : undefined,
+      OPENAI_BASE_URL: route.providerUrl ? toOpenAiBase(route) + query : undefined,
+      OPENAI_CUSTOM_HEADERS: formatHeaders(listOpenAiHeaders(route)),
       [RUNNER_TIMEOUT_VARIABLE]: String(remainingMs / 1000),
       [SHELL_SECRETS_VARIABLE]: shellSecrets.join(","),
     },

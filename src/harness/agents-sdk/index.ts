@@ -1,6 +1,8 @@
 import { dirname } from "node:path";
 import { AGENTS_SDK_VERSION } from "../../contract/agents-sdk.ts";
 import { shared } from "../../contract/settings.ts";
+import { OPENAI_HEADERS } from "../auth/headers.ts";
+import { ignoreModel, OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
 import type { Harness } from "../harness.ts";
 import { agentsSdkSettings } from "./settings.ts";
 
@@ -24,11 +26,13 @@ export const agentsSdk: Harness = {
       id: "openai-api-key",
       kind: "key",
       needs: [["OPENAI_API_KEY"]],
-      providerUrl: { variable: "OPENAI_BASE_URL" },
+      providerUrl: { variable: "OPENAI_BASE_URL", query: ["*"] },
+      headers: OPENAI_HEADERS,
     },
   ],
   defaultAuthProfile: () => "openai-api-key",
   reservedVariables: /^OPENAI_(API_KEY|ORG_ID|PROJECT_ID|CUSTOM_HEADERS)$/,
+  ignoredVariables: [ignoreModel("OPENAI_MODEL", "OPENAI_DEFAULT_MODEL"), OPENAI_ADDRESSES],
   streamsPartialOutput: false,
   suggestedOptions: [],
   rehearsal: {

@@ -1,16 +1,14 @@
 // A harness gets an allowlist, one auth profile and what the user passes by name. Nothing else.
 
-import type { Warning } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
 import type { Settings } from "../../contract/setting.ts";
-import { general } from "../../contract/settings.ts";
 import { BASICS, pickVariables } from "../../platform/environment.ts";
-import { findSecrets } from "../../platform/secrets.ts";
 import type { Harness } from "../harness.ts";
-import { chooseDirectRoute } from "./choose-payer.ts";
-import { type AuthProfile, type Payer, type Route, usesVariable } from "./profile.ts";
+import { pickPassed } from "./passed-variables.ts";
+import type { AuthProfile, Route } from "./profile.ts";
+import { pickToolchains } from "./toolchains.ts";
 
-const PROXIES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"].flatMap((name) => [
+export const PROXIES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"].flatMap((name) => [
   name,
   name.toLowerCase(),
 ]);
@@ -23,29 +21,7 @@ const ALLOWED = [
   ...["GIT_SSL_CAINFO", "GIT_AUTHOR_*", "GIT_COMMITTER_*"],
 ];
 
-const NEVER_PASSED = /^(OPENPROSE_|BUN_|PROSE_(BILLING_)?TOKEN$|TMPDIR$)|_BASE_URL$/;
 const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])$/;
-
-/** Refuses `--pass-env` names that could change who pays or how the harness starts. */
-export function checkPassedVariables(
-  harness: Harness,
-  profile: AuthProfile,
-  settings: Settings,
-  env: Environment,
-): Warning[] {
-  return settings.get(general.passEnv).flatMap((name) => {
-    const reserved = NEVER_PASSED.test(name) || harness.reservedVariables.test(name);
-    if (reserved || usesVariable(profile, name)) {
-      throw settings.reject(
-        general.passEnv,
-        `${name} cannot be passed: prose sets it, or it would change who pays or how ${harness.id} starts.`,
-        "Remove it. --auth-profile chooses the credential and --provider-url the endpoint.",
-      );
-    }
-    const message = `--pass-env names ${name}, which is not set.`;
-    return env[name] === undefined ? [{ code: "VARIABLE_NOT_SET", message }] : [];
-  });
-}
 
 /** Adds a loopback provider to NO_PROXY, or a proxy would get its requests and the key. */
 function bypassProxy(providerUrl: string | null, env: Environment): Record<string, string> {
@@ -63,9 +39,15 @@ function bypassProxy(providerUrl: string | null, env: Environment): Record<strin
 export function inheritEnvironment(
   env: Environment,
   settings: Settings,
-  { locators = [] }: AuthProfile,
+  harness: Harness,
+  profile?: AuthProfile,
 ): Environment {
-  return pickVariables(env, [...ALLOWED, ...settings.get(general.passEnv), ...locators]);
+  const own = [...(harness.tuningVariables ?? []), ...(profile?.locators ?? [])];
+  return {
+    ...pickToolchains(env),
+    ...pickVariables(env, [...ALLOWED, ...own]),
+    ...pickPassed(env, settings, harness),
+  };
 }
 
 /** An undefined value in `own` removes that variable. */
@@ -76,20 +58,4 @@ export function composeEnvironment(
 ): Record<string, string> {
   const bypass = bypassProxy(route.providerUrl, inherited);
   return pickVariables({ ...inherited, ...bypass, ...route.variables, ...own }, ["*"]);
-}
-
-function findProxyPasswords(proxy: string): string[] {
-  const password = /^(?:\w+:\/\/)?[^:]*:(.+)@/.exec(proxy)?.[1];
-  if (!password) return [];
-  return [password, new URLSearchParams(`p=${password}`).get("p") ?? password];
-}
-
-/** The values to redact from everything that a run writes. */
-export function listSecrets(env: Environment, settings: Settings, payer: Payer): string[] {
-  const { variables } = chooseDirectRoute(payer, env);
-  const named = { ...pickVariables(env, settings.get(general.passEnv)), ...variables };
-  return [
-    ...Object.entries(named).flatMap(([name, value]) => findSecrets(name, value)),
-    ...Object.values(pickVariables(env, PROXIES)).flatMap(findProxyPasswords),
-  ];
 }

@@ -6,9 +6,9 @@ import type { Environment } from "../../contract/runner.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { httpUrl } from "../../contract/setting-kinds.ts";
 import { general } from "../../contract/settings.ts";
-import { pickVariables } from "../../platform/environment.ts";
+import { matchesName } from "../../platform/environment.ts";
 import { type Harness, toAdapterId } from "../harness.ts";
-import { type AuthProfile, findKeyVariables, type Payer, type Route } from "./profile.ts";
+import { type AuthProfile, findKeyVariables, type Payer } from "./profile.ts";
 
 function chooseProfile(harness: Harness, settings: Settings, env: Environment): AuthProfile {
   const id = settings.get(general.authProfile) ?? harness.defaultAuthProfile?.(env);
@@ -23,15 +23,21 @@ function chooseProfile(harness: Harness, settings: Settings, env: Environment): 
   );
 }
 
-function chooseUrl(profile: AuthProfile, settings: Settings, env: Environment): string | undefined {
+/** With its query, which may hold a secret. */
+export function findProviderUrl(
+  profile: AuthProfile,
+  settings: Settings,
+  env: Environment,
+): URL | undefined {
   const chosen = settings.get(general.providerUrl);
   if (chosen && !profile.providerUrl) {
     const reason = `The auth profile ${profile.id} cannot be sent to another provider URL.`;
     throw settings.reject(general.providerUrl, reason, "Choose a key profile with --auth-profile.");
   }
+  if (chosen) return new URL(chosen);
   const variable = profile.providerUrl?.variable;
-  if (chosen || !variable || !env[variable]) return chosen;
-  if (httpUrl.schema().safeParse(env[variable]).success) return env[variable];
+  if (!variable || !env[variable]) return undefined;
+  if (httpUrl.schema().safeParse(env[variable]).success) return new URL(env[variable]);
   throw new RunnerError("CONFIG_INVALID", {
     reason: `${variable} must be ${httpUrl.expected}`,
     source: variable,
@@ -39,16 +45,28 @@ function chooseUrl(profile: AuthProfile, settings: Settings, env: Environment): 
   });
 }
 
-export function choosePayer(harness: Harness, settings: Settings, env: Environment): Payer {
-  const profile = chooseProfile(harness, settings, env);
-  const url = chooseUrl(profile, settings, env);
-  return { profile, providerUrl: url ? new URL(url).href.replace(/\/+$/, "") : null };
+function checkQuery(harness: Harness, profile: AuthProfile, url: URL, settings: Settings): void {
+  const { variable, query = [] } = profile.providerUrl ?? {};
+  const names = [...url.searchParams.keys()];
+  const isRepeated = new Set(names).size < names.length;
+  if (!isRepeated && names.every((name) => matchesName(query, name))) return;
+  const limit = query.length > 0 ? `no parameter but ${query.join(", ")}` : "no query";
+  const given = settings.given.get(general.providerUrl.key);
+  throw new RunnerError("CONFIG_INVALID", {
+    reason: isRepeated
+      ? "The query of the provider URL repeats a parameter."
+      : `With the auth profile ${profile.id}, ${harness.id} can send ${limit} in the provider URL.`,
+    source: given?.source.location ?? variable,
+    action: `Take it out of the URL.${profile.headers ? ` ${profile.headers.list} can send a header instead.` : ""}`,
+  });
 }
 
-/** The route on which the harness holds the payer's own credential, and calls the provider itself. */
-export function chooseDirectRoute({ profile, providerUrl }: Payer, env: Environment): Route {
-  const names = [...(findKeyVariables(profile, env) ?? []), ...(profile.passes ?? [])];
-  return { variables: pickVariables(env, names), providerUrl };
+export function choosePayer(harness: Harness, settings: Settings, env: Environment): Payer {
+  const profile = chooseProfile(harness, settings, env);
+  const url = findProviderUrl(profile, settings, env);
+  if (!url) return { profile, providerUrl: null };
+  checkQuery(harness, profile, url, settings);
+  return { profile, providerUrl: `${url.origin}${url.pathname}`.replace(/\/+$/, "") };
 }
 
 export function requireKey(harness: Harness, { profile }: Payer, env: Environment): void {

@@ -1,6 +1,15 @@
 // The ways to pay that a harness offers, and the one that a run takes.
 import type { Environment } from "../../contract/runner.ts";
+import type { Settings } from "../../contract/setting.ts";
 import { matchesName } from "../../platform/environment.ts";
+
+/** The variables from which a profile takes more headers. */
+export interface HeaderSources {
+  /** Holds lines of `Name: value`. */
+  list: string;
+  /** By header, the variables that may hold its value. */
+  named?: Readonly<Record<string, readonly string[]>>;
+}
 
 /** One way to pay. A run has exactly one. */
 export interface AuthProfile {
@@ -13,8 +22,16 @@ export interface AuthProfile {
   passes?: readonly string[];
   /** Variables that say where the harness keeps its files. Passed when set, whatever the route. */
   locators?: readonly string[];
-  /** Present if `--provider-url` applies; `variable` is the user's own default for it. */
-  providerUrl?: { variable?: string };
+  /** Present if `--provider-url` applies. */
+  providerUrl?: {
+    /** The user's own default for it. */
+    variable?: string;
+    /** The parameters that the harness can send in its query; `*` stands for any. */
+    query?: readonly string[];
+  };
+  headers?: HeaderSources;
+  /** The header that carries the credential, and that no other may replace. Default: `authorization`. */
+  keyHeader?: string | null;
   /** Arguments that make the harness exit 0 if it is logged in. Only the doctor asks. */
   loginCheck?: readonly string[];
 }
@@ -22,7 +39,7 @@ export interface AuthProfile {
 /** Who pays for a run. It holds no credential. */
 export interface Payer {
   profile: AuthProfile;
-  /** Without a final slash. */
+  /** Without a final slash, and without its query, which may hold a secret. */
   providerUrl: string | null;
 }
 
@@ -30,6 +47,20 @@ export interface Payer {
 export interface Route {
   variables: Record<string, string>;
   providerUrl: string | null;
+  /** For every request, as it is written after the `?`. */
+  query: string;
+  /** For every request, by lower-case name. */
+  headers: Record<string, string>;
+}
+
+/** Variables that would steer a harness outside `prose`. */
+export interface IgnoredVariables {
+  /** A final `*` stands for a family. */
+  names: readonly string[];
+  /** What to do instead. Default: `--pass-env NAME`. */
+  advice?: string;
+  /** Whether the run is any different without them. Default: it is. */
+  matter?(payer: Payer, settings: Settings): boolean;
 }
 
 /** The first of the profile's alternatives that is set in full. */
@@ -45,4 +76,10 @@ export function usesVariable(
   name: string,
 ): boolean {
   return matchesName([...needs.flat(), ...passes, ...locators], name);
+}
+
+/** The variables that give the profile its address and its headers. */
+export function listGatewayVariables({ providerUrl, headers }: AuthProfile): string[] {
+  const names = [providerUrl?.variable, headers?.list, ...Object.values(headers?.named ?? {})];
+  return names.flatMap((name) => name ?? []);
 }

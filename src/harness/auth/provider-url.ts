@@ -1,3 +1,5 @@
+import type { Route } from "./profile.ts";
+
 export function withoutV1(providerUrl: string): string {
   return providerUrl.replace(/\/v1$/, "");
 }
@@ -5,4 +7,23 @@ export function withoutV1(providerUrl: string): string {
 /** A gateway whose path ends in a version of its own, such as /api/v4, keeps it. */
 export function withV1(providerUrl: string): string {
   return /\/v\d+\w*$/.test(new URL(providerUrl).pathname) ? providerUrl : `${providerUrl}/v1`;
+}
+
+/** Azure OpenAI is known by this parameter, since a gateway may stand before it on any host. */
+export function findAzureVersion({ query }: Route): string | undefined {
+  return new URLSearchParams(query).get("api-version") ?? undefined;
+}
+
+/** What comes before `/responses`. Azure's portal shows the whole path, or only the host. */
+export function toOpenAiBase(route: Route): string {
+  const url = route.providerUrl ?? "https://api.openai.com";
+  if (!findAzureVersion(route)) return withV1(url);
+  return new URL(url).pathname === "/" ? `${url}/openai` : url.replace(/\/responses$/, "");
+}
+
+/** Azure takes a key in `api-key`, and only an Entra token, which is a JWT, as a bearer token. */
+export function listOpenAiHeaders(route: Route): Route["headers"] {
+  const key = Object.values(route.variables)[0]?.trim();
+  if (!key || key.startsWith("eyJ") || !findAzureVersion(route)) return route.headers;
+  return { "api-key": key, ...route.headers };
 }

@@ -1,15 +1,17 @@
 // Checks the settings for Claude Code, and plans its launch.
 import { join } from "node:path";
+import { RunnerError } from "../../contract/errors.ts";
 import type { ReportFields } from "../../contract/result.ts";
 import { general, shared } from "../../contract/settings.ts";
 import type { AdapterInput, ConfiguredAdapter, Launch, LaunchRequest } from "../adapter.ts";
+import { formatHeaders } from "../auth/headers.ts";
 import type { Payer, Route } from "../auth/profile.ts";
 import { withoutV1, withV1 } from "../auth/provider-url.ts";
 import { precedes } from "../install/admitted-versions.ts";
 import { option } from "../option.ts";
 import { type Access, chooseAccess, WORKSPACE_TOOLS, warnOfAccess } from "./access.ts";
 import { listPermissionArguments } from "./permissions.ts";
-import { apiKey, bedrock, vertex } from "./profiles.ts";
+import { apiKey, authToken, CLOUD_SWITCHES, foundry, vertex } from "./profiles.ts";
 import { ClaudeSession } from "./session.ts";
 import { WORKSPACE_PROFILE } from "./settings.ts";
 import { reviewUserSettings } from "./user-settings.ts";
@@ -17,20 +19,35 @@ import { reviewUserSettings } from "./user-settings.ts";
 /** The oldest version known to read the subagents' prompt from a file. */
 const SUBAGENT_FILE_SINCE = "2.1.358";
 
-/** With a key and no settings to load, nothing of the user's Claude directory is needed. */
-function hasPrivateConfig(payer: Payer, access: Access): boolean {
-  return access.workspaceTools && payer.profile === apiKey;
+/** These need nothing of the user's Claude directory, whose stored key would be sent beside them. */
+function isSelfContained({ profile }: Payer): boolean {
+  return profile === apiKey || profile === authToken;
 }
 
-function listRouteVariables({ profile }: Payer, { providerUrl }: Route): Launch["env"] {
-  const env: Launch["env"] = {};
-  if (profile === bedrock) env.CLAUDE_CODE_USE_BEDROCK = "1";
-  if (profile === vertex) env.CLAUDE_CODE_USE_VERTEX = "1";
+function hasPrivateConfig(payer: Payer, access: Access): boolean {
+  return access.workspaceTools && isSelfContained(payer);
+}
+
+/** Claude refuses a resource beside a URL, and retries for minutes with neither. */
+function addressFoundry({ providerUrl, variables }: Route): Launch["env"] {
+  if (providerUrl) return { ANTHROPIC_FOUNDRY_RESOURCE: undefined };
+  if (variables.ANTHROPIC_FOUNDRY_RESOURCE?.trim()) return {};
+  throw new RunnerError("CONFIG_INVALID", {
+    reason: `The auth profile ${foundry.id} has no address.`,
+    source: "ANTHROPIC_FOUNDRY_RESOURCE",
+    action: "Set ANTHROPIC_FOUNDRY_RESOURCE or ANTHROPIC_FOUNDRY_BASE_URL, or pass --provider-url.",
+  });
+}
+
+function listRouteVariables({ profile }: Payer, route: Route): Launch["env"] {
+  const env: Launch["env"] = { ANTHROPIC_CUSTOM_HEADERS: formatHeaders(route.headers) };
+  const cloudSwitch = CLOUD_SWITCHES.get(profile);
+  if (cloudSwitch) env[cloudSwitch] = "1";
   const variable = profile.providerUrl?.variable;
   // Claude adds /v1 itself, except on Vertex.
-  if (variable && providerUrl)
-    env[variable] = (profile === vertex ? withV1 : withoutV1)(providerUrl);
-  return env;
+  if (variable && route.providerUrl)
+    env[variable] = (profile === vertex ? withV1 : withoutV1)(route.providerUrl);
+  return profile === foundry ? { ...env, ...addressFoundry(route) } : env;
 }
 
 function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest): Launch {
@@ -38,7 +55,7 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
   const kernelFile = join(request.directory.path, "kernel.md");
   const configDirectory = join(request.directory.path, "claude");
   const privateConfig = hasPrivateConfig(payer, access);
-  const bare = payer.profile === apiKey && !access.workspaceTools;
+  const bare = isSelfContained(payer) && !access.workspaceTools;
   const subagentPrompt = precedes(request.admitted.version, SUBAGENT_FILE_SINCE)
     ? ["--append-subagent-system-prompt", request.instructions]
     : ["--append-subagent-system-prompt-file", kernelFile];
@@ -66,7 +83,8 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
         input: request.input,
         access: { ...access, library: request.library?.directory },
         profileKind: payer.profile.kind,
-        requiredKeySource: privateConfig ? "ANTHROPIC_API_KEY" : undefined,
+        requiredKeySource:
+          privateConfig && payer.profile === apiKey ? "ANTHROPIC_API_KEY" : undefined,
       }),
   };
 }

@@ -1,9 +1,18 @@
 import { shared } from "../../contract/settings.ts";
 import { findKeyVariables } from "../auth/profile.ts";
 import type { Harness } from "../harness.ts";
-import { apiKey, bedrock, oauthToken, subscription, vertex } from "./profiles.ts";
+import {
+  apiKey,
+  authToken,
+  bedrock,
+  foundry,
+  oauthToken,
+  subscription,
+  vertex,
+} from "./profiles.ts";
 import { rehearsal } from "./rehearsal.ts";
 import { claudeSettings, WORKSPACE_PROFILE } from "./settings.ts";
+import { IGNORED_VARIABLES, TUNING_VARIABLES } from "./variables.ts";
 
 export const claude: Harness = {
   id: "claude",
@@ -18,10 +27,12 @@ export const claude: Harness = {
   installCommand: "npm install -g @anthropic-ai/claude-code@2.1.358",
   settings: [...Object.values(claudeSettings), ...Object.values(shared)],
   variables: { PROSE_CLAUDE_PERMISSION_MODE: claudeSettings.permissionMode },
-  authProfiles: [subscription, apiKey, oauthToken, bedrock, vertex],
+  authProfiles: [subscription, apiKey, authToken, oauthToken, bedrock, vertex, foundry],
   defaultAuthProfile: () => subscription.id,
   reservedVariables:
     /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS|UNIX_SOCKET)$|AWS_BEARER_TOKEN_BEDROCK$|CLAUDE_CODE_(OAUTH_|API_KEY_|USE_|DISABLE_NONESSENTIAL_TRAFFIC$))/,
+  tuningVariables: TUNING_VARIABLES,
+  ignoredVariables: IGNORED_VARIABLES,
   streamsPartialOutput: true,
   suggestedOptions: ["--native-profile", WORKSPACE_PROFILE, "--permission-mode", "acceptEdits"],
   rehearsal,
@@ -33,5 +44,9 @@ export const claudeSdk: Harness = {
   ...claude,
   id: "claude-sdk",
   defaults: { [claudeSettings.nativeProfile.key]: WORKSPACE_PROFILE },
-  defaultAuthProfile: (env) => (findKeyVariables(apiKey, env) ? apiKey : subscription).id,
+  defaultAuthProfile(env): string {
+    if (findKeyVariables(apiKey, env)) return apiKey.id;
+    const hasOnlyBearer = findKeyVariables(authToken, env) && !findKeyVariables(oauthToken, env);
+    return (hasOnlyBearer ? authToken : subscription).id;
+  },
 };

@@ -1,3 +1,4 @@
+import { ANTHROPIC_HEADERS as headers } from "../auth/headers.ts";
 import type { AuthProfile } from "../auth/profile.ts";
 
 const locators = ["CLAUDE_CONFIG_DIR"];
@@ -9,21 +10,30 @@ export const subscription: AuthProfile = {
   loginCheck: ["auth", "status", "--json"],
 };
 
-export const apiKey: AuthProfile = {
-  id: "anthropic-api-key",
+export const authToken: AuthProfile = {
+  id: "anthropic-auth-token",
   kind: "key",
-  needs: [["ANTHROPIC_API_KEY"]],
+  needs: [["ANTHROPIC_AUTH_TOKEN"]],
   locators,
   providerUrl: { variable: "ANTHROPIC_BASE_URL" },
+  headers,
+};
+
+export const apiKey: AuthProfile = {
+  ...authToken,
+  id: "anthropic-api-key",
+  needs: [["ANTHROPIC_API_KEY"]],
+  keyHeader: "x-api-key",
 };
 
 export const oauthToken: AuthProfile = {
-  ...apiKey,
+  ...authToken,
   id: "claude-oauth-token",
   needs: [["CLAUDE_CODE_OAUTH_TOKEN"]],
 };
 
-// Clouds name their models differently, and may find credentials with no variable at all.
+// Clouds name their models differently, and may find credentials with no variable at all. A gateway
+// before one may take its own in any header.
 const CLOUD = ["ANTHROPIC_DEFAULT_*", "ANTHROPIC_SMALL_FAST_MODEL*"];
 
 export const bedrock: AuthProfile = {
@@ -32,6 +42,8 @@ export const bedrock: AuthProfile = {
   locators,
   passes: [...CLOUD, "AWS_*", "ANTHROPIC_BEDROCK_*", "CLAUDE_CODE_SKIP_BEDROCK_AUTH"],
   providerUrl: { variable: "ANTHROPIC_BEDROCK_BASE_URL" },
+  headers,
+  keyHeader: null,
 };
 
 export const vertex: AuthProfile = {
@@ -44,4 +56,28 @@ export const vertex: AuthProfile = {
     ...["GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_*", "GCLOUD_PROJECT", "CLOUDSDK_CONFIG"],
   ],
   providerUrl: { variable: "ANTHROPIC_VERTEX_BASE_URL" },
+  headers,
+  keyHeader: null,
 };
+
+export const foundry: AuthProfile = {
+  id: "azure-foundry",
+  kind: "key",
+  locators,
+  passes: [
+    ...CLOUD,
+    ...["ANTHROPIC_FOUNDRY_*", "CLAUDE_CODE_SKIP_FOUNDRY_AUTH", "AZURE_CONFIG_DIR"],
+    ...["AZURE_CLIENT_*", "AZURE_TENANT_ID", "AZURE_AUTHORITY_HOST", "AZURE_FEDERATED_TOKEN_FILE"],
+    ...["AZURE_TOKEN_CREDENTIALS", "IDENTITY_ENDPOINT", "IDENTITY_HEADER"],
+  ],
+  providerUrl: { variable: "ANTHROPIC_FOUNDRY_BASE_URL" },
+  headers,
+  keyHeader: null,
+};
+
+/** The variable that sends Claude to each cloud. */
+export const CLOUD_SWITCHES: ReadonlyMap<AuthProfile, string> = new Map([
+  [bedrock, "CLAUDE_CODE_USE_BEDROCK"],
+  [vertex, "CLAUDE_CODE_USE_VERTEX"],
+  [foundry, "CLAUDE_CODE_USE_FOUNDRY"],
+]);

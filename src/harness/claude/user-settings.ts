@@ -8,7 +8,8 @@ import { readStored } from "../../platform/private-files.ts";
 import { shellWords } from "../../platform/shell-words.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
 
-const CHANGES_WHO_PAYS = /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL)$|CLAUDE_CODE_(OAUTH_|USE_))/;
+const CHANGES_WHO_PAYS =
+  /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS|FOUNDRY_\w+)$|CLAUDE_CODE_(OAUTH_|USE_))/;
 
 /** What to tell the user about the file, depending on whether the run loads it. */
 export function reviewUserSettings(env: Environment, isLoaded: boolean): Warning[] {

@@ -7,8 +7,7 @@ import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { cacheDirectory } from "../../platform/user-directories.ts";
 import type { AdapterInput, ConfiguredAdapter, Launch, LaunchRequest } from "../adapter.ts";
-import type { Payer, Route } from "../auth/profile.ts";
-import { withV1 } from "../auth/provider-url.ts";
+import type { Route } from "../auth/profile.ts";
 import { resolveDirectories } from "../extra-directories.ts";
 import { precedes } from "../install/admitted-versions.ts";
 import { option } from "../option.ts";
@@ -29,6 +28,7 @@ import {
 } from "./mount-points.ts";
 import { toOverrides } from "./overrides.ts";
 import { apiKey } from "./profiles.ts";
+import { planProvider, ROUTE_VARIABLES } from "./provider.ts";
 import { CodexSession } from "./session.ts";
 import { codexSettings as rows } from "./settings.ts";
 
@@ -41,22 +41,6 @@ export const FIXED_OPTIONS = [
 
 /** Codex cuts output at 10,000 tokens even if the model asks for more, as a long file needs. */
 const LIBRARY_OUTPUT_TOKENS = 32_000;
-
-const KEY_VARIABLES = ["OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"];
-
-/** Codex's built-in provider ignores OPENAI_API_KEY, so the key gets a provider of its own. */
-function overrideProvider({ profile }: Payer, { providerUrl }: Route): string[] {
-  if (profile !== apiKey) return [];
-  return toOverrides({
-    model_provider: "prose",
-    "model_providers.prose": {
-      name: "prose",
-      base_url: withV1(providerUrl ?? "https://api.openai.com"),
-      env_key: "OPENAI_API_KEY",
-      wire_api: "responses",
-    },
-  });
-}
 
 /** Keeps the instructions and settings of the repository and the user out of the run. */
 function overrideAmbient({ cwd, settings }: AdapterInput, version: string): string[] {
@@ -71,7 +55,7 @@ function overrideAmbient({ cwd, settings }: AdapterInput, version: string): stri
     project_doc_max_bytes: 0,
     "skills.include_instructions": false,
     projects: wouldTrust ? Object.fromEntries(untrusted) : undefined,
-    "shell_environment_policy.exclude": KEY_VARIABLES,
+    "shell_environment_policy.exclude": ROUTE_VARIABLES,
     // A login shell would rebuild PATH from the system's profile, and lose the caller's tools.
     allow_login_shell: false,
     // The shell snapshot would hand the key back to commands.
@@ -99,7 +83,7 @@ function listArguments(config: AdapterInput, request: LaunchRequest, access: Acc
       developer_instructions: request.instructions,
     }),
     ...overrideAmbient(config, request.admitted.version),
-    ...overrideProvider(payer, request.route),
+    ...planProvider(payer, request.route).args,
     "-",
   ];
 }
@@ -124,7 +108,10 @@ function planLaunch(config: AdapterInput, roots: string[], request: LaunchReques
   const scaffolding: string[] = [];
   return {
     args: listArguments(config, request, access),
-    env: home ? selectHome(home, request.route) : {},
+    env: {
+      ...(home && selectHome(home, request.route)),
+      ...planProvider(config.payer, request.route).env,
+    },
     directories: home ? [home] : [],
     files: {},
     litter: listAbsentMountPoints(open),

@@ -1,7 +1,7 @@
 import { general } from "../../contract/settings.ts";
 import { findKeyVariables } from "../auth/profile.ts";
 import type { Harness } from "../harness.ts";
-import { accessToken, apiKey, login } from "./profiles.ts";
+import { accessToken, apiKey, IGNORED_VARIABLES, login, TUNING_VARIABLES } from "./profiles.ts";
 import { rehearsal } from "./rehearsal.ts";
 import { codexSettings as rows } from "./settings.ts";
 
@@ -15,7 +15,7 @@ export const codex: Harness = {
   executable: "codex",
   versionLine: /^codex-cli (\d\S*)$/,
   versions: { tested: ["0.149.0", "0.177.3"], inherited: ["0.149.0-alpha.4.1"] },
-  probeDirectories: ["CODEX_HOME"],
+  divertProbe: (throwaway) => ({ CODEX_HOME: throwaway }),
   installCommand: "npm install -g @openai/codex@0.177.3",
   attemptsUnlisted: async (harness, settings, probe) =>
     settings.get(rows.compatibility) === "probe" &&
@@ -34,6 +34,8 @@ export const codex: Harness = {
   defaultAuthProfile: () => login.id,
   reservedVariables:
     /^(OPENAI_API_KEY|CODEX_(API_KEY|ACCESS_TOKEN|HOME|SQLITE_HOME|REFRESH_TOKEN_URL_OVERRIDE))$/,
+  tuningVariables: TUNING_VARIABLES,
+  ignoredVariables: IGNORED_VARIABLES,
   streamsPartialOutput: false,
   suggestedOptions: ["--permission-mode", "workspace-write"],
   rehearsal,

@@ -1,4 +1,7 @@
-import type { AuthProfile } from "../auth/profile.ts";
+import { OPENAI_HEADERS } from "../auth/headers.ts";
+import { ignoreModel, OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
+import type { IgnoredVariables } from "../auth/profile.ts";
+import { type AuthProfile, listGatewayVariables } from "../auth/profile.ts";
 
 export const login: AuthProfile = {
   id: "cached-chatgpt-login",
@@ -11,7 +14,8 @@ export const apiKey: AuthProfile = {
   id: "openai-api-key",
   kind: "key",
   needs: [["OPENAI_API_KEY"], ["CODEX_API_KEY"]],
-  providerUrl: { variable: "OPENAI_BASE_URL" },
+  providerUrl: { variable: "OPENAI_BASE_URL", query: ["*"] },
+  headers: OPENAI_HEADERS,
 };
 
 export const accessToken: AuthProfile = {
@@ -19,3 +23,15 @@ export const accessToken: AuthProfile = {
   kind: "key",
   needs: [["CODEX_ACCESS_TOKEN"]],
 };
+
+export const TUNING_VARIABLES = ["CODEX_CA_CERTIFICATE"];
+
+export const IGNORED_VARIABLES: readonly IgnoredVariables[] = [
+  ignoreModel("OPENAI_MODEL", "CODEX_MODEL"),
+  { ...OPENAI_ADDRESSES, names: [...OPENAI_ADDRESSES.names, "CODEX_OSS_*"] },
+  {
+    names: listGatewayVariables(apiKey),
+    advice: `--auth-profile ${apiKey.id} would use it.`,
+    matter: ({ profile }) => profile === accessToken,
+  },
+];

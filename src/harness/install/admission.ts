@@ -20,7 +20,7 @@ export async function admit(
   const { isQualified } = await import("./qualifications.ts");
   if (isQualified(family, version, scope.env))
     return { ...installed, grounds: "locally-qualified" };
-  const probe = createProbe(harness, executable, scope);
+  const probe = createProbe(harness, executable, scope, settings);
   if (await harness.attemptsUnlisted?.(harness, settings, probe))
     return { ...installed, grounds: "attempted" };
   throw discoveryError("HARNESS_INCOMPATIBLE", harness, {

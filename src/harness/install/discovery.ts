@@ -3,12 +3,17 @@
 import { realpathSync } from "node:fs";
 import { type ErrorDetails, RunnerError } from "../../contract/errors.ts";
 import type { Environment } from "../../contract/runner.ts";
+import type { Settings } from "../../contract/setting.ts";
+import { clip } from "../../platform/clip.ts";
 import { findOnPath } from "../../platform/environment.ts";
+import { Redactor } from "../../platform/redaction.ts";
 import type { RunScope } from "../../process/run-scope.ts";
+import { listInheritedSecrets } from "../auth/route.ts";
 import { type Harness, toAdapterId } from "../harness.ts";
 import { listAdmitted } from "./admitted-versions.ts";
 import type { Installed, Version } from "./installation.ts";
 import { createProbe } from "./probe.ts";
+import { explainAbsence, explainFailedProbe } from "./start-failure.ts";
 import { recallVersion } from "./version-cache.ts";
 
 const MAX_QUOTED_CHARACTERS = 400;
@@ -34,10 +39,8 @@ export function findExecutable(harness: Harness, env: Environment): string {
   const located = harness.locate?.();
   if (located) return located;
   const executable = findOnPath(harness.executable, env);
-  if (!executable) {
-    const reason = `No ${harness.executable} was found on PATH.`;
-    throw discoveryError("HARNESS_UNAVAILABLE", harness, { reason });
-  }
+  if (!executable)
+    throw discoveryError("HARNESS_UNAVAILABLE", harness, explainAbsence(harness, env));
   if (realpathSync(executable) !== process.execPath) return executable;
   throw new RunnerError("RECURSIVE_INVOCATION", {
     reason: `${executable} is prose itself.`,
@@ -45,31 +48,50 @@ export function findExecutable(harness: Harness, env: Environment): string {
   });
 }
 
-async function askVersion(harness: Harness, executable: string, scope: RunScope): Promise<Version> {
-  const probe = createProbe(harness, executable, scope);
-  const args = harness.versionArguments ?? ["--version"];
-  let answer = await probe(args);
-  // A version manager's shim may need HOME to find the real program.
-  if (answer.code) answer = await probe(args, { HOME: scope.env.HOME });
-  const said = answer.output.trim().slice(0, MAX_QUOTED_CHARACTERS);
-  if (answer.code !== 0) {
-    const outcome = answer.failure ?? `ended with ${answer.code ?? answer.signal}`;
-    const reason = `${executable} --version ${outcome}${said ? `: ${said}` : "."}`;
-    throw discoveryError("HARNESS_UNAVAILABLE", harness, { reason });
-  }
-  for (const line of answer.output.split("\n")) {
+async function askVersion(
+  harness: Harness,
+  executable: string,
+  scope: RunScope,
+  settings: Settings,
+): Promise<Version> {
+  const { env } = scope;
+  const probe = createProbe(harness, executable, scope, settings);
+  const answer = await probe(harness.versionArguments ?? ["--version"]);
+  for (const line of answer.code === 0 ? answer.output.split("\n") : []) {
     const version = harness.versionLine.exec(line.trim())?.[1];
     if (version) return { version, versionLine: line.trim() };
   }
-  const reason = `${executable} --version names no ${harness.family} version: ${said}`;
-  throw discoveryError("HARNESS_INCOMPATIBLE", harness, { reason });
+  const said = new Redactor(listInheritedSecrets(env, settings, harness)).text(answer.output);
+  const output = clip(said.trim(), MAX_QUOTED_CHARACTERS);
+  if (answer.code === 0) {
+    throw discoveryError("HARNESS_INCOMPATIBLE", harness, {
+      reason: `${executable} --version names no ${harness.family} version: ${output}`,
+      action: `If that is another program, put the real one ahead of it on PATH: ${harness.installCommand}`,
+    });
+  }
+  const details = explainFailedProbe(harness, executable, { ...answer, output }, env);
+  const { problem } = discoveryError("HARNESS_UNAVAILABLE", harness, details);
+  const { nameDroppedVariables } = await import("../auth/dropped-variables.ts");
+  throw RunnerError.from(nameDroppedVariables(problem, [said], { env, settings, harness }));
 }
 
+/** The doctor both lists a harness and checks it, and must not wait for a slow one twice. */
+const answersByScope = new WeakMap<RunScope, Map<string, Promise<Version>>>();
+
+/** `fresh` asks even if the version is remembered: the files around the executable may be broken. */
 export async function detectInstallation(
   harness: Harness,
   executable: string,
   scope: RunScope,
+  settings: Settings,
+  fresh = false,
 ): Promise<Installed> {
-  const ask = (): Promise<Version> => askVersion(harness, executable, scope);
-  return { executable, ...(await recallVersion(harness, executable, scope.env, ask)) };
+  const answers = answersByScope.get(scope) ?? new Map<string, Promise<Version>>();
+  answersByScope.set(scope, answers);
+  const ask = (): Promise<Version> => askVersion(harness, executable, scope, settings);
+  const answer =
+    answers.get(harness.family) ??
+    (fresh ? ask() : recallVersion(harness, executable, scope.env, ask));
+  answers.set(harness.family, answer);
+  return { executable, ...(await answer) };
 }

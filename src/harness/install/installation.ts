@@ -16,7 +16,7 @@ export interface Admitted extends Installed {
   grounds: "listed" | "locally-qualified" | "attempted";
 }
 
-/** Runs a program briefly for its output, with no HOME or credential unless `more` has them. */
+/** Runs a program briefly for its output, with no credential unless `more` has one. */
 export type Probe = (args: readonly string[], more?: Environment) => Promise<Captured>;
 
 export interface AdmittedVersions {

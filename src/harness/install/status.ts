@@ -12,6 +12,7 @@ import {
 } from "../harness.ts";
 import { hosted } from "../hosted.ts";
 import { harnesses } from "../list.ts";
+import { findChosenHarness } from "../select.ts";
 import { admit } from "./admission.ts";
 import { satisfies } from "./admitted-versions.ts";
 import { detectInstallation, findExecutable } from "./discovery.ts";
@@ -19,7 +20,7 @@ import { createProbe } from "./probe.ts";
 
 type Finding = Pick<
   HarnessStatus,
-  "availability" | "detectedVersion" | "admissionBlock" | "runtimePrerequisites"
+  "availability" | "detectedVersion" | "admissionBlock" | "action" | "runtimePrerequisites"
 >;
 type PrerequisiteStatus = NonNullable<HarnessStatus["runtimePrerequisites"]>[number];
 
@@ -27,9 +28,12 @@ async function checkPrerequisite(
   harness: Harness,
   { executable, versionRange, installCommand }: Prerequisite,
   scope: RunScope,
+  settings: Settings,
 ): Promise<PrerequisiteStatus> {
   const path = findOnPath(executable, scope.env);
-  const answer = path ? await createProbe(harness, path, scope)(["--version"]) : undefined;
+  const answer = path
+    ? await createProbe(harness, path, scope, settings)(["--version"])
+    : undefined;
   const detectedVersion = /\d+\.\d+\.\d+/.exec(answer?.output ?? "")?.[0] ?? null;
   const row = { runtime: executable, versionRange, detectedVersion, repairCommand: installCommand };
   if (!detectedVersion) return { ...row, availability: "missing" };
@@ -45,19 +49,21 @@ async function examineInstallation(
   const runtimePrerequisites =
     harness.prerequisites &&
     (await Promise.all(
-      harness.prerequisites.map((need) => checkPrerequisite(harness, need, scope)),
+      harness.prerequisites.map((need) => checkPrerequisite(harness, need, scope, settings)),
     ));
   let detectedVersion: string | null = null;
   try {
-    const installed = await detectInstallation(harness, findExecutable(harness, scope.env), scope);
+    const executable = findExecutable(harness, scope.env);
+    const isChosen = findChosenHarness(settings)?.family === harness.family;
+    const installed = await detectInstallation(harness, executable, scope, settings, isChosen);
     detectedVersion = installed.versionLine;
     await admit(harness, installed, settings, scope);
     return { availability: "available", detectedVersion, runtimePrerequisites };
   } catch (error) {
-    const { code, details } = toProblem(error);
+    const { code, details, action } = toProblem(error);
     const availability = code === "HARNESS_UNAVAILABLE" ? "missing" : "incompatible";
     const admissionBlock = String(details?.reason);
-    return { availability, detectedVersion, admissionBlock, runtimePrerequisites };
+    return { availability, detectedVersion, admissionBlock, action, runtimePrerequisites };
   }
 }
 

@@ -9,6 +9,7 @@ import { readStored, writeCache } from "../../platform/private-files.ts";
 import { cacheDirectory } from "../../platform/user-directories.ts";
 import type { Harness } from "../harness.ts";
 import type { Version } from "./installation.ts";
+import { findInterpreter } from "./interpreter.ts";
 
 const CACHE_FORMAT = "openprose.harness-version-cache/1";
 const entrySchema = z.object({
@@ -43,7 +44,10 @@ export async function recallVersion(
   ask: () => Promise<Version>,
 ): Promise<Version> {
   const path = realpathSync(executable);
-  const identity = identifyFile(path);
+  // A script that started under one `node` may not start under another, or without one.
+  const interpreter = findInterpreter(path, env);
+  if (interpreter && !interpreter.path) return ask();
+  const identity = identifyFile(path) + (interpreter?.path ? identifyFile(interpreter.path) : "");
   const name = `${harness.family}-${sha256(dirname(path)).slice(0, 16)}.json`;
   const file = join(cacheDirectory(env), "harness-versions", name);
   const entry = readStored(file, entrySchema);

@@ -4,7 +4,7 @@ import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts
 import type { Payer, Route } from "../auth/profile.ts";
 import { withoutV1 } from "../auth/provider-url.ts";
 import { createRpcAdapter } from "../rpc/adapter.ts";
-import { type Model, writeModelsFile } from "../rpc/model.ts";
+import { listRouteVariables, type Model, writeModelsFile } from "../rpc/model.ts";
 import { maskDotenv } from "./dotenv.ts";
 import { writeOverlay } from "./overlay.ts";
 import { OmpSession } from "./session.ts";
@@ -55,6 +55,7 @@ function planLaunch(
     ],
     env: {
       ...maskDotenv({ ...config.env, ...route.variables }, model),
+      ...listRouteVariables(route),
       ...routeSearch(config.payer, route),
       ...store.env,
     },

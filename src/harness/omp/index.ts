@@ -1,7 +1,14 @@
+import { relative } from "node:path";
 import { shared } from "../../contract/settings.ts";
+import { homeDirectory } from "../../platform/user-directories.ts";
 import type { Harness } from "../harness.ts";
 import { instructions } from "../rehearsal-notes.ts";
-import { anthropic, otherKeyProfiles, RESERVED_VARIABLES } from "../rpc/profiles.ts";
+import {
+  anthropic,
+  IGNORED_VARIABLES,
+  otherKeyProfiles,
+  RESERVED_VARIABLES,
+} from "../rpc/profiles.ts";
 
 export const omp: Harness = {
   id: "omp",
@@ -14,7 +21,10 @@ export const omp: Harness = {
   executable: "omp",
   versionLine: /^omp\/(\d\S*)$/,
   versions: { tested: ["18.1.16", "18.2.3"], inherited: ["18.0.9"] },
-  probeDirectories: ["HOME"],
+  divertProbe: (throwaway, env) => ({
+    PI_CONFIG_DIR: relative(homeDirectory(env), throwaway),
+    BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0",
+  }),
   // Bun, and then OMP, read bunfig.toml and .env from where they start, but not from --cwd.
   startsOutsideWorkspace: true,
   installCommand: "npm install -g @oh-my-pi/pi-coding-agent@18.1.16",
@@ -28,6 +38,14 @@ export const omp: Harness = {
     ...otherKeyProfiles,
   ],
   reservedVariables: RESERVED_VARIABLES,
+  tuningVariables: [
+    ...["PI_CACHE_RETENTION", "PI_STREAM_*", "PI_OPENAI_STREAM_*", "PI_TASK_MAX_OUTPUT_*"],
+    ...["PI_EDIT_VARIANT", "PI_BASH_NO_CI", "PI_NO_INTERLEAVED_THINKING", "PI_NO_STRICT"],
+  ],
+  ignoredVariables: [
+    ...IGNORED_VARIABLES,
+    { names: ["PI_SMOL_MODEL", "PI_SLOW_MODEL", "PI_PLAN_MODEL"] },
+  ],
   streamsPartialOutput: true,
   rehearsal: {
     settings: { auth_profile: "openai", model: "local/scripted" },

@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
 import { createRpcAdapter } from "../rpc/adapter.ts";
-import { type Model, writeModelsFile } from "../rpc/model.ts";
+import { listRouteVariables, type Model, writeModelsFile } from "../rpc/model.ts";
 import { planDaemon } from "./daemon.ts";
 import { PrimeSession } from "./session.ts";
 
@@ -29,6 +29,7 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
       ...["--append-system-prompt", kernelPath, "--model", model.name],
     ],
     env: {
+      ...listRouteVariables(route),
       PRIME_AGENT_TELEMETRY: "0",
       PRIME_AGENT_CODING_AGENT_DIR: store,
       // Prime's Python tool would run the user's IPython start-up files, and keep a history.

@@ -1,7 +1,12 @@
 import { shared } from "../../contract/settings.ts";
 import type { Harness } from "../harness.ts";
 import { instructions } from "../rehearsal-notes.ts";
-import { anthropic, otherKeyProfiles, RESERVED_VARIABLES } from "../rpc/profiles.ts";
+import {
+  anthropic,
+  IGNORED_VARIABLES,
+  otherKeyProfiles,
+  RESERVED_VARIABLES,
+} from "../rpc/profiles.ts";
 
 export const prime: Harness = {
   id: "prime",
@@ -13,12 +18,14 @@ export const prime: Harness = {
   executable: "prime-agent",
   versionLine: /^(?:prime-agent )?(\d+\.\d+\.\d\S*)$/,
   versions: { tested: ["0.8.0"], inherited: ["0.7.0", "0.8.1"] },
-  probeDirectories: ["HOME"],
+  divertProbe: (throwaway) => ({ PRIME_AGENT_CODING_AGENT_DIR: throwaway }),
   installCommand:
     "curl -fsSL https://app.primeintellect.ai/prime-agent/install.sh | PRIME_AGENT_VERSION=0.8.0 sh",
   settings: [shared.maxCost, shared.maxTokens],
   authProfiles: [{ id: "prime-harness-login", kind: "login" }, anthropic, ...otherKeyProfiles],
   reservedVariables: RESERVED_VARIABLES,
+  tuningVariables: ["PRIME_AGENT_KERNEL_*", "PI_CACHE_RETENTION", "RLM_MAX_DEPTH"],
+  ignoredVariables: IGNORED_VARIABLES,
   streamsPartialOutput: true,
   rehearsal: {
     settings: { auth_profile: "openai", model: "local/scripted" },

@@ -4,9 +4,10 @@ import { problem } from "../../contract/errors.ts";
 import type { Problem, Warning } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general, shared } from "../../contract/settings.ts";
-import type { AdapterInput } from "../adapter.ts";
+import type { AdapterInput, Launch } from "../adapter.ts";
+import { stowHeaders } from "../auth/headers.ts";
 import type { Payer, Route } from "../auth/profile.ts";
-import { withoutV1, withV1 } from "../auth/provider-url.ts";
+import { findAzureVersion, toOpenAiBase, withoutV1 } from "../auth/provider-url.ts";
 import type { SelectedModel } from "./records.ts";
 
 export interface Model {
@@ -54,25 +55,36 @@ export function checkPayer({ provider }: Model, { payer, settings }: AdapterInpu
   return [{ code: "PROVIDER_MISMATCH", message: `${message} ${action}` }];
 }
 
-/** The content of the harness's models file, which sends the model to the provider URL, if any. */
-export function writeModelsFile(
-  model: Model,
-  payer: Payer,
-  { variables, providerUrl }: Route,
-): string | undefined {
-  if (!providerUrl) return undefined;
-  const [api, baseUrl] =
-    payer.profile.id === "anthropic"
-      ? ["anthropic-messages", withoutV1(providerUrl)]
-      : ["openai-completions", withV1(providerUrl)];
-  // `apiKey` names the variable, so the key itself is never written down.
+function chooseProtocol({ profile }: Payer, route: Route, providerUrl: string): [string, string] {
+  if (profile.id === "anthropic") return ["anthropic-messages", withoutV1(providerUrl)];
+  const api = findAzureVersion(route) ? "azure-openai-responses" : "openai-completions";
+  return [api, toOpenAiBase(route)];
+}
+
+/** The variables that the models file names, or that its protocol reads. */
+export function listRouteVariables(route: Route): Launch["env"] {
+  const version = findAzureVersion(route);
+  return {
+    ...stowHeaders(route.headers).env,
+    ...(version && { AZURE_OPENAI_API_VERSION: version }),
+  };
+}
+
+/** The content of the harness's models file, if the route has a provider URL or headers. */
+export function writeModelsFile(model: Model, payer: Payer, route: Route): string | undefined {
+  // The file names variables, so no secret is written down, and no value is taken for a command.
+  const [apiKey] = Object.keys(route.variables);
+  const hasHeaders = Object.keys(route.headers).length > 0;
+  const headers = hasHeaders ? stowHeaders(route.headers).variableByHeader : undefined;
+  const own = payer.profile.id;
+  if (!route.providerUrl) return headers && JSON.stringify({ providers: { [own]: { headers } } });
+  const [api, baseUrl] = chooseProtocol(payer, route, route.providerUrl);
+  const inCatalog = model.provider === own && CATALOG_MODEL.test(model.name) && !route.query;
   // Without `auth`, OMP would present an Anthropic key as a subscription token.
-  const [apiKey] = Object.keys(variables);
-  const inCatalog = model.provider === payer.profile.id && CATALOG_MODEL.test(model.name);
-  const custom = { baseUrl, api, apiKey, auth: "apiKey", models: [{ id: model.id }] };
+  const custom = { baseUrl, api, apiKey, headers, auth: "apiKey", models: [{ id: model.id }] };
   // Always redirect the profile's own provider too, or the harness would send it the gateway's key.
   return JSON.stringify({
-    providers: { [payer.profile.id]: { baseUrl }, ...(!inCatalog && { [model.provider]: custom }) },
+    providers: { [own]: { baseUrl, headers }, ...(!inCatalog && { [model.provider]: custom }) },
   });
 }
 
@@ -84,7 +96,7 @@ export function hasPrices({ cost }: SelectedModel): boolean {
 export function checkSelection(
   asked: Model,
   selected: SelectedModel,
-  { providerUrl }: Route,
+  route: Route,
   settings: Settings,
 ): Problem | undefined {
   const name = `${selected.provider}/${selected.id}`;
@@ -95,6 +107,7 @@ export function checkSelection(
     });
   }
   const { baseUrl } = selected;
+  const providerUrl = findAzureVersion(route) ? toOpenAiBase(route) : route.providerUrl;
   if (providerUrl && baseUrl && withoutV1(baseUrl) !== withoutV1(providerUrl)) {
     const reason = `The harness would call ${baseUrl}, not ${providerUrl}, so it was sent no task.`;
     return problem("HARNESS_FAILED", { reason });

@@ -1,11 +1,16 @@
 // The key profiles of Prime and OMP, which descend from one agent and name providers alike.
-import type { AuthProfile } from "../auth/profile.ts";
+
+import { ANTHROPIC_HEADERS, OPENAI_HEADERS } from "../auth/headers.ts";
+import { OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
+import type { AuthProfile, IgnoredVariables } from "../auth/profile.ts";
 
 export const anthropic: AuthProfile = {
   id: "anthropic",
   kind: "key",
   needs: [["ANTHROPIC_API_KEY"]],
   providerUrl: { variable: "ANTHROPIC_BASE_URL" },
+  headers: ANTHROPIC_HEADERS,
+  keyHeader: "x-api-key",
 };
 
 export const otherKeyProfiles: readonly AuthProfile[] = [
@@ -13,7 +18,8 @@ export const otherKeyProfiles: readonly AuthProfile[] = [
     id: "openai",
     kind: "key",
     needs: [["OPENAI_API_KEY"]],
-    providerUrl: { variable: "OPENAI_BASE_URL" },
+    providerUrl: { variable: "OPENAI_BASE_URL", query: ["api-version"] },
+    headers: OPENAI_HEADERS,
   },
   { id: "openrouter", kind: "key", needs: [["OPENROUTER_API_KEY"]], providerUrl: {} },
   {
@@ -38,3 +44,32 @@ export const otherKeyProfiles: readonly AuthProfile[] = [
 /** Provider keys that outrank a profile's own, and whatever moves either harness's store. */
 export const RESERVED_VARIABLES =
   /^(ANTHROPIC_|CLAUDE_CODE_USE_|(OPENAI|OPENROUTER|GEMINI|GOOGLE_CLOUD|PRIME)_API_KEY$|COPILOT_GITHUB_TOKEN$|AWS_BEARER_TOKEN_BEDROCK$|PRIME_AGENT_(TELEMETRY|CODING_AGENT_DIR)|(PI|OMP)_(AUTH_|CONFIG_|PROXY|PROFILE$|OFFLINE$|CODING_AGENT_DIR$))/;
+
+function ignoreUnder(profiles: readonly string[], row: IgnoredVariables): IgnoredVariables {
+  return {
+    ...row,
+    matter: (payer, settings) =>
+      (payer.profile.kind === "login" || profiles.includes(payer.profile.id)) &&
+      (row.matter?.(payer, settings) ?? true),
+  };
+}
+
+export const IGNORED_VARIABLES: readonly IgnoredVariables[] = [
+  ignoreUnder(["openai"], OPENAI_ADDRESSES),
+  ignoreUnder(["anthropic"], {
+    names: ["ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_FOUNDRY"],
+    advice: "No --auth-profile of this harness has that route; --harness claude has.",
+  }),
+  ignoreUnder(["anthropic"], {
+    names: ["CLAUDE_CODE_USE_BEDROCK"],
+    advice: "--auth-profile aws-bedrock chooses that cloud.",
+  }),
+  ignoreUnder(["google"], {
+    names: ["GOOGLE_GEMINI_BASE_URL"],
+    advice: "--provider-url takes a gateway that speaks OpenAI's or Anthropic's protocol.",
+  }),
+  ignoreUnder([], {
+    names: ["PI_CODING_AGENT_DIR", "PRIME_AGENT_CODING_AGENT_DIR", "OMP_PROFILE", "OMP_AUTH_*"],
+    advice: "This run uses the login in your HOME; --auth-profile can choose a key.",
+  }),
+];

@@ -15,7 +15,7 @@ import { withScope } from "../../process/run-scope.ts";
 import { checkCancellation } from "./cancellation.ts";
 import { checkConversation, checkRejectedKey } from "./conversation.ts";
 import { checkIsolation } from "./isolation.ts";
-import { buildScratchEnvironment, type Rehearsal } from "./stage.ts";
+import { buildScratchEnvironment, buildSettings, type Rehearsal } from "./stage.ts";
 
 /** Each scene starts the harness once, and gives one or more check results. */
 const SCENES = [checkConversation, checkRejectedKey, checkIsolation, checkCancellation];
@@ -38,7 +38,12 @@ function rehearse(
     const rehearsal = { ...request, directory: path };
     const env = buildScratchEnvironment(rehearsal, temporary);
     const scratch = { ...scope, cwd: temporary, env };
-    const installed = await detectInstallation(harness, findExecutable(harness, env), scratch);
+    const installed = await detectInstallation(
+      harness,
+      findExecutable(harness, env),
+      scratch,
+      buildSettings(rehearsal),
+    );
     listener.onFound(installed);
     const checks: CheckResult[] = [];
     for (const scene of SCENES) {

@@ -7,6 +7,7 @@ import type { RunResult } from "../../contract/result.ts";
 import type { Environment, Interrupts } from "../../contract/runner.ts";
 import type { RawSetting, Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
+import { pickPassed } from "../../harness/auth/passed-variables.ts";
 import type { AuthProfile } from "../../harness/auth/profile.ts";
 import type { Harness } from "../../harness/harness.ts";
 import { BASICS, pickVariables } from "../../platform/environment.ts";
@@ -49,7 +50,7 @@ export function chooseRehearsalProfile({ id, authProfiles, rehearsal }: Harness)
   });
 }
 
-function buildSettings({ harness, flags }: Rehearsal, providerUrl?: string): Settings {
+export function buildSettings({ harness, flags }: Rehearsal, providerUrl?: string): Settings {
   const values = {
     [general.harness.key]: harness.id,
     [general.authProfile.key]: chooseRehearsalProfile(harness).id,
@@ -65,10 +66,14 @@ function buildSettings({ harness, flags }: Rehearsal, providerUrl?: string): Set
 
 /** An environment with dummy keys, in which nothing leads to the user's files or accounts. */
 export function buildScratchEnvironment(rehearsal: Rehearsal, home: string): Environment {
-  const kept = [...BASICS, "TMPDIR", ...buildSettings(rehearsal).get(general.passEnv)];
-  const [names = []] = chooseRehearsalProfile(rehearsal.harness).needs ?? [];
+  const { env, harness } = rehearsal;
+  const kept = {
+    ...pickVariables(env, [...BASICS, "TMPDIR"]),
+    ...pickPassed(env, buildSettings(rehearsal), harness),
+  };
+  const [names = []] = chooseRehearsalProfile(harness).needs ?? [];
   const keys = names.map((name) => [name, DUMMY_KEY]);
-  return { ...pickVariables(rehearsal.env, kept), HOME: home, ...Object.fromEntries(keys) };
+  return { ...kept, HOME: home, ...Object.fromEntries(keys) };
 }
 
 export class Stage implements Disposable {

@@ -69,7 +69,7 @@ function startRetrieval(draft: Draft): void {
 async function admitVersion(draft: Draft): Promise<void> {
   const { harness, executable, request, scope } = draft;
   if (!harness || !executable) return;
-  const installed = await detectInstallation(harness, executable, scope);
+  const installed = await detectInstallation(harness, executable, scope, request.settings);
   draft.harnessVersion = installed.versionLine;
   draft.admitted = request.anyVersion
     ? { ...installed, grounds: "attempted" }

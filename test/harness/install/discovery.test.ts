@@ -43,14 +43,48 @@ describe("admission", () => {
     expect(result.error.details.compatibilityStatus).toBe("incompatible");
   });
 
-  test("a probe gets no HOME and no key, unless a shim fails without HOME", async () => {
+  test("a probe gets the run's environment, less the credential", async () => {
     using rig = new Rig("codex");
     rig.script(
       "codex",
-      'echo "$HOME|$OPENAI_API_KEY" >> seen; [ -n "$HOME" ] && echo codex-cli 0.177.3',
+      'echo "$HOME|$ASDF_DIR|$MINE|$OPENAI_API_KEY$OTHER" >> seen; echo codex-cli 0.177.3',
     );
-    expect((await rig.run(["--dry-run"])).exitCode).toBe(0);
-    expect(rig.read("seen")).toBe(`|\n${rig.home}|\n`);
+    const env = { ASDF_DIR: "/asdf", MINE: "mine", OTHER: "other" };
+    expect((await rig.run(["--dry-run", "--pass-env", "MINE"], { env })).exitCode).toBe(0);
+    expect(rig.read("seen")).toBe(`${rig.home}|/asdf|mine|\n`);
+  });
+});
+
+describe("the advice fits the cause", () => {
+  // biome-ignore format: a table reads best with one line to a row
+  test.each([
+    ["no runtime", "#!/usr/bin/env -S nodez -x\n", "needs nodez", "Put nodez on PATH"],
+    ["no runtime for a wrapper", "#!/bin/sh\nexec nodez x.js\n", "needs nodez", "Put nodez on PATH"],
+    ["a bad interpreter", "#!/opt/gone/node\n", "interpreter /opt/gone/node", "Reinstall"],
+    ["Windows line endings", "#!/bin/sh\r\n", "Windows line endings", "Reinstall"],
+    ["another processor", "\u007fELF\0\0\0", "could not be started", "another processor"],
+    ["a crash", "#!/bin/sh\nkill -SEGV $$\n", "killed by SIGSEGV", "installed, but crashes"],
+    ["a dropped variable", "#!/bin/sh\necho no MY_HOME; exit 3\n", "exited with 3", "--pass-env MY_HOME"],
+    ["a passed secret", "#!/bin/sh\necho $MY_TOKEN; exit 3\n", "3: [REDACTED]", "installed, but fails"],
+    ["no permission", undefined, "is not executable", "chmod +x"],
+  ])("%s", async (_, content, reason, action) => {
+    using rig = new Rig("codex");
+    rig.write(join(rig.bin, "codex"), content ?? "", content ? 0o755 : 0o644);
+    const env = { MY_HOME: "/mine", MY_TOKEN: "dummy-token" };
+    const flags = ["--pass-env", "MY_TOKEN"];
+    const { error } = (await rig.run(flags, { env })).result;
+    expect(error).toMatchObject({ code: "HARNESS_UNAVAILABLE", retryable: false });
+    expect(error.details.reason).toContain(reason);
+    expect(error.action).toContain(action);
+    const { json } = await rig.prose([...flags, "cli", "doctor", "--json"], { env });
+    expect(json.problems).toEqual([error]);
+    expect(json.harnesses.find(({ id }) => id === "codex").action).toBe(error.action);
+  });
+
+  test("a broken link, in `cli harness list` too", async () => {
+    using rig = new Rig("codex");
+    symlinkSync("/gone", join(rig.bin, "codex"));
+    expect((await rig.prose(["cli", "harness", "list"])).stdout).toContain("is a broken link");
   });
 });
 
@@ -65,6 +99,27 @@ describe("a version is remembered", () => {
     ]);
     installWithNpm(rig, "0.199.9");
     expect((await rig.run()).code).toBe("HARNESS_INCOMPATIBLE");
+  });
+
+  test("but not once its runtime has left PATH", async () => {
+    using rig = new Rig("codex");
+    installWithNpm(rig, "0.177.3");
+    symlinkSync("/bin/sh", join(rig.bin, "runtime"));
+    rig.write(
+      join(rig.bin, "codex"),
+      codexScript("0.177.3").replace("/bin/sh", "/usr/bin/env runtime"),
+    );
+    expect((await rig.run()).exitCode).toBe(0);
+    rmSync(join(rig.bin, "runtime"));
+    expect((await rig.run()).result.error.action).toBe("Put runtime on PATH.");
+  });
+
+  test("but the doctor asks the chosen harness again, once", async () => {
+    using rig = new Rig("codex");
+    installWithNpm(rig, "0.177.3");
+    await rig.run();
+    await rig.prose(["--permission-mode", "read-only", "cli", "doctor"]);
+    expect(rig.read("probes")).toBe("x\nx\n");
   });
 
   test("never for a shim, whose file stays the same", async () => {

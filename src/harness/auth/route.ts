@@ -1,0 +1,57 @@
+// What a launched harness gets to reach its model, and which of a run's values are secret.
+import type { Environment } from "../../contract/runner.ts";
+import type { Settings } from "../../contract/setting.ts";
+import { pickVariables } from "../../platform/environment.ts";
+import { findHeaderSecrets, findQuerySecrets, findSecrets } from "../../platform/secrets.ts";
+import type { Harness } from "../harness.ts";
+import { PROXIES } from "./child-environment.ts";
+import { findProviderUrl } from "./choose-payer.ts";
+import { readHeaders } from "./headers.ts";
+import { pickPassed } from "./passed-variables.ts";
+import { findKeyVariables, type Payer, type Route } from "./profile.ts";
+
+/** The route on which the harness holds the payer's own credential, and calls the provider itself. */
+export function chooseDirectRoute(payer: Payer, settings: Settings, env: Environment): Route {
+  const { profile, providerUrl } = payer;
+  const names = [...(findKeyVariables(profile, env) ?? []), ...(profile.passes ?? [])];
+  return {
+    variables: pickVariables(env, names),
+    providerUrl,
+    query: findProviderUrl(profile, settings, env)?.search.slice(1) ?? "",
+    headers: readHeaders(profile, env).headers,
+  };
+}
+
+/** The values to redact from whatever a harness that has no route says. */
+export function listInheritedSecrets(
+  env: Environment,
+  settings: Settings,
+  harness: Harness,
+): string[] {
+  const proxies = Object.values(pickVariables(env, PROXIES));
+  return [
+    ...Object.entries(pickPassed(env, settings, harness)).flatMap((pair) => findSecrets(...pair)),
+    ...proxies.flatMap(findProxyPasswords),
+  ];
+}
+
+function findProxyPasswords(proxy: string): string[] {
+  const password = /^(?:\w+:\/\/)?[^:]*:(.+)@/.exec(proxy)?.[1];
+  if (!password) return [];
+  return [password, new URLSearchParams(`p=${password}`).get("p") ?? password];
+}
+
+/** The values to redact from everything that a run writes. */
+export function listSecrets(
+  env: Environment,
+  settings: Settings,
+  { harness, payer }: { harness: Harness; payer: Payer },
+): string[] {
+  const { variables, query, headers } = chooseDirectRoute(payer, settings, env);
+  return [
+    ...Object.entries(variables).flatMap((pair) => findSecrets(...pair)),
+    ...findQuerySecrets(query),
+    ...Object.values(headers).flatMap(findHeaderSecrets),
+    ...listInheritedSecrets(env, settings, harness),
+  ];
+}

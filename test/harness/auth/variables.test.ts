@@ -1,0 +1,145 @@
+import { describe, expect, test } from "bun:test";
+import { join } from "node:path";
+import { emit, fakeRig, launchOf, RECORD_LAUNCH } from "../../support/rigs.ts";
+import { Scratch } from "../../support/scratch.ts";
+import { CLAUDE_SUCCEEDS, claude } from "../claude/fake.ts";
+
+const KEYED = "claude --auth-profile anthropic-api-key";
+const OPENAI = "codex --auth-profile openai-api-key";
+const OMP = "omp --model anthropic/claude-x --auth-profile";
+const GATEWAY = "http://127.0.0.1:9";
+
+/** A dry run with no harness installed still reports its warnings. */
+async function plan(words: string, env: Record<string, string>) {
+  using box = new Scratch();
+  const args = ["--output", "json", "--kernel", box.kernel, "--dry-run", "--harness"];
+  return await box.prose([...args, ...words.split(" "), "run", "x"], { env });
+}
+
+async function listIgnored(words: string, env: Record<string, string>) {
+  const { json } = await plan(words, env);
+  return json.warnings.flatMap(({ code, message }) => (code === "VARIABLE_IGNORED" ? message : []));
+}
+
+describe("VARIABLE_IGNORED", () => {
+  // biome-ignore format: a table reads best with one line to a row
+  test.each([
+    [KEYED, "ANTHROPIC_MODEL", "s3cret", "--model"],
+    [KEYED, "CLAUDE_CODE_USE_BEDROCK", "1", "--auth-profile aws-bedrock"],
+    ["claude", "CLAUDE_CODE_USE_FOUNDRY", "true", "--auth-profile azure-foundry"],
+    [KEYED, "ANTHROPIC_AUTH_TOKEN", "s3cret", "--auth-profile anthropic-auth-token"],
+    [KEYED, "ANTHROPIC_DEFAULT_HAIKU_MODEL", "s3cret", "--pass-env ANTHROPIC_DEFAULT_HAIKU_MODEL"],
+    [KEYED, "ANTHROPIC_CUSTOM_HEADERS", "A: b\ns3cret", "Line 2"],
+    [KEYED, "ANTHROPIC_CUSTOM_HEADERS", "X-Api-Key: s3cret", "would replace the credential"],
+    [KEYED, "GOPROXY", "https://me:s3cret@go.example", "--pass-env GOPROXY"],
+    ["claude", "ANTHROPIC_BASE_URL", GATEWAY, "uses the login"],
+    ["claude-sdk", "ANTHROPIC_CUSTOM_HEADERS", "A: s3cret", "uses the login"],
+    ["claude --auth-profile aws-bedrock", "ANTHROPIC_BASE_URL", GATEWAY, "--provider-url"],
+    ["codex", "OPENAI_BASE_URL", GATEWAY, "--auth-profile openai-api-key"],
+    ["codex", "OPENAI_ORGANIZATION", "s3cret", "--auth-profile openai-api-key"],
+    ["codex --auth-profile codex-access-token", "OPENAI_BASE_URL", GATEWAY, "openai-api-key"],
+    [OPENAI, "AZURE_OPENAI_ENDPOINT", GATEWAY, "--provider-url"],
+    ["agents-sdk", "OPENAI_DEFAULT_MODEL", "s3cret", "--model"],
+    [`${OMP} omp-harness-login`, "ANTHROPIC_BASE_URL", GATEWAY, "--auth-profile anthropic"],
+    [`${OMP} anthropic`, "ANTHROPIC_AUTH_TOKEN", "s3cret", "--harness claude"],
+  ])("%s: %s", async (words, name, value, advice) => {
+    const [message, ...more] = await listIgnored(words, { [name]: value });
+    expect(message).toContain(name);
+    expect(message).toContain(advice);
+    expect([message.includes("s3cret"), more]).toEqual([false, []]);
+  });
+
+  test.each([
+    [`${KEYED} --model opus`, "ANTHROPIC_MODEL", "sonnet"],
+    [`${KEYED} --pass-env ANTHROPIC_MODEL`, "ANTHROPIC_MODEL", "sonnet"],
+    [KEYED, "CLAUDE_CODE_USE_BEDROCK", "0"],
+    ["claude --auth-profile aws-bedrock", "CLAUDE_CODE_USE_BEDROCK", "1"],
+    ["claude --auth-profile aws-bedrock", "ANTHROPIC_DEFAULT_HAIKU_MODEL", "haiku"],
+    [`${OPENAI} --pass-env OPENAI_ORGANIZATION`, "OPENAI_ORGANIZATION", "org-1"],
+    [`${OMP} anthropic`, "OPENAI_BASE_URL", GATEWAY],
+  ])("%s has nothing to say of %s", async (words, name, value) => {
+    expect(await listIgnored(words, { [name]: value })).toEqual([]);
+  });
+});
+
+describe("a provider URL's query", () => {
+  test.each([
+    [KEYED, "api-version=1", "can send no query"],
+    ["omp --model a/b --auth-profile openai", "api-version=1&sig=s3cret", "but api-version"],
+    [OPENAI, "sig=s3cret&sig=b", "repeats a parameter"],
+  ])("is refused by %s: %s", async (words, query, reason) => {
+    const { exitCode, stdout } = await plan(`${words} --provider-url ${GATEWAY}?${query}`, {});
+    expect([exitCode, stdout.includes("s3cret")]).toEqual([2, false]);
+    expect(stdout).toContain(reason);
+  });
+
+  test("is hidden where the settings are explained", async () => {
+    using box = new Scratch();
+    const env = { PROSE_PROVIDER_URL: `${GATEWAY}/?api-version=1&sig=s3cret` };
+    const { json } = await box.prose(["cli", "config", "explain", "--json"], { env });
+    expect(json.values.providerUrl.value).toBe(`${GATEWAY}/?api-version=1&sig=[REDACTED]`);
+  });
+});
+
+test("Foundry without an address is refused before launch", async () => {
+  using rig = fakeRig("claude", CLAUDE_SUCCEEDS);
+  const { exitCode, result } = await rig.run(["--auth-profile", "azure-foundry"]);
+  expect([exitCode, result.details.source]).toEqual([2, "ANTHROPIC_FOUNDRY_RESOURCE"]);
+});
+
+describe("a pattern in pass_env", () => {
+  test("passes a family, and redacts only its secrets", async () => {
+    const env = {
+      GITHUB_TOKEN: "dummy-token",
+      GITHUB_WORKSPACE: "/w/repo",
+      GITHUB_HEAD_REF: "main",
+    };
+    using rig = fakeRig(
+      "claude",
+      'echo "$GITHUB_TOKEN $GITHUB_WORKSPACE $GITHUB_HEAD_REF" >&2',
+      CLAUDE_SUCCEEDS,
+    );
+    rig.write(join(rig.home, ".config/openprose/cli.toml"), 'pass_env = ["GITHUB_*", "NONE_*"]');
+    const { stderr, result } = await rig.run([], { env });
+    expect(stderr).toEndWith("[REDACTED] /w/repo main\n");
+    expect(result.warnings).toContainEqual({
+      code: "VARIABLE_NOT_SET",
+      message: expect.stringContaining("NONE_*"),
+    });
+  });
+
+  test("leaves out what is reserved, loads code or pays on another route, and says so", async () => {
+    const withheld = [
+      ...["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY", "AWS_SECRET_ACCESS_KEY"],
+      ...["OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENPROSE_API_KEY", "NODE_OPTIONS", "BASH_ENV"],
+    ];
+    const passed = { AWS_REGION: "eu-west-1", NODE_ENV: "test" };
+    const env = { ...passed, ...Object.fromEntries(withheld.map((name) => [name, "withheld"])) };
+    using rig = fakeRig("claude", RECORD_LAUNCH, CLAUDE_SUCCEEDS);
+    const flags = ["A*", "O*", "N*", "B*"].flatMap((pattern) => ["--pass-env", pattern]);
+    const { result } = await rig.run(flags, { env });
+    expect(launchOf(rig).env).toMatchObject(passed);
+    expect(rig.read("env")).not.toContain("withheld");
+    for (const name of withheld) expect(JSON.stringify(result.warnings)).toContain(name);
+  });
+
+  test.each(["*", "*_TOKEN", "A*B"])("%s is refused", async (pattern) => {
+    expect((await plan(`claude --pass-env ${pattern}`, {})).exitCode).toBe(2);
+  });
+});
+
+describe("a failure that mentions a dropped variable", () => {
+  const env = { DATABASE_URL: "dropped-value", JAVA_HOME: "/jdk", OPENPROSE_API_KEY: "reserved" };
+  const words = "Set DATABASE_URL, JAVA_HOME, OPENPROSE_API_KEY and NEVER_SET.";
+
+  test.each([
+    ["on stderr", `echo '${words}' >&2; exit 1`],
+    ["in the answer", emit(claude.init, claude.result(words))],
+  ])("%s names the option, and not the value", async (_, script) => {
+    using rig = fakeRig("claude", script);
+    const { result, stdout } = await rig.run(["--expect", "out.txt"], { env });
+    expect(result.error.details.droppedVariables).toEqual(["DATABASE_URL"]);
+    expect(result.error.action).toContain("--pass-env DATABASE_URL");
+    expect(stdout).not.toContain("dropped-value");
+  });
+});
