@@ -1,6 +1,7 @@
 // One job from argv to its last record, which is always one `final` or one `error`.
 import { messageOf } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
+import { startTimer } from "../platform/clock.ts";
 import { unlessAborted } from "../platform/timers.ts";
 import { runAgent } from "./agent.ts";
 import { Failure } from "./failure.ts";
@@ -17,7 +18,7 @@ function stopOnDeadlineOrSignal({ limits: { timeoutSeconds }, flagPrefix }: Job)
   process.stdout.on("error", () => cancel("Standard output was closed."));
   const words = `The agent was not done after ${timeoutSeconds} s; ${flagPrefix}timeout raises that limit.`;
   const late = new Failure("TimeoutError", words);
-  setTimeout(() => stop.abort(late), timeoutSeconds * 1000);
+  startTimer(timeoutSeconds * 1000, () => stop.abort(late));
   return stop;
 }
 

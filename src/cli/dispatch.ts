@@ -1,13 +1,13 @@
 // Sends a command line to help, a `cli` command or a run, and reports what that throws.
-import { problem, toProblem } from "../contract/errors.ts";
+import { toProblem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { type Environment, VERSION_LINE } from "../contract/runner.ts";
-import { printLines, printProblem } from "../output/print.ts";
+import { printLines } from "../output/print.ts";
 import { createRunReporter } from "../output/run-reporter.ts";
-import { stderr, stdout } from "../output/sink.ts";
 import { EventLog } from "../run/record/event-log.ts";
 import { parseCommandLine, readRequestedMode } from "./command-line.ts";
 import { Context } from "./context.ts";
+import { deliver } from "./delivery.ts";
 import { listenForInterrupts } from "./interrupts.ts";
 
 async function route(context: Context): Promise<number> {
@@ -38,15 +38,6 @@ function report(error: Problem, context: Context): number {
 /** Runs one command line, and returns its exit code once its output is written. */
 export async function dispatch(argv: readonly string[], env: Environment): Promise<number> {
   const context = new Context(argv, env, listenForInterrupts(), readRequestedMode(argv, env));
-  let exitCode = await route(context).catch((error) => report(toProblem(error), context));
-  await stdout.drained();
-  // A reader may hang up, as `head` does. A result lost to a full disk is another matter.
-  if (stdout.failure && stdout.failure !== "EPIPE") {
-    const reason = `Standard output cannot be written (${stdout.failure}).`;
-    const lost = problem("INTERNAL_ERROR", { reason, action: "Send it somewhere else." });
-    printProblem(lost);
-    exitCode ||= lost.exitCode;
-  }
-  await stderr.drained();
-  return exitCode;
+  const exitCode = await route(context).catch((error) => report(toProblem(error), context));
+  return deliver(exitCode, context.mode);
 }

@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
+import { problem, RunnerError } from "../contract/errors.ts";
 import type { Interrupts } from "../contract/runner.ts";
-import { stderr, stdout } from "../output/sink.ts";
+import { stdout } from "../output/sink.ts";
+import { explainLoss, giveUpOnReaders } from "./delivery.ts";
 
 /** Whether SIGHUP is ignored, as under `nohup`. Only Linux tells, in the lowest bit of SigIgn. */
 function ignoresHangups(): boolean {
@@ -16,14 +18,15 @@ export function listenForInterrupts(): Interrupts {
   const [stop, kill] = [new AbortController(), new AbortController()];
   for (const signal of ["SIGINT", "SIGTERM", ...(ignoresHangups() ? [] : ["SIGHUP"])]) {
     process.on(signal, () => {
-      if (stop.signal.aborted) return kill.abort();
-      stop.abort(`prose received ${signal}.`);
-      stdout.giveUpOnStall();
-      stderr.giveUpOnStall();
+      const reason = `prose received ${signal}.`;
+      giveUpOnReaders(problem("CANCELLED", { reason }));
+      if (stop.signal.aborted) kill.abort();
+      else stop.abort(reason);
     });
   }
-  stdout.closed.addEventListener("abort", () =>
-    stop.abort(`Standard output cannot be written (${stdout.failure}).`),
-  );
+  stdout.closed.addEventListener("abort", () => {
+    const lost = explainLoss();
+    stop.abort(lost ? RunnerError.from(lost) : "The reader of standard output has hung up.");
+  });
   return { stop: stop.signal, kill: kill.signal };
 }

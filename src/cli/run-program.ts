@@ -8,6 +8,7 @@ import { executeRun, isResult } from "../run/execute.ts";
 import type { RunRequest } from "../run/request.ts";
 import type { CommandLine } from "./command-line.ts";
 import type { Context } from "./context.ts";
+import { failIfHungUp, setReadersDeadline } from "./delivery.ts";
 import { toFlags } from "./options.ts";
 import { readPipedInput, warnOfUnreadInput } from "./piped-input.ts";
 
@@ -43,7 +44,10 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
     interrupts,
     warnings,
     onLibraryProgress,
+    onLaunch: () => setReadersDeadline(settings.get(general.timeout)),
   };
+  // For a command that ends before any launch.
+  request.onLaunch();
   if (settings.get(general.dryRun)) return dryRun(request, configuration, context);
 
   const reporter = createRunReporter(mode, {
@@ -55,5 +59,5 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
   const error = isResult(ending) ? ending.error : ending;
   if (mode === "json") printJson(ending);
   if (mode === "human" && error) printProblem(error);
-  return isResult(ending) ? ending.runnerExitCode : ending.exitCode;
+  return failIfHungUp(isResult(ending) ? ending.runnerExitCode : ending.exitCode);
 }

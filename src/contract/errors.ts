@@ -1,4 +1,5 @@
 import { type ErrorCode, errorTable } from "./error-table.ts";
+import { hostFaults } from "./host-faults.ts";
 import type { Problem } from "./result.ts";
 
 export interface ErrorDetails {
@@ -40,13 +41,29 @@ export class RunnerError extends Error {
   }
 }
 
-/** The error for work that an aborted `signal` cut short. */
+/** The error for work that an aborted `signal` cut short. Its reason may be that error. */
 export function interrupted(signal: AbortSignal, action?: string): RunnerError {
+  if (signal.reason instanceof RunnerError) return signal.reason;
   return new RunnerError("CANCELLED", { reason: String(signal.reason), action });
+}
+
+export function describeSlowReader(timeout: string): Problem {
+  return problem("RUN_TIMEOUT", {
+    reason: `After ${timeout}, the output was still waiting to be read.`,
+    action: "Have the reader keep up, write to a file, or raise --timeout.",
+  });
 }
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+/** HOST_FAILED, if this error code means that the machine failed us. `what` says where. */
+export function blameHost(code: string | undefined, what: string): Problem | undefined {
+  const fault = hostFaults.find(({ codes }) => codes.some((known) => code?.startsWith(known)));
+  return (
+    fault && problem("HOST_FAILED", { reason: `${fault.cause} ${what}`, action: fault.action })
+  );
 }
 
 /** Anything that we did not throw on purpose is our own fault. */

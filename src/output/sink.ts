@@ -6,6 +6,8 @@ import { systemErrorCode } from "../contract/errors.ts";
 const BACKLOG_BYTES = 256 * 1024;
 const RETRY_PAUSE_MS = 1;
 const STALL_LIMIT_MS = 2000;
+const STALL_TICK_MS = 100;
+const STALLED = Object.assign(new Error("The reader has stalled."), { code: "STALLED" });
 
 /** An output stream that batches writes, and never blocks the timers that guard a run. */
 export class Sink {
@@ -16,7 +18,7 @@ export class Sink {
   #queuedBytes = 0;
   #flushing: Promise<void> | undefined;
   #canStall: boolean | undefined;
-  #progress = 0;
+  #stallTimer: Timer | undefined;
   #abandonWrite: ((error: Error) => void) | undefined;
 
   constructor(private readonly descriptor: number) {}
@@ -43,13 +45,13 @@ export class Sink {
     await this.#flushing;
   }
 
-  /** From now on, fails a write that stalls, so that an interrupted command can exit. */
+  /** From now on the reader may keep us waiting for a short while in all, so the command can exit. */
   giveUpOnStall(): void {
-    let seen = -1;
-    setInterval(() => {
-      if (seen === this.#progress) this.#abandonWrite?.(new Error("stalled"));
-      seen = this.#progress;
-    }, STALL_LIMIT_MS / 2);
+    let waitedMs = 0;
+    this.#stallTimer ??= setInterval(() => {
+      if (this.#flushing) waitedMs += STALL_TICK_MS;
+      if (waitedMs >= STALL_LIMIT_MS) this.#abandonWrite?.(STALLED);
+    }, STALL_TICK_MS);
   }
 
   async #flush(): Promise<void> {
@@ -75,16 +77,12 @@ export class Sink {
   }
 
   async #writeSome(bytes: Uint8Array, offset: number): Promise<number> {
-    if (this.#canStall === undefined) {
-      const stats = fstatSync(this.descriptor);
-      this.#canStall = stats.isFIFO() || stats.isSocket();
-    }
+    // A terminal stalls too, after Ctrl-S.
+    this.#canStall ??= !fstatSync(this.descriptor).isFile();
     try {
-      const written = this.#canStall
+      return this.#canStall
         ? await this.#writeOffThread(bytes, offset)
         : writeSync(this.descriptor, bytes, offset);
-      this.#progress++;
-      return written;
     } catch (error) {
       if (systemErrorCode(error) !== "EAGAIN") throw error;
       await this.#waitOrAbandon((resolve) => setTimeout(resolve, RETRY_PAUSE_MS, 0));
@@ -110,5 +108,11 @@ export class Sink {
   }
 }
 
+function isOneStream(): boolean {
+  const [out, err] = [fstatSync(1), fstatSync(2)];
+  return !out.isFile() && out.dev === err.dev && out.ino === err.ino;
+}
+
 export const stdout = new Sink(1);
-export const stderr = new Sink(2);
+/** On one terminal or pipe, a shared queue keeps the two in order. */
+export const stderr = isOneStream() ? stdout : new Sink(2);

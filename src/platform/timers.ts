@@ -1,14 +1,16 @@
+import { startTimer } from "./clock.ts";
+
 /** The promise's value, or undefined once `limitMs` has passed. */
 export async function within<Value>(
   limitMs: number,
   promise: Promise<Value>,
 ): Promise<Value | undefined> {
   const expired = Promise.withResolvers<undefined>();
-  const timer = setTimeout(expired.resolve, limitMs);
+  const timer = startTimer(limitMs, () => expired.resolve(undefined));
   try {
     return await Promise.race([promise, expired.promise]);
   } finally {
-    clearTimeout(timer);
+    timer.cancel();
   }
 }
 

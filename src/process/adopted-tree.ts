@@ -9,7 +9,7 @@ import {
 } from "./process-table.ts";
 import { recordTree } from "./recorded-tree.ts";
 import { becomeSubreaper, peekAtChildren, reap } from "./subreaper.ts";
-import { killUntilGone, type Tree } from "./tree.ts";
+import { killUntilGone, type OwnTree, type Tree } from "./tree.ts";
 
 /** Returns the live pids at and below the children that it killed; undefined if it found none. */
 function killChildren(
@@ -33,12 +33,17 @@ function killChildren(
 type Spawned = Pick<ReadonlySet<number>, "has">;
 
 /** Makes this process a subreaper, and returns the tree of everything below it. */
-export function adoptTree(spawned: Spawned): Tree {
+export function adoptTree(spawned: Spawned): OwnTree {
   // Emulators such as qemu-user have no subreapers.
   if (!becomeSubreaper()) return recordTree(process.pid, () => true, listLinuxProcesses);
   return {
     tend(): void {
       for (let pid = peekAtChildren(); pid && !spawned.has(pid); pid = peekAtChildren()) reap(pid);
+    },
+    list(): LinuxProcess[] {
+      const table = listLinuxProcesses();
+      const children = table.filter(({ parent }) => parent === process.pid);
+      return withDescendants(children, table).filter(({ zombie }) => !zombie);
     },
     sweep: () =>
       // When waitid finds no child, that proves the tree gone, and spares us reading /proc.

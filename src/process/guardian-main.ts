@@ -5,6 +5,7 @@ import { closeSync, openSync } from "node:fs";
 import type { Subprocess } from "bun";
 import { removeIfEmpty, removeTree } from "../platform/remove-tree.ts";
 import { within } from "../platform/timers.ts";
+import { Freezer } from "./freezer.ts";
 import type {
   Captured,
   Command,
@@ -73,7 +74,7 @@ async function launch({ argv, cwd, env }: Command): Promise<Exit> {
   }
 }
 
-function createDuties(tree: Tree): Duties {
+function createDuties(tree: Tree, freezer: Freezer): Duties {
   return {
     own: (path) => directories.add(path),
     disown: (path) => directories.delete(path),
@@ -83,19 +84,22 @@ function createDuties(tree: Tree): Duties {
     signal(signal): void {
       if (launchedPid && spawned.has(launchedPid)) sendSignal(-launchedPid, signal);
     },
+    hold: (isHeld) => freezer.hold(isHeld),
     sweep: tree.sweep,
   };
 }
 
 export async function guard(): Promise<void> {
   const tree = await watchOwnTree(spawned);
-  const duties = createDuties(tree);
+  const freezer = new Freezer(tree);
+  const duties = createDuties(tree, freezer);
   const runnerGone = Promise.withResolvers<void>();
 
   // `pkill prose` reaches us too. The runner then stops the run in order, and needs us for it.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => {});
   process.on("disconnect", runnerGone.resolve);
   process.on("message", async ({ id, duty, args }: GuardianRequest) => {
+    freezer.noteNewChild();
     const reply: GuardianReply = { id, value: await Reflect.apply(duties[duty], duties, args) };
     // The callback takes the error if the runner died meanwhile.
     if (id > 0) process.send?.(reply, () => {});

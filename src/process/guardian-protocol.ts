@@ -37,6 +37,8 @@ export interface Duties {
   launch(command: Command): Promise<Exit>;
   /** Signal the launched command's process group. */
   signal(signal: NodeJS.Signals): void;
+  /** Stop every process below the guardian, or let them go on. */
+  hold(isHeld: boolean): void;
   sweep(): Promise<Sweep>;
 }
 

@@ -29,6 +29,8 @@ export interface Child {
   closeStdin(): void;
   /** Signals its process group. */
   signal(signal: NodeJS.Signals): void;
+  /** Stops it and all that it started, or lets them go on. */
+  hold(isHeld: boolean): void;
 }
 
 /** Starts processes and makes directories that cannot outlive the runner, even after SIGKILL. */
@@ -145,6 +147,7 @@ export class Guardian implements AsyncDisposable {
       write: (text) => quietly(() => Promise.all([stdin.write(text), stdin.flush()])),
       closeStdin: () => quietly(() => stdin.end()),
       signal: (signal) => this.#send({ id: 0, duty: "signal", args: [signal] }),
+      hold: (isHeld) => this.#send({ id: 0, duty: "hold", args: [isHeld] }),
     };
   }
 

@@ -6,6 +6,8 @@ export interface ProcessEntry {
   /** Tells this process from a later one with the same pid. */
   startedAt: number;
   zombie: boolean;
+  /** By a signal, and not by a debugger. */
+  stopped: boolean;
 }
 
 export interface LinuxProcess extends ProcessEntry {
@@ -22,6 +24,7 @@ export function readLinuxProcess(pid: number): LinuxProcess | undefined {
       pid,
       // A main thread can exit ahead of the others, which leaves a live process marked Z.
       zombie: fields[0] === "Z" && fields[17] === "1",
+      stopped: fields[0] === "T",
       parent: Number(fields[1]),
       group: Number(fields[2]),
       session: Number(fields[3]),
@@ -39,8 +42,8 @@ export function listLinuxProcesses(): LinuxProcess[] {
 }
 
 /** For systems without /proc. */
-export function listPsProcesses(): ProcessEntry[] {
-  const ps = Bun.spawnSync(["/bin/ps", "-A", "-o", "pid=,ppid=,stat=,lstart="], {
+export function listPsProcesses(selection = ["-A"]): ProcessEntry[] {
+  const ps = Bun.spawnSync(["/bin/ps", ...selection, "-o", "pid=,ppid=,stat=,lstart="], {
     env: { LC_ALL: "C", TZ: "UTC" },
   });
   return ps.stdout
@@ -53,13 +56,19 @@ export function listPsProcesses(): ProcessEntry[] {
         pid: Number(pid),
         parent: Number(parent),
         zombie: state.startsWith("Z"),
+        stopped: state.startsWith("T"),
         startedAt: Date.parse(`${started.join(" ")} UTC`),
       };
     })
     .filter(({ pid }) => pid !== ps.pid);
 }
 
-/** The roots and everything below them. */
+export function readProcess(pid: number): ProcessEntry | undefined {
+  if (process.platform === "linux") return readLinuxProcess(pid);
+  return listPsProcesses(["-p", String(pid)]).find((entry) => entry.pid === pid);
+}
+
+/** The roots and everything below them, parents first. */
 export function withDescendants<Entry extends ProcessEntry>(
   roots: readonly Entry[],
   table: readonly Entry[],

@@ -5,14 +5,14 @@ import {
   sendSignal,
   withDescendants,
 } from "./process-table.ts";
-import { killUntilGone, type Tree } from "./tree.ts";
+import { killUntilGone, type OwnTree } from "./tree.ts";
 
 /** The descendants of `root`, for as long as `rootLives` says that the pid is still its own. */
 export function recordTree(
   root: number,
   rootLives: () => boolean,
   readTable: () => ProcessEntry[] = listPsProcesses,
-): Tree {
+): OwnTree {
   let recorded = new Map<number, number>();
 
   function poll(): ProcessEntry[] {
@@ -32,5 +32,5 @@ export function recordTree(
     return pids.length > 0 ? pids : undefined;
   }
 
-  return { tend: poll, sweep: () => killUntilGone(killOnce, false) };
+  return { tend: poll, list: poll, sweep: () => killUntilGone(killOnce, false) };
 }

@@ -1,3 +1,6 @@
+import { readClock } from "../platform/clock.ts";
+import type { ProcessEntry } from "./process-table.ts";
+
 /** What a sweep found. */
 export interface Sweep {
   /** The platform let us prove that no descendant lives. */
@@ -14,6 +17,12 @@ export interface Tree {
   sweep(): Promise<Sweep>;
 }
 
+/** The tree below this very process. */
+export interface OwnTree extends Tree {
+  /** Its live processes. */
+  list(): ProcessEntry[];
+}
+
 const SWEEP_LIMIT_MS = 2000;
 const SWEEP_PAUSE_MS = 2;
 
@@ -22,11 +31,11 @@ export async function killUntilGone(
   killOnce: () => number[] | undefined,
   provable: boolean,
 ): Promise<Sweep> {
-  const deadline = performance.now() + SWEEP_LIMIT_MS;
+  const deadline = readClock() + SWEEP_LIMIT_MS;
   const seen = new Set<number>();
   for (let live = killOnce(); live !== undefined; live = killOnce()) {
     for (const pid of live) seen.add(pid);
-    if (performance.now() > deadline) {
+    if (readClock() > deadline) {
       return { verified: false, killed: seen.size - live.length, survivors: live };
     }
     await Bun.sleep(SWEEP_PAUSE_MS);

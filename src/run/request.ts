@@ -19,6 +19,8 @@ export interface RunRequest extends Retrieval {
   parallel?: boolean;
   /** Skip version admission: for the run that decides it. */
   anyVersion?: boolean;
+  /** Called when --timeout starts to count. */
+  onLaunch?(): void;
 }
 
 /** A request, with the guardian and private directory that its checks and turns use. */

@@ -4,6 +4,7 @@ import { RECURSION_VARIABLE, runner } from "../contract/runner.ts";
 import { listSecrets } from "../harness/auth/route.ts";
 import { chooseStartDirectory } from "../harness/install/probe.ts";
 import { warningEvent } from "../harness/reading/steps.ts";
+import { readClock } from "../platform/clock.ts";
 import { Redactor } from "../platform/redaction.ts";
 import { describeLeftovers } from "../platform/remove-tree.ts";
 import { Guardian } from "../process/guardian.ts";
@@ -52,7 +53,7 @@ export class Run implements Disposable {
     const isFirst = this.#startedAt === undefined;
     const launch = await planLaunch(plan, context, {
       input,
-      elapsedMs: this.#startedAt === undefined ? 0 : performance.now() - this.#startedAt,
+      elapsedMs: this.#startedAt === undefined ? 0 : readClock() - this.#startedAt,
       variables: { ...this.#marks, OPENPROSE_INVOCATION_ID: log.invocationId },
     });
     prepareLaunch(launch, context.scope);
@@ -98,7 +99,8 @@ export class Run implements Disposable {
     const invocation = describeInvocation(this.plan, this.log.invocationId, request.cwd);
     const { name: runnerName, version: runnerVersion } = runner;
     this.log.emit({ kind: "runner.started", runnerName, runnerVersion, invocation });
-    this.#startedAt = performance.now();
+    this.#startedAt = readClock();
+    request.onLaunch?.();
   }
 
   #supervise(launch: PlannedLaunch, guardian: Guardian): Promise<void> {

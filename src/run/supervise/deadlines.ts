@@ -1,6 +1,7 @@
-import { problem } from "../../contract/errors.ts";
+import { describeSlowReader, problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { toMilliseconds } from "../../contract/setting-kinds.ts";
+import { type ClockTimer, startTimer } from "../../platform/clock.ts";
 import type { Limits } from "../record/limits.ts";
 import { isSettled, type RunState } from "../record/run-state.ts";
 import type { Watchdog } from "./watchdog.ts";
@@ -16,7 +17,7 @@ export interface DeadlineActions {
 /** Times one turn: what is left of the run's deadline, and the silence that its phase allows. */
 export class Deadlines {
   #phase: "starting" | "working" | "settled" | "over" = "starting";
-  readonly #runTimer: Timer;
+  readonly #runTimer: ClockTimer;
 
   constructor(
     private state: RunState,
@@ -26,7 +27,7 @@ export class Deadlines {
     private readonly actions: DeadlineActions,
   ) {
     watchdog.start(STARTUP_LIMIT_MS, () => this.#failStartup(`${STARTUP_LIMIT_MS / 1000}s`));
-    this.#runTimer = setTimeout(() => this.#expireRun(), remainingMs);
+    this.#runTimer = startTimer(remainingMs, () => this.#expireRun());
   }
 
   /** Restarts the countdown of silence. Call it on each chunk of stdout from the first record. */
@@ -54,7 +55,7 @@ export class Deadlines {
   end(): void {
     if (this.#phase === "over") return;
     this.#phase = "over";
-    clearTimeout(this.#runTimer);
+    this.#runTimer.cancel();
     this.watchdog.cancel();
   }
 
@@ -66,6 +67,7 @@ export class Deadlines {
     const { timeout } = this.limits;
     if (this.#phase === "starting" && this.state.turns === 1) this.#failStartup(timeout);
     else if (this.#phase === "settled") this.actions.stopLingering();
+    else if (this.watchdog.isHeld) this.actions.timeOut(describeSlowReader(timeout));
     else this.#timeOut("RUN_TIMEOUT", `It was still running after ${timeout}.`);
   }
 

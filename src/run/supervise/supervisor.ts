@@ -4,12 +4,14 @@ import type { Problem } from "../../contract/result.ts";
 import type { Interrupts } from "../../contract/runner.ts";
 import type { Session, Step } from "../../harness/adapter.ts";
 import { warningEvent } from "../../harness/reading/steps.ts";
+import { type ClockTimer, startTimer } from "../../platform/clock.ts";
 import { onAbort, unlessAborted } from "../../platform/timers.ts";
 import type { Child, Guardian } from "../../process/guardian.ts";
 import type { Command, Exit } from "../../process/guardian-protocol.ts";
 import type { Recorder } from "../record/recorder.ts";
 import { Deadlines } from "./deadlines.ts";
 import type { NativeLog } from "./native-log.ts";
+import { Pumps } from "./pumps.ts";
 import { StderrReader } from "./stderr-reader.ts";
 import { StdoutReader } from "./stdout-reader.ts";
 import { Watchdog } from "./watchdog.ts";
@@ -17,8 +19,6 @@ import { Watchdog } from "./watchdog.ts";
 const STOP_GRACE_MS = 2000;
 /** How long SIGKILL may take before we go on without an exit status. */
 const KILL_LIMIT_MS = 1000;
-/** A process outside the tree may hold the pipes open, so their end is not waited for long. */
-const DRAIN_LIMIT_MS = 2000;
 const SILENCE_MS = 1000;
 
 export interface Supervision {
@@ -48,9 +48,9 @@ export class Supervisor {
   readonly #stdout: StdoutReader;
   readonly #stderr: StderrReader;
   readonly #exited = Promise.withResolvers<Exit>();
-  readonly #pipes: { cancel(): unknown }[] = [];
+  readonly #pumps: Pumps;
   readonly #silenceTimer: Timer | undefined;
-  #stopTimer: Timer | undefined;
+  #stopTimer: ClockTimer | undefined;
   #stopping = false;
 
   constructor(private readonly job: Supervision) {
@@ -59,6 +59,7 @@ export class Supervisor {
     const take = (step: Step): void => this.#take(step);
     this.#child = guardian.launch(command);
     this.#child.exited.then(this.#exited.resolve);
+    this.#pumps = new Pumps(this.#child, reporter, this.#watchdog);
     this.#stdout = new StdoutReader(
       session,
       take,
@@ -85,10 +86,8 @@ export class Supervisor {
     const { guardian, keeper, session, recorder, interrupts, timestamps } = this.job;
     using _failure = onAbort(recorder.stopped, () => this.#stop());
     for (const step of session.open()) this.#take(step);
-    const pumps = Promise.all([
-      this.#pump(this.#child.stdout, (chunk) => this.#readStdout(chunk)),
-      this.#pump(this.#child.stderr, (chunk) => this.#stderr.push(chunk)),
-    ]);
+    this.#pumps.start(this.#child.stdout, (chunk) => this.#readStdout(chunk));
+    this.#pumps.start(this.#child.stderr, (chunk) => this.#stderr.push(chunk));
     using _stop = onAbort(interrupts.stop, () =>
       this.#cancel("caller", interrupted(interrupts.stop).problem),
     );
@@ -96,12 +95,13 @@ export class Supervisor {
 
     recorder.record({ kind: "harness.exited", exit: await this.#exited.promise });
     this.#deadlines.end();
-    clearTimeout(this.#stopTimer);
+    this.#stopTimer?.cancel();
     clearInterval(this.#silenceTimer);
+    this.#pumps.release();
     if (session.settle) await unlessAborted(interrupts.kill, session.settle());
     const sweep = await guardian.sweep();
     recorder.record({ kind: "tree.swept", sweep });
-    await this.#drain(pumps);
+    await this.#drain();
 
     const finish = await session.finish?.({ stopped: this.#stopping, sweep, guardian: keeper });
     for (const event of finish?.events ?? []) this.#take(event);
@@ -111,29 +111,14 @@ export class Supervisor {
     timestamps.firstEventAt ??= this.#stdout.firstRecordAt;
   }
 
-  /** Reads nothing more while our own reader is behind, so memory stays flat. */
-  async #pump(stream: Child["stdout"], read: (chunk: Uint8Array) => void): Promise<void> {
-    const pipe = stream.getReader();
-    this.#pipes.push(pipe);
-    for (let next = await pipe.read(); !next.done; next = await pipe.read()) {
-      read(next.value);
-      const backlog = this.job.recorder.log.reporter.backlog();
-      if (backlog) await this.#watchdog.holdDuring(backlog);
-    }
-  }
-
   #readStdout(chunk: Uint8Array): void {
     this.#stdout.push(chunk);
     if (!this.job.recorder.state.exit) this.#silenceTimer?.refresh();
     if (this.#stdout.firstRecordAt) this.#deadlines.noteOutput(this.job.recorder.state);
   }
 
-  async #drain(pumps: Promise<unknown>): Promise<void> {
-    this.#watchdog.start(DRAIN_LIMIT_MS, () => {
-      for (const pipe of this.#pipes) pipe.cancel();
-    });
-    await pumps;
-    this.#watchdog.cancel();
+  async #drain(): Promise<void> {
+    await this.#pumps.drain();
     this.#stderr.end();
     const midRecord = this.#stdout.end();
     this.job.recorder.record({ kind: "stream.ended", midRecord, stderrTail: this.#stderr.tail });
@@ -163,7 +148,8 @@ export class Supervisor {
     if (this.#stopping || this.job.recorder.state.exit) return;
     this.#stopping = true;
     this.#deadlines.end();
-    this.#stopTimer = setTimeout(() => this.#kill(), STOP_GRACE_MS);
+    this.#stopTimer = startTimer(STOP_GRACE_MS, () => this.#kill());
+    this.#pumps.release();
     const abort = this.job.session.abort?.();
     if (abort) for (const step of abort) this.#take(step);
     else this.#child.signal("SIGINT");
@@ -172,7 +158,9 @@ export class Supervisor {
   #kill(): void {
     if (this.job.recorder.state.exit) return;
     this.#child.signal("SIGKILL");
-    clearTimeout(this.#stopTimer);
-    this.#stopTimer = setTimeout(this.#exited.resolve, KILL_LIMIT_MS, { code: null, signal: null });
+    this.#stopTimer?.cancel();
+    this.#stopTimer = startTimer(KILL_LIMIT_MS, () =>
+      this.#exited.resolve({ code: null, signal: null }),
+    );
   }
 }

@@ -1,12 +1,18 @@
+import { type ClockTimer, readClock, startTimer } from "../../platform/clock.ts";
+
 /**
  * One countdown that runs only while we wait for the harness. While we wait for our own reader,
  * the harness is blocked by us, and its silence means nothing.
  */
 export class Watchdog {
   #countdown: { remainingMs: number; expire(): void } | undefined;
-  #timer: Timer | undefined;
+  #timer: ClockTimer | undefined;
   #resumedAt = 0;
   #holds = 0;
+
+  get isHeld(): boolean {
+    return this.#holds > 0;
+  }
 
   /** Replaces any running countdown. */
   start(limitMs: number, expire: () => void): void {
@@ -16,15 +22,15 @@ export class Watchdog {
   }
 
   cancel(): void {
-    clearTimeout(this.#timer);
+    this.#timer?.cancel();
     this.#countdown = undefined;
   }
 
   /** Stops the clock until `wait` resolves. */
   async holdDuring(wait: Promise<void>): Promise<void> {
     if (this.#holds++ === 0 && this.#countdown) {
-      clearTimeout(this.#timer);
-      this.#countdown.remainingMs -= performance.now() - this.#resumedAt;
+      this.#timer?.cancel();
+      this.#countdown.remainingMs -= readClock() - this.#resumedAt;
     }
     await wait;
     this.#holds--;
@@ -34,11 +40,11 @@ export class Watchdog {
   #resume(): void {
     const countdown = this.#countdown;
     if (this.#holds > 0 || !countdown) return;
-    this.#resumedAt = performance.now();
+    this.#resumedAt = readClock();
     const expire = (): void => {
       this.#countdown = undefined;
       countdown.expire();
     };
-    this.#timer = setTimeout(expire, Math.max(0, countdown.remainingMs));
+    this.#timer = startTimer(Math.max(0, countdown.remainingMs), expire);
   }
 }

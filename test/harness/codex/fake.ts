@@ -17,3 +17,10 @@ export const codex = {
 };
 
 export const CODEX_SUCCEEDS = emit(codex.started, codex.says("Done."), codex.completed);
+
+/** A line of shell that prints this many messages of a kilobyte. */
+export const flood = (lines: number) =>
+  `yes '${JSON.stringify(codex.says("x".repeat(1000)))}' | head -n ${lines}`;
+
+export const bigMessage = (bytes: number) =>
+  `printf '{"type":"item.completed","item":{"type":"agent_message","text":"'; head -c ${bytes} /dev/zero | tr '\\0' x; echo '"}}'`;

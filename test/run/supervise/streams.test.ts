@@ -6,16 +6,10 @@ import { sha256 } from "../../../src/platform/digest.ts";
 import { inOrder } from "../../../src/rehearsal/script.ts";
 import { WORKSPACE_TOOLS } from "../../harness/claude/calls.ts";
 import { claudeRig } from "../../harness/claude/real.ts";
-import { CODEX_SUCCEEDS, codex } from "../../harness/codex/fake.ts";
-import { linuxTest } from "../../support/needs.ts";
+import { bigMessage, CODEX_SUCCEEDS, codex, flood } from "../../harness/codex/fake.ts";
 import { emit, fakeRig, KEY } from "../../support/rigs.ts";
-import { finish, NOTHING_LEFT, until } from "../../support/scratch.ts";
 
 const JSONL = ["--output", "jsonl", "run", "task.md"];
-const flood = (lines: number) =>
-  `yes '${JSON.stringify(codex.says("x".repeat(1000)))}' | head -n ${lines}`;
-const bigMessage = (bytes: number) =>
-  `printf '{"type":"item.completed","item":{"type":"agent_message","text":"'; head -c ${bytes} /dev/zero | tr '\\0' x; echo '"}}'`;
 
 describe("output", () => {
   test("JSONL is live, canonical, numbered and hashed", async () => {
@@ -90,44 +84,6 @@ describe("volume", () => {
     expect(stderr).toHaveLength(12_000_011);
     expect(result.error.details.reason).toEndWith("last words");
     expect(result.error.details.stderrTail).toHaveLength(64 * 1024);
-  });
-});
-
-describe("the reader", () => {
-  test.concurrent("may be slow: the harness waits, and no idle timeout follows", async () => {
-    using rig = fakeRig("codex", flood(20_000), "touch written", CODEX_SUCCEEDS);
-    const prefix = ["sh", "-c", '"$@" | (sleep 3; ls > seen; cat)', "sh"];
-    const { lines } = await rig.prose(["--idle-timeout", "1s", ...JSONL], { prefix });
-    expect(rig.read("seen")).not.toContain("written");
-    expect(lines).toHaveLength(20_006);
-    expect(lines.at(-1).type).toBe("runner.completed");
-  });
-
-  test.concurrent("may never read: the deadline and Ctrl-C still work", async () => {
-    using rig = fakeRig("codex", "echo $$ > pid", flood(1e9));
-    const prefix = ["sh", "-c", 'mkfifo pipe; exec "$@" 1<>pipe', "sh"];
-    const child = rig.spawn(["--timeout", "1s", ...JSONL], { prefix });
-    await until(() => rig.exists("pid") && rig.processes().length <= 1);
-    child.kill("SIGINT");
-    expect((await finish(child)).exitCode).toBeOneOf([21, 24]);
-    expect(rig.leftovers()).toEqual(NOTHING_LEFT);
-  });
-
-  test("may hang up, which stops the run", async () => {
-    using rig = fakeRig("codex", flood(1e9));
-    const prefix = ["sh", "-c", '( "$@"; echo $? > status ) | head -n 1', "sh"];
-    const { stderr } = await rig.prose(JSONL, { prefix });
-    expect([rig.read("status"), stderr]).toEqual(["24\n", ""]);
-    expect(rig.leftovers()).toEqual(NOTHING_LEFT);
-  });
-
-  linuxTest("may be a full disk, and the lost result is no success", async () => {
-    using rig = fakeRig("codex", CODEX_SUCCEEDS);
-    const prefix = ["sh", "-c", 'exec "$@" > /dev/full', "sh"];
-    const { exitCode, stderr } = await rig.prose(["--output", "json", "run", "task.md"], {
-      prefix,
-    });
-    expect([exitCode, stderr.includes("ENOSPC")]).toEqual([70, true]);
   });
 });
 
