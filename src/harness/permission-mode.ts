@@ -3,12 +3,13 @@ import type { Warning } from "../contract/result.ts";
 import { type Setting, setting } from "../contract/setting.ts";
 import * as kind from "../contract/setting-kinds.ts";
 
-/** A project's file may choose any mode but the `unconfined` one. */
+/** A project's file may choose any mode but those that are `unconfined`. */
 export function definePermissionMode<const Mode extends string>(
   modes: readonly Mode[],
-  unconfined: NoInfer<Mode>,
+  ...unconfined: NoInfer<Mode>[]
 ): Setting<Mode | undefined> {
-  const project = (mode: unknown): "refuse" | "allow" => (mode === unconfined ? "refuse" : "allow");
+  const project = (mode: unknown): "refuse" | "allow" =>
+    unconfined.some((one) => one === mode) ? "refuse" : "allow";
   return setting({
     key: "permission_mode",
     kind: kind.choice(...modes),

@@ -13,15 +13,21 @@ function countEdits(from: string, to: string): number {
 
 const LONGEST_TYPO = 64;
 
-/** "Did you mean X? ", to go before the next step. Empty if no known name is close. */
-export function didYouMean(typed: string, names: Iterable<string>, prefix = ""): string {
-  const typo = typed.slice(0, LONGEST_TYPO);
-  const distance = (name: string): number =>
+/** The name that `typed` is most likely a slip for, if any is close. */
+export function findNearest(typed: string, names: Iterable<string>): string | undefined {
+  const typo = typed.slice(0, LONGEST_TYPO).toLowerCase();
+  const measure = (name: string): number =>
     name.includes(typo) || typo.includes(name)
       ? Math.abs(name.length - typo.length) / LONGEST_TYPO
       : countEdits(typo, name);
-  const [nearest] = [...names]
-    .filter((name) => distance(name) <= Math.max(2, typo.length / 3))
-    .sort((a, b) => distance(a) - distance(b));
+  return [...names]
+    .map((name) => ({ name, distance: measure(name.toLowerCase()) }))
+    .filter(({ distance }) => distance <= Math.max(2, typo.length / 3))
+    .sort((a, b) => a.distance - b.distance)[0]?.name;
+}
+
+/** "Did you mean X? ", to go before the next step. Empty if no known name is close. */
+export function didYouMean(typed: string, names: Iterable<string>, prefix = ""): string {
+  const nearest = findNearest(typed, names);
   return nearest ? `Did you mean ${prefix}${nearest}? ` : "";
 }

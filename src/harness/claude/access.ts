@@ -1,11 +1,13 @@
 // What Claude is allowed to touch in this run.
 import type { Warning } from "../../contract/result.ts";
+import { didYouMean } from "../../platform/did-you-mean.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { cacheDirectory, homeDirectory } from "../../platform/user-directories.ts";
 import type { AdapterInput } from "../adapter.ts";
 import { resolveDirectories } from "../extra-directories.ts";
 import { warnOfRefusedWrites } from "../permission-mode.ts";
+import { listTools } from "./rules.ts";
 import { claudeSettings as rows, WORKSPACE_PROFILE } from "./settings.ts";
 
 export const WORKSPACE_TOOLS = ["Read", "Write", "Edit", "Glob", "Grep", "Agent", "Bash"];
@@ -57,6 +59,13 @@ export function isInWorkspace(path: string, { cwd, directories }: Access): boole
   return [cwd, ...directories].some((root) => isWithin(root, path));
 }
 
+function warnOfUnofferedTool(tool: string): Warning {
+  const fetching = tool === "WebFetch" ? ", or allow 'Bash(curl *)' in its place" : "";
+  const advice = `${didYouMean(tool, WORKSPACE_TOOLS)}Remove the rule${fetching}.`;
+  const message = `A rule allows ${tool}, but the agent is offered only ${WORKSPACE_TOOLS.join(", ")}. ${advice}`;
+  return { code: "TOOL_NOT_OFFERED", message };
+}
+
 export function warnOfAccess({ mode, allowed, denied }: Access): Warning[] {
   const found: Warning[] = denied
     .filter((rule) => rule.startsWith("Write("))
@@ -64,6 +73,11 @@ export function warnOfAccess({ mode, allowed, denied }: Access): Warning[] {
       code: "RULE_IGNORED",
       message: `Claude ignores the deny rule ${rule}. ${rule.replace("Write", "Edit")} covers every write.`,
     }));
+  // `Task` is the older name of `Agent`.
+  const unoffered = new Set(allowed.flatMap(listTools)).difference(
+    new Set([...WORKSPACE_TOOLS, "Task"]),
+  );
+  found.push(...[...unoffered].map(warnOfUnofferedTool));
   if (!mode && allowed.length === 0) found.push(warnOfRefusedWrites("Claude", "acceptEdits"));
   return found;
 }

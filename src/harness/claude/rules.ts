@@ -44,6 +44,12 @@ export function fitsInFlag(rule: string): boolean {
   return !rule.includes("\\)");
 }
 
+/** The tools that one option names. Claude also takes a list of rules in it. */
+export function listTools(rules: string): string[] {
+  const names = fitsInFlag(rules) ? rules.replace(/\([^)]*\)*/g, " ") : rules.replace(/\(.*/s, "");
+  return names.split(/[\s,]+/).filter((name) => /^[a-z]/i.test(name));
+}
+
 /** Whether a rule matches, loosely: the answer only picks which of the user's rules to name. */
 export function seemsToCover(rule: string, subject: string): boolean {
   const [, tool, content = "*"] = /^(\w+)(?:\((.*)\))?$/s.exec(rule) ?? [];

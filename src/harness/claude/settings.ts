@@ -6,8 +6,9 @@ export const WORKSPACE_PROFILE = "claude-workspace-tools";
 
 export const claudeSettings = {
   permissionMode: definePermissionMode(
-    ["default", "acceptEdits", "bypassPermissions", "plan"],
+    ["default", "acceptEdits", "bypassPermissions", "plan", "dontAsk", "auto"],
     "bypassPermissions",
+    "auto",
   ),
   nativeProfile: setting({
     key: "native_profile",
