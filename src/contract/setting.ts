@@ -15,8 +15,12 @@ export interface Policy {
    * A `family` value reaches only that harness and its presets; `if-fits`, any that can use it.
    */
   saved: "no" | "family" | "if-fits";
-  /** The flag after the command: it goes to the model, fails a `run`, or counts as ours. */
-  late: "forward" | "refuse" | "take";
+  /**
+   * The flag after the command: it goes to the model, fails a `run`, or counts as ours. A matrix's
+   * `argv` refuses it, unless it is `forward-anywhere`, as every new flag must be: a released file
+   * may hand that word to its program.
+   */
+  late: "forward" | "forward-anywhere" | "refuse" | "take";
   /** What the value names on this machine; `any` is a file or a directory. `~/` works in it. */
   path: "no" | "file" | "dir" | "any";
   /**

@@ -55,7 +55,7 @@ export const general = {
     everyCommand: true,
     explained: "always",
     policy: { project: "allow", saved: "no", late: "forward", path: "no", matrix: "unused" },
-    help: "Plain stderr, even if `color` is set elsewhere",
+    help: "No colour on stderr, which otherwise has it on a terminal",
   }),
   verbose: switchSetting({
     key: "verbose",
@@ -112,6 +112,18 @@ export const general = {
     kind: kind.duration,
     policy: { project: "allow", saved: "no", late: "forward", path: "no", matrix: "file" },
     help: "Longest silence while no tool or task is open (5m where the harness streams partial output)",
+  }),
+  strict: switchSetting({
+    key: "strict",
+    kind: kind.boolean,
+    policy: {
+      project: (isOn) => (isOn ? "allow" : "refuse"),
+      saved: "no",
+      late: "forward-anywhere",
+      path: "no",
+      matrix: "file",
+    },
+    help: "Fail on a warning that casts doubt on the job, and on a denial",
   }),
   onDenial: setting({
     key: "on_denial",

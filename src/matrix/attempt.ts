@@ -14,7 +14,7 @@ import { type Checked, runCheck } from "./check.ts";
 import { clearDirectory } from "./directory.ts";
 import { OUTCOME_FORMAT, type Outcome } from "./formats.ts";
 import { type AttemptName, toAttemptPath } from "./names.ts";
-import type { ReadyPair, Surroundings } from "./preflight.ts";
+import { type ReadyPair, type Surroundings, warnOfCase } from "./preflight.ts";
 import type { MatrixProgress } from "./progress.ts";
 import { copyWorkspace, type Workspace } from "./workspace.ts";
 
@@ -67,10 +67,12 @@ async function tryOnce(
     if (event.kind === "usage.observed") budget.observe(attempt, toSpending(event.usage));
     if (event.kind === "tool.started") progress.doing(attempt, `${event.tool} ${event.summary}`);
   });
+  const cwd = join(directory, "workspace");
   const request = {
     settings: adaptSettings(directory, settings()),
-    cwd: join(directory, "workspace"),
+    cwd,
     argv: task.argv,
+    warnings: warnOfCase(task, cwd, shared.env),
     env: { ...shared.env, [GIT_CEILING]: directory },
     kernel: plan.kernel,
     parallel: shared.parallel,

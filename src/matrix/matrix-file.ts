@@ -2,8 +2,10 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import * as z from "zod/mini";
+import { warnOfForwardedOptions } from "../config/forwarded-options.ts";
 import { readTomlFile } from "../config/toml-file.ts";
-import { listRows, type RawSetting, type SettingsTable } from "../contract/setting.ts";
+import type { Warning } from "../contract/result.ts";
+import { listRows, type Policy, type RawSetting, type SettingsTable } from "../contract/setting.ts";
 import * as kind from "../contract/setting-kinds.ts";
 import { expandHome } from "../platform/paths.ts";
 import { realDirectory } from "../platform/real-directory.ts";
@@ -45,6 +47,7 @@ export interface Cell {
 
 export interface Case extends Cell {
   argv: string[];
+  warnings: Warning[];
   /** The directory that attempts copy, with symlinks resolved. */
   workspace: string;
   check?: { words: string[]; timeout: string };
@@ -67,7 +70,7 @@ interface FileContext {
   home: string;
   settingKeys: readonly string[];
   /** The runner's flags, with their dashes. */
-  runnerOptions: ReadonlySet<string>;
+  runnerOptions: ReadonlyMap<string, Policy["late"]>;
 }
 
 function readSettings(
@@ -102,24 +105,29 @@ function readCheck(section: Section): Case["check"] {
 }
 
 /** A `--model` or `--max-cost` in `argv` would go to the model, and not take effect. */
-function readArgv(section: Section, { runnerOptions }: FileContext): string[] {
+function readArgv(
+  section: Section,
+  { runnerOptions }: FileContext,
+): Pick<Case, "argv" | "warnings"> {
   const argv = section.read("argv", argvWords);
-  if (argv[0] === "--" && argv.length > 1) return argv.slice(1);
-  const stray = argv
+  if (argv[0] === "--" && argv.length > 1) return { argv: argv.slice(1), warnings: [] };
+  const strays = argv
     .slice(0, argv.includes("--") ? argv.indexOf("--") + 1 : undefined)
     .map((word) => word.replace(/=.*/s, ""))
-    .find((word, at) => runnerOptions.has(word) || (at === 0 && /^(-|cli$)/.test(word)));
-  if (stray === undefined) return argv;
-  throw section.reject(
-    "argv",
-    `has ${stray}, which would go to the model and not take effect`,
-    'Write a setting as a key of the case, or begin argv with "--" to forward every word.',
+    .filter((word, at) => runnerOptions.has(word) || (at === 0 && /^(-|cli$)/.test(word)));
+  const action =
+    'Write a setting as a key of the case, or begin argv with "--" to forward every word.';
+  const refused = strays.find(
+    (word) => argv[0]?.startsWith(word) || runnerOptions.get(word) !== "forward-anywhere",
   );
+  if (refused === undefined) return { argv, warnings: warnOfForwardedOptions(strays, action) };
+  const complaint = `has ${refused}, which would go to the model and not take effect`;
+  throw section.reject("argv", complaint, action);
 }
 
 function readCase(section: Section, context: FileContext): Case {
   const common = readCell(section, context, CASE_KEYS);
-  const argv = readArgv(section, context);
+  const command = readArgv(section, context);
   const named = resolve(
     context.directory,
     expandHome(section.read("workspace", path), context.home),
@@ -131,7 +139,7 @@ function readCase(section: Section, context: FileContext): Case {
     const complaint = blameSlip(`names ${named}, which is not a directory`, slip);
     throw section.reject("workspace", complaint, action);
   }
-  return { ...common, argv, workspace, check: readCheck(section) };
+  return { ...common, ...command, workspace, check: readCheck(section) };
 }
 
 /** Names of cells and cases become directories, and some file systems take `A` and `a` for one. */
@@ -160,7 +168,9 @@ export function readMatrix(file: string, table: SettingsTable, home: string): Ma
     const complaint = `times the cells and cases is ${attempts} attempts, past the limit of ${MAX_ATTEMPTS}`;
     throw top.reject("repeat", complaint, "Lower it, or split the file.");
   }
-  const runnerOptions = new Set(listRows(table).map(({ flag }) => `--${flag}`));
+  const runnerOptions = new Map(
+    listRows(table).map(({ flag, policy }) => [`--${flag}`, policy.late]),
+  );
   const directory = realpathSync(dirname(resolve(file)));
   const context = { directory, home, settingKeys, runnerOptions };
   return {

@@ -2,8 +2,8 @@
 import { join, relative } from "node:path";
 import { interrupted, messageOf, type RunnerError, toProblem } from "../contract/errors.ts";
 import type { Kernel, Library, Retrieval } from "../contract/kernel.ts";
-import type { Problem } from "../contract/result.ts";
-import type { Interrupts } from "../contract/runner.ts";
+import type { Problem, Warning } from "../contract/result.ts";
+import type { Environment, Interrupts } from "../contract/runner.ts";
 import { Settings } from "../contract/setting.ts";
 import { general, shared } from "../contract/settings.ts";
 import { digestLibrary } from "../kernel/library.ts";
@@ -12,6 +12,7 @@ import { sha256 } from "../platform/digest.ts";
 import { isWithin } from "../platform/paths.ts";
 import { checkRun } from "../run/plan/dry-run.ts";
 import type { ReadyPlan } from "../run/plan/plan.ts";
+import { warnOfMissingProgram } from "../run/plan/program.ts";
 import { type Check, findCheck } from "./check.ts";
 import { directoryError } from "./directory.ts";
 import type { PairRecord } from "./formats.ts";
@@ -44,6 +45,11 @@ export interface BlockedPair extends Pair {
 /** Only a harness that can be stopped at a cost reports one. */
 export function reportsCost({ plan }: ReadyPair): boolean {
   return plan.harness.settings.includes(shared.maxCost);
+}
+
+/** What is amiss in a case's `argv`, if it runs in `cwd`. */
+export function warnOfCase({ argv, warnings }: Case, cwd: string, env: Environment): Warning[] {
+  return [...warnings, ...warnOfMissingProgram(argv, cwd, env)];
 }
 
 function omitSettings(settings: Settings, rows: readonly { key: string }[]): Settings {
@@ -147,8 +153,14 @@ class Preflight {
     const source = await memoize(this.#sources, task.workspace, () => readSource(task, around));
     const check = await memoize(this.#checks, task, () => findCheck(task, matrix, around.env));
     const settings = omitSettings(pair.settings(), [general.expect, general.nativeLog]);
-    const key = canonicalJson([serializeValues(settings), task.workspace, toKernelKey(settings)]);
-    const plan = await memoize(this.#plans, key, () => this.#plan(settings, task));
+    const warnings = warnOfCase(task, task.workspace, around.env);
+    const key = canonicalJson([
+      serializeValues(settings),
+      task.workspace,
+      toKernelKey(settings),
+      warnings,
+    ]);
+    const plan = await memoize(this.#plans, key, () => this.#plan(settings, task, warnings));
     if ("code" in plan) return { ...pair, blocked: plan };
     const { library } = plan.kernel;
     const digest =
@@ -158,13 +170,17 @@ class Preflight {
     return { ...pair, plan, workspace: source.workspace, check, record };
   }
 
-  async #plan(settings: Settings, { argv, workspace: cwd }: Case): Promise<ReadyPlan | Problem> {
+  async #plan(
+    settings: Settings,
+    { argv, workspace: cwd }: Case,
+    warnings: Warning[],
+  ): Promise<ReadyPlan | Problem> {
     const { interrupts } = this.around;
     if (interrupts.stop.aborted) throw cancellationError(interrupts);
     const key = toKernelKey(settings);
     const kernel = this.#kernels.get(key);
     const skipHandshake = this.#acceptedSettings.has(serializeValues(settings));
-    const request = { ...this.around, settings, cwd, argv, kernel, skipHandshake };
+    const request = { ...this.around, settings, cwd, argv, warnings, kernel, skipHandshake };
     const plan = this.#kernelFaults.get(key) ?? (await checkRun(request).catch(toProblem));
     if ("code" in plan) {
       if (plan.code === "KERNEL_RETRIEVAL_FAILED") this.#kernelFaults.set(key, plan);

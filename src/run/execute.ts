@@ -43,7 +43,7 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
   if (checkFiles)
     run.recorder.record({ kind: "expectations.checked", expectations: await checkFiles() });
   const { state } = run.recorder;
-  const verdict = judge(state, plan.contract, plan.task.argv);
+  const verdict = judge(state, plan.contract, plan.task.argv, settings.get(general.strict));
   if (verdict.failure) {
     const { nameDroppedVariables } = await import("../harness/auth/dropped-variables.ts");
     const launched = { ...context.request, harness: plan.harness, profile: plan.payer.profile };

@@ -25,6 +25,7 @@ export class Subject {
   constructor(harness: Harness, box: Scratch, script: Script) {
     const profile = chooseRehearsalProfile(harness);
     this.box = box;
+    box.write("task.md", "");
     this.model = startScriptedModel(script);
     this.keyVariable = profile.needs[0][0];
     this.box.env[this.keyVariable] = KEY;

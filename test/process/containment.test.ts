@@ -186,7 +186,12 @@ describe("the directories that Codex's sandbox makes", () => {
     await until(() => rig.exists("ready"));
     child.kill("SIGKILL");
     await until(() => isClean(rig));
-    expect(readdirSync(rig.workspace).toSorted()).toEqual([".agents", ".codex", "ready"]);
+    expect(readdirSync(rig.workspace).toSorted()).toEqual([
+      ".agents",
+      ".codex",
+      "ready",
+      "task.md",
+    ]);
   });
 
   test("stay after a run whose own commands all ended, for a parallel run needs them", async () => {

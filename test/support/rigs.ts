@@ -14,6 +14,7 @@ function loadRigging(harness: string) {
 export class Rig extends Scratch {
   constructor(harness: string, programs = {}) {
     super(programs);
+    this.write("task.md", "");
     Object.assign(this.env, loadRigging(harness).env, {
       PROSE_HARNESS: harness,
       PROSE_KERNEL: this.kernel,

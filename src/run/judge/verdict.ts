@@ -4,6 +4,7 @@ import type { Envelope, TerminalContract } from "../../contract/kernel.ts";
 import type { Problem } from "../../contract/result.ts";
 import { takeLastLine } from "../record/envelope-line.ts";
 import type { RunState } from "../record/run-state.ts";
+import { findDoubt } from "./doubt.ts";
 
 const MAX_REASON_CHARACTERS = 2000;
 const SEMANTIC_STATUSES = ["success", "semantic-failed", "not-applicable"] as const;
@@ -102,6 +103,7 @@ export function judge(
   state: RunState,
   contract: TerminalContract | null,
   argv: readonly string[],
+  isStrict = false,
 ): Verdict {
   const failure = findTransportFailure(state);
   if (failure) return { failure, semanticStatus: "unknown" };
@@ -110,5 +112,6 @@ export function judge(
     : { semanticStatus: "not-applicable" };
   if (verdict.failure || verdict.semanticStatus === "semantic-failed") return verdict;
   // Expectations are file checks, and say nothing about what the program meant.
-  return { ...verdict, failure: findUnmetExpectation(state) };
+  const doubt = isStrict ? findDoubt(state.warnings) : undefined;
+  return { ...verdict, failure: findUnmetExpectation(state) ?? doubt };
 }

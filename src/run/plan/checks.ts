@@ -3,6 +3,7 @@
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { RECURSION_VARIABLE } from "../../contract/runner.ts";
+import { general } from "../../contract/settings.ts";
 import { requireKey } from "../../harness/auth/choose-payer.ts";
 import { explainHostedDefault, hosted } from "../../harness/hosted.ts";
 import { admit } from "../../harness/install/admission.ts";
@@ -12,9 +13,10 @@ import { checkTransport, select } from "../../harness/select.ts";
 import { loadKernelAtHand, retrieveKernel } from "../../kernel/choose-kernel.ts";
 import { toMarkdownKernel } from "../../kernel/markdown-kernel.ts";
 import { canonicalJson } from "../../platform/canonical-json.ts";
+import { refuseDoubts } from "../judge/doubt.ts";
 import { planLaunch } from "../launch.ts";
 import { checkNativeLog } from "../supervise/native-log.ts";
-import { completeDraft, type Draft } from "./draft.ts";
+import { completeDraft, type Draft, listWarnings } from "./draft.ts";
 import { checkArgumentSizes, checkPlacement, chooseContract } from "./kernel-fit.ts";
 
 export interface PlanCheck {
@@ -29,6 +31,10 @@ async function selectHarness(draft: Draft): Promise<void> {
   const { settings, cwd, env } = draft.request;
   if (draft.harness) draft.selection = await select(draft.harness, settings, cwd, env);
   else checkTransport(hosted, settings);
+}
+
+function checkDoubts(draft: Draft): Problem | undefined {
+  return draft.request.settings.get(general.strict) ? refuseDoubts(listWarnings(draft)) : undefined;
 }
 
 function refuseHosted({ harness, request }: Draft): Problem | undefined {
@@ -99,6 +105,7 @@ async function checkHandshake(draft: Draft): Promise<Problem | undefined> {
 
 export const CHECKS: readonly PlanCheck[] = [
   { fails: "bare", make: selectHarness },
+  { fails: "bare", make: checkDoubts },
   { fails: "in-result", make: refuseHosted },
   { fails: "bare", make: ({ request }) => checkNativeLog(request.settings) },
   { fails: "bare", make: readLocalKernel },

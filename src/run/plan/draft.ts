@@ -1,7 +1,7 @@
 // A plan in the making. Each check adds to it, and does nothing if a part that it needs is missing.
 import type { Kernel } from "../../contract/kernel.ts";
 import type { AuthReadiness } from "../../contract/reports.ts";
-import type { Problem } from "../../contract/result.ts";
+import type { Problem, Warning } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
 import { findKeyVariables } from "../../harness/auth/profile.ts";
 import type { Harness } from "../../harness/harness.ts";
@@ -35,6 +35,16 @@ function assessAuth(selection: Selection | undefined, env: Environment): AuthRea
   return selection.configured.authReadiness ?? (profile.needs ? "ready" : "unknown");
 }
 
+export function listWarnings({ request, kernel, harness, selection, admitted }: Draft): Warning[] {
+  return [
+    ...(request.warnings ?? []),
+    ...request.settings.warnings,
+    ...(kernel?.warning ? [kernel.warning] : []),
+    ...(selection?.warnings ?? []),
+    ...(harness && admitted ? warnOfAdmission(harness, admitted) : []),
+  ];
+}
+
 export function describeDraft(draft: Draft, kernel: Kernel): RunInfo {
   const { request, harness, selection, admitted } = draft;
   const { settings, argv, stdin, env } = request;
@@ -57,13 +67,7 @@ export function describeDraft(draft: Draft, kernel: Kernel): RunInfo {
       ...selection?.configured.reportFields(admitted),
       nativeOutputLimits: selection && !contract ? describeOutputLimits(settings) : undefined,
     },
-    warnings: [
-      ...(request.warnings ?? []),
-      ...settings.warnings,
-      ...(kernel.warning ? [kernel.warning] : []),
-      ...(selection?.warnings ?? []),
-      ...(harness && admitted ? warnOfAdmission(harness, admitted) : []),
-    ],
+    warnings: listWarnings(draft),
   };
 }
 

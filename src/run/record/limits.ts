@@ -17,6 +17,12 @@ export interface Limits {
   failOnDenial: boolean;
 }
 
+/** `--strict` implies it. Only the flag takes that back, so that no config file weakens a strict run. */
+function failsOnDenial(settings: Settings): boolean {
+  if (settings.get(general.onDenial) === "fail") return true;
+  return settings.get(general.strict) && settings.source(general.onDenial).kind !== "flag";
+}
+
 export function readLimits(settings: Settings, harness: Harness): Limits {
   const defaultIdle = harness.streamsPartialOutput ? DEFAULT_IDLE_TIMEOUT : undefined;
   return {
@@ -25,7 +31,7 @@ export function readLimits(settings: Settings, harness: Harness): Limits {
     maxCost: settings.get(shared.maxCost),
     maxTokens: settings.get(shared.maxTokens),
     maxToolCalls: settings.get(general.maxToolCalls),
-    failOnDenial: settings.get(general.onDenial) === "fail",
+    failOnDenial: failsOnDenial(settings),
   };
 }
 

@@ -19,6 +19,7 @@ const TASK =
 async function run(script: Script, flags: string[] = [], options: RunOptions = {}) {
   using box = new Scratch();
   using model = startScriptedModel(script);
+  box.write("x.md", "");
   const finished = await box.prose(
     [
       "--harness",

@@ -24,6 +24,7 @@ export function argsFor(harness: string) {
     const words = Object.entries(options).flatMap(([name, value]) =>
       value ? [`--${name}`, value] : [],
     );
+    box.write("hello.prose.md", "");
     return [...words, "run", "hello.prose.md"];
   };
 }
