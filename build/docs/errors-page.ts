@@ -13,7 +13,8 @@ const EXAMPLE = problem("CONFIG_INVALID", {
 });
 
 const INTRODUCTION = `Every error has a stable code, an exit code and a next step. Match on the code, since the
-sentences may change. In human mode it goes to stderr:`;
+sentences may change. In human mode it goes to stderr: what went wrong, what to do, and then a line that starts
+with the code.`;
 
 const FIELDS: Record<keyof Problem, string> = {
   schema: `Always ${code(EXAMPLE.schema)}; see its [JSON Schema](schemas/runner-error.json)`,
@@ -56,7 +57,7 @@ function tabulateCodes(): string[][] {
 export function renderErrorsPage(): string {
   return page("Errors", [
     INTRODUCTION,
-    fenced("text", describeProblem(EXAMPLE)),
+    fenced("text", [`prose: error: ${describeProblem(EXAMPLE).join("\n")}`]),
     "## The error object",
     fenced("json", [prettyJson(EXAMPLE).trimEnd()]),
     table(

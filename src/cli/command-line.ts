@@ -1,23 +1,20 @@
 // The grammar: runner options, then a command. Only `cli` is ours; the rest goes to the model.
+import { warnOfForwardedOptions } from "../config/forwarded-options.ts";
+import { RunnerError } from "../contract/errors.ts";
 import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { Policy } from "../contract/setting.ts";
 import { general, type OutputMode } from "../contract/settings.ts";
 import { proseCommand } from "../platform/shell-words.ts";
-import {
-  checkOption,
-  invocationError,
-  type Option,
-  tokenize,
-  runnerOptionTypes as types,
-} from "./options.ts";
+import { checkOption, type Option, tokenize, runnerOptionTypes as types } from "./options.ts";
 import { rowsByFlag } from "./settings-table.ts";
 
 export interface CommandLine {
   options: Option[];
   /** The words after `cli`, or the argv for the model. */
   words: string[];
-  target: "cli" | "model";
+  /** `verbatim` words came after a `--`, and go to the model whatever they are. */
+  target: "cli" | "model" | "verbatim";
   warnings: Warning[];
 }
 
@@ -53,13 +50,20 @@ function parseModelCommand(
   options: Option[],
   words: string[],
 ): CommandLine {
+  const [command, operand = ""] = words;
+  if (command === "help" && operand === "cli")
+    return { options, words: ["help", ...words.slice(2)], target: "cli", warnings: [] };
+  if ((command === "run" || command === "help") && /^(?:-h|--help)$/.test(operand))
+    return { options: [...options, { name: "help" }], words: [], target: "model", warnings: [] };
   const late = findLateOptions(words);
   const refused = words[0] === "run" && late.find(({ rule }) => rule === "refuse");
   if (refused) {
-    throw invocationError(
-      `--${refused.name} comes after the command, where it would go to the model and not take effect.`,
-      `Run: ${proseCommand([...before, ...separateOptions(words, late).flat()])}`,
-    );
+    const suggestedArgv = [...before, ...separateOptions(words, late).flat()];
+    throw new RunnerError("INVOCATION_INVALID", {
+      reason: `--${refused.name} comes after the command, where it would go to the model and not take effect.`,
+      action: `Run: ${proseCommand(suggestedArgv)}`,
+      suggestedArgv,
+    });
   }
   const adopted = late.filter(
     ({ name, rule }) => rule === "take" && !options.some((option) => option.name === name),
@@ -68,11 +72,10 @@ function parseModelCommand(
   const ours = tokenize(taken, types).flatMap((token) =>
     token.kind === "option" ? checkOption(token, types) : [],
   );
-  const forwarded = new Set(
+  const warnings = warnOfForwardedOptions(
     late.filter((one) => !adopted.includes(one)).map(({ name }) => `--${name}`),
+    "Put it before the command, or after a -- if it is for the program.",
   );
-  const message = `${[...forwarded].join(", ")} after the command goes to the model; runner options come before it.`;
-  const warnings: Warning[] = forwarded.size > 0 ? [{ code: "OPTION_FORWARDED", message }] : [];
   return { options: [...options, ...ours], words: rest, target: "model", warnings };
 }
 
@@ -82,7 +85,7 @@ export function parseCommandLine(argv: readonly string[]): CommandLine {
     if (token.kind === "option") {
       options.push(checkOption(token, types));
     } else if (token.kind === "option-terminator" || token.value === "cli") {
-      const target = token.kind === "positional" ? "cli" : "model";
+      const target = token.kind === "positional" ? "cli" : "verbatim";
       return { options, words: argv.slice(token.index + 1), target, warnings: [] };
     } else {
       return parseModelCommand(argv.slice(0, token.index), options, argv.slice(token.index));
@@ -93,12 +96,14 @@ export function parseCommandLine(argv: readonly string[]): CommandLine {
 
 /** The output mode from argv and PROSE_OUTPUT. It never throws: a bad argv is reported in it. */
 export function readRequestedMode(argv: readonly string[], env: Environment): OutputMode {
-  let requested = env.PROSE_OUTPUT;
+  const parse = (value: string | undefined): OutputMode | undefined =>
+    general.output.kind.schema().safeParse(value).data as OutputMode | undefined;
+  let requested = parse(env.PROSE_OUTPUT);
   let inCli = false;
   let afterUnknownOption = false;
   for (const token of tokenize(argv, types)) {
     if (token.kind === "option") {
-      if (token.name === "output") requested = token.value;
+      if (token.name === "output") requested = parse(token.value) ?? requested;
       if (token.name === "json" && inCli) requested = "json";
       afterUnknownOption = !Object.hasOwn(types, token.name);
       continue;
@@ -109,7 +114,5 @@ export function readRequestedMode(argv: readonly string[], env: Environment): Ou
     if (!inCli && !afterUnknownOption) break;
     afterUnknownOption = false;
   }
-  return general.output.kind.schema().safeParse(requested).success
-    ? (requested as OutputMode)
-    : "human";
+  return requested ?? "human";
 }

@@ -4,6 +4,7 @@ import type { Problem } from "../contract/result.ts";
 import type { Environment, Interrupts } from "../contract/runner.ts";
 import type { RawSetting } from "../contract/setting.ts";
 import { general, type OutputMode } from "../contract/settings.ts";
+import { canRedraw, chooseColor } from "../output/color.ts";
 import { printJson, printLines, printProblem, printStatus } from "../output/print.ts";
 import { settingsTable } from "./settings-table.ts";
 
@@ -20,13 +21,23 @@ export class Context {
 
   async configure(flags: readonly RawSetting[]): Promise<Configuration> {
     const configuration = await loadConfiguration(settingsTable, flags, this.env);
-    this.mode = configuration.settings.get(general.output);
+    const { settings } = configuration;
+    this.mode = settings.get(general.output);
+    chooseColor(
+      this.env,
+      settings.given.has(general.color.key) ? settings.get(general.color) : undefined,
+    );
     return configuration;
+  }
+
+  /** A person is watching a terminal, on which lines can be redrawn. */
+  get isLive(): boolean {
+    return this.mode === "human" && canRedraw(this.env);
   }
 
   /** Shows how much of the library is retrieved, but only to a person at a terminal. */
   readonly onLibraryProgress: Retrieval["onLibraryProgress"] = (progress) => {
-    if (this.mode !== "human" || this.env.TERM === "dumb") return;
+    if (!this.isLive) return;
     printStatus(
       progress && `Retrieving the kernel's library: ${progress.files} of ${progress.total} files`,
     );

@@ -1,14 +1,28 @@
 // Sends a command line to help, a `cli` command or a run, and reports what that throws.
-import { toProblem } from "../contract/errors.ts";
+import { RunnerError, toProblem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { type Environment, VERSION_LINE } from "../contract/runner.ts";
+import { general } from "../contract/settings.ts";
+import { chooseColor } from "../output/color.ts";
 import { printLines } from "../output/print.ts";
-import { createRunReporter } from "../output/run-reporter.ts";
+import { RunReporter } from "../output/run-reporter.ts";
+import { stderr, stdout } from "../output/sink.ts";
 import { EventLog } from "../run/record/event-log.ts";
-import { parseCommandLine, readRequestedMode } from "./command-line.ts";
+import { type CommandLine, parseCommandLine, readRequestedMode } from "./command-line.ts";
 import { Context } from "./context.ts";
 import { deliver } from "./delivery.ts";
 import { listenForInterrupts } from "./interrupts.ts";
+import { toFlags } from "./options.ts";
+
+/** `help` is the kernel's command, but only a harness can answer it. */
+async function needsOurHelp(
+  { target, words, options }: CommandLine,
+  context: Context,
+): Promise<boolean> {
+  if (target !== "model" || words[0] !== "help") return false;
+  const { settings } = await context.configure(toFlags(options));
+  return settings.get(general.harness) === general.harness.fallback;
+}
 
 async function route(context: Context): Promise<number> {
   if (OPENPROSE_TEST_SEAMS && context.argv[0] === "--mock-harness") {
@@ -22,21 +36,37 @@ async function route(context: Context): Promise<number> {
     return 0;
   }
   if (line.target === "cli") return (await import("./operation.ts")).operate(line, context);
-  if (has("help") || line.words.length === 0) {
+  if (has("help") || context.argv.length === 0 || (await needsOurHelp(line, context))) {
     printLines((await import("./help.ts")).renderRunnerHelp());
     return 0;
   }
+  if (line.words.every((word) => line.target === "model" && word.trim() === "")) {
+    const action = "Add one, such as `run FILE`; `prose --help` lists them.";
+    throw new RunnerError("INVOCATION_INVALID", {
+      reason: "There is no command.",
+      action,
+      suggestedArgv: ["--help"],
+    });
+  }
+  const runsFile = line.words[0] === "run" && /[./]/.test(line.words[1] ?? "");
+  if (line.target === "model" && !runsFile)
+    await (await import("./slips.ts")).refuseSlip(line, context);
   return (await import("./run-program.ts")).runProgram(line, context);
 }
 
 function report(error: Problem, context: Context): number {
   if (context.mode !== "jsonl") context.fail(error);
-  else new EventLog(createRunReporter(context.mode, {})).end({ kind: "runner.failed", error });
+  else new EventLog(new RunReporter(context.mode)).end({ kind: "runner.failed", error });
   return error.exitCode;
 }
 
 /** Runs one command line, and returns its exit code once its output is written. */
 export async function dispatch(argv: readonly string[], env: Environment): Promise<number> {
+  if (env.GITHUB_ACTIONS) {
+    const { createWorkflowCommandFilter } = await import("../output/workflow-commands.ts");
+    for (const sink of [stdout, stderr]) sink.filterUnlessFile(createWorkflowCommandFilter());
+  }
+  chooseColor(env, argv.includes("--no-color") ? false : undefined);
   const context = new Context(argv, env, listenForInterrupts(), readRequestedMode(argv, env));
   const exitCode = await route(context).catch((error) => report(toProblem(error), context));
   return deliver(exitCode, context.mode);

@@ -9,7 +9,7 @@ import type { CommandLine } from "./command-line.ts";
 import { refuseAbsentCommand } from "./commands/absent.ts";
 import { root } from "./commands/tree.ts";
 import type { Context } from "./context.ts";
-import { invocationError, tokenize } from "./options.ts";
+import { invocationError, type Option, tokenize } from "./options.ts";
 import { collectOptionTypes, type Invoked, parseCall } from "./parse-call.ts";
 
 async function descend(words: readonly string[]): Promise<Command[]> {
@@ -52,11 +52,24 @@ async function invoke(invoked: Invoked, context: Context): Promise<number> {
   return command.run(call);
 }
 
-export async function operate({ options, words }: CommandLine, context: Context): Promise<number> {
+/** The command that the words after `cli` name. */
+export async function locate(
+  words: readonly string[],
+  leading: readonly Option[],
+): Promise<Invoked & { chain: Command[] }> {
   const chain = await descend(words);
   const path = words.slice(0, chain.length - 1);
-  const command = chain.at(-1) ?? root;
-  const invoked = { command, path, leading: options, words: words.slice(path.length) };
+  return { chain, command: chain.at(-1) ?? root, path, leading, words: words.slice(path.length) };
+}
+
+export async function operate({ options, words }: CommandLine, context: Context): Promise<number> {
+  const named = await locate(words, options);
+  // `cli help run` and `cli run help` both mean `cli run --help`.
+  const asksForHelp = !named.command.run && named.words[0] === "help";
+  const invoked = asksForHelp
+    ? await locate([...named.path, ...named.words.slice(1), "--help"], options)
+    : named;
+  const { chain, path } = invoked;
   try {
     return await invoke(invoked, context);
   } catch (error) {

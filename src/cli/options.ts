@@ -53,6 +53,12 @@ export function checkOption(token: Extract<Token, { kind: "option" }>, types: Op
   return { name, value };
 }
 
+/** An option as a user would type it. */
+export function toWords({ name, value }: Option): string[] {
+  if (value === undefined) return [`--${name}`];
+  return value.startsWith("--") ? [`--${name}=${value}`] : [`--${name}`, value];
+}
+
 /** Runner options as values for the resolver: lists gather, and otherwise the last one wins. */
 export function toFlags(options: readonly Option[]): RawSetting[] {
   return [...Map.groupBy(options, ({ name }) => name)].flatMap(([name, uses]): RawSetting[] => {

@@ -2,9 +2,11 @@
 import type { Configuration } from "../config/load-configuration.ts";
 import { toProblem } from "../contract/errors.ts";
 import { general } from "../contract/settings.ts";
+import { isTerminal } from "../output/color.ts";
 import { printJson, printProblem } from "../output/print.ts";
-import { createRunReporter } from "../output/run-reporter.ts";
+import { RunReporter } from "../output/run-reporter.ts";
 import { executeRun, isResult } from "../run/execute.ts";
+import { warnOfMissingProgram } from "../run/plan/program.ts";
 import type { RunRequest } from "../run/request.ts";
 import type { CommandLine } from "./command-line.ts";
 import type { Context } from "./context.ts";
@@ -34,7 +36,11 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
   const { settings, cwd } = configuration;
   const { env, interrupts, mode, onLibraryProgress } = context;
   const stdin = settings.get(general.stdin) ? await readPipedInput(interrupts.stop) : undefined;
-  const warnings = [...line.warnings, ...(stdin === undefined ? warnOfUnreadInput() : [])];
+  const warnings = [
+    ...line.warnings,
+    ...warnOfMissingProgram(line.words, cwd, env),
+    ...(stdin === undefined ? warnOfUnreadInput() : []),
+  ];
   const request = {
     settings,
     cwd,
@@ -50,10 +56,10 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
   request.onLaunch();
   if (settings.get(general.dryRun)) return dryRun(request, configuration, context);
 
-  const reporter = createRunReporter(mode, {
-    progress: mode === "human" && (await import("node:tty")).isatty(2),
+  const reporter = new RunReporter(mode, {
+    progress: mode === "human" && isTerminal(2),
     verbose: settings.get(general.verbose),
-    color: settings.get(general.color) && !env.NO_COLOR,
+    isLive: context.isLive,
   });
   const ending = await executeRun(request, reporter);
   const error = isResult(ending) ? ending.error : ending;

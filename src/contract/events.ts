@@ -47,12 +47,14 @@ const payloadSchema = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("tool.started"),
     toolCallId: z.string(),
+    parentToolCallId: z.optional(z.string()),
     tool: z.string(),
     summary: z.string(),
   }),
   z.object({
     kind: z.literal("tool.completed"),
     toolCallId: z.string(),
+    parentToolCallId: z.optional(z.string()),
     tool: z.string(),
     failed: z.boolean(),
   }),

@@ -1,4 +1,5 @@
 // What a matrix says on stderr while it runs.
+import { withoutWrapping } from "../output/print.ts";
 import { stderr } from "../output/sink.ts";
 import { escapeControls, formatSeconds, toOneLine } from "../output/text.ts";
 import type { Budget } from "./budget.ts";
@@ -8,8 +9,7 @@ import { describeSpending } from "./report/wording.ts";
 
 const REDRAW_INTERVAL_MS = 250;
 const MAX_LIVE_ROWS = 8;
-// Without wrapping, each live row is one line however narrow the terminal, so it can be erased.
-const [NO_WRAP, WRAP, ERASE_LINE_ABOVE] = ["\x1b[?7l", "\x1b[?7h", "\x1b[A\x1b[2K"];
+const ERASE_LINE_ABOVE = "\x1b[A\x1b[2K";
 
 export interface AttemptCounts {
   total: number;
@@ -75,7 +75,7 @@ export class MatrixProgress implements Disposable {
     const text = (some: readonly string[]): string =>
       some.map((line) => `${escapeControls(line)}\n`).join("");
     const rows = this.live ? this.#renderLiveRows() : [];
-    const below = this.live ? NO_WRAP + text(rows) + WRAP : "";
+    const below = this.live ? withoutWrapping(text(rows)) : "";
     // The carriage return goes back over a ^C that the terminal echoed.
     const erase = this.#drawnRows > 0 ? `\r\x1b[2K${ERASE_LINE_ABOVE.repeat(this.#drawnRows)}` : "";
     stderr.write(erase + text(lines) + below);

@@ -9,19 +9,22 @@ import type { Problem } from "../contract/result.ts";
 import { describeProblem } from "./print.ts";
 import { alignColumns } from "./text.ts";
 
+/** What is wrong, to go first: each problem, then the warnings, and a blank line after each part. */
 function describeFindings(
   warnings: DryRunReport["warnings"],
   problems: readonly Problem[],
 ): string[] {
   return [
+    ...problems.flatMap((problem) => [`Error: ${describeProblem(problem).join("\n")}`, ""]),
     ...warnings.map(({ message }) => `Warning: ${message}`),
-    ...problems.flatMap((problem) => ["", ...describeProblem(problem)]),
+    ...(warnings.length > 0 ? [""] : []),
   ];
 }
 
 export function describeDryRun(report: DryRunReport): string[] {
   const { selection, auth, languageImage, blockingError, nativeConfiguration: native } = report;
   return [
+    ...describeFindings(report.warnings, blockingError ? [blockingError] : []),
     ...alignColumns([
       ["Harness", `${selection.harness} (${selection.runtimeVersion ?? "no version found"})`],
       ["Model", selection.model ?? "the harness's default"],
@@ -37,7 +40,6 @@ export function describeDryRun(report: DryRunReport): string[] {
       ...(native ? [["Tools", native.toolsRequested.join(", ")]] : []),
       ["Status", `${report.readiness}; no model was started`],
     ]),
-    ...describeFindings(report.warnings, blockingError ? [blockingError] : []),
   ];
 }
 
@@ -66,10 +68,12 @@ export function describeHarnesses(harnesses: readonly HarnessStatus[], selected:
 }
 
 export function describeDoctor(report: DoctorReport): string[] {
-  const { runner, build, image } = report;
+  const { runner, image } = report;
   return [
+    ...describeFindings(report.warnings, report.problems),
     ...alignColumns([
-      ["Runner", `prose ${runner.version} (${build.profile}, ${runner.commit})`],
+      ["Status", report.ready ? "ready" : "not ready"],
+      ["Runner", `prose ${runner.version}`],
       [
         "Kernel",
         report.imageSource ? "retrieved on each run, unless --kernel names one" : image.version,
@@ -77,10 +81,8 @@ export function describeDoctor(report: DoctorReport): string[] {
       ["Workspace", report.cwd],
       ["Harness", report.selectedHarness],
       ["Credential", `${report.selectedAuthProfile ?? "none"} (${report.selectedAuthReadiness})`],
-      ["Status", report.ready ? "ready" : "not ready"],
     ]),
     "",
     ...describeHarnesses(report.harnesses, report.selectedHarness),
-    ...describeFindings(report.warnings, report.problems),
   ];
 }

@@ -1,14 +1,16 @@
-import type { Reporter, RunEvent } from "../contract/events.ts";
+import type { EventOf, Reporter, RunEvent } from "../contract/events.ts";
 import type { RunResult } from "../contract/result.ts";
 import type { OutputMode } from "../contract/settings.ts";
 import { createNotices, type NoticeOptions, type Notices } from "./notices.ts";
-import { stderr, stdout } from "./sink.ts";
+import { type Sink, stderr, stdout } from "./sink.ts";
+import { StatusLine } from "./status-line.ts";
 import { escapeControls, formatDollars, formatSeconds, pluralize } from "./text.ts";
 
-function summarizeRun({ timing, tools, usage, error }: RunResult): string {
+function summarizeRun({ timing, tools, usage, error }: RunResult, retries: number): string {
   const parts = [
     `${error ? "Failed after" : "Finished in"} ${formatSeconds(timing.durationMs)}`,
     pluralize(tools.calls, "tool call"),
+    ...(retries > 0 ? [pluralize(retries, "retried request")] : []),
   ];
   if (usage.status === "authoritative") {
     parts.push(`${usage.totalTokens} tokens`);
@@ -17,49 +19,94 @@ function summarizeRun({ timing, tools, usage, error }: RunResult): string {
   return parts.join(", ");
 }
 
-function tellPerson(event: RunEvent, notices: () => Notices, elapsed: () => string): void {
-  switch (event.kind) {
-    case "harness.started":
-      notices().debug(`${elapsed()} started ${event.harness}: ${event.harnessVersion}`);
-      break;
-    case "tool.started":
-      notices().info(`${elapsed()} ${event.tool} ${event.summary}`);
-      break;
-    case "tool.completed":
-      if (event.failed) notices().info(`${elapsed()} ${event.tool} failed`);
-      break;
-    case "permission.denied":
-      notices().warn(
-        `${event.tool} was denied: ${event.message.replace(/\.?$/, ".")} ${event.remedy}`,
-      );
-      break;
-    case "diagnostic":
-      notices()[event.level === "warning" ? "warn" : "debug"](event.message);
-      break;
-    case "runner.completed":
-    case "runner.failed":
-      if (event.result) notices().info(summarizeRun(event.result));
-  }
+interface ReporterOptions extends NoticeOptions {
+  /** Keep a status line on the terminal. */
+  isLive?: boolean;
 }
 
 /** Shows a run as it happens. In json mode the caller prints the result afterwards. */
-export function createRunReporter(mode: OutputMode, options: NoticeOptions): Reporter {
-  const startedAt = performance.now();
-  const elapsed = (): string => `[${formatSeconds(performance.now() - startedAt)}]`;
-  let created: Notices | undefined;
-  const notices = (): Notices => {
-    created ??= createNotices(options);
-    return created;
-  };
-  return {
-    event(event): void {
-      if (event.kind !== "assistant.message") tellPerson(event, notices, elapsed);
-      else if (mode === "human") stdout.write(escapeControls(event.text).replace(/\n?$/, "\n"));
-    },
-    jsonl(lines): void {
-      if (mode === "jsonl") stdout.write(lines);
-    },
-    harnessStderr: (text) => stderr.write(escapeControls(text)),
-    backlog: () => stdout.backlog() ?? stderr.backlog(),
-  };
+export class RunReporter implements Reporter {
+  readonly #startedAt = performance.now();
+  #createdNotices: Notices | undefined;
+  #status: StatusLine | undefined;
+  #retries = 0;
+
+  constructor(
+    private readonly mode: OutputMode,
+    private readonly options: ReporterOptions = {},
+  ) {}
+
+  event(event: RunEvent): void {
+    this.#status?.observe(event);
+    switch (event.kind) {
+      case "runner.started":
+        if (this.options.isLive) this.#status = new StatusLine(this.#startedAt);
+        break;
+      case "harness.started":
+        this.#notices.debug(`${this.#elapsed} started ${event.harness}: ${event.harnessVersion}`);
+        break;
+      case "assistant.message":
+        if (this.mode === "human")
+          this.#write(stdout, escapeControls(event.text).replace(/\n?$/, "\n"));
+        break;
+      case "tool.started":
+        this.#showTool(event, event.summary);
+        break;
+      case "tool.completed":
+        if (event.failed) this.#showTool(event, "failed");
+        break;
+      case "permission.denied":
+        this.#notices.warn(
+          `${event.tool} was denied: ${event.message.replace(/\.?$/, ".")} ${event.remedy}`,
+        );
+        break;
+      case "diagnostic":
+        this.#showDiagnostic(event);
+        break;
+      case "runner.completed":
+      case "runner.failed":
+        this.#status?.[Symbol.dispose]();
+        if (event.result) this.#notices.info(summarizeRun(event.result, this.#retries));
+    }
+  }
+
+  jsonl(lines: Uint8Array): void {
+    if (this.mode === "jsonl") stdout.write(lines);
+  }
+
+  readonly harnessStderr = (text: string): void => this.#write(stderr, escapeControls(text));
+
+  backlog(): Promise<void> | undefined {
+    return stdout.backlog() ?? stderr.backlog();
+  }
+
+  get #notices(): Notices {
+    this.#createdNotices ??= createNotices({
+      ...this.options,
+      write: (line) => this.#write(stderr, line),
+    });
+    return this.#createdNotices;
+  }
+
+  get #elapsed(): string {
+    return `[${formatSeconds(performance.now() - this.#startedAt)}]`;
+  }
+
+  #write(sink: Sink, text: string): void {
+    this.#status?.makeWay(sink, text);
+    sink.write(text);
+  }
+
+  #showTool(
+    { tool, parentToolCallId }: EventOf<"tool.started" | "tool.completed">,
+    words: string,
+  ): void {
+    this.#notices.info(`${this.#elapsed} ${parentToolCallId ? "  " : ""}${tool} ${words}`);
+  }
+
+  /** Only the first retry is a warning: the status line and the closing line count the rest. */
+  #showDiagnostic({ level, code, message }: EventOf<"diagnostic">): void {
+    const isRepeat = code === "HARNESS_RETRY" && this.#retries++ > 0;
+    this.#notices[level === "warning" && !isRepeat ? "warn" : "debug"](message);
+  }
 }

@@ -19,6 +19,7 @@ export class Sink {
   #flushing: Promise<void> | undefined;
   #canStall: boolean | undefined;
   #stallTimer: Timer | undefined;
+  #filter = (bytes: Uint8Array): Uint8Array => bytes;
   #abandonWrite: ((error: Error) => void) | undefined;
 
   constructor(private readonly descriptor: number) {}
@@ -28,9 +29,14 @@ export class Sink {
     return this.#closed.signal;
   }
 
+  /** Passes all later text through `filter`, unless it goes to a regular file. */
+  filterUnlessFile(filter: (bytes: Uint8Array) => Uint8Array): void {
+    if (!fstatSync(this.descriptor).isFile()) this.#filter = filter;
+  }
+
   write(content: string | Uint8Array): void {
     if (this.failure) return;
-    const bytes = typeof content === "string" ? Buffer.from(content) : content;
+    const bytes = this.#filter(typeof content === "string" ? Buffer.from(content) : content);
     this.#queued.push(bytes);
     this.#queuedBytes += bytes.length;
     this.#flushing ??= Promise.resolve().then(() => this.#flush());

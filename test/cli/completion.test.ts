@@ -152,7 +152,7 @@ describe("quoting", () => {
 test.each([[[]], [["powershell"]]])("the shell %j is refused, naming the others", async (words) => {
   const { exitCode, stdout, stderr } = await box.prose(["cli", "completion", ...words]);
   expect([exitCode, stdout]).toEqual([2, ""]);
-  expect(stderr).toMatch(/INVOCATION_INVALID.*SHELL .*bash, zsh, fish/s);
+  expect(stderr).toMatch(/SHELL .*bash, zsh, fish.*INVOCATION_INVALID/s);
 });
 
 test("only a flag turns the script into JSON", async () => {

@@ -56,9 +56,7 @@ describe("the grammar", () => {
       "--dry-run",
     ]);
     expect([exitCode, rig.exists("argv")]).toEqual([2, false]);
-    expect(stderr).toContain(
-      "Action: Run: prose --verbose --max-tool-calls 3 --dry-run run 'my file.md'",
-    );
+    expect(stderr).toContain("Run: prose --verbose --max-tool-calls 3 --dry-run run 'my file.md'");
   });
 
   test("an error is bare in json, a lone event in jsonl, and on stderr for a person", async () => {

@@ -46,7 +46,7 @@ test("help, version, doctor, config, the harness list and a local kernel never a
     "cli doctor",
     "cli config explain",
     "cli harness list",
-    `--kernel ${rig.kernel} run`,
+    `--kernel ${rig.kernel} run x`,
   ]) {
     expect((await rig.prose(words.split(" "), origin)).exitCode).toBe(0);
   }
@@ -122,7 +122,7 @@ test("a silent origin is a startup timeout, and Ctrl-C does not wait for it", as
   using rig = fakeCodex();
   using origin = await startOrigin(rig.root, entry(never));
   const patient = rig.run([], origin);
-  const impatient = rig.start(["run"], origin);
+  const impatient = rig.start(["run", "x"], origin);
   await until(() => origin.requests.length === 2);
   impatient.child.kill("SIGINT");
   expect((await impatient.finished).exitCode).toBe(24);

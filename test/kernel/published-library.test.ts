@@ -139,7 +139,7 @@ for (const [signal, exitCode] of [
   test(`the next run finishes a retrieval that ${signal} cut short`, async () => {
     using world = await setUp({ files: FILES, replies: { [`${RELEASE}/bin/run`]: never } });
     const { rig, origin, copy, asked } = world;
-    const { child, finished } = rig.start(["run"]);
+    const { child, finished } = rig.start(["run", "x"]);
     const arrived = new Bun.Glob(".cache/**/std/README.md");
     await until(() => [...arrived.scanSync({ cwd: rig.home, dot: true })].length > 0);
     child.kill(signal);
@@ -169,9 +169,11 @@ test("a terminal shows the progress, and then clears it", async () => {
     },
   });
   const { workspace: cwd, env } = world.rig;
-  await Bun.spawn([PROSE, "run"], { cwd, env, terminal }).exited;
+  await Bun.spawn([PROSE, "run", "x"], { cwd, env, terminal }).exited;
   await until(() => screen.includes("Finished"));
-  expect(screen).toContain("library: 4 of 4 files\r\x1b[K");
+  expect(Bun.stripANSI(screen.replaceAll("\x1b[K", "<erase>"))).toContain(
+    "library: 4 of 4 files\r\r<erase>",
+  );
 });
 
 describe("a library that cannot be trusted launches nothing", () => {
@@ -254,6 +256,7 @@ describe("cli kernel fetch", () => {
   test("fills an empty directory in place, since a shell may be in it", async () => {
     using world = await setUp();
     const { rig } = world;
+    rmSync(join(rig.workspace, "task.md"));
     const { ino } = statSync(rig.workspace);
     expect((await rig.prose(fetch("--library", "."))).exitCode).toBe(0);
     expect(statSync(rig.workspace).ino).toBe(ino);
@@ -268,7 +271,7 @@ describe("cli kernel fetch", () => {
     expect([refused.exitCode, refused.stderr]).toEqual([2, expect.stringContaining("other files")]);
     origin.publish({ listed: { "gone.md": { mode: "100644", sha256: sha256("") } } });
     expect((await rig.prose(fetch("--library", "new"))).exitCode).toBe(20);
-    expect(filesIn(rig, rig.workspace)).toEqual({ "taken/README.md": "mine" });
+    expect(filesIn(rig, rig.workspace)).toEqual({ "taken/README.md": "mine", "task.md": "" });
   });
 
   test("FILE alone asks for no library, and neither is an error", async () => {

@@ -128,7 +128,7 @@ test("JSONL always ends in exactly one terminal event, which agrees with the exi
     fc.asyncProperty(fc.array(line), fc.constantFrom(0, 0, 1), async (stream, status) => {
       rig.write("stream", stream.join("\n"));
       rig.write("status", String(status));
-      const { exitCode, lines } = await rig.prose(["--output", "jsonl", "run"]);
+      const { exitCode, lines } = await rig.prose(["--output", "jsonl", "run", "task.md"]);
       const events = lines.map((event) => eventLineSchema.parse(event).payload);
       const terminal = events.filter(
         ({ kind }) => kind === "runner.completed" || kind === "runner.failed",

@@ -51,9 +51,9 @@ serviceTest("the dev build labels its output, and its errors", async () => {
   const label = `OpenProse (custom endpoint ${world.service.origin})`;
   expect((await world.human(["wallet", "balance"])).stderr).toBe(`${label}\n`);
   expect((await world.human(["run", "show", "latest"])).stderr).toBe(
-    `${label}: SERVICE_RESOURCE_NOT_FOUND: The service does not know this resource.
-Detail: No run of this account has ended yet.
-Action: Name a run by its id, or start one with \`prose cli run submit\`.\n`,
+    `${label}: error: No run of this account has ended yet.
+Name a run by its id, or start one with \`prose cli run submit\`.
+SERVICE_RESOURCE_NOT_FOUND at hosted-service: exit 10\n`,
   );
 });
 
@@ -66,7 +66,7 @@ isolatedTest("the public build goes to production whatever the variable says", a
   expect(proxy.tunnels).toEqual([`${PRODUCTION_HOST}:443`]);
   expect(world.exists(join(world.journal, `../../production/runs/${SESSION}.json`))).toBe(true);
   expect(world.entries()).toEqual([]);
-  expect((await world.human(["run", "show", "x"], options)).stderr).toStartWith("OpenProse: INVOC");
+  expect((await world.human(["run", "show", "x"], options)).stderr).toStartWith("OpenProse: error");
 });
 
 serviceTest(

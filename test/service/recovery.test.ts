@@ -129,7 +129,7 @@ serviceTest("a gateway's error offers a safe repeat; a plain refusal needs none"
   using world = await createWorld();
   acceptUnanswered(world, (x) => x.reply("Bad gateway", 502));
   const { stderr } = await world.human(SUBMIT);
-  expect(stderr).toEndWith(
+  expect(stderr).toContain(
     `prose cli ${SUBMIT.join(" ")} --session ${world.service.runs[0].session} --detach\n`,
   );
   world.service.availableCents = 0;

@@ -86,17 +86,17 @@ export class ClaudeSession implements Session {
     if (!parent) this.#unfinishedText = "";
     return [
       ...(parent ? [] : [{ kind: "agent.started" } as const]),
-      ...reply.content.flatMap((block) => this.#block(block, !parent)),
+      ...reply.content.flatMap((block) => this.#block(block, parent)),
       ...(reply.usage ? this.#usage.observe(parent, reply.id, reply.usage) : []),
     ];
   }
 
-  #block({ type, text, id, name, input }: records.Block, fromMainAgent: boolean): Step[] {
-    if (type === "text" && fromMainAgent) return messageEvents(text ?? "");
+  #block({ type, text, id, name, input }: records.Block, parent?: string | null): Step[] {
+    if (type === "text" && !parent) return messageEvents(text ?? "");
     if (type !== "tool_use" || !id || !name) return [];
     const subject = findSubject(input);
     this.#calls.set(id, { tool: name, subject, hasShellRun: this.#hasShellRun });
-    return this.#tools.start(id, name, subject);
+    return this.#tools.start(id, name, subject, parent);
   }
 
   #toolResults({ message: { content } }: records.Message): Step[] {

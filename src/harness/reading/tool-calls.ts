@@ -2,19 +2,21 @@ import type { HarnessEvent } from "../adapter.ts";
 
 /** Pairs tool events, so that a call starts once and only a started call completes. */
 export class ToolCalls {
-  readonly #open = new Map<string, string>();
+  readonly #open = new Map<string, { tool: string; parentToolCallId?: string }>();
 
-  start(toolCallId: string, tool: string, summary: string): HarnessEvent[] {
+  /** `parent` is the call that started the subagent which makes this one. */
+  start(toolCallId: string, tool: string, summary: string, parent?: string | null): HarnessEvent[] {
     if (this.#open.has(toolCallId)) return [];
-    this.#open.set(toolCallId, tool);
-    return [{ kind: "tool.started", toolCallId, tool, summary }];
+    const call = { tool, ...(parent && { parentToolCallId: parent }) };
+    this.#open.set(toolCallId, call);
+    return [{ kind: "tool.started", toolCallId, ...call, summary }];
   }
 
   complete(toolCallId: string, failed: boolean): HarnessEvent[] {
-    const tool = this.#open.get(toolCallId);
-    if (tool === undefined) return [];
+    const call = this.#open.get(toolCallId);
+    if (!call) return [];
     this.#open.delete(toolCallId);
-    return [{ kind: "tool.completed", toolCallId, tool, failed }];
+    return [{ kind: "tool.completed", toolCallId, ...call, failed }];
   }
 }
 

@@ -1,4 +1,3 @@
-import { isatty } from "node:tty";
 import * as kind from "../../../contract/setting-kinds.ts";
 import { blameDirectory, checkOwnership, resolveFuturePath } from "../../../matrix/directory.ts";
 import { buildPlanReport, describePlan } from "../../../matrix/dry-run.ts";
@@ -61,7 +60,7 @@ function readExecution(call: Call): Execution {
   return {
     jobs: read(call, "jobs", kind.integer(1, MAX_JOBS)) ?? 1,
     retries: read(call, "retries", kind.integer(0, MAX_RETRIES)) ?? 0,
-    live: context.mode === "human" && isatty(2) && context.env.TERM !== "dumb",
+    live: context.isLive,
     onOutcome(outcome): void {
       if (context.mode === "jsonl") printJson(outcome);
     },

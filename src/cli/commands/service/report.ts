@@ -7,7 +7,7 @@ import type {
   ServiceRecord,
 } from "../../../contract/service-envelopes.ts";
 import type { OutputMode } from "../../../contract/settings.ts";
-import { describeProblem, printJson, printLines } from "../../../output/print.ts";
+import { printJson, printLines, printProblem } from "../../../output/print.ts";
 import { stderr } from "../../../output/sink.ts";
 import { escapeControls } from "../../../output/text.ts";
 import { redactKeys } from "../../../service/credential.ts";
@@ -117,10 +117,7 @@ export class Report {
       : failure;
     const problem = problemSchema.parse(JSON.parse(redactKeys(JSON.stringify(advised))));
     if (this.mode === "human") {
-      const headline = `${this.#endpoint.label}: ${problem.code}: ${problem.message}`;
-      stderr.write(
-        `${escapeControls([headline, ...describeProblem(problem).slice(1)].join("\n"))}\n`,
-      );
+      printProblem(problem, this.#endpoint.label);
     } else {
       this.#conclude(null, problem, runId);
     }
