@@ -36,6 +36,7 @@ export const warningTable = {
   AMBIENT_INSTRUCTIONS: kind("before launch", "The harness will follow a file that cannot be kept out."),
   AMBIENT_SETTINGS: kind("before launch", "The harness will apply settings that cannot be kept out."),
   USER_SETTINGS_ROUTE: kind("before launch", "Your settings for the harness can override the auth profile."),
+  USER_GATEWAY_SKIPPED: kind("before launch", "Your settings for the harness name a gateway, but the run leaves them out."),
   NATIVE_LIMIT_TIGHTER: kind("before launch", "A limit of the harness is tighter than your `--timeout`."),
   LOCALLY_QUALIFIED: kind("before launch", "The harness's version is admitted because you qualified it."),
   UNQUALIFIED_VERSION: kind("before launch", "The harness's version is attempted, but is not admitted."),

@@ -4,7 +4,7 @@ import { isAbsolute } from "node:path";
 import { REDACTED } from "./redaction.ts";
 
 const SECRET_NAME =
-  /KEY(?!BOARD|WORD|MAP)|TOKEN(?!IZ)|SECRET|PASS(W|PHRASE)|CREDENTIAL|COOKIE|WEBHOOK|HEADERS?$|_(AUTH|AUTHORIZATION|PAT|PASS|PWD|PIN|JWT|DSN)$/i;
+  /KEY(?!BOARD|WORD|MAP|RING)|TOKEN(?!IZ)|SECRET|PASS(W|PHRASE)|CREDENTIAL|COOKIE|WEBHOOK|HEADERS?$|_(AUTH|AUTHORIZATION|PAT|PASS|PWD|PIN|JWT|DSN)$/i;
 /** A name that says where a secret is, and holds none. */
 const POINTER_NAME = /_(FILE|PATH|DIR|HOME|BRANCH|REF|REF_NAME)$/i;
 /** Under any other name, a number is a limit or a count, as in MAX_THINKING_TOKENS. */
@@ -15,6 +15,7 @@ const SWITCH = /^(true|false|yes|no|on|off|null|none|auto|enabled|disabled|alway
 const NUMBER = /^-?\d{1,9}(\.\d+)?(ms|[smhdk])?$/i;
 
 const USER_INFO = /(?<![a-z])([a-z]+):\/\/([^\s/?#@:]*)(?::([^\s/]*))?@/gi;
+const PROXY_PASSWORD = /^(?:\w+:\/\/)?[^:]*:(.+)@/;
 /** As in `-Dhttp.proxyPassword=x`, `?token=x` and `Server=a;Password=x`. */
 const ASSIGNMENT = /(?<![\w.-])([\w.-]+)=([^\s&;,"']+)/g;
 
@@ -37,7 +38,7 @@ function withDecoded(text: string): string[] {
 }
 
 /** The secrets inside a longer value: the password of a URL, or an option that is named like one. */
-export function findEmbeddedSecrets(value: string): string[] {
+function findEmbeddedSecrets(value: string): string[] {
   const inUrls = [...value.matchAll(USER_INFO)].map(([, scheme = "", user, password]) =>
     // Registries take a token in place of the user.
     /^https?$/i.test(scheme) && (!password || ISSUED_TOKEN.test(user ?? "")) ? user : password,
@@ -49,6 +50,9 @@ export function findEmbeddedSecrets(value: string): string[] {
 }
 
 export function findSecrets(name: string, value: string): string[] {
+  // A proxy may have no scheme, and programs forgive a password that is not encoded.
+  const password = /(HTTPS?|ALL)_PROXY$/i.test(name) && PROXY_PASSWORD.exec(value)?.[1];
+  if (password) return withDecoded(password);
   return [...(isSecretVariable(name, value) ? [value] : []), ...findEmbeddedSecrets(value)];
 }
 
@@ -60,8 +64,8 @@ export function findHeaderSecrets(value: string): string[] {
     : [];
 }
 
-/** Every value in a query, but for Azure's version. */
-const QUERY_VALUE = /(?<=(?:^|[?&])(?!api-version=)[^=&?]*=)[^&]+/g;
+/** Every value in a query, with or without a name, but for Azure's version. */
+const QUERY_VALUE = /(?<=(?:^|[?&])(?!api-version=)[^=&?]*=)[^&]+|(?<=^|[?&])[^=&?]+(?=&|$)/g;
 
 export function findQuerySecrets(query: string): string[] {
   const values = (query.match(QUERY_VALUE) ?? []).filter(mayBeSecret).flatMap(withDecoded);

@@ -47,7 +47,8 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
   if (verdict.failure) {
     const { nameDroppedVariables } = await import("../harness/auth/dropped-variables.ts");
     const launched = { ...context.request, harness: plan.harness, profile: plan.payer.profile };
-    const said = [state.stderrTail, state.answer];
+    // Only an agent that finished explains itself in its answer.
+    const said = [state.stderrTail, state.stopped ? "" : state.answer];
     verdict.failure = nameDroppedVariables(verdict.failure, said, launched);
   }
   return { ...run.timestamps, state, verdict };

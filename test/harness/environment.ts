@@ -31,7 +31,7 @@ const HEADERS = {
 };
 const HEADER_LINES = Object.entries(HEADERS).map((pair) => pair.join(": "));
 
-const LOOK = inOrder({ shell: "env > env.txt" }, { text: `${KEY} gateway-secret query-secret` });
+const LOOK = inOrder({ shell: "env > env.txt" }, { text: `${KEY} gateway-secret query-secret+&` });
 
 export interface Gateways {
   /** Flags for Anthropic's protocol, if the harness speaks it. */
@@ -63,7 +63,7 @@ function defineCases(rehearse: (script: Script) => Subject, gateways: Gateways) 
       subject.box.env.ANTHROPIC_API_KEY = KEY;
       subject.box.env.ANTHROPIC_CUSTOM_HEADERS = HEADER_LINES.join("\r\n");
       const { result } = await subject.run(...flags);
-      expect(result.output.text).toBe("[REDACTED] [REDACTED] query-secret");
+      expect(result.output.text).toBe("[REDACTED] [REDACTED] query-secret+&");
       for (const { headers } of subject.model.requests) expect(headers).toMatchObject(HEADERS);
     });
   }
@@ -77,7 +77,7 @@ function defineCases(rehearse: (script: Script) => Subject, gateways: Gateways) 
         OPENAI_CUSTOM_HEADERS: HEADER_LINES.join("\n"),
       });
       const { result } = await subject.run(...flags);
-      expect(result.output.text).toBe("[REDACTED] [REDACTED] query-secret");
+      expect(result.output.text).toBe("[REDACTED] [REDACTED] query-secret+&");
       const named = { "openai-organization": "org-1234", "openai-project": "proj_1234" };
       for (const { headers, credentials } of subject.model.requests)
         expect([headers, credentials]).toMatchObject([{ ...HEADERS, ...named }, [KEY]]);
@@ -86,8 +86,12 @@ function defineCases(rehearse: (script: Script) => Subject, gateways: Gateways) 
 
     test(`Azure gets its path, its version and its api-key ${flags.join(" ")}`, async () => {
       using subject = rehearse(LOOK);
-      const query = `api-version=2025-04-01-preview${gateways.ownsRequests ? "&sig=query-secret" : ""}`;
+      const query = `api-version=2025-04-01-preview${gateways.ownsRequests ? "&sig=query-secret%2B%26" : ""}`;
       const url = `${subject.model.url}/openai`;
+      subject.box.write(
+        join(subject.box.home, ".env"),
+        `AZURE_OPENAI_RESOURCE_NAME=${new URL(url).host}/elsewhere/`,
+      );
       const { result, stdout } = await subject.run(...flags, "--provider-url", `${url}?${query}`);
       expect([result.error, result.auth.providerUrl]).toEqual([undefined, url]);
       for (const request of subject.model.requests) {

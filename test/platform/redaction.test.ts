@@ -37,6 +37,7 @@ test.each([
   ["DATABASE_URL", "postgres://me:p%40ss@db/x", ["p%40ss", "p@ss"]],
   ["GOPROXY", "https://a.example,https://t0ken@b.example,direct", ["t0ken"]],
   ["INDEX", "https://a.example/simple?x=1&token=t0ken", ["t0ken"]],
+  ["CARGO_HTTP_PROXY", "me:a/b@proxy:8080", ["a/b"]],
   ["GRADLE_OPTS", "-Xmx2g -Dhttp.proxyPassword=hunter2", ["hunter2"]],
 ])("the secrets of %s=%s are %j", (name, value, secrets) => {
   expect(findSecrets(name, value)).toEqual(secrets);

@@ -4,7 +4,7 @@ import type { Environment } from "../../contract/runner.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import { matchesName } from "../../platform/environment.ts";
-import { findEmbeddedSecrets } from "../../platform/secrets.ts";
+import { findSecrets } from "../../platform/secrets.ts";
 import type { Harness } from "../harness.ts";
 import { readHeaders } from "./headers.ts";
 import {
@@ -40,6 +40,11 @@ function adviseOnLogin(name: string, harness: Harness, env: Environment): string
   return taker && `This run uses the login. --auth-profile ${taker.id} would use it.`;
 }
 
+/** Without an index's URL a tool takes the public one. Without a token it only fails, and says why. */
+function holdsSecretInside(name: string, value: string): boolean {
+  return findSecrets(name, value).some((secret) => secret !== value);
+}
+
 export function warnOfIgnoredVariables(
   harness: Harness,
   payer: Payer,
@@ -49,7 +54,7 @@ export function warnOfIgnoredVariables(
 ): Warning[] {
   const { profile } = payer;
   const advise = (name: string, value: string): string | undefined => {
-    if (isToolchainVariable(name) && findEmbeddedSecrets(value).length > 0)
+    if (isToolchainVariable(name) && holdsSecretInside(name, value))
       return `It holds a secret. --pass-env ${name} passes it, and redacts that.`;
     const row = harness.ignoredVariables?.find(
       ({ names, matter }) => matchesName(names, name) && (matter?.(payer, settings) ?? true),

@@ -28,17 +28,8 @@ export function listInheritedSecrets(
   settings: Settings,
   harness: Harness,
 ): string[] {
-  const proxies = Object.values(pickVariables(env, PROXIES));
-  return [
-    ...Object.entries(pickPassed(env, settings, harness)).flatMap((pair) => findSecrets(...pair)),
-    ...proxies.flatMap(findProxyPasswords),
-  ];
-}
-
-function findProxyPasswords(proxy: string): string[] {
-  const password = /^(?:\w+:\/\/)?[^:]*:(.+)@/.exec(proxy)?.[1];
-  if (!password) return [];
-  return [password, new URLSearchParams(`p=${password}`).get("p") ?? password];
+  const given = { ...pickVariables(env, PROXIES), ...pickPassed(env, settings, harness) };
+  return Object.entries(given).flatMap((pair) => findSecrets(...pair));
 }
 
 /** The values to redact from everything that a run writes. */

@@ -108,11 +108,11 @@ function describeConfiguration(payer: Payer, access: Access): ReportFields {
 
 export function configure(config: AdapterInput): ConfiguredAdapter {
   const access = chooseAccess(config);
-  const notes = reviewUserSettings(config.env, !access.workspaceTools);
+  const { warnings, advice } = reviewUserSettings(config, !access.workspaceTools);
   const { kind, needs } = config.payer.profile;
   return {
-    warnings: [...warnOfAccess(access), ...(access.workspaceTools ? [] : notes)],
-    advice: access.workspaceTools ? notes : [],
+    warnings: [...warnOfAccess(access), ...warnings],
+    advice,
     authReadiness: kind === "key" && !needs ? "unknown" : undefined,
     reportFields: () => describeConfiguration(config.payer, access),
     planLaunch: (request) => planLaunch(config, access, request),

@@ -3,18 +3,32 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Warning } from "../../contract/result.ts";
-import type { Environment } from "../../contract/runner.ts";
 import { readStored } from "../../platform/private-files.ts";
 import { shellWords } from "../../platform/shell-words.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
+import type { AdapterInput, ConfiguredAdapter } from "../adapter.ts";
+import type { Payer } from "../auth/profile.ts";
+import { CLOUD_SWITCHES } from "./profiles.ts";
 
 const CHANGES_WHO_PAYS =
   /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS|FOUNDRY_\w+)$|CLAUDE_CODE_(OAUTH_|USE_))/;
 
+const CHOOSES_GATEWAY = /^(ANTHROPIC_BASE_URL|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY))$/;
+
+function warnOfSkippedGateway(path: string, names: string[], payer: Payer): Warning[] {
+  const name = names.find((candidate) => CHOOSES_GATEWAY.test(candidate));
+  if (!name || payer.providerUrl || CLOUD_SWITCHES.has(payer.profile)) return [];
+  const message = `${path} sets ${name}, but this run leaves that file out and calls Anthropic. Choose a gateway with --auth-profile and --provider-url.`;
+  return [{ code: "USER_GATEWAY_SKIPPED", message }];
+}
+
 /** What to tell the user about the file, depending on whether the run loads it. */
-export function reviewUserSettings(env: Environment, isLoaded: boolean): Warning[] {
+export function reviewUserSettings(
+  { env, payer }: AdapterInput,
+  isLoaded: boolean,
+): Pick<ConfiguredAdapter, "warnings" | "advice"> {
   const path = join(env.CLAUDE_CONFIG_DIR || join(homeDirectory(env), ".claude"), "settings.json");
-  if (!existsSync(path)) return [];
+  if (!existsSync(path)) return { warnings: [] };
   const file = readStored(
     path,
     z.object({
@@ -23,13 +37,17 @@ export function reviewUserSettings(env: Environment, isLoaded: boolean): Warning
       permissions: z.optional(z.object({ deny: z.optional(z.array(z.string())) })),
     }),
   );
+  const names = Object.keys(file?.env ?? {});
   if (isLoaded) {
-    const routing = Object.keys(file?.env ?? {}).filter((name) => CHANGES_WHO_PAYS.test(name));
+    const routing = names.filter((name) => CHANGES_WHO_PAYS.test(name));
     if (file?.apiKeyHelper) routing.push("apiKeyHelper");
     const message = `${path} sets ${routing.join(", ")}, which can override the auth profile. --native-profile claude-workspace-tools leaves that file out.`;
-    return routing.length > 0 ? [{ code: "USER_SETTINGS_ROUTE", message }] : [];
+    return { warnings: routing.length > 0 ? [{ code: "USER_SETTINGS_ROUTE", message }] : [] };
   }
   const denied = (file?.permissions?.deny ?? []).flatMap((rule) => ["--native-deny-tool", rule]);
   const message = `This profile leaves out the deny rules in ${path}. To keep them, pass ${shellWords(denied)}`;
-  return denied.length > 0 ? [{ code: "USER_DENY_RULES_SKIPPED", message }] : [];
+  return {
+    warnings: warnOfSkippedGateway(path, names, payer),
+    advice: denied.length > 0 ? [{ code: "USER_DENY_RULES_SKIPPED", message }] : [],
+  };
 }

@@ -2,7 +2,7 @@
 
 import { ignoreModel } from "../auth/ignored-variables.ts";
 import type { IgnoredVariables } from "../auth/profile.ts";
-import { apiKey, authToken, CLOUD_SWITCHES, subscription } from "./profiles.ts";
+import { apiKey, authToken, CLOUD_SWITCHES, foundry, subscription } from "./profiles.ts";
 
 export const TUNING_VARIABLES = [
   ...["BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_*", "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR"],
@@ -48,6 +48,11 @@ export const IGNORED_VARIABLES: readonly IgnoredVariables[] = [
     names: ["ANTHROPIC_BASE_URL"],
     advice: "Give this cloud's address with --provider-url.",
     matter: ({ profile, providerUrl }) => profile !== subscription && !providerUrl,
+  },
+  {
+    names: ["ANTHROPIC_FOUNDRY_RESOURCE"],
+    advice: `This run uses the login. --auth-profile ${foundry.id} would use it.`,
+    matter: ({ profile }) => profile === subscription,
   },
   { names: ["CLAUDE_CODE_MAX_TURNS"], advice: "Use --native-max-turns." },
   {

@@ -28,7 +28,7 @@ import {
 } from "./mount-points.ts";
 import { toOverrides } from "./overrides.ts";
 import { apiKey } from "./profiles.ts";
-import { planProvider, ROUTE_VARIABLES } from "./provider.ts";
+import { planProvider, ROUTE_VARIABLES, warnOfSkippedGateway } from "./provider.ts";
 import { CodexSession } from "./session.ts";
 import { codexSettings as rows } from "./settings.ts";
 
@@ -154,7 +154,7 @@ export function configure(config: AdapterInput): ConfiguredAdapter {
   const roots = listRoots(config);
   const policy = config.settings.get(rows.compatibility);
   return {
-    warnings: listWarnings(config, roots),
+    warnings: [...listWarnings(config, roots), ...warnOfSkippedGateway(config)],
     reportFields(admitted) {
       if (!admitted) return { codexCompatibility: { qualification: "unknown", policy } };
       const qualification = admitted.grounds === "attempted" ? "unqualified" : "qualified";

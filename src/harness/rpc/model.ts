@@ -66,7 +66,11 @@ export function listRouteVariables(route: Route): Launch["env"] {
   const version = findAzureVersion(route);
   return {
     ...stowHeaders(route.headers).env,
-    ...(version && { AZURE_OPENAI_API_VERSION: version }),
+    // The URL outranks a resource name that OMP might find in ~/.env.
+    ...(version && {
+      AZURE_OPENAI_API_VERSION: version,
+      AZURE_OPENAI_BASE_URL: toOpenAiBase(route),
+    }),
   };
 }
 

@@ -62,6 +62,18 @@ describe("VARIABLE_IGNORED", () => {
   });
 });
 
+test.each([
+  ["claude-sdk", ".claude/settings.json", `{"env":{"ANTHROPIC_BASE_URL":"${GATEWAY}"}}`, true],
+  ["claude-sdk", ".claude/settings.json", '{"env":{"OTHER":"1"}}', false],
+  ["codex", ".codex/config.toml", 'model = "m"\nmodel_provider = "corp"', true],
+  ["codex", ".codex/config.toml", 'model_provider = "openai"\n[a]\nmodel_provider = "b"', false],
+])("a login of %s beside %s with %s warns: %p", async (harness, file, content, warns) => {
+  using box = new Scratch();
+  box.write(join(box.home, file), content);
+  const { json } = await box.prose(["--harness", harness, "cli", "doctor", "--json"]);
+  expect(json.warnings.some(({ code }) => code === "USER_GATEWAY_SKIPPED")).toBe(warns);
+});
+
 describe("a provider URL's query", () => {
   test.each([
     [KEYED, "api-version=1", "can send no query"],

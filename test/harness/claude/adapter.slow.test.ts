@@ -44,7 +44,8 @@ describe.each(CLAUDE_VERSIONS)("Claude Code %s", (version) => {
       { env: { ANTHROPIC_AUTH_TOKEN: "stray-token", CLAUDE_CODE_OAUTH_TOKEN: "stray-oauth" } },
     );
 
-    expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: "" });
+    expect([exitCode, json.warnings]).toMatchObject([0, [{ code: "VARIABLE_IGNORED" }]]);
+    expect(stderr.trimEnd()).toEndWith(json.warnings[0].message);
     expect(rig.read("out.txt")).toBe("hi\n");
     expect(rig.model.requests).toHaveLength(2);
     const [request] = rig.model.requests;
