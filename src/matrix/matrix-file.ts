@@ -24,7 +24,7 @@ const repeat = {
 };
 const name = kind.matching(
   "NAME",
-  "one line of at most 100 characters",
+  "one line of 1 to 100 characters",
   /^(?=.*\S)[^\p{Cc}\u2028\u2029]{1,100}$/u,
 );
 const path = kind.matching("DIR", "the path of a directory", /^[^\0]+$/);

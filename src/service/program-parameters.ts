@@ -9,7 +9,7 @@ const BULLET = /^(\s*)[-*+]\s+[*_]*`([^`]+)`(.*)/;
 function findParameterLines(program: string): string[] {
   let fenced = false;
   let inSection = false;
-  return program.split(/\r?\n/).filter((line) => {
+  return program.split(/\r\n?|\n/).filter((line) => {
     if (FENCE.test(line)) fenced = !fenced;
     if (!fenced && HEADING.test(line)) inSection = PARAMETERS_HEADING.test(line);
     return inSection && !fenced;

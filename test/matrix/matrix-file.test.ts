@@ -65,7 +65,7 @@ test.each([
   ['harness = "codex"', "", '7: harness in cell "two" is missing.'],
   ['name = "two"', "", "7: name in cell 2 is missing."],
   ['"two"', '"ONE"', '8: name in cell "ONE" is used twice.'],
-  ['"two"', '"t\\nwo"', "must be one line of at most 100 characters."],
+  ['"two"', '"t\\nwo"', "must be one line of 1 to 100 characters."],
   ["[[case]]", "[case]", "10: case must be one or more tables, each headed [[case]]."],
   ["[[case]]", "[[cases]]", "10: cases is not a known key. Did you mean case?"],
   ['["run", "p.md"]', '"run p.md"', '12: argv in case "café" must be a list of quoted words'],

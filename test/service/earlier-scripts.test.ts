@@ -8,6 +8,7 @@ serviceTest("a command that this client lacks says so, and sends nothing", async
   for (const [typed, named] of [
     ...groups.map((group) => [`${group} list`, group]),
     ["job", "job"],
+    ["config unset model", "config unset"],
     ["program --help", "program"],
     ["run share latest --yes", "run share"],
     ["wallet topup --amount 5", "wallet topup"],

@@ -90,6 +90,7 @@ const FILES = {
   "comma.json": '{"a": "1",\n}',
   "curly.json": "{“a”: “1”}",
   "path.json": '{"a": "C:\\Users"}',
+  "old-mac.md": WITH_PARAMETERS.replaceAll("\n", "\r"),
   "parameters.md": WITH_PARAMETERS,
 };
 
@@ -119,6 +120,8 @@ for (const [words, reason] of [
   [["hello.md", "--model=nope"], "no model nope"],
   [["hello.md", "--model=old-0"], "no model old-0"],
   [["hello.md", "--runtime=nope"], "no runtime nope"],
+  [["hello.md", "--inputs-file=blank.md"], "blank.md is empty"],
+  [["old-mac.md"], "needs a value for topic"],
   [["parameters.md"], "needs a value for topic"],
   [["parameters.md", "--input=topic=a", "--input=tnoe=b"], "no parameter tnoe"],
 ]) {

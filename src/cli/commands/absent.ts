@@ -1,4 +1,4 @@
-// The earlier runner's commands for the hosted service that this client lacks.
+// The earlier runner's commands that we lack. Most are for the hosted service.
 import { RunnerError } from "../../contract/errors.ts";
 
 /** Each is a pattern for the first words after `cli`. */
@@ -10,6 +10,7 @@ const ABSENT = [
   "package",
   "example",
   "repo",
+  "config (migrate|unset)",
   "run share",
   "run quote (FILE|--from)",
   "wallet (?!balance( |$))[a-z][a-z-]*",
@@ -25,7 +26,7 @@ export function refuseAbsentCommand(words: readonly string[]): void {
   const command = findAbsentCommand(words);
   if (!command) return;
   throw new RunnerError("INVOCATION_INVALID", {
-    reason: `\`prose cli ${command}\` is not available: this client has only some of the hosted service's commands.`,
-    action: "Use the earlier runner for it; docs/migration.md lists what this client lacks.",
+    reason: `\`prose cli ${command}\` is not available: it is a command of the earlier runner that this program lacks.`,
+    action: "See docs/migration.md for what to use instead, or use the earlier runner for it.",
   });
 }

@@ -70,6 +70,7 @@ export async function readProgram(call: Call): Promise<Submission["program"]> {
 
 async function readInputsFile(path: string): Promise<[string, string][]> {
   const text = await readFile(path, MAX_SUBMISSION_BYTES);
+  if (text.trim() === "") throw invocationError(`${path} is empty.`, "Write {} for no inputs.");
   const json = parseJson(text);
   const { data: inputs, error } = z.record(z.string(), z.string()).safeParse(json);
   if (inputs) return Object.entries(inputs);
