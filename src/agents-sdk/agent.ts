@@ -5,6 +5,7 @@ import { messageOf } from "../contract/errors.ts";
 import type { Job } from "./job.ts";
 import { MeteredModel } from "./metered-model.ts";
 import type { RecordWriter } from "./record-writer.ts";
+import { type Said, splitText } from "./reply.ts";
 import { planRetries } from "./retries.ts";
 import { MAX_STREAM_BYTES, type Shell } from "./shell.ts";
 
@@ -15,13 +16,13 @@ function errorFunction(_context: unknown, error: unknown): string {
   return messageOf(error);
 }
 
-/** Returns the final answer. A delegate's failure arrives as the reason of `stop`. */
+/** Returns the last reply. A delegate's failure arrives as the reason of `stop`. */
 export function runAgent(
   job: Job,
   shell: Shell,
   writer: RecordWriter,
   stop: AbortController,
-): Promise<string> {
+): Promise<Said> {
   const model = new MeteredModel(job, writer);
   const instructions = `${PREAMBLE}\n\n${job.instructions}`;
   const modelSettings = {
@@ -36,11 +37,11 @@ export function runAgent(
     toolExecution: { maxFunctionToolConcurrency: 1 },
   });
 
-  async function ask(task: string, tools: Tool[]): Promise<string> {
+  async function ask(task: string, tools: Tool[]): Promise<Said> {
     const agent = new Agent({ name: "agent", instructions, model, modelSettings, tools });
     // No limit here: MeteredModel counts the turns, those of delegates included.
     const result = await runner.run(agent, task, { maxTurns: null, signal: stop.signal });
-    return result.finalOutput ?? "";
+    return splitText(result.rawResponses.at(-1)?.output ?? []);
   }
 
   const executeShell = tool({
@@ -57,8 +58,9 @@ export function runAgent(
     parameters: z.object({ task: z.string() }),
     errorFunction,
     execute: async ({ task }) => {
-      const output = await ask(task, [executeShell]).catch((error) => stop.abort(error));
-      return JSON.stringify({ output });
+      const said = await ask(task, [executeShell]).catch((error) => stop.abort(error));
+      const error = said?.answer.trim() ? undefined : "The agent ended without an answer.";
+      return JSON.stringify({ output: said?.answer, error });
     },
   });
   return ask(job.prompt, [executeShell, delegate]);

@@ -4,6 +4,8 @@ export type ErrorType =
 export interface FailureFields {
   setup_reason?: "credential-or-permission" | "model-unavailable" | "local-input";
   http_status?: number;
+  /** How the model's reply ended, if the request itself did not fail. */
+  stop_reason?: string;
   /** Whether another run may succeed. */
   retryable?: boolean;
 }

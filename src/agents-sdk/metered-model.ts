@@ -3,9 +3,12 @@ import OpenAI from "openai";
 import { Failure } from "./failure.ts";
 import type { Job } from "./job.ts";
 import type { RecordWriter } from "./record-writer.ts";
-import { explainFailure } from "./request-failure.ts";
+import { findFault, parseReply } from "./reply.ts";
+import { explainFailure, TransientFailure } from "./request-failure.ts";
 import { ToolRecords } from "./tool-records.ts";
 import { fetchWholeReply } from "./whole-reply.ts";
+
+const EMPTY = { stop_reason: "empty", retryable: true };
 
 /** Sends every request of a run, delegates' too, counts its usage, and enforces --max-turns. */
 export class MeteredModel extends OpenAIResponsesModel {
@@ -36,12 +39,26 @@ export class MeteredModel extends OpenAIResponsesModel {
       throw new Failure("MaxTurnsExceeded", words);
     }
     const response = await this.#send(request);
-    this.writer.countResponse(response.usage, response.providerData?.model);
     // The SDK would send the same request again, and pay for it, until the turns ran out.
     if (response.output.length === 0)
-      throw new Failure("ExecutionError", "The model's reply was empty.");
+      throw new Failure("ExecutionError", "The model's reply was empty.", EMPTY);
     this.#tools.reportCalls(response.output);
     return response;
+  }
+
+  /** The SDK's one step that has the reply as it came. A reply that fails is billed too. */
+  protected override async _fetchResponse(
+    request: ModelRequest,
+    stream: false,
+  ): Promise<OpenAI.Responses.Response> {
+    const sentAt = performance.now();
+    const body = await super._fetchResponse(request, stream);
+    const reply = parseReply(body);
+    const fault = findFault(reply, this.job.limits.maxOutputTokens, performance.now() - sentAt);
+    this.writer.countTokens(reply);
+    if (!(fault instanceof TransientFailure)) this.writer.usage.requests++;
+    if (fault) throw fault;
+    return body;
   }
 
   async #send(request: ModelRequest): Promise<ModelResponse> {
@@ -54,9 +71,8 @@ export class MeteredModel extends OpenAIResponsesModel {
     } catch (error) {
       this.#isRetry = true;
       const { baseURL } = this._client;
-      const { maxOutputTokens } = this.job.limits;
       const tookMs = performance.now() - sentAt;
-      throw explainFailure(error, { baseURL, maxOutputTokens, isFirst, tookMs });
+      throw explainFailure(error, { baseURL, isFirst, tookMs });
     }
   }
 }

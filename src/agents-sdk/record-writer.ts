@@ -1,8 +1,8 @@
 // The JSON lines on stdout. Each one carries the usage so far, so a reader can enforce a cap.
-import type { Usage } from "@openai/agents";
 import type { Environment } from "../contract/runner.ts";
 import { Redactor } from "../platform/redaction.ts";
 import { findHeaderSecrets, findQuerySecrets } from "../platform/secrets.ts";
+import type { Reply } from "./reply.ts";
 
 type RecordType = "start" | "tool_call" | "tool_result" | "retry" | "final" | "error";
 
@@ -36,13 +36,13 @@ export class RecordWriter {
     this.#tries++;
   }
 
-  countResponse(used: Usage, model: unknown): void {
-    this.usage.requests++;
-    this.usage.input_tokens += used.inputTokens;
-    this.usage.output_tokens += used.outputTokens;
-    this.usage.total_tokens += used.totalTokens;
-    for (const details of used.inputTokensDetails) this.#cachedTokens += details.cached_tokens ?? 0;
-    if (typeof model === "string") this.#observedModels.add(model);
+  countTokens({ usage: used, model }: Reply): void {
+    if (model) this.#observedModels.add(model);
+    if (!used) return;
+    this.usage.input_tokens += used.input_tokens;
+    this.usage.output_tokens += used.output_tokens;
+    this.usage.total_tokens += used.total_tokens;
+    this.#cachedTokens += used.input_tokens_details.cached_tokens;
   }
 
   #redact(fields: object): object {

@@ -9,7 +9,7 @@ export class TransientFailure extends Failure {
   constructor(
     message: string,
     fields: FailureFields,
-    override readonly cause: APIError,
+    override readonly cause: APIError | undefined,
     /** How long the request took to fail. */
     readonly tookMs: number,
   ) {
@@ -19,19 +19,20 @@ export class TransientFailure extends Failure {
 
 interface FailedRequest {
   baseURL: string;
-  maxOutputTokens: number;
   isFirst: boolean;
   tookMs: number;
 }
 
 function explainStatus(error: APIError, http_status: number, tookMs: number): Failure {
-  const { message, code, type, headers } = error;
+  const { code, type, headers } = error;
+  // An exhausted quota is a 429 too, but no wait mends it.
+  const hasQuota = ![code, type].includes("insufficient_quota");
+  const name = hasQuota ? code : "insufficient_quota";
+  const message = typeof name === "string" ? `${error.message} (${name})` : error.message;
   if ([401, 403, 404].includes(http_status)) {
     const setup_reason = http_status === 404 ? "model-unavailable" : "credential-or-permission";
     return new Failure("SetupError", message, { http_status, setup_reason });
   }
-  // An exhausted quota is a 429 too, but no wait mends it.
-  const hasQuota = ![code, type].includes("insufficient_quota");
   const retryable = hasQuota && (http_status === 408 || http_status === 429 || http_status >= 500);
   return retryable && headers?.get("x-should-retry") !== "false"
     ? new TransientFailure(message, { http_status, retryable }, error, tookMs)
@@ -59,7 +60,5 @@ export function explainFailure(error: unknown, request: FailedRequest): unknown 
     const words = `${request.baseURL} sent no reply of OpenAI's Responses API (${error.message}).`;
     return new Failure("ExecutionError", words);
   }
-  if (!messageOf(error).includes("response.incomplete")) return error;
-  const words = `The provider cut the model's reply short; one can have ${request.maxOutputTokens} tokens.`;
-  return new Failure("ExecutionError", words);
+  return error;
 }

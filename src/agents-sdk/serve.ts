@@ -22,15 +22,17 @@ function stopOnDeadlineOrSignal({ limits: { timeoutSeconds }, flagPrefix }: Job)
   return stop;
 }
 
-async function runJob(job: Job, env: Environment, writer: RecordWriter): Promise<string> {
+/** Returns the fields of the `final` record. */
+async function runJob(job: Job, env: Environment, writer: RecordWriter): Promise<object> {
   const { model, cwd, limits, apiKey } = job;
   const stop = stopOnDeadlineOrSignal(job);
   writer.begin(model, apiKey, env);
   writer.write("start", { model, cwd, limits, permissions: { shell: "unsandboxed" } });
   await using shell = new Shell(job, env);
-  const output = await unlessAborted(stop.signal, runAgent(job, shell, writer, stop));
+  const said = await unlessAborted(stop.signal, runAgent(job, shell, writer, stop));
   stop.signal.throwIfAborted();
-  return output ?? "";
+  const stopped_commands = await shell.listUnfinished();
+  return { output: said?.answer ?? "", text: said?.aside || undefined, stopped_commands };
 }
 
 export async function serve(argv: string[], env: Environment): Promise<number> {
@@ -38,8 +40,8 @@ export async function serve(argv: string[], env: Environment): Promise<number> {
   let job: Job | undefined;
   try {
     job = readJob(argv, env);
-    const output = await runJob(job, env, writer);
-    await writer.end("final", { output, usage: writer.usage });
+    const ending = await runJob(job, env, writer);
+    await writer.end("final", { ...ending, usage: writer.usage });
     return 0;
   } catch (error) {
     const { type, message, fields } =

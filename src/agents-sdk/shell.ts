@@ -1,6 +1,8 @@
 // Runs the model's commands. What one leaves in the background lives until the run ends.
 
+import { existsSync } from "node:fs";
 import { SHELL_SECRETS_VARIABLE } from "../contract/agents-sdk.ts";
+import { messageOf } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import { within } from "../platform/timers.ts";
 import { watchOwnTree } from "../process/own-tree.ts";
@@ -21,6 +23,11 @@ export interface CommandResult {
   stderr: string;
   error?: string;
   timed_out?: true;
+}
+
+interface LostCommand {
+  error: string;
+  not_started: true;
 }
 
 /** Keeps the start of a stream, and reads on so that its writer never blocks. */
@@ -64,8 +71,18 @@ function withoutSecrets(env: Environment): Environment {
   );
 }
 
+function hasMembers(group: number): boolean {
+  try {
+    return process.kill(-group, 0);
+  } catch {
+    return false;
+  }
+}
+
 export class Shell implements AsyncDisposable {
   readonly #running = new Set<number>();
+  /** By process group: the commands that have returned, and left something in the background. */
+  readonly #unfinished = new Map<number, string>();
   #tree: Promise<Tree> | undefined;
 
   constructor(
@@ -73,16 +90,12 @@ export class Shell implements AsyncDisposable {
     private readonly env: Environment,
   ) {}
 
-  async run(command: string): Promise<CommandResult> {
-    const { cwd, limits, flagPrefix } = this.job;
+  async run(command: string): Promise<CommandResult | LostCommand> {
+    const { limits, flagPrefix } = this.job;
     this.#tree ??= watchOwnTree(this.#running);
     await this.#tree;
-    const child = Bun.spawn(["bash", "-c", command], {
-      cwd,
-      env: withoutSecrets(this.env),
-      detached: true,
-      stdio: ["ignore", "pipe", "pipe"],
-    });
+    const child = this.#start(command);
+    if ("not_started" in child) return child;
     this.#running.add(child.pid);
     const [stdout, stderr] = [new Capture(child.stdout), new Capture(child.stderr)];
     const late = (await within(limits.toolTimeoutSeconds * 1000, child.exited)) === undefined;
@@ -90,10 +103,32 @@ export class Shell implements AsyncDisposable {
     const exit_code = await child.exited;
     this.#running.delete(child.pid);
     await within(DRAIN_LIMIT_MS, Promise.all([stdout.ended, stderr.ended]));
+    await this.listUnfinished();
+    if (!late && hasMembers(child.pid)) this.#unfinished.set(child.pid, command);
     const result = { exit_code, stdout: stdout.text, stderr: stderr.text };
     if (!late) return result;
     const error = `The command was killed after ${limits.toolTimeoutSeconds} s; ${flagPrefix}tool-timeout raises that limit.`;
     return { ...result, error, timed_out: true };
+  }
+
+  /** Forgets the groups that have ended, whose ids may be used again. A daemon leaves its group. */
+  async listUnfinished(): Promise<string[]> {
+    (await this.#tree)?.tend();
+    for (const group of this.#unfinished.keys()) {
+      if (!hasMembers(group)) this.#unfinished.delete(group);
+    }
+    return [...this.#unfinished.values()];
+  }
+
+  #start(command: string): Bun.Subprocess<"ignore", "pipe", "pipe"> | LostCommand {
+    const { cwd } = this.job;
+    try {
+      const env = withoutSecrets(this.env);
+      return Bun.spawn(["bash", "-c", command], { cwd, env, detached: true, stderr: "pipe" });
+    } catch (error) {
+      const cause = existsSync(cwd) ? messageOf(error) : `${cwd} is gone`;
+      return { error: `The command could not be started: ${cause}`, not_started: true };
+    }
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -4,17 +4,11 @@ import type { AgentOutputItem, ModelRequest } from "@openai/agents";
 import * as z from "zod/mini";
 import { parseJson } from "../platform/parse-json.ts";
 import type { RecordWriter } from "./record-writer.ts";
+import { splitText } from "./reply.ts";
 
 const toolInput = z.partial(z.object({ command: z.string(), task: z.string() }));
 const toolOutput = z.union([z.string(), z.object({ text: z.string() })]);
 const ownResult = z.record(z.string(), z.unknown());
-
-function joinText(items: readonly AgentOutputItem[]): string {
-  return items
-    .flatMap((item) => (item.type === "message" && item.role === "assistant" ? item.content : []))
-    .map((part) => (part.type === "output_text" ? part.text : ""))
-    .join("");
-}
 
 /** Our tools answer with a JSON object. Anything else is the SDK's complaint. */
 function parseToolResult(output: unknown): object {
@@ -32,12 +26,13 @@ export class ToolRecords {
 
   reportCalls(output: readonly AgentOutputItem[]): void {
     const calls = output.filter((item) => item.type === "function_call");
+    const { aside, answer } = splitText(output);
     for (const [index, call] of calls.entries()) {
       const input = toolInput.safeParse(parseJson(call.arguments)).data;
       const child_id = input?.task === undefined ? undefined : `child-${++this.#children}`;
       const fields = { name: call.name, call_id: call.callId, ...input, child_id };
       this.#open.push(fields);
-      const text = (index === 0 && joinText(output)) || undefined;
+      const text = (index === 0 && aside + answer) || undefined;
       this.writer.write("tool_call", { ...fields, text });
     }
   }

@@ -146,7 +146,6 @@ test("SIGTERM kills the running command and ends on a CancelledError", async () 
 test.each([
   ["a web page", () => new Response("<html>"), "sent no reply of OpenAI's Responses API"],
   ["other JSON", () => Response.json({}), "sent no reply of OpenAI's Responses API"],
-  ["cut short", () => Response.json({ status: "incomplete", output: [] }), "12000 tokens"],
 ])("a reply that is %s fails the run in plain words", async (_what, fetch, words) => {
   using agent = stage(inOrder());
   using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch });

@@ -1,6 +1,6 @@
-import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import { classifyProviderFailure } from "../reading/provider-failure.ts";
+import { type BadEnding, toFailure } from "../reading/endings.ts";
+import { sortProviderFailure } from "../reading/provider-failure.ts";
 import type { ErrorRecord } from "./records.ts";
 
 const KINDS = new Map([
@@ -16,11 +16,24 @@ const ACTIONS = new Map([
   ["model-unavailable", "Check --model, and that the provider serves OpenAI's Responses API."],
 ]);
 
+/** Only a provider's error is sorted by its words: a refusal, or a path of ours, may hold any. */
+function sortFailure(record: ErrorRecord, reason: string): BadEnding {
+  const { error_type, setup_reason, http_status, stop_reason, retryable } = record;
+  if (stop_reason) return retryable ? "unfinished" : "final";
+  const isProviders = http_status || error_type === "ExecutionError";
+  const sorted = isProviders ? sortProviderFailure(http_status, reason) : undefined;
+  if (sorted) return sorted;
+  if (setup_reason === "credential-or-permission") return "needs-credential";
+  return retryable ? "retryable" : "final";
+}
+
 export function classifyFailure(record: ErrorRecord): Problem {
   const { error_type, message: reason = error_type, setup_reason: setupReason } = record;
   const kind = KINDS.get(error_type) ?? "execution";
-  const details = {
-    ...(record.retryable !== undefined && { retryable: record.retryable }),
+  return toFailure(sortFailure(record, reason), {
+    reason,
+    httpStatus: record.http_status,
+    stopReason: record.stop_reason,
     action: ACTIONS.get(setupReason ?? kind),
     nativeFailure: {
       kind,
@@ -28,8 +41,5 @@ export function classifyFailure(record: ErrorRecord): Problem {
       elapsedSeconds: record.elapsed_seconds,
       limits: record.limits,
     },
-  };
-  if (record.http_status) return classifyProviderFailure(record.http_status, reason, details);
-  const code = setupReason === "credential-or-permission" ? "HARNESS_NEEDS_AUTH" : "HARNESS_FAILED";
-  return problem(code, { reason, ...details });
+  });
 }

@@ -25,12 +25,21 @@ export const toolOutcome = z.object({
   error: z.optional(z.unknown()),
 });
 
-export const killedCommand = z.object({ timed_out: z.literal(true), error: z.string() });
+export const commandFault = z.object({
+  error: z.string(),
+  timed_out: z.optional(z.boolean()),
+  not_started: z.optional(z.boolean()),
+});
+
+export const identity = z.object({ modelIdentity: z.object({ observed: z.array(z.string()) }) });
 
 export const retry = z.object({ attempt: amount, delay_seconds: amount, message: z.string() });
 
 export const final = z.object({
   output: z.string(),
+  /** What the last reply said that is no answer. */
+  text: z._default(z.string(), ""),
+  stopped_commands: z._default(z.array(z.string()), []),
   usage: z.catch(z.optional(tokens), undefined),
 });
 
@@ -39,6 +48,7 @@ export const error = z.object({
   message: z.optional(z.string()),
   setup_reason: z.optional(z.string()),
   http_status: httpStatus,
+  stop_reason: z.optional(z.string()),
   retryable: z.optional(z.boolean()),
   elapsed_seconds: amount,
   limits: z.optional(z.record(z.string(), amount)),
@@ -46,5 +56,6 @@ export const error = z.object({
 
 export type Tokens = z.infer<typeof tokens>;
 export type ToolCall = z.infer<typeof toolCall>;
+export type Final = z.infer<typeof final>;
 export type Retry = z.infer<typeof retry>;
 export type ErrorRecord = z.infer<typeof error>;

@@ -10,9 +10,26 @@ function warnOfRetry({ attempt, delay_seconds, message: cause }: records.Retry):
   return [warningEvent("HARNESS_RETRY", words)];
 }
 
-function warnIfKilled(result: unknown): Step[] {
-  const killed = records.killedCommand.safeParse(result).data;
-  return killed ? [warningEvent("COMMAND_TIMED_OUT", killed.error)] : [];
+function warnOfCommand(result: unknown): Step[] {
+  const fault = records.commandFault.safeParse(result).data;
+  if (fault?.timed_out) return [warningEvent("COMMAND_TIMED_OUT", fault.error)];
+  return fault?.not_started ? [warningEvent("COMMAND_LOST", fault.error)] : [];
+}
+
+function warnOfModels(record: HarnessRecord): Step[] {
+  const models = records.identity.safeParse(record).data?.modelIdentity.observed ?? [];
+  if (models.length < 2) return [];
+  return [warningEvent("MODEL_CHANGED", `The provider answered with ${models.join(", then ")}.`)];
+}
+
+function readFinal({ text, output, stopped_commands: commands }: records.Final): Step[] {
+  return [
+    ...[text, output].flatMap(messageEvents),
+    ...commands.map((command) =>
+      warningEvent("TASK_STOPPED", `The run ended, and stopped what this command left: ${command}`),
+    ),
+    { kind: "agent.ended", answer: output },
+  ];
 }
 
 export class AgentsSdkSession implements Session {
@@ -40,15 +57,15 @@ export class AgentsSdkSession implements Session {
       case "tool_result":
         return parseRecord(records.toolCall, record, (call) => [
           ...this.#endCall(call, record.result),
-          ...warnIfKilled(record.result),
+          ...warnOfCommand(record.result),
         ]);
       case "retry":
         return parseRecord(records.retry, record, warnOfRetry);
       case "final":
         return parseRecord(records.final, record, (final) => [
           ...this.#reportUsage(final.usage),
-          ...messageEvents(final.output),
-          { kind: "agent.ended" },
+          ...warnOfModels(record),
+          ...readFinal(final),
         ]);
       case "error":
         return parseRecord(records.error, record, (error) => [
