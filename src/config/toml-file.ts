@@ -42,9 +42,10 @@ export function readTomlFile(path: string): TomlFile {
 function syntaxError(file: Omit<TomlFile, "table">, line: number, otherwise: string): RunnerError {
   const text = file.text.split(/\r?\n/)[line - 1] ?? "";
   const slip = findSyntaxSlip(text, TOML_SLIPS);
+  const source = `${file.path}:${line}`;
   return new RunnerError("CONFIG_INVALID", {
-    reason: `Invalid TOML on line ${line} of ${file.path}: ${slip ? `it has ${slip.cause}` : otherwise}.`,
-    source: `${file.path}:${line}`,
+    reason: `Invalid TOML at ${source}: ${slip ? `it has ${slip.cause}` : otherwise}.`,
+    source,
     action:
       slip?.fix ?? 'Write each setting once, as key = "value", and close every quote and bracket.',
   });

@@ -19,7 +19,7 @@ test.each([
   [utf16('model = "a"'), /is UTF-16/],
   [Buffer.from("# a\n# café\n", "latin1"), /line 2 is in another encoding.*Save it as UTF-8/],
   [Buffer.from([0x50, 0x4b, 0, 0, 0xff]), /it is binary/],
-  ['# a\nmodel\u00A0= "secret"', /line 2 .*a no-break space/],
+  ['# a\nmodel\u00A0= "secret"', /cli.toml:2: it has a no-break space/],
   ['\u200Bmodel = "secret"', /an invisible character/],
   ["model = “secret”", /curly quotes.*Use straight quotes/],
   ['model = "secret”', /curly quotes/],
@@ -50,7 +50,7 @@ test.each([
   ['timeout = "20m "', /a space at one end/],
   ['native_deny_tools = ["Bash(rm\u00A0*)"]', /native_deny_tools has a no-break space/],
   ['model = "“secret”" # it’s fine here', /model has curly quotes/],
-  ['model = "a" # “one”\nmodel = "secret’s\u00A0" # “two”', /line 2 .*redefine/],
+  ['model = "a" # “one”\nmodel = "secret’s\u00A0" # “two”', /cli.toml:2: .*redefine/],
 ])("a config file that holds %j", async (content, message) => {
   using box = new Scratch();
   box.script("codex", "echo codex-cli 0.177.3");
