@@ -7,7 +7,7 @@ import { prettyJson } from "../script.ts";
 import { code, fenced, page, plain, table } from "./markdown.ts";
 
 const EXAMPLE = problem("CONFIG_INVALID", {
-  reason: "--on-denial must be one of: warn, fail",
+  reason: "--on-denial must be one of: warn, fail.",
   source: "--on-denial",
   action: "Correct or remove --on-denial; `prose --help` describes it.",
 });
