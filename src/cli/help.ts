@@ -17,7 +17,7 @@ EXAMPLES
   prose cli harness use claude --native-profile claude-workspace-tools --permission-mode acceptEdits
   prose run hello.prose.md
   prose --harness codex --permission-mode workspace-write --output json run hello.prose.md
-  prose --timeout 5m --strict --expect 'report.md::PASS' run audit.prose.md
+  prose --timeout 5m --strict --expect 'report.md::Verdict: PASS' run audit.prose.md
   prose --dry-run run hello.prose.md`;
 
 const CLOSING = `

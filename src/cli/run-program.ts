@@ -50,10 +50,10 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
     interrupts,
     warnings,
     onLibraryProgress,
-    onLaunch: () => setReadersDeadline(settings.get(general.timeout)),
+    onStart: () => setReadersDeadline(settings.get(general.timeout)),
   };
   // For a command that ends before any launch.
-  request.onLaunch();
+  request.onStart();
   if (settings.get(general.dryRun)) return dryRun(request, configuration, context);
 
   const reporter = new RunReporter(mode, {

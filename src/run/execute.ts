@@ -32,16 +32,17 @@ function judgeBlocked({ warnings, blocked }: BlockedPlan): Judged {
 async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Promise<Judged> {
   const { settings, cwd } = context.request;
   const patterns = settings.get(general.expect);
+  using run = new Run(plan, context, log, settings.get(general.nativeLog));
   const checkFiles =
     patterns.length > 0 &&
-    (await import("./judge/expectations.ts")).watchExpectations(patterns, cwd);
+    (await (
+      await import("./judge/expectations.ts")
+    ).watchExpectations(patterns, cwd, run.deadline));
 
-  using run = new Run(plan, context, log, settings.get(general.nativeLog));
   await run.turn(canonicalJson(plan.task));
   // First, or a private file could meet an expectation where TMPDIR lies in the workspace.
   run.close();
-  if (checkFiles)
-    run.recorder.record({ kind: "expectations.checked", expectations: await checkFiles() });
+  if (checkFiles) run.recorder.record({ kind: "expectations.checked", ...(await checkFiles()) });
   const { state } = run.recorder;
   const verdict = judge(state, plan.contract, plan.task.argv, settings.get(general.strict));
   if (verdict.failure) {

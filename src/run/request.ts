@@ -20,7 +20,7 @@ export interface RunRequest extends Retrieval {
   /** Skip version admission: for the run that decides it. */
   anyVersion?: boolean;
   /** Called when --timeout starts to count. */
-  onLaunch?(): void;
+  onStart?(): void;
 }
 
 /** A request, with the guardian and private directory that its checks and turns use. */

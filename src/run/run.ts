@@ -4,10 +4,10 @@ import { RECURSION_VARIABLE, runner } from "../contract/runner.ts";
 import { listSecrets } from "../harness/auth/route.ts";
 import { chooseStartDirectory } from "../harness/install/probe.ts";
 import { warningEvent } from "../harness/reading/steps.ts";
-import { readClock } from "../platform/clock.ts";
 import { Redactor } from "../platform/redaction.ts";
 import { describeLeftovers } from "../platform/remove-tree.ts";
 import { Guardian } from "../process/guardian.ts";
+import { Deadline } from "./deadline.ts";
 import { describeInvocation } from "./judge/result.ts";
 import { describeMissingAnswer } from "./judge/verdict.ts";
 import { type PlannedLaunch, planLaunch, prepareLaunch } from "./launch.ts";
@@ -24,14 +24,13 @@ export class Run implements Disposable {
   /** Takes events from any source, not only the harness. One that passes a cap stops the turn. */
   readonly recorder: Recorder;
   readonly timestamps: Timestamps = {};
+  readonly deadline: Deadline;
   readonly #secrets: string[];
   readonly #marks = {
     [RECURSION_VARIABLE]: crypto.randomUUID(),
     OPENPROSE_RUN_NONCE: crypto.randomUUID(),
   };
   #nativeLog: NativeLog | undefined;
-  /** The time of the first launch, from which --timeout counts. */
-  #startedAt: number | undefined;
 
   constructor(
     private readonly plan: ReadyPlan,
@@ -40,6 +39,7 @@ export class Run implements Disposable {
     private readonly nativeLogPath?: string,
   ) {
     const { env, settings } = context.request;
+    this.deadline = new Deadline(context.request);
     this.#secrets = listSecrets(env, settings, plan);
     const limits = readLimits(settings, plan.harness);
     this.recorder = new Recorder(log, new Redactor(this.#secrets), plan.contract, limits);
@@ -50,10 +50,10 @@ export class Run implements Disposable {
     const { plan, context, log, recorder } = this;
     const { stopped, cleanupFailure, sweep } = recorder.state;
     if (stopped || cleanupFailure || sweep.survivors.length > 0) return;
-    const isFirst = this.#startedAt === undefined;
+    const isFirst = recorder.state.turns === 0;
     const launch = await planLaunch(plan, context, {
       input,
-      elapsedMs: this.#startedAt === undefined ? 0 : readClock() - this.#startedAt,
+      elapsedMs: this.deadline.elapsedMs,
       variables: { ...this.#marks, OPENPROSE_INVOCATION_ID: log.invocationId },
     });
     prepareLaunch(launch, context.scope);
@@ -99,8 +99,7 @@ export class Run implements Disposable {
     const invocation = describeInvocation(this.plan, this.log.invocationId, request.cwd);
     const { name: runnerName, version: runnerVersion } = runner;
     this.log.emit({ kind: "runner.started", runnerName, runnerVersion, invocation });
-    this.#startedAt = readClock();
-    request.onLaunch?.();
+    this.deadline.start();
   }
 
   #supervise(launch: PlannedLaunch, guardian: Guardian): Promise<void> {

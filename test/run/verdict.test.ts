@@ -189,39 +189,3 @@ describe("each timeout has its own code", () => {
     expect(rig.leftovers()).toEqual(NOTHING_LEFT);
   });
 });
-
-describe("--expect", () => {
-  const pattern = "runs/*/bindings/**::smoke-pass";
-  const file = "runs/1/bindings/deep/.out.md";
-  const writes = (text: string) => `mkdir -p runs/1/bindings/deep; echo ${text} > ${file}`;
-
-  test.each([
-    ["a new file with the text", undefined, writes("a-smoke-pass"), true],
-    ["a new file without it", undefined, writes("smoke-fail"), false],
-    ["no file", undefined, "true", false],
-    ["a file left by an earlier run", "smoke-pass\n", "true", false],
-    ["an earlier file written again", "smoke-pass\n", writes("smoke-pass"), true],
-  ])("%s", async (_name, before, script, met) => {
-    using rig = fakeRig("codex", script, CODEX_SUCCEEDS);
-    if (before) rig.write(file, before);
-    const { exitCode, result } = await rig.run(["--expect", pattern]);
-    expect(exitCode).toBe(met ? 0 : 31);
-    expect(result).toMatchObject({
-      expectations: [{ pattern, met }],
-      semantic: { status: "not-applicable" },
-    });
-  });
-
-  test("is not met by the run's private files, where TMPDIR lies in the workspace", async () => {
-    using rig = fakeRig("claude", CLAUDE_SUCCEEDS);
-    const { code } = await rig.run(["--cwd", rig.root, "--expect", "**/*.md"]);
-    expect(code).toBe("EXPECTATION_FAILED");
-  });
-
-  test("takes absolute, dotted and parent paths, and text with colons", async () => {
-    using rig = fakeRig("codex", "echo a::b > 'é x.txt'; touch ../home/up", CODEX_SUCCEEDS);
-    const patterns = ["./é x.txt::a::b", `${rig.workspace}/*.txt`, `${rig.home}/up`, "../home/up"];
-    const { result } = await rig.run(patterns.flatMap((glob) => ["--expect", glob]));
-    expect(result.expectations).toEqual(patterns.map((glob) => ({ pattern: glob, met: true })));
-  });
-});

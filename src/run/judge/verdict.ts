@@ -76,13 +76,6 @@ export function describeMissingAnswer(state: RunState): string | undefined {
   return `The model ended without a final answer, so it may have stopped halfway.${rest}`;
 }
 
-function findUnmetExpectation({ expectations }: RunState): Problem | undefined {
-  const unmet = expectations.filter(({ met }) => !met).map(({ pattern }) => pattern);
-  if (unmet.length === 0) return undefined;
-  const reason = `No file that this run created or changed matches ${unmet.join(", ")}.`;
-  return problem("EXPECTATION_FAILED", { reason });
-}
-
 function readEnvelope(
   answer: string,
   contract: TerminalContract,
@@ -113,5 +106,5 @@ export function judge(
   if (verdict.failure || verdict.semanticStatus === "semantic-failed") return verdict;
   // Expectations are file checks, and say nothing about what the program meant.
   const doubt = isStrict ? findDoubt(state.warnings) : undefined;
-  return { ...verdict, failure: findUnmetExpectation(state) ?? doubt };
+  return { ...verdict, failure: state.expectationFailure ?? doubt };
 }

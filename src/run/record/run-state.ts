@@ -20,7 +20,7 @@ export type RunnerEvent =
   | { kind: "stream.ended"; midRecord: boolean; stderrTail: string }
   | { kind: "tree.swept"; sweep: Sweep }
   | { kind: "cleanup.failed"; failure: Problem }
-  | { kind: "expectations.checked"; expectations: RunResult["expectations"] };
+  | { kind: "expectations.checked"; expectations: RunResult["expectations"]; failure?: Problem };
 
 export type Observation = HarnessEvent | RunnerEvent;
 
@@ -47,6 +47,8 @@ export interface RunState {
   denials: RunResult["denials"];
   warnings: Warning[];
   expectations: RunResult["expectations"];
+  /** Why an expectation is not met, or could not be checked. */
+  expectationFailure?: Problem;
   lingered: boolean;
   exit?: Exit;
   midRecord: boolean;
@@ -164,7 +166,7 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
     case "cleanup.failed":
       return { cleanupFailure: state.cleanupFailure ?? event.failure };
     case "expectations.checked":
-      return { expectations: event.expectations };
+      return { expectations: event.expectations, expectationFailure: event.failure };
   }
 }
 

@@ -1,0 +1,52 @@
+// A run's --timeout, which its turns and its own work on files all draw on.
+import { interrupted, RunnerError } from "../contract/errors.ts";
+import { toMilliseconds } from "../contract/setting-kinds.ts";
+import { general } from "../contract/settings.ts";
+import { type ClockTimer, readClock, startTimer } from "../platform/clock.ts";
+import { onAbort } from "../platform/timers.ts";
+import type { RunRequest } from "./request.ts";
+
+/** Past the deadline or an interrupt, this is enough to tell of the files in most workspaces. */
+const GRACE_MS = 1000;
+
+export class Deadline {
+  #startedAt: number | undefined;
+
+  constructor(private readonly request: RunRequest) {}
+
+  get elapsedMs(): number {
+    return this.#startedAt === undefined ? 0 : readClock() - this.#startedAt;
+  }
+
+  /** Only the first call counts. */
+  start(): void {
+    if (this.#startedAt !== undefined) return;
+    this.#startedAt = readClock();
+    this.request.onStart?.();
+  }
+
+  /** Gives `work` a signal that aborts, with the error to report, at the deadline or an interrupt. */
+  async limit<Value>(
+    { what, action }: { what: string; action: string },
+    work: (stop: AbortSignal) => Promise<Value>,
+  ): Promise<Value> {
+    this.start();
+    const { settings, interrupts } = this.request;
+    const timeout = settings.get(general.timeout);
+    const stop = new AbortController();
+    const timers: ClockTimer[] = [];
+    const stopAfter = (waitMs: number, error: RunnerError): unknown =>
+      timers.push(startTimer(Math.max(waitMs, GRACE_MS), () => stop.abort(error)));
+    const reason = `${what} was still going on after ${timeout}.`;
+    stopAfter(
+      toMilliseconds(timeout) - this.elapsedMs,
+      new RunnerError("RUN_TIMEOUT", { reason, action }),
+    );
+    using _ = onAbort(interrupts.stop, () => stopAfter(0, interrupted(interrupts.stop)));
+    try {
+      return await work(stop.signal);
+    } finally {
+      for (const timer of timers) timer.cancel();
+    }
+  }
+}

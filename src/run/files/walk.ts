@@ -1,0 +1,76 @@
+// Finds what a glob matches, in a fixed order. A path that cannot be read costs only itself.
+import { type BigIntStats, lstatSync, readdirSync, statSync } from "node:fs";
+import { systemErrorCode } from "../../contract/errors.ts";
+import { decodePath, encodePath } from "../../platform/file-names.ts";
+import { isGlobstar, matches, parsePattern, type Segment, skipGlobstars } from "./pattern.ts";
+
+/** Nothing is there. ELOOP is a link that leads to itself. */
+const ABSENT = ["ENOENT", "ENOTDIR", "ELOOP"];
+
+/** `path` is relative to the root. `code` says why it, or all below it, could not be read. */
+export type Found = { path: string } & ({ stats: BigIntStats } | { code: string });
+
+/** Undefined stands for work that found nothing, and lets the caller pause. */
+type Walk = Generator<Found | undefined>;
+
+function describeFailure(path: string, error: unknown): Found | undefined {
+  const code = systemErrorCode(error);
+  if (!code) throw error;
+  return ABSENT.includes(code) ? undefined : { path, code };
+}
+
+/** The directory's names, less the plain files that no last segment matches. */
+function listCandidates(directory: string, segments: readonly Segment[]): string[] {
+  const last = segments.filter(({ next }) => !next);
+  const entries = readdirSync(encodePath(directory), { encoding: "latin1", withFileTypes: true });
+  return entries.flatMap((entry) => {
+    const name = decodePath(entry.name);
+    return !entry.isFile() || last.some((segment) => matches(segment, name)) ? name : [];
+  });
+}
+
+function* visit(root: string, path: string, name: string, segments: readonly Segment[]): Walk {
+  const full = encodePath(`${root}/${path}`);
+  const options = { bigint: true, throwIfNoEntry: false } as const;
+  const named = segments.filter(({ text }) => text === name);
+  let matched = segments.filter((segment) => matches(segment, name));
+  let stats: BigIntStats | undefined;
+  try {
+    stats = matched.length > 0 ? lstatSync(full, options) : undefined;
+    if (stats?.isSymbolicLink()) {
+      // No wildcard follows a link, so no loop of links is ever walked.
+      matched = named.filter((segment) => !isGlobstar(segment));
+      stats = matched.length > 0 ? statSync(full, options) : undefined;
+    }
+  } catch (error) {
+    return yield describeFailure(path, error);
+  }
+  yield stats && matched.some(({ next }) => !next) ? { path, stats } : undefined;
+  const below = matched.flatMap((one) => (isGlobstar(one) ? one : (one.next ?? [])));
+  if (stats?.isDirectory() && below.length > 0) yield* descend(root, path, below);
+}
+
+function* descend(root: string, directory: string, first: readonly Segment[]): Walk {
+  const segments = skipGlobstars(first);
+  let names: string[] = [];
+  try {
+    if (segments.some(({ glob }) => glob)) names = listCandidates(`${root}/${directory}`, segments);
+  } catch (error) {
+    yield describeFailure(directory, error);
+  }
+  // A plain name needs no listing, and may be `..`.
+  for (const { text, glob } of segments) if (!glob && !names.includes(text)) names.push(text);
+  for (const name of names.sort()) {
+    yield* visit(root, directory ? `${directory}/${name}` : name, name, segments);
+  }
+}
+
+/** `pattern` is relative to `root`. */
+export function walkMatches(root: string, pattern: string): Walk {
+  return descend(root, "", parsePattern(pattern));
+}
+
+/** Whether a walk comes to `path` before `other`: a slash sorts before all that a name can hold. */
+export function comesBefore(path: string, other: string): boolean {
+  return path !== other && path.replaceAll("/", "\0\0") < other.replaceAll("/", "\0\0");
+}
