@@ -141,3 +141,6 @@ export function sendPage(status: number, title: string): Reply {
   const headers = { ...NO_WAIT, "content-type": "text/html" };
   return { spoil: () => new Response(page, { status, headers }) };
 }
+
+/** In Anthropic's Messages, every block is whole, but the stream ends before its stop reason. */
+export const loseStopReason = rewrite((body) => body.replace(/event: message_delta.*/s, ""));

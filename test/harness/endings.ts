@@ -50,6 +50,7 @@ const ROWS: Row[] = [
   ["a reset in a tool call", { ...CALL, spoil: bad.resetConnection }, ["retryable", CUT]],
   ["an early close in text", { ...TEXT, spoil: bad.closeEarly }, ["retryable", CUT]],
   ["an early close in a tool call", { ...CALL, spoil: bad.closeEarly }, ["retryable", CUT]],
+  ["an early close in a tool call after text", { ...TEXT, ...CALL, spoil: bad.closeEarly }, ["retryable", CUT]],
   ["an overload in mid-stream", { ...TEXT, spoil: bad.failMidway }, ["retryable", /overload|capacity|mid-response/i]],
   ["no credit", bad.refuse(
     [400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API. Please go to Plans & Billing to upgrade or purchase credits."],

@@ -1,7 +1,9 @@
-// Gives a failed result of Claude's its error code.
+// Decides from a result of Claude's whether the turn failed, and with which error.
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import { classifyProviderFailure } from "../reading/provider-failure.ts";
+import { type BadEnding, type Ending, toFailure } from "../reading/endings.ts";
+import { sortProviderFailure } from "../reading/provider-failure.ts";
+import * as names from "./ending-names.ts";
 import type { Result } from "./records.ts";
 
 /** What earlier records said about the failure that a result reports. */
@@ -12,23 +14,53 @@ export interface Clues {
   resetsAt?: string;
 }
 
-/** An API failure has the subtype "success", so `is_error` decides. */
-export function classifyFailure(
-  result: Result,
-  { apiError, resetsAt }: Clues,
-): Problem | undefined {
-  const { subtype, api_error_status: status } = result;
-  if (!result.is_error && !subtype?.startsWith("error")) return undefined;
-  const reason = result.errors?.join("\n") || result.result || subtype || "Claude gave no reason.";
-  if (subtype === "error_max_budget_usd")
+function findCap({ subtype, terminal_reason: why }: Result, reason: string): Problem | undefined {
+  if (subtype === "error_max_budget_usd" || why === "budget_exhausted")
     return problem("BUDGET_EXCEEDED", { reason, cap: "--max-cost" });
-  if (subtype === "error_max_turns") {
-    const action = "Raise --native-max-turns, or give the agent less to do.";
-    return problem("HARNESS_FAILED", { reason, action, nativeFailure: { kind: "max-turns" } });
+  if (subtype !== "error_max_turns" && why !== "max_turns") return undefined;
+  const action = "Raise --native-max-turns, or give the agent less to do.";
+  return problem("HARNESS_FAILED", { reason, action, nativeFailure: { kind: "max-turns" } });
+}
+
+function sortError(result: Result, reason: string, apiError: string | undefined): BadEnding {
+  const { startup_failure_reason: startup } = result;
+  if (startup) return names.findEnding(names.STARTUP_FAILURES, startup) ?? "final";
+  const named = names.findEnding(names.API_ERRORS, apiError);
+  const told =
+    names.SENTENCES.find(([, words]) => words.test(reason))?.[0] ??
+    sortProviderFailure(result.api_error_status, reason);
+  // Claude's names are coarser than a status and words, but it knows when the account is at fault.
+  if (told === "needs-money" || named === "needs-money") return "needs-money";
+  if (named === "needs-credential") return named;
+  const left = names.findEnding(names.TERMINAL_REASONS, result.terminal_reason);
+  return told ?? named ?? (left === "finished" ? undefined : left) ?? "final";
+}
+
+/** An absent field is an older or simpler record. A name that we do not know is never a success. */
+function findBadStop({ terminal_reason: why, stop_reason: stop }: Result): [Ending, string] {
+  if (why && why !== "completed") {
+    const ending = names.findEnding(names.TERMINAL_REASONS, why) ?? "final";
+    return [ending, `Claude Code ended the turn with ${why}, before the agent had finished.`];
   }
-  if (!status && apiError === "authentication_failed")
-    return problem("HARNESS_NEEDS_AUTH", { reason });
-  if (!status && apiError === "rate_limit")
-    return problem("HARNESS_RATE_LIMITED", { reason, resetsAt });
-  return classifyProviderFailure(status, reason, { resetsAt });
+  if (stop === undefined) return ["finished", ""];
+  if (stop === null) return ["unfinished", "The model's last reply broke off with no stop reason."];
+  // 2.1.243 keeps the stop reason of the reply before, when a stream ends without one.
+  const how = stop === "tool_use" ? "broke off at" : "ended with";
+  const ending = names.findEnding(names.STOP_REASONS, stop) ?? "final";
+  return [ending, `The model's last reply ${how} ${stop}, and is not a finished answer.`];
+}
+
+export function classifyFailure(result: Result, clues: Clues): Problem | undefined {
+  const { subtype, api_error_status: status, terminal_reason: terminalReason } = result;
+  // An API failure has the subtype "success", and a turn that broke off has no `is_error` either.
+  if (!result.is_error && (subtype ?? "success") === "success") {
+    const [ending, reason] = findBadStop(result);
+    if (ending === "finished") return undefined;
+    const details = { reason, stopReason: result.stop_reason, terminalReason };
+    return findCap(result, reason) ?? toFailure(ending, details);
+  }
+  const name = terminalReason ?? subtype ?? "an error";
+  const reason = result.errors?.join("\n") || result.result || `Claude Code ended with ${name}.`;
+  const details = { reason, httpStatus: status ?? undefined, resetsAt: clues.resetsAt };
+  return findCap(result, reason) ?? toFailure(sortError(result, reason, clues.apiError), details);
 }

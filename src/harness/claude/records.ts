@@ -4,6 +4,7 @@ import { amount, epochSeconds, httpStatus, tokenCount } from "../reading/numbers
 
 const text = z.string();
 const maybeText = z.nullish(text);
+const flag = z.nullish(z.boolean());
 const maybeTokens = z.optional(tokenCount);
 /** The call that started the subagent, or null for the main agent. */
 const parent = z._default(z.nullable(text), null);
@@ -23,7 +24,7 @@ const block = z.object({
   name: maybeText,
   input: z.optional(z.unknown()),
   tool_use_id: maybeText,
-  is_error: z.nullish(z.boolean()),
+  is_error: flag,
   content: z.optional(z.unknown()),
 });
 
@@ -34,11 +35,13 @@ const plainText = z.pipe(
 
 export const message = z.object({
   parent_tool_use_id: parent,
-  /** Set when the "message" is Claude Code's own account of an API failure. */
+  /** Either is set when the "message" is Claude Code's own account of an API failure. */
   error: maybeText,
+  is_api_error_message: flag,
   message: z.object({
     id: maybeText,
     content: z.union([z.array(block), plainText]),
+    stop_reason: maybeText,
     usage: z.nullish(apiUsage),
   }),
 });
@@ -46,7 +49,9 @@ export const message = z.object({
 export const streamEvent = z.object({
   parent_tool_use_id: parent,
   event: z.object({
-    delta: z.optional(z.object({ text: maybeText })),
+    type: maybeText,
+    content_block: z.optional(z.object({ type: text })),
+    delta: z.optional(z.object({ text: maybeText, stop_reason: maybeText })),
     message: z.optional(z.object({ id: text, usage: apiUsage })),
     usage: z.optional(apiUsage),
   }),
@@ -60,7 +65,13 @@ export const system = z.object({
   error_status: httpStatus,
   attempt: amount,
   task_id: maybeText,
+  description: maybeText,
+  ambient: flag,
+  skip_transcript: flag,
   status: maybeText,
+  original_model: maybeText,
+  fallback_model: maybeText,
+  trigger: maybeText,
   tool_name: maybeText,
   tool_use_id: maybeText,
   message: maybeText,
@@ -68,6 +79,8 @@ export const system = z.object({
 });
 
 export const fetchInput = z.object({ url: text });
+
+export const taskStopInput = z.object({ task_id: maybeText, shell_id: maybeText });
 
 export const rateLimit = z.object({
   rate_limit_info: z.optional(z.object({ status: maybeText, resetsAt: epochSeconds })),
@@ -77,6 +90,11 @@ export const result = z.object({
   is_error: z.boolean(),
   subtype: maybeText,
   result: maybeText,
+  /** Null is a reply that broke off. Absent, the record does not say. */
+  stop_reason: maybeText,
+  terminal_reason: maybeText,
+  startup_failure_reason: maybeText,
+  num_turns: z.nullish(z.number()),
   errors: z.nullish(z.array(text)),
   api_error_status: httpStatus,
   total_cost_usd: amount,

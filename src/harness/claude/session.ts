@@ -2,14 +2,16 @@
 import { problem } from "../../contract/errors.ts";
 import type { HarnessEvent, HarnessRecord, Session, SessionEnd, Step } from "../adapter.ts";
 import type { AuthProfile } from "../auth/profile.ts";
-import { classifyProviderFailure } from "../reading/provider-failure.ts";
-import { messageEvents, parseRecord, sendAndClose, warningEvent } from "../reading/steps.ts";
+import { parseRecord, sendAndClose } from "../reading/steps.ts";
 import { summarize, ToolCalls } from "../reading/tool-calls.ts";
 import type { Access } from "./access.ts";
+import { BackgroundTasks } from "./background-tasks.ts";
 import type { Denial } from "./command-needs.ts";
 import { type Clues, classifyFailure } from "./failure.ts";
+import { findResetTime, readFallback, readRetry } from "./notices.ts";
 import * as records from "./records.ts";
 import { DENIED_PATH, suggestRemedy } from "./remedy.ts";
+import { ReplyText } from "./reply-text.ts";
 import { UsageTally } from "./usage-tally.ts";
 
 interface ClaudeSetup {
@@ -30,12 +32,12 @@ export class ClaudeSession implements Session {
   /** Each open tool call, in case it is denied. */
   readonly #calls = new Map<string, Omit<Denial, "words">>();
   readonly #denied = new Set<string>();
-  readonly #tasks = new Set<string>();
+  readonly #tasks = new BackgroundTasks();
+  readonly #text = new ReplyText();
   readonly #clues: Clues = {};
   #hasShellRun = false;
   #keySource: string | null | undefined;
-  /** Text that has streamed in, but has not yet come as a whole message. */
-  #unfinishedText = "";
+  #lastEnding: HarnessEvent | undefined;
 
   constructor(private readonly setup: ClaudeSetup) {}
 
@@ -59,7 +61,8 @@ export class ClaudeSession implements Session {
       case "system":
         return this.#system(records.system.safeParse(record).data);
       case "rate_limit_event":
-        return this.#rateLimit(record);
+        this.#clues.resetsAt = findResetTime(record) ?? this.#clues.resetsAt;
+        return [];
       case "result":
         return parseRecord(records.result, record, (parsed) => this.#result(parsed));
       default:
@@ -68,38 +71,41 @@ export class ClaudeSession implements Session {
   }
 
   finish(): SessionEnd {
-    return { events: messageEvents(this.#unfinishedText) };
+    return { events: this.#text.drain() };
   }
 
   #streamEvent({ event, parent_tool_use_id: parent }: records.StreamEvent): Step[] {
-    if (!parent) {
-      if (event.message) this.#unfinishedText = "";
-      this.#unfinishedText += event.delta?.text ?? "";
-    }
     const counts = event.message?.usage ?? event.usage;
-    return counts ? this.#usage.observe(parent, event.message?.id, counts) : [];
+    return [
+      ...(parent ? [] : this.#text.readStream(event)),
+      ...(counts ? this.#usage.observe(parent, event.message?.id, counts) : []),
+    ];
   }
 
-  #assistant({ message: reply, error, parent_tool_use_id: parent }: records.Message): Step[] {
+  #assistant(record: records.Message): Step[] {
+    const { message: reply, error, parent_tool_use_id: parent } = record;
     if (!parent) this.#clues.apiError = error ?? undefined;
-    if (error) return [];
-    if (!parent) this.#unfinishedText = "";
+    if (error || record.is_api_error_message) return [];
     return [
       ...(parent ? [] : [{ kind: "agent.started" } as const]),
-      ...reply.content.flatMap((block) => this.#block(block, parent)),
+      ...reply.content.flatMap((block) => [
+        ...(parent ? [] : this.#text.readBlock(block, reply)),
+        ...this.#toolCall(block, parent),
+      ]),
       ...(reply.usage ? this.#usage.observe(parent, reply.id, reply.usage) : []),
     ];
   }
 
-  #block({ type, text, id, name, input }: records.Block, parent?: string | null): Step[] {
-    if (type === "text" && !parent) return messageEvents(text ?? "");
+  #toolCall({ type, id, name, input }: records.Block, parent: string | null): Step[] {
     if (type !== "tool_use" || !id || !name) return [];
+    this.#tasks.readCall(name, input);
     const subject = findSubject(input);
     this.#calls.set(id, { tool: name, subject, hasShellRun: this.#hasShellRun });
     return this.#tools.start(id, name, subject, parent);
   }
 
-  #toolResults({ message: { content } }: records.Message): Step[] {
+  #toolResults({ message: { content }, parent_tool_use_id: parent }: records.Message): Step[] {
+    if (!parent) this.#text.readPrompt(content[0]?.text ?? "");
     return content.flatMap(({ tool_use_id: id, is_error, content: words }) => {
       if (!id) return [];
       const call = this.#calls.get(id);
@@ -119,7 +125,7 @@ export class ClaudeSession implements Session {
       case "init":
         return this.#init(record);
       case "api_retry":
-        return this.#retry(record);
+        return [readRetry(record, this.setup.profileKind)];
       case "permission_denied": {
         const { tool_name: tool, tool_use_id: id, decision_reason_type: cause } = record;
         const call = this.#calls.get(id ?? "");
@@ -128,10 +134,13 @@ export class ClaudeSession implements Session {
         return this.#denial(id, { subject: "", ...call, tool: tool ?? "unknown", words, cause });
       }
       case "task_started":
-        this.#tasks.add(record.task_id ?? "");
-        return [{ kind: "tasks.pending", count: this.#tasks.size }];
+        return this.#tasks.start(record, this.#calls.get(record.tool_use_id ?? "")?.subject);
       case "task_notification":
-        return this.#taskEnded(record);
+        return this.#tasks.end(record);
+      case "model_fallback":
+      case "model_consent_fallback":
+      case "model_refusal_fallback":
+        return [readFallback(record)];
       default:
         return [];
     }
@@ -150,37 +159,6 @@ export class ClaudeSession implements Session {
     return { kind: "run.failed", failure: problem("HARNESS_NEEDS_AUTH", { reason }) };
   }
 
-  #retry({ error, error_status: status, attempt }: records.System): Step[] {
-    const cause = `${error ?? "API error"}${status ? ` (HTTP ${status})` : ""}`;
-    // Claude would retry for three minutes. A login may yet refresh its token; a key cannot.
-    if (status === 401 && this.setup.profileKind === "key") {
-      return [{ kind: "run.failed", failure: classifyProviderFailure(status, cause) }];
-    }
-    return [warningEvent("HARNESS_RETRY", `Claude is retrying (attempt ${attempt}): ${cause}`)];
-  }
-
-  #rateLimit(record: HarnessRecord): Step[] {
-    const { status, resetsAt } = records.rateLimit.safeParse(record).data?.rate_limit_info ?? {};
-    if (status === "rejected" && resetsAt)
-      this.#clues.resetsAt = new Date(resetsAt * 1000).toJSON();
-    return [];
-  }
-
-  #taskEnded({ task_id: id, status }: records.System): Step[] {
-    const wasPending = this.#tasks.delete(id ?? "");
-    const pending: Step = { kind: "tasks.pending", count: this.#tasks.size };
-    if (!wasPending) return [pending];
-    const stopped = warningEvent(
-      "TASK_STOPPED",
-      "A background task was stopped before it finished.",
-    );
-    // Claude answers every finished task with another turn, so any result so far was interim.
-    return [
-      status === "stopped" || status === "killed" ? stopped : { kind: "agent.started" },
-      pending,
-    ];
-  }
-
   /** Reports a denial once, though it comes as its own record and again in the result. */
   #denial(id: string | null | undefined, denial: Denial): Step[] {
     if (id && this.#denied.has(id)) return [];
@@ -196,9 +174,12 @@ export class ClaudeSession implements Session {
       ({ tool_use_id, tool_name, tool_input }) =>
         this.#denial(tool_use_id, { tool: tool_name, subject: findSubject(tool_input), words: "" }),
     );
-    const answer = failure ? undefined : result.result || undefined;
-    const ended: Step = { kind: "agent.ended", failure, answer };
+    const said = this.#text.release();
+    const answer = failure ? undefined : this.#text.complete(result.result);
     const unconfirmed = failure ? undefined : this.#wrongKeySource();
-    return [...denials, this.#usage.conclude(result), unconfirmed ?? ended];
+    // Of several tasks that end together, all but one get a result for which no model was asked.
+    const unchanged = result.num_turns === 0 && !result.is_error ? this.#lastEnding : undefined;
+    this.#lastEnding = unchanged ?? unconfirmed ?? { kind: "agent.ended", failure, answer };
+    return [...said, ...denials, this.#usage.conclude(result), this.#lastEnding];
   }
 }

@@ -11,6 +11,11 @@ for (const version of CLAUDE_VERSIONS) {
     box.env.CLAUDE_CODE_MAX_RETRIES = "0";
     return box;
   };
-  const settings = { pass_env: ["CLAUDE_CODE_MAX_RETRIES"] };
-  describeEndings(claude, install, { wire: "messages", name: `claude ${version}`, settings });
+  describeEndings(claude, install, {
+    wire: "messages",
+    name: `claude ${version}`,
+    settings: { pass_env: ["CLAUDE_CODE_MAX_RETRIES"], native_max_turns: "8" },
+    // Claude tells the model that the call was not valid, and asks again until its turns run out.
+    differs: { "the output limit in a tool call": ["final", /maximum number of turns/] },
+  });
 }
