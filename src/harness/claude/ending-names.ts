@@ -52,7 +52,8 @@ export const STARTUP_FAILURES: Names<BadEnding> = [
 export const SENTENCES: readonly [BadEnding, RegExp][] = [
   ["rate-limited", /^You're out of .* resets /],
   ["needs-money", /^(You're out of|Your org is out of usage|Your seat type doesn't include|Your usage allocation|Your group's usage limit|.{1,30} requires usage credits)/],
-  ["needs-credential", /^This service is disabled for your org/],
+  ["needs-money", /(Extra usage|Usage credits) (is |are )?required for/],
+  ["needs-credential", /^(This service is disabled for your org|Invalid auth token|Your apiKeyHelper script)/],
   // How Google's library says that it found no file of credentials.
   ["needs-credential", /^API Error: The file at .* does not exist, or it is not a file/],
   ["retryable", /^API Error: (Failed to parse JSON|API returned an empty or malformed response)/],

@@ -44,10 +44,8 @@ function findBadStop({ terminal_reason: why, stop_reason: stop }: Result): [Endi
   }
   if (stop === undefined) return ["finished", ""];
   if (stop === null) return ["unfinished", "The model's last reply broke off with no stop reason."];
-  // 2.1.243 keeps the stop reason of the reply before, when a stream ends without one.
-  const how = stop === "tool_use" ? "broke off at" : "ended with";
   const ending = names.findEnding(names.STOP_REASONS, stop) ?? "final";
-  return [ending, `The model's last reply ${how} ${stop}, and is not a finished answer.`];
+  return [ending, `The model's last reply ended with ${stop}, not with an answer.`];
 }
 
 export function classifyFailure(result: Result, clues: Clues): Problem | undefined {

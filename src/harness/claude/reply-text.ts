@@ -9,6 +9,8 @@ const CUT_OFF = ["max_tokens", "model_context_window_exceeded"];
 const RESUME = /cut off mid-stream\. Resume directly/;
 
 export class ReplyText {
+  /** The latest reply has begun, and no stop reason has come. */
+  isOpen = false;
   #held = "";
   /** The next text goes on from the held one. */
   #isCutOff = false;
@@ -19,6 +21,7 @@ export class ReplyText {
 
   readStream({ type, message, delta, content_block: block }: StreamEvent["event"]): HarnessEvent[] {
     if (message) {
+      this.isOpen = true;
       this.#streamedId = message.id;
       this.#arriving = "";
     }
@@ -29,6 +32,7 @@ export class ReplyText {
   }
 
   readBlock({ type, text }: Block, { id, stop_reason }: Message["message"]): HarnessEvent[] {
+    if (stop_reason) this.isOpen = false;
     if (type !== "text") return type === "tool_use" ? this.release() : [];
     const earlier = this.#isCutOff ? [] : this.release();
     this.#held += text ?? "";
@@ -63,6 +67,7 @@ export class ReplyText {
   }
 
   #stop(reason: string | null | undefined): HarnessEvent[] {
+    if (reason) this.isOpen = false;
     this.#isCutOff ||= CUT_OFF.includes(reason ?? "");
     return this.#isCutOff ? [] : this.release();
   }

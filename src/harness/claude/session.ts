@@ -169,7 +169,12 @@ export class ClaudeSession implements Session {
   }
 
   #result(result: records.Result): Step[] {
-    const failure = classifyFailure(result, this.#clues);
+    // When a stream ends with no stop reason, 2.1.243 reports that of the reply before.
+    const isStale = result.stop_reason && this.#text.isOpen;
+    const failure = classifyFailure(
+      isStale ? { ...result, stop_reason: null } : result,
+      this.#clues,
+    );
     const denials = (result.permission_denials ?? []).flatMap(
       ({ tool_use_id, tool_name, tool_input }) =>
         this.#denial(tool_use_id, { tool: tool_name, subject: findSubject(tool_input), words: "" }),

@@ -25,7 +25,7 @@ const SIGNS: readonly Sign[] = [
   ["needs-credential", [400], /API.key.(not valid|invalid|expired)|(invalid|incorrect).(x-)?api.key|ExpiredToken|invalid_grant/i],
   ["needs-credential", [400, 429], /(organi[sz]ation|account|workspace|key).(has been |is |was )?(disabled|deactivated|suspended|revoked)|disabled organi[sz]ation|access.(was )?terminated/i],
   ["needs-credential", [], /authentication.(error|failed)|credential.error|permission_error|unauthori[sz]ed|unauthenticated|not logged in|UnrecognizedClient|AccessDenied/i],
-  ["needs-credential", [], /(load|find|resolve|locate|refresh)\b.{0,30}\bcredentials|\b(token|credentials?|session)\b.{0,40}\b(expired|revoked|invalid)/i],
+  ["needs-credential", [], /(load|find|resolve|locate|refresh)\b.{0,30}\bcredentials|\b(token|credentials?|session|login)\b.{0,40}\b(expired|revoked|invalid)/i],
   ["rate-limited", [400, 403], /rate.?limit.?(exceeded|reached)|usage.limit|ThrottlingException|too many requests/i],
   ["rate-limited", [], /\b(rate.?limit|quota|throttl)/i],
   // A certificate that is not trusted fails as a connection does, but every time.

@@ -64,7 +64,8 @@ describe.each(CLAUDE_VERSIONS)("Claude Code %s", (version) => {
 
 test("a stream that breaks after its text is continued, or else fails the run", async () => {
   const outcomes = CLAUDE_VERSIONS.map(async (version) => {
-    const replies = oneByOne({ text: "One, tw", spoil: loseStopReason }, { text: "o." });
+    // The empty reply leaves a stop reason that says all is well.
+    const replies = oneByOne({}, { text: "One, tw", spoil: loseStopReason }, { text: "o." });
     using rig = claudeRig(replies, version);
     const { exitCode, result } = await rig.run(EDITS);
     return [exitCode, result.output.text];
