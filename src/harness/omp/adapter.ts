@@ -9,6 +9,7 @@ import { maskDotenv } from "./dotenv.ts";
 import { writeOverlay } from "./overlay.ts";
 import { OmpSession } from "./session.ts";
 import { planSubagentRule } from "./subagent-rule.ts";
+import { WATCHER_SOURCE } from "./watcher.ts";
 
 const FIXED_OPTIONS = [
   ...["--mode", "rpc", "--no-session", "--no-extensions", "--no-skills"],
@@ -44,6 +45,7 @@ function planLaunch(
 ): Launch {
   const kernelPath = join(directory.path, "kernel.md");
   const overlayPath = join(directory.path, "overlay.yml");
+  const watcherPath = join(directory.path, "watcher.js");
   const store = planStore(config, model, route, join(directory.path, "omp"));
   const rule = planSubagentRule(instructions, join(directory.path, "subagents"));
   return {
@@ -52,6 +54,7 @@ function planLaunch(
       ...["--cwd", config.cwd, "--append-system-prompt", kernelPath],
       ...["--model", model.name, "--config", overlayPath],
       ...rule.args,
+      ...["--extension", watcherPath],
     ],
     env: {
       ...maskDotenv({ ...config.env, ...route.variables }, model),
@@ -64,6 +67,7 @@ function planLaunch(
       ...store.files,
       ...rule.files,
       [kernelPath]: instructions,
+      [watcherPath]: WATCHER_SOURCE,
       [overlayPath]: writeOverlay(model),
     },
     createSession: () => new OmpSession({ config, model, route, input }),

@@ -1,6 +1,6 @@
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import type { HarnessRecord, Session, Step } from "../adapter.ts";
+import type { HarnessRecord, Session, SessionEnd, Step, TurnEnding } from "../adapter.ts";
 import { warningEvent } from "../reading/steps.ts";
 import {
   Conversation,
@@ -10,13 +10,22 @@ import {
   type RpcSetup,
   sendCommand,
 } from "../rpc/conversation.ts";
+import { callsTool, classifyOtherStop } from "../rpc/failure.ts";
 import type { State } from "../rpc/records.ts";
+import { Processes } from "./processes.ts";
+import { readWatcher } from "./watcher.ts";
 
 /** One of these in the inventory shows that our options or the overlay had no effect. */
 const UNWANTED_TOOL = /^(lsp$|mcp_)/;
 
 /** What OMP puts in place of the rest of a text, in a record that would pass 1 MiB. */
 const ELISION = /\[\d+ chars elided for RPC frame\]$/;
+
+const PAUSED = problem("HARNESS_FAILED", {
+  reason: "unsupported_nonterminal_settlement",
+  action:
+    "OMP paused without finishing, and did not go on. Run it again, or give the agent less to do at once.",
+});
 
 function warnOfElision(step: Step): Step[] {
   if (step.kind !== "assistant.message" || !ELISION.test(step.text)) return [];
@@ -37,10 +46,17 @@ function checkTools({ dumpTools }: State): Problem | undefined {
 
 export class OmpSession implements Session {
   readonly #conversation: Conversation;
+  readonly #processes = new Processes();
   #aborted = false;
+  /** How the latest reply really ended, if OMP does not know that stop reason. */
+  #hiddenStop: Problem | undefined;
 
   constructor(setup: RpcSetup) {
-    this.#conversation = new Conversation(setup, checkTools);
+    this.#conversation = new Conversation(setup, {
+      checkState: checkTools,
+      findHiddenFault: (reply) =>
+        reply.stopReason === "stop" && !callsTool(reply) ? this.#hiddenStop : undefined,
+    });
   }
 
   open(): Step[] {
@@ -48,10 +64,8 @@ export class OmpSession implements Session {
   }
 
   read(record: HarnessRecord): Step[] {
-    if (record.type === "ready") return this.#conversation.begin();
-    if (record.type === "agent_end") return this.#readAgentEnd(record);
     const steps = this.#conversation.read(record);
-    return [...steps, ...steps.flatMap(warnOfElision)];
+    return [...steps, ...steps.flatMap(warnOfElision), ...this.#readOwn(record)];
   }
 
   /** After an abort, the closing records repeat the reply as far as it had come. */
@@ -65,17 +79,45 @@ export class OmpSession implements Session {
     return [sendCommand({ id: "prose.abort", type: "abort" }), { kind: "stdin.close" }];
   }
 
+  finish({ stopped }: TurnEnding): SessionEnd {
+    return { events: stopped ? [] : this.#processes.warnOfRunning() };
+  }
+
+  #readWatcher(record: HarnessRecord): Step[] {
+    const { error, stopReason } = readWatcher(record);
+    if (stopReason) this.#hiddenStop = classifyOtherStop(stopReason);
+    return error && !this.#aborted ? [warningEvent("HARNESS_RETRY", error)] : [];
+  }
+
+  #readOwn(record: HarnessRecord): Step[] {
+    switch (record.type) {
+      case "ready":
+        return this.#conversation.begin();
+      case "turn_start":
+        this.#hiddenStop = undefined;
+        return [];
+      case "message_end":
+        this.#processes.read(record);
+        return [];
+      case "extension_ui_request":
+        return this.#readWatcher(record);
+      case "auto_compaction_start":
+        return [{ kind: "agent.started" }];
+      case "agent_end":
+        return this.#readAgentEnd(record);
+      default:
+        return [];
+    }
+  }
+
   #readAgentEnd({ isTerminal }: HarnessRecord): Step[] {
-    const { state, replies } = this.#conversation;
-    if (!state) return failRun(protocolProblem("The agent ended before it was sent a task."));
+    const conversation = this.#conversation;
+    if (!conversation.state) {
+      return failRun(protocolProblem("The agent ended before it was sent a task."));
+    }
+    // OMP means to go on, as after an empty reply or a compaction. If it does not, this verdict stands.
+    if (isTerminal === false) return [conversation.judgeEnd(PAUSED)];
     // Stdin closes only now: at the end of its input OMP drops whatever it is doing, and exits 0.
-    if (isTerminal !== false) return [replies.judgeEnd(), { kind: "stdin.close" }];
-    return failRun(
-      problem("HARNESS_FAILED", {
-        reason: "unsupported_nonterminal_settlement",
-        action:
-          "OMP paused without finishing, and may never go on. Run it again, or give the agent less to do at once.",
-      }),
-    );
+    return [conversation.judgeEnd(), { kind: "stdin.close" }];
   }
 }

@@ -9,6 +9,9 @@ import type {
 } from "../adapter.ts";
 import { parseRecord } from "../reading/steps.ts";
 import { Conversation, isPartial, type RpcSetup } from "../rpc/conversation.ts";
+import { callsTool } from "../rpc/failure.ts";
+import type { AssistantMessage } from "../rpc/records.ts";
+import { findCutReply, warnIfUnsure } from "./cut-reply.ts";
 import { type Daemon, shutDown } from "./daemon.ts";
 import { leaveDaemon } from "./leave-daemon.ts";
 import { type SavedEntry, SessionFile } from "./session-file.ts";
@@ -22,7 +25,9 @@ const START_SILENCES = 3;
 const childUpdate = z.object({ child: z.object({ id: z.string(), status: z.string() }) });
 
 function isLastWord(message: SavedEntry | undefined): boolean {
-  return message?.role === "assistant" && message.stopReason !== "toolUse";
+  if (message?.role !== "assistant" || message.stopReason === "toolUse") return false;
+  // Prime runs the calls of any reply that did not fail.
+  return !callsTool(message) || ["error", "aborted"].includes(message.stopReason);
 }
 
 /**
@@ -45,7 +50,9 @@ export class PrimeSession implements Session {
     private readonly daemon: Daemon,
     private readonly sessions: string,
   ) {
-    this.#conversation = new Conversation(setup);
+    this.#conversation = new Conversation(setup, {
+      findHiddenFault: (reply) => findCutReply(reply, this.#conversation.replies),
+    });
     this.#file = new SessionFile(sessions);
   }
 
@@ -73,9 +80,16 @@ export class PrimeSession implements Session {
 
   async finish(ending: TurnEnding): Promise<SessionEnd> {
     return {
-      events: this.#recoverDropped(ending.stopped),
+      events: [
+        ...this.#recoverDropped(ending.stopped),
+        ...warnIfUnsure(this.#conversation.replies),
+      ],
       cleanupFailure: await leaveDaemon(this.daemon, this.#unsettled, ending),
     };
+  }
+
+  get #lastReply(): AssistantMessage | undefined {
+    return this.#conversation.replies.lastReply;
   }
 
   #trackProgress(record: HarnessRecord): Step[] {
@@ -87,6 +101,10 @@ export class PrimeSession implements Session {
       ]);
     }
     if (type === "agent_end") return this.#readAgentEnd();
+    // Prime compacts after its `agent_end`, and sends no other unless it then asks the model again.
+    if (type === "compaction_end" && !record.willRetry && isLastWord(this.#lastReply)) {
+      return this.#readAgentEnd();
+    }
     if (typeof type !== "string" || !WORK.test(type)) return [];
     const steps = type === "auto_retry_start" ? this.#noteRetry() : [];
     if (this.#phase !== "working") steps.push({ kind: "agent.started" });
@@ -102,20 +120,20 @@ export class PrimeSession implements Session {
   }
 
   #readAgentEnd(): Step[] {
-    const { replies } = this.#conversation;
     this.#phase = "ended";
     // If the stream dropped the final reply, the verdict has to wait for the session file.
-    if (!isLastWord(replies.lastReply)) return [];
+    if (!isLastWord(this.#lastReply)) return [];
     // A retry may follow an error, and a subagent may wake the agent: then a silence decides.
     const hadChildren = this.#runningChildren.size + this.#endedChildren.size > 0;
-    const final = replies.lastReply?.stopReason !== "error" && !hadChildren;
-    return final ? [replies.judgeEnd(), { kind: "stdin.close" }] : [replies.judgeEnd()];
+    const final = this.#lastReply?.stopReason !== "error" && !hadChildren;
+    const verdict = this.#conversation.judgeEnd();
+    return final ? [verdict, { kind: "stdin.close" }] : [verdict];
   }
 
   #isAtRest(): boolean {
     if (this.#runningChildren.size > 0) return false;
     if (this.#phase === "ended") return true;
-    if (isLastWord(this.#lastSaved ?? this.#conversation.replies.lastReply)) return true;
+    if (isLastWord(this.#lastSaved ?? this.#lastReply)) return true;
     return this.#phase === "prompted" && ++this.#silences >= START_SILENCES;
   }
 
@@ -152,6 +170,7 @@ export class PrimeSession implements Session {
     }
     // A notice may or may not have started a turn, so what the stream said stands.
     if (stopped || !last || last.role === "notice") return events;
-    return [...events, isLastWord(last) ? replies.judgeEnd() : { kind: "agent.started" }];
+    events.push(isLastWord(last) ? this.#conversation.judgeEnd() : { kind: "agent.started" });
+    return events;
   }
 }

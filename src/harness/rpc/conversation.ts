@@ -2,20 +2,19 @@
 
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import type { AdapterInput, HarnessRecord, Step } from "../adapter.ts";
+import type { AdapterInput, HarnessEvent, HarnessRecord, Step } from "../adapter.ts";
 import type { Route } from "../auth/profile.ts";
 import { parseRecord, warningEvent } from "../reading/steps.ts";
+import { classifyError, classifyReply, trimError } from "./failure.ts";
 import { checkSelection, hasPrices, type Model } from "./model.ts";
 import * as records from "./records.ts";
-import {
-  classifyReply,
-  classifyRequestFailure,
-  findStatus,
-  ReplyTracker,
-} from "./reply-tracker.ts";
+import { ReplyTracker } from "./reply-tracker.ts";
 
 const STATE_ID = "prose.state";
 const PROMPT_ID = "prose.prompt";
+
+/** Both harnesses ask again after a tool call that was cut off, and would do so for ever. */
+const MAX_CUT_REPLIES = 4;
 
 /** UI requests that only display something. Every other one waits for a person. */
 const DISPLAY_METHODS = ["setWidget", "notify", "setStatus", "setTitle", "set_editor_text"];
@@ -25,6 +24,13 @@ export interface RpcSetup {
   model: Model;
   route: Route;
   input: string;
+}
+
+/** What only one of the harnesses needs. */
+interface Checks {
+  checkState?(state: records.State): Problem | undefined;
+  /** The fault of a reply that the harness takes to be sound. */
+  findHiddenFault(reply: records.AssistantMessage): Problem | undefined;
 }
 
 export function sendCommand(fields: object): Step {
@@ -48,10 +54,12 @@ export class Conversation {
   readonly replies = new ReplyTracker();
   /** The harness's answer to `get_state`. Set once it is checked and the task is sent. */
   state: records.State | undefined;
+  /** In a row. */
+  #cutReplies = 0;
 
   constructor(
     private readonly setup: RpcSetup,
-    private readonly checkState?: (state: records.State) => Problem | undefined,
+    private readonly checks: Checks,
   ) {}
 
   begin(): Step[] {
@@ -75,7 +83,7 @@ export class Conversation {
         return parseRecord(records.toolEnd, record, (end) => replies.endTool(end));
       case "auto_retry_start":
         return parseRecord(records.retry, record, ({ errorMessage }) => [
-          warningEvent("HARNESS_RETRY", errorMessage),
+          warningEvent("HARNESS_RETRY", trimError(errorMessage)),
         ]);
       case "extension_ui_request":
         return parseRecord(records.uiRequest, record, ({ method, title }) => {
@@ -88,10 +96,17 @@ export class Conversation {
     }
   }
 
+  /** The verdict, if the agent were to do nothing more. `otherwise` applies to a sound last reply. */
+  judgeEnd(otherwise?: Problem): HarnessEvent {
+    const { lastReply: reply, answer } = this.replies;
+    const fault = reply && (this.checks.findHiddenFault(reply) ?? classifyReply(reply));
+    return { kind: "agent.ended", failure: fault ?? otherwise, answer };
+  }
+
   #readResponse({ id, command: name, success, error, data }: records.Response): Step[] {
     // A command that the harness cannot parse is refused without an id.
     if (id && id !== STATE_ID && id !== PROMPT_ID) return [];
-    if (!success) return failRun(classifyRequestFailure(error ?? `The harness refused ${name}.`));
+    if (!success) return failRun(classifyError(error ?? `The harness refused ${name}.`));
     return id === STATE_ID && !this.state ? this.#sendTask(data) : [];
   }
 
@@ -103,9 +118,10 @@ export class Conversation {
       return failRun(protocolProblem(`The harness's state has an unexpected ${field}.`));
     }
     const failure =
-      checkSelection(model, state.model, route, config.settings) ?? this.checkState?.(state);
+      checkSelection(model, state.model, route, config.settings) ?? this.checks.checkState?.(state);
     if (failure) return failRun(failure);
     this.state = state;
+    this.replies.model = `${state.model.provider}/${state.model.id}`;
     this.replies.priced = hasPrices(state.model);
     if (input === "") return [{ kind: "agent.ended" }, { kind: "stdin.close" }];
     return [sendCommand({ id: PROMPT_ID, type: "prompt", message: input })];
@@ -116,14 +132,18 @@ export class Conversation {
     if (role !== "assistant" && role !== "toolResult") return [];
     return parseRecord(records.withMessage, record, ({ message }) => [
       ...this.replies.readLive(message),
-      ...(message.role === "assistant" ? this.#failOnBadKey(message) : []),
+      ...(message.role === "assistant" ? this.#failEarly(message) : []),
     ]);
   }
 
-  /** Fails the run on a key's first 401. A retry may refresh a login, but cannot mend a key. */
-  #failOnBadKey(reply: records.AssistantMessage): Step[] {
-    const rejected = findStatus(reply) === 401 && this.setup.config.payer.profile.kind === "key";
-    const failure = rejected && classifyReply(reply);
-    return failure ? failRun(failure) : [];
+  /** Fails the run where the harness would go on to no purpose. */
+  #failEarly(reply: records.AssistantMessage): Step[] {
+    const hidden = this.checks.findHiddenFault(reply);
+    const failure = hidden ?? classifyReply(reply);
+    // A retry may refresh a login, but cannot mend a key.
+    const isKey = this.setup.config.payer.profile.kind === "key";
+    if (failure && isKey && failure.details?.httpStatus === 401) return failRun(failure);
+    this.#cutReplies = hidden || reply.stopReason === "length" ? this.#cutReplies + 1 : 0;
+    return failure && this.#cutReplies >= MAX_CUT_REPLIES ? failRun(failure) : [];
   }
 }

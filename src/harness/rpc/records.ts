@@ -36,10 +36,27 @@ export const usage = z.object({
   cost: z.nullish(z.object({ total: amount })),
 });
 
+/** A field that only one harness has, or only some of its providers. Any other shape is ignored. */
+function hint<Value>(schema: z.ZodMiniType<Value>): z.ZodMiniType<Value | undefined> {
+  return z.catch(z.optional(schema), undefined);
+}
+
+/** The reply as OpenAI's Responses sent it. */
+const payload = z.object({
+  items: z.array(z.object({ content: hint(z.array(z.object({ refusal: maybeText }))) })),
+});
+
 const assistantMessage = z.object({
   role: z.literal("assistant"),
-  content: z.array(z.object({ type: text, text: maybeText })),
+  content: z.array(z.object({ type: text, text: maybeText, textSignature: hint(text) })),
+  api: hint(text),
+  provider: hint(text),
+  model: hint(text),
   stopReason: text,
+  stopDetails: hint(z.object({ type: text })),
+  providerPayload: hint(payload),
+  diagnostics: hint(z.array(z.object({ details: hint(z.object({ kind: text })) }))),
+  errorId: hint(z.int()),
   errorMessage: maybeText,
   errorStatus: httpStatus,
   timestamp: z.nullish(z.number()),
@@ -48,22 +65,22 @@ const assistantMessage = z.object({
 
 const toolOutcome = { toolCallId: text, toolName: text, isError: z.nullish(z.boolean()) };
 
-const toolDetails = z.catch(
-  z.optional(
-    z.object({
-      /** Prime marks a cell that raised an exception only here. */
-      status: maybeText,
-      /** What OMP's subagents used during the call. */
-      usage: z.nullish(usage),
-    }),
-  ),
-  undefined,
+const toolDetails = hint(
+  z.object({
+    /** Prime marks a cell that raised an exception only here. */
+    status: maybeText,
+    /** What OMP's subagents used during the call. */
+    usage: z.nullish(usage),
+  }),
 );
+
+const toolContent = hint(z.array(z.object({ text: maybeText })));
 
 const toolResult = z.object({
   role: z.literal("toolResult"),
   ...toolOutcome,
   details: toolDetails,
+  content: toolContent,
 });
 
 export const withRole = z.object({ message: z.object({ role: text }) });
@@ -80,7 +97,7 @@ export const toolStart = z.object({
 
 export const toolEnd = z.object({
   ...toolOutcome,
-  result: z.catch(z.optional(z.object({ details: toolDetails })), undefined),
+  result: hint(z.object({ details: toolDetails, content: toolContent })),
 });
 
 export const retry = z.object({ errorMessage: z._default(text, "The request failed.") });

@@ -1,9 +1,6 @@
 // What the model said, called and used, from the live stream and from a saved session alike.
-import { problem } from "../../contract/errors.ts";
-import type { Problem } from "../../contract/result.ts";
 import type { HarnessEvent } from "../adapter.ts";
-import { classifyProviderFailure } from "../reading/provider-failure.ts";
-import { messageEvents } from "../reading/steps.ts";
+import { messageEvents, warningEvent } from "../reading/steps.ts";
 import { summarize, ToolCalls } from "../reading/tool-calls.ts";
 import { addTokens, NO_TOKENS, usageEvent } from "../reading/usage.ts";
 import type {
@@ -15,37 +12,22 @@ import type {
   ToolStart,
 } from "./records.ts";
 
-const MISSING_KEY = /^No API key/;
-/** How OMP, and Prime's HTTP clients, word a provider that gave no answer. */
-const UNREACHED = /^(ECONN|ETIMEDOUT|Unable to connect|Connection error|Request timed out)/;
+/** How Prime's `ipython` and OMP's `eval` say that they have no Python to run anything in. */
+const NO_INTERPRETER =
+  /^(Kernel |IPython kernel|PRIME_AGENT_KERNEL_PYTHON|Failed to (set up the Python|initialize rlm)|couldn't create kernel|Python backend is unavailable)/;
 
-/** Prime gives the HTTP status only as the first word of its message. */
-export function findStatus({ errorStatus, errorMessage }: AssistantMessage): number | undefined {
-  const status = errorStatus ?? /^[45]\d\d\b/.exec(errorMessage ?? "")?.[0];
-  return status === undefined ? undefined : Number(status);
-}
-
-export function classifyRequestFailure(reason: string, status?: number): Problem {
-  if (MISSING_KEY.test(reason)) return problem("HARNESS_NEEDS_AUTH", { reason });
-  return classifyProviderFailure(status, reason, UNREACHED.test(reason) ? { retryable: true } : {});
-}
-
-/** Both harnesses exit 0 whatever happened, so only the last reply shows a failure. */
-export function classifyReply(reply: AssistantMessage): Problem | undefined {
-  const { stopReason, errorMessage } = reply;
-  if (stopReason === "stop") return undefined;
-  if (errorMessage) return classifyRequestFailure(errorMessage, findStatus(reply));
-  const reason =
-    stopReason === "length"
-      ? "The model's reply was cut off at its output limit."
-      : `The model's last reply ended with ${stopReason}, not with an answer.`;
-  return problem("HARNESS_FAILED", { reason, stopReason });
-}
+/** OpenAI's mark of a text that only tells what the model is about to do. */
+const COMMENTARY = '"phase":"commentary"';
 
 /** A reply that broke off is left out: it could end in the middle of a secret. */
 function readText({ content, stopReason }: AssistantMessage): string {
   if (stopReason === "aborted" || stopReason === "error") return "";
   return content.map((part) => (part.type === "text" && part.text) || "").join("");
+}
+
+function readAnswer(reply: AssistantMessage): string {
+  const content = reply.content.filter(({ textSignature }) => !textSignature?.includes(COMMENTARY));
+  return readText({ ...reply, content });
 }
 
 function hasFailed({ isError, details }: ToolOutcome): boolean {
@@ -60,22 +42,24 @@ function identifyMessage(message: Message | ToolOutcome): string {
 export class ReplyTracker {
   /** Whether the harness knows the model's prices. If not, its cost of 0 means unknown. */
   priced = false;
+  /** The model of the last reply, as `provider/id`. At first, the one that was selected. */
+  model: string | undefined;
   lastReply: AssistantMessage | undefined;
   readonly #tools = new ToolCalls();
   readonly #timesHeard = new Map<string, number>();
   #tokens = NO_TOKENS;
   #cost = 0;
+  #hasLostCommand = false;
 
   startTool({ toolCallId, toolName, args }: ToolStart): HarnessEvent[] {
     return this.#tools.start(toolCallId, toolName, summarize(args));
   }
 
   endTool({ result, ...call }: ToolEnd): HarnessEvent[] {
-    const details = result?.details;
     return [
       ...this.startTool(call),
-      ...this.#complete({ ...call, details }),
-      ...this.addUsage(details?.usage),
+      ...this.#complete({ ...call, details: result?.details, content: result?.content }),
+      ...this.addUsage(result?.details?.usage),
     ];
   }
 
@@ -91,14 +75,16 @@ export class ReplyTracker {
     if (this.#count(message, -1) >= 0) return [];
     if (message.role === "assistant") return this.#readReply(message);
     const started = this.startTool(message);
-    return [...started, ...this.#tools.complete(message.toolCallId, hasFailed(message))];
+    const completed = this.#tools.complete(message.toolCallId, hasFailed(message));
+    return [...started, ...completed, ...this.#warnIfLost(message)];
   }
 
-  /** The verdict, if the agent were to do nothing more. */
-  judgeEnd(): HarnessEvent {
-    const reply = this.lastReply;
-    const answer = (reply && readText(reply)) || undefined;
-    return { kind: "agent.ended", failure: reply && classifyReply(reply), answer };
+  get answer(): string | undefined {
+    return this.lastReply && readAnswer(this.lastReply);
+  }
+
+  get hasUsage(): boolean {
+    return this.#tokens.totalTokens > 0;
   }
 
   /** Changes how often a message was seen: +1 for the live stream, -1 for the saved session. */
@@ -111,12 +97,29 @@ export class ReplyTracker {
   #complete(end: ToolOutcome): HarnessEvent[] {
     const events = this.#tools.complete(end.toolCallId, hasFailed(end));
     this.#count(end, events.length);
-    return events;
+    return [...events, ...this.#warnIfLost(end)];
+  }
+
+  /** Warns once, since every later call fails alike. */
+  #warnIfLost({ toolName, isError, details, content }: ToolOutcome): HarnessEvent[] {
+    if (this.#hasLostCommand || !isError || details?.status || toolName === "bash") return [];
+    const words = content?.[0]?.text ?? "";
+    if (!NO_INTERPRETER.test(words)) return [];
+    this.#hasLostCommand = true;
+    return [warningEvent("COMMAND_LOST", `The ${toolName} tool could not run the code: ${words}`)];
+  }
+
+  #warnIfSwapped({ provider, model: id }: AssistantMessage): HarnessEvent[] {
+    const before = this.model;
+    if (provider && id) this.model = `${provider}/${id}`;
+    if (!before || before === this.model) return [];
+    return [warningEvent("MODEL_CHANGED", `The harness went from ${before} to ${this.model}.`)];
   }
 
   #readReply(reply: AssistantMessage): HarnessEvent[] {
     this.lastReply = reply;
-    return [...messageEvents(readText(reply)), ...this.addUsage(reply.usage)];
+    const said = messageEvents(readText(reply));
+    return [...this.#warnIfSwapped(reply), ...said, ...this.addUsage(reply.usage)];
   }
 
   addUsage(used: MessageUsage | null | undefined): HarnessEvent[] {

@@ -213,7 +213,7 @@ describe("the real OMP", () => {
     using model = startScriptedModel(inOrder({ text }));
     const { json } = await box.prose(args(box, model));
     expect(json.error.details.reason).toBe("unsupported_nonterminal_settlement");
-    expect(warningCodes(json)).toEqual(["MESSAGE_SHORTENED"]);
+    expect(warningCodes(json)).toEqual(["MESSAGE_SHORTENED", "HARNESS_LINGERED"]);
     expect(box.leftovers()).toEqual(NOTHING_LEFT);
   });
 

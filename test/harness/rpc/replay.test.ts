@@ -54,7 +54,6 @@ describe("captured streams", () => {
     ["omp-401-18.1.16", "HARNESS_NEEDS_AUTH", "401 Incorrect API key"],
     ["omp-no-key-18.1.16", "HARNESS_NEEDS_AUTH", "No API key found"],
     ["omp-abort-18.1.16", "HARNESS_FAILED", "nterrupted"],
-    ["omp-nonterminal-agent-end-18.1.16", "HARNESS_FAILED", "unsupported_nonterminal_settlement"],
     ["prime-401-default-retries-0.8.0", "HARNESS_NEEDS_AUTH", "401 Incorrect API key"],
     ["prime-no-key-0.8.0", "HARNESS_NEEDS_AUTH", "No API key found"],
   ])("%s is %s", async (name, code, reason) => {
@@ -62,15 +61,25 @@ describe("captured streams", () => {
     expect([error.code, error.details.reason]).toEqual([code, expect.stringContaining(reason)]);
   });
 
-  test.each([
-    ["ECONNREFUSED: Unable to connect.", true],
-    ["Connection error.", true],
-    ["Unexpected token in the reply", false],
-  ])("after %j, retryable is %j", async (words, retryable) => {
-    const { error } = await replay("omp-401-18.1.16", (stream) =>
-      stream.replaceAll('"errorStatus":401,', "").replace(/401 Incorrect API key[^"]*/g, words),
+  test("OMP may pause and go on, but a pause is no end", async () => {
+    const name = "omp-nonterminal-agent-end-18.1.16";
+    expect((await replay(name)).runnerExitCode).toBe(0);
+    const { error } = await replay(name, (stream) =>
+      stream.replace(/("isTerminal":false[^\n]*\n).*/s, "$1"),
     );
-    expect(error).toMatchObject({ code: "HARNESS_FAILED", retryable });
+    expect(error.details.reason).toBe("unsupported_nonterminal_settlement");
+  });
+
+  test("Prime's compaction after the answer leaves the answer standing", async () => {
+    const compaction = '{"type":"compaction_start"}\n{"type":"compaction_end","willRetry":false}\n';
+    expect((await replay(PRIME_SUCCESS, (stream) => stream + compaction)).runnerExitCode).toBe(0);
+  });
+
+  test("Prime's answer is in doubt if the provider never sent usage", async () => {
+    const result = await replay(PRIME_SUCCESS, (stream) =>
+      stream.replace(/"usage":\{"input".*?\}\},/g, ""),
+    );
+    expect([result.runnerExitCode, warningCodes(result)]).toEqual([0, ["NO_FINAL_ANSWER"]]);
   });
 
   test("a retry that succeeds is a success with a warning", async () => {
@@ -96,6 +105,11 @@ describe.each([OMP_SUCCESS, PRIME_SUCCESS])("%s, edited", (name) => {
   test("a reply that was cut off is a failure, and is kept", async () => {
     const result = await replay(name, (stream) => stream.replaceAll('"stop"', '"length"'));
     expect([result.error.details.stopReason, result.output.text]).toEqual(["length", "Done."]);
+  });
+
+  test("a stop reason that we do not know is no success", async () => {
+    const { error } = await replay(name, (stream) => stream.replaceAll('"stop"', '"constructor"'));
+    expect(error).toMatchObject({ retryable: true, details: { stopReason: "constructor" } });
   });
 
   test("a question for a person fails the run", async () => {

@@ -1,4 +1,7 @@
 // Prime's agent loop: chat completions, one `ipython` tool, retries and subagents.
+import { parseJson } from "../../../../src/platform/parse-json.ts";
+import { type Completion, complete } from "./completion.ts";
+
 const RETRY_DELAYS_MS = [200, 400, 800];
 const IPYTHON = { type: "function", function: { name: "ipython", parameters: { type: "object" } } };
 
@@ -10,15 +13,6 @@ export interface Connection {
 }
 
 type Emit = (record: Record<string, unknown> & { type: string }) => void;
-
-interface Completion {
-  message: {
-    content: string | null;
-    tool_calls?: { id: string; function: { name: string; arguments: string } }[];
-  };
-  used?: { prompt_tokens: number; completion_tokens: number };
-  errorMessage?: string;
-}
 
 let clock = Date.now();
 
@@ -62,40 +56,31 @@ export class Agent {
       this.#say(this.#replyOf(completion));
       if (!errorMessage) this.#chat.push({ role: "assistant", ...message });
       for (const { id, function: called } of message.tool_calls ?? []) {
-        await this.#call(id, called.name, JSON.parse(called.arguments));
+        await this.#call(id, called.name, parseJson(called.arguments) ?? { code: "" });
       }
       this.emit({ type: "turn_end" });
       if (!message.tool_calls) return errorMessage;
     }
   }
 
-  async #complete(): Promise<Completion> {
+  #complete() {
     const { model, key } = this.connection;
-    const failure = (errorMessage: string) => ({ message: { content: null }, errorMessage });
-    const response = await fetch(`${model.baseUrl.replace(/\/v1$/, "")}/v1/chat/completions`, {
-      method: "POST",
-      headers: { authorization: `Bearer ${key}` },
-      body: JSON.stringify({ model: model.id, messages: this.#chat, tools: [IPYTHON] }),
-    }).catch(() => undefined);
-    if (!response) return failure("Connection error.");
-    const body = JSON.parse(await response.text());
-    if (!response.ok) return failure(`${response.status} ${body.error.message}`);
-    return { message: body.choices[0].message, used: body.usage };
+    const url = `${model.baseUrl.replace(/\/v1$/, "")}/v1/chat/completions`;
+    return complete(url, key, { model: model.id, messages: this.#chat, tools: [IPYTHON] });
   }
 
-  #replyOf({ message, used, errorMessage }: Completion) {
+  #replyOf({ message, used, stopReason, errorMessage }: Completion) {
     const { provider, id, cost } = this.connection.model;
     const [input, output] = [used?.prompt_tokens ?? 0, used?.completion_tokens ?? 0];
     const total = (input * cost.input + output * cost.output) / 1e6;
     const calls = (message.tool_calls ?? []).map((call) => ({ type: "toolCall", id: call.id }));
-    const finished = calls.length > 0 ? "toolUse" : "stop";
     return {
       role: "assistant",
       content: [...(message.content ? [{ type: "text", text: message.content }] : []), ...calls],
       provider,
       model: id,
       usage: { input, output, cacheRead: 0, cacheWrite: 0, cost: { total } },
-      stopReason: errorMessage ? "error" : finished,
+      stopReason,
       errorMessage,
     };
   }
