@@ -144,3 +144,11 @@ export function sendPage(status: number, title: string): Reply {
 
 /** In Anthropic's Messages, every block is whole, but the stream ends before its stop reason. */
 export const loseStopReason = rewrite((body) => body.replace(/event: message_delta.*/s, ""));
+
+/** In Anthropic's Messages, the text comes in two blocks, as it does around a citation. */
+export const repeatText = rewrite((body) =>
+  body.replace(
+    /event: content_block_start.*(?=event: message_delta)/s,
+    (block) => block + block.replaceAll('"index":0', '"index":1'),
+  ),
+);

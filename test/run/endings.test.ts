@@ -64,6 +64,11 @@ describe.each(["RUN_TIMEOUT", "IDLE_TIMEOUT"] as const)("%s", (code) => {
     expect(failure.details.reason).toContain(words.replace(/<html>.*/, "Bad Gateway"));
   });
 
+  test("quotes the last notice, from whichever stream it came", () => {
+    const notice = { kind: "diagnostic", level: "info", code: "HARNESS_NOTICE", message: "Busy." };
+    expect(timeOut(notice).details.reason).toBe("Late. Its last notice: Busy.");
+  });
+
   test.each([says("Back."), calls, usageEvent(NO_TOKENS, null)])(
     "after retries and then $kind does not blame the provider",
     (event) => expect(timeOut(retries("429"), event)).toEqual(plain),

@@ -73,6 +73,8 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
     env: {
       // Besides telemetry, this variable drops a billed request for a session title.
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      // A refusal to start then comes as a result with a name, and not only as words on stderr.
+      CLAUDE_CODE_STARTUP_FAILURE_RESULTS: "1",
       ...listRouteVariables(payer, request.route),
       ...(privateConfig && { CLAUDE_CONFIG_DIR: configDirectory }),
     },

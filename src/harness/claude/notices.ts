@@ -7,7 +7,7 @@ import { rateLimit, type System } from "./records.ts";
 
 export function readRetry(record: System, profileKind: AuthProfile["kind"]): HarnessEvent {
   const { error, error_status: status, attempt } = record;
-  const vague = status ? "API error" : "no whole reply from the provider";
+  const vague = status ? "API error" : "an error with no HTTP status";
   const cause = `${error && error !== "unknown" ? error : vague}${status ? ` (HTTP ${status})` : ""}`;
   // Claude would retry for three minutes. A login may yet refresh its token; a key cannot.
   if (status === 401 && profileKind === "key")

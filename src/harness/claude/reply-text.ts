@@ -20,26 +20,29 @@ export class ReplyText {
   #released = "";
 
   readStream({ type, message, delta, content_block: block }: StreamEvent["event"]): HarnessEvent[] {
+    this.#arriving += delta?.text ?? "";
+    if (type === "message_delta") return this.#stop(delta?.stop_reason);
+    if (block?.type === "tool_use") return this.release();
     if (message) {
       this.isOpen = true;
       this.#streamedId = message.id;
       this.#arriving = "";
     }
-    this.#arriving += delta?.text ?? "";
-    if (block?.type === "tool_use") return this.release();
-    if (type === "message_delta") return this.#stop(delta?.stop_reason);
-    return block && !this.#isCutOff ? this.release() : [];
+    // Blocks of text that follow each other are one text, as around a citation.
+    const isBreak = message || (block && block.type !== "text");
+    return isBreak && !this.#isCutOff ? this.release() : [];
   }
 
   readBlock({ type, text }: Block, { id, stop_reason }: Message["message"]): HarnessEvent[] {
     if (stop_reason) this.isOpen = false;
     if (type !== "text") return type === "tool_use" ? this.release() : [];
-    const earlier = this.#isCutOff ? [] : this.release();
+    const isStreamed = id && id === this.#streamedId;
+    const earlier = isStreamed || this.#isCutOff ? [] : this.release();
     this.#held += text ?? "";
     this.#arriving = "";
     this.#isCutOff = false;
     // A streamed block comes before its stop reason.
-    return id && id === this.#streamedId ? earlier : [...earlier, ...this.#stop(stop_reason)];
+    return isStreamed ? [] : [...earlier, ...this.#stop(stop_reason)];
   }
 
   /** Reads what Claude Code itself says to the model. */

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { inOrder, type Reply } from "../../../src/rehearsal/script.ts";
 import { KEY } from "../../support/rigs.ts";
-import { loseStopReason, outputLimit } from "../bad-replies.ts";
+import { loseStopReason, outputLimit, repeatText } from "../bad-replies.ts";
 import { ON_TOKEN, tool } from "./calls.ts";
 import { claudeRig } from "./real.ts";
 import { CLAUDE_VERSIONS } from "./versions.ts";
@@ -21,12 +21,21 @@ function oneByOne(...replies: Reply[]) {
 describe.each(CLAUDE_VERSIONS)("Claude Code %s", (version) => {
   test("gives the whole of an answer that it continued, as one message", async () => {
     const narration = { text: "Looking.", shell: "true" };
-    const pieces = [cutOff("One, tw"), cutOff(`o, ${KEY.slice(0, 9)}`), { text: KEY.slice(9) }];
+    const pieces = [
+      cutOff("One, tw"),
+      cutOff(`o, ${KEY.slice(0, 9)}`),
+      { text: `${KEY.slice(9)}\n` },
+    ];
     using rig = claudeRig(oneByOne(narration, ...pieces), version);
     const events = await rig.events(EDITS);
     const said = events.flatMap(({ kind, text }) => (kind === "assistant.message" ? text : []));
-    expect(said).toEqual(["Looking.", "One, two, [REDACTED]"]);
+    expect(said).toEqual(["Looking.", "One, two, [REDACTED]\n"]);
     expect(events.at(-1).result).toMatchObject({ output: { text: said[1] }, warnings: [] });
+  });
+
+  test("gives the whole of an answer that comes in several blocks", async () => {
+    using rig = claudeRig(inOrder({ text: "Ha", spoil: repeatText }), version);
+    expect((await rig.run(EDITS)).result.output.text).toBe("HaHa");
   });
 
   test("has no final answer if the model does not continue", async () => {
@@ -93,4 +102,13 @@ test.concurrent("a 429 that Claude retries until the deadline is retryable, and 
     action: expect.stringContaining("limit has reset"),
     details: { reason: expect.stringContaining("rate_limit"), httpStatus: 429 },
   });
+});
+
+test("a refusal to start is reported in Claude's own words", async () => {
+  using rig = claudeRig(inOrder());
+  const { result } = await rig.run(EDITS, { env: { HTTPS_PROXY: "not a url" } });
+  expect([result.terminal.terminalEventObserved, result.error.details.reason]).toEqual([
+    true,
+    expect.stringMatching(/proxy/i),
+  ]);
 });
