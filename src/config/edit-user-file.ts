@@ -1,7 +1,7 @@
 // The only code that writes the user's cli.toml.
 import { existsSync, realpathSync } from "node:fs";
 import { stringify } from "smol-toml";
-import { messageOf, RunnerError } from "../contract/errors.ts";
+import { messageOf, RunnerError, throwIfHostFailed } from "../contract/errors.ts";
 import { writePrivateFile } from "../platform/private-files.ts";
 import { findKeyLine, parseToml, readTomlFile } from "./toml-file.ts";
 import type { UserFile } from "./user-file.ts";
@@ -47,6 +47,7 @@ export function editUserFile({ path, target }: UserFile, edits: Edits): boolean 
     // A dotfiles manager may have made the file a symlink, which must stay one.
     writePrivateFile(existsSync(target) ? realpathSync(target) : target, after.text);
   } catch (error) {
+    throwIfHostFailed(error, `${target} cannot be written.`);
     throw new RunnerError("CONFIG_INVALID", {
       reason: `${target} cannot be written: ${messageOf(error)}`,
       source: target,

@@ -1,6 +1,8 @@
 import { type ErrorCode, errorTable } from "./error-table.ts";
-import { hostFaults } from "./host-faults.ts";
+import { type HostFault, hostFaults } from "./host-faults.ts";
 import type { Problem } from "./result.ts";
+
+const MAX_LAST_WORDS_CHARACTERS = 4000;
 
 export interface ErrorDetails {
   /** The cause, in the harness's own words where it gave any. */
@@ -32,7 +34,10 @@ export class RunnerError extends Error {
   readonly problem: Problem;
 
   static from(problem: Problem): RunnerError {
-    return Object.assign(new RunnerError("INTERNAL_ERROR"), { problem, message: problem.message });
+    return Object.assign(new RunnerError("INTERNAL_ERROR"), {
+      problem,
+      message: problem.details?.reason ?? problem.message,
+    });
   }
 
   constructor(code: ErrorCode, details: ErrorDetails = {}, options?: ErrorOptions) {
@@ -58,18 +63,48 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+function describeFault({ cause, action }: HostFault, what: string): Problem {
+  return problem("HOST_FAILED", { reason: `${cause} ${what.replace(/\.?$/, ".")}`, action });
+}
+
 /** HOST_FAILED, if this error code means that the machine failed us. `what` says where. */
 export function blameHost(code: string | undefined, what: string): Problem | undefined {
   const fault = hostFaults.find(({ codes }) => codes.some((known) => code?.startsWith(known)));
-  return (
-    fault && problem("HOST_FAILED", { reason: `${fault.cause} ${what}`, action: fault.action })
-  );
+  return fault && describeFault(fault, what);
 }
 
-/** Anything that we did not throw on purpose is our own fault. */
+/** The same for the last words of a program that failed. They must be redacted. */
+export function blameHostByWords(output: string, program: string): Problem | undefined {
+  for (const line of output.slice(-MAX_LAST_WORDS_CHARACTERS).split("\n")) {
+    const fault = hostFaults.find(({ words }) => words?.test(line));
+    if (fault) return describeFault(fault, `${program} failed with: ${line.trim()}`);
+  }
+  return undefined;
+}
+
+/** Call it before a failed system call is blamed on the user's input. */
+export function throwIfHostFailed(error: unknown, what = messageOf(error)): void {
+  const failure = blameHost(systemErrorCode(error), what);
+  if (failure) throw RunnerError.from(failure);
+}
+
+export function describeLostDirectory(path?: string): Problem {
+  return problem("HOST_FAILED", {
+    reason: `The working directory ${path ? `${path} ` : ""}has been deleted.`,
+    action: "Change to a directory that exists, and keep it until the command ends.",
+  });
+}
+
+/** Of what we did not throw on purpose, a failed system call is the machine's fault, the rest ours. */
 export function toProblem(error: unknown): Problem {
   if (error instanceof RunnerError) return error.problem;
-  return problem("INTERNAL_ERROR", { reason: messageOf(error) });
+  // Cleaning up after a failure has failed too, most likely for the same cause.
+  if (error instanceof SuppressedError) return toProblem(error.suppressed);
+  const reason = messageOf(error);
+  const call = error instanceof Error && "syscall" in error ? String(error.syscall) : undefined;
+  if (call?.endsWith("cwd") && systemErrorCode(error) === "ENOENT") return describeLostDirectory();
+  const known = blameHost(systemErrorCode(error), reason) ?? blameHostByWords(reason, "prose");
+  return known ?? problem(call ? "HOST_FAILED" : "INTERNAL_ERROR", { reason });
 }
 
 /** The `code` of a failed system call, such as `ENOENT`. */

@@ -2,8 +2,8 @@
 export interface HostFault {
   /** The error codes of a system call, and of SQLite. */
   codes: readonly string[];
-  /** What other programs print for it, beside those codes. */
-  words: RegExp;
+  /** What other programs print for it. */
+  words?: RegExp;
   cause: string;
   action: string;
 }
@@ -11,19 +11,18 @@ export interface HostFault {
 export const hostFaults: readonly HostFault[] = [
   {
     codes: ["ENOSPC", "EDQUOT", "SQLITE_FULL"],
-    words: /no space left on device|dis[ck] quota exceeded|disk is full/i,
+    words: /\bENOSPC\b|no space left on device|dis[ck] quota exceeded|disk is full/i,
     cause: "A disk is full.",
     action: "Free some space there, or use another disk. `df` and `df -i` show what is full.",
   },
   {
     codes: ["EFBIG"],
-    words: /SIGXFSZ/,
+    words: /\bEFBIG\b|SIGXFSZ/,
     cause: "A file has reached the largest size allowed.",
     action: "Raise `ulimit -f`.",
   },
   {
     codes: ["EROFS"],
-    words: /^$./,
     cause: "A file system is read-only.",
     action: "Use a directory that can be written.",
   },
@@ -35,20 +34,23 @@ export const hostFaults: readonly HostFault[] = [
   },
   {
     codes: ["EMFILE", "ENFILE"],
-    words: /too many open files|\bError 24\b/i,
+    words: /\bE[MN]FILE\b|too many open files|out of file descriptors|: Error 24$/i,
     cause: "There are too few file descriptors.",
     action: "Raise `ulimit -n`, or run less at once.",
   },
   {
     codes: ["EAGAIN"],
-    words: /cannot fork|resource temporarily unavailable/i,
+    words:
+      /\bspawn.* EAGAIN|cannot fork|failed to (create|spawn|start) [\w ]*thread|thread_create|resource temporarily unavailable/i,
     cause: "No more processes can be started.",
     action: "Raise `ulimit -u` or the container's limit on processes, or run less at once.",
   },
   {
     codes: ["ENOMEM"],
-    words: /cannot allocate memory|out of memory/i,
+    // Bun turns its JIT off when it cannot reserve the memory for it.
+    words: /\bENOMEM\b|cannot allocate memory|out of memory|requires the JIT/i,
     cause: "There is too little memory.",
-    action: "Raise the limit on memory, or run less at once.",
+    action:
+      "Raise `ulimit -v`, `ulimit -d` or the container's limit on memory, or run less at once.",
   },
 ];

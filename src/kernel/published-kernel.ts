@@ -1,5 +1,5 @@
 // The published kernel: its entry alone, or with a local copy of its whole release.
-import { messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
+import { blameHost, messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
 import type { Kernel, Library, Retrieval } from "../contract/kernel.ts";
 import { InputError } from "../platform/bounded-input.ts";
 import { cacheLibrary } from "./library-cache.ts";
@@ -10,7 +10,12 @@ import { type CachedRelease, findRelease, keepRelease, listPins } from "./releas
 import { type Release, retrieveRelease } from "./retrieve.ts";
 
 /** These say that the library is not to be had. The others say that it is not to be trusted. */
-const UNAVAILABLE_CODES = ["KERNEL_RETRIEVAL_FAILED", "STARTUP_TIMEOUT", "IMAGE_TOO_LARGE"];
+const UNAVAILABLE_CODES = [
+  "HOST_FAILED",
+  "KERNEL_RETRIEVAL_FAILED",
+  "STARTUP_TIMEOUT",
+  "IMAGE_TOO_LARGE",
+];
 
 function toKernel({ release, text }: CachedRelease): Kernel {
   const releaseAddress = KERNEL_ORIGIN + releasePath(release);
@@ -47,8 +52,12 @@ function explainFailure(error: unknown): unknown {
     });
   }
   if (!systemErrorCode(error)) return error;
-  return new RunnerError("KERNEL_RETRIEVAL_FAILED", {
-    reason: `The library cannot be cached: ${messageOf(error)}`,
+  const reason = `The library cannot be cached: ${messageOf(error)}`;
+  const code = blameHost(systemErrorCode(error), reason)
+    ? "HOST_FAILED"
+    : "KERNEL_RETRIEVAL_FAILED";
+  return new RunnerError(code, {
+    reason,
     action: "Set XDG_CACHE_HOME to a writable directory with room to spare.",
   });
 }

@@ -1,9 +1,9 @@
 // Writes an attempt's events.jsonl and stderr.log, and notes its tool calls for the outcome.
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
+import { blameHost, problem, RunnerError } from "../contract/errors.ts";
 import type { Reporter, RunEvent } from "../contract/events.ts";
 import { Sink } from "../output/sink.ts";
-import { directoryError } from "./directory.ts";
 import type { Outcome } from "./formats.ts";
 
 /** An outcome lists this many tool calls. The events have them all. */
@@ -64,6 +64,6 @@ export class AttemptLog implements Reporter, AsyncDisposable {
     const failure = this.#events.failure ?? this.#stderr.failure;
     if (!failure) return;
     const reason = `The events cannot be written in ${this.directory} (${failure}).`;
-    throw directoryError(reason, "Free some space, then repeat the command.");
+    throw RunnerError.from(blameHost(failure, reason) ?? problem("HOST_FAILED", { reason }));
   }
 }

@@ -1,6 +1,7 @@
 // One attempt: a fresh copy of the workspace, an ordinary run in it, any retries, and the check.
 import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { RunnerError } from "../contract/errors.ts";
 import type { Problem, RunResult } from "../contract/result.ts";
 import { type Setting, Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
@@ -145,6 +146,10 @@ async function runWithRetries(
     if (interrupts.stop.aborted) return undefined;
     const tried = await tryOnce(attempt, directory, shared);
     if (tried.error?.code === "CANCELLED") return undefined;
+    // The machine's failure is no outcome, unless the agent deleted its own workspace.
+    if (tried.error?.code === "HOST_FAILED" && existsSync(join(directory, "workspace"))) {
+      throw RunnerError.from(tried.error);
+    }
     spent = addSpending(spent, toSpending(tried.result?.usage));
     const last = { ...tried, retries, spent };
     if (!tried.error?.retryable || retries === shared.retries || budget.exhausted()) return last;

@@ -2,7 +2,7 @@
 import { Database } from "bun:sqlite";
 import { appendFileSync, existsSync, mkdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
+import { blameHost, messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
 import { ORDINARY_FILE_MODE, readStored, replaceFile } from "../platform/private-files.ts";
 import { describeLeftovers, removeTree } from "../platform/remove-tree.ts";
 import { LOCK, MANIFEST } from "../platform/results-directory.ts";
@@ -20,13 +20,11 @@ export function directoryError(reason: string, action?: string): RunnerError {
   return new RunnerError("MATRIX_DIRECTORY_UNUSABLE", { reason, action });
 }
 
-/** Turns a failed system call, such as a write to a full disk, into the directory's error. */
+/** Turns a failed system call, such as a refused write, into the directory's error. */
 export function blameDirectory(error: unknown): unknown {
-  if (!systemErrorCode(error)) return error;
-  return directoryError(
-    messageOf(error),
-    "Check its permissions and free space, then repeat the command.",
-  );
+  const code = systemErrorCode(error);
+  if (!code || blameHost(code, "")) return error;
+  return directoryError(messageOf(error), "Check its permissions, then repeat the command.");
 }
 
 /** Removes what an earlier command left at `path`. */

@@ -1,5 +1,11 @@
 import { readFileSync, statSync } from "node:fs";
-import { interrupted, messageOf, systemErrorCode } from "../contract/errors.ts";
+import {
+  interrupted,
+  messageOf,
+  RunnerError,
+  systemErrorCode,
+  throwIfHostFailed,
+} from "../contract/errors.ts";
 import { blameSlip, findPathSlip } from "./slips.ts";
 import { unlessAborted } from "./timers.ts";
 
@@ -19,9 +25,11 @@ function tooLargeError(maxBytes: number): InputError {
   return new InputError("too-large", `is larger than ${maxBytes} bytes`);
 }
 
-/** Why a file system call failed, in a user's terms. */
+/** Why a file system call failed, in a user's terms. Throws if the input is not at fault. */
 export function toInputError(error: unknown): InputError {
   if (error instanceof InputError) return error;
+  if (error instanceof RunnerError) throw error;
+  throwIfHostFailed(error);
   const code = systemErrorCode(error);
   if (code === "ENOENT" || code === "ENOTDIR") return new InputError("missing", "does not exist");
   return new InputError("unreadable", `cannot be read (${code ?? messageOf(error)})`);

@@ -3,6 +3,7 @@
 
 import { closeSync, openSync } from "node:fs";
 import type { Subprocess } from "bun";
+import { blameHost, systemErrorCode } from "../contract/errors.ts";
 import { removeIfEmpty, removeTree } from "../platform/remove-tree.ts";
 import { within } from "../platform/timers.ts";
 import { Freezer } from "./freezer.ts";
@@ -33,8 +34,10 @@ async function awaitExit(child: Subprocess): Promise<Exit> {
   return { code: child.exitCode, signal: child.signalCode?.toString() ?? null };
 }
 
-function describeFailedStart(error: unknown): Exit {
-  return { code: null, signal: null, failure: `could not be started (${String(error)})` };
+function describeFailedStart(error: unknown, program = ""): Exit {
+  const failure = `could not be started (${String(error)})`;
+  const hostFailure = blameHost(systemErrorCode(error), `${program} ${failure}`);
+  return { code: null, signal: null, failure, hostFailure };
 }
 
 async function capture({ argv, cwd, env }: Command, limitMs: number): Promise<Captured> {
@@ -54,7 +57,7 @@ async function capture({ argv, cwd, env }: Command, limitMs: number): Promise<Ca
     const late = { code: null, signal: null, failure: `gave no answer in ${limitMs / 1000} s` };
     return { ...(exit ?? late), output: texts.join("\n") };
   } catch (error) {
-    return { ...describeFailedStart(error), output: "" };
+    return { ...describeFailedStart(error, argv[0]), output: "" };
   }
 }
 
@@ -64,7 +67,7 @@ async function launch({ argv, cwd, env }: Command): Promise<Exit> {
     launchedPid = child.pid;
     return awaitExit(child);
   } catch (error) {
-    return describeFailedStart(error);
+    return describeFailedStart(error, argv[0]);
   } finally {
     // The streams now run straight between runner and harness, and must end with the harness.
     for (const descriptor of [0, 1, 2]) {
@@ -85,6 +88,7 @@ function createDuties(tree: Tree, freezer: Freezer): Duties {
       if (launchedPid && spawned.has(launchedPid)) sendSignal(-launchedPid, signal);
     },
     hold: (isHeld) => freezer.hold(isHeld),
+    remove: (path) => removeTree(path),
     sweep: tree.sweep,
   };
 }

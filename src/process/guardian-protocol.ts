@@ -1,4 +1,6 @@
 // Messages between runner and guardian. Both are this binary, so neither needs to parse them.
+import type { Problem } from "../contract/result.ts";
+import type { Leftover } from "../platform/remove-tree.ts";
 import type { Sweep } from "./tree.ts";
 
 export const GUARDIAN_ARGUMENT = "--guardian";
@@ -15,8 +17,10 @@ export interface Command {
 export interface Exit {
   code: number | null;
   signal: string | null;
-  /** Why there is no status: it could not start, ran out of time, or lost its guardian. */
+  /** Why there is no status: it could not start, or ran out of time. */
   failure?: string;
+  /** There is none because the machine failed us. */
+  hostFailure?: Problem;
 }
 
 export interface Captured extends Exit {
@@ -39,6 +43,8 @@ export interface Duties {
   signal(signal: NodeJS.Signals): void;
   /** Stop every process below the guardian, or let them go on. */
   hold(isHeld: boolean): void;
+  /** `removeTree`, for a runner that has no file descriptor left to do it with. */
+  remove(path: string): Leftover[];
   sweep(): Promise<Sweep>;
 }
 

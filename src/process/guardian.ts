@@ -1,5 +1,6 @@
 // The runner's handle on a guardian. The guardian's own side is in guardian-main.ts.
 import { mkdirSync } from "node:fs";
+import { problem, RunnerError } from "../contract/errors.ts";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 import { type Leftover, removeIfEmpty, removeTree } from "../platform/remove-tree.ts";
 import { within } from "../platform/timers.ts";
@@ -16,7 +17,6 @@ import type { Sweep, Tree } from "./tree.ts";
 
 /** How long past its own limits a guardian may take before it counts as hung. */
 const REPLY_LIMIT_MS = 5000;
-const LOST: Exit = { code: null, signal: null, failure: "lost its guardian process" };
 
 const liveGuardians = new Set<number>();
 
@@ -77,12 +77,22 @@ export class Guardian implements AsyncDisposable {
     ...args: Parameters<Duties[Duty]>
   ): Promise<Awaited<ReturnType<Duties[Duty]>> | undefined> {
     const id = ++this.#lastId;
-    this.#needsSweep = duty !== "sweep";
+    if (duty !== "remove") this.#needsSweep = duty !== "sweep";
     const reply = new Promise((resolve) => this.#process.waiting.set(id, resolve));
     // Sent at once if it can be, so that the harness starts while we set up its readers.
     if (Bun.peek.status(this.#orphans) !== "fulfilled") await this.#orphans;
     this.#send({ id, duty, args });
     return (await Promise.race([reply, this.#gone])) as Awaited<ReturnType<Duties[Duty]>>;
+  }
+
+  #describeLoss(): Exit {
+    const { signalCode, exitCode } = this.#process.child;
+    const ending = signalCode ?? exitCode;
+    const hostFailure = problem("HOST_FAILED", {
+      reason: `The guardian process of prose ${ending === null ? "hangs" : `ended with ${ending}`}.`,
+      action: "Unless someone killed it, raise the limits on memory and processes (`ulimit -u`).",
+    });
+    return { code: null, signal: null, hostFailure };
   }
 
   /** If the runner dies, this guardian removes the directory once it has swept. */
@@ -120,16 +130,23 @@ export class Guardian implements AsyncDisposable {
   }
 
   /** Removes what `makeDirectory` made, and returns what stays. */
-  removeDirectories(): Leftover[] {
-    const stuck = [...this.#directories].flatMap((path) => removeTree(path));
+  async removeDirectories(): Promise<Leftover[]> {
+    const stuck: Leftover[] = [];
+    for (const path of this.#directories) {
+      const left = removeTree(path);
+      const lacksDescriptor = left.some(({ code }) => code === "EMFILE");
+      stuck.push(...((lacksDescriptor && (await this.#ask("remove", path))) || left));
+    }
     this.#directories.clear();
     return stuck;
   }
 
-  /** Runs a short command. Call it before `launch`. */
+  /** Runs a short command. Call it before `launch`. Throws if the machine fails it. */
   async capture(command: Command, limitMs: number): Promise<Captured> {
     const reply = await within(limitMs + REPLY_LIMIT_MS, this.#ask("capture", command, limitMs));
-    return reply ?? { ...LOST, output: "" };
+    const captured = reply ?? { ...this.#describeLoss(), output: "" };
+    if (captured.hostFailure) throw RunnerError.from(captured.hostFailure);
+    return captured;
   }
 
   launch(command: Command): Child {
@@ -143,7 +160,7 @@ export class Guardian implements AsyncDisposable {
     return {
       stdout,
       stderr,
-      exited: this.#ask("launch", command).then((exit) => exit ?? LOST),
+      exited: this.#ask("launch", command).then((exit) => exit ?? this.#describeLoss()),
       write: (text) => quietly(() => Promise.all([stdin.write(text), stdin.flush()])),
       closeStdin: () => quietly(() => stdin.end()),
       signal: (signal) => this.#send({ id: 0, duty: "signal", args: [signal] }),
@@ -161,9 +178,12 @@ export class Guardian implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    if (this.#needsSweep) await this.sweep();
-    this.removeDirectories();
-    this.#process.child.kill("SIGKILL");
-    await this.#gone;
+    try {
+      if (this.#needsSweep) await this.sweep();
+    } finally {
+      await this.removeDirectories();
+      this.#process.child.kill("SIGKILL");
+      await this.#gone;
+    }
   }
 }

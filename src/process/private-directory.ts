@@ -30,10 +30,10 @@ export function makePrivateDirectory(guardian: Guardian, env: Environment): Priv
     guardian.makeDirectory(path);
     mkdirSync(temporary, { mode: PRIVATE_DIRECTORY_MODE });
   } catch (error) {
-    throw new RunnerError("CONFIG_INVALID", {
+    throw new RunnerError("HOST_FAILED", {
       reason: `No private directory can be made: ${messageOf(error)}`,
       source: "TMPDIR",
-      action: `Set TMPDIR to a writable directory whose path has at most ${LONGEST_ROOT_BYTES} bytes.`,
+      action: `Set TMPDIR to a writable directory with free space, whose path has at most ${LONGEST_ROOT_BYTES} bytes.`,
     });
   }
   return { path, temporary };

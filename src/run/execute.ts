@@ -41,11 +41,13 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
 
   await run.turn(canonicalJson(plan.task));
   // First, or a private file could meet an expectation where TMPDIR lies in the workspace.
-  run.close();
+  await run.close();
   if (checkFiles) run.recorder.record({ kind: "expectations.checked", ...(await checkFiles()) });
   const { state } = run.recorder;
   const verdict = judge(state, plan.contract, plan.task.argv, settings.get(general.strict));
   if (verdict.failure) {
+    const { explainByHost } = await import("./judge/host-failure.ts");
+    verdict.failure = explainByHost(verdict.failure, state, cwd);
     const { nameDroppedVariables } = await import("../harness/auth/dropped-variables.ts");
     const launched = { ...context.request, harness: plan.harness, profile: plan.payer.profile };
     // Only an agent that finished explains itself in its answer.

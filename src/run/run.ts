@@ -79,8 +79,8 @@ export class Run implements Disposable {
   }
 
   /** Removes the private files now, so that the verdict can tell of any that stay. */
-  close(): void {
-    const stuck = this.context.scope.guardian.removeDirectories();
+  async close(): Promise<void> {
+    const stuck = await this.context.scope.guardian.removeDirectories();
     if (stuck.length === 0) return;
     const failure = problem("PROCESS_CLEANUP_FAILED", describeLeftovers(stuck));
     this.recorder.record({ kind: "cleanup.failed", failure });

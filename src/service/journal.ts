@@ -2,7 +2,7 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { RunnerError, systemErrorCode } from "../contract/errors.ts";
+import { RunnerError, systemErrorCode, throwIfHostFailed } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { readStored, writePrivateFile } from "../platform/private-files.ts";
@@ -48,6 +48,10 @@ export class Journal {
     try {
       this.#write({ createdAt, lastSequence: 0, runId: null, session, sourceSha256 });
     } catch (error) {
+      throwIfHostFailed(
+        error,
+        `The run journal in ${this.#directory} cannot be written, so nothing was submitted.`,
+      );
       throw new RunnerError("CONFIG_INVALID", {
         reason: `The run journal in ${this.#directory} cannot be written (${systemErrorCode(error)}), so nothing was submitted.`,
         action: "Make that directory writable, or set XDG_STATE_HOME to one that is.",

@@ -1,7 +1,7 @@
 // One file of a run: read into memory, or streamed to a file that did not exist.
 import { closeSync, lstatSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { RunnerError, systemErrorCode } from "../contract/errors.ts";
+import { RunnerError, systemErrorCode, throwIfHostFailed } from "../contract/errors.ts";
 import { realDirectory } from "../platform/real-directory.ts";
 import type { Client } from "./client.ts";
 import { checkPath } from "./file-paths.ts";
@@ -40,6 +40,7 @@ export function guardWrite<Value>(target: string, operation: () => Value): Value
   try {
     return operation();
   } catch (error) {
+    throwIfHostFailed(error, `${target} cannot be written.`);
     throw targetError(target, `cannot be written (${systemErrorCode(error)})`);
   }
 }

@@ -110,7 +110,7 @@ describe("no descendant outlives the run", () => {
     const stranger = Number(rig.read("../stranger"));
     process.kill(childrenOf(child.pid).find(({ pid }) => pid !== stranger).pid, "SIGKILL");
     expect((await finished).json).toMatchObject({
-      error: { code: "HARNESS_FAILED", details: { reason: expect.stringContaining("guardian") } },
+      error: { code: "HOST_FAILED", details: { reason: expect.stringContaining("guardian") } },
       cleanup: { verified: false },
     });
     expect(rig.leftovers()).toEqual(NOTHING_LEFT);

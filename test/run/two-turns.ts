@@ -33,7 +33,7 @@ await withScope(request, async (scope) => {
   await run.turn("first");
   await run.turn("second");
   clearInterval(source);
-  run.close();
+  await run.close();
   print(run.recorder.state);
 });
 process.exit();

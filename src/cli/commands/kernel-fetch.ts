@@ -1,7 +1,7 @@
 // `cli kernel fetch`: saves the published kernel's entry or whole library where the user says.
 import { cpSync, mkdirSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { systemErrorCode } from "../../contract/errors.ts";
+import { RunnerError, systemErrorCode, throwIfHostFailed } from "../../contract/errors.ts";
 import { identifyLibrary, type Library } from "../../contract/kernel.ts";
 import type { KernelFetch } from "../../contract/reports.ts";
 import { loadRetrieval } from "../../kernel/choose-kernel.ts";
@@ -16,6 +16,7 @@ function saveEntry(path: string, text: string): void {
   try {
     replaceFile(path, text, ORDINARY_FILE_MODE);
   } catch (error) {
+    throwIfHostFailed(error, `${path} cannot be written.`);
     throw invocationError(
       `${path} cannot be written (${systemErrorCode(error)}).`,
       "Name a file in a directory that exists and is writable, or a directory with --library.",
@@ -38,6 +39,8 @@ function saveLibrary(path: string, library: Library): void {
     });
     cpSync(entry, join(path, PUBLISHED_ENTRY));
   } catch (error) {
+    throwIfHostFailed(error, `${path} cannot be written.`);
+    if (error instanceof RunnerError) throw error;
     throw invocationError(
       `${path} ${error instanceof InputError ? error.message : `cannot be written (${systemErrorCode(error)})`}.`,
       "Name a new or empty directory in a writable place. To update a saved kernel, remove it first.",

@@ -70,6 +70,10 @@ async function askVersion(
     });
   }
   const details = explainFailedProbe(harness, executable, { ...answer, output }, env);
+  const { explainCrash } = await import("../../process/host-failure.ts");
+  const crash = { cwd: scope.cwd, program: executable, words: said, reason: details.reason ?? "" };
+  const hostFailure = explainCrash(crash);
+  if (hostFailure) throw RunnerError.from(hostFailure);
   const { problem } = discoveryError("HARNESS_UNAVAILABLE", harness, details);
   const { nameDroppedVariables } = await import("../auth/dropped-variables.ts");
   throw RunnerError.from(nameDroppedVariables(problem, [said], { env, settings, harness }));

@@ -1,6 +1,6 @@
 import { accessSync, closeSync, constants, lstatSync, openSync, writeFileSync } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
-import { messageOf, RunnerError } from "../../contract/errors.ts";
+import { messageOf, RunnerError, throwIfHostFailed } from "../../contract/errors.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import { cutNesting } from "../../platform/parse-json.ts";
@@ -8,9 +8,11 @@ import { PRIVATE_FILE_MODE } from "../../platform/private-files.ts";
 import type { Redactor } from "../../platform/redaction.ts";
 import { describeLimit, readCaptureLimit } from "./stream-limits.ts";
 
-function logError(settings: Settings, cause: string): RunnerError {
+function logError(settings: Settings, error: unknown): RunnerError {
+  const reason = `The native log cannot be created: ${messageOf(error)}`;
+  throwIfHostFailed(error, reason);
   const action = "Give the absolute path of a new file in a writable directory.";
-  return settings.reject(general.nativeLog, `The native log cannot be created: ${cause}`, action);
+  return settings.reject(general.nativeLog, reason, action);
 }
 
 export function checkNativeLog(settings: Settings): void {
@@ -21,7 +23,7 @@ export function checkNativeLog(settings: Settings): void {
     if (lstatSync(path, { throwIfNoEntry: false })) throw new Error(`${path} exists`);
     accessSync(dirname(path), constants.W_OK);
   } catch (error) {
-    throw logError(settings, messageOf(error));
+    throw logError(settings, error);
   }
 }
 
@@ -32,7 +34,7 @@ export class NativeLog implements Disposable {
   #bytes = 0;
 
   constructor(
-    path: string,
+    private readonly path: string,
     settings: Settings,
     private readonly redactor: Redactor,
   ) {
@@ -40,7 +42,7 @@ export class NativeLog implements Disposable {
     try {
       this.#descriptor = openSync(path, "wx", PRIVATE_FILE_MODE);
     } catch (error) {
-      throw logError(settings, messageOf(error));
+      throw logError(settings, error);
     }
   }
 
@@ -48,15 +50,19 @@ export class NativeLog implements Disposable {
     cutNesting(record);
     const line = `${JSON.stringify(this.redactor.value(record))}\n`;
     this.#bytes += Buffer.byteLength(line);
-    if (this.#bytes <= this.#limitBytes) {
-      writeFileSync(this.#descriptor, line);
-      return;
+    if (this.#bytes > this.#limitBytes) {
+      throw new RunnerError("HARNESS_FAILED", {
+        reason: `The native log would pass ${this.#limitBytes} bytes.`,
+        action: "Raise --native-output-bytes, or leave out --native-log.",
+        ...describeLimit("native-capture-limit", this.#bytes, this.#limitBytes),
+      });
     }
-    throw new RunnerError("HARNESS_FAILED", {
-      reason: `The native log would pass ${this.#limitBytes} bytes.`,
-      action: "Raise --native-output-bytes, or leave out --native-log.",
-      ...describeLimit("native-capture-limit", this.#bytes, this.#limitBytes),
-    });
+    try {
+      writeFileSync(this.#descriptor, line);
+    } catch (error) {
+      throwIfHostFailed(error, `The native log ${this.path} cannot be written.`);
+      throw error;
+    }
   }
 
   [Symbol.dispose](): void {

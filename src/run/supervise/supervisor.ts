@@ -93,7 +93,9 @@ export class Supervisor {
     );
     using _kill = onAbort(interrupts.kill, () => this.#kill());
 
-    recorder.record({ kind: "harness.exited", exit: await this.#exited.promise });
+    const { hostFailure, ...exit } = await this.#exited.promise;
+    recorder.record({ kind: "harness.exited", exit });
+    if (hostFailure) recorder.record({ kind: "run.failed", failure: hostFailure });
     this.#deadlines.end();
     this.#stopTimer?.cancel();
     clearInterval(this.#silenceTimer);
