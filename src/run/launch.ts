@@ -1,5 +1,7 @@
 // How one turn starts the harness: its route, arguments, environment and private files.
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { describeLostDirectory, RunnerError } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import { toMilliseconds } from "../contract/setting-kinds.ts";
 import { general } from "../contract/settings.ts";
@@ -54,7 +56,9 @@ export async function planLaunch(
 }
 
 /** Directories stay from turn to turn. Files are written anew, since the agent can reach them. */
-export function prepareLaunch(launch: Launch, { guardian, directory }: RunScope): void {
+export function prepareLaunch(launch: Launch, { guardian, directory, cwd }: RunScope): void {
+  // Making a directory in it would bring it back, empty.
+  if (!existsSync(cwd)) throw RunnerError.from(describeLostDirectory(cwd));
   for (const path of launch.directories) {
     if (!isWithin(directory.path, path)) guardian.makeDirectory(path);
     else mkdirSync(path, { mode: PRIVATE_DIRECTORY_MODE, recursive: true });
