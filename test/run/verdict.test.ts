@@ -81,15 +81,15 @@ describe("a success record is not enough", () => {
       type: "assistant",
       message: { id: "m", content: "So far", usage: { input_tokens: 7 } },
     };
-    using rig = fakeRig("claude", emit(init, partial), "echo 'out of memory' >&2", "kill -SEGV $$");
+    using rig = fakeRig("claude", emit(init, partial), "echo 'bad pointer' >&2", "kill -SEGV $$");
     const { result, stderr } = await rig.run();
     expect(result).toMatchObject({
       output: { text: "So far" },
       usage: { inputTokens: 7 },
       terminal: { exitCode: null, signal: "SIGSEGV" },
-      error: { details: { reason: "The harness was killed by SIGSEGV: out of memory" } },
+      error: { details: { reason: "The harness was killed by SIGSEGV: bad pointer" } },
     });
-    expect(stderr).toBe("out of memory\n");
+    expect(stderr).toBe("bad pointer\n");
   });
 });
 

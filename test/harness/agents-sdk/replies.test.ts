@@ -92,7 +92,7 @@ test("impossible counts take nothing from the usage", async () => {
 
 test.each([
   ["TASK_STOPPED", "left: sleep 300 &", ["sleep 300 &", "sleep 0.1 &", "sleep 0.3"]],
-  ["COMMAND_LOST", "/work is gone", ['rmdir "$PWD"', "true"]],
+  ["COMMAND_LOST", "/work is gone", ['rm task.md && rmdir "$PWD"', "true"]],
 ])("%s says %j", async (code, words, commands) => {
   const result = await run(inOrder(...commands.map((shell) => ({ shell })), DONE));
   expect(result.warnings).toEqual([{ code, message: expect.stringContaining(words) }]);
