@@ -1,8 +1,9 @@
-// What Claude says about its requests while it works: a retry, another model, a rate limit.
+// What Claude says while it works: a retry, another model or mode, a denial, a rate limit.
 import type { HarnessEvent, HarnessRecord } from "../adapter.ts";
 import type { AuthProfile } from "../auth/profile.ts";
 import { classifyProviderFailure } from "../reading/provider-failure.ts";
 import { warningEvent } from "../reading/steps.ts";
+import type { Access } from "./access.ts";
 import { rateLimit, type System } from "./records.ts";
 
 export function readRetry(record: System, profileKind: AuthProfile["kind"]): HarnessEvent {
@@ -19,6 +20,30 @@ export function readFallback({ original_model, fallback_model, trigger }: System
   const change = `${fallback_model ?? "another model"} in place of ${original_model ?? "its own"}`;
   const cause = trigger ? ` (${trigger})` : "";
   return warningEvent("MODEL_CHANGED", `Claude went on with ${change}${cause}.`);
+}
+
+/** Claude drops a mode that it cannot offer, as 2.1.243 drops `auto` on Haiku. */
+export function warnOfOtherMode(
+  { permissionMode: actual }: System,
+  { mode }: Access,
+): HarnessEvent[] {
+  if (!mode || !actual || actual === mode) return [];
+  const message = `Claude runs in the permission mode ${actual}, not ${mode}. Choose another mode or --model.`;
+  return [warningEvent("HARNESS_NOTICE", message)];
+}
+
+/** `words` say what the call lacked, and `message` is for the user. Advice to the model is neither. */
+export function readDenialWords(
+  record: System,
+  { mode }: Access,
+): { words: string; message: string } {
+  const { decision_reason_type: cause } = record;
+  const text = record.message ?? "";
+  if (cause === "asyncAgent") return { words: "", message: "" };
+  const isAdvice = cause === "classifier" || (cause === "mode" && mode === "dontAsk");
+  return isAdvice
+    ? { words: "", message: text.replace(/(?<=\.) .*/s, "") }
+    : { words: text, message: text };
 }
 
 /** When the rate limit ends, if the record says that one was hit. */

@@ -61,6 +61,7 @@ export const system = z.object({
   subtype: text,
   tools: z.optional(z.array(text)),
   apiKeySource: maybeText,
+  permissionMode: maybeText,
   error: maybeText,
   error_status: httpStatus,
   attempt: amount,

@@ -8,7 +8,13 @@ import type { Access } from "./access.ts";
 import { BackgroundTasks } from "./background-tasks.ts";
 import type { Denial } from "./command-needs.ts";
 import { type Clues, classifyFailure } from "./failure.ts";
-import { findResetTime, readFallback, readRetry } from "./notices.ts";
+import {
+  findResetTime,
+  readDenialWords,
+  readFallback,
+  readRetry,
+  warnOfOtherMode,
+} from "./notices.ts";
 import * as records from "./records.ts";
 import { DENIED_PATH, suggestRemedy } from "./remedy.ts";
 import { ReplyText } from "./reply-text.ts";
@@ -129,9 +135,9 @@ export class ClaudeSession implements Session {
       case "permission_denied": {
         const { tool_name: tool, tool_use_id: id, decision_reason_type: cause } = record;
         const call = this.#calls.get(id ?? "");
-        // For a background subagent, the message is only advice to the model.
-        const words = cause === "asyncAgent" ? "" : (record.message ?? "");
-        return this.#denial(id, { subject: "", ...call, tool: tool ?? "unknown", words, cause });
+        const { words, message } = readDenialWords(record, this.setup.access);
+        const denial = { subject: "", ...call, tool: tool ?? "unknown", words, cause };
+        return this.#denial(id, denial, message);
       }
       case "task_started":
         return this.#tasks.start(record, this.#calls.get(record.tool_use_id ?? "")?.subject);
@@ -146,10 +152,12 @@ export class ClaudeSession implements Session {
     }
   }
 
-  #init({ tools = [], apiKeySource = null }: records.System): Step[] {
+  #init(record: records.System): Step[] {
+    const { tools = [], apiKeySource = null } = record;
+    const notices = this.#keySource === undefined ? warnOfOtherMode(record, this.setup.access) : [];
     this.#keySource = apiKeySource;
     const started = this.#wrongKeySource() ?? { kind: "agent.started" };
-    return [{ kind: "session.observed", session: { tools, apiKeySource } }, started];
+    return [{ kind: "session.observed", session: { tools, apiKeySource } }, ...notices, started];
   }
 
   #wrongKeySource(): HarnessEvent | undefined {
@@ -160,12 +168,14 @@ export class ClaudeSession implements Session {
   }
 
   /** Reports a denial once, though it comes as its own record and again in the result. */
-  #denial(id: string | null | undefined, denial: Denial): Step[] {
+  #denial(id: string | null | undefined, denial: Denial, message = denial.words): Step[] {
     if (id && this.#denied.has(id)) return [];
     if (id) this.#denied.add(id);
-    const { tool, words } = denial;
+    const { tool } = denial;
     const remedy = suggestRemedy(denial, this.setup.access);
-    return [{ kind: "permission.denied", tool, message: words || "Claude gave no cause.", remedy }];
+    return [
+      { kind: "permission.denied", tool, message: message || "Claude gave no cause.", remedy },
+    ];
   }
 
   #result(result: records.Result): Step[] {
