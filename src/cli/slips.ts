@@ -69,10 +69,10 @@ export async function refuseSlip(line: CommandLine, context: Context): Promise<v
   refuseEmptyRun(line);
   if (namesProgram(line)) return;
   const [first = "", ...rest] = line.words;
-  const mistake = (argv: string[]): RunnerError =>
+  const mistake = (argv: string[], advice = `Run \`${proseCommand(argv)}\``): RunnerError =>
     refuse(
       `\`${proseCommand(line.words)}\` would go to the model, but looks like a command of the runner's.`,
-      `Run \`${proseCommand(argv)}\`, or put -- before the words to send them to the model.`,
+      `${advice}, or put -- before the words to send them to the model.`,
       argv,
     );
   if (first === "version" && rest.every((word) => word.startsWith("-")))
@@ -82,5 +82,9 @@ export async function refuseSlip(line: CommandLine, context: Context): Promise<v
   if (!fitsCli(invoked, context)) return;
   const types = collectOptionTypes(invoked.command);
   const applies = ({ name }: Option): boolean => Object.hasOwn(types, name);
-  throw mistake([...line.options.filter(applies).flatMap(toWords), "cli", ...words]);
+  const absent = findAbsentCommand(words);
+  throw mistake(
+    [...line.options.filter(applies).flatMap(toWords), "cli", ...words],
+    absent && `Only the earlier runner has \`prose cli ${absent}\`: see docs/migration.md`,
+  );
 }

@@ -74,6 +74,12 @@ test.each([
   expect(asked.stdout).toContain("USAGE");
 });
 
+test("a slip does not send people to a command that we lack", async () => {
+  using box = new Scratch();
+  const { stderr } = await box.prose(split("job list"));
+  expect(stderr).toContain("Only the earlier runner has `prose cli job`");
+});
+
 test("a bad --output is reported in the mode that came before it", async () => {
   using box = new Scratch();
   const flagged = await box.prose(split("--output json --output yaml run x"));
