@@ -52,7 +52,7 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
     onLibraryProgress,
     onStart: () => setReadersDeadline(settings.get(general.timeout)),
   };
-  // For a command that ends before any launch.
+  // A dry run, or a failure before launch, never starts, yet its reader needs a deadline too.
   request.onStart();
   if (settings.get(general.dryRun)) return dryRun(request, configuration, context);
 

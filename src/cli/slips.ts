@@ -5,10 +5,9 @@ import { RunnerError } from "../contract/errors.ts";
 import { proseCommand } from "../platform/shell-words.ts";
 import type { CommandLine } from "./command-line.ts";
 import { findAbsentCommand } from "./commands/absent.ts";
-import type { Context } from "./context.ts";
 import { locate } from "./operation.ts";
-import { type Option, toWords } from "./options.ts";
-import { collectOptionTypes, type Invoked, parseCall } from "./parse-call.ts";
+import { type Option, runnerOptionTypes, toWords } from "./options.ts";
+import { collectOptionTypes, type Invoked } from "./parse-call.ts";
 
 /** What people type for a `cli` command. */
 const NICKNAMES = new Map([
@@ -23,7 +22,7 @@ const NICKNAMES = new Map([
 ]);
 /** These tell `job list` from a sentence, such as `package this for npm`. */
 const SERVICE_VERB =
-  /\b(?:list|show|get|create|save|update|delete|publish|share|topup|redeem|usage|events|triage)$/;
+  /\b(?:list|show|get|create|save|update|delete|publish|share|topup|redeem|usage|events|triage|unset)$/;
 /** A kernel also finds a program by its name alone. */
 const EXTENSIONS = ["", ".md", ".prose", ".prose.md"];
 
@@ -36,7 +35,7 @@ function namesProgram({ words: [command = "", operand = ""], options }: CommandL
   return EXTENSIONS.some((extension) => {
     const path = resolve(cwd, (command === "run" ? operand : command) + extension);
     try {
-      // Runs leave a directory named `runs`.
+      // A directory counts only after `run`: the `runs/` that a run leaves must not excuse `prose runs`.
       return statSync(path).isFile() || command === "run";
     } catch {
       return false;
@@ -44,42 +43,52 @@ function namesProgram({ words: [command = "", operand = ""], options }: CommandL
   });
 }
 
-/** Whether the words would work after `cli`, or would at least get help or a precise error there. */
-function fitsCli(invoked: Invoked, context: Context): boolean {
-  const { command, path, words } = invoked;
-  const isOver = (rest: readonly string[]): boolean => rest[0]?.startsWith("-") ?? true;
+/** Whether the words are a `cli` command, and not a sentence that starts like one. */
+function fitsCli({ command, path, words }: Invoked): boolean {
   const all = [...path, ...words];
+  const endsBy = (count: number): boolean =>
+    all.length <= count || all.slice(0, count + 1).some((word) => word.startsWith("-"));
   const absent = findAbsentCommand(all)?.split(" ");
-  if (absent) return isOver(all.slice(absent.length)) || SERVICE_VERB.test(`${all[0]} ${all[1]}`);
+  if (absent) return endsBy(absent.length) || SERVICE_VERB.test(`${all[0]} ${all[1]}`);
   if (path.length === 0 || path.join() === "run") return false;
-  if (isOver(words)) return true;
-  try {
-    return command.run !== undefined && parseCall(invoked, context) !== undefined;
-  } catch {
-    return false;
-  }
+  const operands = Object.values(command.args ?? {}).filter(({ type }) => type === "positional");
+  return operands.some(({ multiple }) => multiple) || endsBy(path.length + operands.length);
 }
 
-function refuseEmptyRun({ words: [command, program], options }: CommandLine): void {
-  if (command !== "run" || program?.trim() || options.some(({ name }) => name === "stdin")) return;
+function refuseEmptyRun({ words: [command, ...rest], options }: CommandLine): void {
+  const hasProgram = rest.some((word) => word.trim() !== "" && word !== "--");
+  if (command !== "run" || hasProgram || options.some(({ name }) => name === "stdin")) return;
   throw refuse("`run` names no program.", "Name one: prose run FILE", ["--help"]);
 }
 
-export async function refuseSlip(line: CommandLine, context: Context): Promise<void> {
-  refuseEmptyRun(line);
-  if (namesProgram(line)) return;
+/** Word processors and chat turn `--` into one long dash, which makes the option the command. */
+function refusePastedOption(first: string, argv: readonly string[]): void {
+  const retype = (word: string): string =>
+    word.replace(/^-?[\u2010-\u2015\u2212]+-?([a-z-]+)/, (typed, name: string) =>
+      Object.hasOwn(runnerOptionTypes, name) ? `--${name}` : typed,
+    );
+  if (retype(first) === first) return;
+  const retyped = argv.map(retype);
+  const reason = `${first} starts with a typographic dash, and so would go to the model.`;
+  throw refuse(reason, `Run: ${proseCommand(retyped)}`, retyped);
+}
+
+export async function refuseSlip(line: CommandLine, argv: readonly string[]): Promise<void> {
   const [first = "", ...rest] = line.words;
-  const mistake = (argv: string[], advice = `Run \`${proseCommand(argv)}\``): RunnerError =>
+  refuseEmptyRun(line);
+  refusePastedOption(first, argv);
+  if (namesProgram(line)) return;
+  const mistake = (meant: string[], advice = `Run \`${proseCommand(meant)}\``): RunnerError =>
     refuse(
       `\`${proseCommand(line.words)}\` would go to the model, but looks like a command of the runner's.`,
       `${advice}, or put -- before the words to send them to the model.`,
-      argv,
+      meant,
     );
   if (first === "version" && rest.every((word) => word.startsWith("-")))
     throw mistake(["--version"]);
   const words = [...(NICKNAMES.get(first) ?? [first]), ...rest];
   const invoked = await locate(words, []);
-  if (!fitsCli(invoked, context)) return;
+  if (!fitsCli(invoked)) return;
   const types = collectOptionTypes(invoked.command);
   const applies = ({ name }: Option): boolean => Object.hasOwn(types, name);
   const absent = findAbsentCommand(words);

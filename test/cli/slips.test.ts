@@ -9,6 +9,7 @@ const split = (line: string) => line.split(" ").map((word) => (word === "''" ? "
 test.each([
   ["run", "--help"],
   ["run ''", "--help"],
+  ["run --", "--help"],
   ["run --harness codex", "--help"],
   ["''", "--help"],
   ["--", "--help"],
@@ -20,6 +21,11 @@ test.each([
   ["runs --limit 3", "--output json cli run list --limit 3"],
   ["job list", "--output json cli job list"],
   ["run submit f", "--output json cli run submit f"],
+  ["run submit f --yse", "--output json cli run submit f --yse"],
+  ["run quote f.md", "--output json cli run quote f.md"],
+  ["config unset model", "--output json cli config unset model"],
+  ["matrix report a b", "--output json cli matrix report a b"],
+  ["—dry-run –model=m run a–b.md", "--output json --dry-run --model=m run a–b.md"],
   ["run list", "--output json cli run list"],
   ["wallet", "--output json cli wallet"],
   ["harness use codex", "--output json cli harness use codex"],
@@ -49,6 +55,7 @@ test.each([
   ],
   ...["help", "status", "examples", "install", "test", "run std/x"],
   ...["doctor the text", "package this for npm", "model list of cities", "wallet is lost"],
+  ...["run list of chores", "—and then"],
 ])("prose %s goes to the model", async (line) => {
   using rig = fakeCodex();
   rig.write("watch", "");

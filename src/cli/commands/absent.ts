@@ -12,7 +12,7 @@ const ABSENT = [
   "repo",
   "config (migrate|unset)",
   "run share",
-  "run quote (FILE|--from)",
+  "run quote ([^- ][^ ]*|--from)",
   "wallet (?!balance( |$))[a-z][a-z-]*",
   "service (?!status( |$))[a-z][a-z-]*",
 ];
