@@ -7,7 +7,8 @@ import { findNearest } from "../../platform/did-you-mean.ts";
 import { expandHome } from "../../platform/paths.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
 
-const FILE_NAME = /\.(?:md|prose)$/i;
+/** A script with CRLF line ends leaves a carriage return after the name. */
+const FILE_NAME = /\.(?:md|prose|prose\.md)\s*$/i;
 /** The start of a name that the kernel resolves: a URL, its own library, or a host and an owner. */
 const REMOTE = /^(?:[a-z][\w+.-]*:\/\/|git@|(?:std|co)\/|[\w-]+(?:\.[\w-]+)+\/[^/]+\/)/i;
 
@@ -19,11 +20,21 @@ function listNames(directory: string): string[] {
   }
 }
 
+/** A program is a slip only for another program, and first for one that differs in its extension. */
+function findNearestName(typed: string, names: string[]): string | undefined {
+  if (!FILE_NAME.test(typed)) return findNearest(typed, names);
+  const programs = names.filter((name) => FILE_NAME.test(name));
+  const stem = typed.replace(FILE_NAME, "");
+  return (
+    programs.find((name) => name.replace(FILE_NAME, "") === stem) ?? findNearest(typed, programs)
+  );
+}
+
 /** The path with each part that is missing replaced by the nearest name in its place. */
 function correctPath(path: string, cwd: string): string | undefined {
   if (existsSync(resolve(cwd, path))) return path;
   const parent = dirname(path) === path ? undefined : correctPath(dirname(path), cwd);
-  const name = parent && findNearest(basename(path), listNames(resolve(cwd, parent)));
+  const name = parent && findNearestName(basename(path), listNames(resolve(cwd, parent)));
   return name && existsSync(resolve(cwd, parent, name)) ? join(parent, name) : undefined;
 }
 
