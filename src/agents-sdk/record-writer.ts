@@ -22,12 +22,12 @@ export class RecordWriter {
 
   /** Redacts the route from now on: a provider's error, or a command's output, may hold it. */
   begin(model: string, apiKey: string, env: Environment): void {
-    const headers = env.OPENAI_CUSTOM_HEADERS?.match(/(?<=^[^:\n]*:\s*)\S.*/gm) ?? [];
+    const headers = [...(env.OPENAI_CUSTOM_HEADERS ?? "").matchAll(/^([^:\n]*):\s*(\S.*)/gm)];
     const query = URL.parse(env.OPENAI_BASE_URL ?? "")?.search ?? "";
     this.#requestedModel = model;
     this.#redactor = new Redactor([
       apiKey,
-      ...headers.flatMap(findHeaderSecrets),
+      ...headers.flatMap(([, name = "", value = ""]) => findHeaderSecrets(name, value)),
       ...findQuerySecrets(query),
     ]);
   }

@@ -4,14 +4,15 @@ import { isAbsolute } from "node:path";
 import { REDACTED } from "./redaction.ts";
 
 const SECRET_NAME =
-  /KEY(?!BOARD|WORD|MAP|RING)|TOKEN(?!IZ)|SECRET|PASS(W|PHRASE)|CREDENTIAL|COOKIE|WEBHOOK|HEADERS?$|_(AUTH|AUTHORIZATION|PAT|PASS|PWD|PIN|JWT|DSN)$/i;
+  /KEY(?!BOARD|WORD|MAP|RING)|TOKEN(?!IZ)|SECRET|PASS(W|PHRASE)|CREDENTIAL|COOKIE|WEBHOOK|HEADERS?$|(^|_)(AUTH|AUTHORIZATION|PAT|PASS|PWD|PIN|JWT|DSN)$/i;
 /** A name that says where a secret is, and holds none. */
 const POINTER_NAME = /_(FILE|PATH|DIR|HOME|BRANCH|REF|REF_NAME)$/i;
-/** Under any other name, a number is a limit or a count, as in MAX_THINKING_TOKENS. */
+/** The names under which even a number is secret. In MAX_THINKING_TOKENS it is only a limit. */
 const NUMERIC_SECRET_NAME = /PASS|PWD|PIN$|SECRET|KEY$|TOKEN$/i;
 /** How the tokens of well-known issuers begin. */
 const ISSUED_TOKEN = /^(sk-|gh[opsur]_|github_pat_|glpat-|xox[abp]-|npm_|hf_|eyJ)[\w.-]{16,}$/;
 const SWITCH = /^(true|false|yes|no|on|off|null|none|auto|enabled|disabled|always|never)$/i;
+const PLAIN_WORD = /^[A-Za-z][a-z]{0,11}$/;
 const NUMBER = /^-?\d{1,9}(\.\d+)?(ms|[smhdk])?$/i;
 
 const USER_INFO = /(?<![a-z])([a-z]+):\/\/([^\s/?#@:]*)(?::([^\s/]*))?@/gi;
@@ -49,19 +50,24 @@ function findEmbeddedSecrets(value: string): string[] {
   return [...inUrls, ...assigned].flatMap((secret) => (secret ? withDecoded(secret) : []));
 }
 
+/** A secret, and the parts that are shown without the rest, such as the token after `Bearer`. */
+function listSpellings(secret: string): string[] {
+  const token = /^(?:Bearer|Basic|Token)\s+(.+)/i.exec(secret)?.[1];
+  return [secret, ...(token ? [token] : []), ...findEmbeddedSecrets(secret)];
+}
+
 export function findSecrets(name: string, value: string): string[] {
   // A proxy may have no scheme, and programs forgive a password that is not encoded.
   const password = /(HTTPS?|ALL)_PROXY$/i.test(name) && PROXY_PASSWORD.exec(value)?.[1];
   if (password) return withDecoded(password);
-  return [...(isSecretVariable(name, value) ? [value] : []), ...findEmbeddedSecrets(value)];
+  return isSecretVariable(name, value) ? listSpellings(value) : findEmbeddedSecrets(value);
 }
 
-/** Any header's value may be a credential, and so may its part after a scheme such as `Bearer`. */
-export function findHeaderSecrets(value: string): string[] {
-  const token = /^(?:Bearer|Basic|Token)\s+(.+)/i.exec(value)?.[1];
-  return mayBeSecret(value)
-    ? [value, ...(token ? [token] : []), ...findEmbeddedSecrets(value)]
-    : [];
+/** Any header's value may be a credential, but for a word or a count under a harmless name. */
+export function findHeaderSecrets(name: string, value: string): string[] {
+  const isPlain = PLAIN_WORD.test(value) || NUMBER.test(value);
+  if (isPlain) return findSecrets(name.replaceAll("-", "_"), value);
+  return mayBeSecret(value) ? listSpellings(value) : [];
 }
 
 /** Every value in a query, with or without a name, but for Azure's version. */

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { errorTable } from "../../src/contract/error-table.ts";
 import { Redactor } from "../../src/platform/redaction.ts";
-import { findSecrets } from "../../src/platform/secrets.ts";
+import { findHeaderSecrets, findSecrets } from "../../src/platform/secrets.ts";
 import { inOrder } from "../../src/rehearsal/script.ts";
 import { claude } from "../harness/claude/fake.ts";
 import { claudeRig } from "../harness/claude/real.ts";
@@ -33,6 +33,10 @@ test.each([
   ["AWS_SECRET_ACCESS_KEY", "/wJalr/K7MDENG", ["/wJalr/K7MDENG"]],
   ["PGPASSWORD", "12345678", ["12345678"]],
   ["DB_PASS", "hunter2", ["hunter2"]],
+  ["API_AUTH", "Bearer t0ken", ["Bearer t0ken", "t0ken"]],
+  ["JWT", "a.b.c", ["a.b.c"]],
+  ["PWD", import.meta.dir, []],
+  ["CONNECTION", "Server=a;Pwd=hunter2", ["hunter2"]],
   ["DEPLOY", "ghp_0123456789abcdefgh", ["ghp_0123456789abcdefgh"]],
   ["DATABASE_URL", "postgres://me:p%40ss@db/x", ["p%40ss", "p@ss"]],
   ["GOPROXY", "https://a.example,https://t0ken@b.example,direct", ["t0ken"]],
@@ -41,6 +45,20 @@ test.each([
   ["GRADLE_OPTS", "-Xmx2g -Dhttp.proxyPassword=hunter2", ["hunter2"]],
 ])("the secrets of %s=%s are %j", (name, value, secrets) => {
   expect(findSecrets(name, value)).toEqual(secrets);
+});
+
+test.each([
+  ["x-environment", "production", false],
+  ["openai-project", "Billing", false],
+  ["x-timeout", "30000", false],
+  ["x-cache", "FALSE", false],
+  ["x-gateway-key", "swordfish", true],
+  ["authorization", "swordfish", true],
+  ["x-pin", "123456", true],
+  ["x-tenant", "t-81f2", true],
+  ["x-tenant", "kqzvhwplmxrtcbn", true],
+])("the header %s: %s is secret: %p", (name, value, isSecret) => {
+  expect(findHeaderSecrets(name, value)).toEqual(isSecret ? [value] : []);
 });
 
 test("a sentence loses a secret that is a word only once the harness has said it", () => {

@@ -42,7 +42,7 @@ export function listSecrets(
   return [
     ...Object.entries(variables).flatMap((pair) => findSecrets(...pair)),
     ...findQuerySecrets(query),
-    ...Object.values(headers).flatMap(findHeaderSecrets),
+    ...Object.entries(headers).flatMap((pair) => findHeaderSecrets(...pair)),
     ...listInheritedSecrets(env, settings, harness),
   ];
 }
