@@ -10,6 +10,9 @@ import { matchesName } from "../../platform/environment.ts";
 import { type Harness, toAdapterId } from "../harness.ts";
 import { type AuthProfile, findKeyVariables, type Payer } from "./profile.ts";
 
+/** Providers show the whole address of an endpoint, whose last part the harness adds by itself. */
+const ENDPOINT = /(?<=\/(?:v\d+|openai))\/(?:responses|messages|chat\/completions)$/;
+
 function chooseProfile(harness: Harness, settings: Settings, env: Environment): AuthProfile {
   const id = settings.get(general.authProfile) ?? harness.defaultAuthProfile?.(env);
   const profile = harness.authProfiles.find((candidate) => candidate.id === id);
@@ -39,7 +42,7 @@ export function findProviderUrl(
   if (!variable || !env[variable]) return undefined;
   if (httpUrl.schema().safeParse(env[variable]).success) return new URL(env[variable]);
   throw new RunnerError("CONFIG_INVALID", {
-    reason: `${variable} must be ${httpUrl.expected}`,
+    reason: `${variable} must be ${httpUrl.expected}.`,
     source: variable,
     action: `Correct or unset ${variable}.`,
   });
@@ -66,7 +69,8 @@ export function choosePayer(harness: Harness, settings: Settings, env: Environme
   const url = findProviderUrl(profile, settings, env);
   if (!url) return { profile, providerUrl: null };
   checkQuery(harness, profile, url, settings);
-  return { profile, providerUrl: `${url.origin}${url.pathname}`.replace(/\/+$/, "") };
+  const path = url.pathname.replace(/\/+$/, "").replace(ENDPOINT, "");
+  return { profile, providerUrl: url.origin + path };
 }
 
 export function requireKey(harness: Harness, { profile }: Payer, env: Environment): void {

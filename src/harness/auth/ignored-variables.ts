@@ -40,7 +40,10 @@ function adviseOnLogin(name: string, harness: Harness, env: Environment): string
   return taker && `This run uses the login. --auth-profile ${taker.id} would use it.`;
 }
 
-/** Without an index's URL a tool takes the public one. Without a token it only fails, and says why. */
+/**
+ * Dropping a URL for its password sends a tool to the public index in silence, so that needs a
+ * warning. A dropped token does not: the tool fails, and says why.
+ */
 function holdsSecretInside(name: string, value: string): boolean {
   return findSecrets(name, value).some((secret) => secret !== value);
 }

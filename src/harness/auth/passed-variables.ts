@@ -8,7 +8,7 @@ import { isSecretVariable } from "../../platform/secrets.ts";
 import type { Harness } from "../harness.ts";
 import { type AuthProfile, listGatewayVariables, usesVariable } from "./profile.ts";
 
-const NEVER_PASSED = /^(OPENPROSE_|BUN_|PROSE_(BILLING_)?TOKEN$|TMPDIR$)|_BASE_URL$/;
+const NEVER_PASSED = /^(OPENPROSE_|BUN_|PROSE_(BILLING_)?TOKEN$|TMPDIR$)/;
 
 /** These load code into the harness, or loosen its checks. */
 const ALTERS_THE_HARNESS =
@@ -16,17 +16,19 @@ const ALTERS_THE_HARNESS =
 
 /** A model provider's key or address. Prime and OMP would use many that no profile of ours names. */
 const PROVIDER_ROUTE =
-  /^(ANTHROPIC|CLAUDE|OPENAI|AZURE_OPENAI|CODEX|OPENROUTER|GEMINI|GOOGLE|PRIME|XAI|GROQ|MISTRAL|DEEPSEEK|CEREBRAS|TOGETHER|FIREWORKS|MOONSHOT|KIMI|MINIMAX|ZAI|AI_GATEWAY)_(\w+_)?(KEY|TOKEN|TOKEN_FILE|SECRET|HEADERS|URL|PROXY|PROFILE)$/;
+  /^(ANTHROPIC|CLAUDE|OPENAI|AZURE_OPENAI|CODEX|OPENROUTER|GEMINI|GOOGLE|PRIME|XAI|GROQ|MISTRAL|DEEPSEEK|CEREBRAS|TOGETHER|FIREWORKS|MOONSHOT|KIMI|MINIMAX|ZAI|AI_GATEWAY|FOUNDRY|LITELLM|OLLAMA|LM_STUDIO|LLAMA_CPP)_(\w+_)?(KEY|TOKEN|TOKEN_FILE|SECRET|HEADERS|URL|PROXY|PROFILE)$/;
 
 /** Whether `--pass-env NAME` is refused, since it could change who pays or how the harness starts. */
 export function isReserved(name: string, harness: Harness, profile?: AuthProfile): boolean {
+  if (name.endsWith("_BASE_URL") && PROVIDER_ROUTE.test(name)) return true;
   if (NEVER_PASSED.test(name) || harness.reservedVariables.test(name)) return true;
   return profile !== undefined && usesVariable(profile, name);
 }
 
 function fitsPattern(name: string, value: string, harness: Harness): boolean {
-  if (isReserved(name, harness) || ALTERS_THE_HARNESS.test(name) || PROVIDER_ROUTE.test(name))
-    return false;
+  if (isReserved(name, harness) || ALTERS_THE_HARNESS.test(name)) return false;
+  // Any base URL may be that of a provider which we do not know.
+  if (PROVIDER_ROUTE.test(name) || name.endsWith("_BASE_URL")) return false;
   return !harness.authProfiles.some(
     ({ needs = [], passes = [], locators = [] }) =>
       [...needs.flat(), ...locators].includes(name) ||

@@ -93,6 +93,25 @@ describe("a provider URL's query", () => {
   });
 });
 
+test.each([
+  [KEYED, "/v1/messages", "/v1"],
+  [OPENAI, "/openai/v1/responses/", "/openai/v1"],
+  [OPENAI, "/api/v4/chat/completions", "/api/v4"],
+  [OPENAI, "/team/responses", "/team/responses"],
+])("%s takes the address %s as %s", async (words, path, base) => {
+  const { json } = await plan(`${words} --provider-url ${GATEWAY}${path}`, {});
+  expect(json.auth.providerUrl).toBe(GATEWAY + base);
+});
+
+test("the job's own base URL passes by its full name, and a provider's never", async () => {
+  const env = { CYPRESS_BASE_URL: GATEWAY, APP_BASE_URL: GATEWAY };
+  using rig = fakeRig("claude", RECORD_LAUNCH, CLAUDE_SUCCEEDS);
+  await rig.run(["--pass-env", "CYPRESS_BASE_URL", "--pass-env", "APP_*"], { env });
+  expect(rig.read("env").match(/\b(CYPRESS|APP)_BASE_URL/g)).toEqual(["CYPRESS_BASE_URL"]);
+  for (const name of ["OPENAI_BASE_URL", "CLAUDE_CODE_API_BASE_URL", "OLLAMA_BASE_URL"])
+    expect((await plan(`claude --pass-env ${name}`, {})).exitCode).toBe(2);
+});
+
 test("Foundry without an address is refused before launch", async () => {
   using rig = fakeRig("claude", CLAUDE_SUCCEEDS);
   const { exitCode, result } = await rig.run(["--auth-profile", "azure-foundry"]);
