@@ -41,7 +41,7 @@ export function locateUserFile(env: Environment): UserFile {
   const named = directory && join(directory, FILE_NAME);
   const ours = join(configDirectory(env), FILE_NAME);
   const inHome = join(homeDirectory(env), ".prose", FILE_NAME);
-  // The variable stands for ~/.prose, so a script that sets it is kept from that file.
+  // As in the earlier runner, the variable replaces ~/.prose: a script sets it to avoid that file.
   const ranked = named ? [named, ours] : [ours, inHome];
   const path = ranked.find(existsSync) ?? named ?? ours;
   return { path, target: named ?? path, named, places: [...new Set([...ranked, inHome])] };
@@ -52,7 +52,7 @@ export async function warnOfSkippedFiles(
   { path, named, places }: UserFile,
   used: readonly RawSetting[],
 ): Promise<Warning[]> {
-  // Whoever names a directory means its values to differ.
+  // A file that the variable names overrides on purpose, so only a key that it lacks is lost.
   const isKept = (other: RawSetting): boolean =>
     used.some(
       ({ key, value }) =>

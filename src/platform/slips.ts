@@ -31,7 +31,7 @@ const CHARACTERS: readonly SlipRow[] = [
 // biome-ignore format: a table reads best with one line to a row
 export const NUMBERS: readonly SlipRow[] = [
   [/(?:^|=)\s*[1-9]\d{0,2}([,.' ]\d{3})+\s*$/, "a thousands separator", "Write the digits alone, and decimals after a point."],
-  [/(?:^|=)\s*\d+,\d+\w*\s*$/, "a decimal comma", "Write a point, as in 2.50."],
+  [/(?:^|=)\s*\d+,\d+\s*$/, "a decimal comma", "Write a point, as in 2.50."],
   [/(?:^|=)\s*(?:[$€£]\s*[\d.,]+|[\d.,]+\s*(?:[$€£]|USD))\s*$/, "a currency sign", "Write the number of dollars alone."],
 ];
 

@@ -34,6 +34,7 @@ test.each([
   ['codex_add_dirs = ["my\u00A0work"]', /not a directory \(it has a no-break space/],
   ["max_cost = 2,50", /a decimal comma.*Write a point/],
   ['max_cost = "2,50"', /max_cost must be .*a decimal comma/],
+  ['timeout = "1,5m"', /a whole number with a unit[^.]*\. *Correct/s],
   ["max_cost = $2.50", /a currency sign/],
   ["max_tokens = 100,000 # a day", /a thousands separator/],
   ["max_tokens = 100.000", /a thousands separator/],
