@@ -20,7 +20,7 @@ export type Notices = Pick<ConsolaInstance, "warn" | "info" | "debug">;
 export function createNotices(options: NoticeOptions = {}): Notices {
   const { progress, verbose, write = (line) => stderr.write(line) } = options;
   const log = ({ type, args }: LogObject): void => {
-    // Spaces stay, since they indent.
+    // Only line breaks and tabs fold: runs of spaces indent a subagent's calls.
     const text = escapeControls(
       args
         .join(" ")

@@ -51,7 +51,9 @@ const ERASE_STATUS = "\r\x1b[K";
 
 /** Replaces the current line of a terminal. Without a text, it clears the line. */
 export function printStatus(text = ""): void {
-  const line = text && `${withoutWrapping(paint("quiet", escapeControls(toOneLine(text))))}\r`;
+  // A terminal that is too narrow puts the last character in its last column, so that is a space.
+  const line =
+    text && `${withoutWrapping(paint("quiet", `${escapeControls(toOneLine(text))} `))}\r`;
   stderr.write(ERASE_STATUS + line);
 }
 

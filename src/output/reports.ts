@@ -1,5 +1,6 @@
 // The reports of commands that start no model, for a person.
 import type {
+  AuthReadiness,
   DoctorReport,
   DryRunReport,
   Explanation,
@@ -67,20 +68,30 @@ export function describeHarnesses(harnesses: readonly HarnessStatus[], selected:
   return alignColumns([["  HARNESS", "STATUS", "VERSION"], ...rows]);
 }
 
+const READINESS: Readonly<Record<AuthReadiness, string>> = {
+  ready: " (present)",
+  required: " (missing)",
+  unknown: " (not checked)",
+  "not-applicable": "",
+};
+
 export function describeDoctor(report: DoctorReport): string[] {
-  const { runner, image } = report;
+  const { runner, image, configuration } = report;
+  const usualKernel = report.imageSource
+    ? "the published one, retrieved on each run"
+    : image.version;
   return [
     ...describeFindings(report.warnings, report.problems),
     ...alignColumns([
       ["Status", report.ready ? "ready" : "not ready"],
       ["Runner", `prose ${runner.version}`],
-      [
-        "Kernel",
-        report.imageSource ? "retrieved on each run, unless --kernel names one" : image.version,
-      ],
+      ["Kernel", String(configuration.values.kernel?.value ?? usualKernel)],
       ["Workspace", report.cwd],
       ["Harness", report.selectedHarness],
-      ["Credential", `${report.selectedAuthProfile ?? "none"} (${report.selectedAuthReadiness})`],
+      [
+        "Credential",
+        (report.selectedAuthProfile ?? "none") + READINESS[report.selectedAuthReadiness],
+      ],
     ]),
     "",
     ...describeHarnesses(report.harnesses, report.selectedHarness),

@@ -55,6 +55,20 @@ test("the doctor leads with what is wrong", async () => {
   expect(stdout).toMatch(/^Runner +prose [\d.]+$/m);
 });
 
+test("the doctor names the kernel that is chosen, and says that a key is missing", async () => {
+  using box = new Scratch();
+  const { stdout } = await box.prose([
+    "--harness",
+    "agents-sdk",
+    "--kernel",
+    box.kernel,
+    "cli",
+    "doctor",
+  ]);
+  expect(stdout).toMatch(new RegExp(`^Kernel +${box.kernel}$`, "m"));
+  expect(stdout).toMatch(/^Credential +openai-api-key \(missing\)$/m);
+});
+
 test("retries are one warning for a person, and an event each", async () => {
   const retries = [1, 2, 3].map((attempt) => system("api_retry", { attempt, error_status: 529 }));
   using rig = fakeRig("claude", emit(init, ...retries), CLAUDE_SUCCEEDS);
