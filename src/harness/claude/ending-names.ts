@@ -1,21 +1,11 @@
 // Every name that Claude Code has for how a turn ended, by class. The names are those of the types
-// in @anthropic-ai/claude-agent-sdk 0.3.358, and the stop reasons those of Anthropic's Messages API.
-import type { BadEnding, Ending } from "../reading/endings.ts";
+// in @anthropic-ai/claude-agent-sdk 0.3.358.
+import type { BadEnding } from "../reading/endings.ts";
 
-type Names<Class extends Ending> = readonly [ending: Class, names: readonly string[]][];
+type Names = readonly [ending: BadEnding, names: readonly string[]][];
 
-/** Why the model stopped writing its last reply. */
-export const STOP_REASONS: Names<Ending> = [
-  // A gateway to another provider may pass on that provider's "stop".
-  ["finished", ["end_turn", "stop_sequence", "stop"]],
-  // https://github.com/anthropics/claude-code/issues/74761
-  ["unfinished", ["tool_use", "pause_turn", "compaction"]],
-  ["final", ["max_tokens", "model_context_window_exceeded", "refusal"]],
-];
-
-/** Why Claude Code left its loop. `budget_exhausted` and `max_turns` are caps, with errors of their own. */
-export const TERMINAL_REASONS: Names<Ending> = [
-  ["finished", ["completed"]],
+/** Why Claude Code left its loop, if not `completed`. `budget_exhausted` and `max_turns` are caps. */
+export const TERMINAL_REASONS: Names = [
   ["unfinished", ["aborted_streaming", "aborted_tools", "malformed_tool_use_exhausted"]],
   ["rate-limited", ["five_hour_line_reached"]],
   // The context is full, or holds what the model cannot take.
@@ -28,7 +18,7 @@ export const TERMINAL_REASONS: Names<Ending> = [
 ];
 
 /** Claude Code's name for a failed request. */
-export const API_ERRORS: Names<BadEnding> = [
+export const API_ERRORS: Names = [
   ["needs-credential", ["authentication_failed", "cloud_credential_error"]],
   ["needs-credential", ["oauth_org_not_allowed", "account_on_hold", "verification_required"]],
   ["needs-money", ["billing_error"]],
@@ -38,7 +28,7 @@ export const API_ERRORS: Names<BadEnding> = [
 ];
 
 /** Why Claude Code would not start. Any other reason is a fault of the set-up, and so is final. */
-export const STARTUP_FAILURES: Names<BadEnding> = [
+export const STARTUP_FAILURES: Names = [
   ["needs-credential", ["org_pin_api_key_conflict", "org_pin_mismatch", "provider_not_allowed"]],
   ["needs-credential", ["org_verify_failed", "org_config_refused", "org_signin_ended"]],
   ["needs-credential", ["gateway_signin_required", "gateway_access_denied"]],
@@ -59,9 +49,6 @@ export const SENTENCES: readonly [BadEnding, RegExp][] = [
   ["retryable", /^API Error: (Failed to parse JSON|API returned an empty or malformed response)/],
 ];
 
-export function findEnding<Class extends Ending>(
-  table: Names<Class>,
-  name: string | null | undefined,
-): Class | undefined {
+export function findEnding(table: Names, name: string | null | undefined): BadEnding | undefined {
   return table.find(([, names]) => names.includes(name ?? ""))?.[0];
 }

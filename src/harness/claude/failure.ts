@@ -1,8 +1,9 @@
 // Decides from a result of Claude's whether the turn failed, and with which error.
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import { type BadEnding, type Ending, toFailure } from "../reading/endings.ts";
+import { type BadEnding, toFailure } from "../reading/endings.ts";
 import { sortProviderFailure } from "../reading/provider-failure.ts";
+import { classifyStop } from "../reading/stop-reasons.ts";
 import * as names from "./ending-names.ts";
 import type { Result } from "./records.ts";
 
@@ -32,31 +33,28 @@ function sortError(result: Result, reason: string, apiError: string | undefined)
   // Claude's names are coarser than a status and words, but it knows when the account is at fault.
   if (told === "needs-money" || named === "needs-money") return "needs-money";
   if (named === "needs-credential") return named;
-  const left = names.findEnding(names.TERMINAL_REASONS, result.terminal_reason);
-  return told ?? named ?? (left === "finished" ? undefined : left) ?? "final";
+  return (
+    told ?? named ?? names.findEnding(names.TERMINAL_REASONS, result.terminal_reason) ?? "final"
+  );
 }
 
 /** An absent field is an older or simpler record. A name that we do not know is never a success. */
-function findBadStop({ terminal_reason: why, stop_reason: stop }: Result): [Ending, string] {
-  if (why && why !== "completed") {
-    const ending = names.findEnding(names.TERMINAL_REASONS, why) ?? "final";
-    return [ending, `Claude Code ended the turn with ${why}, before the agent had finished.`];
+function findBadStop(result: Result): Problem | undefined {
+  const { terminal_reason: terminalReason, stop_reason: stopReason } = result;
+  if (terminalReason && terminalReason !== "completed") {
+    const ending = names.findEnding(names.TERMINAL_REASONS, terminalReason) ?? "final";
+    const reason = `Claude Code ended the turn with ${terminalReason}, before the agent had finished.`;
+    return findCap(result, reason) ?? toFailure(ending, { reason, stopReason, terminalReason });
   }
-  if (stop === undefined) return ["finished", ""];
-  if (stop === null) return ["unfinished", "The model's last reply broke off with no stop reason."];
-  const ending = names.findEnding(names.STOP_REASONS, stop) ?? "final";
-  return [ending, `The model's last reply ended with ${stop}, not with an answer.`];
+  if (stopReason !== null) return stopReason ? classifyStop(stopReason) : undefined;
+  const reason = "The model's last reply broke off with no stop reason.";
+  return toFailure("unfinished", { reason, stopReason });
 }
 
 export function classifyFailure(result: Result, clues: Clues): Problem | undefined {
   const { subtype, api_error_status: status, terminal_reason: terminalReason } = result;
   // An API failure has the subtype "success", and a turn that broke off has no `is_error` either.
-  if (!result.is_error && (subtype ?? "success") === "success") {
-    const [ending, reason] = findBadStop(result);
-    if (ending === "finished") return undefined;
-    const details = { reason, stopReason: result.stop_reason, terminalReason };
-    return findCap(result, reason) ?? toFailure(ending, details);
-  }
+  if (!result.is_error && (subtype ?? "success") === "success") return findBadStop(result);
   const name = terminalReason ?? subtype ?? "an error";
   const reason = result.errors?.join("\n") || result.result || `Claude Code ended with ${name}.`;
   const details = { reason, httpStatus: status ?? undefined, resetsAt: clues.resetsAt };

@@ -2,6 +2,7 @@ import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import type { HarnessRecord, Session, SessionEnd, Step, TurnEnding } from "../adapter.ts";
 import { warningEvent } from "../reading/steps.ts";
+import { classifyStop } from "../reading/stop-reasons.ts";
 import {
   Conversation,
   failRun,
@@ -10,7 +11,7 @@ import {
   type RpcSetup,
   sendCommand,
 } from "../rpc/conversation.ts";
-import { callsTool, classifyOtherStop } from "../rpc/failure.ts";
+import { callsTool } from "../rpc/failure.ts";
 import type { State } from "../rpc/records.ts";
 import { Processes } from "./processes.ts";
 import { readWatcher } from "./watcher.ts";
@@ -85,7 +86,7 @@ export class OmpSession implements Session {
 
   #readWatcher(record: HarnessRecord): Step[] {
     const { error, stopReason } = readWatcher(record);
-    if (stopReason) this.#hiddenStop = classifyOtherStop(stopReason);
+    if (stopReason) this.#hiddenStop = classifyStop(stopReason);
     return error && !this.#aborted ? [warningEvent("HARNESS_RETRY", error)] : [];
   }
 

@@ -2,6 +2,7 @@
 import type { Problem } from "../../contract/result.ts";
 import { type BadEnding, toFailure } from "../reading/endings.ts";
 import { findHttpStatus, sortProviderFailure } from "../reading/provider-failure.ts";
+import { classifyStop } from "../reading/stop-reasons.ts";
 import type { AssistantMessage } from "./records.ts";
 
 type Stop = [ending: BadEnding, reason: string];
@@ -17,6 +18,10 @@ const STOPS = new Map<string, Stop>([
 /** Over OpenAI's Responses, neither says why a reply is incomplete. */
 export const INCOMPLETE = "The model's reply was cut off, at its output limit or by a filter.";
 
+/** How they fail a reply whose stop reason they do not know, or take for a fault. */
+const OTHER_STOP =
+  /^(?:Provider finish_reason|Unhandled stop reason|Anthropic stream ended with stop_reason): (\S+)/;
+
 /** Their own sentences, which come with no HTTP status. The first row that fits decides. */
 // biome-ignore format: a table reads best with one line to a row
 const SENTENCES: readonly [BadEnding, RegExp][] = [
@@ -24,10 +29,8 @@ const SENTENCES: readonly [BadEnding, RegExp][] = [
   ["needs-credential", /^(AWS (SSO|profile|credential_process|AssumeRole|container credential)|Unable to (read|resolve) AWS)/],
   // What follows these is the model's or the filter's own explanation, and may hold any word.
   ["final", /^(Refusal\b|Model refused|Content flagged|Request blocked by|Response blocked by)/],
-  ["final", /^Provider finish_reason: (content_filter|sensitive|safety|recitation)|stop_reason: (content_filtered|guardrail)/i],
-  ["retryable", /^(Provider finish_reason: network_error|Provider returned error finish_reason)/],
-  // A stop reason that the harness does not know.
-  ["unfinished", /^(Provider finish_reason|Unhandled stop reason|Anthropic stream ended with stop_reason):/],
+  ["final", /stop_reason: (content_filtered|guardrail)/i],
+  ["retryable", /^Provider returned error finish_reason/],
   ["unfinished", /^(Thinking loop detected|Request (was )?aborted|Interrupted)|malformed.?(function|tool).?(call|use)/i],
   ["retryable", /^(Internal server error|Model stream error|eventstream):|\bstream (envelope error|stalled)|no error details in response/],
   // The stream ended inside an event.
@@ -70,6 +73,12 @@ export function trimError(words: string): string {
 
 export function classifyError(words: string, clues: Clues = {}): Problem {
   const reason = trimError(words);
+  const stopReason = OTHER_STOP.exec(reason)?.[1];
+  if (stopReason) {
+    // The harness has thrown the reply away, even if it was whole, and would do so again.
+    const action = `The harness does not know the stop reason ${stopReason}. Use another harness or provider.`;
+    return classifyStop(stopReason) ?? toFailure("final", { reason, stopReason, action });
+  }
   const httpStatus = clues.errorStatus ?? findHttpStatus(reason);
   const own = httpStatus ? undefined : SENTENCES.find(([, sentence]) => sentence.test(reason))?.[0];
   const ending = own ?? sortProviderFailure(httpStatus, reason) ?? findOwnClass(clues) ?? "final";
@@ -80,18 +89,12 @@ export function callsTool({ content }: AssistantMessage): boolean {
   return content.some(({ type }) => type === "toolCall");
 }
 
-/** For a stop reason that we do not know, or that leaves the turn open. */
-export function classifyOtherStop(stopReason: string): Problem {
-  const reason = `The model's last reply ended with ${stopReason}, not with an answer.`;
-  return toFailure("unfinished", { reason, stopReason });
-}
-
 /** Undefined if the reply would finish the turn. */
 export function classifyReply(reply: AssistantMessage): Problem | undefined {
   const { errorMessage, stopDetails, api, providerPayload } = reply;
   const stopReason = reply.stopReason === "stop" && callsTool(reply) ? "toolUse" : reply.stopReason;
   if (stopReason === "stop") {
-    if (stopDetails?.type === "pause_turn") return classifyOtherStop(stopDetails.type);
+    if (stopDetails?.type === "pause_turn") return classifyStop(stopDetails.type);
     const parts = providerPayload?.items.flatMap(({ content }) => content ?? []);
     const refusal = parts?.find((part) => part.refusal)?.refusal;
     if (!refusal) return undefined;
@@ -99,7 +102,7 @@ export function classifyReply(reply: AssistantMessage): Problem | undefined {
   }
   if (errorMessage) return classifyError(errorMessage, reply);
   const [ending, reason] = STOPS.get(stopReason) ?? [];
-  if (!ending) return classifyOtherStop(stopReason);
+  if (!ending) return classifyStop(stopReason);
   const isVague = stopReason === "length" && api?.endsWith("responses");
   return toFailure(ending, { reason: isVague ? INCOMPLETE : reason, stopReason });
 }

@@ -24,6 +24,8 @@ test.each([
   [{}, "finished"],
   [{ stop_reason: "end_turn", terminal_reason: "completed" }, "finished"],
   [{ stop_reason: "stop_sequence", terminal_reason: null }, "finished"],
+  [{ stop_reason: "STOP" }, "finished"],
+  [{ stop_reason: "eos" }, "finished"],
   [{ stop_reason: "tool_use", terminal_reason: "completed" }, "retryable"],
   [{ stop_reason: "max_tokens" }, "final"],
   [{ stop_reason: "refusal" }, "final"],

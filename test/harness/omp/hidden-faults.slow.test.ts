@@ -34,6 +34,11 @@ test.concurrent.each([
   expect(error.details.reason).toContain(words);
 });
 
+test.concurrent("a gateway's own name for a finished reply is no fault", async () => {
+  const reply = { ...ANSWER, spoil: bad.stopWith({ messages: "stop" }) };
+  expect(await run(inOrder(reply), MESSAGES)).toMatchObject({ runnerExitCode: 0, warnings: [] });
+});
+
 test.concurrent("commentary is no answer", async () => {
   const result = await run(inOrder({ text: "Next…", spoil: bad.commentary }), RESPONSES);
   expect(warningCodes(result)).toEqual(["NO_FINAL_ANSWER"]);
