@@ -145,10 +145,23 @@ export function sendPage(status: number, title: string): Reply {
 /** In Anthropic's Messages, every block is whole, but the stream ends before its stop reason. */
 export const loseStopReason = rewrite((body) => body.replace(/event: message_delta.*/s, ""));
 
-/** In Anthropic's Messages, the text comes in two blocks, as it does around a citation. */
-export const repeatText = rewrite((body) =>
-  body.replace(
-    /event: content_block_start.*(?=event: message_delta)/s,
-    (block) => block + block.replaceAll('"index":0', '"index":1'),
-  ),
+/** In Anthropic's Messages, the stream is closed properly, but its stop reason is null. */
+export const nameNoStop = rewrite((body) =>
+  body.replace(/"stop_reason":"\w+"/g, '"stop_reason":null'),
 );
+
+/** In Anthropic's Messages, these blocks follow the reply's one block. A string is a block of text. */
+export function addBlocks(...blocks: (string | { thinking: string })[]): Spoil {
+  const events = blocks.flatMap((block, before) => {
+    const [type, content] =
+      typeof block === "string" ? ["text", block] : ["thinking", block.thinking];
+    const index = before + 1;
+    return [
+      { type: "content_block_start", index, content_block: { type, [type]: "" } },
+      { type: "content_block_delta", index, delta: { type: `${type}_delta`, [type]: content } },
+      { type: "content_block_stop", index },
+    ];
+  });
+  const added = events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+  return rewrite((body) => body.replace("event: message_delta", `${added.join("")}$&`));
+}

@@ -2,42 +2,47 @@
 // and gives only that last piece as its result. So a text is held until it is known to be whole.
 import type { HarnessEvent } from "../adapter.ts";
 import { messageEvents } from "../reading/steps.ts";
-import type { Block, Message, StreamEvent } from "./records.ts";
+import type { Block, Message, Result, StreamEvent } from "./records.ts";
 
 const CUT_OFF = ["max_tokens", "model_context_window_exceeded"];
 /** How Claude asks for the rest of a reply whose stream broke. */
 const RESUME = /cut off mid-stream\. Resume directly/;
 
 export class ReplyText {
-  /** The latest reply has begun, and no stop reason has come. */
-  isOpen = false;
+  /** How the latest reply stands, while the stream has sent no stop reason for it. */
+  #unnamedStop: "broken" | "whole" | undefined;
   #held = "";
   /** The next text goes on from the held one. */
   #isCutOff = false;
   /** Text that has streamed in, but has not yet come as a whole block. */
   #arriving = "";
   #streamedId: string | undefined;
-  #released = "";
+  /** The released texts of the latest reply, since its last tool call. */
+  #said: string[] = [];
 
   readStream({ type, message, delta, content_block: block }: StreamEvent["event"]): HarnessEvent[] {
     this.#arriving += delta?.text ?? "";
     if (type === "message_delta") return this.#stop(delta?.stop_reason);
-    if (block?.type === "tool_use") return this.release();
+    // A gateway may name no stop reason, and yet close the reply properly after its text.
+    if (type === "message_stop" && this.#unnamedStop && this.#said.length > 0)
+      this.#unnamedStop = "whole";
+    if (block?.type === "tool_use") return this.#startOver();
     if (message) {
-      this.isOpen = true;
+      this.#unnamedStop = "broken";
       this.#streamedId = message.id;
       this.#arriving = "";
     }
+    if (this.#isCutOff) return [];
+    if (message) return this.#startOver();
     // Blocks of text that follow each other are one text, as around a citation.
-    const isBreak = message || (block && block.type !== "text");
-    return isBreak && !this.#isCutOff ? this.release() : [];
+    return block && block.type !== "text" ? this.#release() : [];
   }
 
   readBlock({ type, text }: Block, { id, stop_reason }: Message["message"]): HarnessEvent[] {
-    if (stop_reason) this.isOpen = false;
-    if (type !== "text") return type === "tool_use" ? this.release() : [];
+    if (stop_reason) this.#unnamedStop = undefined;
+    if (type !== "text") return type === "tool_use" ? this.#startOver() : [];
     const isStreamed = id && id === this.#streamedId;
-    const earlier = isStreamed || this.#isCutOff ? [] : this.release();
+    const earlier = isStreamed || this.#isCutOff ? [] : this.#startOver();
     this.#held += text ?? "";
     this.#arriving = "";
     this.#isCutOff = false;
@@ -50,18 +55,20 @@ export class ReplyText {
     this.#isCutOff ||= RESUME.test(text);
   }
 
-  release(): HarnessEvent[] {
-    const text = this.#held;
-    this.#held = "";
-    this.#isCutOff = false;
-    this.#released = text || this.#released;
-    return messageEvents(text);
+  /** When the stream sent no stop reason, Claude reports null, or that of the reply before. */
+  correctStop(result: Result): Result {
+    if (!this.#unnamedStop || result.stop_reason === undefined) return result;
+    return { ...result, stop_reason: this.#unnamedStop === "whole" ? "end_turn" : null };
   }
 
-  /** The whole of the answer whose last piece is `result`. Call it after `release`. */
-  complete(result: string | null | undefined): string | undefined {
-    if (!result?.trim()) return result ?? undefined;
-    return this.#released.endsWith(result) ? this.#released : result;
+  /** The text still held, and the whole answer. 2.1.243 reports only the last block, even if empty. */
+  conclude({ result }: Result): { events: HarnessEvent[]; answer: string | undefined } {
+    // A reply that was cut off, and that the model did not continue, is no answer.
+    const isWhole = !this.#isCutOff;
+    const events = this.#release();
+    const whole = this.#said.join("\n\n");
+    const isFuller = isWhole && typeof result === "string" && whole.endsWith(result);
+    return { events, answer: isFuller ? whole : (result ?? undefined) };
   }
 
   /** All that is left when the harness has gone. */
@@ -69,9 +76,24 @@ export class ReplyText {
     return messageEvents(this.#held + this.#arriving);
   }
 
+  #release(): HarnessEvent[] {
+    const text = this.#held;
+    this.#held = "";
+    this.#isCutOff = false;
+    if (text) this.#said.push(text);
+    return messageEvents(text);
+  }
+
+  /** What was said so far is no part of the answer. */
+  #startOver(): HarnessEvent[] {
+    const events = this.#release();
+    this.#said = [];
+    return events;
+  }
+
   #stop(reason: string | null | undefined): HarnessEvent[] {
-    if (reason) this.isOpen = false;
+    if (reason) this.#unnamedStop = undefined;
     this.#isCutOff ||= CUT_OFF.includes(reason ?? "");
-    return this.#isCutOff ? [] : this.release();
+    return this.#isCutOff ? [] : this.#release();
   }
 }

@@ -179,22 +179,17 @@ export class ClaudeSession implements Session {
   }
 
   #result(result: records.Result): Step[] {
-    // When a stream ends with no stop reason, 2.1.243 reports that of the reply before.
-    const isStale = result.stop_reason && this.#text.isOpen;
-    const failure = classifyFailure(
-      isStale ? { ...result, stop_reason: null } : result,
-      this.#clues,
-    );
+    const failure = classifyFailure(this.#text.correctStop(result), this.#clues);
     const denials = (result.permission_denials ?? []).flatMap(
       ({ tool_use_id, tool_name, tool_input }) =>
         this.#denial(tool_use_id, { tool: tool_name, subject: findSubject(tool_input), words: "" }),
     );
-    const said = this.#text.release();
-    const answer = failure ? undefined : this.#text.complete(result.result);
+    const said = this.#text.conclude(result);
+    const answer = failure ? undefined : said.answer;
     const unconfirmed = failure ? undefined : this.#wrongKeySource();
     // Of several tasks that end together, all but one get a result for which no model was asked.
     const unchanged = result.num_turns === 0 && !result.is_error ? this.#lastEnding : undefined;
     this.#lastEnding = unchanged ?? unconfirmed ?? { kind: "agent.ended", failure, answer };
-    return [...said, ...denials, this.#usage.conclude(result), this.#lastEnding];
+    return [...said.events, ...denials, this.#usage.conclude(result), this.#lastEnding];
   }
 }

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { inOrder, type Reply } from "../../../src/rehearsal/script.ts";
 import { KEY } from "../../support/rigs.ts";
-import { loseStopReason, outputLimit, repeatText } from "../bad-replies.ts";
+import { addBlocks, loseStopReason, nameNoStop, outputLimit } from "../bad-replies.ts";
 import { ON_TOKEN, tool } from "./calls.ts";
 import { claudeRig } from "./real.ts";
 import { CLAUDE_VERSIONS } from "./versions.ts";
@@ -33,9 +33,19 @@ describe.each(CLAUDE_VERSIONS)("Claude Code %s", (version) => {
     expect(events.at(-1).result).toMatchObject({ output: { text: said[1] }, warnings: [] });
   });
 
-  test("gives the whole of an answer that comes in several blocks", async () => {
-    using rig = claudeRig(inOrder({ text: "Ha", spoil: repeatText }), version);
-    expect((await rig.run(EDITS)).result.output.text).toBe("HaHa");
+  test.each([
+    ["in two blocks", addBlocks("B"), "AB"],
+    ["around a thought", addBlocks({ thinking: "Hm." }, "B"), "A\n\nB"],
+    ["before a thought", addBlocks({ thinking: "Hm." }), "A"],
+    ["before an empty block", addBlocks(""), "A"],
+    ["with no stop reason, but properly closed", nameNoStop, "A"],
+  ])("gives the whole of an answer that comes %s", async (_, spoil, text) => {
+    using rig = claudeRig(
+      inOrder({ text: "Looking.", shell: "true" }, { text: "A", spoil }),
+      version,
+    );
+    const { result } = await rig.run(EDITS);
+    expect(result).toMatchObject({ runnerExitCode: 0, output: { text }, warnings: [] });
   });
 
   test("has no final answer if the model does not continue", async () => {
