@@ -1,10 +1,12 @@
 // An adapter works in three steps: check the settings, plan a launch, read the session.
+
 import type { EventOf } from "../contract/events.ts";
 import type { Library } from "../contract/kernel.ts";
 import type { AuthReadiness } from "../contract/reports.ts";
 import type { ObservedSession, Problem, ReportFields, Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { Settings } from "../contract/setting.ts";
+import type { Redactor } from "../platform/redaction.ts";
 import type { Guardian } from "../process/guardian.ts";
 import type { PrivateDirectory } from "../process/private-directory.ts";
 import type { Sweep } from "../process/tree.ts";
@@ -64,7 +66,8 @@ export interface Launch {
   litter?: string[];
   /** Makes whatever else the harness needs, after the files and before it starts. */
   prepare?(guardian: Pick<Guardian, "expectLitter">): void;
-  createSession(): Session;
+  /** `redactor` is for the `LineSplitter` of a session that reads a file of records itself. */
+  createSession(redactor?: Redactor): Session;
 }
 
 /** What a record means, in terms that are the same for every harness. */

@@ -3,7 +3,7 @@ import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { blameHost, problem, RunnerError } from "../contract/errors.ts";
 import type { Reporter, RunEvent } from "../contract/events.ts";
-import { Sink } from "../output/sink.ts";
+import { type Content, Sink } from "../output/sink.ts";
 import type { Outcome } from "./formats.ts";
 
 /** An outcome lists this many tool calls. The events have them all. */
@@ -28,7 +28,7 @@ export class AttemptLog implements Reporter, AsyncDisposable {
     return [...this.#calls.values()];
   }
 
-  jsonl(lines: Uint8Array): void {
+  jsonl(lines: Content): void {
     this.#events.write(lines);
   }
 

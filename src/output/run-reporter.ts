@@ -1,8 +1,9 @@
 import type { EventOf, Reporter, RunEvent } from "../contract/events.ts";
 import type { RunResult } from "../contract/result.ts";
 import type { OutputMode } from "../contract/settings.ts";
+import { isLong, mapSlices } from "../platform/long-text.ts";
 import { createNotices, type NoticeOptions, type Notices } from "./notices.ts";
-import { type Sink, stderr, stdout } from "./sink.ts";
+import { type Content, type Sink, stderr, stdout } from "./sink.ts";
 import { StatusLine } from "./status-line.ts";
 import { escapeControls, formatDollars, formatSeconds, pluralize } from "./text.ts";
 
@@ -46,8 +47,7 @@ export class RunReporter implements Reporter {
         this.#notices.debug(`${this.#elapsed} started ${event.harness}: ${event.harnessVersion}`);
         break;
       case "assistant.message":
-        if (this.mode === "human")
-          this.#write(stdout, escapeControls(event.text).replace(/\n?$/, "\n"));
+        if (this.mode === "human") this.#showMessage(event.text);
         break;
       case "tool.started":
         this.#showTool(event, event.summary);
@@ -70,7 +70,7 @@ export class RunReporter implements Reporter {
     }
   }
 
-  jsonl(lines: Uint8Array): void {
+  jsonl(lines: Content): void {
     if (this.mode === "jsonl") stdout.write(lines);
   }
 
@@ -95,6 +95,12 @@ export class RunReporter implements Reporter {
   #write(sink: Sink, text: string): void {
     this.#status?.makeWay(sink, text);
     sink.write(text);
+  }
+
+  #showMessage(text: string): void {
+    this.#status?.makeWay(stdout, "\n");
+    stdout.write(isLong(text) ? mapSlices(text, escapeControls) : escapeControls(text));
+    if (!text.endsWith("\n")) stdout.write("\n");
   }
 
   #showTool(

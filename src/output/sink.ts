@@ -2,6 +2,7 @@
 // Bun's own writer leaves a shared pipe non-blocking for whatever runs after us.
 import { fstatSync, write, writeSync } from "node:fs";
 import { systemErrorCode } from "../contract/errors.ts";
+import type { Pieces } from "../platform/long-text.ts";
 
 const BACKLOG_BYTES = 256 * 1024;
 const RETRY_PAUSE_MS = 1;
@@ -9,12 +10,25 @@ const STALL_LIMIT_MS = 2000;
 const STALL_TICK_MS = 100;
 const STALLED = Object.assign(new Error("The reader has stalled."), { code: "STALLED" });
 
+/** Pieces are made only as fast as the reader takes them. */
+export type Content = string | Uint8Array | Pieces;
+
+function* toBatches(items: readonly (Uint8Array | Pieces)[]): Generator<Uint8Array> {
+  if (items.length > 1 && items.every((item) => item instanceof Uint8Array)) {
+    return yield Buffer.concat(items);
+  }
+  for (const item of items) {
+    if (item instanceof Uint8Array) yield item;
+    else for (const piece of item) yield Buffer.from(piece);
+  }
+}
+
 /** An output stream that batches writes, and never blocks the timers that guard a run. */
 export class Sink {
   /** The error code with which writing failed. Later text is dropped. */
   failure: string | undefined;
   readonly #closed = new AbortController();
-  #queued: Uint8Array[] = [];
+  #queued: (Uint8Array | Pieces)[] = [];
   #queuedBytes = 0;
   #flushing: Promise<void> | undefined;
   #canStall: boolean | undefined;
@@ -34,11 +48,11 @@ export class Sink {
     if (!fstatSync(this.descriptor).isFile()) this.#filter = filter;
   }
 
-  write(content: string | Uint8Array): void {
+  write(content: Content): void {
     if (this.failure) return;
-    const bytes = this.#filter(typeof content === "string" ? Buffer.from(content) : content);
-    this.#queued.push(bytes);
-    this.#queuedBytes += bytes.length;
+    const item = typeof content === "string" ? Buffer.from(content) : content;
+    this.#queued.push(item);
+    this.#queuedBytes += item instanceof Uint8Array ? item.length : Infinity;
     this.#flushing ??= Promise.resolve().then(() => this.#flush());
   }
 
@@ -63,9 +77,11 @@ export class Sink {
   async #flush(): Promise<void> {
     try {
       while (this.#queuedBytes > 0) {
-        const bytes = this.#dequeue();
-        for (let offset = 0; offset < bytes.length; )
-          offset += await this.#writeSome(bytes, offset);
+        for (const batch of toBatches(this.#dequeue())) {
+          const bytes = this.#filter(batch);
+          for (let offset = 0; offset < bytes.length; )
+            offset += await this.#writeSome(bytes, offset);
+        }
       }
     } catch (error) {
       this.failure = systemErrorCode(error) ?? "EPIPE";
@@ -75,11 +91,9 @@ export class Sink {
     this.#flushing = undefined;
   }
 
-  #dequeue(): Uint8Array {
-    const pieces = this.#queued;
-    this.#queued = [];
+  #dequeue(): (Uint8Array | Pieces)[] {
     this.#queuedBytes = 0;
-    return pieces.length === 1 && pieces[0] ? pieces[0] : Buffer.concat(pieces);
+    return this.#queued.splice(0);
   }
 
   async #writeSome(bytes: Uint8Array, offset: number): Promise<number> {

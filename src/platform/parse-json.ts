@@ -1,7 +1,10 @@
 /** The value of a JSON text, or undefined if it is not one. */
-export function parseJson(text: string): unknown {
+export function parseJson(
+  text: string,
+  revive?: (key: string, value: unknown) => unknown,
+): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, revive);
   } catch {
     return undefined;
   }

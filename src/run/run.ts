@@ -114,7 +114,7 @@ export class Run implements Disposable {
         cwd: chooseStartDirectory(plan.harness, scope),
         env: launch.env,
       },
-      session: launch.createSession(),
+      session: launch.createSession(recorder.redactor),
       remainingMs: launch.remainingMs,
       recorder,
       timestamps,

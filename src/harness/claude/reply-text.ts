@@ -7,6 +7,8 @@ import type { Block, Message, Result, StreamEvent } from "./records.ts";
 const CUT_OFF = ["max_tokens", "model_context_window_exceeded"];
 /** How Claude asks for the rest of a reply whose stream broke. */
 const RESUME = /cut off mid-stream\. Resume directly/;
+/** More than any model writes in one reply. */
+const MAX_ARRIVING_CHARACTERS = 1024 * 1024;
 
 export class ReplyText {
   /** How the latest reply stands, while the stream has sent no stop reason for it. */
@@ -21,7 +23,7 @@ export class ReplyText {
   #said: string[] = [];
 
   readStream({ type, message, delta, content_block: block }: StreamEvent["event"]): HarnessEvent[] {
-    this.#arriving += delta?.text ?? "";
+    if (this.#arriving.length < MAX_ARRIVING_CHARACTERS) this.#arriving += delta?.text ?? "";
     if (type === "message_delta") return this.#stop(delta?.stop_reason);
     // A gateway may name no stop reason, and yet close the reply properly after its text.
     if (type === "message_stop" && this.#unnamedStop && this.#said.length > 0)

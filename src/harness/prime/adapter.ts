@@ -45,7 +45,8 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
         [join(store, "models.json")]: writeModelsFile(model, config.payer, route),
       }),
     },
-    createSession: () => new PrimeSession({ config, model, route, input }, daemon, sessions),
+    createSession: (redactor) =>
+      new PrimeSession({ config, model, route, input }, daemon, sessions, redactor),
   };
 }
 

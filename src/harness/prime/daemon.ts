@@ -4,7 +4,6 @@ import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { messageOf, systemErrorCode } from "../../contract/errors.ts";
-import { parseJson } from "../../platform/parse-json.ts";
 import { within } from "../../platform/timers.ts";
 import { LineSplitter } from "../../process/lines.ts";
 
@@ -67,7 +66,7 @@ export function isListening({ socket }: Daemon): Promise<boolean> {
 
 async function* readFrames(socket: Socket): AsyncGenerator<unknown> {
   const lines = new LineSplitter(MAX_FRAME_BYTES);
-  for await (const chunk of socket) yield* lines.push(chunk).map(parseJson);
+  for await (const chunk of socket) yield* lines.push(chunk).map(({ value }) => value);
 }
 
 /** Sends the shutdown command, but only once the daemon's greeting shows it to be this run's. */

@@ -2,8 +2,8 @@
 import { closeSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { parseJson } from "../../platform/parse-json.ts";
-import { LineSplitter } from "../../process/lines.ts";
+import type { Redactor } from "../../platform/redaction.ts";
+import { type Line, LineSplitter } from "../../process/lines.ts";
 import { type Message, type MessageUsage, usage, withMessage, withRole } from "../rpc/records.ts";
 
 const CHUNK_BYTES = 256 * 1024;
@@ -27,8 +27,7 @@ const childEnd = z.object({
   details: z.object({ childId: z.string() }),
 });
 
-function parseEntry(line: string): SavedEntry[] {
-  const entry = parseJson(line);
+function parseEntry({ value: entry }: Line): SavedEntry[] {
   const message = withMessage.safeParse(entry).data?.message;
   if (message) return [message];
   if (withRole.safeParse(entry).data?.message.role === "user") return [{ role: "input" }];
@@ -39,11 +38,16 @@ function parseEntry(line: string): SavedEntry[] {
 }
 
 export class SessionFile {
-  readonly #lines = new LineSplitter(MAX_ENTRY_BYTES);
+  readonly #lines: LineSplitter;
   #position = 0;
 
   /** Subagents save their sessions elsewhere, so the directory has this one file at most. */
-  constructor(private readonly directory: string) {}
+  constructor(
+    private readonly directory: string,
+    redactor?: Redactor,
+  ) {
+    this.#lines = new LineSplitter(MAX_ENTRY_BYTES, redactor);
+  }
 
   /** What was saved since the last call. */
   *read(): Generator<SavedEntry> {

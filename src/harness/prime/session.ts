@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import type { Redactor } from "../../platform/redaction.ts";
 import type {
   HarnessEvent,
   HarnessRecord,
@@ -49,11 +50,12 @@ export class PrimeSession implements Session {
     setup: RpcSetup,
     private readonly daemon: Daemon,
     private readonly sessions: string,
+    private readonly redactor?: Redactor,
   ) {
     this.#conversation = new Conversation(setup, {
       findHiddenFault: (reply) => findCutReply(reply, this.#conversation.replies),
     });
-    this.#file = new SessionFile(sessions);
+    this.#file = new SessionFile(sessions, redactor);
   }
 
   open(): Step[] {
@@ -162,7 +164,7 @@ export class PrimeSession implements Session {
     const { replies } = this.#conversation;
     const events = this.#catchUp();
     let last: SavedEntry | undefined;
-    for (const saved of new SessionFile(this.sessions).read()) {
+    for (const saved of new SessionFile(this.sessions, this.redactor).read()) {
       if (saved.role === "assistant" || saved.role === "toolResult") {
         events.push(...replies.readSaved(saved));
       }

@@ -1,5 +1,6 @@
 import type { Reporter, RunEvent } from "../../contract/events.ts";
 import { canonicalJson } from "../../platform/canonical-json.ts";
+import { holdsLongText, toJsonLine } from "../../platform/long-text.ts";
 
 const encoder = new TextEncoder();
 
@@ -21,9 +22,11 @@ export class EventLog {
       this.#stampedAt = now;
       this.#timestamp = new Date(now).toISOString();
     }
-    if (this.#burst === "") queueMicrotask(() => this.#flush());
-    // Canonical JSON, with the outer keys sorted by hand: this runs for every record.
-    this.#burst += `{"invocationId":"${this.invocationId}","payload":${canonicalJson(event)},"schema":"openprose.normalized-event/1","sequence":${this.#sequence++},"timestamp":"${this.#timestamp}","type":"${event.kind}"}\n`;
+    if (holdsLongText(event)) this.#writeLong(event);
+    else {
+      if (this.#burst === "") queueMicrotask(() => this.#flush());
+      this.#burst += `${this.#wrap(event, event.kind)}\n`;
+    }
     this.reporter.event(event);
   }
 
@@ -37,6 +40,18 @@ export class EventLog {
   digest(): string {
     this.#flush();
     return this.#hasher.copy().digest("hex");
+  }
+
+  /** Canonical JSON, with the outer keys sorted by hand: this runs for every record. */
+  #wrap(payload: unknown, kind: RunEvent["kind"]): string {
+    return `{"invocationId":"${this.invocationId}","payload":${canonicalJson(payload)},"schema":"openprose.normalized-event/1","sequence":${this.#sequence++},"timestamp":"${this.#timestamp}","type":"${kind}"}`;
+  }
+
+  #writeLong(event: RunEvent): void {
+    this.#flush();
+    const line = toJsonLine(event, (payload) => this.#wrap(payload, event.kind));
+    for (const piece of line) this.#hasher.update(piece);
+    this.reporter.jsonl(line);
   }
 
   #flush(): void {

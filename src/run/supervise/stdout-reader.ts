@@ -1,8 +1,7 @@
 import { RunnerError, toProblem } from "../../contract/errors.ts";
 import type { HarnessRecord, Session, Step } from "../../harness/adapter.ts";
-import { parseJson } from "../../platform/parse-json.ts";
 import type { Redactor } from "../../platform/redaction.ts";
-import { LineSplitter, LineTooLong } from "../../process/lines.ts";
+import { type Line, LineSplitter, LineTooLong } from "../../process/lines.ts";
 import type { NativeLog } from "./native-log.ts";
 import { describeLimit, MAX_RECORD_BYTES } from "./stream-limits.ts";
 
@@ -20,7 +19,7 @@ function recordTooLongError({ observedBytes }: LineTooLong): RunnerError {
 /** Turns the harness's stdout into steps, however its bytes are cut into chunks. */
 export class StdoutReader {
   firstRecordAt: Date | undefined;
-  readonly #lines = new LineSplitter(MAX_RECORD_BYTES);
+  readonly #lines: LineSplitter;
   #bytes = 0;
   #failed = false;
 
@@ -30,20 +29,21 @@ export class StdoutReader {
     private readonly maxBytes: number,
     private readonly nativeLog?: NativeLog,
     private readonly redactor?: Redactor,
-  ) {}
+  ) {
+    this.#lines = new LineSplitter(MAX_RECORD_BYTES, redactor);
+  }
 
   push(chunk: Uint8Array): void {
     this.#unlessFailed(() => {
-      for (const line of this.#lines.push(chunk)) this.#read(line, parseJson(line));
+      for (const line of this.#lines.push(chunk)) this.#read(line);
     });
   }
 
   /** Says whether the stream ended in the middle of a record. */
   end(): boolean {
     const rest = this.#lines.end();
-    const value = parseJson(rest);
-    if (value === undefined && rest.trimStart().startsWith("{")) return true;
-    if (rest !== "") this.#unlessFailed(() => this.#read(rest, value));
+    if (rest.value === undefined && rest.text.trimStart().startsWith("{")) return true;
+    if (rest.text !== "") this.#unlessFailed(() => this.#read(rest));
     return false;
   }
 
@@ -59,11 +59,12 @@ export class StdoutReader {
     }
   }
 
-  #read(line: string, value: unknown): void {
-    this.redactor?.hear(line);
+  #read(line: Line): void {
+    const { text, value } = line;
+    this.redactor?.hear(text);
     if (!isRecord(value)) {
       this.#count(line);
-      const message = line.trim();
+      const message = text.trim();
       if (message) this.take({ kind: "diagnostic", level: "info", code: "NOT_A_RECORD", message });
       return;
     }
@@ -75,9 +76,9 @@ export class StdoutReader {
     for (const step of this.session.read(value)) this.take(step);
   }
 
-  #count(line: string): void {
+  #count({ text, bytes }: Line): void {
     if (this.maxBytes === Number.MAX_SAFE_INTEGER) return;
-    this.#bytes += Buffer.byteLength(line) + 1;
+    this.#bytes += (bytes ?? Buffer.byteLength(text)) + 1;
     if (this.#bytes <= this.maxBytes) return;
     throw new RunnerError("HARNESS_FAILED", {
       reason: `The harness wrote more than ${this.maxBytes} bytes.`,
