@@ -1,8 +1,15 @@
 // Lists a workspace once. Its digest and its copies come from that list, so they always agree.
 import { constants, existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { copyFile, mkdir, symlink } from "node:fs/promises";
-import { dirname, isAbsolute, join, relative } from "node:path";
-import { decodePath, encodePath, listNames, showPath } from "../platform/file-names.ts";
+import { basename, dirname, isAbsolute, join, relative } from "node:path";
+import {
+  callOn,
+  decodePath,
+  encodePath,
+  listNames,
+  reachPath,
+  showPath,
+} from "../platform/file-names.ts";
 import { isWithin } from "../platform/paths.ts";
 import { isResultsDirectory } from "../platform/results-directory.ts";
 
@@ -23,7 +30,7 @@ export interface Workspace {
 }
 
 function resolveLinks(path: string): string {
-  return decodePath(realpathSync(encodePath(path), "latin1"));
+  return decodePath(callOn(path, (at) => realpathSync(at, "latin1")));
 }
 
 /**
@@ -32,58 +39,67 @@ function resolveLinks(path: string): string {
  */
 function chooseLinkTarget(root: string, path: string, borrowed: boolean): string | undefined {
   const link = join(root, path);
-  const target = decodePath(readlinkSync(encodePath(link), "latin1"));
+  const target = decodePath(callOn(link, (at) => readlinkSync(at, "latin1")));
   const staysInside = !isAbsolute(target) && isWithin(".", join(dirname(path), target));
   if (staysInside && !borrowed) return target;
-  if (!existsSync(encodePath(link))) {
+  if (!callOn(link, existsSync)) {
     throw new Error(showPath(`${path} is a broken link to ${target}`));
   }
   const real = resolveLinks(link);
   return isWithin(root, real) ? relative(dirname(link), real) || "." : undefined;
 }
 
-/** `trail` has the real paths of `directory` and of those above it. */
-function* walk(root: string, out: string, directory: string, trail: string[]): Generator<Entry> {
-  const here = resolveLinks(join(root, directory));
-  if (trail.some((above) => isWithin(here, above))) {
-    throw new Error(`${showPath(directory)} is a link to a directory that contains it`);
-  }
-  const children = listNames(here).map((name) => ({ name }));
-  if (here === out || (directory !== "." && isResultsDirectory(children))) return;
-  yield {
-    kind: "directory",
-    path: directory,
-    empty: children.length === 0 && !isWithin(here, out),
-  };
-
-  for (const child of children.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    const path = join(directory, child.name);
-    const borrowed = here !== join(root, directory);
-    const bytes = encodePath(join(root, path));
-    const target = lstatSync(bytes).isSymbolicLink()
-      ? chooseLinkTarget(root, path, borrowed)
-      : undefined;
-    if (target !== undefined) {
-      yield { kind: "link", path, target };
-      continue;
-    }
-    const stats = statSync(bytes);
-    if (stats.isDirectory()) yield* walk(root, out, path, [...trail, here]);
-    // The .git file of a worktree or submodule would send the agent's commits to the original.
-    else if (stats.isFile() && path !== ".git") {
-      yield { kind: "file", path, executable: (stats.mode & ANY_EXECUTE_BIT) !== 0 };
-    }
-  }
+/** A path that is yet to be listed. */
+interface Place {
+  path: string;
+  /** The real path of its directory. */
+  parent: string;
+  /** The real paths of the directories whose links led here. */
+  trail: readonly string[];
 }
 
 /** Leaves out `out` and other results directories, and also sockets and pipes. */
 export function listWorkspace(root: string, out: string): Workspace {
-  return { root, entries: [...walk(root, out, ".", [])] };
+  const entries: Entry[] = [];
+  // A stack, since a tree may be deeper than calls can go.
+  const places: Place[] = [];
+
+  function enter(path: string, here: string, trail: readonly string[]): void {
+    const children = listNames(here).map((name) => ({ name }));
+    if (here === out || (path !== "." && isResultsDirectory(children))) return;
+    entries.push({ kind: "directory", path, empty: children.length === 0 && !isWithin(here, out) });
+    for (const { name } of children.sort((a, b) => (a.name < b.name ? 1 : -1))) {
+      places.push({ path: join(path, name), parent: here, trail });
+    }
+  }
+
+  function visit({ path, parent, trail }: Place): void {
+    const own = join(parent, basename(path));
+    const isLink = callOn(own, (at) => lstatSync(at)).isSymbolicLink();
+    const target = isLink ? chooseLinkTarget(root, path, own !== join(root, path)) : undefined;
+    if (target !== undefined) return void entries.push({ kind: "link", path, target });
+    const stats = callOn(own, (at) => statSync(at));
+    // The .git file of a worktree or submodule would send the agent's commits to the original.
+    if (stats.isFile() && path !== ".git") {
+      entries.push({ kind: "file", path, executable: (stats.mode & ANY_EXECUTE_BIT) !== 0 });
+    }
+    if (!stats.isDirectory()) return;
+    const [here, above] = isLink ? [resolveLinks(own), [...trail, parent]] : [own, trail];
+    if (above.some((directory) => isWithin(here, directory))) {
+      throw new Error(`${showPath(path)} is a link to a directory that contains it`);
+    }
+    enter(path, here, above);
+  }
+
+  enter(".", resolveLinks(root), []);
+  for (let place = places.pop(); place; place = places.pop()) visit(place);
+  return { root, entries };
 }
 
 export async function digestFile(path: string): Promise<string> {
   const hasher = new Bun.CryptoHasher("sha256");
-  for await (const chunk of Bun.file(encodePath(path) as string).stream()) hasher.update(chunk);
+  using file = reachPath(path);
+  for await (const chunk of Bun.file(file.path as string).stream()) hasher.update(chunk);
   return hasher.digest("hex");
 }
 
@@ -110,10 +126,14 @@ export async function copyWorkspace(
 ): Promise<Workspace> {
   for (const entry of entries) {
     if (stop?.aborted) break;
-    const path = encodePath(join(to, entry.path));
+    using copy = reachPath(join(to, entry.path));
+    const { path } = copy;
     if (entry.kind === "directory") await mkdir(path, { recursive: true });
     else if (entry.kind === "link") await symlink(encodePath(entry.target), path);
-    else await copyFile(encodePath(join(root, entry.path)), path, constants.COPYFILE_FICLONE);
+    else {
+      using original = reachPath(join(root, entry.path));
+      await copyFile(original.path, path, constants.COPYFILE_FICLONE);
+    }
   }
   return { root: to, entries };
 }

@@ -1,22 +1,12 @@
 // A text of many megabytes is kept once, and written a slice at a time.
+import { noteGarbage } from "./garbage.ts";
 import { Redactor } from "./redaction.ts";
 
 export const LONG_CHARACTERS = 1024 * 1024;
 const SLICE_CHARACTERS = 32 * 1024;
-const COLLECT_EVERY_BYTES = 2 * 1024 * 1024;
 
 /** Text that is made as it is read. It can be read more than once. */
 export type Pieces = Iterable<string>;
-
-let garbageBytes = 0;
-
-/** Left alone, the collector lets garbage grow in proportion to the long text that is alive. */
-export function noteGarbage(bytes: number): void {
-  garbageBytes += bytes;
-  if (garbageBytes < COLLECT_EVERY_BYTES) return;
-  garbageBytes = 0;
-  Bun.gc(true);
-}
 
 /** Whether the text ends in the first half of a surrogate pair or of a CRLF. */
 export function endsInHalf(text: string): boolean {

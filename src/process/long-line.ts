@@ -1,6 +1,7 @@
 // Parses a line of JSON of many megabytes as it arrives. JSON.parse would need the line's bytes, its
 // text and its strings at once, so each long string is taken out, and a mark stands in its place.
-import { endsInHalf, LONG_CHARACTERS, noteGarbage } from "../platform/long-text.ts";
+import { noteGarbage } from "../platform/garbage.ts";
+import { endsInHalf, LONG_CHARACTERS } from "../platform/long-text.ts";
 import { parseJson } from "../platform/parse-json.ts";
 import { Redactor } from "../platform/redaction.ts";
 

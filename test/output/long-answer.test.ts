@@ -7,8 +7,8 @@ import { claude } from "../harness/claude/fake.ts";
 import { fakeRig, KEY } from "../support/rigs.ts";
 
 /** Of an odd length, so that slices end at every kind of place. */
-const UNIT = `🦊\r\n"\\ é ##[a] \u001b ${KEY} <tmp>.`.padEnd(61, "🦊");
-const ANSWER = UNIT.toWellFormed().repeat(40_000);
+const UNIT = `🦊\r\n"\\ é ##[a] \u001b ${KEY} <tmp>.`;
+const ANSWER = UNIT.repeat(40_000);
 const REDACTED = ANSWER.replaceAll(KEY, "[REDACTED]");
 
 function rigLongAnswer(play = "cat stream") {

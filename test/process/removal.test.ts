@@ -1,9 +1,10 @@
 import { describe, expect } from "bun:test";
 import { chmodSync, readdirSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { removeTree } from "../../src/platform/remove-tree.ts";
 import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
 import { Suite } from "../matrix/suite.ts";
-import { inMountNamespace, linuxTest, mountTest, testWith } from "../support/needs.ts";
+import { inMountNamespace, linuxTest, mountTest, testIf, testWith } from "../support/needs.ts";
 import { fakeRig } from "../support/rigs.ts";
 import { NOTHING_LEFT, type Scratch, until } from "../support/scratch.ts";
 
@@ -79,6 +80,38 @@ for _ in range(3000): os.mkdir("deep"); open("file", "w"); os.chmod(".", 0o500);
   expect(rig.leftovers()).toEqual(NOTHING_LEFT);
 });
 
+describe("a tree whose paths are too long for a system call", () => {
+  const test = testIf(
+    process.platform === "linux" && Bun.which("python3"),
+    "needs Linux and python3",
+  );
+  /** Goes down 3,000 directories, making any that are missing. */
+  const atBottom = (code: string) => `python3 -c 'import os
+for _ in range(3000): os.makedirs("d", exist_ok=True); os.chdir("d")
+${code}'`;
+
+  test("is searched by --expect", async () => {
+    using rig = fakeRig("codex", atBottom('open("report", "w").write("X")'), CODEX_SUCCEEDS);
+    const { result } = await rig.run(["--expect", "**/report::X", "--expect", "**::Y"]);
+    removeTree(join(rig.workspace, "d"));
+    expect(result.expectations.map(({ met }) => met)).toEqual([true, false]);
+    expect(result.error.details.reason.length).toBeLessThan(1000);
+  });
+
+  test("is copied, hashed, kept and cleared by a matrix", async () => {
+    using suite = new Suite(undefined, `answer=$(${atBottom('print(open("link").read())')})`);
+    const answerAfter = async (code: string) => {
+      Bun.spawnSync(["sh", "-c", atBottom(code)], { cwd: join(suite.workspace, "w") });
+      await suite.run();
+      return suite.outcomes()[0].result.output.text;
+    };
+    const first = await answerAfter('open("file", "w").write("1"); os.symlink("file", "link")');
+    const second = await answerAfter('open("file", "w").write("2")');
+    expect(removeTree(suite.workspace)).toEqual([]);
+    expect([first, second]).toEqual(["1", "2"]);
+  });
+});
+
 describe("a name that is not UTF-8", () => {
   const make = (where: string) =>
     `(cd ${where}; odd=$(printf 'é\\377'); mkdir "$odd"; echo 1 > "$odd/$odd"; ln -s "$odd/$odd" link)`;
@@ -87,6 +120,14 @@ describe("a name that is not UTF-8", () => {
     using rig = fakeRig("codex", make("$TMPDIR"), CODEX_SUCCEEDS);
     expect((await rig.run()).exitCode).toBe(0);
     expect(rig.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  linuxTest("is searched by --expect, and shown", async () => {
+    using rig = fakeRig("codex", make("."), CODEX_SUCCEEDS);
+    const { result } = await rig.run(["--expect", "**::1", "--expect", "*/*::2"]);
+    removeTree(rig.workspace);
+    expect(result.expectations.map(({ met }) => met)).toEqual([true, false]);
+    expect(result.error.details.reason).toContain("\\xff was written");
   });
 
   linuxTest("is copied, hashed and cleared by a matrix", async () => {

@@ -1,5 +1,5 @@
 import { closeSync, constants, openSync, readSync } from "node:fs";
-import { encodePath } from "../../platform/file-names.ts";
+import { callOn } from "../../platform/file-names.ts";
 import type { Pace } from "./pace.ts";
 
 const READ_BYTES = 256 * 1024;
@@ -10,7 +10,9 @@ export function createTextSearch(text: string, pace: Pace): (path: string) => Pr
   const buffer = Buffer.allocUnsafe(wanted.length + READ_BYTES);
   return async (path) => {
     // Something outside the run may have put a FIFO in the file's place.
-    const descriptor = openSync(encodePath(path), constants.O_RDONLY | constants.O_NONBLOCK);
+    const descriptor = callOn(path, (at) =>
+      openSync(at, constants.O_RDONLY | constants.O_NONBLOCK),
+    );
     try {
       for (let carried = 0; ; await pace()) {
         const end = carried + readSync(descriptor, buffer, carried, READ_BYTES, null);
