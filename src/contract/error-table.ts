@@ -38,6 +38,8 @@ export const errorTable = {
     "Add credit or raise the spending limit at the provider, or choose another --auth-profile."),
   HARNESS_RATE_LIMITED: retryable(10, "adapter", "The run ended on a rate limit or a quota.",
     "Run it again once the limit has reset."),
+  SANDBOX_UNAVAILABLE: kind(10, "adapter", "The sandbox cannot start on this machine.",
+    "Mend the cause shown; `prose cli doctor` tries the sandbox at no cost."),
   HOSTED_UNAVAILABLE: kind(10, "hosted-service", "No local harness is chosen, and the hosted `openprose` harness is not available.",
     "Choose a harness with `prose cli harness use`."),
   SERVICE_REQUEST_REJECTED: kind(10, "hosted-service", "The service rejected the request.",

@@ -36,6 +36,15 @@ export interface ConfiguredAdapter {
   needsHandshake?: boolean;
   /** Plans one turn. It writes nothing, so that a dry run can make every check. */
   planLaunch(request: LaunchRequest): Launch;
+  planSlowProbe?(directory: PrivateDirectory): SlowProbe | undefined;
+}
+
+/** A command of the harness that exits 0 if all is well. It is slow, so only the doctor runs it. */
+export interface SlowProbe extends Pick<Launch, "litter"> {
+  args: readonly string[];
+  env: Environment;
+  /** The problem behind any other exit code, if the output shows one. */
+  explain(output: string): Problem | undefined;
 }
 
 export interface LaunchRequest {

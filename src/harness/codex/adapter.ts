@@ -29,8 +29,10 @@ import {
 import { toOverrides } from "./overrides.ts";
 import { apiKey } from "./profiles.ts";
 import { planProvider, ROUTE_VARIABLES, warnOfSkippedGateway } from "./provider.ts";
+import { planSandboxProbe } from "./sandbox-probe.ts";
 import { CodexSession } from "./session.ts";
 import { codexSettings as rows } from "./settings.ts";
+import { composeLogFilter } from "./tool-log.ts";
 
 export const FIXED_OPTIONS = [
   "--json",
@@ -43,7 +45,7 @@ export const FIXED_OPTIONS = [
 const LIBRARY_OUTPUT_TOKENS = 32_000;
 
 /** Keeps the instructions and settings of the repository and the user out of the run. */
-function overrideAmbient({ cwd, settings }: AdapterInput, version: string): string[] {
+function overrideAmbient({ cwd, settings, env }: AdapterInput, version: string): string[] {
   // Given a mode, 0.149 trusts a writable repository that is not marked untrusted. Without one, any
   // mark makes it default to workspace-write. Later versions refuse every command under that mark.
   const wouldTrust = settings.get(rows.sandbox) && precedes(version, "0.150.0");
@@ -55,7 +57,9 @@ function overrideAmbient({ cwd, settings }: AdapterInput, version: string): stri
     project_doc_max_bytes: 0,
     "skills.include_instructions": false,
     projects: wouldTrust ? Object.fromEntries(untrusted) : undefined,
-    "shell_environment_policy.exclude": ROUTE_VARIABLES,
+    "shell_environment_policy.exclude": [...ROUTE_VARIABLES, "RUST_LOG"],
+    // Our RUST_LOG is for Codex alone. Its commands get the user's.
+    "shell_environment_policy.set.RUST_LOG": env.RUST_LOG,
     // A login shell would rebuild PATH from the system's profile, and lose the caller's tools.
     allow_login_shell: false,
     // The shell snapshot would hand the key back to commands.
@@ -111,6 +115,7 @@ function planLaunch(config: AdapterInput, roots: string[], request: LaunchReques
     env: {
       ...(home && selectHome(home, request.route)),
       ...planProvider(config.payer, request.route).env,
+      RUST_LOG: composeLogFilter(config.env.RUST_LOG),
     },
     directories: home ? [home] : [],
     files: {},
@@ -121,7 +126,8 @@ function planLaunch(config: AdapterInput, roots: string[], request: LaunchReques
       for (const path of [...state, ...listContestedMountPoints(shared)])
         scaffolding.push(...holdDirectory(path, guardian));
     },
-    createSession: () => new CodexSession({ input, directory, access, scaffolding, profileKind }),
+    createSession: () =>
+      new CodexSession({ input, directory, access, home, scaffolding, profileKind }),
   };
 }
 
@@ -161,5 +167,6 @@ export function configure(config: AdapterInput): ConfiguredAdapter {
       return { codexCompatibility: { qualification, policy } };
     },
     planLaunch: (request) => planLaunch(config, roots, request),
+    planSlowProbe: (directory) => planSandboxProbe(config, roots, directory),
   };
 }

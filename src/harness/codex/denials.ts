@@ -2,6 +2,7 @@
 // fails on stdout, with its paths, unless it is a subagent's. The two arrive in either order.
 import type { HarnessEvent } from "../adapter.ts";
 import type { Access } from "./access.ts";
+import { SPAWN_FAILURE } from "./lost-commands.ts";
 import { remedyFiles, remedyRefusal } from "./remedy.ts";
 
 const TOOL_ERROR = /tools::router: error=(.*)/;
@@ -17,6 +18,8 @@ export class Denials {
 
   readStderr(line: string): HarnessEvent[] {
     const words = TOOL_ERROR.exec(line)?.[1] ?? "";
+    // Codex words a command that it could not start as a rejected one.
+    if (SPAWN_FAILURE.test(words)) return [];
     if (words === UNAPPROVED_PATCH) this.#unreported++;
     else if (REFUSED_PATCH.test(words)) return [this.deny("file_change", words)];
     else if (REFUSED_COMMAND.test(words)) return [this.deny("command_execution", words)];
@@ -24,9 +27,10 @@ export class Denials {
   }
 
   readFailedPatch(paths: readonly string[]): HarnessEvent[] {
+    // Codex also seeks approval when a patch that it allows fails, which is no denial.
+    this.#unreported--;
     const remedy = remedyFiles(this.access, paths);
     if (!remedy) return [];
-    this.#unreported--;
     const message = `Codex may not apply a patch to ${paths.join(", ")}`;
     return [{ kind: "permission.denied", tool: "file_change", message, remedy }];
   }

@@ -5,6 +5,8 @@ import { tokenCount as count } from "../reading/numbers.ts";
 const text = z.string();
 const maybeText = z.nullish(text);
 
+export const threadStarted = z.object({ thread_id: text });
+
 export const agentMessage = z.object({
   item: z.object({ type: z.literal("agent_message"), text }),
 });
@@ -16,6 +18,7 @@ export const item = z.object({
     status: maybeText,
     message: maybeText,
     command: maybeText,
+    aggregated_output: maybeText,
     exit_code: z.nullish(z.number()),
     tool: maybeText,
     query: maybeText,

@@ -1,6 +1,4 @@
 // Turns the records of `codex exec --json`, and its stderr, into events.
-import { problem } from "../../contract/errors.ts";
-import type { Problem } from "../../contract/result.ts";
 import { removeIfEmpty } from "../../platform/remove-tree.ts";
 import type { PrivateDirectory } from "../../process/private-directory.ts";
 import type {
@@ -12,14 +10,19 @@ import type {
   TurnEnding,
 } from "../adapter.ts";
 import type { AuthProfile } from "../auth/profile.ts";
-import { classifyProviderFailure } from "../reading/provider-failure.ts";
+import { findHttpStatus } from "../reading/provider-failure.ts";
 import { messageEvents, parseRecord, sendAndClose, warningEvent } from "../reading/steps.ts";
 import { ToolCalls } from "../reading/tool-calls.ts";
 import { usageEvent } from "../reading/usage.ts";
 import type { Access } from "./access.ts";
 import { Denials } from "./denials.ts";
+import { classifyFailure } from "./failure.ts";
+import { endsWithoutAnswer } from "./history.ts";
+import { LostCommands } from "./lost-commands.ts";
 import { wasCommandCutShort } from "./mount-points.ts";
 import * as records from "./records.ts";
+import { ToolLog } from "./tool-log.ts";
+import { UnfinishedWork } from "./unfinished-work.ts";
 
 const TOOL_ITEMS = [
   "command_execution",
@@ -28,9 +31,7 @@ const TOOL_ITEMS = [
   "mcp_tool_call",
   "web_search",
 ];
-const MISSING_KEY = /Missing environment variable/;
-/** How Codex words a server or network error, for which it gives no status. */
-const TRANSIENT = /high demand|stream disconnected|connection failed|error sending request/i;
+const REROUTED = /^model rerouted: (.+) -> (.+)/;
 /** Printed on stderr in every run, about things that we chose and the user cannot act on. */
 const NOISE = [
   /^WARNING: proceeding, even though we could not \w+ PATH/,
@@ -42,20 +43,11 @@ interface CodexSetup {
   input: string;
   directory: PrivateDirectory;
   access: Access;
+  /** The private CODEX_HOME, if there is one. */
+  home: string | undefined;
   /** Directories that were made for this run, to remove if they are empty. */
   scaffolding: readonly string[];
   profileKind: AuthProfile["kind"];
-}
-
-/** Codex gives the HTTP status only inside its messages. */
-function findStatus(words: string): number | undefined {
-  return Number(/\bstatus:? (\d{3})\b/.exec(words)?.[1]) || undefined;
-}
-
-function classifyFailure(reason: string): Problem {
-  if (MISSING_KEY.test(reason)) return problem("HARNESS_NEEDS_AUTH", { reason });
-  const details = TRANSIENT.test(reason) ? { retryable: true } : {};
-  return classifyProviderFailure(findStatus(reason), reason, details);
 }
 
 function readUsage({ usage: counts }: records.TurnCompleted): Step[] {
@@ -66,12 +58,24 @@ function readUsage({ usage: counts }: records.TurnCompleted): Step[] {
   return [usageEvent({ inputTokens, outputTokens, cachedInputTokens, totalTokens }, null)];
 }
 
+function readNotice(words: string): HarnessEvent {
+  const [, from, to] = REROUTED.exec(words) ?? [];
+  if (!from) return warningEvent("HARNESS_NOTICE", words);
+  return warningEvent("MODEL_CHANGED", `The provider answered for ${from} with ${to}.`);
+}
+
 export class CodexSession implements Session {
   readonly #tools = new ToolCalls();
+  readonly #log = new ToolLog();
+  readonly #unfinished = new UnfinishedWork();
   readonly #denials: Denials;
+  readonly #lost: LostCommands;
+  #thread: string | undefined;
+  #completed = false;
 
   constructor(private readonly setup: CodexSetup) {
     this.#denials = new Denials(setup.access);
+    this.#lost = new LostCommands(setup.access);
   }
 
   open(): Step[] {
@@ -81,6 +85,9 @@ export class CodexSession implements Session {
 
   read(record: HarnessRecord): Step[] {
     switch (record.type) {
+      case "thread.started":
+        this.#thread = records.threadStarted.safeParse(record).data?.thread_id;
+        return [];
       case "turn.started":
         return [{ kind: "agent.started" }];
       case "item.started":
@@ -93,11 +100,13 @@ export class CodexSession implements Session {
       case "error":
         return parseRecord(records.notice, record, (notice) => [this.#retryNotice(notice.message)]);
       case "turn.completed":
+        this.#completed = true;
         return parseRecord(records.turnCompleted, record, (turn) => [
           ...readUsage(turn),
           { kind: "agent.ended" },
         ]);
       case "turn.failed":
+        this.#completed = false;
         return parseRecord(records.turnFailed, record, ({ error }) => [
           { kind: "agent.ended", failure: classifyFailure(error.message) },
         ]);
@@ -107,6 +116,11 @@ export class CodexSession implements Session {
   }
 
   readStderr(line: string): { quiet: boolean; events: HarnessEvent[] } {
+    const logged = this.#log.read(line);
+    if (logged) {
+      this.#unfinished.readLog(logged);
+      return { quiet: true, events: logged.result ? this.#lost.readResult(logged.result) : [] };
+    }
     const quiet = NOISE.some((pattern) => pattern.test(line));
     return { quiet, events: this.#denials.readStderr(line) };
   }
@@ -119,35 +133,55 @@ export class CodexSession implements Session {
     // After a clean end, any mount points left are a parallel run's, whose command needs them.
     if (stopped || wasCommandCutShort(this.setup.directory.temporary)) guardian.removeLitter();
     for (const path of this.setup.scaffolding) removeIfEmpty(path);
-    return { events: this.#denials.flush() };
+    return { events: [...this.#denials.flush(), ...(this.#completed ? this.#review() : [])] };
+  }
+
+  /** What is wrong with a turn that Codex calls complete. Known only once stderr has ended too. */
+  #review(): HarnessEvent[] {
+    const { home } = this.setup;
+    const events = this.#unfinished.listWarnings();
+    const failure = this.#lost.judge();
+    if (failure) events.push({ kind: "run.failed", failure });
+    else if (home && this.#thread && endsWithoutAnswer(home, this.#thread))
+      events.push({ kind: "agent.ended", answer: "" });
+    return events;
   }
 
   #itemStarted({ id, type, command, changes, tool, query }: records.Item): Step[] {
     if (!TOOL_ITEMS.includes(type)) return [];
+    if (command) this.#unfinished.commands.set(id, command);
     const summary = command ?? changes?.map(({ path }) => path).join(" ") ?? tool ?? query ?? "";
     return this.#tools.start(id, type, summary);
   }
 
   #itemCompleted(item: records.Item): Step[] {
     const { id, type, status } = item;
-    if (type === "error") return [warningEvent("HARNESS_NOTICE", item.message ?? "")];
+    if (type === "error") return [readNotice(item.message ?? "")];
     const failed = status === "declined" || status === "failed";
-    return [
-      ...this.#itemStarted(item),
-      ...(failed ? this.#explainFailure(item) : []),
-      ...this.#tools.complete(id, failed || Boolean(item.exit_code)),
-    ];
+    const started = this.#itemStarted(item);
+    this.#unfinished.commands.delete(id);
+    const completed = this.#tools.complete(id, failed || Boolean(item.exit_code));
+    return [...started, ...this.#explain(item, failed), ...completed];
   }
 
-  #explainFailure({ type, status, command, changes }: records.Item): HarnessEvent[] {
-    if (changes) return this.#denials.readFailedPatch(changes.map(({ path }) => path));
-    const message = `Codex declined ${command ?? type}.`;
-    return status === "declined" ? [this.#denials.deny(type, message)] : [];
+  #explain(item: records.Item, failed: boolean): HarnessEvent[] {
+    const { type, status, command, changes, exit_code: exitCode, aggregated_output: output } = item;
+    if (changes) {
+      if (!failed) return this.#lost.readAppliedPatch();
+      const paths = changes.map(({ path }) => path);
+      const denied = this.#denials.readFailedPatch(paths);
+      return denied.length > 0 ? denied : this.#lost.readFailedPatch(paths);
+    }
+    if (status === "declined")
+      return [this.#denials.deny(type, `Codex declined ${command ?? type}.`)];
+    // On a busy machine a record can lack the output, and then only the log tells why it failed.
+    if (!command || typeof exitCode !== "number" || (exitCode !== 0 && !output)) return [];
+    return this.#lost.readCommand(command, exitCode, output ?? "");
   }
 
   /** A top-level error only announces a retry, but no retry mends a rejected key. */
   #retryNotice(words: string): Step {
-    return findStatus(words) === 401 && this.setup.profileKind === "key"
+    return findHttpStatus(words) === 401 && this.setup.profileKind === "key"
       ? { kind: "run.failed", failure: classifyFailure(words) }
       : warningEvent("HARNESS_RETRY", words);
   }

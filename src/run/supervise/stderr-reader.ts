@@ -35,7 +35,7 @@ export class StderrReader {
 
   #read(text: string): void {
     const shown = this.session.readStderr
-      ? text.replace(/[^\n]+\n?/g, (line) => this.#readLine(line))
+      ? text.replace(/[^\n]+\n?|\n/g, (line) => this.#readLine(line))
       : text;
     if (shown === "") return;
     this.tail = (this.tail + shown).slice(-TAIL_CHARACTERS);

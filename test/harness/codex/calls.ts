@@ -19,16 +19,35 @@ export function addFileByHelper(path: string): Reply {
   return { shell: `mkdir -p d && ${addFiles(path).shell}` };
 }
 
+/** Code mode, in which the default models make every call: a script that calls the tools. */
+export function runScript(source: string): Reply {
+  const call = JSON.stringify({
+    type: "custom_tool_call",
+    call_id: "ID",
+    name: "exec",
+    input: source,
+  });
+  const spoil = async (response: Response) => {
+    const functionCall = /\{"type":"function_call",.*?"call_id":("\w+").*?"completed"\}/g;
+    const body = (await response.text()).replace(functionCall, (_, id) => call.replace('"ID"', id));
+    return new Response(body, response);
+  };
+  return { call: { name: "exec", input: {} }, spoil };
+}
+
+export function callAgents(name: string, input: Record<string, unknown>): Reply {
+  return { call: { namespace: "collaboration", name, input } };
+}
+
 export function isSubagent({ headers }: ModelRequest) {
   return "x-openai-subagent" in headers;
 }
 
 /** The agent starts one subagent, which gives these replies, and waits for it. */
 export function delegate(replies: Reply[], options = {}): Script {
-  const call = (name, input) => ({ call: { namespace: "collaboration", name, input } });
   const agent = inOrder(
-    call("spawn_agent", { task_name: "worker", message: "SUBTASK", ...options }),
-    call("wait_agent", { timeout_ms: 30_000 }),
+    callAgents("spawn_agent", { task_name: "worker", message: "SUBTASK", ...options }),
+    callAgents("wait_agent", { timeout_ms: 30_000 }),
     done,
   );
   const subagent = inOrder(...replies, done);

@@ -61,7 +61,12 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
       const options = [...WRITABLE, "--codex-add-dir", join(rig.write("../added/a", ""), "..")];
       symlinkSync(join(rig.write("shared/a", ""), ".."), path);
       const warning = { code: "LINK_BLOCKS_SANDBOX", message: expect.stringContaining(path) };
-      expect((await rig.run(options)).result.warnings).toEqual([warning]);
+      const { warnings, error } = (await rig.run(options)).result;
+      expect(warnings[0]).toEqual(warning);
+      const failure = { code: "SANDBOX_UNAVAILABLE", action: expect.stringContaining("the link") };
+      expect(error).toMatchObject(failure);
+      const doctor = await rig.prose([...options, "cli", "doctor", "--json"]);
+      expect(doctor.json.problems).toMatchObject([failure]);
       expect(listWritten(rig)).toEqual([]);
       rmSync(path);
       rig.write(`${link}/a`, "");

@@ -1,0 +1,44 @@
+// The questions that only the doctor asks a harness, since each would slow every run.
+import { problem } from "../contract/errors.ts";
+import type { AuthReadiness } from "../contract/reports.ts";
+import type { SlowProbe } from "../harness/adapter.ts";
+import { inheritEnvironment } from "../harness/auth/child-environment.ts";
+import { createProbe, undivertProbe } from "../harness/install/probe.ts";
+import type { Draft } from "../run/plan/draft.ts";
+
+function planLoginProbe({ harness, selection, request }: Draft): SlowProbe | undefined {
+  const profile = selection?.payer.profile;
+  if (!harness || !profile?.loginCheck) return undefined;
+  const inherited = inheritEnvironment(request.env, request.settings, harness, profile);
+  const reason = `${harness.executable} is not logged in.`;
+  const action = `Log in with ${harness.executable} itself, or choose a key with --auth-profile.`;
+  return {
+    args: profile.loginCheck,
+    // The login is in the user's own directories, which a probe otherwise never sees.
+    env: { ...undivertProbe(harness), ...inherited },
+    explain: () => problem("HARNESS_NEEDS_AUTH", { reason, action }),
+  };
+}
+
+/** Adds any problem to the draft. Returns the exit code: null without one, undefined if not asked. */
+async function ask(draft: Draft, probe?: SlowProbe): Promise<number | null | undefined> {
+  const { harness, admitted, request, scope, problems } = draft;
+  if (!harness || !admitted || !probe) return undefined;
+  scope.guardian.expectLitter(probe.litter ?? []);
+  const run = createProbe(harness, admitted.executable, scope, request.settings);
+  const { code, output } = await run(probe.args, probe.env);
+  const found = code && probe.explain(output);
+  if (found) problems.push(found);
+  return code;
+}
+
+/** Returns what is now known of the login, or undefined if that is no more than before. */
+export async function makeSlowProbes(draft: Draft): Promise<AuthReadiness | undefined> {
+  const { harness, selection, scope } = draft;
+  if (!selection) return harness && "unknown";
+  const login = await ask(draft, planLoginProbe(draft));
+  await ask(draft, selection.configured.planSlowProbe?.(scope.directory));
+  if (login === undefined) return undefined;
+  if (login === null) return "unknown";
+  return login === 0 ? "ready" : "required";
+}

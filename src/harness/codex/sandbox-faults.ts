@@ -1,0 +1,43 @@
+// What Codex's sandbox prints when it cannot start a command, and what the user can do about it.
+import { problem } from "../../contract/errors.ts";
+import type { Problem } from "../../contract/result.ts";
+
+/** The whole of a command's output. A program that goes on to print more did start. */
+const FAULTS = [
+  /^((?:bwrap|sandbox-exec|error building bubblewrap command): .+)$/,
+  /^thread '.+ panicked at (?:\S*\/)?linux-sandbox\/.+\s+(.+)/,
+];
+
+const GUARDED_PATH = /^bwrap: .*\/\.(git|codex|agents|aws)\b/;
+const LASTING_CAUSE = /Permission denied|not permitted|Read-only file system|No space left/;
+
+const UNCONFINED = "Or, inside a container, use --permission-mode danger-full-access.";
+const ALLOW_NAMESPACES =
+  "Allow user namespaces: on Ubuntu, `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere, see the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone.";
+
+/** The first row that fits decides. Any other fault is taken to be about namespaces. */
+const FIXES: readonly [RegExp, string][] = [
+  [/symlink/, "Remove the link, or replace it with a copy of its target."],
+  [/^sandbox-exec/, "Start prose outside any other sandbox: macOS cannot nest them."],
+  [/bubblewrap is unavailable/, "Install bubblewrap with the system's package manager."],
+  [GUARDED_PATH, "Make the directory writable that holds this path."],
+];
+
+/** The sandbox's own complaint, if that is what a failed command printed. */
+export function findSandboxFault(output: string): string | undefined {
+  const text = output.trim();
+  return FAULTS.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
+}
+
+/** Another Codex removed a mount point that this one was about to use. */
+export function isRace(fault: string): boolean {
+  return GUARDED_PATH.test(fault) && !LASTING_CAUSE.test(fault);
+}
+
+export function explainSandboxFault(fault: string): Problem {
+  const fix = FIXES.find(([pattern]) => pattern.test(fault))?.[1] ?? ALLOW_NAMESPACES;
+  return problem("SANDBOX_UNAVAILABLE", {
+    reason: `Codex's sandbox cannot start, so the agent can run no command: ${fault}`,
+    action: `${fix} ${UNCONFINED}`,
+  });
+}

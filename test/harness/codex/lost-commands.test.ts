@@ -1,0 +1,46 @@
+// What the real Codex shows only now and then, or only on other machines.
+import { expect, test } from "bun:test";
+import { emit, fakeRig } from "../../support/rigs.ts";
+import { codex } from "./fake.ts";
+
+const NO_NAMESPACE = "bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted\n";
+const RACE = "bwrap: Can't create file /tmp/.aws: No such file or directory\n";
+const PANIC =
+  "\nthread 'main' (7) panicked at linux-sandbox/src/launcher.rs:9:9:\nbubblewrap is unavailable: no system bwrap\nnote: run with RUST_BACKTRACE=1\n";
+const NESTED = "sandbox-exec: sandbox_apply: Operation not permitted\n";
+
+async function runWith(outputs: string[], mode = "workspace-write") {
+  const items = outputs.map((aggregated_output, id) => ({
+    type: "item.completed",
+    item: {
+      id: `${id}`,
+      type: "command_execution",
+      command: "make",
+      aggregated_output,
+      exit_code: 1,
+    },
+  }));
+  using rig = fakeRig("codex", emit(codex.started, ...items, codex.says("Done."), codex.completed));
+  const { error, warnings } = (await rig.run(["--permission-mode", mode])).result;
+  return [error?.action, warnings.map(({ code }) => code)];
+}
+
+test.each([
+  ["no namespace, beside a record that lacks its output", [NO_NAMESPACE, ""], "sysctl"],
+  ["the same fault twice", [NO_NAMESPACE, NO_NAMESPACE], "sysctl"],
+  ["no bubblewrap", [PANIC], "Install bubblewrap"],
+  ["a sandbox around it, on macOS", [NESTED], "cannot nest"],
+])("Codex's sandbox is unavailable with %s", async (_name, outputs, fix) => {
+  expect(await runWith(outputs)).toEqual([expect.stringContaining(fix), ["COMMAND_LOST"]]);
+});
+
+test.each([
+  ["the only command loses a race", [RACE]],
+  ["another command ran and failed", [NO_NAMESPACE, "make: no target\n"]],
+])("Codex has only lost a command if %s", async (_name, outputs) => {
+  expect(await runWith(outputs)).toEqual([undefined, ["COMMAND_LOST"]]);
+});
+
+test("without a sandbox, the words of bwrap are the command's own", async () => {
+  expect(await runWith([NO_NAMESPACE], "danger-full-access")).toEqual([undefined, []]);
+});
