@@ -27,6 +27,7 @@ async function ask(draft: Draft, probe?: SlowProbe): Promise<number | null | und
   scope.guardian.expectLitter(probe.litter ?? []);
   const run = createProbe(harness, admitted.executable, scope, request.settings);
   const { code, output } = await run(probe.args, probe.env);
+  if (code === null) scope.guardian.removeLitter();
   const found = code && probe.explain(output);
   if (found) problems.push(found);
   return code;

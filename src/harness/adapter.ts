@@ -11,7 +11,7 @@ import type { Guardian } from "../process/guardian.ts";
 import type { PrivateDirectory } from "../process/private-directory.ts";
 import type { Sweep } from "../process/tree.ts";
 import type { Payer, Route } from "./auth/profile.ts";
-import type { Admitted } from "./install/installation.ts";
+import type { Admitted, Probe } from "./install/installation.ts";
 
 /** Checks the settings and throws CONFIG_INVALID. It starts nothing and writes nothing. */
 export type Adapter = (config: AdapterInput) => ConfiguredAdapter;
@@ -39,7 +39,7 @@ export interface ConfiguredAdapter {
   planSlowProbe?(directory: PrivateDirectory): SlowProbe | undefined;
 }
 
-/** A command of the harness that exits 0 if all is well. It is slow, so only the doctor runs it. */
+/** A command of the harness that exits 0 if all is well. It is too slow for a run's checks. */
 export interface SlowProbe extends Pick<Launch, "litter"> {
   args: readonly string[];
   env: Environment;
@@ -132,6 +132,8 @@ export interface TurnEnding {
   stopped: boolean;
   sweep: Sweep;
   guardian: Pick<Guardian, "keepDirectory" | "removeLitter">;
+  /** Asks the harness a question, for a verdict that its records leave open. */
+  probe: Probe;
 }
 
 export interface SessionEnd {

@@ -141,7 +141,7 @@ export class Guardian implements AsyncDisposable {
     return stuck;
   }
 
-  /** Runs a short command. Call it before `launch`. Throws if the machine fails it. */
+  /** Runs a short command, but not while a launched one runs. Throws if the machine fails it. */
   async capture(command: Command, limitMs: number): Promise<Captured> {
     const reply = await within(limitMs + REPLY_LIMIT_MS, this.#ask("capture", command, limitMs));
     const captured = reply ?? { ...this.#describeLoss(), output: "" };

@@ -2,7 +2,7 @@
 import { problem } from "../contract/errors.ts";
 import { RECURSION_VARIABLE, runner } from "../contract/runner.ts";
 import { listSecrets } from "../harness/auth/route.ts";
-import { chooseStartDirectory } from "../harness/install/probe.ts";
+import { chooseStartDirectory, createProbe } from "../harness/install/probe.ts";
 import { warningEvent } from "../harness/reading/steps.ts";
 import { Redactor } from "../platform/redaction.ts";
 import { describeLeftovers } from "../platform/remove-tree.ts";
@@ -115,6 +115,7 @@ export class Run implements Disposable {
         env: launch.env,
       },
       session: launch.createSession(recorder.redactor),
+      probe: createProbe(plan.harness, plan.admitted.executable, scope, request.settings),
       remainingMs: launch.remainingMs,
       recorder,
       timestamps,

@@ -167,6 +167,8 @@ export function configure(config: AdapterInput): ConfiguredAdapter {
       return { codexCompatibility: { qualification, policy } };
     },
     planLaunch: (request) => planLaunch(config, roots, request),
-    planSlowProbe: (directory) => planSandboxProbe(config, roots, directory),
+    // As if other runs went beside it, so that it makes none of them lose a command.
+    planSlowProbe: ({ path }) =>
+      planSandboxProbe(planAccess(config, roots, undefined, { parallel: true }), path),
   };
 }

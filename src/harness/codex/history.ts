@@ -13,6 +13,7 @@ const entry = z.object({
     type: z.string(),
     role: z.nullish(z.string()),
     phase: z.nullish(z.string()),
+    content: z.catch(z.array(z.object({ text: z._default(z.string(), "") })), []),
   }),
 });
 
@@ -43,7 +44,8 @@ function readLastLines(home: string, thread: string): string[] {
 export function endsWithoutAnswer(home: string, thread: string): boolean {
   for (const line of readLastLines(home, thread).reverse()) {
     const item = entry.safeParse(parseJson(line)).data?.payload;
-    if (item?.role === "assistant") return item.phase === "commentary";
+    const hasText = item?.content.some(({ text }) => text.trim() !== "");
+    if (item?.role === "assistant" && hasText) return item.phase === "commentary";
     if (item?.type.endsWith("_call_output")) return true;
   }
   return false;

@@ -6,6 +6,7 @@ import type { HarnessEvent } from "../adapter.ts";
 import { warningEvent } from "../reading/steps.ts";
 import { type Access, listAncestors } from "./access.ts";
 import { explainSandboxFault, findSandboxFault, isRace } from "./sandbox-faults.ts";
+import type { SandboxState } from "./sandbox-probe.ts";
 import type { ToolResult } from "./tool-log.ts";
 
 export const SPAWN_FAILURE =
@@ -14,7 +15,6 @@ const COMMAND_RESULT = /^Process exited with code (-?\d+)\n[\s\S]*?^Output:\n([\
 const HELPER_FAILURE = /fs sandbox helper failed with status .*?: \d+: ([\s\S]*)/;
 /** Such a command may have printed the sandbox's words itself, so it proves nothing either way. */
 const NAMES_A_SANDBOX = /bwrap|bubblewrap|sandbox-exec|codex\S* sandbox/;
-const UNEXPLAINED_PATCH = "it gave no reason why a patch to a writable file failed.";
 const MAX_CAUSES = 100;
 
 /** Whether the file, or the place for it, can be written from outside the sandbox. */
@@ -32,6 +32,8 @@ export class LostCommands {
   readonly #causes = new Set<string>();
   readonly #sandboxed: boolean;
   #sandboxWorked = false;
+  /** A call failed as it would if the sandbox could not start, but may be at fault itself. */
+  #suspected = false;
   #lastingFault: string | undefined;
 
   constructor({ mode }: Access) {
@@ -50,8 +52,9 @@ export class LostCommands {
   readCommand(command: string, exitCode: number, output: string): HarnessEvent[] {
     if (exitCode < 0 && SPAWN_FAILURE.test(output)) return this.#readSpawnFailure(output);
     const fault = this.#sandboxed && exitCode !== 0 && findSandboxFault(output);
-    if (fault) return NAMES_A_SANDBOX.test(command) ? [] : this.#blameSandbox(fault);
-    this.#sandboxWorked = true;
+    if (fault && !NAMES_A_SANDBOX.test(command)) return this.#blameSandbox(fault);
+    if (fault) this.#suspected = true;
+    else this.#sandboxWorked = true;
     return [];
   }
 
@@ -63,15 +66,16 @@ export class LostCommands {
   /** For a patch that the mode allows. Codex gives no cause, so we rule out the files themselves. */
   readFailedPatch(paths: readonly string[]): HarnessEvent[] {
     if (!this.#sandboxed || paths.length === 0 || !paths.every(canWrite)) return [];
-    this.#lastingFault ??= UNEXPLAINED_PATCH;
+    this.#suspected = true;
     const files = paths.join(", ");
-    return this.#warn(files, `Codex's sandbox lost a patch to ${files}, which may be written.`);
+    return this.#warn(files, `Codex could not apply a patch to ${files}, and gave no reason.`);
   }
 
   /** The failure of a turn in which the sandbox was needed, and never started. */
-  judge(): Problem | undefined {
-    if (this.#sandboxWorked || !this.#lastingFault) return undefined;
-    return explainSandboxFault(this.#lastingFault);
+  async judge(trySandbox: () => Promise<SandboxState>): Promise<Problem | undefined> {
+    if (this.#sandboxWorked || !(this.#suspected || this.#lastingFault)) return undefined;
+    const { works, fault = this.#lastingFault } = await trySandbox();
+    return fault && !works ? explainSandboxFault(fault) : undefined;
   }
 
   #readSpawnFailure(words: string): HarnessEvent[] {

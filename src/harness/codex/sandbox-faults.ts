@@ -23,9 +23,14 @@ const FIXES: readonly [RegExp, string][] = [
   [GUARDED_PATH, "Make the directory writable that holds this path."],
 ];
 
+/** Codex's launcher prints these about its helper programs, whether or not the sandbox starts. */
+export function dropWarnings(output: string): string {
+  return output.replace(/^WARNING: .*/gm, "").trim();
+}
+
 /** The sandbox's own complaint, if that is what a failed command printed. */
 export function findSandboxFault(output: string): string | undefined {
-  const text = output.trim();
+  const text = dropWarnings(output);
   return FAULTS.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
 }
 

@@ -1,33 +1,52 @@
-// The doctor's question to Codex: can its sandbox start a command, with the access that a run would have?
-import type { PrivateDirectory } from "../../process/private-directory.ts";
-import type { AdapterInput, SlowProbe } from "../adapter.ts";
-import { listOpenDirectories, planAccess, selectProfile } from "./access.ts";
+// Asks Codex whether its sandbox can start a command. It takes too long to ask before every run.
+import type { SlowProbe } from "../adapter.ts";
+import type { Probe } from "../install/installation.ts";
+import { type Access, listOpenDirectories, selectProfile } from "./access.ts";
 import { listAbsentMountPoints } from "./mount-points.ts";
 import { toOverrides } from "./overrides.ts";
-import { explainSandboxFault, findSandboxFault, isRace } from "./sandbox-faults.ts";
+import { dropWarnings, explainSandboxFault, findSandboxFault, isRace } from "./sandbox-faults.ts";
 
-export function planSandboxProbe(
-  config: AdapterInput,
-  roots: string[],
-  directory: PrivateDirectory,
-): SlowProbe | undefined {
-  // As if other runs went beside it, so that it does not make one of them lose a command.
-  const access = planAccess(config, roots, undefined, { parallel: true });
-  if (access.mode === "danger-full-access") return undefined;
+/** Both are absent if the probe shows neither. */
+export interface SandboxState {
+  works?: boolean;
+  fault?: string;
+}
+
+function listArguments(access: Access): string[] {
   // `codex sandbox` has no --add-dir.
-  for (const added of roots.slice(1)) access.exceptions[added] ??= "write";
+  const added = access.roots.slice(1).map((directory) => [directory, "write"] as const);
+  const exceptions = { ...Object.fromEntries(added), ...access.exceptions };
   const mode =
     access.mode === "workspace-write"
-      ? selectProfile(access)
+      ? selectProfile({ ...access, exceptions })
       : toOverrides({ default_permissions: ":read-only" });
+  return ["sandbox", ...mode, "--", "true"];
+}
+
+function findLastingFault(output: string): string | undefined {
+  const fault = findSandboxFault(output);
+  return fault && !isRace(fault) ? fault : undefined;
+}
+
+/** `home` must lie outside the probe's TMPDIR, or Codex makes no helper programs. */
+export function planSandboxProbe(access: Access, home: string): SlowProbe | undefined {
+  if (access.mode === "danger-full-access") return undefined;
   return {
-    args: ["sandbox", ...mode, "--", "true"],
-    // In a home inside its TMPDIR, Codex would make no helper programs.
-    env: { CODEX_HOME: directory.path },
+    args: listArguments(access),
+    env: { CODEX_HOME: home },
     litter: listAbsentMountPoints(listOpenDirectories(access)),
     explain(output) {
-      const fault = findSandboxFault(output.replace(/^WARNING: .*/gm, ""));
-      return fault && !isRace(fault) ? explainSandboxFault(fault) : undefined;
+      const fault = findLastingFault(output);
+      return fault ? explainSandboxFault(fault) : undefined;
     },
   };
+}
+
+export async function trySandbox(
+  access: Access,
+  home: string,
+  probe: Probe,
+): Promise<SandboxState> {
+  const { code, output } = await probe(listArguments(access), { CODEX_HOME: home });
+  return code === 0 ? { works: dropWarnings(output) === "" } : { fault: findLastingFault(output) };
 }

@@ -1,4 +1,6 @@
 // Turns the records of `codex exec --json`, and its stderr, into events.
+import { mkdtempSync } from "node:fs";
+import { join } from "node:path";
 import { removeIfEmpty } from "../../platform/remove-tree.ts";
 import type { PrivateDirectory } from "../../process/private-directory.ts";
 import type {
@@ -10,6 +12,7 @@ import type {
   TurnEnding,
 } from "../adapter.ts";
 import type { AuthProfile } from "../auth/profile.ts";
+import type { Probe } from "../install/installation.ts";
 import { findHttpStatus } from "../reading/provider-failure.ts";
 import { messageEvents, parseRecord, sendAndClose, warningEvent } from "../reading/steps.ts";
 import { ToolCalls } from "../reading/tool-calls.ts";
@@ -21,6 +24,7 @@ import { endsWithoutAnswer } from "./history.ts";
 import { LostCommands } from "./lost-commands.ts";
 import { wasCommandCutShort } from "./mount-points.ts";
 import * as records from "./records.ts";
+import { trySandbox } from "./sandbox-probe.ts";
 import { ToolLog } from "./tool-log.ts";
 import { UnfinishedWork } from "./unfinished-work.ts";
 
@@ -115,7 +119,9 @@ export class CodexSession implements Session {
     }
   }
 
-  readStderr(line: string): { quiet: boolean; events: HarnessEvent[] } {
+  readStderr(coloured: string): { quiet: boolean; events: HarnessEvent[] } {
+    // FORCE_COLOR reaches Codex's log too.
+    const line = Bun.stripANSI(coloured);
     const logged = this.#log.read(line);
     if (logged) {
       this.#unfinished.readLog(logged);
@@ -129,18 +135,25 @@ export class CodexSession implements Session {
     return this.#denials.flush();
   }
 
-  finish({ stopped, guardian }: TurnEnding): SessionEnd {
+  async finish({ stopped, guardian, probe }: TurnEnding): Promise<SessionEnd> {
+    const events = [
+      ...this.#denials.flush(),
+      ...(this.#completed ? await this.#review(probe) : []),
+    ];
     // After a clean end, any mount points left are a parallel run's, whose command needs them.
     if (stopped || wasCommandCutShort(this.setup.directory.temporary)) guardian.removeLitter();
     for (const path of this.setup.scaffolding) removeIfEmpty(path);
-    return { events: [...this.#denials.flush(), ...(this.#completed ? this.#review() : [])] };
+    return { events };
   }
 
   /** What is wrong with a turn that Codex calls complete. Known only once stderr has ended too. */
-  #review(): HarnessEvent[] {
-    const { home } = this.setup;
+  async #review(probe: Probe): Promise<HarnessEvent[]> {
+    const { access, directory, home } = this.setup;
     const events = this.#unfinished.listWarnings();
-    const failure = this.#lost.judge();
+    // The probe reads its home's config, so it gets a new home, in which the agent wrote nothing.
+    const failure = await this.#lost.judge(() =>
+      trySandbox(access, mkdtempSync(join(directory.path, "probe-")), probe),
+    );
     if (failure) events.push({ kind: "run.failed", failure });
     else if (home && this.#thread && endsWithoutAnswer(home, this.#thread))
       events.push({ kind: "agent.ended", answer: "" });

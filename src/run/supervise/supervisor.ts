@@ -3,6 +3,7 @@ import { interrupted } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import type { Interrupts } from "../../contract/runner.ts";
 import type { Session, Step } from "../../harness/adapter.ts";
+import type { Probe } from "../../harness/install/installation.ts";
 import { warningEvent } from "../../harness/reading/steps.ts";
 import { type ClockTimer, startTimer } from "../../platform/clock.ts";
 import { onAbort, unlessAborted } from "../../platform/timers.ts";
@@ -20,6 +21,7 @@ const STOP_GRACE_MS = 2000;
 /** How long SIGKILL may take before we go on without an exit status. */
 const KILL_LIMIT_MS = 1000;
 const SILENCE_MS = 1000;
+const NO_ANSWER = { code: null, signal: null, output: "" };
 
 export interface Supervision {
   guardian: Guardian;
@@ -27,6 +29,7 @@ export interface Supervision {
   keeper: Guardian;
   command: Command;
   session: Session;
+  probe: Probe;
   recorder: Recorder;
   /** The whole run's timestamps, which each turn fills in. */
   timestamps: Timestamps;
@@ -105,7 +108,10 @@ export class Supervisor {
     recorder.record({ kind: "tree.swept", sweep });
     await this.#drain();
 
-    const finish = await session.finish?.({ stopped: this.#stopping, sweep, guardian: keeper });
+    const probe: Probe = async (...question) =>
+      (await unlessAborted(interrupts.stop, this.job.probe(...question))) ?? NO_ANSWER;
+    const ending = { stopped: this.#stopping, sweep, guardian: keeper, probe };
+    const finish = await session.finish?.(ending);
     for (const event of finish?.events ?? []) this.#take(event);
     if (finish?.cleanupFailure) {
       recorder.record({ kind: "cleanup.failed", failure: finish.cleanupFailure });

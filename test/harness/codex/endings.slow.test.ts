@@ -17,6 +17,10 @@ describeEndings(codex, () => new Scratch({ codex: realCodex() }), {
 describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
   test.each([
     ["a command that leaves no record", [{ text: "I will.", shell: "touch .git/x" }, {}]],
+    [
+      "such a command and an empty text",
+      [{ text: "I will.", shell: "touch .git/x" }, { text: "" }],
+    ],
     ["a script that calls no tool", [{ text: "I will.", ...runScript("1") }, {}]],
     ["commentary", [{ text: "I will.", spoil: commentary }]],
   ])("has no final answer if it ends with %s", async (_name, replies) => {

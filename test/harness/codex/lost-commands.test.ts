@@ -41,6 +41,13 @@ test.each([
   expect(await runWith(outputs)).toEqual([undefined, ["COMMAND_LOST"]]);
 });
 
+test("a run in which a command worked does not try the sandbox", async () => {
+  const item = { type: "command_execution", command: "make", exit_code: 0 };
+  const records = [{ type: "item.completed", item }, codex.says("Done."), codex.completed];
+  using rig = fakeRig("codex", 'echo "$1" >> launches', emit(codex.started, ...records));
+  expect([(await rig.run()).exitCode, rig.read("launches")]).toEqual([0, "exec\n"]);
+});
+
 test("without a sandbox, the words of bwrap are the command's own", async () => {
   expect(await runWith([NO_NAMESPACE], "danger-full-access")).toEqual([undefined, []]);
 });

@@ -13,7 +13,10 @@ const NO_NAMESPACES = [...CONFINED, "--disable-userns"];
 /** Its error is "Operation not permitted", as on Ubuntu 24.04. Codex then emits no item at all. */
 const NO_CAPABILITIES = [...CONFINED, "--uid", "0", "--cap-drop", "ALL"];
 
-const confinedTest = testIf(Bun.which("bwrap"), "needs Linux and bwrap");
+const confinedTest = testIf(
+  Bun.which("bwrap") && Bun.spawnSync([...NO_NAMESPACES, "true"]).success,
+  "needs bubblewrap 0.8, and user namespaces",
+);
 
 const UNAVAILABLE = {
   code: "SANDBOX_UNAVAILABLE",
@@ -45,9 +48,28 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
       using rig = codexRig(script, version);
       const { result } = await rig.run(WRITABLE, { prefix });
       expect([result.error, result.denials]).toMatchObject([UNAVAILABLE, []]);
+      expect(result.error.details.reason).toContain("bwrap: ");
       expect(result.warnings).toMatchObject([{ code: "COMMAND_LOST" }]);
     });
   }
+
+  confinedTest("fails if its sandbox cannot start, whatever a lone command names", async () => {
+    using rig = codexRig(inOrder({ shell: "grep -r bwrap ." }, done), version);
+    const { result } = await rig.run([], { prefix: NO_NAMESPACES });
+    expect([result.error, rig.leftovers()]).toMatchObject([UNAVAILABLE, NOTHING_LEFT]);
+  });
+
+  test.each([
+    ["a command that prints the sandbox's words", { shell: "cat log; exit 1" }],
+    ["a patch that fails for no given reason", addFiles("n".repeat(300))],
+  ])("only casts doubt on %s, if its sandbox starts", async (_name, step) => {
+    using rig = codexRig(inOrder(step, done), version);
+    rig.write("log", "bwrap: Creating new namespace failed\n");
+    const { exitCode, result } = await rig.run(WRITABLE);
+    expect([exitCode, result.warnings]).toMatchObject([0, [{ code: "COMMAND_LOST" }]]);
+    const left = [readdirSync(rig.workspace).sort(), rig.leftovers()];
+    expect(left).toEqual([["log", "task.md"], NOTHING_LEFT]);
+  });
 
   confinedTest("has its sandbox tried by the doctor alone, in the run's mode", async () => {
     using rig = codexRig(inOrder(done), version);
@@ -58,7 +80,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     expect(await diagnose([], NO_CAPABILITIES)).toMatchObject([UNAVAILABLE]);
     expect(await diagnose(["--permission-mode", "danger-full-access"], NO_NAMESPACES)).toEqual([]);
     expect((await rig.run(["--dry-run"], { prefix: NO_NAMESPACES })).exitCode).toBe(0);
-    expect([readdirSync(rig.workspace), rig.leftovers()]).toEqual([[], NOTHING_LEFT]);
+    expect([readdirSync(rig.workspace), rig.leftovers()]).toEqual([["task.md"], NOTHING_LEFT]);
   });
 
   test("casts doubt, and fails nothing, if only some commands are lost", async () => {
