@@ -12,7 +12,7 @@ const CUT_STREAM =
 // biome-ignore format: a table reads best with one line to a row
 const SENTENCES: readonly [BadEnding, RegExp][] = [
   ["needs-credential", /^(Missing environment variable|Not logged in|Token data is not available|Account credential)/],
-  ["needs-credential", /^Your access token could not be refreshed/],
+  ["needs-credential", /^Your (access token|authentication session) could not be refreshed/],
   ["needs-money", /^(Quota exceeded\. Check your plan|To use Codex with your ChatGPT plan, upgrade)/],
   ["needs-money", /^(Your workspace is out of credits|You hit your spend cap|Your API \w+ has reached its spend limit)/],
   // A plan's allowance comes back by itself, although the sentence offers credits.

@@ -125,7 +125,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
       terminal: { classification: "cancelled" },
     });
     expect(rig.leftovers()).toEqual(NOTHING_LEFT);
-    expect(readdirSync(rig.workspace)).toEqual(["started"]);
+    expect(readdirSync(rig.workspace).sort()).toEqual(["started", "task.md"]);
     expect(readdirSync(join(rig.root, "added"))).toEqual(["kept"]);
   });
 
@@ -139,7 +139,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     const inTmp = () => [".git", ".codex", ".agents"].filter((name) => rig.exists(`/tmp/${name}`));
     const before = inTmp();
     expect((await rig.run(WRITABLE)).exitCode).toBe(0);
-    expect(readdirSync(rig.workspace)).toEqual(["started"]);
+    expect(readdirSync(rig.workspace).sort()).toEqual(["started", "task.md"]);
     expect(inTmp()).toEqual(before);
   });
 });

@@ -10,6 +10,7 @@ const SENTENCES = {
     "Missing environment variable: `OPENAI_API_KEY`.",
     "Your access token could not be refreshed because your refresh token was revoked. Please log out and sign in again.",
     "Your access token could not be refreshed. Please log out and sign in again.",
+    "Your authentication session could not be refreshed automatically. Please log out and sign in again.",
     "Account credential storage is unavailable.",
     "unexpected status 401 Unauthorized: high demand, url: http://127.0.0.1/v1/responses",
     `${CUT} Your organization has been disabled.`,

@@ -23,8 +23,11 @@ function listWritten({ model }) {
   return [...output.matchAll(/^wrote (.*)/gm)].map(([, directory]) => directory);
 }
 
+/** Without the task, which every rig has. */
 function listTree(rig: Rig) {
-  return readdirSync(rig.workspace, { recursive: true }).sort();
+  return readdirSync(rig.workspace, { recursive: true })
+    .filter((name) => name !== "task.md")
+    .sort();
 }
 
 describe.each(CODEX_VERSIONS)("Codex %s", (version) => {

@@ -19,12 +19,12 @@ function makeTokens(name: string, exp: number) {
 const FRESH = makeTokens("fresh", 4e9);
 
 /** Logs the rig in with an expired token. A wrapper sends all that a login asks for to loopback. */
-function logIn(script: Script, version: string) {
+function logIn(script: Script, version: string, refresh = () => Response.json(FRESH)) {
   const rig = codexRig(script, version);
   const accounts = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
-    routes: { "/token": () => Response.json(FRESH) },
+    routes: { "/token": refresh },
     fetch: () => new Response(null, { status: 404 }),
   });
   const provider = `{name="p",base_url="${rig.model.url}/v1",requires_openai_auth=true}`;
@@ -98,6 +98,15 @@ describe.each(CODEX_VERSIONS)("Codex %s, on its default model,", (version) => {
     expect(request.raw).not.toContain("AMBIENT");
     expect(login.readTokens()).toMatchObject(FRESH);
     expect([login.listHome(), rig.leftovers()]).toEqual([USER_FILES, NOTHING_LEFT]);
+  });
+
+  test("needs a credential when the login's refresh token is refused", async () => {
+    const refuse = () =>
+      Response.json({ error: { code: "refresh_token_reused" } }, { status: 401 });
+    using login = logIn(inOrder({ status: 401, text: "Token expired." }), version, refuse);
+    const { exitCode, result } = await login.rig.run(WRITABLE);
+    const details = { reason: expect.stringContaining("could not be refreshed") };
+    expect([exitCode, result.error]).toMatchObject([10, { code: "HARNESS_NEEDS_AUTH", details }]);
   });
 
   test("has the apply_patch helper on a login", async () => {
