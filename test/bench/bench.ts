@@ -1,5 +1,5 @@
 // prose beside its peers and the bare harness, in one run. See docs/performance.md.
-// Usage: bun run bench [short] [library] [stream] [real] [version] [latency]
+// Usage: bun run bench [short] [library] [stream] [memory] [real] [version] [latency]
 import { cpus } from "node:os";
 import { join } from "node:path";
 import { execute, ROOT } from "../../build/script.ts";
@@ -12,6 +12,7 @@ const WORKS = {
   short: "short-run.ts",
   library: "library.ts",
   stream: "long-stream.ts",
+  memory: "huge-inputs.ts",
   real: "real-harnesses.ts",
   version: "version.ts",
   latency: "latency.ts",

@@ -1,5 +1,5 @@
 // Times commands in turn, round after round, so that a busy moment falls on all of them alike.
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { computeMedian } from "../../src/matrix/report/grid.ts";
 import type { Scratch } from "../support/scratch.ts";
@@ -56,4 +56,22 @@ export async function race<Name extends string>(
   }
   const medians = lanes.map(({ name, times }) => [name, computeMedian(times.slice(1))]);
   return Object.fromEntries(medians) as Record<Name, number>;
+}
+
+/** In megabytes. From /proc, since a child's own `maxRSS` starts at the size of the process that spawned it. */
+export async function measurePeaks(box: Scratch, prose: Contender) {
+  const peaks = { runner: 0, guardian: 0 };
+  const peakOf = (pid: string) =>
+    Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0) * 1024e-6;
+  await runOnce(box, prose, (pid) => {
+    try {
+      peaks.runner = Math.max(peaks.runner, peakOf(String(pid)));
+      const guardian = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim();
+      if (guardian) peaks.guardian = Math.max(peaks.guardian, peakOf(guardian));
+    } catch {
+      // It has just ended.
+    }
+  });
+  if (!peaks.runner || !peaks.guardian) throw new Error("Memory is read from Linux's /proc.");
+  return peaks;
 }

@@ -1,30 +1,11 @@
-import { readFileSync } from "node:fs";
 import { FakeCodex } from "../fake-codex.ts";
-import { type Contender, race, runOnce } from "../race.ts";
+import { type Contender, measurePeaks, race } from "../race.ts";
 import { printFigures, type Score } from "../scorecard.ts";
 // Installs the peers.
 import "../package.json";
 
 const [MESSAGES, GROWTH] = [100_000, 10];
 const [ROUNDS, LARGE_ROUNDS] = [11, 3];
-
-/** From /proc, since a child's own `maxRSS` starts at the size of the process that spawned it. */
-async function peakMegabytes(fake: FakeCodex) {
-  const peaks = { runner: 0, guardian: 0 };
-  const peakOf = (pid: string) =>
-    Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0) * 1024e-6;
-  await runOnce(fake, fake.viaProse, (pid) => {
-    try {
-      peaks.runner = Math.max(peaks.runner, peakOf(String(pid)));
-      const guardian = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim();
-      if (guardian) peaks.guardian = Math.max(peaks.guardian, peakOf(guardian));
-    } catch {
-      // It has just ended.
-    }
-  });
-  if (!peaks.runner || !peaks.guardian) throw new Error("Memory is read from Linux's /proc.");
-  return peaks;
-}
 
 function piped({ argv, proof }: Contender): Contender {
   return { argv: ["sh", "-c", '"$@" | cat', "sh", ...argv], proof };
@@ -50,7 +31,10 @@ export async function measure(binary: string): Promise<Score[]> {
   });
   printFigures(`Ten times that stream (median of ${LARGE_ROUNDS})`, "ms", growth);
 
-  const [less, more] = [await peakMegabytes(fake), await peakMegabytes(large)];
+  const [less, more] = [
+    await measurePeaks(fake, fake.viaProse),
+    await measurePeaks(large, large.viaProse),
+  ];
   printFigures("Peak memory at 50 MB", "MB", less);
   printFigures("Peak memory at 500 MB", "MB", more);
   return [
