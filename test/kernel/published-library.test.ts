@@ -172,7 +172,7 @@ test("a terminal shows the progress, and then clears it", async () => {
   await Bun.spawn([PROSE, "run", "x"], { cwd, env, terminal }).exited;
   await until(() => screen.includes("Finished"));
   expect(Bun.stripANSI(screen.replaceAll("\x1b[K", "<erase>"))).toContain(
-    "library: 4 of 4 files\r\r<erase>",
+    "library: 4 of 4 files \r\r<erase>",
   );
 });
 

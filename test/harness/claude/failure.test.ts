@@ -12,7 +12,7 @@ const ended = (task_id: string) => system("task_notification", { task_id, status
 const unasked = result("", { num_turns: 0, stop_reason: null });
 
 function replay(...records) {
-  const session = new ClaudeSession({ input: "", profileKind: "key" });
+  const session = new ClaudeSession({ input: "", access: {}, profileKind: "key" });
   const events = [init, ...records].flatMap((record) => session.read(record));
   const exited = { kind: "harness.exited", exit: { code: 0, signal: null } };
   const state = [...events, exited].reduce(fold, initialState);

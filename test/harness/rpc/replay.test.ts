@@ -109,7 +109,7 @@ describe.each([OMP_SUCCESS, PRIME_SUCCESS])("%s, edited", (name) => {
 
   test("a stop reason that we do not know is no success", async () => {
     const { error } = await replay(name, (stream) => stream.replaceAll('"stop"', '"constructor"'));
-    expect(error).toMatchObject({ retryable: true, details: { stopReason: "constructor" } });
+    expect(error).toMatchObject({ retryable: false, details: { stopReason: "constructor" } });
   });
 
   test("a question for a person fails the run", async () => {
