@@ -41,11 +41,14 @@ function findTruncation(state: RunState): Problem | undefined {
   const { midRecord, lingered, terminal, pendingTasks } = state;
   if (lingered) return undefined;
   if (midRecord)
-    return truncationProblem("Its output ends in the middle of a record.", "truncated-record");
+    return truncationProblem("The harness's output ends inside a record.", "truncated-record");
   if (!terminal)
-    return truncationProblem("It exited with no terminal record.", "lifecycle-rejection");
+    return truncationProblem("The harness exited with no terminal record.", "lifecycle-rejection");
   if (pendingTasks === 0) return undefined;
-  return truncationProblem("It exited while a background task was pending.", "lifecycle-rejection");
+  return truncationProblem(
+    "The harness exited while a background task was pending.",
+    "lifecycle-rejection",
+  );
 }
 
 function findEmptyRun({ answer, tools }: RunState): Problem | undefined {

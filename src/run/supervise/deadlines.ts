@@ -48,7 +48,10 @@ export class Deadlines {
       return;
     }
     this.watchdog.start(toMilliseconds(idleTimeout), () =>
-      this.#timeOut("IDLE_TIMEOUT", `It wrote nothing for ${idleTimeout}, with no tool call open.`),
+      this.#timeOut(
+        "IDLE_TIMEOUT",
+        `The harness wrote nothing for ${idleTimeout}, with no tool call open.`,
+      ),
     );
   }
 
@@ -68,7 +71,7 @@ export class Deadlines {
     if (this.#phase === "starting" && this.state.turns === 1) this.#failStartup(timeout);
     else if (this.#phase === "settled") this.actions.stopLingering();
     else if (this.watchdog.isHeld) this.actions.timeOut(describeSlowReader(timeout));
-    else this.#timeOut("RUN_TIMEOUT", `It was still running after ${timeout}.`);
+    else this.#timeOut("RUN_TIMEOUT", `The harness was still running after ${timeout}.`);
   }
 
   #timeOut(code: "STARTUP_TIMEOUT" | "IDLE_TIMEOUT" | "RUN_TIMEOUT", reason: string): void {
