@@ -66,6 +66,17 @@ function defineCases(rehearse: (script: Script) => Subject, gateways: Gateways) 
       expect(result.output.text).toBe("[REDACTED] [REDACTED] query-secret+&");
       for (const { headers } of subject.model.requests) expect(headers).toMatchObject(HEADERS);
     });
+
+    test.each(["Authorization", "X-Api-Key"])(
+      "a custom %s replaces no credential",
+      async (name) => {
+        using subject = rehearse(LOOK);
+        subject.box.env.ANTHROPIC_API_KEY = KEY;
+        subject.box.env.ANTHROPIC_CUSTOM_HEADERS = `${name}: Bearer other`;
+        await subject.run(...flags);
+        expect(subject.model.requests[0].credentials).toContain(KEY);
+      },
+    );
   }
 
   for (const flags of gateways.openai ?? []) {

@@ -1,7 +1,7 @@
 // The headers that a gateway or an organisation needs beside the credential.
 import type { Warning } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
-import type { AuthProfile, HeaderSources, Route } from "./profile.ts";
+import type { HeaderSources, Payer, Route } from "./profile.ts";
 
 export const ANTHROPIC_HEADERS: HeaderSources = { list: "ANTHROPIC_CUSTOM_HEADERS" };
 
@@ -17,9 +17,11 @@ const HEADER_LINE = /^([\w!#$%&'*+.^`|~-]+)[ \t]*:[ \t]*([!-~][\t -~]*)$/;
 
 /** The profile's headers that are set, and a warning for each that cannot be sent. */
 export function readHeaders(
-  { id, headers: sources, keyHeader = "authorization" }: AuthProfile,
+  { profile, providerUrl }: Payer,
   env: Environment,
 ): { headers: Route["headers"]; warnings: Warning[] } {
+  const { id, headers: sources, keyHeader = "authorization", gatewayKeyHeader } = profile;
+  const taken = (providerUrl && gatewayKeyHeader) || keyHeader;
   const headers = new Map<string, string>();
   const warnings: Warning[] = [];
   const add = (source: string, line: string): void => {
@@ -28,7 +30,7 @@ export function readHeaders(
     const ignore = (why: string): void =>
       void warnings.push({ code: "VARIABLE_IGNORED", message: `${source} is not sent: ${why}` });
     if (!value) ignore("a header is one line of ASCII, as in Name: value.");
-    else if (name === keyHeader) ignore(`${name} would replace the credential of ${id}.`);
+    else if (name === taken) ignore(`${name} would replace the credential of ${id}.`);
     else if ((headers.get(name) ?? value) !== value) ignore(`${name} already has another value.`);
     else headers.set(name, value);
   };

@@ -70,5 +70,5 @@ export function warnOfIgnoredVariables(
     if (!advice || usesVariable(profile, name)) return [];
     return [{ code: "VARIABLE_IGNORED", message: `${name} is set but not used. ${advice}` }];
   });
-  return [...ignored, ...readHeaders(profile, env).warnings];
+  return [...ignored, ...readHeaders(payer, env).warnings];
 }

@@ -32,6 +32,8 @@ export interface AuthProfile {
   headers?: HeaderSources;
   /** The header that carries the credential, and that no other may replace. Default: `authorization`. */
   keyHeader?: string | null;
+  /** Takes its place when there is a provider URL. */
+  gatewayKeyHeader?: string;
   /** Arguments that make the harness exit 0 if it is logged in. Only the doctor asks. */
   loginCheck?: readonly string[];
 }

@@ -18,7 +18,7 @@ export function chooseDirectRoute(payer: Payer, settings: Settings, env: Environ
     variables: pickVariables(env, names),
     providerUrl,
     query: findProviderUrl(profile, settings, env)?.search.slice(1) ?? "",
-    headers: readHeaders(profile, env).headers,
+    headers: readHeaders(payer, env).headers,
   };
 }
 

@@ -34,7 +34,11 @@ export const omp: Harness = {
   settings: [shared.maxCost, shared.maxTokens],
   authProfiles: [
     { id: "omp-harness-login", kind: "login" },
-    { ...anthropic, needs: [["ANTHROPIC_API_KEY"], ["ANTHROPIC_OAUTH_TOKEN"]] },
+    {
+      ...anthropic,
+      needs: [["ANTHROPIC_API_KEY"], ["ANTHROPIC_OAUTH_TOKEN"]],
+      gatewayKeyHeader: "authorization",
+    },
     ...otherKeyProfiles,
   ],
   reservedVariables: RESERVED_VARIABLES,
@@ -43,6 +47,11 @@ export const omp: Harness = {
     ...["PI_EDIT_VARIANT", "PI_BASH_NO_CI", "PI_NO_INTERLEAVED_THINKING", "PI_NO_STRICT"],
   ],
   ignoredVariables: [
+    {
+      names: ["ANTHROPIC_AUTH_TOKEN"],
+      advice: "Put it in ANTHROPIC_API_KEY, which OMP sends to a gateway as a bearer token.",
+      matter: ({ profile, providerUrl }) => profile.id === "anthropic" && providerUrl !== null,
+    },
     ...IGNORED_VARIABLES,
     { names: ["PI_SMOL_MODEL", "PI_SLOW_MODEL", "PI_PLAN_MODEL"] },
   ],

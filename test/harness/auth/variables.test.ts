@@ -42,6 +42,8 @@ describe("VARIABLE_IGNORED", () => {
     ["agents-sdk", "OPENAI_DEFAULT_MODEL", "s3cret", "--model"],
     [`${OMP} omp-harness-login`, "ANTHROPIC_BASE_URL", GATEWAY, "--auth-profile anthropic"],
     [`${OMP} anthropic`, "ANTHROPIC_AUTH_TOKEN", "s3cret", "--harness claude"],
+    [`${OMP} anthropic --provider-url ${GATEWAY}`, "ANTHROPIC_AUTH_TOKEN", "s3cret", "in ANTHROPIC_API_KEY"],
+    [`${OMP} anthropic --provider-url ${GATEWAY}`, "ANTHROPIC_CUSTOM_HEADERS", "Authorization: s3cret", "would replace"],
   ])("%s: %s", async (words, name, value, advice) => {
     const [message, ...more] = await listIgnored(words, { [name]: value });
     expect(message).toContain(name);
