@@ -1,7 +1,7 @@
 // How one turn starts the harness: its route, arguments, environment and private files.
 
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { describeLostDirectory, RunnerError } from "../contract/errors.ts";
+import { describeLostDirectory, RunnerError, throwIfHostFailed } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import { toMilliseconds } from "../contract/setting-kinds.ts";
 import { general } from "../contract/settings.ts";
@@ -66,7 +66,12 @@ export function prepareLaunch(launch: Launch, { guardian, directory, cwd }: RunS
   for (const [path, content] of Object.entries(launch.files)) {
     if (content === undefined) continue;
     rmSync(path, { force: true });
-    writeFileSync(path, content, { mode: PRIVATE_FILE_MODE, flag: "wx" });
+    try {
+      writeFileSync(path, content, { mode: PRIVATE_FILE_MODE, flag: "wx" });
+    } catch (error) {
+      throwIfHostFailed(error, `${path} cannot be written.`);
+      throw error;
+    }
   }
   if (launch.litter) guardian.expectLitter(launch.litter);
   launch.prepare?.(guardian);

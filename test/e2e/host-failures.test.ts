@@ -31,7 +31,7 @@ mountTest("a TMPDIR that is read-only, or has no room for the kernel", async () 
   using rig = fakeRig("claude");
   expectHostFailure(await rig.run([], onDisk(rig.tmp, "ro")), /read-only/);
   const withKernelFile = ["--harness", "claude-sdk"];
-  expectHostFailure(await rig.run(withKernelFile, onDisk(rig.tmp)), FULL);
+  expectHostFailure(await rig.run(withKernelFile, onDisk(rig.tmp)), RegExp(`full. ${rig.tmp}/`));
 });
 
 mountTest("a TMPDIR that real Codex finds full", async () => {
