@@ -11,6 +11,8 @@ import { KEY, Subject } from "./subject.ts";
 
 const LONG_COMMAND = inOrder({ shell: "touch started; sleep 300" }, { text: "Too late." });
 const NEVER_DONE = inOrder({ shell: "sleep 0.2" });
+/** Four runs, and OMP takes 10 s for each on a busy host. */
+const QUALIFY_LIMIT_MS = 120_000;
 /** Left to themselves, harnesses retry a 429 for minutes. */
 const NO_WAIT = { "x-should-retry": "false", "retry-after": "0" };
 
@@ -126,13 +128,17 @@ function defineCases(harness: Harness, rehearse: (script: Script) => Subject) {
     await until(() => Bun.deepEquals(subject.box.leftovers(), NOTHING_LEFT));
   });
 
-  test("it passes `cli harness qualify`", async () => {
-    using subject = rehearse(inOrder());
-    const { json } = await subject.box.prose(["cli", "harness", "qualify", harness.id, "--json"]);
-    expect(json.checks.filter(({ passed }) => !passed)).toEqual([]);
-    expect(json.qualified).toBe(true);
-    expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
-  });
+  test(
+    "it passes `cli harness qualify`",
+    async () => {
+      using subject = rehearse(inOrder());
+      const { json } = await subject.box.prose(["cli", "harness", "qualify", harness.id, "--json"]);
+      expect(json.checks.filter(({ passed }) => !passed)).toEqual([]);
+      expect(json.qualified).toBe(true);
+      expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+    },
+    QUALIFY_LIMIT_MS,
+  );
 
   test("--timeout ends a run that is still at work", async () => {
     using subject = rehearse(LONG_COMMAND);
