@@ -42,7 +42,7 @@ export function isRace(fault: string): boolean {
 export function explainSandboxFault(fault: string): Problem {
   const fix = FIXES.find(([pattern]) => pattern.test(fault))?.[1] ?? ALLOW_NAMESPACES;
   return problem("SANDBOX_UNAVAILABLE", {
-    reason: `Codex's sandbox cannot start, so the agent can run no command: ${fault}`,
+    reason: `Codex can run no command: ${fault}`,
     action: `${fix} ${UNCONFINED}`,
   });
 }
