@@ -7,6 +7,7 @@ import {
   resultSchema,
   runnerSchema,
   usageSchema,
+  verificationSchema,
 } from "./result.ts";
 
 /** What the model is asked to do. */
@@ -15,6 +16,7 @@ const taskSchema = z.object({
   argv: z.array(z.string()),
   interactionMode: z.literal("non-interactive"),
   stdin: z.optional(z.string()),
+  finalAnswer: z.optional(z.object({ rule: z.string(), schema: z.unknown() })),
 });
 
 /** What was asked of the runner. The model never sees it. */
@@ -57,6 +59,8 @@ const payloadSchema = z.discriminatedUnion("kind", [
     parentToolCallId: z.optional(z.string()),
     tool: z.string(),
     failed: z.boolean(),
+    /** Its head and its tail, under `--log-dir`. */
+    output: z.optional(z.string()),
   }),
   z.object({
     kind: z.literal("permission.denied"),
@@ -77,6 +81,15 @@ const payloadSchema = z.discriminatedUnion("kind", [
     terminalEventObserved: z.boolean(),
     exitCode: z.nullable(z.int()),
     signal: z.nullable(z.string()),
+  }),
+  z.object({ kind: z.literal("verification.started"), command: z.string() }),
+  z.object({ kind: z.literal("verification.completed"), ...verificationSchema.shape }),
+  z.object({
+    kind: z.literal("fix.requested"),
+    fix: z.int(),
+    maxFixes: z.int(),
+    /** One sentence for each gate that is not met. */
+    reasons: z.array(z.string()),
   }),
   z.object({ kind: z.literal("runner.completed"), result: resultSchema }),
   z.object({

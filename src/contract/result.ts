@@ -46,6 +46,22 @@ export const usageSchema = z.object({
 
 export const warningSchema = z.object({ code: z.string(), message: z.string() });
 
+export const verificationSchema = z.object({
+  command: z.string(),
+  /** Null if it was stopped, or could not start. */
+  exitCode: z.nullable(z.int()),
+  /** The head and the tail of stdout and stderr together. */
+  output: z.string(),
+});
+
+const changesSchema = z.object({
+  created: texts,
+  modified: texts,
+  deleted: texts,
+  /** How many paths the bounded lists leave out. */
+  omitted: count,
+});
+
 const observedSessionSchema = z.object({
   tools: texts,
   apiKeySource: z.nullable(z.string()),
@@ -134,7 +150,10 @@ export const resultSchema = z.object({
     terminalSchemaSha256: z.nullable(digest),
     terminalEnvelopeDigestSha256: z.nullable(digest),
   }),
-  output: z.object({ text: z.string() }),
+  output: z.object({ text: z.string(), json: z.optional(z.unknown()) }),
+  model: z.nullable(z.string()),
+  turns: count,
+  session: z.optional(z.object({ directory: z.string(), continued: z.boolean() })),
   usage: z.union([usageSchema, z.object({ status: z.literal("unavailable") })]),
   auth: z.object({
     profile: z.nullable(z.string()),
@@ -145,6 +164,8 @@ export const resultSchema = z.object({
   tools: z.object({ calls: count, failed: count }),
   denials: z.array(z.object({ tool: z.string(), message: z.string() })),
   expectations: z.array(z.object({ pattern: z.string(), met: z.boolean() })),
+  verifications: z.array(verificationSchema),
+  changes: z.optional(changesSchema),
   cleanup: z.object({ verified: z.boolean(), killed: count }),
   warnings: z.array(warningSchema),
   diagnosticRefs: texts,
@@ -159,6 +180,8 @@ export type LibraryIdentity = z.infer<typeof libraryIdentitySchema>;
 export type Usage = z.infer<typeof usageSchema>;
 /** A warning that we raise. The schema takes any code, since a later release may add some. */
 export type Warning = z.infer<typeof warningSchema> & { code: WarningCode };
+export type Verification = z.infer<typeof verificationSchema>;
+export type Changes = z.infer<typeof changesSchema>;
 export type ObservedSession = z.infer<typeof observedSessionSchema>;
 export type ReportFields = z.infer<typeof reportFieldsSchema>;
 export type RunResult = z.infer<typeof resultSchema>;

@@ -1,6 +1,6 @@
 export interface WarningKind {
   /** A dry run also shows the "before launch" warnings. A `cli` one is that command's alone. */
-  when: "before launch" | "during the run" | "cli doctor" | "cli matrix";
+  when: "before launch" | "during the run" | "dry run and doctor" | "cli doctor" | "cli matrix";
   meaning: string;
   /** The job may not have been done as asked, so `--strict` fails the run. */
   castsDoubt: boolean;
@@ -22,6 +22,7 @@ export const warningTable = {
   USER_FILE_SKIPPED: kind("before launch", "You have a second config file of your own, whose settings are not read."),
   PROGRAM_NOT_FOUND: doubt("before launch", "The program that `run` names is not there."),
   OPTION_FORWARDED: doubt("before launch", "A runner option after the command went to the model."),
+  KERNEL_REPLACED: kind("before launch", "`--kernel` is given twice, and only the last counts."),
   STDIN_IGNORED: kind("before launch", "Stdin is a file with content, and there is no `--stdin`."),
   LIBRARY_UNAVAILABLE: kind("before launch", "The kernel runs without its library."),
   LIBRARY_LEADS_OUT: kind("before launch", "A link leads out of the library, to a file that the agent may be denied."),
@@ -47,10 +48,12 @@ export const warningTable = {
   NO_FINAL_ANSWER: doubt("during the run", "The model ended without a final answer."),
   COMMAND_LOST: doubt("during the run", "The harness could not start a command, a patch or a subagent of the agent's."),
   TASK_STOPPED: doubt("during the run", "A background task was stopped before it finished."),
+  MCP_SERVER_LOST: doubt("during the run", "An MCP server ended, or could no longer be reached."),
   COMMAND_TIMED_OUT: kind("during the run", "A command was killed at `--native-tool-timeout`."),
   MESSAGE_SHORTENED: kind("during the run", "The harness passed on only the start of a reply."),
   RECORD_IGNORED: kind("during the run", "A record of a known type had an unknown shape."),
   NOT_A_RECORD: kind("during the run", "A line of the harness's stdout was no JSON object. It is an event of level `info`, and not in the result."),
+  FILE_LEFT_OUT: kind("dry run and doctor", "The workspace has instructions or MCP servers that only an option admits."),
   USER_DENY_RULES_SKIPPED: kind("cli doctor", "The profile leaves out the deny rules in your settings for the harness."),
   SETTING_NOT_USED: kind("cli matrix", "A variable or key that you set has no effect in a matrix."),
   COST_NOT_COUNTED: kind("cli matrix", "`--max-cost` cannot count a cell whose harness reports no cost."),

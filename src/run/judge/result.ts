@@ -125,6 +125,9 @@ export function buildResult(run: FinishedRun): RunResult {
       terminalEnvelopeDigestSha256: verdict.envelope?.sha256 ?? null,
     },
     output: { text: withoutEnvelope(state.answer, info.contract) },
+    model: null,
+    turns: state.turns,
+    verifications: [],
     usage: state.usage ?? { status: "unavailable" },
     auth: {
       profile: payer?.profile.id ?? null,
