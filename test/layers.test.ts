@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { harnesses } from "../src/harness/list.ts";
 
 const SRC = join(import.meta.dir, "../src");
-const RUN = ["run", "config", "kernel", "harness", "process"];
+const RUN = ["run", "config", "kernel", "mcp", "harness", "process"];
 
 /** Beside these, each may import the leaves: contract and platform. */
 const ALLOWED: Record<string, string[]> = {
@@ -24,6 +24,7 @@ const ALLOWED: Record<string, string[]> = {
   doctor: RUN,
   rehearsal: RUN,
   run: RUN,
+  mcp: ["harness", "process"],
   harness: ["process"],
   "harness/rpc": ["harness"],
   "agents-sdk": ["process", "@openai/agents", "openai"],

@@ -5,6 +5,7 @@ import { qualificationReportSchema } from "../../src/contract/qualification.ts";
 import * as reports from "../../src/contract/reports.ts";
 import { problemSchema, resultSchema } from "../../src/contract/result.ts";
 import * as service from "../../src/contract/service-envelopes.ts";
+import { sessionSchema } from "../../src/contract/session.ts";
 import * as matrix from "../../src/matrix/formats.ts";
 import { prettyJson } from "../script.ts";
 
@@ -23,6 +24,7 @@ const FORMATS = new Map<Format, string>([
   [reports.kernelFetchSchema, "What `prose cli kernel fetch` prints."],
   [reports.primeCleanupSchema, "What `prose cli cleanup prime` prints."],
   [reports.completionScriptSchema, "What `prose cli completion --json` prints."],
+  [sessionSchema, "prose-session.json: the conversation in a `--session-dir`."],
   [matrix.matrixPlanSchema, "What `prose cli matrix run --dry-run` prints."],
   [matrix.matrixReportSchema, "What `prose cli matrix run` and `prose cli matrix report` print."],
   [matrix.outcomeSchema, "One attempt of a matrix: a line of outcomes.jsonl."],

@@ -29,7 +29,13 @@ can instead save the output as \`prose\` in bash-completion's directory, as \`_p
 \`prose.fish\` in \`~/.config/fish/completions\`; save it again after an upgrade.`;
 
 const COLUMNS = ["Flag", "Meaning", "Values", "Default", "Variables", "Config key", "Project file"];
-const TRUST = { refuse: "no", announce: "announced", allow: "yes" };
+const TRUST = {
+  refuse: "no",
+  announce: "announced",
+  allow: "yes",
+  "announce-inside": "announced, and only inside the project",
+  "allow-inside": "only inside the project",
+};
 
 function nameFamilies(row: Setting): string {
   const owners = harnesses.filter(({ settings }) => settings.includes(row));

@@ -1,7 +1,8 @@
-// Runs the agent with its two tools, a shell and `delegate`. A delegate gets only the shell.
-import { Agent, Runner, type Tool, tool } from "@openai/agents";
+// Runs the agent with a shell, the tools of any MCP servers, and `delegate`, which a delegate lacks.
+import { Agent, type AgentInputItem, type AgentOptions, Runner, tool, user } from "@openai/agents";
 import * as z from "zod";
 import { messageOf } from "../contract/errors.ts";
+import { History } from "./history.ts";
 import type { Job } from "./job.ts";
 import { MeteredModel } from "./metered-model.ts";
 import type { RecordWriter } from "./record-writer.ts";
@@ -17,7 +18,7 @@ function errorFunction(_context: unknown, error: unknown): string {
 }
 
 /** Returns the last reply. A delegate's failure arrives as the reason of `stop`. */
-export function runAgent(
+export async function runAgent(
   job: Job,
   shell: Shell,
   writer: RecordWriter,
@@ -37,8 +38,8 @@ export function runAgent(
     toolExecution: { maxFunctionToolConcurrency: 1 },
   });
 
-  async function ask(task: string, tools: Tool[]): Promise<Said> {
-    const agent = new Agent({ name: "agent", instructions, model, modelSettings, tools });
+  async function ask(task: string | AgentInputItem[], own: Partial<AgentOptions>): Promise<Said> {
+    const agent = new Agent({ name: "agent", instructions, model, modelSettings, ...own });
     // No limit here: MeteredModel counts the turns, those of delegates included.
     const result = await runner.run(agent, task, { maxTurns: null, signal: stop.signal });
     return splitText(result.rawResponses.at(-1)?.output ?? []);
@@ -51,6 +52,11 @@ export function runAgent(
     errorFunction,
     execute: async ({ command }) => JSON.stringify(await shell.run(command)),
   });
+  const hasServers = Object.keys(job.mcpServers).length > 0;
+  const tools = [
+    executeShell,
+    ...(hasServers ? await (await import("./mcp-tools.ts")).connectServers(job) : []),
+  ];
   const delegate = tool({
     name: "delegate",
     description:
@@ -58,10 +64,23 @@ export function runAgent(
     parameters: z.object({ task: z.string() }),
     errorFunction,
     execute: async ({ task }) => {
-      const said = await ask(task, [executeShell]).catch((error) => stop.abort(error));
+      const said = await ask(task, { tools }).catch((error) => stop.abort(error));
       const error = said?.answer.trim() ? undefined : "The agent ended without an answer.";
       return JSON.stringify({ output: said?.answer, error });
     },
   });
-  return ask(job.prompt, [executeShell, delegate]);
+  const history = job.historyFile ? new History(job.historyFile) : undefined;
+  // With the SDK's `outputType`, an answer that does not parse would be an error, and not an answer.
+  const format = job.answerSchema && {
+    type: "json_schema",
+    name: "answer",
+    strict: true,
+    schema: job.answerSchema,
+  };
+  const providerData = { ...modelSettings.providerData, ...(format && { text: { format } }) };
+  return ask([...(history?.items ?? []), user(job.prompt)], {
+    tools: [...tools, delegate],
+    model: history?.record(model) ?? model,
+    modelSettings: { ...modelSettings, providerData },
+  });
 }

@@ -1,5 +1,6 @@
 // From argv and the environment to one checked job.
 import { parseArgs, parseEnv } from "node:util";
+import * as z from "zod/mini";
 import {
   type AgentsSdkLimits,
   completeLimits,
@@ -9,6 +10,7 @@ import { messageOf } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import { count } from "../contract/setting-kinds.ts";
 import { decodeText, readFileUpTo } from "../platform/bounded-input.ts";
+import { parseJson } from "../platform/parse-json.ts";
 import { realDirectory } from "../platform/real-directory.ts";
 import { Failure } from "./failure.ts";
 
@@ -28,6 +30,9 @@ Usage: prose-agents-sdk --prompt TEXT [OPTIONS]
   --prompt TEXT           The task
   --prompt-file FILE      The task, if it is too long for an argument
   --instructions FILE     Appended to the system prompt
+  --history FILE          Keep the conversation here; if FILE holds one, continue it
+  --answer-schema FILE    A JSON Schema for OpenAI's strict structured output
+  --mcp-config FILE       The url and headers of each Streamable HTTP server, under mcpServers
   --cwd DIR               Where commands run (the current directory)
   --model MODEL           The model (${DEFAULT_MODEL})
   --max-turns N           Model replies, delegated ones included (${defaults.maxTurns})
@@ -38,12 +43,22 @@ Usage: prose-agents-sdk --prompt TEXT [OPTIONS]
 
 Environment: OPENAI_API_KEY, OPENAI_BASE_URL`;
 
+const serversFile = z.object({
+  mcpServers: z.record(
+    z.string(),
+    z.object({ url: z.url(), headers: z.optional(z.record(z.string(), z.string())) }),
+  ),
+});
+
 export interface Job {
   cwd: string;
   model: string;
   instructions: string;
   prompt: string;
   apiKey: string;
+  historyFile: string | undefined;
+  answerSchema: Record<string, unknown> | undefined;
+  mcpServers: z.infer<typeof serversFile>["mcpServers"];
   limits: AgentsSdkLimits;
   /** For messages: a user of prose knows --max-turns as --native-max-turns, and so on. */
   flagPrefix: "--" | "--native-";
@@ -56,6 +71,9 @@ const OPTIONS = {
   prompt: text,
   "prompt-file": text,
   instructions: text,
+  history: text,
+  "answer-schema": text,
+  "mcp-config": text,
   cwd: text,
   model: text,
   "max-turns": text,
@@ -88,6 +106,18 @@ function readFileOption(values: Values, name: Name): string | undefined {
   } catch (error) {
     throw inputError(`--${name} names ${path}, which ${messageOf(error)}`);
   }
+}
+
+function readJsonOption<Value>(
+  values: Values,
+  name: Name,
+  schema: z.ZodMiniType<Value>,
+): Value | undefined {
+  const text = readFileOption(values, name);
+  if (text === undefined) return undefined;
+  const { data } = schema.safeParse(parseJson(text));
+  if (data) return data;
+  throw inputError(`--${name} names ${values[name]}, which does not hold the JSON that it takes`);
 }
 
 function readSeconds(values: Values, name: Name): number | undefined {
@@ -140,6 +170,9 @@ export function readJob(args: string[], env: Environment): Job {
     model: values.model ?? DEFAULT_MODEL,
     instructions: readFileOption(values, "instructions") ?? "",
     prompt: readPrompt(values),
+    historyFile: values.history,
+    answerSchema: readJsonOption(values, "answer-schema", z.record(z.string(), z.unknown())),
+    mcpServers: readJsonOption(values, "mcp-config", serversFile)?.mcpServers ?? {},
     limits,
     flagPrefix,
     deadline:

@@ -1,6 +1,7 @@
 // Reads options strictly. citty's own parser accepts unknown flags and drops repeated ones.
 import { parseArgs } from "node:util";
 import { RunnerError } from "../contract/errors.ts";
+import type { Warning } from "../contract/result.ts";
 import type { RawSetting } from "../contract/setting.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
 import { rowsByFlag } from "./settings-table.ts";
@@ -76,4 +77,12 @@ export function toFlags(options: readonly Option[]): RawSetting[] {
     const value = row.shape === "list" ? values : values.at(-1);
     return [{ key: row.key, value, source: { kind: "flag", location: `--${name}` } }];
   });
+}
+
+/** The last value wins, as for most options, but a second kernel is often meant to join the first. */
+export function warnOfSecondKernel(options: readonly Option[]): Warning[] {
+  const kernels = options.flatMap(({ name, value }) => (name === "kernel" && value) || []);
+  if (new Set(kernels).size < 2) return [];
+  const message = `--kernel is given more than once, and only ${kernels.at(-1)} counts. To add text after a kernel, use --instructions FILE.`;
+  return [{ code: "KERNEL_REPLACED", message }];
 }

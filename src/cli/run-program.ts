@@ -11,7 +11,7 @@ import type { RunRequest } from "../run/request.ts";
 import type { CommandLine } from "./command-line.ts";
 import type { Context } from "./context.ts";
 import { failIfHungUp, setReadersDeadline } from "./delivery.ts";
-import { toFlags } from "./options.ts";
+import { toFlags, warnOfSecondKernel } from "./options.ts";
 import { readPipedInput, warnOfUnreadInput } from "./piped-input.ts";
 
 async function dryRun(
@@ -38,6 +38,7 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
   const stdin = settings.get(general.stdin) ? await readPipedInput(interrupts.stop) : undefined;
   const warnings = [
     ...line.warnings,
+    ...warnOfSecondKernel(line.options),
     ...warnOfMissingProgram(line.words, cwd, env),
     ...(stdin === undefined ? warnOfUnreadInput() : []),
   ];
@@ -61,9 +62,19 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
     verbose: settings.get(general.verbose),
     isLive: context.isLive,
   });
-  const ending = await executeRun(request, reporter);
+  const [logDir] = settings.paths(general.logDir, cwd);
+  const log = logDir
+    ? new (await import("../output/log-file.ts")).LogFile(logDir, settings)
+    : undefined;
+  const ending = await executeRun(
+    { ...request, logFile: log?.path },
+    log?.addTo(reporter) ?? reporter,
+  );
+  const lost = await log?.close();
   const error = isResult(ending) ? ending.error : ending;
   if (mode === "json") printJson(ending);
   if (mode === "human" && error) printProblem(error);
-  return failIfHungUp(isResult(ending) ? ending.runnerExitCode : ending.exitCode);
+  if (lost) printProblem(lost);
+  const exitCode = isResult(ending) ? ending.runnerExitCode : ending.exitCode;
+  return failIfHungUp(exitCode || (lost?.exitCode ?? 0));
 }

@@ -95,7 +95,7 @@ function checkTrust(
     throw settingError(given, "cannot be given this value by a project file", action);
   }
   const overriding = overridesUser(given, files) ? ", in place of your own value" : "";
-  if (trust !== "announce" && !overriding) return [];
+  if (!trust.startsWith("announce") && !overriding) return [];
   const message = `${given.source.location} sets ${given.key} = ${JSON.stringify(value)}${overriding}`;
   return [{ code: "PROJECT_SETTING", message }];
 }

@@ -1,10 +1,14 @@
 // The shape of a row of the settings table, and of the values that are resolved against it.
+import { resolve } from "node:path";
 import { RunnerError } from "./errors.ts";
 import type { Warning } from "./result.ts";
 import type { Kind } from "./setting-kinds.ts";
 
-/** What happens to a value in a project file. `announce` names it on stderr. */
-export type Trust = "allow" | "announce" | "refuse";
+/**
+ * What happens to a value in a project file. `announce` names it on stderr. With `-inside`, it is a
+ * path that must stay in the project, since the model is sent what it holds.
+ */
+export type Trust = `${"allow" | "announce"}${"" | "-inside"}` | "refuse";
 
 /** Where a setting may come from and how far it reaches. A row must decide each of these. */
 export interface Policy {
@@ -94,7 +98,7 @@ export interface RawSetting {
   key: string;
   value: unknown;
   source: Source;
-  /** Where a relative kernel path starts, if not in the working directory. */
+  /** Where a relative path starts, if not in the working directory. */
   directory?: string;
   /** Of a checked value: the same before `~/` was expanded, and so alike on every machine. */
   written?: unknown;
@@ -135,6 +139,12 @@ export class Settings {
   get<Value>(row: Setting<Value>): Value {
     // The resolver checked each value against the row with this key.
     return (this.given.get(row.key)?.value as Value | undefined) ?? row.fallback;
+  }
+
+  /** The row's paths, made absolute. Those of a file start beside it, and the others in `cwd`. */
+  paths(row: Setting<string | readonly string[] | undefined>, cwd: string): string[] {
+    const start = this.given.get(row.key)?.directory ?? cwd;
+    return [this.get(row) ?? []].flat().map((path) => resolve(start, path));
   }
 
   source(row: Setting): Source {

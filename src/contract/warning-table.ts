@@ -23,6 +23,7 @@ export const warningTable = {
   PROGRAM_NOT_FOUND: doubt("before launch", "The program that `run` names is not there."),
   OPTION_FORWARDED: doubt("before launch", "A runner option after the command went to the model."),
   KERNEL_REPLACED: kind("before launch", "`--kernel` is given twice, and only the last counts."),
+  NOTHING_TO_FIX: kind("before launch", "`--max-fixes` is given, but no gate."),
   STDIN_IGNORED: kind("before launch", "Stdin is a file with content, and there is no `--stdin`."),
   LIBRARY_UNAVAILABLE: kind("before launch", "The kernel runs without its library."),
   LIBRARY_LEADS_OUT: kind("before launch", "A link leads out of the library, to a file that the agent may be denied."),

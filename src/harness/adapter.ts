@@ -1,5 +1,6 @@
 // An adapter works in three steps: check the settings, plan a launch, read the session.
 
+import type { VendorSchema } from "../contract/attachments.ts";
 import type { EventOf } from "../contract/events.ts";
 import type { Library } from "../contract/kernel.ts";
 import type { AuthReadiness } from "../contract/reports.ts";
@@ -50,17 +51,42 @@ export interface SlowProbe extends Pick<Launch, "litter"> {
 export interface LaunchRequest {
   /** The kernel and where its library is, for the agent and its subagents alike. */
   instructions: string;
-  /** The launch must let the agent read the library without asking, and grant nothing more. */
-  library: Library | undefined;
+  /** The kernel's and the skills'. The agent must read them without asking, and get nothing more. */
+  libraries: readonly Library[];
   /** The user's message. Empty in a turn that only makes the handshake. */
   input: string;
   route: Route;
   /** What is left of the run's --timeout. */
   remainingMs: number;
+  /** What the earlier turns have cost, of the run's --max-cost. */
+  spentDollars: number;
+  /** Present if a later turn or command may continue this conversation. */
+  history?: History;
+  /** For the harness's structured output. The task states the schema too, and the runner checks it. */
+  answerSchema?: VendorSchema;
+  /** The launch must offer their tools, allow them without asking, and admit no other server. */
+  mcpEndpoints: readonly McpEndpoint[];
   admitted: Admitted;
   directory: PrivateDirectory;
   /** Other runs go beside this one, each in a workspace of its own. */
   parallel?: boolean;
+}
+
+export interface History {
+  /** Where the harness must keep the conversation, in files named `*.jsonl`. */
+  directory: string;
+  /** The main agent's file, to be continued. The session reports only the usage that it adds. */
+  file: string | undefined;
+}
+
+/** A running server, served on loopback over Streamable HTTP, whatever its own transport. */
+export interface McpEndpoint {
+  /** Letters, digits, `_` and `-`. */
+  name: string;
+  url: string;
+  /** To be sent as a bearer token, and kept out of any argv. */
+  token: string;
+  tools: readonly string[];
 }
 
 export interface Launch {
@@ -90,6 +116,8 @@ export type HarnessEvent =
     >
   | (EventOf<"diagnostic"> & Warning)
   | { kind: "session.observed"; session: ObservedSession }
+  /** The model behind the main agent's latest reply. */
+  | { kind: "model.observed"; model: string }
   /** Background work that must end before the run can. */
   | { kind: "tasks.pending"; count: number }
   /** More is coming, so an earlier terminal record was only interim. */
@@ -97,8 +125,9 @@ export type HarnessEvent =
   /**
    * A terminal record. The last one decides. `answer` defaults to the last message, unless a tool
    * call came after it. An empty `answer` says that the last message was only narration.
+   * `exitCode` is the one that goes with this ending, if not 0.
    */
-  | { kind: "agent.ended"; failure?: Problem; answer?: string }
+  | { kind: "agent.ended"; failure?: Problem; answer?: string; exitCode?: number }
   /** Stop now: nothing that follows can make this run a success. */
   | { kind: "run.failed"; failure: Problem };
 

@@ -44,6 +44,8 @@ export interface Harness extends HarnessIdentity {
   divertProbe?(throwaway: string, env: Environment): Environment;
   /** Start the harness in the private directory: its runtime would load code from the workspace. */
   startsOutsideWorkspace?: boolean;
+  /** Where in the private directory it keeps a conversation, if it cannot be told. Default: `history`. */
+  historyPath?: string;
   installCommand: string;
   prerequisites?: readonly Prerequisite[];
   /** Whether the user asked to attempt a version outside `versions`, and it looks usable. */

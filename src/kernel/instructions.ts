@@ -1,3 +1,4 @@
+import type { Attachments, Skill } from "../contract/attachments.ts";
 import type { Kernel } from "../contract/kernel.ts";
 
 /** Each place ends its line, so that no punctuation can be taken for a part of it. */
@@ -15,8 +16,23 @@ function describeLibrary({ library, releaseAddress }: Kernel): string[] {
   return lines;
 }
 
-/** What the model is told: the entry as it is, and then where the rest of the kernel lies. */
-export function composeInstructions(kernel: Kernel): string {
-  const lines = describeLibrary(kernel);
-  return lines.length === 0 ? kernel.text : `${kernel.text}\n\n${lines.join("\n")}\n`;
+function describeSkills(skills: readonly Skill[]): string {
+  if (skills.length === 0) return "";
+  const entries = skills.map(
+    ({ name, description, library }) =>
+      `- ${name}: ${description}\n  File: ${library.directory}/SKILL.md`,
+  );
+  const lead =
+    "# Skills\n\nWhen one of these fits the task, read its file and follow it. Its relative paths start in its directory.";
+  return `${lead}\n\n${entries.join("\n")}`;
+}
+
+/** What the model is told: the entry as it is, where the rest of the kernel lies, and what is attached. */
+export function composeInstructions(kernel: Kernel, { instructions, skills }: Attachments): string {
+  const parts = [
+    describeLibrary(kernel).join("\n"),
+    ...instructions.map(({ name, text }) => `# Instructions from ${name}\n\n${text}`),
+    describeSkills(skills),
+  ].filter(Boolean);
+  return parts.length === 0 ? kernel.text : `${kernel.text}\n\n${parts.join("\n\n")}\n`;
 }

@@ -1,8 +1,8 @@
 // What `--kernel` names: a lone file, or an entry with the directory that is its library.
 import { lstatSync, realpathSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { RunnerError } from "../contract/errors.ts";
-import type { Kernel } from "../contract/kernel.ts";
+import type { Kernel, Library } from "../contract/kernel.ts";
 import type { Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { InputError, readFileUpTo, toInputError } from "../platform/bounded-input.ts";
@@ -12,7 +12,7 @@ import { decodeKernel, toMarkdownKernel } from "./markdown-kernel.ts";
 import { checkPin } from "./pin.ts";
 
 const MAX_ENTRY_BYTES = 1024 * 1024;
-const SKILL_ENTRY = "SKILL.md";
+export const SKILL_ENTRY = "SKILL.md";
 const ENTRY_NAMES = [SKILL_ENTRY, "README.md"];
 
 const ERROR_CODES = {
@@ -52,7 +52,10 @@ function readEntry(path: string, settings: Settings): { kernel: Kernel; digests:
 
 type Opened = Pick<Kernel, "library" | "warning">;
 
-async function openLibrary(directory: string, entry: string): Promise<Opened> {
+export async function openLibrary(
+  directory: string,
+  entry: string,
+): Promise<Opened & { library: Library }> {
   const { digestLibrary, readLibrary } = await import("./library.ts");
   const files = readLibrary(directory);
   const library = { directory, files, sha256: digestLibrary(files) };
@@ -64,7 +67,7 @@ async function openLibrary(directory: string, entry: string): Promise<Opened> {
 }
 
 /** A link to another SKILL.md means that one's directory, where its other files are. */
-function findSkillDirectory(entry: string): string {
+export function findSkillDirectory(entry: string): string {
   const real = realpathSync(entry);
   return basename(real) === SKILL_ENTRY ? dirname(real) : realpathSync(dirname(entry));
 }
@@ -96,9 +99,8 @@ export async function loadLocalKernel(
   settings: Settings,
   cwd: string,
 ): Promise<Kernel | undefined> {
-  const given = settings.given.get(general.kernel.key);
-  if (!given) return undefined;
-  const path = resolve(given.directory ?? cwd, String(given.value));
+  const [path] = settings.paths(general.kernel, cwd);
+  if (!path) return undefined;
   const directory = realDirectory(path);
   const [entry, opened] = directory ? await openDirectory(directory, settings) : [path];
   const { kernel, digests } = readEntry(entry, settings);

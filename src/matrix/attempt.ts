@@ -76,6 +76,8 @@ async function tryOnce(
     warnings: warnOfCase(task, cwd, shared.env),
     env: { ...shared.env, [GIT_CEILING]: directory },
     kernel: plan.kernel,
+    attachments: plan.attachments,
+    listsChanges: true,
     parallel: shared.parallel,
     interrupts,
   };

@@ -1,8 +1,8 @@
 // The results directory: its manifest, and the lock that keeps it to one writer.
-import { Database } from "bun:sqlite";
-import { appendFileSync, existsSync, mkdirSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { blameHost, messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
+import { tryLock } from "../platform/file-lock.ts";
 import { ORDINARY_FILE_MODE, readStored, replaceFile } from "../platform/private-files.ts";
 import { describeLeftovers, removeTree } from "../platform/remove-tree.ts";
 import { LOCK, MANIFEST } from "../platform/results-directory.ts";
@@ -63,25 +63,13 @@ export function checkOwnership(directory: string): void {
   if (taken) throw directoryError(`${directory} has a ${taken} that no matrix run wrote.`);
 }
 
-/**
- * Makes the directory and locks it. SQLite is only the portable way to an OS file lock, which
- * ends with this process however that ends. The file stays, empty.
- */
+/** Makes the directory and locks it. */
 export function lockDirectory(directory: string): Disposable {
   mkdirSync(directory, { recursive: true });
-  const path = join(directory, LOCK);
-  // SQLite would open a file that we may not write read-only, and lock nothing.
-  appendFileSync(path, "");
-  const lock = new Database(path);
-  try {
-    lock.run("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
-  } catch (error) {
-    lock.close();
-    if (systemErrorCode(error) !== "SQLITE_BUSY") throw error;
-    throw directoryError(
-      `Another command is writing ${directory}.`,
-      "Wait for it to end, or give this one its own --out.",
-    );
-  }
-  return { [Symbol.dispose]: () => lock.close() };
+  const lock = tryLock(join(directory, LOCK));
+  if (lock) return lock;
+  throw directoryError(
+    `Another command is writing ${directory}.`,
+    "Wait for it to end, or give this one its own --out.",
+  );
 }

@@ -58,7 +58,8 @@ function checkDirectories(settings: Settings, rows: readonly Setting<readonly st
 }
 
 function listsDirectories(row: Setting): row is Setting<readonly string[]> {
-  return row.shape === "list" && row.policy.path === "dir";
+  // A skill lies beside the matrix file, and not in the copy.
+  return row.shape === "list" && row.policy.path === "dir" && row !== general.skills;
 }
 
 /** Ranks flags, then the case, the cell and [defaults], then the rest of `outside`. */

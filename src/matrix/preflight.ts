@@ -1,5 +1,6 @@
 // Checks every pair before any money is spent, and notes all that its outcomes will depend on.
 import { join, relative } from "node:path";
+import { type Attachments, NO_ATTACHMENTS } from "../contract/attachments.ts";
 import { interrupted, messageOf, type RunnerError, toProblem } from "../contract/errors.ts";
 import type { Kernel, Library, Retrieval } from "../contract/kernel.ts";
 import type { Problem, Warning } from "../contract/result.ts";
@@ -94,6 +95,11 @@ function digestWithoutMatrix({ directory, files }: Library, matrix: Matrix): str
   return digestLibrary(files.filter(({ path }) => path !== own));
 }
 
+/** By content, and without the places of the skills, which differ between machines. */
+function serializeAttachments({ skills, ...rest }: Attachments): string {
+  return canonicalJson({ ...rest, skills: skills.map(({ library }) => library.sha256) });
+}
+
 function buildPairRecord(
   pair: Pair,
   plan: ReadyPlan,
@@ -111,6 +117,9 @@ function buildPairRecord(
     check: check?.digest ?? "",
     kernel: kernel.sha256 + kernel.image.sha256,
     harnessVersion: harnessVersion ?? "",
+    ...(plan.attachments !== NO_ATTACHMENTS && {
+      attachments: serializeAttachments(plan.attachments),
+    }),
   };
   const parts = { ...libraryFreeParts, ...(library && { library }) };
   const digests = Object.entries(parts).map(([name, text]) => [

@@ -7,9 +7,13 @@ import { type Content, type Sink, stderr, stdout } from "./sink.ts";
 import { StatusLine } from "./status-line.ts";
 import { escapeControls, formatDollars, formatSeconds, pluralize } from "./text.ts";
 
-function summarizeRun({ timing, tools, usage, error }: RunResult, retries: number): string {
+function summarizeRun(
+  { timing, tools, turns, usage, error, diagnosticRefs }: RunResult,
+  retries: number,
+): string {
   const parts = [
     `${error ? "Failed after" : "Finished in"} ${formatSeconds(timing.durationMs)}`,
+    ...(turns > 1 ? [pluralize(turns, "turn")] : []),
     pluralize(tools.calls, "tool call"),
     ...(retries > 0 ? [pluralize(retries, "retried request")] : []),
   ];
@@ -17,7 +21,7 @@ function summarizeRun({ timing, tools, usage, error }: RunResult, retries: numbe
     parts.push(`${usage.totalTokens} tokens`);
     if (usage.cost !== null) parts.push(formatDollars(usage.cost));
   }
-  return parts.join(", ");
+  return [...parts, ...diagnosticRefs.map((path) => `logged in ${path}`)].join(", ");
 }
 
 interface ReporterOptions extends NoticeOptions {
@@ -58,6 +62,14 @@ export class RunReporter implements Reporter {
       case "permission.denied":
         this.#notices.warn(
           `${event.tool} was denied: ${event.message.replace(/\.?$/, ".")} ${event.remedy}`,
+        );
+        break;
+      case "verification.started":
+        this.#notices.info(`${this.#elapsed} verify ${event.command}`);
+        break;
+      case "fix.requested":
+        this.#notices.warn(
+          `${event.reasons.join(" ")} Asking for fix ${event.fix} of ${event.maxFixes}.`,
         );
         break;
       case "diagnostic":

@@ -24,7 +24,9 @@ export class StatusLine implements Disposable {
     if (event.kind === "tool.started")
       this.#tools.set(event.toolCallId, `${event.tool} ${event.summary}`);
     if (event.kind === "tool.completed") this.#tools.delete(event.toolCallId);
-    if (event.kind === "harness.completed") this.#tools.clear();
+    if (event.kind === "verification.started") this.#tools.set("", `verify ${event.command}`);
+    if (event.kind === "harness.completed" || event.kind === "verification.completed")
+      this.#tools.clear();
     if (event.kind === "usage.observed" && event.usage.status === "authoritative")
       this.#tokens = event.usage.totalTokens;
   }

@@ -2,3 +2,27 @@
 export function clip(text: string, most: number): string {
   return (text.length > most ? `${text.slice(0, most)}…` : text).toWellFormed();
 }
+
+/** Keeps the start and the end of a text of any length, since both tell why a command failed. */
+export class HeadAndTail {
+  #head = "";
+  #tail = "";
+  #length = 0;
+
+  /** A quarter of `mostCharacters` goes to the start. */
+  constructor(private readonly mostCharacters: number) {}
+
+  push(text: string): this {
+    const headCharacters = Math.floor(this.mostCharacters / 4);
+    const room = headCharacters - this.#head.length;
+    this.#head += text.slice(0, room);
+    this.#tail = (this.#tail + text.slice(room)).slice(headCharacters - this.mostCharacters);
+    this.#length += text.length;
+    return this;
+  }
+
+  get text(): string {
+    const cut = this.#length - this.#head.length - this.#tail.length;
+    return `${this.#head}${cut > 0 ? `\n[${cut} characters were cut]\n` : ""}${this.#tail}`.toWellFormed();
+  }
+}

@@ -79,6 +79,17 @@ export function compileJsonSchema(text: string, { verified = false } = {}): Vali
     const { instancePath = "", params = {}, message = "" } = validate.errors?.at(-1) ?? {};
     const keys = instancePath.split("/").slice(1);
     const path = keys.map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
-    return { path: path.concat(params.missingProperty ?? []), message };
+    const named = params.missingProperty ?? params.additionalProperty ?? [];
+    const choices = params.allowedValues ? `: ${JSON.stringify(params.allowedValues)}` : "";
+    return { path: path.concat(named), message: message + choices };
   };
+}
+
+const ASSERTION =
+  /^(type|enum|const|\$ref|\$dynamicRef|not|if|(all|any|one)Of|required|dependen\w+|contains|pattern|multipleOf|propertyNames|m(in|ax)\w+|exclusiveM\w+|\w*([pP]roperties|[iI]tems))$/;
+
+/** False for an object that is a valid schema only because unknown keywords are ignored. */
+export function constrainsAnything(schema: unknown): boolean {
+  const keywords = isObject(schema) ? Object.keys(schema).filter((name) => name !== "$schema") : [];
+  return keywords.length === 0 || keywords.some((keyword) => ASSERTION.test(keyword));
 }

@@ -1,7 +1,7 @@
 // The guardian: this binary again, in a session of its own, as the parent of the harness.
 // When its channel closes, the runner is done or dead, and it removes whatever is left.
 
-import { closeSync, openSync } from "node:fs";
+import { closeSync, existsSync, openSync } from "node:fs";
 import type { Subprocess } from "bun";
 import { blameHost, systemErrorCode } from "../contract/errors.ts";
 import { removeIfEmpty, removeTree } from "../platform/remove-tree.ts";
@@ -15,17 +15,23 @@ import type {
   GuardianReply,
   GuardianRequest,
 } from "./guardian-protocol.ts";
+import type { HistoryKeeper } from "./history-keeper.ts";
 import { watchOwnTree } from "./own-tree.ts";
 import { sendSignal } from "./process-table.ts";
 import type { Tree } from "./tree.ts";
 
 const MAX_CAPTURED_CHARACTERS = 64 * 1024;
 const CAPTURE_DRAIN_MS = 100;
+const OWNER_LIMIT_MS = 3000;
+const OWNER_POLL_MS = 10;
 
 const spawned = new Set<number>();
 const directories = new Set<string>();
 const litter: string[] = [];
+const sharedDirectories: string[] = [];
+const locks: Disposable[] = [];
 let launchedPid: number | undefined;
+let history: HistoryKeeper | undefined;
 
 async function awaitExit(child: Subprocess): Promise<Exit> {
   spawned.add(child.pid);
@@ -77,10 +83,30 @@ async function launch({ argv, cwd, env }: Command): Promise<Exit> {
   }
 }
 
+async function lock(path: string, waitMs: number): Promise<boolean> {
+  const { tryLock } = await import("../platform/file-lock.ts");
+  const held = await Promise.try(tryLock, path, { waitMs, mode: 0o600 }).catch(() => undefined);
+  return held !== undefined && locks.push(held) > 0;
+}
+
+/** Our process may have written there again after the owner removed it. */
+async function removeAfterOwner(path: string): Promise<void> {
+  for (let waitedMs = 0; existsSync(path) && waitedMs < OWNER_LIMIT_MS; waitedMs += OWNER_POLL_MS)
+    await Bun.sleep(OWNER_POLL_MS);
+  removeTree(path);
+}
+
 function createDuties(tree: Tree, freezer: Freezer): Duties {
   return {
     own: (path) => directories.add(path),
     disown: (path) => directories.delete(path),
+    share: (path) => sharedDirectories.push(path),
+    lock,
+    async keepHistory(keeping): Promise<boolean> {
+      history = new (await import("./history-keeper.ts")).HistoryKeeper(keeping);
+      return true;
+    },
+    saveHistory: () => ({ failure: history?.finish() }),
     expectLitter: (paths) => litter.push(...paths),
     capture,
     launch,
@@ -111,6 +137,8 @@ export async function guard(): Promise<void> {
 
   await runnerGone.promise;
   await tree.sweep();
+  history?.finish();
   for (const path of litter) removeIfEmpty(path);
   for (const directory of directories) removeTree(directory);
+  for (const directory of sharedDirectories) await removeAfterOwner(directory);
 }

@@ -1,6 +1,7 @@
 // Messages between runner and guardian. Both are this binary, so neither needs to parse them.
 import type { Problem } from "../contract/result.ts";
 import type { Leftover } from "../platform/remove-tree.ts";
+import type { Keeping } from "./history-keeper.ts";
 import type { Sweep } from "./tree.ts";
 
 export const GUARDIAN_ARGUMENT = "--guardian";
@@ -33,6 +34,13 @@ export interface Duties {
   /** Remove this directory if the runner dies. */
   own(path: string): void;
   disown(path: string): void;
+  /** The same for a directory that another guardian owns, and may first need to save from. */
+  share(path: string): void;
+  /** Take a file lock, and hold it to the end. False if it stays taken. */
+  lock(path: string, waitMs: number): Promise<boolean>;
+  /** Save a history now and then, and for the last time if the runner dies. */
+  keepHistory(keeping: Keeping): Promise<boolean>;
+  saveHistory(): { failure?: Problem };
   /** If the runner dies, remove those of these paths that are empty directories. */
   expectLitter(paths: string[]): void;
   /** Run a short command, and collect what it prints. */

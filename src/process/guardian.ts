@@ -1,6 +1,7 @@
 // The runner's handle on a guardian. The guardian's own side is in guardian-main.ts.
 import { mkdirSync } from "node:fs";
 import { problem, RunnerError } from "../contract/errors.ts";
+import type { Problem } from "../contract/result.ts";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 import { type Leftover, removeIfEmpty, removeTree } from "../platform/remove-tree.ts";
 import { within } from "../platform/timers.ts";
@@ -13,10 +14,13 @@ import {
   type GuardianRequest,
   TEND_INTERVAL_MS,
 } from "./guardian-protocol.ts";
+import type { Keeping } from "./history-keeper.ts";
 import type { Sweep, Tree } from "./tree.ts";
 
 /** How long past its own limits a guardian may take before it counts as hung. */
 const REPLY_LIMIT_MS = 5000;
+
+const SAVE_LIMIT_MS = 60_000;
 
 const liveGuardians = new Set<number>();
 
@@ -77,7 +81,7 @@ export class Guardian implements AsyncDisposable {
     ...args: Parameters<Duties[Duty]>
   ): Promise<Awaited<ReturnType<Duties[Duty]>> | undefined> {
     const id = ++this.#lastId;
-    if (duty !== "remove") this.#needsSweep = duty !== "sweep";
+    if (["capture", "launch", "sweep"].includes(duty)) this.#needsSweep = duty !== "sweep";
     const reply = new Promise((resolve) => this.#process.waiting.set(id, resolve));
     // Sent at once if it can be, so that the harness starts while we set up its readers.
     if (Bun.peek.status(this.#orphans) !== "fulfilled") await this.#orphans;
@@ -95,14 +99,34 @@ export class Guardian implements AsyncDisposable {
     return { code: null, signal: null, hostFailure };
   }
 
-  /** If the runner dies, this guardian removes the directory once it has swept. */
-  removeIfOrphaned(path: string): void {
-    this.#send({ id: 0, duty: "own", args: [path] });
+  /** If the runner dies, this guardian too removes the directory, after the one that made it. */
+  removeAfterKeeper(path: string): void {
+    this.#send({ id: 0, duty: "share", args: [path] });
+  }
+
+  hasMade(path: string): boolean {
+    return this.#directories.has(path);
+  }
+
+  /** Takes a file lock that ends with the guardian. False if it stays taken. */
+  async lock(path: string, waitMs: number): Promise<boolean> {
+    return (await this.#ask("lock", path, waitMs)) === true;
+  }
+
+  /** From now on the guardian saves this history, even if the runner dies. */
+  async keepHistory(keeping: Keeping): Promise<void> {
+    await this.#ask("keepHistory", keeping);
+  }
+
+  /** Saves it for the last time, and returns any failure. */
+  async saveHistory(): Promise<Problem | undefined> {
+    const saved = await within(SAVE_LIMIT_MS, this.#ask("saveHistory"));
+    return saved ? saved.failure : this.#describeLoss().hostFailure;
   }
 
   /** Makes a 0700 directory. The guardian hears of it first, so no crash can strand it. */
   makeDirectory(path: string): void {
-    this.removeIfOrphaned(path);
+    this.#send({ id: 0, duty: "own", args: [path] });
     try {
       mkdirSync(path, { mode: PRIVATE_DIRECTORY_MODE });
     } catch (error) {

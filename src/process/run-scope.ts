@@ -19,3 +19,10 @@ export async function withScope<Value>(
   await using guardian = new Guardian();
   return await use({ guardian, directory: makePrivateDirectory(guardian, env), cwd, env });
 }
+
+/** A guardian launches only once, so each further program gets its own. The first keeps the directories. */
+export function addGuardian({ directory }: RunScope): Guardian {
+  const guardian = new Guardian();
+  guardian.removeAfterKeeper(directory.path);
+  return guardian;
+}

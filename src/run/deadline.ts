@@ -18,6 +18,10 @@ export class Deadline {
     return this.#startedAt === undefined ? 0 : readClock() - this.#startedAt;
   }
 
+  get remainingMs(): number {
+    return toMilliseconds(this.request.settings.get(general.timeout)) - this.elapsedMs;
+  }
+
   /** Only the first call counts. */
   start(): void {
     if (this.#startedAt !== undefined) return;
@@ -27,7 +31,7 @@ export class Deadline {
 
   /** Gives `work` a signal that aborts, with the error to report, at the deadline or an interrupt. */
   async limit<Value>(
-    { what, action }: { what: string; action: string },
+    { what, action, graceMs = GRACE_MS }: { what: string; action: string; graceMs?: number },
     work: (stop: AbortSignal) => Promise<Value>,
   ): Promise<Value> {
     this.start();
@@ -36,12 +40,9 @@ export class Deadline {
     const stop = new AbortController();
     const timers: ClockTimer[] = [];
     const stopAfter = (waitMs: number, error: RunnerError): unknown =>
-      timers.push(startTimer(Math.max(waitMs, GRACE_MS), () => stop.abort(error)));
+      timers.push(startTimer(Math.max(waitMs, graceMs), () => stop.abort(error)));
     const reason = `${what} was still going on after ${timeout}.`;
-    stopAfter(
-      toMilliseconds(timeout) - this.elapsedMs,
-      new RunnerError("RUN_TIMEOUT", { reason, action }),
-    );
+    stopAfter(this.remainingMs, new RunnerError("RUN_TIMEOUT", { reason, action }));
     using _ = onAbort(interrupts.stop, () => stopAfter(0, interrupted(interrupts.stop)));
     try {
       return await work(stop.signal);

@@ -1,11 +1,13 @@
-// From request to result: plan, open the run, take its turn, close it, judge it.
+// From request to result: plan, open the run, take its turns, close it, judge it.
 import { interrupted, toProblem } from "../contract/errors.ts";
 import type { Reporter } from "../contract/events.ts";
 import type { Problem, RunResult } from "../contract/result.ts";
 import { general } from "../contract/settings.ts";
+import type { Servers } from "../mcp/servers.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { unlessAborted } from "../platform/timers.ts";
 import { withScope } from "../process/run-scope.ts";
+import { hasGates } from "./gates/has-gates.ts";
 import { buildResult, describeInvocation, type FinishedRun } from "./judge/result.ts";
 import { judge } from "./judge/verdict.ts";
 import { makePlan } from "./plan/make-plan.ts";
@@ -18,7 +20,10 @@ import { Run } from "./run.ts";
 /** A result, or the bare error of a run that failed in its settings or its kernel. */
 export type RunEnding = RunResult | Problem;
 
-type Judged = Pick<FinishedRun, "state" | "verdict" | "firstEventAt" | "cancellationAt">;
+type Judged = Pick<
+  FinishedRun,
+  "state" | "verdict" | "firstEventAt" | "cancellationAt" | "session" | "changes"
+>;
 
 export function isResult(ending: RunEnding): ending is RunResult {
   return ending.schema === "openprose.runner-result/1";
@@ -29,20 +34,38 @@ function judgeBlocked({ warnings, blocked }: BlockedPlan): Judged {
   return { state: { ...initialState, warnings }, verdict };
 }
 
-async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Promise<Judged> {
-  const { settings, cwd } = context.request;
-  const patterns = settings.get(general.expect);
-  using run = new Run(plan, context, log, settings.get(general.nativeLog));
-  const checkFiles =
-    patterns.length > 0 &&
-    (await (
-      await import("./judge/expectations.ts")
-    ).watchExpectations(patterns, cwd, run.deadline));
+/** Takes the first turn, and those that the gates ask for. */
+async function takeTurns(run: Run, servers: Servers | undefined): Promise<void> {
+  if (servers) await run.startServers(servers);
+  const gates = hasGates(run.context.request.settings)
+    ? await (await import("./gates/gates.ts")).Gates.open(run)
+    : undefined;
+  await run.turn(canonicalJson(run.plan.task));
+  await gates?.enforce();
+}
 
-  await run.turn(canonicalJson(plan.task));
-  // First, or a private file could meet an expectation where TMPDIR lies in the workspace.
+async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Promise<Judged> {
+  const { request } = context;
+  const { settings, cwd } = request;
+  const { mcpServers } = plan.attachments;
+  const servers =
+    mcpServers.length > 0
+      ? new (await import("../mcp/servers.ts")).Servers(mcpServers, request, plan.payer)
+      : undefined;
+  await using run = new Run(plan, context, log, servers?.secrets);
+  await run.openFiles();
+  const listChanges =
+    request.logFile !== undefined || request.listsChanges
+      ? await (await import("./files/changes.ts")).watchChanges(run)
+      : undefined;
+  await takeTurns(run, servers).catch((error) => {
+    const failure = toProblem(error);
+    // Once a turn is paid for, or a server may have left something, only a result tells all.
+    if (run.recorder.state.turns === 0 && !servers) throw error;
+    run.recorder.record({ kind: "run.failed", failure });
+  });
   await run.close();
-  if (checkFiles) run.recorder.record({ kind: "expectations.checked", ...(await checkFiles()) });
+  const changes = await listChanges?.();
   const { state } = run.recorder;
   const verdict = judge(state, plan.contract, plan.task.argv, settings.get(general.strict));
   if (verdict.failure) {
@@ -54,7 +77,7 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
     const said = [state.stderrTail, state.stopped ? "" : state.answer];
     verdict.failure = nameDroppedVariables(verdict.failure, said, launched);
   }
-  return { ...run.timestamps, state, verdict };
+  return { ...run.timestamps, state, verdict, session: run.session, changes };
 }
 
 async function planAndCarryOut(context: RunContext, log: EventLog): Promise<RunResult> {
@@ -65,7 +88,14 @@ async function planAndCarryOut(context: RunContext, log: EventLog): Promise<RunR
   if (!plan) throw interrupted(stop);
   const judged = plan.blocked ? judgeBlocked(plan) : await carryOut(plan, context, log);
   const invocation = describeInvocation(plan, log.invocationId, request.cwd);
-  return buildResult({ ...judged, info: plan, invocation, startedAt, eventsSha256: log.digest() });
+  return buildResult({
+    ...judged,
+    info: plan,
+    invocation,
+    startedAt,
+    eventsSha256: log.digest(),
+    logFile: request.logFile,
+  });
 }
 
 /** Never throws. The reporter's last event is always one runner.completed or runner.failed. */

@@ -5,7 +5,7 @@ import { describeLostDirectory, RunnerError, throwIfHostFailed } from "../contra
 import type { Environment } from "../contract/runner.ts";
 import { toMilliseconds } from "../contract/setting-kinds.ts";
 import { general } from "../contract/settings.ts";
-import type { Launch } from "../harness/adapter.ts";
+import type { Launch, LaunchRequest } from "../harness/adapter.ts";
 import { composeEnvironment, inheritEnvironment } from "../harness/auth/child-environment.ts";
 import { chooseDirectRoute } from "../harness/auth/route.ts";
 import { composeInstructions } from "../kernel/instructions.ts";
@@ -15,7 +15,8 @@ import type { RunScope } from "../process/run-scope.ts";
 import type { ReadyPlan } from "./plan/plan.ts";
 import type { RunContext } from "./request.ts";
 
-export interface Turn {
+export interface Turn
+  extends Partial<Pick<LaunchRequest, "spentDollars" | "history" | "mcpEndpoints">> {
   input: string;
   /** How much of --timeout the earlier turns have used. */
   elapsedMs: number;
@@ -35,16 +36,22 @@ export async function planLaunch(
   { request, scope }: RunContext,
   turn: Turn,
 ): Promise<PlannedLaunch> {
-  const { harness, payer, kernel, admitted } = plan;
+  const { harness, payer, kernel, attachments, admitted } = plan;
+  const { input, history, spentDollars = 0, mcpEndpoints = [] } = turn;
   const { settings, cwd } = request;
   const env = inheritEnvironment(request.env, settings, harness, payer.profile);
   const route = chooseDirectRoute(payer, settings, request.env);
   const remainingMs = Math.max(1, toMilliseconds(settings.get(general.timeout)) - turn.elapsedMs);
   const configure = await harness.loadAdapter();
   const launch = configure({ settings, cwd, payer, env }).planLaunch({
-    instructions: composeInstructions(kernel),
-    library: kernel.library,
-    input: turn.input,
+    instructions: composeInstructions(kernel, attachments),
+    libraries: [kernel, ...attachments.skills].flatMap(({ library }) => library ?? []),
+    input,
+    spentDollars,
+    history,
+    // A structured answer would leave no room for the envelope.
+    answerSchema: plan.contract ? undefined : attachments.answerSchema?.forVendor,
+    mcpEndpoints,
     route,
     remainingMs,
     admitted,
@@ -52,7 +59,8 @@ export async function planLaunch(
     parallel: request.parallel,
   });
   const own = { TMPDIR: scope.directory.temporary, ...turn.variables, ...launch.env };
-  return { ...launch, env: composeEnvironment(env, route, own), remainingMs };
+  const urls = mcpEndpoints.map(({ url }) => url);
+  return { ...launch, env: composeEnvironment(env, route, own, urls), remainingMs };
 }
 
 /** Directories stay from turn to turn. Files are written anew, since the agent can reach them. */

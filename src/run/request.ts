@@ -1,3 +1,4 @@
+import type { Attachments } from "../contract/attachments.ts";
 import type { Kernel, Retrieval } from "../contract/kernel.ts";
 import type { Warning } from "../contract/result.ts";
 import type { RunScope } from "../process/run-scope.ts";
@@ -13,6 +14,12 @@ export interface RunRequest extends Retrieval {
   warnings?: readonly Warning[];
   /** A kernel that the caller resolved, in place of the one that the settings name. */
   kernel?: Kernel;
+  /** The same for the files that the settings attach. */
+  attachments?: Attachments;
+  /** The file in which the caller keeps the events. The run then records tools' output and changes. */
+  logFile?: string;
+  /** List the changed files, even without a log. */
+  listsChanges?: boolean;
   /** The harness has already accepted these settings, in another workspace. */
   skipHandshake?: boolean;
   /** Other runs go beside this one, each in a workspace of its own. */

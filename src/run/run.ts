@@ -1,13 +1,21 @@
-// An open run. It owns what outlasts a turn: the recorder, the deadline and the private files.
+// An open run. It owns what outlasts a turn: the recorder, the deadline, the history and the servers.
 import { problem } from "../contract/errors.ts";
+import type { RunResult } from "../contract/result.ts";
 import { RECURSION_VARIABLE, runner } from "../contract/runner.ts";
+import { general, shared } from "../contract/settings.ts";
+import type { History } from "../harness/adapter.ts";
+import { inheritEnvironment } from "../harness/auth/child-environment.ts";
 import { listSecrets } from "../harness/auth/route.ts";
 import { chooseStartDirectory, createProbe } from "../harness/install/probe.ts";
 import { warningEvent } from "../harness/reading/steps.ts";
+import type { Servers } from "../mcp/servers.ts";
+import { pickVariables } from "../platform/environment.ts";
 import { Redactor } from "../platform/redaction.ts";
 import { describeLeftovers } from "../platform/remove-tree.ts";
-import { Guardian } from "../process/guardian.ts";
+import type { Guardian } from "../process/guardian.ts";
+import { addGuardian } from "../process/run-scope.ts";
 import { Deadline } from "./deadline.ts";
+import type { Tree } from "./files/walk.ts";
 import { describeInvocation } from "./judge/result.ts";
 import { describeMissingAnswer } from "./judge/verdict.ts";
 import { type PlannedLaunch, planLaunch, prepareLaunch } from "./launch.ts";
@@ -20,41 +28,110 @@ import { NativeLog } from "./supervise/native-log.ts";
 import { readStdoutLimit } from "./supervise/stream-limits.ts";
 import { Supervisor, type Timestamps } from "./supervise/supervisor.ts";
 
-export class Run implements Disposable {
+const SERVER_START = {
+  what: "The start of the MCP servers",
+  action: "Raise --timeout.",
+  graceMs: 0,
+};
+
+export class Run implements AsyncDisposable {
   /** Takes events from any source, not only the harness. One that passes a cap stops the turn. */
   readonly recorder: Recorder;
   readonly timestamps: Timestamps = {};
   readonly deadline: Deadline;
+  /** The workspace, less the files that the runner itself keeps there. */
+  readonly workspace: Tree;
+  session: RunResult["session"];
   readonly #secrets: string[];
   readonly #marks = {
     [RECURSION_VARIABLE]: crypto.randomUUID(),
     OPENPROSE_RUN_NONCE: crypto.randomUUID(),
   };
+  readonly #held = new AsyncDisposableStack();
   #nativeLog: NativeLog | undefined;
+  #servers: Servers | undefined;
+  #findHistory: ((mustContinue: boolean) => History) | undefined;
 
   constructor(
-    private readonly plan: ReadyPlan,
-    private readonly context: RunContext,
+    readonly plan: ReadyPlan,
+    readonly context: RunContext,
     private readonly log: EventLog,
-    private readonly nativeLogPath?: string,
+    /** Beside those of the route and the passed variables. */
+    moreSecrets: readonly string[] = [],
   ) {
-    const { env, settings } = context.request;
+    const { env, settings, logFile, cwd } = context.request;
     this.deadline = new Deadline(context.request);
-    this.#secrets = listSecrets(env, settings, plan);
+    this.#secrets = [...listSecrets(env, settings, plan), ...moreSecrets];
     const limits = readLimits(settings, plan.harness);
-    this.recorder = new Recorder(log, new Redactor(this.#secrets), plan.contract, limits);
+    const redactor = new Redactor(this.#secrets);
+    this.recorder = new Recorder(log, redactor, plan.contract, limits, logFile !== undefined);
+    const skips = (path: string): boolean =>
+      [logFile, this.#nativeLog?.realPath, this.session?.directory].includes(path) ||
+      context.scope.guardian.hasMade(path);
+    this.workspace = { root: cwd, skips };
+  }
+
+  /** Takes up what the user asked to keep: the conversation and the native log. */
+  async openFiles(): Promise<void> {
+    const { plan, context } = this;
+    const { settings, cwd } = context.request;
+    const [[sessionDir], [nativeLog]] = [
+      settings.paths(shared.sessionDir, cwd),
+      settings.paths(general.nativeLog, cwd),
+    ];
+    if (sessionDir || settings.get(shared.maxFixes) > 0) {
+      const { locateHistory, prepareHistory } = await import("./history.ts");
+      const historyDirectory = locateHistory(plan.harness, context.scope);
+      this.#findHistory = (mustContinue) => prepareHistory(historyDirectory, mustContinue);
+      if (sessionDir) {
+        const { openSession } = await import("./session/open-session.ts");
+        const opening = { plan, context, historyDirectory, secrets: this.#secrets };
+        const { directory, continued } = this.#held.use(await openSession(sessionDir, opening));
+        this.session = { directory, continued };
+      }
+    }
+    if (!nativeLog) return;
+    const hidden = [...this.#secrets, ...Object.values(this.#marks), context.scope.directory.path];
+    this.#nativeLog = this.#held.use(new NativeLog(nativeLog, settings, new Redactor(hidden)));
+  }
+
+  /** Throws unless each of them answers. They serve every turn. */
+  async startServers(servers: Servers): Promise<void> {
+    this.#servers = this.#held.use(servers);
+    const onLoss = (message: string): void =>
+      this.recorder.record(warningEvent("MCP_SERVER_LOST", message));
+    const { scope } = this.context;
+    const where = {
+      scope,
+      env: this.composeToolEnvironment(),
+      redactor: this.recorder.redactor,
+      onLoss,
+    };
+    await this.deadline.limit(SERVER_START, (stop) => servers.start(where, stop));
+  }
+
+  /** The agent's environment less its credential, for a verification or a server. */
+  composeToolEnvironment(): Record<string, string> {
+    const { request, scope } = this.context;
+    const inherited = inheritEnvironment(request.env, request.settings, this.plan.harness);
+    return pickVariables({ ...inherited, ...this.#variables, TMPDIR: scope.directory.temporary }, [
+      "*",
+    ]);
   }
 
   /** Runs and sweeps one harness process. A run that is stopped, or left something, takes no more. */
   async turn(input: string): Promise<void> {
     const { plan, context, log, recorder } = this;
-    const { stopped, cleanupFailure, sweep } = recorder.state;
+    const { stopped, cleanupFailure, sweep, turns, usage } = recorder.state;
     if (stopped || cleanupFailure || sweep.survivors.length > 0) return;
-    const isFirst = recorder.state.turns === 0;
+    const isFirst = turns === 0;
     const launch = await planLaunch(plan, context, {
       input,
       elapsedMs: this.deadline.elapsedMs,
-      variables: { ...this.#marks, OPENPROSE_INVOCATION_ID: log.invocationId },
+      spentDollars: usage?.cost ?? 0,
+      history: this.#findHistory?.(!isFirst || this.session?.continued === true),
+      mcpEndpoints: this.#servers?.endpoints,
+      variables: this.#variables,
     });
     prepareLaunch(launch, context.scope);
     if (isFirst) this.#start();
@@ -63,9 +140,7 @@ export class Run implements Disposable {
     for (const { code, message } of isFirst ? plan.warnings : [])
       recorder.record(warningEvent(code, message));
 
-    // A guardian launches only once, so a later turn gets its own. The first keeps the directories.
-    await using later = isFirst ? undefined : new Guardian();
-    later?.removeIfOrphaned(context.scope.directory.path);
+    await using later = isFirst ? undefined : addGuardian(context.scope);
     await this.#supervise(launch, later ?? context.scope.guardian);
     const missing = describeMissingAnswer(recorder.state);
     if (missing) recorder.record(warningEvent("NO_FINAL_ANSWER", missing));
@@ -78,25 +153,34 @@ export class Run implements Disposable {
     });
   }
 
-  /** Removes the private files now, so that the verdict can tell of any that stay. */
+  /** Stops the servers, saves the history and removes the private files, so that the verdict can tell how that went. */
   async close(): Promise<void> {
-    const stuck = await this.context.scope.guardian.removeDirectories();
+    const { recorder } = this;
+    const { guardian } = this.context.scope;
+    for (const sweep of (await this.#servers?.stop()) ?? [])
+      recorder.record({ kind: "tree.swept", sweep });
+    const unsaved = this.session && (await guardian.saveHistory());
+    if (unsaved) recorder.record({ kind: "run.failed", failure: unsaved });
+    const stuck = await guardian.removeDirectories();
     if (stuck.length === 0) return;
     const failure = problem("PROCESS_CLEANUP_FAILED", describeLeftovers(stuck));
-    this.recorder.record({ kind: "cleanup.failed", failure });
+    recorder.record({ kind: "cleanup.failed", failure });
   }
 
-  [Symbol.dispose](): void {
-    this.#nativeLog?.[Symbol.dispose]();
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#held.disposeAsync();
+  }
+
+  get #variables(): Record<string, string> {
+    return { ...this.#marks, OPENPROSE_INVOCATION_ID: this.log.invocationId };
   }
 
   #start(): void {
-    const { request, scope } = this.context;
-    if (this.nativeLogPath) {
-      const hidden = [...this.#secrets, ...Object.values(this.#marks), scope.directory.path];
-      this.#nativeLog = new NativeLog(this.nativeLogPath, request.settings, new Redactor(hidden));
-    }
-    const invocation = describeInvocation(this.plan, this.log.invocationId, request.cwd);
+    const invocation = describeInvocation(
+      this.plan,
+      this.log.invocationId,
+      this.context.request.cwd,
+    );
     const { name: runnerName, version: runnerVersion } = runner;
     this.log.emit({ kind: "runner.started", runnerName, runnerVersion, invocation });
     this.deadline.start();

@@ -46,13 +46,13 @@ export class Subject {
     return this.#flags.filter((_, index) => !isReplaced(this.#flags[index - (index % 2)]));
   }
 
-  /** `ended` also has the `result` and `error` of the last event. */
+  /** `ended` also has the `result` and `error` of the last event. Words after `--` replace the command. */
   start(...flags: string[]) {
+    const command = flags.includes("--") ? [] : ["run", "task.md"];
     const { child, finished } = this.box.start([
       ...this.#listOwnFlags(flags),
       ...flags,
-      "run",
-      "task.md",
+      ...command,
     ]);
     const ended = finished.then((done) => Object.assign(done, done.lines.at(-1)?.payload));
     return { child, ended };

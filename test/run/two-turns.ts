@@ -26,7 +26,11 @@ const print = (value: object) => console.log(JSON.stringify(value));
 
 await withScope(request, async (scope) => {
   const plan = await makePlan("run", request, scope);
-  using run = new Run(plan, { request, scope }, new EventLog({ ...SILENT_REPORTER, event: print }));
+  await using run = new Run(
+    plan,
+    { request, scope },
+    new EventLog({ ...SILENT_REPORTER, event: print }),
+  );
   // A second source of events, as a meter would be.
   const call = { kind: "tool.started", toolCallId: "", tool: "", summary: "" };
   const source = setInterval(() => existsSync("spend") && run.recorder.record(call), 10);

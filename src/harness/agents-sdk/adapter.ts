@@ -9,6 +9,7 @@ import { general } from "../../contract/settings.ts";
 import type { AdapterInput, ConfiguredAdapter, Launch, LaunchRequest } from "../adapter.ts";
 import { formatHeaders } from "../auth/headers.ts";
 import { listOpenAiHeaders, toOpenAiBase } from "../auth/provider-url.ts";
+import { describeEndpoints } from "../mcp-file.ts";
 import { option } from "../option.ts";
 import { readChosenLimits, warnOfTighterLimits } from "./limits.ts";
 import { AgentsSdkSession } from "./session.ts";
@@ -18,10 +19,26 @@ const LONGEST_PROMPT_ARGUMENT_BYTES = 100_000;
 
 function planLaunch(
   { settings, cwd, env }: AdapterInput,
-  { instructions, input, route, remainingMs, directory }: LaunchRequest,
+  {
+    instructions,
+    input,
+    route,
+    remainingMs,
+    directory,
+    history,
+    answerSchema,
+    mcpEndpoints,
+  }: LaunchRequest,
 ): Launch {
   const kernelFile = join(directory.path, "kernel.md");
   const taskFile = join(directory.path, "task.json");
+  const [schemaFile, serversFile] = [
+    join(directory.path, "answer-schema.json"),
+    join(directory.path, "mcp.json"),
+  ];
+  const schema = answerSchema?.isClosed ? JSON.stringify(answerSchema.schema) : undefined;
+  const servers =
+    mcpEndpoints.length > 0 ? JSON.stringify(describeEndpoints(mcpEndpoints)) : undefined;
   const taskFits = Buffer.byteLength(input) <= LONGEST_PROMPT_ARGUMENT_BYTES;
   const limits = readChosenLimits(settings);
   // Without the recursion token, a command could start prose again from inside the run.
@@ -32,6 +49,12 @@ function planLaunch(
       ...["--cwd", cwd, "--instructions", kernelFile],
       ...option("--model", settings.get(general.model)),
       ...(taskFits ? ["--prompt", input] : ["--prompt-file", taskFile]),
+      ...option(
+        "--history",
+        history && (history.file ?? join(history.directory, "conversation.jsonl")),
+      ),
+      ...option("--answer-schema", schema && schemaFile),
+      ...option("--mcp-config", servers && serversFile),
       ...option("--max-turns", limits.maxTurns),
       ...option("--timeout", limits.timeoutSeconds),
       ...option("--tool-timeout", limits.toolTimeoutSeconds),
@@ -43,7 +66,12 @@ function planLaunch(
       [SHELL_SECRETS_VARIABLE]: shellSecrets.join(","),
     },
     directories: [],
-    files: { [kernelFile]: instructions, ...(!taskFits && { [taskFile]: input }) },
+    files: {
+      [kernelFile]: instructions,
+      [taskFile]: taskFits ? undefined : input,
+      [schemaFile]: schema,
+      [serversFile]: servers,
+    },
     createSession: () => new AgentsSdkSession(),
   };
 }

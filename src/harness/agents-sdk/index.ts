@@ -20,7 +20,14 @@ export const agentsSdk: Harness = {
   versionLine: /^prose-agents-sdk (\d\S*)$/,
   versions: { tested: [AGENTS_SDK_VERSION] },
   installCommand: "reinstall prose, which ships prose-agents-sdk beside it",
-  settings: [shared.maxTokens, shared.nativeMaxTurns, ...Object.values(agentsSdkSettings)],
+  settings: [
+    shared.maxTokens,
+    shared.nativeMaxTurns,
+    shared.maxFixes,
+    shared.sessionDir,
+    shared.mcpConfig,
+    ...Object.values(agentsSdkSettings),
+  ],
   authProfiles: [
     {
       id: "openai-api-key",

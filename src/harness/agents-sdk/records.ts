@@ -23,6 +23,9 @@ export const toolCall = z.object({
 export const toolOutcome = z.object({
   exit_code: z.nullish(z.number()),
   error: z.optional(z.unknown()),
+  stdout: z.optional(z.unknown()),
+  stderr: z.optional(z.unknown()),
+  output: z.optional(z.unknown()),
 });
 
 export const commandFault = z.object({

@@ -1,5 +1,5 @@
 import type { HarnessRecord, Session, Step } from "../adapter.ts";
-import { messageEvents, parseRecord, warningEvent } from "../reading/steps.ts";
+import { messageEvents, modelEvents, parseRecord, warningEvent } from "../reading/steps.ts";
 import { summarize, ToolCalls } from "../reading/tool-calls.ts";
 import { usageEvent } from "../reading/usage.ts";
 import { classifyFailure } from "./failure.ts";
@@ -16,8 +16,11 @@ function warnOfCommand(result: unknown): Step[] {
   return fault?.not_started ? [warningEvent("COMMAND_LOST", fault.error)] : [];
 }
 
-function warnOfModels(record: HarnessRecord): Step[] {
-  const models = records.identity.safeParse(record).data?.modelIdentity.observed ?? [];
+function listModels(record: HarnessRecord): string[] {
+  return records.identity.safeParse(record).data?.modelIdentity.observed ?? [];
+}
+
+function warnOfModels(models: string[]): Step[] {
   if (models.length < 2) return [];
   return [warningEvent("MODEL_CHANGED", `The provider answered with ${models.join(", then ")}.`)];
 }
@@ -45,7 +48,12 @@ export class AgentsSdkSession implements Session {
 
   read(record: HarnessRecord): Step[] {
     const observed = records.observation.safeParse(record).data?.usageObservation;
-    return [...this.#reportUsage(observed?.observedTokenTotals), ...this.#readByType(record)];
+    const model = modelEvents(listModels(record).at(-1));
+    return [
+      ...model,
+      ...this.#reportUsage(observed?.observedTokenTotals),
+      ...this.#readByType(record),
+    ];
   }
 
   #readByType(record: HarnessRecord): Step[] {
@@ -64,7 +72,7 @@ export class AgentsSdkSession implements Session {
       case "final":
         return parseRecord(records.final, record, (final) => [
           ...this.#reportUsage(final.usage),
-          ...warnOfModels(record),
+          ...warnOfModels(listModels(record)),
           ...readFinal(final),
         ]);
       case "error":
@@ -98,7 +106,11 @@ export class AgentsSdkSession implements Session {
       ({ call }) => call.name === name && call.call_id === call_id,
     );
     const [open] = index < 0 ? [] : this.#open.splice(index, 1);
-    const outcome = records.toolOutcome.safeParse(result).data;
-    return open ? this.#tools.complete(open.id, Boolean(outcome?.exit_code || outcome?.error)) : [];
+    const { exit_code, error, stdout, stderr, output } =
+      records.toolOutcome.safeParse(result).data ?? {};
+    const texts = [stdout, stderr, output, error].filter(
+      (text) => text && typeof text === "string",
+    );
+    return open ? this.#tools.complete(open.id, Boolean(exit_code || error), texts.join("\n")) : [];
   }
 }

@@ -23,12 +23,16 @@ const ALLOWED = [
 
 const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
-/** Adds a loopback provider to NO_PROXY, or a proxy would get its requests and the key. */
-function bypassProxy(providerUrl: string | null, env: Environment): Record<string, string> {
-  const host = providerUrl ? new URL(providerUrl).hostname : "";
-  if (!LOOPBACK_HOST.test(host)) return {};
+/** Adds loopback addresses to NO_PROXY, or a proxy would get their requests and the key. */
+function bypassProxy(urls: readonly (string | null)[], env: Environment): Record<string, string> {
+  const all = new Set(urls.map((url) => (url ? new URL(url).hostname : "")));
+  const own = [...all]
+    .filter((host) => LOOPBACK_HOST.test(host))
+    .join(",")
+    .replace(/[[\]]/g, "");
+  if (!own) return {};
   const extend = (hosts: string | undefined): string =>
-    hosts === "*" ? hosts : [hosts, host.replace(/[[\]]/g, "")].filter(Boolean).join(",");
+    hosts === "*" ? hosts : [hosts, own].filter(Boolean).join(",");
   return {
     NO_PROXY: extend(env.NO_PROXY ?? env.no_proxy),
     no_proxy: extend(env.no_proxy ?? env.NO_PROXY),
@@ -50,12 +54,13 @@ export function inheritEnvironment(
   };
 }
 
-/** An undefined value in `own` removes that variable. */
+/** An undefined value in `own` removes that variable. `urls` are called beside the provider's. */
 export function composeEnvironment(
   inherited: Environment,
   route: Route,
   own: Environment,
+  urls: readonly string[],
 ): Record<string, string> {
-  const bypass = bypassProxy(route.providerUrl, inherited);
+  const bypass = bypassProxy([route.providerUrl, ...urls], inherited);
   return pickVariables({ ...inherited, ...bypass, ...route.variables, ...own }, ["*"]);
 }

@@ -1,5 +1,6 @@
 // What Claude is allowed to touch in this run.
 import type { Warning } from "../../contract/result.ts";
+import { shared } from "../../contract/settings.ts";
 import { didYouMean } from "../../platform/did-you-mean.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
@@ -11,14 +12,17 @@ import { listTools } from "./rules.ts";
 import { claudeSettings as rows, WORKSPACE_PROFILE } from "./settings.ts";
 
 export const WORKSPACE_TOOLS = ["Read", "Write", "Edit", "Glob", "Grep", "Agent", "Bash"];
+export const WEB_TOOLS = ["WebFetch", "WebSearch"];
 
 export interface Access {
   cwd: string;
   home: string;
   /** Our cache, which no remedy may open to writes. */
   cache: string;
-  /** The directory of the kernel's library, once that is known. */
-  library?: string;
+  /** The directories of the kernel's library and the skills, once those are known. */
+  libraries?: string[];
+  web: boolean;
+  hasServers: boolean;
   workspaceTools: boolean;
   mode: typeof rows.permissionMode.fallback;
   directories: string[];
@@ -46,6 +50,8 @@ export function chooseAccess(config: AdapterInput): Access {
     cwd,
     home: homeDirectory(env),
     cache: realDirectory(cacheDirectory(env)) ?? cacheDirectory(env),
+    web: settings.get(shared.web),
+    hasServers: settings.get(shared.mcpConfig) !== undefined,
     workspaceTools,
     mode,
     directories: resolveDirectories(rows.addDirs, config),
@@ -59,14 +65,22 @@ export function isInWorkspace(path: string, { cwd, directories }: Access): boole
   return [cwd, ...directories].some((root) => isWithin(root, path));
 }
 
-function warnOfUnofferedTool(tool: string): Warning {
-  const fetching = tool === "WebFetch" ? ", or allow 'Bash(curl *)' in its place" : "";
-  const advice = `${didYouMean(tool, WORKSPACE_TOOLS)}Remove the rule${fetching}.`;
-  const message = `A rule allows ${tool}, but the agent is offered only ${WORKSPACE_TOOLS.join(", ")}. ${advice}`;
+/** The tools that the workspace profile offers, beside those of MCP servers. */
+export function listWorkspaceTools({ web }: Access): string[] {
+  return web ? [...WORKSPACE_TOOLS, ...WEB_TOOLS] : WORKSPACE_TOOLS;
+}
+
+function warnOfUnofferedTool(tool: string, offered: string[]): Warning {
+  const option = WEB_TOOLS.includes(tool) ? "--web" : tool.startsWith("mcp__") && "--mcp-config";
+  const advice = option
+    ? `Add ${option}, or remove the rule.`
+    : `${didYouMean(tool, offered)}Remove the rule.`;
+  const message = `A rule allows ${tool}, but the agent is offered only ${offered.join(", ")}. ${advice}`;
   return { code: "TOOL_NOT_OFFERED", message };
 }
 
-export function warnOfAccess({ mode, allowed, denied }: Access): Warning[] {
+export function warnOfAccess(access: Access): Warning[] {
+  const { mode, allowed, denied, hasServers } = access;
   const found: Warning[] = denied
     .filter((rule) => rule.startsWith("Write("))
     .map((rule) => ({
@@ -74,10 +88,12 @@ export function warnOfAccess({ mode, allowed, denied }: Access): Warning[] {
       message: `Claude ignores the deny rule ${rule}. ${rule.replace("Write", "Edit")} covers every write.`,
     }));
   // `Task` is the older name of `Agent`.
-  const unoffered = new Set(allowed.flatMap(listTools)).difference(
-    new Set([...WORKSPACE_TOOLS, "Task"]),
-  );
-  found.push(...[...unoffered].map(warnOfUnofferedTool));
+  const offered = listWorkspaceTools(access);
+  for (const tool of new Set(allowed.flatMap(listTools))) {
+    const isOffered =
+      [...offered, "Task"].includes(tool) || (hasServers && tool.startsWith("mcp__"));
+    if (!isOffered) found.push(warnOfUnofferedTool(tool, offered));
+  }
   if (!mode && allowed.length === 0) found.push(warnOfRefusedWrites("Claude", "acceptEdits"));
   return found;
 }

@@ -9,15 +9,26 @@ import type { Payer, Route } from "../auth/profile.ts";
 import { withoutV1, withV1 } from "../auth/provider-url.ts";
 import { precedes } from "../install/admitted-versions.ts";
 import { option } from "../option.ts";
-import { type Access, chooseAccess, WORKSPACE_TOOLS, warnOfAccess } from "./access.ts";
+import {
+  type Access,
+  chooseAccess,
+  listWorkspaceTools,
+  WEB_TOOLS,
+  warnOfAccess,
+} from "./access.ts";
+import { planHistory } from "./history.ts";
+import { planIsolation } from "./isolation.ts";
 import { listPermissionArguments } from "./permissions.ts";
 import { apiKey, authToken, CLOUD_SWITCHES, foundry, vertex } from "./profiles.ts";
 import { ClaudeSession } from "./session.ts";
 import { WORKSPACE_PROFILE } from "./settings.ts";
-import { reviewUserSettings } from "./user-settings.ts";
+import { linkUserSettings, reviewUserSettings } from "./user-settings.ts";
 
 /** The oldest version known to read the subagents' prompt from a file. */
 const SUBAGENT_FILE_SINCE = "2.1.358";
+const BARE_TOOLS = ["Bash", "Edit", "Read"];
+/** Claude refuses a budget of nothing. */
+const LEAST_BUDGET_DOLLARS = 1e-6;
 
 /** These need nothing of the user's Claude directory, whose stored key would be sent beside them. */
 function isSelfContained({ profile }: Payer): boolean {
@@ -25,7 +36,7 @@ function isSelfContained({ profile }: Payer): boolean {
 }
 
 function hasPrivateConfig(payer: Payer, access: Access): boolean {
-  return access.workspaceTools && isSelfContained(payer);
+  return (access.workspaceTools || access.web) && isSelfContained(payer);
 }
 
 /** Claude refuses a resource beside a URL, and retries for minutes with neither. */
@@ -55,19 +66,31 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
   const kernelFile = join(request.directory.path, "kernel.md");
   const configDirectory = join(request.directory.path, "claude");
   const privateConfig = hasPrivateConfig(payer, access);
-  const bare = isSelfContained(payer) && !access.workspaceTools;
+  const isLean = isSelfContained(payer) && !access.workspaceTools;
+  // Bare mode has no web tools. A private directory with the user's settings stands in for it.
+  const lean = access.web ? ["--tools", [...BARE_TOOLS, ...WEB_TOOLS].join(",")] : ["--bare"];
+  const [isolation, history] = [planIsolation(request), planHistory(request.history, config.cwd)];
+  const maxCost = settings.get(shared.maxCost);
   const subagentPrompt = precedes(request.admitted.version, SUBAGENT_FILE_SINCE)
     ? ["--append-subagent-system-prompt", request.instructions]
     : ["--append-subagent-system-prompt-file", kernelFile];
   return {
     args: [
-      ...listPermissionArguments(access, request.library),
+      ...isolation.args,
+      ...listPermissionArguments(access, request),
       ...["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
-      ...["--no-session-persistence", "--append-system-prompt-file", kernelFile],
+      ...[...history.args, "--append-system-prompt-file", kernelFile],
       // Bare mode has no Agent tool.
-      ...(bare ? ["--bare"] : subagentPrompt),
+      ...(isLean ? lean : subagentPrompt),
       ...option("--model", settings.get(general.model)),
-      ...option("--max-budget-usd", settings.get(shared.maxCost)),
+      ...option(
+        "--max-budget-usd",
+        maxCost && Math.max(maxCost - request.spentDollars, LEAST_BUDGET_DOLLARS),
+      ),
+      ...option(
+        "--json-schema",
+        request.answerSchema && JSON.stringify(request.answerSchema.schema),
+      ),
       ...option("--max-turns", settings.get(shared.nativeMaxTurns)),
     ],
     env: {
@@ -75,15 +98,17 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       // A refusal to start then comes as a result with a name, and not only as words on stderr.
       CLAUDE_CODE_STARTUP_FAILURE_RESULTS: "1",
+      ...isolation.env,
       ...listRouteVariables(payer, request.route),
       ...(privateConfig && { CLAUDE_CONFIG_DIR: configDirectory }),
     },
     directories: privateConfig ? [configDirectory] : [],
-    files: { [kernelFile]: request.instructions },
+    files: { [kernelFile]: request.instructions, ...isolation.files, ...history.files },
+    prepare: isLean && privateConfig ? () => linkUserSettings(config, configDirectory) : undefined,
     createSession: () =>
       new ClaudeSession({
         input: request.input,
-        access: { ...access, library: request.library?.directory },
+        access: { ...access, libraries: request.libraries.map(({ directory }) => directory) },
         profileKind: payer.profile.kind,
         requiredKeySource:
           privateConfig && payer.profile === apiKey ? "ANTHROPIC_API_KEY" : undefined,
@@ -96,7 +121,7 @@ function describeConfiguration(payer: Payer, access: Access): ReportFields {
   return {
     nativeConfiguration: {
       profile: WORKSPACE_PROFILE,
-      toolsRequested: WORKSPACE_TOOLS,
+      toolsRequested: listWorkspaceTools(access),
       additionalDirectories: access.directories,
       allowedToolRules: access.allowed,
       deniedToolRules: access.denied,

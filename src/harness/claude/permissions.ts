@@ -1,8 +1,8 @@
-// The arguments that give Claude the user's access, and the library to read.
-import type { Library } from "../../contract/kernel.ts";
+// The arguments that give Claude the user's access, the libraries to read, and the tools that options add.
 import { isWithin } from "../../platform/paths.ts";
+import type { LaunchRequest } from "../adapter.ts";
 import { option } from "../option.ts";
-import { type Access, WORKSPACE_TOOLS } from "./access.ts";
+import { type Access, listWorkspaceTools, WEB_TOOLS } from "./access.ts";
 import { fitsInFlag, writePathRule } from "./rules.ts";
 
 /** Denies edits to our cache only where writes could reach it, since that also stops `cp` from it. */
@@ -14,26 +14,34 @@ function guardCache(cache: string | undefined, access: Access): string[] {
   return exposed ? [writePathRule("Edit", cache, true)] : [];
 }
 
-function composeSettings(access: Access, library: Library | undefined): string | undefined {
-  const allow = access.allowed.filter((rule) => !fitsInFlag(rule));
-  // A Read rule, since --add-dir would let acceptEdits change the library.
-  if (library) allow.push(writePathRule("Read", library.directory, true));
-  const deny = guardCache(library?.cache, access);
+function composeSettings(
+  access: Access,
+  { libraries, mcpEndpoints }: LaunchRequest,
+): string | undefined {
+  const allow = [
+    ...access.allowed.filter((rule) => !fitsInFlag(rule)),
+    // A Read rule, since --add-dir would let acceptEdits change the library.
+    ...libraries.map(({ directory }) => writePathRule("Read", directory, true)),
+    ...(access.web ? WEB_TOOLS : []),
+    ...mcpEndpoints.map(({ name }) => `mcp__${name}`),
+  ];
+  const deny = libraries.flatMap(({ cache }) => guardCache(cache, access));
   const settings = {
     ...(allow.length > 0 && { permissions: { allow, deny } }),
     // In plan mode a second model would decide which commands run, and let some of them write.
     ...(access.mode === "plan" && { useAutoModeDuringPlan: false }),
+    ...(mcpEndpoints.length > 0 && { disableAllHooks: true }),
   };
   return Object.keys(settings).length > 0 ? JSON.stringify(settings) : undefined;
 }
 
-export function listPermissionArguments(access: Access, library: Library | undefined): string[] {
+export function listPermissionArguments(access: Access, request: LaunchRequest): string[] {
   return [
     // A project's settings can redirect the key or run a helper, so no route loads them.
-    ...["--safe-mode", "--setting-sources", access.workspaceTools ? "" : "user"],
-    ...(access.workspaceTools ? ["--tools", WORKSPACE_TOOLS.join(",")] : []),
+    ...["--setting-sources", access.workspaceTools ? "" : "user"],
+    ...(access.workspaceTools ? ["--tools", listWorkspaceTools(access).join(",")] : []),
     ...option("--permission-mode", access.mode),
-    ...option("--settings", composeSettings(access, library)),
+    ...option("--settings", composeSettings(access, request)),
     ...access.directories.flatMap((directory) => ["--add-dir", directory]),
     ...access.allowed.filter(fitsInFlag).flatMap((rule) => ["--allowedTools", rule]),
     ...access.denied.flatMap((rule) => ["--disallowedTools", rule]),

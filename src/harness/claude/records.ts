@@ -40,6 +40,7 @@ export const message = z.object({
   is_api_error_message: flag,
   message: z.object({
     id: maybeText,
+    model: z.catch(maybeText, undefined),
     content: z.union([z.array(block), plainText]),
     stop_reason: maybeText,
     usage: z.nullish(apiUsage),
@@ -79,8 +80,6 @@ export const system = z.object({
   decision_reason_type: maybeText,
 });
 
-export const fetchInput = z.object({ url: text });
-
 export const taskStopInput = z.object({ task_id: maybeText, shell_id: maybeText });
 
 export const rateLimit = z.object({
@@ -91,6 +90,7 @@ export const result = z.object({
   is_error: z.boolean(),
   subtype: maybeText,
   result: maybeText,
+  structured_output: z.optional(z.unknown()),
   /** Null is a reply that broke off. Absent, the record does not say. */
   stop_reason: maybeText,
   terminal_reason: maybeText,

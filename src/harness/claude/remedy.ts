@@ -4,7 +4,7 @@ import { join, relative, resolve } from "node:path";
 import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { shellWords } from "../../platform/shell-words.ts";
-import { type Access, isInWorkspace, WORKSPACE_TOOLS } from "./access.ts";
+import { type Access, isInWorkspace, WEB_TOOLS, WORKSPACE_TOOLS } from "./access.ts";
 import {
   type Denial,
   endangersCache,
@@ -36,8 +36,7 @@ function findNeeds(denial: Denial, access: Access): Needs {
   const path = SAYS_PATH.exec(words)?.[1] ?? resolve(access.cwd, start);
   if (READING_TOOLS.includes(tool)) return { rules: [], reads: [path], edits: [] };
   if (EDITING_TOOLS.includes(tool)) return { rules: [], reads: [], edits: [path] };
-  const host = tool === "WebFetch" && URL.parse(subject)?.hostname;
-  return { rules: [host ? `WebFetch(domain:${host})` : tool], reads: [], edits: [] };
+  return { rules: [tool], reads: [], edits: [] };
 }
 
 /** The rules that a path lacks. Claude checks a link and its target alike. */
@@ -45,7 +44,8 @@ function writePathRules(tool: "Read" | "Edit", path: string, access: Access): st
   const paths = [path, existsSync(path) ? realpathSync(path) : path];
   const isFree = (at: string): boolean =>
     tool === "Read"
-      ? isInWorkspace(at, access) || (access.library !== undefined && isWithin(access.library, at))
+      ? isInWorkspace(at, access) ||
+        (access.libraries ?? []).some((library) => isWithin(library, at))
       : isInWorkspace(at, access) && access.mode === "acceptEdits";
   if (paths.every(isFree)) return [];
   return paths.map((at) => writePathRule(tool, at, realDirectory(at) !== undefined));
@@ -82,6 +82,7 @@ function describeDenyRules(
 }
 
 function describeGrant({ tool, words }: Denial, rules: string[], access: Access): string {
+  if (WEB_TOOLS.includes(tool)) return "with --web";
   // Only the workspace profile takes rules as options, so its missing tools need the settings file.
   if (!WORKSPACE_TOOLS.includes(tool))
     return `with ${JSON.stringify(rules[0])} in permissions.allow of your Claude settings`;
@@ -95,7 +96,8 @@ function describeGrant({ tool, words }: Denial, rules: string[], access: Access)
 
 /** The advice to work on a copy of the library in the workspace, with the rules that this needs. */
 function suggestCopy(denial: Denial, access: Access): string {
-  const { library, home, cwd } = access;
+  const { libraries, home, cwd, cache } = access;
+  const library = libraries?.find((directory) => isWithin(cache, directory));
   const copy = join(cwd, "DIR");
   const move = (text: string): string =>
     library

@@ -2,8 +2,8 @@
 import { problem } from "../../contract/errors.ts";
 import type { HarnessEvent, HarnessRecord, Session, SessionEnd, Step } from "../adapter.ts";
 import type { AuthProfile } from "../auth/profile.ts";
-import { parseRecord, sendAndClose } from "../reading/steps.ts";
-import { summarize, ToolCalls } from "../reading/tool-calls.ts";
+import { messageEvents, modelEvents, parseRecord, sendAndClose } from "../reading/steps.ts";
+import { ANSWER_TOOL, joinTexts, summarize, ToolCalls } from "../reading/tool-calls.ts";
 import type { Access } from "./access.ts";
 import { BackgroundTasks } from "./background-tasks.ts";
 import type { Denial } from "./command-needs.ts";
@@ -28,9 +28,8 @@ interface ClaudeSetup {
   requiredKeySource?: string;
 }
 
-function findSubject(input: unknown): string {
-  return summarize(input) || (records.fetchInput.safeParse(input).data?.url ?? "");
-}
+/** Claude exits 1 with this result once the model has missed the schema five times. */
+const SCHEMA_MISSED = "error_max_structured_output_retries";
 
 export class ClaudeSession implements Session {
   readonly #tools = new ToolCalls();
@@ -44,6 +43,8 @@ export class ClaudeSession implements Session {
   #hasShellRun = false;
   #keySource: string | null | undefined;
   #lastEnding: HarnessEvent | undefined;
+  /** The latest input of the tool that takes a structured answer. */
+  #offeredAnswer: unknown;
 
   constructor(private readonly setup: ClaudeSetup) {}
 
@@ -93,7 +94,7 @@ export class ClaudeSession implements Session {
     if (!parent) this.#clues.apiError = error ?? undefined;
     if (error || record.is_api_error_message) return [];
     return [
-      ...(parent ? [] : [{ kind: "agent.started" } as const]),
+      ...(parent ? [] : [{ kind: "agent.started" } as const, ...modelEvents(reply.model)]),
       ...reply.content.flatMap((block) => [
         ...(parent ? [] : this.#text.readBlock(block, reply)),
         ...this.#toolCall(block, parent),
@@ -105,7 +106,8 @@ export class ClaudeSession implements Session {
   #toolCall({ type, id, name, input }: records.Block, parent: string | null): Step[] {
     if (type !== "tool_use" || !id || !name) return [];
     this.#tasks.readCall(name, input);
-    const subject = findSubject(input);
+    if (name === ANSWER_TOOL && !parent) this.#offeredAnswer = input;
+    const subject = summarize(input);
     this.#calls.set(id, { tool: name, subject, hasShellRun: this.#hasShellRun });
     return this.#tools.start(id, name, subject, parent);
   }
@@ -121,7 +123,7 @@ export class ClaudeSession implements Session {
       const denied = call && words === `<tool_use_error>${DENIED_PATH}</tool_use_error>`;
       return [
         ...(denied ? this.#denial(id, { ...call, words: DENIED_PATH }) : []),
-        ...this.#tools.complete(id, is_error === true),
+        ...this.#tools.complete(id, is_error === true, joinTexts(words)),
       ];
     });
   }
@@ -179,17 +181,25 @@ export class ClaudeSession implements Session {
   }
 
   #result(result: records.Result): Step[] {
-    const failure = classifyFailure(this.#text.correctStop(result), this.#clues);
+    // An answer that misses the schema is for our own gate to refuse, as on every harness.
+    const isMissed = result.subtype === SCHEMA_MISSED;
+    const structured = isMissed ? (this.#offeredAnswer ?? null) : result.structured_output;
+    const json = structured === undefined ? undefined : JSON.stringify(structured);
+    // The call that gives a structured answer is the model's last word.
+    const ending = json ? { ...result, stop_reason: undefined } : this.#text.correctStop(result);
+    const failure = isMissed ? undefined : classifyFailure(ending, this.#clues);
     const denials = (result.permission_denials ?? []).flatMap(
       ({ tool_use_id, tool_name, tool_input }) =>
-        this.#denial(tool_use_id, { tool: tool_name, subject: findSubject(tool_input), words: "" }),
+        this.#denial(tool_use_id, { tool: tool_name, subject: summarize(tool_input), words: "" }),
     );
     const said = this.#text.conclude(result);
-    const answer = failure ? undefined : said.answer;
+    const answer = failure ? undefined : (json ?? said.answer);
+    if (json && !failure) said.events.push(...messageEvents(json));
     const unconfirmed = failure ? undefined : this.#wrongKeySource();
     // Of several tasks that end together, all but one get a result for which no model was asked.
     const unchanged = result.num_turns === 0 && !result.is_error ? this.#lastEnding : undefined;
-    this.#lastEnding = unchanged ?? unconfirmed ?? { kind: "agent.ended", failure, answer };
+    this.#lastEnding = unchanged ??
+      unconfirmed ?? { kind: "agent.ended", failure, answer, exitCode: isMissed ? 1 : undefined };
     return [...said.events, ...denials, this.#usage.conclude(result), this.#lastEnding];
   }
 }

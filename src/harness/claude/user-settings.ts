@@ -1,6 +1,6 @@
 // The user's own Claude settings file: the default profile loads it, the workspace profile does not.
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, rmSync, symlinkSync } from "node:fs";
+import { join, resolve } from "node:path";
 import * as z from "zod/mini";
 import type { Warning } from "../../contract/result.ts";
 import { readStored } from "../../platform/private-files.ts";
@@ -22,12 +22,26 @@ function warnOfSkippedGateway(path: string, names: string[], payer: Payer): Warn
   return [{ code: "USER_GATEWAY_SKIPPED", message }];
 }
 
+function locateUserSettings({ env, cwd }: AdapterInput): string {
+  return resolve(
+    cwd,
+    env.CLAUDE_CONFIG_DIR || join(homeDirectory(env), ".claude"),
+    "settings.json",
+  );
+}
+
+export function linkUserSettings(config: AdapterInput, directory: string): void {
+  const [own, link] = [locateUserSettings(config), join(directory, "settings.json")];
+  rmSync(link, { force: true });
+  if (existsSync(own)) symlinkSync(own, link);
+}
+
 /** What to tell the user about the file, depending on whether the run loads it. */
 export function reviewUserSettings(
-  { env, payer }: AdapterInput,
+  config: AdapterInput,
   isLoaded: boolean,
 ): Pick<ConfiguredAdapter, "warnings" | "advice"> {
-  const path = join(env.CLAUDE_CONFIG_DIR || join(homeDirectory(env), ".claude"), "settings.json");
+  const path = locateUserSettings(config);
   if (!existsSync(path)) return { warnings: [] };
   const file = readStored(
     path,
@@ -47,7 +61,7 @@ export function reviewUserSettings(
   const denied = (file?.permissions?.deny ?? []).flatMap((rule) => ["--native-deny-tool", rule]);
   const message = `This profile leaves out the deny rules in ${path}. To keep them, pass ${shellWords(denied)}`;
   return {
-    warnings: warnOfSkippedGateway(path, names, payer),
+    warnings: warnOfSkippedGateway(path, names, config.payer),
     advice: denied.length > 0 ? [{ code: "USER_DENY_RULES_SKIPPED", message }] : [],
   };
 }

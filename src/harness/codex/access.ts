@@ -55,7 +55,7 @@ export function planAccess(
   { settings, cwd, env }: AdapterInput,
   roots: string[],
   home: string | undefined,
-  { library, parallel }: Partial<LaunchRequest>,
+  { libraries = [], parallel }: Partial<LaunchRequest>,
 ): Access {
   const cache = realDirectory(cacheDirectory(env));
   const reserved = [cache, home].flatMap((path) => path ?? []);
@@ -63,8 +63,9 @@ export function planAccess(
   const exceptions: Access["exceptions"] = {};
   for (const path of reserved) exceptions[path] = "read";
   // Without an entry, a library outside the roots could be written if it lay below /tmp.
-  if (library && (library.cache || !roots.some((root) => isWithin(root, library.directory))))
-    exceptions[library.directory] = "read";
+  for (const { cache, directory } of libraries) {
+    if (cache || !roots.some((root) => isWithin(root, directory))) exceptions[directory] = "read";
+  }
   if (state) exceptions[state] = "write";
   const network = settings.get(rows.network) ?? false;
   const mode = settings.get(rows.sandbox);
@@ -73,7 +74,7 @@ export function planAccess(
   const access = { mode, network, roots, tmp, state, reserved, exceptions };
   // No command may swap the library, or the home whose helpers Codex runs unconfined, by renaming
   // a directory above it. An entry makes that directory a mount point, which cannot be renamed.
-  const guarded = [home, library?.directory].flatMap((path) =>
+  const guarded = [home, ...libraries.map(({ directory }) => directory)].flatMap((path) =>
     path && exceptions[path] ? path : [],
   );
   for (const path of guarded.flatMap(listAncestors)) {

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Warning } from "../../contract/result.ts";
-import { general } from "../../contract/settings.ts";
+import { general, shared } from "../../contract/settings.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { cacheDirectory } from "../../platform/user-directories.ts";
@@ -20,6 +20,7 @@ import {
   selectProfile,
 } from "./access.ts";
 import { holdDirectory } from "./held-directories.ts";
+import { readThread } from "./history.ts";
 import { linkLogin, locateUserHome, needsUserHome } from "./home.ts";
 import {
   listAbsentMountPoints,
@@ -33,6 +34,7 @@ import { planSandboxProbe } from "./sandbox-probe.ts";
 import { CodexSession } from "./session.ts";
 import { codexSettings as rows } from "./settings.ts";
 import { composeLogFilter } from "./tool-log.ts";
+import { MCP_TOKEN_VARIABLE, planTools } from "./tools.ts";
 
 export const FIXED_OPTIONS = [
   "--json",
@@ -57,7 +59,7 @@ function overrideAmbient({ cwd, settings, env }: AdapterInput, version: string):
     project_doc_max_bytes: 0,
     "skills.include_instructions": false,
     projects: wouldTrust ? Object.fromEntries(untrusted) : undefined,
-    "shell_environment_policy.exclude": [...ROUTE_VARIABLES, "RUST_LOG"],
+    "shell_environment_policy.exclude": [...ROUTE_VARIABLES, MCP_TOKEN_VARIABLE, "RUST_LOG"],
     // Our RUST_LOG is for Codex alone. Its commands get the user's.
     "shell_environment_policy.set.RUST_LOG": env.RUST_LOG,
     // A login shell would rebuild PATH from the system's profile, and lose the caller's tools.
@@ -71,7 +73,7 @@ function overrideAmbient({ cwd, settings, env }: AdapterInput, version: string):
 }
 
 function listArguments(config: AdapterInput, request: LaunchRequest, access: Access): string[] {
-  const { settings, payer, cwd } = config;
+  const { settings, cwd } = config;
   return [
     ...["exec", ...FIXED_OPTIONS, "--cd", cwd],
     ...(needsUserHome(config) ? ["--ephemeral"] : []),
@@ -83,12 +85,10 @@ function listArguments(config: AdapterInput, request: LaunchRequest, access: Acc
     ...toOverrides({
       approval_policy: settings.get(rows.approvalPolicy),
       model_reasoning_effort: settings.get(rows.reasoningEffort),
-      tool_output_token_limit: request.library && LIBRARY_OUTPUT_TOKENS,
+      tool_output_token_limit: request.libraries.length > 0 ? LIBRARY_OUTPUT_TOKENS : undefined,
       developer_instructions: request.instructions,
     }),
     ...overrideAmbient(config, request.admitted.version),
-    ...planProvider(payer, request.route).args,
-    "-",
   ];
 }
 
@@ -110,15 +110,28 @@ function planLaunch(config: AdapterInput, roots: string[], request: LaunchReques
   const open = listOpenDirectories(access);
   const shared = parallel ? open.filter((path) => !isWithin(config.cwd, path)) : [];
   const scaffolding: string[] = [];
+  const [provider, tools] = [planProvider(config, request.route), planTools(config, request)];
+  const resumed = request.history?.file ? readThread(request.history.file) : undefined;
+  const schemaFile = join(directory.path, "answer-schema.json");
+  const schema = request.answerSchema?.isClosed
+    ? JSON.stringify(request.answerSchema.schema)
+    : undefined;
   return {
-    args: listArguments(config, request, access),
+    args: [
+      ...listArguments(config, request, access),
+      ...[...provider.args, ...tools.args],
+      ...option("--output-schema", schema && schemaFile),
+      ...option("resume", resumed?.id),
+      "-",
+    ],
     env: {
       ...(home && selectHome(home, request.route)),
-      ...planProvider(config.payer, request.route).env,
+      ...provider.env,
+      ...tools.env,
       RUST_LOG: composeLogFilter(config.env.RUST_LOG),
     },
     directories: home ? [home] : [],
-    files: {},
+    files: { [schemaFile]: schema },
     litter: listAbsentMountPoints(open),
     prepare(guardian): void {
       if (home && profileKind === "login") linkLogin(home, config);
@@ -127,7 +140,7 @@ function planLaunch(config: AdapterInput, roots: string[], request: LaunchReques
         scaffolding.push(...holdDirectory(path, guardian));
     },
     createSession: () =>
-      new CodexSession({ input, directory, access, home, scaffolding, profileKind }),
+      new CodexSession({ input, directory, access, home, scaffolding, profileKind, resumed }),
   };
 }
 
@@ -156,7 +169,19 @@ function listRoots(config: AdapterInput): string[] {
   throw config.settings.reject(rows.addDirs, reason, "Remove it here.");
 }
 
+/** In the user's own home Codex runs `--ephemeral`, and keeps no history. */
+function checkHistory(config: AdapterInput): void {
+  const row = [shared.sessionDir, shared.maxFixes].find((one) => config.settings.get<unknown>(one));
+  if (!row || !needsUserHome(config)) return;
+  throw config.settings.reject(
+    row,
+    `--${row.flag} needs Codex's login in a file, and ${locateUserHome(config)} has none.`,
+    `Run \`codex -c cli_auth_credentials_store=file login\`, or use --auth-profile ${apiKey.id}.`,
+  );
+}
+
 export function configure(config: AdapterInput): ConfiguredAdapter {
+  checkHistory(config);
   const roots = listRoots(config);
   const policy = config.settings.get(rows.compatibility);
   return {

@@ -1,4 +1,4 @@
-import { general } from "../../contract/settings.ts";
+import { general, shared } from "../../contract/settings.ts";
 import { findKeyVariables } from "../auth/profile.ts";
 import type { Harness } from "../harness.ts";
 import { accessToken, apiKey, IGNORED_VARIABLES, login, TUNING_VARIABLES } from "./profiles.ts";
@@ -16,11 +16,18 @@ export const codex: Harness = {
   versionLine: /^codex-cli (\d\S*)$/,
   versions: { tested: ["0.149.0", "0.177.3"], inherited: ["0.149.0-alpha.4.1"] },
   divertProbe: (throwaway) => ({ CODEX_HOME: throwaway }),
+  historyPath: "codex/sessions",
   installCommand: "npm install -g @openai/codex@0.177.3",
   attemptsUnlisted: async (harness, settings, probe) =>
     settings.get(rows.compatibility) === "probe" &&
     (await import("./compatibility.ts")).requireOptions(harness, probe),
-  settings: Object.values(rows),
+  settings: [
+    ...Object.values(rows),
+    shared.maxFixes,
+    shared.sessionDir,
+    shared.mcpConfig,
+    shared.web,
+  ],
   variables: {
     PROSE_CODEX_SANDBOX_MODE: rows.sandbox,
     PROSE_CODEX_MODEL: general.model,

@@ -2,9 +2,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Warning } from "../../contract/result.ts";
+import { shared } from "../../contract/settings.ts";
 import type { AdapterInput, Launch } from "../adapter.ts";
 import { stowHeaders } from "../auth/headers.ts";
-import type { Payer, Route } from "../auth/profile.ts";
+import type { Route } from "../auth/profile.ts";
 import { listOpenAiHeaders, toOpenAiBase } from "../auth/provider-url.ts";
 import { locateUserHome } from "./home.ts";
 import { toOverrides } from "./overrides.ts";
@@ -23,7 +24,10 @@ function splitQuery(query: string): Record<string, string> {
 }
 
 /** Codex's built-in provider ignores OPENAI_API_KEY, so the key gets a provider of its own. */
-export function planProvider({ profile }: Payer, route: Route): Pick<Launch, "args" | "env"> {
+export function planProvider(
+  { payer: { profile }, settings }: AdapterInput,
+  route: Route,
+): Pick<Launch, "args" | "env"> {
   if (profile !== apiKey) return { args: [], env: {} };
   const { variableByHeader, env } = stowHeaders(listOpenAiHeaders(route));
   const args = toOverrides({
@@ -33,6 +37,8 @@ export function planProvider({ profile }: Payer, route: Route): Pick<Launch, "ar
       base_url: toOpenAiBase(route),
       env_key: "OPENAI_API_KEY",
       wire_api: "responses",
+      // The newer models search through a tool that Codex offers only on a provider that says so.
+      ...(settings.get(shared.web) && { supports_standalone_web_search: true }),
       ...(route.query && { query_params: splitQuery(route.query) }),
       ...(Object.keys(env).length > 0 && { env_http_headers: variableByHeader }),
     },

@@ -22,19 +22,31 @@ export const item = z.object({
     exit_code: z.nullish(z.number()),
     tool: maybeText,
     query: maybeText,
+    /** Of a call to an MCP server. */
+    server: maybeText,
+    result: z.optional(z.unknown()),
+    error: z.optional(z.unknown()),
     changes: z.nullish(z.array(z.object({ path: text }))),
   }),
 });
 
-export const turnCompleted = z.object({
-  usage: z.nullish(
-    z.object({ input_tokens: count, cached_input_tokens: count, output_tokens: count }),
-  ),
+export const mcpOutcome = z.object({
+  result: z.nullish(z.object({ content: z.unknown() })),
+  error: z.nullish(z.object({ message: text })),
 });
+
+export const tokens = z.object({
+  input_tokens: count,
+  cached_input_tokens: count,
+  output_tokens: count,
+});
+
+export const turnCompleted = z.object({ usage: z.nullish(tokens) });
 
 export const notice = z.object({ message: z._default(text, "Codex gave no reason.") });
 
 export const turnFailed = z.object({ error: z.prefault(notice, {}) });
 
 export type Item = z.infer<typeof item>["item"];
+export type Tokens = z.infer<typeof tokens>;
 export type TurnCompleted = z.infer<typeof turnCompleted>;

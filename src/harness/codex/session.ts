@@ -1,6 +1,7 @@
 // Turns the records of `codex exec --json`, and its stderr, into events.
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
+import { problem } from "../../contract/errors.ts";
 import { removeIfEmpty } from "../../platform/remove-tree.ts";
 import type { PrivateDirectory } from "../../process/private-directory.ts";
 import type {
@@ -14,13 +15,19 @@ import type {
 import type { AuthProfile } from "../auth/profile.ts";
 import type { Probe } from "../install/installation.ts";
 import { findHttpStatus } from "../reading/provider-failure.ts";
-import { messageEvents, parseRecord, sendAndClose, warningEvent } from "../reading/steps.ts";
-import { ToolCalls } from "../reading/tool-calls.ts";
+import {
+  messageEvents,
+  modelEvents,
+  parseRecord,
+  sendAndClose,
+  warningEvent,
+} from "../reading/steps.ts";
+import { joinTexts, ToolCalls } from "../reading/tool-calls.ts";
 import { usageEvent } from "../reading/usage.ts";
 import type { Access } from "./access.ts";
 import { Denials } from "./denials.ts";
 import { classifyFailure } from "./failure.ts";
-import { endsWithoutAnswer } from "./history.ts";
+import { endsWithoutAnswer, type Thread } from "./history.ts";
 import { LostCommands } from "./lost-commands.ts";
 import { wasCommandCutShort } from "./mount-points.ts";
 import * as records from "./records.ts";
@@ -52,20 +59,26 @@ interface CodexSetup {
   /** Directories that were made for this run, to remove if they are empty. */
   scaffolding: readonly string[];
   profileKind: AuthProfile["kind"];
+  resumed: Thread | undefined;
 }
 
-function readUsage({ usage: counts }: records.TurnCompleted): Step[] {
+function readUsage(
+  { usage: counts }: records.TurnCompleted,
+  earlier: records.Tokens | undefined,
+): Step[] {
   if (!counts) return [];
-  const { input_tokens: inputTokens, output_tokens: outputTokens } = counts;
-  const cachedInputTokens = counts.cached_input_tokens;
+  const countNew = (name: keyof records.Tokens): number =>
+    Math.max(0, counts[name] - (earlier?.[name] ?? 0));
+  const [inputTokens, outputTokens] = [countNew("input_tokens"), countNew("output_tokens")];
+  const cachedInputTokens = countNew("cached_input_tokens");
   const totalTokens = inputTokens + outputTokens;
   return [usageEvent({ inputTokens, outputTokens, cachedInputTokens, totalTokens }, null)];
 }
 
-function readNotice(words: string): HarnessEvent {
-  const [, from, to] = REROUTED.exec(words) ?? [];
-  if (!from) return warningEvent("HARNESS_NOTICE", words);
-  return warningEvent("MODEL_CHANGED", `The provider answered for ${from} with ${to}.`);
+function readOutput(item: records.Item): string | undefined {
+  if (!item.server) return item.aggregated_output ?? undefined;
+  const { result, error } = records.mcpOutcome.safeParse(item).data ?? {};
+  return error?.message ?? joinTexts(result?.content);
 }
 
 export class CodexSession implements Session {
@@ -76,6 +89,8 @@ export class CodexSession implements Session {
   readonly #lost: LostCommands;
   #thread: string | undefined;
   #completed = false;
+  #model: string | undefined;
+  #wasHeard = false;
 
   constructor(private readonly setup: CodexSetup) {
     this.#denials = new Denials(setup.access);
@@ -91,13 +106,14 @@ export class CodexSession implements Session {
     switch (record.type) {
       case "thread.started":
         this.#thread = records.threadStarted.safeParse(record).data?.thread_id;
-        return [];
+        return this.#checkResumed();
       case "turn.started":
         return [{ kind: "agent.started" }];
       case "item.started":
         return parseRecord(records.item, record, ({ item }) => this.#itemStarted(item));
       case "item.completed": {
         const reply = records.agentMessage.safeParse(record);
+        this.#wasHeard ||= reply.success;
         if (reply.success) return messageEvents(reply.data.item.text);
         return parseRecord(records.item, record, ({ item }) => this.#itemCompleted(item));
       }
@@ -106,7 +122,7 @@ export class CodexSession implements Session {
       case "turn.completed":
         this.#completed = true;
         return parseRecord(records.turnCompleted, record, (turn) => [
-          ...readUsage(turn),
+          ...readUsage(turn, this.setup.resumed?.used),
           { kind: "agent.ended" },
         ]);
       case "turn.failed":
@@ -124,6 +140,7 @@ export class CodexSession implements Session {
     const line = Bun.stripANSI(coloured);
     const logged = this.#log.read(line);
     if (logged) {
+      this.#model ??= logged.model;
       this.#unfinished.readLog(logged);
       return { quiet: true, events: logged.result ? this.#lost.readResult(logged.result) : [] };
     }
@@ -138,6 +155,7 @@ export class CodexSession implements Session {
   async finish({ stopped, guardian, probe }: TurnEnding): Promise<SessionEnd> {
     const events = [
       ...this.#denials.flush(),
+      ...modelEvents(this.#wasHeard || this.#completed ? this.#model : undefined),
       ...(this.#completed ? await this.#review(probe) : []),
     ];
     // After a clean end, any mount points left are a parallel run's, whose command needs them.
@@ -160,20 +178,36 @@ export class CodexSession implements Session {
     return events;
   }
 
-  #itemStarted({ id, type, command, changes, tool, query }: records.Item): Step[] {
+  /** Codex begins a new thread, and says nothing, if it cannot make out the old one. */
+  #checkResumed(): Step[] {
+    const { resumed } = this.setup;
+    if (!resumed || resumed.id === this.#thread) return [];
+    const reason = "Codex began a new conversation in place of the one that it was to continue.";
+    return [{ kind: "run.failed", failure: problem("HARNESS_FAILED", { reason }) }];
+  }
+
+  #readNotice(words: string): HarnessEvent {
+    const [, from, to] = REROUTED.exec(words) ?? [];
+    if (!to) return warningEvent("HARNESS_NOTICE", words);
+    this.#model = to.replace(/ .*/, "");
+    return warningEvent("MODEL_CHANGED", `The provider answered for ${from} with ${to}.`);
+  }
+
+  #itemStarted({ id, type, command, changes, server, tool, query }: records.Item): Step[] {
     if (!TOOL_ITEMS.includes(type)) return [];
+    this.#wasHeard = true;
     if (command) this.#unfinished.commands.set(id, command);
     const summary = command ?? changes?.map(({ path }) => path).join(" ") ?? tool ?? query ?? "";
-    return this.#tools.start(id, type, summary);
+    return this.#tools.start(id, type, server ? `${server} ${summary}` : summary);
   }
 
   #itemCompleted(item: records.Item): Step[] {
     const { id, type, status } = item;
-    if (type === "error") return [readNotice(item.message ?? "")];
+    if (type === "error") return [this.#readNotice(item.message ?? "")];
     const failed = status === "declined" || status === "failed";
     const started = this.#itemStarted(item);
     this.#unfinished.commands.delete(id);
-    const completed = this.#tools.complete(id, failed || Boolean(item.exit_code));
+    const completed = this.#tools.complete(id, failed || Boolean(item.exit_code), readOutput(item));
     return [...started, ...this.#explain(item, failed), ...completed];
   }
 

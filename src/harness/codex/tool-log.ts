@@ -1,11 +1,14 @@
 // Codex's records leave out a subagent's calls, a call that it refuses, and any command whose output
 // looks like a sandbox's refusal. Its log on stderr has them all, once RUST_LOG asks for them.
 
-/** Codex's own default, and what we add to it: each tool's result, and each agent that is cut short. */
+/** Codex's own default, and what we add to it: each agent's model, each tool's result, and each agent that is cut short. */
 const DEFAULT_FILTER = "error,opentelemetry_sdk=off,opentelemetry_otlp=off";
-const OUR_FILTER = "codex_otel.log_only[{output}]=info,codex_core::tasks[{task_kind}]=trace";
+const OUR_FILTER =
+  "codex_otel.log_only[{provider_name}]=info,codex_otel.log_only[{output}]=info,codex_core::tasks[{task_kind}]=trace";
 
 const RESULT_START = /^(\S+) +INFO .*?codex_otel\.log_only: event\.name="codex\.tool_result"/;
+const AGENT_START =
+  /^\S+ +INFO .*?codex_otel\.log_only: event\.name="codex\.conversation_starts".* model=(.*?) slug=/;
 const RESULT_END = / event\.timestamp=(\S+) conversation\.id=/;
 const TASK_EVENT = /^\S+ +TRACE .*?codex_core::tasks: (aborting running task)?/;
 /** Nothing in an entry is escaped, and the versions order its fields differently. */
@@ -28,6 +31,8 @@ export interface ToolResult {
 export interface LogLine {
   result?: ToolResult;
   stoppedAgent?: boolean;
+  /** Of an agent that starts. The main one comes first. */
+  model?: string;
 }
 
 export function composeLogFilter(own: string | undefined): string {
@@ -49,6 +54,8 @@ export class ToolLog {
     if (!this.#open) {
       const task = TASK_EVENT.exec(line);
       if (task) return { stoppedAgent: task[1] !== undefined };
+      const model = AGENT_START.exec(line)?.[1];
+      if (model) return { model };
       const stamp = RESULT_START.exec(line)?.[1];
       if (!stamp) return undefined;
       this.#open = { stampedAt: Date.parse(stamp), entry: "" };

@@ -1,18 +1,21 @@
 import { join, relative } from "node:path";
+import { shared } from "../../contract/settings.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
 import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
 import type { Payer, Route } from "../auth/profile.ts";
 import { withoutV1 } from "../auth/provider-url.ts";
+import { option } from "../option.ts";
 import { createRpcAdapter } from "../rpc/adapter.ts";
 import { listRouteVariables, type Model, writeModelsFile } from "../rpc/model.ts";
 import { maskDotenv } from "./dotenv.ts";
 import { writeOverlay } from "./overlay.ts";
+import { writeServersFile } from "./servers.ts";
 import { OmpSession } from "./session.ts";
 import { planSubagentRule } from "./subagent-rule.ts";
 import { WATCHER_SOURCE } from "./watcher.ts";
 
 const FIXED_OPTIONS = [
-  ...["--mode", "rpc", "--no-session", "--no-extensions", "--no-skills"],
+  ...["--mode", "rpc", "--no-extensions", "--no-skills"],
   ...["--no-lsp", "--no-title"],
   // An empty value keeps OMP's own prompt. Without the option, any SYSTEM.md would replace it.
   ...["--system-prompt", ""],
@@ -38,19 +41,21 @@ function routeSearch({ profile }: Payer, { providerUrl }: Route): Launch["env"] 
   return { ANTHROPIC_SEARCH_BASE_URL: withoutV1(providerUrl) };
 }
 
-function planLaunch(
-  config: AdapterInput,
-  model: Model,
-  { instructions, input, route, directory }: LaunchRequest,
-): Launch {
+function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest): Launch {
+  const { instructions, input, route, directory, history, mcpEndpoints, answerSchema } = request;
   const kernelPath = join(directory.path, "kernel.md");
   const overlayPath = join(directory.path, "overlay.yml");
   const watcherPath = join(directory.path, "watcher.js");
   const store = planStore(config, model, route, join(directory.path, "omp"));
-  const rule = planSubagentRule(instructions, join(directory.path, "subagents"));
+  const extension = join(directory.path, "extension");
+  const rule = planSubagentRule(instructions, extension);
+  const resumed = history?.file;
   return {
     args: [
       ...FIXED_OPTIONS,
+      ...(history
+        ? ["--session-dir", history.directory, ...option("--resume", resumed)]
+        : ["--no-session"]),
       ...["--cwd", config.cwd, "--append-system-prompt", kernelPath],
       ...["--model", model.name, "--config", overlayPath],
       ...rule.args,
@@ -66,11 +71,13 @@ function planLaunch(
     files: {
       ...store.files,
       ...rule.files,
+      [join(extension, ".mcp.json")]: writeServersFile(request),
       [kernelPath]: instructions,
       [watcherPath]: WATCHER_SOURCE,
-      [overlayPath]: writeOverlay(model),
+      [overlayPath]: writeOverlay(model, config.settings.get(shared.web)),
     },
-    createSession: () => new OmpSession({ config, model, route, input }),
+    createSession: () =>
+      new OmpSession({ config, model, route, input, resumed, mcpEndpoints, answerSchema }),
   };
 }
 

@@ -31,7 +31,14 @@ export const omp: Harness = {
   prerequisites: [
     { executable: "bun", versionRange: ">=1.3.14", installCommand: "npm install -g bun" },
   ],
-  settings: [shared.maxCost, shared.maxTokens],
+  settings: [
+    shared.maxCost,
+    shared.maxTokens,
+    shared.maxFixes,
+    shared.sessionDir,
+    shared.mcpConfig,
+    shared.web,
+  ],
   authProfiles: [
     { id: "omp-harness-login", kind: "login" },
     {

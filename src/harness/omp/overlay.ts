@@ -14,7 +14,7 @@ const DISCOVERY_SOURCES = [
 const LOCAL_SERVERS = ["ollama", "llama.cpp", "lm-studio"];
 
 /** The settings that outrank the user's and the workspace's. OMP takes JSON for YAML. */
-export function writeOverlay({ provider }: Model): string {
+export function writeOverlay({ provider }: Model, web: boolean): string {
   return JSON.stringify({
     // One list names both kinds of provider, and a few names are of both kinds.
     disabledProviders: [...DISCOVERY_SOURCES, ...LOCAL_SERVERS].filter((id) => id !== provider),
@@ -25,6 +25,8 @@ export function writeOverlay({ provider }: Model): string {
     async: { enabled: false },
     bash: { autoBackground: { enabled: false } },
     todo: { reminders: false },
+    // Both are on unless the user's or the workspace's settings say otherwise.
+    ...(web && { web_search: { enabled: true }, fetch: { enabled: true } }),
     // It would send reports about tools to OMP's makers.
     dev: { autoqa: false },
   });

@@ -1,7 +1,14 @@
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import type { HarnessRecord, Session, SessionEnd, Step, TurnEnding } from "../adapter.ts";
-import { warningEvent } from "../reading/steps.ts";
+import type {
+  HarnessRecord,
+  LaunchRequest,
+  Session,
+  SessionEnd,
+  Step,
+  TurnEnding,
+} from "../adapter.ts";
+import { messageEvents, warningEvent } from "../reading/steps.ts";
 import { classifyStop } from "../reading/stop-reasons.ts";
 import {
   Conversation,
@@ -13,11 +20,18 @@ import {
 } from "../rpc/conversation.ts";
 import { callsTool } from "../rpc/failure.ts";
 import type { State } from "../rpc/records.ts";
+import { AnswerTool } from "./answer-tool.ts";
 import { Processes } from "./processes.ts";
+import { listAwaited } from "./servers.ts";
 import { readWatcher } from "./watcher.ts";
 
 /** One of these in the inventory shows that our options or the overlay had no effect. */
 const UNWANTED_TOOL = /^(lsp$|mcp_)/;
+
+/** Our servers are running already, so OMP needs far fewer seconds than this. */
+const MAX_SERVER_SILENCES = 30;
+
+type OmpSetup = RpcSetup & Pick<LaunchRequest, "mcpEndpoints" | "answerSchema">;
 
 /** What OMP puts in place of the rest of a text, in a record that would pass 1 MiB. */
 const ELISION = /\[\d+ chars elided for RPC frame\]$/;
@@ -35,11 +49,13 @@ function warnOfElision(step: Step): Step[] {
   ];
 }
 
-function checkTools({ dumpTools }: State): Problem | undefined {
+function checkTools({ dumpTools }: State, hasServers: boolean): Problem | undefined {
   const names = dumpTools?.map(({ name }) => name) ?? [];
   if (names.length === 0) return protocolProblem("OMP lists no tools.");
   if (new Set(names).size < names.length) return protocolProblem("OMP lists a tool twice.");
-  const unwanted = names.filter((name) => UNWANTED_TOOL.test(name));
+  const unwanted = names.filter(
+    (name) => UNWANTED_TOOL.test(name) && !(hasServers && name.startsWith("mcp__")),
+  );
   if (unwanted.length === 0) return undefined;
   const reason = `OMP loaded tools that prose turns off (${unwanted.join(", ")}), so it was sent no task.`;
   return problem("HARNESS_FAILED", { reason });
@@ -48,13 +64,21 @@ function checkTools({ dumpTools }: State): Problem | undefined {
 export class OmpSession implements Session {
   readonly #conversation: Conversation;
   readonly #processes = new Processes();
+  readonly #answerTool = new AnswerTool();
+  /** The servers for whose tools the task is held back. */
+  #awaited: string[] = [];
+  #silences = 0;
   #aborted = false;
   /** How the latest reply really ended, if OMP does not know that stop reason. */
   #hiddenStop: Problem | undefined;
 
-  constructor(setup: RpcSetup) {
+  constructor(private readonly setup: OmpSetup) {
     this.#conversation = new Conversation(setup, {
-      checkState: checkTools,
+      checkState: (state) => checkTools(state, setup.mcpEndpoints.length > 0),
+      isReady: (state) => {
+        this.#awaited = listAwaited(setup.mcpEndpoints, state);
+        return this.#awaited.length === 0;
+      },
       findHiddenFault: (reply) =>
         reply.stopReason === "stop" && !callsTool(reply) ? this.#hiddenStop : undefined,
     });
@@ -67,6 +91,13 @@ export class OmpSession implements Session {
   read(record: HarnessRecord): Step[] {
     const steps = this.#conversation.read(record);
     return [...steps, ...steps.flatMap(warnOfElision), ...this.#readOwn(record)];
+  }
+
+  silent(): Step[] {
+    if (this.#awaited.length === 0) return [];
+    if (++this.#silences < MAX_SERVER_SILENCES) return this.#conversation.begin();
+    const reason = `OMP did not load the tools of ${this.#awaited.join(", ")}, so it was sent no task.`;
+    return failRun(problem("MCP_SERVER_FAILED", { reason }));
   }
 
   /** After an abort, the closing records repeat the reply as far as it had come. */
@@ -93,7 +124,12 @@ export class OmpSession implements Session {
   #readOwn(record: HarnessRecord): Step[] {
     switch (record.type) {
       case "ready":
-        return this.#conversation.begin();
+        return [...this.#answerTool.offer(this.setup.answerSchema), ...this.#conversation.begin()];
+      // One comes when tools are mounted.
+      case "notice":
+        return this.#awaited.length > 0 ? this.#conversation.begin() : [];
+      case "host_tool_call":
+        return this.#answerTool.read(record);
       case "turn_start":
         this.#hiddenStop = undefined;
         return [];
@@ -119,6 +155,8 @@ export class OmpSession implements Session {
     // OMP means to go on, as after an empty reply or a compaction. If it does not, this verdict stands.
     if (isTerminal === false) return [conversation.judgeEnd(PAUSED)];
     // Stdin closes only now: at the end of its input OMP drops whatever it is doing, and exits 0.
-    return [conversation.judgeEnd(), { kind: "stdin.close" }];
+    const { answer } = this.#answerTool;
+    const ending = { ...conversation.judgeEnd(), ...(answer && { answer }) };
+    return [...messageEvents(answer ?? ""), ending, { kind: "stdin.close" }];
   }
 }

@@ -1,5 +1,8 @@
 import { dirname, join } from "node:path";
+import { shared } from "../../contract/settings.ts";
 import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
+import { describeEndpoints } from "../mcp-file.ts";
+import { option } from "../option.ts";
 import { createRpcAdapter } from "../rpc/adapter.ts";
 import { listRouteVariables, type Model, writeModelsFile } from "../rpc/model.ts";
 import { planDaemon } from "./daemon.ts";
@@ -12,21 +15,38 @@ const FIXED_OPTIONS = [
   ...["--system-prompt", ""],
 ];
 
-/** Refining spends model calls on notes for later sessions, which a private store never has. */
-const PRIVATE_SETTINGS = JSON.stringify({ autoRefine: { enabled: false } });
+/** Prime signs in to servers of these names by itself, and ignores ours. */
+const RESERVED_SERVERS = ["linear", "notion"];
+
+function writeSettings({ mcpEndpoints, remainingMs }: LaunchRequest): string {
+  const renamed = mcpEndpoints.map((one) =>
+    RESERVED_SERVERS.includes(one.name) ? { ...one, name: `${one.name}-server` } : one,
+  );
+  return JSON.stringify({
+    // Refining spends model calls on notes for later sessions, which a private store never has.
+    autoRefine: { enabled: false },
+    ...(renamed.length > 0 &&
+      describeEndpoints(renamed, { callTimeoutMs: Math.ceil(remainingMs) })),
+  });
+}
 
 function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest): Launch {
-  const { instructions, input, route, admitted, directory } = request;
+  const { instructions, input, route, admitted, directory, history } = request;
   const daemon = planDaemon(dirname(directory.path), admitted.version);
   const kernelPath = join(directory.path, "kernel.md");
-  // A new one for each turn, since we read whichever session file is in it.
-  const sessions = join(directory.path, `sessions-${crypto.randomUUID().slice(-6)}`);
+  const sessions = history?.directory ?? join(directory.path, "sessions");
+  const resumed = history?.file;
   const store = config.payer.profile.kind === "key" ? join(directory.path, "prime") : undefined;
+  if (!store && config.settings.get(shared.mcpConfig)) {
+    const reason = "Prime takes MCP servers only from its settings, which on a login are your own.";
+    throw config.settings.reject(shared.mcpConfig, reason, "Choose a key with --auth-profile.");
+  }
   return {
     args: [
       ...FIXED_OPTIONS,
       ...["--session-dir", sessions, "--daemon-socket", daemon.socket, "--cwd", config.cwd],
       ...["--append-system-prompt", kernelPath, "--model", model.name],
+      ...option("--resume", resumed),
     ],
     env: {
       ...listRouteVariables(route),
@@ -41,12 +61,12 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
     files: {
       [kernelPath]: instructions,
       ...(store && {
-        [join(store, "settings.json")]: PRIVATE_SETTINGS,
+        [join(store, "settings.json")]: writeSettings(request),
         [join(store, "models.json")]: writeModelsFile(model, config.payer, route),
       }),
     },
     createSession: (redactor) =>
-      new PrimeSession({ config, model, route, input }, daemon, sessions, redactor),
+      new PrimeSession({ config, model, route, input, resumed }, daemon, sessions, redactor),
   };
 }
 

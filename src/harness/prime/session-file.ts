@@ -39,11 +39,12 @@ function parseEntry({ value: entry }: Line): SavedEntry[] {
 
 export class SessionFile {
   readonly #lines: LineSplitter;
-  #position = 0;
 
   /** Subagents save their sessions elsewhere, so the directory has this one file at most. */
   constructor(
     private readonly directory: string,
+    /** What comes before it is from earlier turns. */
+    private position: number,
     redactor?: Redactor,
   ) {
     this.#lines = new LineSplitter(MAX_ENTRY_BYTES, redactor);
@@ -58,9 +59,9 @@ export class SessionFile {
       descriptor = openSync(join(this.directory, name), "r");
       for (;;) {
         const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-        const length = readSync(descriptor, chunk, 0, CHUNK_BYTES, this.#position);
+        const length = readSync(descriptor, chunk, 0, CHUNK_BYTES, this.position);
         if (length === 0) return;
-        this.#position += length;
+        this.position += length;
         yield* this.#lines.push(chunk.subarray(0, length)).flatMap(parseEntry);
       }
     } catch {

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import * as z from "zod/mini";
 import type { Redactor } from "../../platform/redaction.ts";
 import type {
@@ -38,6 +39,7 @@ function isLastWord(message: SavedEntry | undefined): boolean {
 export class PrimeSession implements Session {
   readonly #conversation: Conversation;
   readonly #file: SessionFile;
+  readonly #earlierBytes: number;
   readonly #runningChildren = new Set<string>();
   /** Subagents that ended. The stream may lag the session file, and must not revive them. */
   readonly #endedChildren = new Set<string>();
@@ -55,7 +57,8 @@ export class PrimeSession implements Session {
     this.#conversation = new Conversation(setup, {
       findHiddenFault: (reply) => findCutReply(reply, this.#conversation.replies),
     });
-    this.#file = new SessionFile(sessions, redactor);
+    this.#earlierBytes = setup.resumed ? statSync(setup.resumed).size : 0;
+    this.#file = new SessionFile(sessions, this.#earlierBytes, redactor);
   }
 
   open(): Step[] {
@@ -164,7 +167,7 @@ export class PrimeSession implements Session {
     const { replies } = this.#conversation;
     const events = this.#catchUp();
     let last: SavedEntry | undefined;
-    for (const saved of new SessionFile(this.sessions, this.redactor).read()) {
+    for (const saved of new SessionFile(this.sessions, this.#earlierBytes, this.redactor).read()) {
       if (saved.role === "assistant" || saved.role === "toolResult") {
         events.push(...replies.readSaved(saved));
       }

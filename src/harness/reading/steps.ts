@@ -30,3 +30,7 @@ export function parseRecord<Parsed>(
     warningEvent("RECORD_IGNORED", `Ignored a ${record.type} record with an unexpected ${field}.`),
   ];
 }
+
+export function modelEvents(model: string | null | undefined): HarnessEvent[] {
+  return model ? [{ kind: "model.observed", model }] : [];
+}

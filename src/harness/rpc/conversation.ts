@@ -24,10 +24,14 @@ export interface RpcSetup {
   model: Model;
   route: Route;
   input: string;
+  /** The file of the conversation that is continued, if one is. */
+  resumed?: string;
 }
 
 /** What only one of the harnesses needs. */
 interface Checks {
+  /** While it is false the task is held back, and the session must `begin` again. */
+  isReady?(state: records.State): boolean;
   checkState?(state: records.State): Problem | undefined;
   /** The fault of a reply that the harness takes to be sound. */
   findHiddenFault(reply: records.AssistantMessage): Problem | undefined;
@@ -48,6 +52,20 @@ export function protocolProblem(reason: string): Problem {
 /** Whether the record is a message in progress, which may be cut anywhere and is repeated later. */
 export function isPartial({ type }: HarnessRecord): boolean {
   return type === "message_start" || (typeof type === "string" && type.endsWith("_update"));
+}
+
+/** Both harnesses begin anew, and say nothing, if they cannot read the file to resume. */
+function checkHistory(
+  { messageCount }: records.State,
+  resumed: string | undefined,
+): Problem | undefined {
+  if (!resumed)
+    return messageCount
+      ? protocolProblem("The harness's state has an unexpected messageCount.")
+      : undefined;
+  const reason =
+    "The harness could not read the conversation that it was to continue, so it was sent no task.";
+  return messageCount ? undefined : problem("HARNESS_FAILED", { reason });
 }
 
 export class Conversation {
@@ -111,15 +129,18 @@ export class Conversation {
   }
 
   #sendTask(data: unknown): Step[] {
-    const { config, model, route, input } = this.setup;
-    const { data: state, error } = records.freshState.safeParse(data);
+    const { config, model, route, input, resumed } = this.setup;
+    const { data: state, error } = records.state.safeParse(data);
     if (!state) {
       const field = error.issues[0]?.path.join(".") || "form";
       return failRun(protocolProblem(`The harness's state has an unexpected ${field}.`));
     }
     const failure =
-      checkSelection(model, state.model, route, config.settings) ?? this.checks.checkState?.(state);
+      checkHistory(state, resumed) ??
+      checkSelection(model, state.model, route, config.settings) ??
+      this.checks.checkState?.(state);
     if (failure) return failRun(failure);
+    if (this.checks.isReady?.(state) === false) return [];
     this.state = state;
     this.replies.model = `${state.model.provider}/${state.model.id}`;
     this.replies.priced = hasPrices(state.model);

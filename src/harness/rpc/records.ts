@@ -20,11 +20,12 @@ const selectedModel = z.object({
   cost: z.nullish(z.object({ input: amount, output: amount })),
 });
 
-/** The answer to `get_state` of a session that has done nothing yet. */
-export const freshState = z.object({
+/** The answer to `get_state` of a session that is at rest. */
+export const state = z.object({
   model: selectedModel,
   isStreaming: z.optional(z.literal(false)),
-  messageCount: z.optional(z.literal(0)),
+  messageCount: z.optional(z.number()),
+  systemPrompt: z.optional(z.unknown()),
   dumpTools: z.nullish(z.array(z.object({ name: text }))),
 });
 
@@ -105,7 +106,7 @@ export const retry = z.object({ errorMessage: z._default(text, "The request fail
 export const uiRequest = z.object({ method: text, title: maybeText });
 
 export type Response = z.infer<typeof response>;
-export type State = z.infer<typeof freshState>;
+export type State = z.infer<typeof state>;
 export type SelectedModel = z.infer<typeof selectedModel>;
 export type MessageUsage = z.infer<typeof usage>;
 export type AssistantMessage = z.infer<typeof assistantMessage>;

@@ -1,7 +1,7 @@
 // What the model said, called and used, from the live stream and from a saved session alike.
 import type { HarnessEvent } from "../adapter.ts";
-import { messageEvents, warningEvent } from "../reading/steps.ts";
-import { summarize, ToolCalls } from "../reading/tool-calls.ts";
+import { messageEvents, modelEvents, warningEvent } from "../reading/steps.ts";
+import { joinTexts, summarize, ToolCalls } from "../reading/tool-calls.ts";
 import { addTokens, NO_TOKENS, usageEvent } from "../reading/usage.ts";
 import type {
   AssistantMessage,
@@ -75,7 +75,11 @@ export class ReplyTracker {
     if (this.#count(message, -1) >= 0) return [];
     if (message.role === "assistant") return this.#readReply(message);
     const started = this.startTool(message);
-    const completed = this.#tools.complete(message.toolCallId, hasFailed(message));
+    const completed = this.#tools.complete(
+      message.toolCallId,
+      hasFailed(message),
+      joinTexts(message.content),
+    );
     return [...started, ...completed, ...this.#warnIfLost(message)];
   }
 
@@ -95,7 +99,7 @@ export class ReplyTracker {
   }
 
   #complete(end: ToolOutcome): HarnessEvent[] {
-    const events = this.#tools.complete(end.toolCallId, hasFailed(end));
+    const events = this.#tools.complete(end.toolCallId, hasFailed(end), joinTexts(end.content));
     this.#count(end, events.length);
     return [...events, ...this.#warnIfLost(end)];
   }
@@ -119,7 +123,8 @@ export class ReplyTracker {
   #readReply(reply: AssistantMessage): HarnessEvent[] {
     this.lastReply = reply;
     const said = messageEvents(readText(reply));
-    return [...this.#warnIfSwapped(reply), ...said, ...this.addUsage(reply.usage)];
+    const model = modelEvents(reply.stopReason === "error" ? undefined : reply.model);
+    return [...this.#warnIfSwapped(reply), ...model, ...said, ...this.addUsage(reply.usage)];
   }
 
   addUsage(used: MessageUsage | null | undefined): HarnessEvent[] {

@@ -1,7 +1,7 @@
 // What a glob matched at one moment, and how the files differ from that at any later one.
 import type { BigIntStats } from "node:fs";
 import type { Pace } from "./pace.ts";
-import { comesBefore, walkMatches } from "./walk.ts";
+import { comesBefore, type Tree, walkMatches } from "./walk.ts";
 
 const ENTRIES_PER_BLOCK = 1000;
 
@@ -15,6 +15,10 @@ type Entry = [path: string, stamp: string];
 
 function stamp({ ino, size, mtimeNs }: BigIntStats): string {
   return `${ino}:${size}:${mtimeNs}`;
+}
+
+function isFileOrLink(stats: BigIntStats): boolean {
+  return stats.isFile() || stats.isSymbolicLink();
 }
 
 function liesInAny(directories: ReadonlySet<string>, path: string): boolean {
@@ -32,18 +36,18 @@ export class Snapshot {
   readonly #takenAtMs = Date.now();
 
   private constructor(
-    private readonly root: string,
+    private readonly tree: Tree,
     private readonly pattern: string,
   ) {}
 
-  static async take(root: string, pattern: string, pace: Pace): Promise<Snapshot> {
-    const snapshot = new Snapshot(root, pattern);
+  static async take(tree: Tree, pattern: string, pace: Pace): Promise<Snapshot> {
+    const snapshot = new Snapshot(tree, pattern);
     const entries: Entry[] = [];
     const pack = (): unknown =>
       snapshot.#blocks.push(Bun.deflateSync(JSON.stringify(entries.splice(0))).slice());
-    for (const found of walkMatches(root, pattern)) {
+    for (const found of walkMatches(tree, pattern)) {
       if (found && "code" in found) snapshot.#unreadable.add(found.path);
-      else if (found?.stats.isFile()) entries.push([found.path, stamp(found.stats)]);
+      else if (found && isFileOrLink(found.stats)) entries.push([found.path, stamp(found.stats)]);
       if (entries.length === ENTRIES_PER_BLOCK) pack();
       await pace();
     }
@@ -62,7 +66,7 @@ export class Snapshot {
       }
     }
 
-    for (const found of walkMatches(this.root, this.pattern)) {
+    for (const found of walkMatches(this.tree, this.pattern)) {
       await pace();
       if (!found) continue;
       const { path } = found;
@@ -70,7 +74,7 @@ export class Snapshot {
       if ("code" in found) {
         unreadable.add(path);
         yield { kind: "unreadable", ...found };
-      } else if (!found.stats.isFile()) yield { kind: "not-a-file", path };
+      } else if (!isFileOrLink(found.stats)) yield { kind: "not-a-file", path };
       else if (old?.[0] !== path) yield { kind: this.#judgeUnlisted(path, found.stats), path };
       else {
         yield { kind: old[1] === stamp(found.stats) ? "unchanged" : "modified", path };

@@ -1,5 +1,6 @@
 // Finds what a glob matches, in a fixed order. A path that cannot be read costs only itself.
 import { type BigIntStats, lstatSync, readdirSync, statSync } from "node:fs";
+import { normalize } from "node:path";
 import { systemErrorCode } from "../../contract/errors.ts";
 import { callOn, decodePath, listNames } from "../../platform/file-names.ts";
 import { noteGarbage } from "../../platform/garbage.ts";
@@ -14,6 +15,14 @@ const HUGE_DIRECTORY_BYTES = 512 * 1024;
 
 /** `path` is relative to the root. `code` says why it, or all below it, could not be read. */
 export type Found = { path: string } & ({ stats: BigIntStats } | { code: string });
+
+export interface Tree {
+  root: string;
+  /** Takes an absolute path. Nothing at or below one that it picks is found. */
+  skips?(path: string): boolean;
+  /** A link that a wildcard matches is found as itself. */
+  hasLinks?: boolean;
+}
 
 /** Undefined stands for work that found nothing, and lets the caller pause. */
 type Walk = Generator<Found | undefined>;
@@ -40,15 +49,16 @@ function listCandidates(directory: string, segments: readonly Segment[]): string
   });
 }
 
-function* visit(root: string, path: string, name: string, segments: readonly Segment[]): Level {
-  const full = `${root}/${path}`;
+function* visit(tree: Tree, path: string, name: string, segments: readonly Segment[]): Level {
+  const full = `${tree.root}/${path}`;
+  if (tree.skips?.(path.startsWith("..") || tree.root === "/" ? normalize(full) : full)) return;
   const options = { bigint: true, throwIfNoEntry: false } as const;
   const named = segments.filter(({ text }) => text === name);
   let matched = segments.filter((segment) => matches(segment, name));
   let stats: BigIntStats | undefined;
   try {
     stats = matched.length > 0 ? callOn(full, (at) => lstatSync(at, options)) : undefined;
-    if (stats?.isSymbolicLink()) {
+    if (stats?.isSymbolicLink() && !tree.hasLinks) {
       // No wildcard follows a link, so no loop of links is ever walked.
       matched = named.filter((segment) => !isGlobstar(segment));
       stats = matched.length > 0 ? callOn(full, (at) => statSync(at, options)) : undefined;
@@ -58,14 +68,15 @@ function* visit(root: string, path: string, name: string, segments: readonly Seg
   }
   yield stats && matched.some(({ next }) => !next) ? { path, stats } : undefined;
   const below = matched.flatMap((one) => (isGlobstar(one) ? one : (one.next ?? [])));
-  if (stats?.isDirectory() && below.length > 0) yield { below: descend(root, path, below) };
+  if (stats?.isDirectory() && below.length > 0) yield { below: descend(tree, path, below) };
 }
 
-function* descend(root: string, directory: string, first: readonly Segment[]): Level {
+function* descend(tree: Tree, directory: string, first: readonly Segment[]): Level {
   const segments = skipGlobstars(first);
   let names: string[] = [];
   try {
-    if (segments.some(({ glob }) => glob)) names = listCandidates(`${root}/${directory}`, segments);
+    if (segments.some(({ glob }) => glob))
+      names = listCandidates(`${tree.root}/${directory}`, segments);
   } catch (error) {
     yield describeFailure(directory, error);
   }
@@ -73,13 +84,13 @@ function* descend(root: string, directory: string, first: readonly Segment[]): L
   for (const { text, glob } of segments) if (!glob && !names.includes(text)) names.push(text);
   for (const name of names.sort()) {
     noteGarbage(VISIT_BYTES);
-    yield* visit(root, directory ? `${directory}/${name}` : name, name, segments);
+    yield* visit(tree, directory ? `${directory}/${name}` : name, name, segments);
   }
 }
 
-/** `pattern` is relative to `root`. */
-export function* walkMatches(root: string, pattern: string): Walk {
-  const levels = [descend(root, "", parsePattern(pattern))];
+/** `pattern` is relative to the root. */
+export function* walkMatches(tree: Tree, pattern: string): Walk {
+  const levels = [descend(tree, "", parsePattern(pattern))];
   for (let level = levels.at(-1); level; level = levels.at(-1)) {
     const { done, value } = level.next();
     if (done) levels.pop();

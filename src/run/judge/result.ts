@@ -13,13 +13,14 @@ import type { RunState } from "../record/run-state.ts";
 import type { Timestamps } from "../supervise/supervisor.ts";
 import { findTransportFailure, type Verdict } from "./verdict.ts";
 
-export interface FinishedRun extends Timestamps {
+export interface FinishedRun extends Timestamps, Pick<RunResult, "session" | "changes"> {
   info: RunInfo;
   invocation: Invocation;
   state: RunState;
   verdict: Verdict;
   startedAt: Date;
   eventsSha256: string;
+  logFile: string | undefined;
 }
 
 export function describeInvocation(info: RunInfo, invocationId: string, cwd: string): Invocation {
@@ -124,10 +125,10 @@ export function buildResult(run: FinishedRun): RunResult {
       terminalSchemaSha256: info.contract?.schemaSha256 ?? null,
       terminalEnvelopeDigestSha256: verdict.envelope?.sha256 ?? null,
     },
-    output: { text: withoutEnvelope(state.answer, info.contract) },
-    model: null,
+    output: { text: withoutEnvelope(state.answer, info.contract), json: state.gates.json },
+    model: state.model ?? null,
     turns: state.turns,
-    verifications: [],
+    session: run.session,
     usage: state.usage ?? { status: "unavailable" },
     auth: {
       profile: payer?.profile.id ?? null,
@@ -136,10 +137,12 @@ export function buildResult(run: FinishedRun): RunResult {
     },
     tools: { calls: state.tools.calls, failed: state.tools.failed },
     denials: state.denials,
-    expectations: state.expectations,
+    expectations: state.gates.expectations,
+    verifications: state.verifications,
+    changes: run.changes,
     cleanup: { verified: state.sweep.verified, killed: state.sweep.killed },
     warnings: state.warnings,
-    diagnosticRefs: [],
+    diagnosticRefs: run.logFile ? [run.logFile] : [],
     runnerExitCode: failure?.exitCode ?? semanticExitCode,
     error: failure && withRunDetails(failure, run),
     ...info.reportFields,

@@ -22,8 +22,8 @@ function findCleanupFailure({ cleanupFailure: own, sweep }: RunState): Problem |
 }
 
 function findCrash(state: RunState): Problem | undefined {
-  const { exit, lingered, stderrTail, retryNotice, lastNotice } = state;
-  if (lingered || exit?.code === 0) return undefined;
+  const { exit, lingered, stderrTail, retryNotice, lastNotice, terminal } = state;
+  if (lingered || exit?.code === (terminal?.exitCode ?? 0) || exit?.code === 0) return undefined;
   const how = exit?.signal ? `was killed by ${exit.signal}` : `exited with ${exit?.code}`;
   const words = stderrTail.trim() || retryNotice || lastNotice;
   return problem("HARNESS_FAILED", {
@@ -107,7 +107,7 @@ export function judge(
     ? readEnvelope(state.answer, contract, argv)
     : { semanticStatus: "not-applicable" };
   if (verdict.failure || verdict.semanticStatus === "semantic-failed") return verdict;
-  // Expectations are file checks, and say nothing about what the program meant.
+  // Gates say nothing about what the program meant.
   const doubt = isStrict ? findDoubt(state.warnings) : undefined;
-  return { ...verdict, failure: state.expectationFailure ?? doubt };
+  return { ...verdict, failure: state.gates.failure ?? doubt };
 }

@@ -3,7 +3,7 @@
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { RECURSION_VARIABLE } from "../../contract/runner.ts";
-import { general } from "../../contract/settings.ts";
+import { general, shared } from "../../contract/settings.ts";
 import { requireKey } from "../../harness/auth/choose-payer.ts";
 import { explainHostedDefault, hosted } from "../../harness/hosted.ts";
 import { admit } from "../../harness/install/admission.ts";
@@ -50,6 +50,39 @@ async function readLocalKernel(draft: Draft): Promise<void> {
 
 function checkContract({ request, kernel }: Draft): void {
   if (kernel) chooseContract(request.settings, kernel);
+}
+
+async function readAttachedFiles(draft: Draft): Promise<void> {
+  const { settings, cwd, attachments } = draft.request;
+  const rows = [general.instructions, general.skills, general.answerSchema, shared.mcpConfig];
+  if (attachments) draft.attachments = attachments;
+  else if (rows.some(({ key }) => settings.given.has(key))) {
+    const read = await (await import("./attachments.ts")).readAttachments(settings, cwd);
+    draft.attachments = read.attachments;
+    draft.warnings.push(...read.warnings);
+  }
+}
+
+async function checkServerVariables({ attachments, selection, request }: Draft): Promise<void> {
+  if (attachments.mcpServers.length === 0 || !selection) return;
+  const { expandServers } = await import("../../mcp/variables.ts");
+  expandServers(attachments.mcpServers, request, selection.payer);
+}
+
+/** On every run, these would be noise. */
+async function noteLeftOutFiles({ purpose, harness, request, warnings }: Draft): Promise<void> {
+  if (purpose === "run" || !harness) return;
+  const { warnOfLeftOutFiles } = await import("./left-out.ts");
+  warnings.push(...warnOfLeftOutFiles(harness, request.settings, request.cwd));
+}
+
+/** A real run skips this check, and makes it once it has locked the directory. */
+async function checkSession(draft: Draft): Promise<void> {
+  const { purpose, request } = draft;
+  const [directory] = request.settings.paths(shared.sessionDir, request.cwd);
+  const plan = purpose === "dry-run" && directory && completeDraft(draft);
+  if (plan)
+    (await import("../session/stored-session.ts")).readSession(directory, plan, request.cwd);
 }
 
 function refuseNestedRun({ request }: Draft): Problem | undefined {
@@ -107,7 +140,10 @@ export const CHECKS: readonly PlanCheck[] = [
   { fails: "bare", make: selectHarness },
   { fails: "bare", make: checkDoubts },
   { fails: "in-result", make: refuseHosted },
-  { fails: "bare", make: ({ request }) => checkNativeLog(request.settings) },
+  { fails: "bare", make: ({ request }) => checkNativeLog(request.settings, request.cwd) },
+  { fails: "bare", make: readAttachedFiles },
+  { fails: "bare", make: checkServerVariables },
+  { fails: "bare", make: noteLeftOutFiles },
   { fails: "bare", make: readLocalKernel },
   { fails: "bare", make: checkContract },
   { fails: "in-result", make: refuseNestedRun },
@@ -117,5 +153,6 @@ export const CHECKS: readonly PlanCheck[] = [
   { fails: "in-result", make: admitVersion },
   { fails: "bare", make: finishRetrieval },
   { fails: "bare", make: checkLaunch },
+  { fails: "bare", make: checkSession },
   { fails: "in-result", make: checkHandshake },
 ];

@@ -1,4 +1,6 @@
 // A plan in the making. Each check adds to it, and does nothing if a part that it needs is missing.
+import type { Attachments } from "../../contract/attachments.ts";
+import type { Task } from "../../contract/events.ts";
 import type { Kernel } from "../../contract/kernel.ts";
 import type { AuthReadiness } from "../../contract/reports.ts";
 import type { Problem, Warning } from "../../contract/result.ts";
@@ -9,6 +11,7 @@ import { hosted } from "../../harness/hosted.ts";
 import { warnOfAdmission } from "../../harness/install/admission.ts";
 import type { Admitted } from "../../harness/install/installation.ts";
 import type { Selection } from "../../harness/select.ts";
+import { warnOfNoGate } from "../gates/has-gates.ts";
 import type { RunContext } from "../request.ts";
 import { describeOutputLimits } from "../supervise/stream-limits.ts";
 import { chooseContract } from "./kernel-fit.ts";
@@ -19,6 +22,9 @@ export interface Draft extends RunContext {
   /** Undefined for the hosted default. */
   readonly harness: Harness | undefined;
   readonly problems: Problem[];
+  /** What the checks themselves found. */
+  readonly warnings: Warning[];
+  attachments: Attachments;
   selection?: Selection;
   kernel?: Kernel;
   /** The published kernel, on its way while the harness is checked. */
@@ -35,18 +41,27 @@ function assessAuth(selection: Selection | undefined, env: Environment): AuthRea
   return selection.configured.authReadiness ?? (profile.needs ? "ready" : "unknown");
 }
 
-export function listWarnings({ request, kernel, harness, selection, admitted }: Draft): Warning[] {
+function describeFinalAnswer({ answerSchema }: Attachments): Task["finalAnswer"] {
+  const rule =
+    "Your final answer must be one JSON value that fits this JSON Schema, and nothing else.";
+  return answerSchema && { rule, schema: JSON.parse(answerSchema.text) };
+}
+
+export function listWarnings(draft: Draft): Warning[] {
+  const { request, kernel, harness, selection, admitted } = draft;
   return [
     ...(request.warnings ?? []),
     ...request.settings.warnings,
     ...(kernel?.warning ? [kernel.warning] : []),
     ...(selection?.warnings ?? []),
+    ...warnOfNoGate(request.settings),
+    ...draft.warnings,
     ...(harness && admitted ? warnOfAdmission(harness, admitted) : []),
   ];
 }
 
 export function describeDraft(draft: Draft, kernel: Kernel): RunInfo {
-  const { request, harness, selection, admitted } = draft;
+  const { request, harness, selection, admitted, attachments } = draft;
   const { settings, argv, stdin, env } = request;
   const contract =
     admitted && draft.problems.length === 0 ? chooseContract(settings, kernel) : null;
@@ -56,12 +71,14 @@ export function describeDraft(draft: Draft, kernel: Kernel): RunInfo {
     payer: selection?.payer,
     authReadiness: assessAuth(selection, env),
     kernel,
+    attachments,
     contract,
     task: {
       schema: kernel.taskSchemaId,
       argv: ["prose", ...argv],
       interactionMode: "non-interactive",
       stdin,
+      finalAnswer: describeFinalAnswer(attachments),
     },
     reportFields: {
       ...selection?.configured.reportFields(admitted),

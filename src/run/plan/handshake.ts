@@ -11,7 +11,7 @@ export async function tryHandshake(
   plan: ReadyPlan,
   context: RunContext,
 ): Promise<Problem | undefined> {
-  using run = new Run(plan, context, new EventLog(SILENT_REPORTER));
+  await using run = new Run(plan, context, new EventLog(SILENT_REPORTER));
   await run.turn("");
   return findHarnessFailure(run.recorder.state);
 }

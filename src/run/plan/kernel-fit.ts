@@ -34,7 +34,7 @@ export function checkArgumentSizes({ id }: Harness, args: readonly string[]): vo
   const largest = Math.max(...args.map((argument) => Buffer.byteLength(argument)));
   if (largest <= MAX_ARGUMENT_BYTES) return;
   throw new RunnerError("IMAGE_TOO_LARGE", {
-    reason: `${id} takes the kernel as one argument, which would be ${largest} bytes.`,
+    reason: `${id} takes the kernel, with any --instructions, as one argument, which would be ${largest} bytes.`,
     maximumBytes: MAX_ARGUMENT_BYTES,
   });
 }

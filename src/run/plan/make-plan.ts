@@ -1,4 +1,5 @@
 // Goes through the checks: up to the first failure for a plan, and to the end for the doctor.
+import { NO_ATTACHMENTS } from "../../contract/attachments.ts";
 import { RunnerError } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { findChosenHarness } from "../../harness/select.ts";
@@ -10,7 +11,16 @@ import { completeDraft, type Draft, describeDraft } from "./draft.ts";
 import type { Plan } from "./plan.ts";
 
 function startDraft(purpose: Draft["purpose"], request: RunRequest, scope: RunScope): Draft {
-  return { purpose, request, scope, harness: findChosenHarness(request.settings), problems: [] };
+  const harness = findChosenHarness(request.settings);
+  return {
+    purpose,
+    request,
+    scope,
+    harness,
+    problems: [],
+    warnings: [],
+    attachments: NO_ATTACHMENTS,
+  };
 }
 
 /** Adds a failure to the draft's problems, and returns it. */

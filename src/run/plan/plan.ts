@@ -1,4 +1,5 @@
 // What the checks establish about a run. It is plain data: no process, session or credential.
+import type { Attachments } from "../../contract/attachments.ts";
 import type { Task } from "../../contract/events.ts";
 import type { Kernel, TerminalContract } from "../../contract/kernel.ts";
 import type { AuthReadiness } from "../../contract/reports.ts";
@@ -16,6 +17,7 @@ export interface RunInfo {
   authReadiness: AuthReadiness;
   /** The embedded image stands in if a blocked run retrieved no kernel. */
   kernel: Kernel;
+  attachments: Attachments;
   contract: TerminalContract | null;
   task: Task;
   reportFields: ReportFields;

@@ -1,7 +1,7 @@
 import type { TerminalContract } from "../../contract/kernel.ts";
 import type { Problem } from "../../contract/result.ts";
 import { extractCause } from "../../harness/reading/error-body.ts";
-import { clip } from "../../platform/clip.ts";
+import { clip, HeadAndTail } from "../../platform/clip.ts";
 import type { Redactor } from "../../platform/redaction.ts";
 import { withoutEnvelope } from "./envelope-line.ts";
 import type { EventLog } from "./event-log.ts";
@@ -11,6 +11,7 @@ import { fold, initialState, type Observation, type RunState } from "./run-state
 import { explainTimeout } from "./timeout-cause.ts";
 
 const MAX_SUMMARY_CHARACTERS = 200;
+const MAX_TOOL_OUTPUT_CHARACTERS = 4000;
 const MAX_NOTICE_CHARACTERS = 2000;
 const MAX_REASON_CHARACTERS = 1000;
 
@@ -25,6 +26,12 @@ function shortenReason(failure: Problem): Problem {
 function shorten(event: Observation): Observation {
   if (event.kind === "tool.started") {
     return { ...event, summary: clip(event.summary, MAX_SUMMARY_CHARACTERS) };
+  }
+  if (event.kind === "tool.completed" && event.output) {
+    return {
+      ...event,
+      output: new HeadAndTail(MAX_TOOL_OUTPUT_CHARACTERS).push(event.output).text,
+    };
   }
   if (event.kind === "diagnostic" && event.code === "HARNESS_RETRY") {
     return { ...event, message: clip(extractCause(event.message), MAX_REASON_CHARACTERS) };
@@ -50,6 +57,7 @@ export class Recorder {
     readonly redactor: Redactor,
     private readonly contract: TerminalContract | null,
     readonly limits: Limits,
+    private readonly keepsToolOutput = false,
   ) {}
 
   record(observed: Observation): void {
@@ -60,6 +68,7 @@ export class Recorder {
   }
 
   #add(observed: Observation): void {
+    if (observed.kind === "tool.completed" && !this.keepsToolOutput) delete observed.output;
     const event = shorten(redactEvent(observed, this.redactor));
     if (event.kind === "run.failed") event.failure = explainTimeout(event.failure, this.state);
     this.state = fold(this.state, event);
@@ -76,6 +85,9 @@ export class Recorder {
       case "tool.completed":
       case "permission.denied":
       case "diagnostic":
+      case "verification.started":
+      case "verification.completed":
+      case "fix.requested":
         this.log.emit(event);
     }
   }

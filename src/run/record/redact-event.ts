@@ -2,13 +2,14 @@
 import type { Redactor } from "../../platform/redaction.ts";
 import type { Observation } from "./run-state.ts";
 
-type Treatment = "keep" | "label" | "sentence" | "text";
+type Treatment = "keep" | "label" | "sentence" | "text" | "value";
 
 /** By field. Any other is a sentence of ours that may quote the harness. */
 const TREATMENTS = new Map<string, Treatment>([
   ...treat("keep", ["kind", "schema", "code", "level", "boundary", "status", "currency", "signal"]),
-  ...treat("label", ["action", "cap", "pattern"]),
-  ...treat("text", ["text", "answer", "summary", "tool", "toolCallId"]),
+  ...treat("label", ["action", "cap", "pattern", "model", "command"]),
+  ...treat("text", ["text", "answer", "summary", "tool", "toolCallId", "output"]),
+  ...treat("value", ["json"]),
 ]);
 
 function treat(treatment: Treatment, fields: string[]): [string, Treatment][] {
@@ -16,6 +17,7 @@ function treat(treatment: Treatment, fields: string[]): [string, Treatment][] {
 }
 
 function redactField(value: unknown, treatment: Treatment, redactor: Redactor): unknown {
+  if (treatment === "value") return redactor.value(value);
   if (typeof value === "string") return treatment === "keep" ? value : redactor[treatment](value);
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map((item) => redactField(item, treatment, redactor));

@@ -1,6 +1,14 @@
 // Everything that the verdict depends on, as a pure fold over what happened.
 
-import type { ObservedSession, Problem, RunResult, Usage, Warning } from "../../contract/result.ts";
+import type { EventOf } from "../../contract/events.ts";
+import type {
+  ObservedSession,
+  Problem,
+  RunResult,
+  Usage,
+  Verification,
+  Warning,
+} from "../../contract/result.ts";
 import type { HarnessEvent } from "../../harness/adapter.ts";
 import { addTokens } from "../../harness/reading/usage.ts";
 import type { Exit } from "../../process/guardian-protocol.ts";
@@ -20,13 +28,22 @@ export type RunnerEvent =
   | { kind: "stream.ended"; midRecord: boolean; stderrTail: string }
   | { kind: "tree.swept"; sweep: Sweep }
   | { kind: "cleanup.failed"; failure: Problem }
-  | { kind: "expectations.checked"; expectations: RunResult["expectations"]; failure?: Problem };
+  | EventOf<"verification.started" | "verification.completed" | "fix.requested">
+  | ({ kind: "gates.checked" } & GateOutcome);
+
+export interface GateOutcome {
+  expectations: RunResult["expectations"];
+  /** The answer, if it fits its schema. */
+  json?: unknown;
+  /** Why a gate is not met, or could not be checked. */
+  failure?: Problem;
+}
 
 export type Observation = HarnessEvent | RunnerEvent;
 
 export interface RunState {
   /** The last terminal record, unless more work began after it. */
-  terminal?: { failure?: Problem; isAnswered: boolean };
+  terminal?: { failure?: Problem; isAnswered: boolean; exitCode?: number };
   /** The first reason for which the runner stopped the run. */
   stopped?: Problem;
   cleanupFailure?: Problem;
@@ -46,14 +63,15 @@ export interface RunState {
   session?: ObservedSession;
   denials: RunResult["denials"];
   warnings: Warning[];
-  expectations: RunResult["expectations"];
-  /** Why an expectation is not met, or could not be checked. */
-  expectationFailure?: Problem;
+  model?: string;
+  gates: GateOutcome;
+  verifications: Verification[];
   lingered: boolean;
   exit?: Exit;
   midRecord: boolean;
   stderrTail: string;
   sweep: Sweep;
+  hasSwept: boolean;
 }
 
 /** What each turn starts from. The rest of the state adds up over the run. */
@@ -64,6 +82,8 @@ const NEW_TURN = {
   lastNotice: undefined,
   retryNotice: undefined,
   pendingTasks: 0,
+  gates: { expectations: [] },
+  verifications: [],
   lingered: false,
   exit: undefined,
   midRecord: false,
@@ -77,8 +97,8 @@ export const initialState: RunState = {
   tools: { calls: 0, failed: 0, open: 0 },
   denials: [],
   warnings: [],
-  expectations: [],
   sweep: { verified: false, killed: 0, survivors: [] },
+  hasSwept: false,
 };
 
 function addUsage(earlier: Usage | undefined, latest: Usage): Usage {
@@ -88,9 +108,9 @@ function addUsage(earlier: Usage | undefined, latest: Usage): Usage {
   return { ...latest, ...addTokens(earlier, latest), cost, currency };
 }
 
-function addSweep({ turns, sweep: earlier }: RunState, latest: Sweep): Sweep {
+function addSweep({ hasSwept, sweep: earlier }: RunState, latest: Sweep): Sweep {
   return {
-    verified: latest.verified && (turns <= 1 || earlier.verified),
+    verified: latest.verified && (!hasSwept || earlier.verified),
     killed: earlier.killed + latest.killed,
     survivors: [...earlier.survivors, ...latest.survivors],
   };
@@ -115,6 +135,8 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
         turns: state.turns + 1,
         tools: { ...tools, open: 0 },
         earlierUsage: state.usage,
+        // Only the last turn's answer counts.
+        warnings: state.warnings.filter(({ code }) => code !== "NO_FINAL_ANSWER"),
       };
     case "assistant.message":
       return { answer: event.text, isAnswerLast: true, retryNotice: undefined };
@@ -142,6 +164,8 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
     }
     case "session.observed":
       return { session: event.session };
+    case "model.observed":
+      return { model: event.model };
     case "tasks.pending":
       return { pendingTasks: event.count };
     // What a harness says while it is being stopped does not change its verdict.
@@ -149,9 +173,12 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
       return state.lingered ? {} : { terminal: undefined };
     case "agent.ended": {
       if (state.lingered) return {};
-      const { failure, answer } = event;
+      const { failure, answer, exitCode } = event;
       const isAnswered = answer === undefined ? state.isAnswerLast : answer.trim() !== "";
-      return { terminal: { failure, isAnswered }, answer: (isAnswered && answer) || state.answer };
+      return {
+        terminal: { failure, isAnswered, exitCode },
+        answer: (isAnswered && answer) || state.answer,
+      };
     }
     case "run.failed":
       return { stopped: state.stopped ?? event.failure };
@@ -162,11 +189,18 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
     case "stream.ended":
       return { midRecord: event.midRecord, stderrTail: event.stderrTail };
     case "tree.swept":
-      return { sweep: addSweep(state, event.sweep) };
+      return { sweep: addSweep(state, event.sweep), hasSwept: true };
     case "cleanup.failed":
       return { cleanupFailure: state.cleanupFailure ?? event.failure };
-    case "expectations.checked":
-      return { expectations: event.expectations, expectationFailure: event.failure };
+    case "verification.started":
+    case "fix.requested":
+      return {};
+    case "verification.completed": {
+      const { kind, ...verification } = event;
+      return { verifications: [...state.verifications, verification] };
+    }
+    case "gates.checked":
+      return { gates: event };
   }
 }
 

@@ -1,5 +1,13 @@
-import { accessSync, closeSync, constants, lstatSync, openSync, writeFileSync } from "node:fs";
-import { dirname, isAbsolute } from "node:path";
+import {
+  accessSync,
+  closeSync,
+  constants,
+  lstatSync,
+  openSync,
+  realpathSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
 import { messageOf, RunnerError, throwIfHostFailed } from "../../contract/errors.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
@@ -12,15 +20,14 @@ import { describeLimit, readCaptureLimit } from "./stream-limits.ts";
 function logError(settings: Settings, error: unknown): RunnerError {
   const reason = `The native log cannot be created: ${messageOf(error)}`;
   throwIfHostFailed(error, reason);
-  const action = "Give the absolute path of a new file in a writable directory.";
+  const action = "Give the path of a new file in a writable directory.";
   return settings.reject(general.nativeLog, reason, action);
 }
 
-export function checkNativeLog(settings: Settings): void {
-  const path = settings.get(general.nativeLog);
+export function checkNativeLog(settings: Settings, cwd: string): void {
+  const [path] = settings.paths(general.nativeLog, cwd);
   if (path === undefined) return;
   try {
-    if (!isAbsolute(path)) throw new Error(`${path} is not an absolute path`);
     if (lstatSync(path, { throwIfNoEntry: false })) throw new Error(`${path} exists`);
     accessSync(dirname(path), constants.W_OK);
   } catch (error) {
@@ -30,6 +37,7 @@ export function checkNativeLog(settings: Settings): void {
 
 /** The harness's own records, one to a line, redacted. */
 export class NativeLog implements Disposable {
+  readonly realPath: string;
   readonly #descriptor: number;
   readonly #limitBytes: number;
   #bytes = 0;
@@ -42,6 +50,7 @@ export class NativeLog implements Disposable {
     this.#limitBytes = readCaptureLimit(settings);
     try {
       this.#descriptor = openSync(path, "wx", PRIVATE_FILE_MODE);
+      this.realPath = realpathSync(path);
     } catch (error) {
       throw logError(settings, error);
     }

@@ -30,7 +30,7 @@ test.each([
   for (const [name, target] of Object.entries({ link: "real", loop: ".", self: "self" })) {
     symlinkSync(target, join(box.workspace, name));
   }
-  const files = [...walkMatches(box.workspace, pattern)].filter(
+  const files = [...walkMatches({ root: box.workspace }, pattern)].filter(
     (found) => found && ("code" in found || found.stats.isFile()),
   );
   expect(files.map(({ path }) => path)).toEqual(expected);
@@ -41,7 +41,7 @@ test("a snapshot tells each kind of change, as often as it is asked", async () =
   // As whole strings, `a-b` and `a.b` sort before `a/…`.
   for (const path of ["a-b", "a.b", "gone", "z"]) box.write(path, "");
   for (let index = 0; index < 1100; index++) box.write(`a/${index}`, "");
-  const snapshot = await Snapshot.take(box.workspace, "**", pace);
+  const snapshot = await Snapshot.take({ root: box.workspace }, "**", pace);
   const listChanges = async () =>
     (await Array.fromAsync(snapshot.compare(pace)))
       .filter(({ kind }) => kind !== "unchanged" && kind !== "not-a-file")
@@ -60,7 +60,7 @@ test("a snapshot tells each kind of change, as often as it is asked", async () =
 test("a snapshot of an endless tree ends when it is stopped", async () => {
   const endless = `${"*/../".repeat(30)}x`;
   using box = new Scratch();
-  const taking = Snapshot.take(box.root, endless, createPace(AbortSignal.timeout(50)));
+  const taking = Snapshot.take({ root: box.root }, endless, createPace(AbortSignal.timeout(50)));
   await expect(taking).rejects.toMatchObject({ problem: { code: "CANCELLED" } });
 });
 

@@ -1,18 +1,13 @@
 // Checks the files of `--expect`. This finds what no stream shows, such as a blocked write.
 import { isAbsolute, relative } from "node:path";
 import { blameHost, problem, systemErrorCode, toProblem } from "../../contract/errors.ts";
-import type { Problem, RunResult } from "../../contract/result.ts";
+import type { Problem } from "../../contract/result.ts";
 import { showPath } from "../../platform/file-names.ts";
 import type { Deadline } from "../deadline.ts";
 import { createPace, type Pace } from "../files/pace.ts";
 import { type Change, Snapshot } from "../files/snapshot.ts";
 import { createTextSearch } from "../files/text-search.ts";
-
-export interface CheckedExpectations {
-  expectations: RunResult["expectations"];
-  /** Why one is not met, or could not be checked. */
-  failure: Problem | undefined;
-}
+import type { Tree } from "../files/walk.ts";
 
 interface Expectation {
   pattern: string;
@@ -87,41 +82,42 @@ async function findMiss(
   return explainMisses(expectation, misses);
 }
 
-/** One that could not be checked comes first, since the others do not tell the whole story. */
-function joinFailures(failures: readonly Problem[]): Problem | undefined {
-  const unchecked = failures.find(({ code }) => code !== "EXPECTATION_FAILED");
-  if (unchecked || !failures[0]) return unchecked;
-  const reason = failures.map(({ details }) => details?.reason).join(" ");
-  return problem("EXPECTATION_FAILED", { reason, action: failures[0].action });
-}
-
 const SEARCH = {
   what: "The search for the files of --expect",
   action: "Give --expect a pattern that covers fewer or smaller files, or raise --timeout.",
 };
 
-/** Notes what is there now, and returns the check to make after any turn. */
-export async function watchExpectations(
-  patterns: readonly string[],
-  cwd: string,
-  deadline: Deadline,
-): Promise<() => Promise<CheckedExpectations>> {
-  const watched: Expectation[] = [];
-  for (const pattern of patterns) {
-    const [files = "", ...rest] = pattern.split("::");
-    const glob = isAbsolute(files) ? relative(cwd, files) : files;
-    const before = await deadline.limit(SEARCH, (stop) =>
-      Snapshot.take(cwd, glob, createPace(stop)),
-    );
-    watched.push({ pattern, text: rest.join("::"), before });
+export class Expectations {
+  /** By pattern, the files from before the agent began. */
+  readonly #before = new Map<string, Snapshot>();
+
+  constructor(
+    private readonly patterns: readonly string[],
+    private readonly workspace: Tree,
+    private readonly deadline: Deadline,
+  ) {}
+
+  /** From now on, only a change to the files that are there can meet these patterns. */
+  async noteFiles(patterns = this.patterns): Promise<void> {
+    for (const pattern of patterns) {
+      const [files = ""] = pattern.split("::");
+      const glob = isAbsolute(files) ? relative(this.workspace.root, files) : files;
+      const take = (stop: AbortSignal): Promise<Snapshot> =>
+        Snapshot.take(this.workspace, glob, createPace(stop));
+      this.#before.set(pattern, await this.deadline.limit(SEARCH, take));
+    }
   }
-  return async () => {
-    const misses = await deadline.limit(SEARCH, (stop) =>
-      Promise.all(watched.map((one) => findMiss(one, cwd, createPace(stop)).catch(toProblem))),
+
+  /** `failure` says why the pattern is not met, or could not be checked. */
+  check(): Promise<{ pattern: string; failure: Problem | undefined }[]> {
+    return this.deadline.limit(SEARCH, (stop) =>
+      Promise.all(
+        [...this.#before].map(async ([pattern, before]) => {
+          const expectation = { pattern, text: pattern.split("::").slice(1).join("::"), before };
+          const miss = findMiss(expectation, this.workspace.root, createPace(stop));
+          return { pattern, failure: await miss.catch(toProblem) };
+        }),
+      ),
     );
-    return {
-      expectations: patterns.map((pattern, index) => ({ pattern, met: !misses[index] })),
-      failure: joinFailures(misses.flatMap((miss) => miss ?? [])),
-    };
-  };
+  }
 }

@@ -1,0 +1,68 @@
+// The tools of MCP servers, as function tools whose results have the shape of our own.
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { type Tool, tool } from "@openai/agents";
+import { AGENTS_SDK_VERSION } from "../contract/agents-sdk.ts";
+import { messageOf } from "../contract/errors.ts";
+import { clip } from "../platform/clip.ts";
+import { Failure } from "./failure.ts";
+import type { Job } from "./job.ts";
+import { MAX_STREAM_BYTES } from "./shell.ts";
+
+/** OpenAI's limit. */
+const MAX_NAME_CHARACTERS = 64;
+
+function nameTool(server: string, own: string): string {
+  const name = `mcp__${server}__${own}`;
+  const safe = name.replace(/\W/g, "_");
+  if (safe === name && name.length <= MAX_NAME_CHARACTERS) return name;
+  // The SDK and OpenAI take only some names, and two that we mend must still differ.
+  return `${safe.slice(0, MAX_NAME_CHARACTERS - 5)}_${Bun.hash(name).toString(36).slice(0, 4)}`;
+}
+
+async function listTools(
+  server: string,
+  { url, headers }: Job["mcpServers"][string],
+  job: Job,
+): Promise<Tool[]> {
+  const client = new Client({ name: "prose-agents-sdk", version: AGENTS_SDK_VERSION });
+  await client.connect(
+    new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }),
+  );
+  const { tools } = client.getServerCapabilities()?.tools
+    ? await client.listTools()
+    : { tools: [] };
+  const timeout = job.limits.toolTimeoutSeconds * 1000;
+  return tools.map(({ name, description = "", inputSchema }) =>
+    tool({
+      name: nameTool(server, name),
+      description,
+      // The SDK's type wants a schema that names its required and its additional properties.
+      parameters: { properties: {}, ...inputSchema } as never,
+      strict: false,
+      errorFunction: (_, error) => messageOf(error),
+      async execute(input): Promise<string> {
+        const call = { name, arguments: input as Record<string, unknown> };
+        const { content, structuredContent, isError } = await client.callTool(call, { timeout });
+        const texts = content.map((part) =>
+          part.type === "text" ? part.text : JSON.stringify(part),
+        );
+        const text = clip(
+          texts.join("\n") || JSON.stringify(structuredContent ?? ""),
+          MAX_STREAM_BYTES,
+        );
+        return JSON.stringify(isError ? { error: text } : { output: text });
+      },
+    }),
+  );
+}
+
+export async function connectServers(job: Job): Promise<Tool[]> {
+  const lists = Object.entries(job.mcpServers).map(([name, address]) =>
+    listTools(name, address, job).catch((error) => {
+      throw new Failure("SetupError", `The MCP server ${name} failed: ${messageOf(error)}`, {
+        setup_reason: "local-input",
+      });
+    }),
+  );
+  return (await Promise.all(lists)).flat();
+}

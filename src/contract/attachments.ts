@@ -1,0 +1,42 @@
+// What the user's options add to a kernel and a task, as it was read from their files.
+import type { Library } from "./kernel.ts";
+
+export interface Instructions {
+  /** The file's base name. */
+  name: string;
+  text: string;
+}
+
+export interface Skill {
+  name: string;
+  description: string;
+  library: Library;
+}
+
+export interface AnswerSchema {
+  /** A valid JSON Schema. */
+  text: string;
+  /** Absent if the schema uses what a vendor's structured output may refuse. */
+  forVendor?: VendorSchema;
+}
+
+export interface VendorSchema {
+  schema: Record<string, unknown>;
+  /** Every object requires all its properties and allows no other, as OpenAI demands. */
+  isClosed: boolean;
+}
+
+/** As its file has it: `${VAR}` is still unexpanded, so it holds no secret of the environment. */
+export type McpServer = { name: string } & (
+  | { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd?: string }
+  | { type: "http" | "sse"; url: string; headers: Record<string, string> }
+);
+
+export interface Attachments {
+  instructions: readonly Instructions[];
+  skills: readonly Skill[];
+  answerSchema?: AnswerSchema;
+  mcpServers: readonly McpServer[];
+}
+
+export const NO_ATTACHMENTS: Attachments = { instructions: [], skills: [], mcpServers: [] };

@@ -1,0 +1,38 @@
+// OMP takes MCP servers from an extension's `.mcp.json`, and does not wait for them.
+import { RunnerError } from "../../contract/errors.ts";
+import type { LaunchRequest, McpEndpoint } from "../adapter.ts";
+import { describeEndpoints } from "../mcp-file.ts";
+import type { State } from "../rpc/records.ts";
+
+/** How the names of a server's tools begin. OMP keeps only letters and `_`. */
+function toPrefix({ name }: McpEndpoint): string {
+  return `mcp__${
+    name
+      .toLowerCase()
+      .match(/[a-z]+/g)
+      ?.join("_") ?? "server"
+  }_`;
+}
+
+export function writeServersFile({ mcpEndpoints, remainingMs }: LaunchRequest): string | undefined {
+  const twins = [...Map.groupBy(mcpEndpoints, toPrefix).values()].find((alike) => alike.length > 1);
+  if (twins) {
+    throw new RunnerError("CONFIG_INVALID", {
+      reason: `OMP cannot tell the MCP servers ${twins.map(({ name }) => name).join(" and ")} apart.`,
+      action: "Give them names that differ in their letters.",
+    });
+  }
+  const file = describeEndpoints(mcpEndpoints, { timeout: Math.ceil(remainingMs) });
+  return mcpEndpoints.length > 0 ? JSON.stringify(file) : undefined;
+}
+
+/** The servers whose tools OMP has yet to offer. It lists them in its prompt, and not among its tools. */
+export function listAwaited(
+  endpoints: readonly McpEndpoint[],
+  { systemPrompt, dumpTools }: State,
+): string[] {
+  const offered = endpoints.length > 0 ? JSON.stringify([systemPrompt, dumpTools]) : "";
+  return endpoints.flatMap((one) =>
+    one.tools.length > 0 && !offered.includes(toPrefix(one)) ? one.name : [],
+  );
+}

@@ -1,0 +1,98 @@
+// A stdio server under a guardian of its own. The library's transport could leave processes behind.
+import { resolve } from "node:path";
+import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
+import type { McpServer } from "../contract/attachments.ts";
+import { HeadAndTail } from "../platform/clip.ts";
+import type { Redactor } from "../platform/redaction.ts";
+import { within } from "../platform/timers.ts";
+import type { Child, Guardian } from "../process/guardian.ts";
+import { LineSplitter } from "../process/lines.ts";
+import { addGuardian, type RunScope } from "../process/run-scope.ts";
+import type { Sweep } from "../process/tree.ts";
+
+const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
+const MAX_STDERR_CHARACTERS = 2000;
+/** For each of the two requests to stop: the end of its input, then SIGTERM. */
+const STOP_GRACE_MS = 500;
+/** For its last words, which a child of the server may keep from ending. */
+const DRAIN_LIMIT_MS = 200;
+
+export interface Host {
+  scope: RunScope;
+  /** What every server inherits. */
+  env: Record<string, string>;
+  redactor: Redactor;
+}
+
+export class StdioTransport implements Transport {
+  onclose?: () => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+  /** How the server ended, with its last words. It completes a sentence that starts with its name. */
+  ending: string | undefined;
+  readonly #guardian: Guardian;
+  readonly #stderr = new HeadAndTail(MAX_STDERR_CHARACTERS);
+  #child: Child | undefined;
+
+  constructor(
+    private readonly server: Extract<McpServer, { type: "stdio" }>,
+    private readonly host: Host,
+  ) {
+    this.#guardian = addGuardian(host.scope);
+  }
+
+  async start(): Promise<void> {
+    const { command, args, env, cwd = "." } = this.server;
+    const child = this.#guardian.launch({
+      argv: [command, ...args],
+      cwd: resolve(this.host.scope.cwd, cwd),
+      env: { ...this.host.env, ...env },
+    });
+    this.#child = child;
+    const reading = Promise.all([this.#readStdout(child), this.#readStderr(child)]);
+    child.exited.then(async ({ code, signal, failure }) => {
+      await within(DRAIN_LIMIT_MS, reading);
+      const how = failure ?? (signal ? `was killed by ${signal}` : `exited with ${code}`);
+      this.ending ??= `${how}.\n${this.#stderr.text}`.trimEnd();
+      this.onclose?.();
+    });
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.#child?.write(`${JSON.stringify(message)}\n`);
+  }
+
+  async close(): Promise<void> {
+    const child = this.#child;
+    child?.closeStdin();
+    if (!child || (await within(STOP_GRACE_MS, child.exited))) return;
+    child.signal("SIGTERM");
+    await within(STOP_GRACE_MS, child.exited);
+  }
+
+  /** Kills whatever is left of the server. */
+  async sweep(): Promise<Sweep> {
+    await using guardian = this.#guardian;
+    return await guardian.sweep();
+  }
+
+  async #readStdout(child: Child): Promise<void> {
+    const lines = new LineSplitter(MAX_MESSAGE_BYTES);
+    try {
+      for await (const chunk of child.stdout) {
+        // Many servers also log here. The client checks the shape of what we pass on.
+        for (const { value } of lines.push(chunk))
+          if (value) this.onmessage?.(value as JSONRPCMessage);
+      }
+    } catch {
+      this.ending ??= `sent a message of more than ${MAX_MESSAGE_BYTES} bytes.`;
+      child.signal("SIGKILL");
+    }
+  }
+
+  async #readStderr(child: Child): Promise<void> {
+    const [decoder, redacting] = [new TextDecoder(), this.host.redactor.stream()];
+    for await (const chunk of child.stderr)
+      this.#stderr.push(redacting.push(decoder.decode(chunk, { stream: true })));
+    this.#stderr.push(redacting.end());
+  }
+}

@@ -1,0 +1,94 @@
+// Fills in the `${VAR}` and `${VAR:-default}` of a server, from the runner's own environment.
+import type { McpServer } from "../contract/attachments.ts";
+import type { RunnerError } from "../contract/errors.ts";
+import type { Environment } from "../contract/runner.ts";
+import type { Settings } from "../contract/setting.ts";
+import { httpUrl } from "../contract/setting-kinds.ts";
+import { shared } from "../contract/settings.ts";
+import type { Payer } from "../harness/auth/profile.ts";
+import { chooseDirectRoute } from "../harness/auth/route.ts";
+import { Redactor } from "../platform/redaction.ts";
+import { findHeaderSecrets, findQuerySecrets, findSecrets } from "../platform/secrets.ts";
+
+const REFERENCE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+
+export interface Surroundings {
+  settings: Settings;
+  env: Environment;
+}
+
+function mapValues(
+  table: Record<string, string>,
+  convert: (value: string) => string,
+): Record<string, string> {
+  return Object.fromEntries(Object.entries(table).map(([name, value]) => [name, convert(value)]));
+}
+
+function mapTexts(server: McpServer, convert: (text: string) => string): McpServer {
+  if (server.type !== "stdio")
+    return { ...server, url: convert(server.url), headers: mapValues(server.headers, convert) };
+  const { command, args, env, cwd } = server;
+  return {
+    ...server,
+    command: convert(command),
+    args: args.map(convert),
+    env: mapValues(env, convert),
+    cwd: cwd && convert(cwd),
+  };
+}
+
+function listSecrets(server: McpServer): string[] {
+  if (server.type === "stdio") {
+    const pairs = [
+      ...Object.entries(server.env),
+      ...server.args.map((word) => ["", word] as const),
+    ];
+    return pairs.flatMap(([name, value]) => findSecrets(name, value));
+  }
+  const inHeaders = Object.entries(server.headers).flatMap((pair) => findHeaderSecrets(...pair));
+  return [...inHeaders, ...findQuerySecrets(new URL(server.url).search)];
+}
+
+/** Throws for a variable that is not set, and for one that would hand a server the provider's key. */
+export function expandServers(
+  written: readonly McpServer[],
+  { settings, env }: Surroundings,
+  payer: Payer,
+): { servers: McpServer[]; secrets: string[] } {
+  const { variables } = chooseDirectRoute(payer, settings, env);
+  const keys = Object.entries(variables).filter((pair) => findSecrets(...pair).length > 0);
+  const keyHider = new Redactor(keys.map(([, key]) => key));
+  const secrets: string[] = [];
+  const servers = written.map((server) => {
+    const reject = (complaint: string, action: string): RunnerError =>
+      settings.reject(shared.mcpConfig, `The MCP server ${server.name} ${complaint}.`, action);
+    const refuseKey = (how: string): RunnerError =>
+      reject(
+        `would get the provider's key${how}`,
+        "Give the server a key of its own, in another variable.",
+      );
+    const lookUp = (_: string, name: string, fallback?: string): string => {
+      if (keys.some(([key]) => key === name)) throw refuseKey(`, from \${${name}}`);
+      const value = Object.hasOwn(env, name) ? env[name] || (fallback ?? env[name]) : fallback;
+      if (value === undefined)
+        throw reject(
+          `needs \${${name}}, which is not set`,
+          `Set it, or write \${${name}:-DEFAULT}.`,
+        );
+      secrets.push(...findSecrets(name, value));
+      return value;
+    };
+    const expanded = mapTexts(server, (text) => {
+      const filled = text.replace(REFERENCE, lookUp);
+      if (keyHider.label(filled) !== filled) throw refuseKey("");
+      return filled;
+    });
+    if (expanded.type !== "stdio" && !httpUrl.schema().safeParse(expanded.url).success)
+      throw reject(
+        `must have ${httpUrl.expected}`,
+        "Correct its url, and put any credential in headers.",
+      );
+    return expanded;
+  });
+  return { servers, secrets: [...secrets, ...servers.flatMap(listSecrets)] };
+}

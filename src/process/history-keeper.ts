@@ -1,0 +1,77 @@
+// Copies a harness's history from the private directory to `--session-dir`, without its secrets.
+// The guardian does it, since it outlives a runner that is killed.
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { blameHost, messageOf, problem, systemErrorCode } from "../contract/errors.ts";
+import type { Problem } from "../contract/result.ts";
+import { SESSION_FILES, STORED_NAME, type StoredSession } from "../contract/session.ts";
+import { sha256 } from "../platform/digest.ts";
+import { listHistoryFiles } from "../platform/history-files.ts";
+import { writePrivateFile } from "../platform/private-files.ts";
+import { Redactor } from "../platform/redaction.ts";
+
+/** What is lost at most if the guardian is killed too, as when a container stops. */
+const SAVE_INTERVAL_MS = 2000;
+
+export interface Keeping {
+  from: string;
+  to: string;
+  secrets: string[];
+  session: StoredSession;
+}
+
+export class HistoryKeeper {
+  readonly #redactor: Redactor;
+  readonly #timer = setInterval(() => this.#save(), SAVE_INTERVAL_MS);
+  /** By path, the digest that a file was stored under, and its size and time then. */
+  readonly #stored = new Map<string, { stamp: string; sha256: string }>();
+  #manifest = "";
+
+  constructor(private readonly keeping: Keeping) {
+    this.#redactor = new Redactor(keeping.secrets);
+  }
+
+  /** Saves for the last time. */
+  finish(): Problem | undefined {
+    clearInterval(this.#timer);
+    return this.#save();
+  }
+
+  #save(): Problem | undefined {
+    const { from, to, session } = this.keeping;
+    try {
+      const files = listHistoryFiles(from).map((path) => ({ path, sha256: this.#store(path) }));
+      if (files.length === 0) return undefined;
+      const [path, manifest] = [
+        join(to, SESSION_FILES.manifest),
+        JSON.stringify({ ...session, files }),
+      ];
+      if (manifest === this.#manifest && existsSync(path)) return undefined;
+      writePrivateFile(path, `${manifest}\n`);
+      this.#manifest = manifest;
+      const current = new Set(files.map((file) => `${file.sha256}.jsonl`));
+      for (const name of readdirSync(to))
+        if (STORED_NAME.test(name) && !current.has(name)) rmSync(join(to, name));
+      return undefined;
+    } catch (error) {
+      const reason = `The conversation cannot be saved in ${to}: ${messageOf(error)}`;
+      return blameHost(systemErrorCode(error), reason) ?? problem("HOST_FAILED", { reason });
+    }
+  }
+
+  #store(path: string): string {
+    const { from, to } = this.keeping;
+    const { size, mtimeMs } = statSync(join(from, path));
+    const stamp = `${size} ${mtimeMs}`;
+    const known = this.#stored.get(path);
+    if (known?.stamp === stamp && existsSync(join(to, `${known.sha256}.jsonl`)))
+      return known.sha256;
+    const text = readFileSync(join(from, path), "utf8");
+    // A last line that is cut may end in half a secret. A key that is a plain word would garble the records.
+    const whole = this.#redactor.label(text.slice(0, text.lastIndexOf("\n") + 1));
+    const digest = sha256(whole);
+    writePrivateFile(join(to, `${digest}.jsonl`), whole);
+    this.#stored.set(path, { stamp, sha256: digest });
+    return digest;
+  }
+}

@@ -1,0 +1,121 @@
+// Checks `--expect`, `--verify` and `--answer-schema` after a turn, and asks for fixes.
+import type { Problem } from "../../contract/result.ts";
+import { general, shared } from "../../contract/settings.ts";
+import { findTransportFailure, judge } from "../judge/verdict.ts";
+import { withoutEnvelope } from "../record/envelope-line.ts";
+import type { Run } from "../run.ts";
+import { Expectations } from "./expectations.ts";
+import { type Miss, summarizeMiss, writeFixRequest } from "./fix-request.ts";
+
+const UNMET_CODES = ["EXPECTATION_FAILED", "VERIFY_FAILED", "ANSWER_INVALID"];
+
+/** False for a gate that could not be checked, as after a timeout. No fix would help. */
+function isUnmet({ failure }: Miss): boolean {
+  return UNMET_CODES.includes(failure.code);
+}
+
+/** The first one names the error. One that could not be checked stands alone. */
+function joinMisses(misses: readonly Miss[], fixes: number): Problem | undefined {
+  const unchecked = misses.find((miss) => !isUnmet(miss));
+  if (unchecked || !misses[0]) return unchecked?.failure;
+  const reason = misses.map(({ failure }) => failure.details?.reason).join("\n");
+  const { failure } = misses[0];
+  const tries = fixes === 1 ? "1 fix was" : `${fixes} fixes were`;
+  const action =
+    fixes > 0
+      ? `${tries} not enough. Make the task clearer, or raise --max-fixes.`
+      : failure.action;
+  return { ...failure, action, details: { reason } };
+}
+
+export class Gates {
+  readonly #expectations: Expectations;
+
+  private constructor(private readonly run: Run) {
+    const patterns = run.context.request.settings.get(general.expect);
+    this.#expectations = new Expectations(patterns, run.workspace, run.deadline);
+  }
+
+  /** Call it before the first turn. */
+  static async open(run: Run): Promise<Gates> {
+    const gates = new Gates(run);
+    await gates.#expectations.noteFiles();
+    return gates;
+  }
+
+  /** Checks the turn that has just ended, and takes more while that can help and is allowed. */
+  async enforce(): Promise<void> {
+    const { run } = this;
+    const { settings } = run.context.request;
+    const maxFixes = settings.get(shared.maxFixes);
+    for (let fixes = 0; ; fixes++) {
+      const misses = await this.#check(fixes);
+      const isFixable = misses.length > 0 && misses.every(isUnmet) && this.#hasFinished();
+      if (!isFixable || fixes === maxFixes) return;
+      if (settings.get(general.verify).length > 0) {
+        // A file that a verification wrote must not meet an expectation in the agent's place.
+        const unmet = run.recorder.state.gates.expectations.filter(({ met }) => !met);
+        await this.#expectations.noteFiles(unmet.map(({ pattern }) => pattern));
+      }
+      const reasons = misses.map(summarizeMiss);
+      run.recorder.record({ kind: "fix.requested", fix: fixes + 1, maxFixes, reasons });
+      const request = writeFixRequest(misses, maxFixes - fixes - 1);
+      await run.turn(JSON.stringify(run.recorder.redactor.value(request)));
+    }
+  }
+
+  /** Whether the harness did its part, so that only the gates stand between the run and success. */
+  #hasFinished(): boolean {
+    const { plan, recorder } = this.run;
+    const { failure, semanticStatus } = judge(
+      { ...recorder.state, gates: { expectations: [] } },
+      plan.contract,
+      plan.task.argv,
+    );
+    return !failure && semanticStatus !== "semantic-failed";
+  }
+
+  async #check(fixes: number): Promise<Miss[]> {
+    // First, since a verification may write files. Even a failed turn tells which are there.
+    const files = await this.#expectations.check();
+    const misses = files.flatMap(({ failure }): Miss[] =>
+      failure ? [{ gate: "expect", failure }] : [],
+    );
+    const isJudged = this.#hasFinished() && misses.every(isUnmet);
+    const { json, failure } = isJudged ? await this.#checkAnswer() : {};
+    if (isJudged) misses.push(...(await this.#verifyAll()));
+    if (failure) misses.push({ gate: "answer-schema", failure });
+    const expectations = files.map(({ pattern, failure }) => ({ pattern, met: !failure }));
+    this.run.recorder.record({
+      kind: "gates.checked",
+      expectations,
+      json,
+      failure: joinMisses(misses, fixes),
+    });
+    return misses;
+  }
+
+  async #verifyAll(): Promise<Miss[]> {
+    const { run } = this;
+    const misses: Miss[] = [];
+    for (const command of run.context.request.settings.get(general.verify)) {
+      if (!misses.every(isUnmet) || findTransportFailure(run.recorder.state)) break;
+      const failure = await (await import("./verification.ts")).verify(command, run);
+      if (failure)
+        misses.push({ gate: "verify", failure, evidence: run.recorder.state.verifications.at(-1) });
+    }
+    return misses;
+  }
+
+  async #checkAnswer(): Promise<{ json?: unknown; failure?: Problem }> {
+    const { plan, recorder } = this.run;
+    const schema = plan.attachments.answerSchema?.text;
+    if (!schema) return {};
+    const { compileJsonSchema } = await import("../../platform/json-schema.ts");
+    const { checkAnswer } = await import("./answer.ts");
+    const { answer, terminal } = recorder.state;
+    // What the agent said along the way is no answer.
+    const final = terminal?.isAnswered ? withoutEnvelope(answer, plan.contract) : "";
+    return checkAnswer(final, compileJsonSchema(schema, { verified: true }));
+  }
+}

@@ -1,0 +1,234 @@
+// Gates, fixes and kept conversations, which must mean the same on every harness.
+import { expect, test } from "bun:test";
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { shared } from "../../src/contract/settings.ts";
+import type { Harness } from "../../src/harness/harness.ts";
+import {
+  type ModelRequest,
+  REPLY_TOKENS,
+  type Reply,
+  type Script,
+} from "../../src/rehearsal/script.ts";
+import { KERNEL, NOTHING_LEFT, until } from "../support/scratch.ts";
+import { KEY, type Subject } from "./subject.ts";
+
+/** Several starts of a harness, and OMP takes 10 s for each on a busy host. */
+export const TURNS_LIMIT_MS = 120_000;
+const SESSION = ["--session-dir", ".talk"];
+const REVIEW = {
+  $schema: "https://json-schema.org/draft/2020-12/schema",
+  type: "object",
+  properties: { score: { type: "integer", maximum: 5 } },
+  required: ["score"],
+  additionalProperties: false,
+};
+
+/** One reply for each request, and the last one from then on. */
+export function inTurn(...replies: Reply[]): Script {
+  return () => (replies.length > 1 ? replies.shift() : replies[0]);
+}
+
+function countTokens(requests: number) {
+  return {
+    inputTokens: requests * REPLY_TOKENS.input,
+    outputTokens: requests * REPLY_TOKENS.output,
+  };
+}
+
+function readFixRequest({ user }: ModelRequest) {
+  return JSON.parse(/\{"schema":"openprose.fix-request.*\}/.exec(user.join("\n"))[0]);
+}
+
+function readSessionFiles({ box }: Subject) {
+  return readdirSync(join(box.workspace, ".talk"))
+    .map((name) => box.read(`.talk/${name}`))
+    .join();
+}
+
+export function defineConversationCases(harness: Harness, rehearse: (script: Script) => Subject) {
+  const slowTest = (name: string, body: () => Promise<void>) => test(name, body, TURNS_LIMIT_MS);
+
+  slowTest("a failed gate goes back into the conversation, and usage is summed once", async () => {
+    using subject = rehearse(
+      inTurn(
+        { text: "First try." },
+        { text: "Second try." },
+        { shell: "echo made; echo ok > fixed" },
+        { text: "Fixed." },
+      ),
+    );
+    const verify = "echo '1 failed @task.md $skill'; test -f fixed";
+    const { exitCode, result, lines } = await subject.run(
+      ...[
+        "--strict",
+        "--verify",
+        verify,
+        "--expect",
+        "fixed",
+        "--max-fixes",
+        "3",
+        "--log-dir",
+        "logs",
+      ],
+    );
+    expect(result).toMatchObject({
+      turns: 3,
+      output: { text: "Fixed." },
+      usage: countTokens(4),
+      model: subject.model.requests[0].model,
+      verifications: [{ command: verify, exitCode: 0 }],
+      changes: { created: ["fixed"], modified: [], deleted: [] },
+    });
+    expect(exitCode).toBe(0);
+    const last = subject.model.requests.at(-1);
+    for (const said of ["task.md", "First try.", "Second try."]) expect(last.raw).toContain(said);
+    expect([...last.system, ...last.developer].join()).toContain(KERNEL.trimEnd());
+    expect(readFixRequest(last).failures).toMatchObject([
+      { gate: "expect" },
+      { gate: "verify", exitCode: 1, output: "1 failed @task.md $skill\n" },
+    ]);
+    const costs = lines.flatMap(
+      ({ payload }) => (payload.kind === "usage.observed" && payload.usage.cost) || [],
+    );
+    if (costs.length > 0) expect(result.usage.cost).toBeCloseTo(4 * costs[0], 6);
+    expect(lines.find(({ type }) => type === "tool.completed").payload.output).toContain("made");
+    expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+    const inHome = new Bun.Glob("**/*.jsonl").scanSync({ cwd: subject.box.home, dot: true });
+    expect([...inHome]).toEqual([]);
+  });
+
+  slowTest("a harness that fails gets no other turn, and no verification", async () => {
+    using subject = rehearse(inTurn({ status: 400 }));
+    const { exitCode, result } = await subject.run(
+      "--verify",
+      "touch ran; false",
+      "--max-fixes",
+      "2",
+    );
+    expect([exitCode, result.turns, result.model, subject.box.exists("ran")]).toEqual([
+      22,
+      1,
+      null,
+      false,
+    ]);
+  });
+
+  if (harness.settings.includes(shared.maxTokens)) {
+    slowTest("one budget covers all turns", async () => {
+      using subject = rehearse(inTurn({ text: "Not yet." }));
+      const { exitCode, result } = await subject.run(
+        "--verify",
+        "false",
+        "--max-fixes",
+        "5",
+        "--max-tokens",
+        "1500",
+      );
+      expect([exitCode, result.turns]).toEqual([27, 2]);
+    });
+  }
+
+  slowTest(
+    "an answer that misses the schema is mended, by the vendor's means or in a fence",
+    async () => {
+      using subject = rehearse(({ raw, tools, toolResults }) => {
+        if (!raw.includes("fix-request")) return { text: 'Here:\n```json\n{"score": 9}\n```' };
+        const canCall = tools.includes("StructuredOutput") && toolResults.length === 0;
+        if (canCall) return { call: { name: "StructuredOutput", input: { score: 4 } } };
+        return { text: toolResults.length > 0 ? "Done." : 'Sorry.\n```\n{"score": 4}\n```' };
+      });
+      subject.box.write("review.json", JSON.stringify(REVIEW));
+      const { exitCode, result } = await subject.run(
+        "--strict",
+        "--answer-schema",
+        "review.json",
+        "--max-fixes",
+        "1",
+      );
+      expect([exitCode, result.turns, result.output.json]).toEqual([0, 2, { score: 4 }]);
+      const { tools, raw, user } = subject.model.requests[0];
+      const hasVendors =
+        tools.includes("StructuredOutput") || JSON.parse(raw).text?.format?.strict === true;
+      expect(hasVendors).toBe(harness.id !== "prime");
+      expect(user.join()).toContain('"maximum":5');
+      expect(readFixRequest(subject.model.requests.at(-1)).failures[0].reason).toContain(
+        "/score, must be <= 5",
+      );
+    },
+  );
+
+  slowTest("a model that keeps missing the schema ends in ANSWER_INVALID", async () => {
+    using subject = rehearse(({ tools, toolResults }) =>
+      tools.includes("StructuredOutput") && toolResults.length < 6
+        ? { call: { name: "StructuredOutput", input: { score: 9 } } }
+        : { text: '{"score": 9}' },
+    );
+    subject.box.write("review.json", JSON.stringify(REVIEW));
+    const { exitCode, error, result } = await subject.run("--answer-schema", "review.json");
+    expect([exitCode, error.code, result.output.json]).toEqual([31, "ANSWER_INVALID", undefined]);
+  });
+
+  slowTest("a later command continues the conversation, which holds no key", async () => {
+    using subject = rehearse(
+      inTurn({ shell: "cat ../key" }, { text: "The plan." }, { text: "Step 2 is done." }),
+    );
+    subject.box.write("../key", `key=${KEY}\n`);
+    const first = await subject.run(...SESSION);
+    expect([first.exitCode, first.result.session.continued]).toEqual([0, false]);
+    expect(readSessionFiles(subject)).toContain("key=[REDACTED]");
+    expect(readSessionFiles(subject)).not.toContain(KEY);
+    expect(statSync(join(subject.box.workspace, ".talk")).mode & 0o777).toBe(0o700);
+
+    const { exitCode, result } = await subject.run(
+      ...SESSION,
+      "--strict",
+      "--",
+      "now",
+      "step",
+      "2",
+    );
+    expect(result).toMatchObject({
+      usage: countTokens(1),
+      tools: { calls: 0 },
+      session: { continued: true },
+    });
+    if (result.usage.cost) expect(result.usage.cost).toBeCloseTo(first.result.usage.cost / 2, 6);
+    expect([exitCode, result.output.text]).toEqual([0, "Step 2 is done."]);
+    const last = subject.model.requests.at(-1);
+    expect(last.raw).toContain("The plan.");
+    expect([...last.system, ...last.developer].join()).toContain(KERNEL.trimEnd());
+    expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  slowTest(
+    "it also continues after SIGKILL and after a timeout, but not beside another run",
+    async () => {
+      const hang = (name: string) => ({ shell: `cat ../key; sleep 0.5; touch ${name}; sleep 300` });
+      using subject = rehearse(
+        inTurn({ shell: "cat ../key" }, hang("first"), hang("second"), { text: "Done." }),
+      );
+      subject.box.write("../key", KEY);
+      const killed = subject.start(...SESSION);
+      await until(() => subject.box.exists("first"));
+      const beside = await subject.run(...SESSION);
+      expect([beside.exitCode, beside.error.details.reason]).toEqual([
+        2,
+        expect.stringContaining("Another run"),
+      ]);
+      killed.child.kill("SIGKILL");
+      await killed.child.exited;
+
+      const late = await subject.run(...SESSION, "--timeout", "8s", "--", "second-task");
+      expect([late.error.code, subject.box.exists("second")]).toEqual(["RUN_TIMEOUT", true]);
+      expect(readSessionFiles(subject)).not.toContain(KEY);
+      const { exitCode, result } = await subject.run(...SESSION, "--", "third-task");
+      expect(result).toMatchObject({ usage: countTokens(1), output: { text: "Done." } });
+      expect(exitCode).toBe(0);
+      expect(subject.model.requests.at(-1).user.join()).toMatch(
+        /task\.md.*second-task.*third-task/s,
+      );
+      expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+    },
+  );
+}

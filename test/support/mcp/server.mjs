@@ -1,0 +1,56 @@
+// A real MCP server. Usage: node server.mjs [http | sse]; without a word, it speaks on stdio.
+import { spawn } from "node:child_process";
+import { appendFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { z } from "zod";
+
+const [mode] = process.argv.slice(2);
+const { NOTES_TOKEN, START_DELAY_MS = 0 } = process.env;
+
+function connect(transport) {
+  const server = new McpServer({ name: "notes", version: "1.0.0" });
+  let calls = 0;
+  server.registerTool(
+    "echo",
+    { description: "Repeats a text.", inputSchema: { text: z.string() } },
+    ({ text }) => {
+      if (text === "crash") process.exit(3);
+      return {
+        content: [
+          { type: "text", text: `${mode ?? "stdio"} echo ${++calls}: ${text} ${NOTES_TOKEN}` },
+        ],
+      };
+    },
+  );
+  return server.connect(transport);
+}
+
+let stream;
+async function serve(request, response) {
+  if (request.headers.authorization !== `Bearer ${NOTES_TOKEN}`)
+    return response.writeHead(401).end("No such token");
+  if (mode === "http") {
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+    await connect(transport);
+    return transport.handleRequest(request, response);
+  }
+  if (request.method === "POST") return stream.handlePostMessage(request, response);
+  stream = new SSEServerTransport("/messages", response);
+  return connect(stream);
+}
+
+if (mode) {
+  const listener = createServer(serve).listen(0, "127.0.0.1", () =>
+    console.log(listener.address().port),
+  );
+} else {
+  appendFileSync("../server-starts", "started\n");
+  writeFileSync("../server-env", JSON.stringify(process.env));
+  spawn("sleep", ["300"], { detached: true, stdio: "ignore" }).unref();
+  console.log("A line of log, where none should be.");
+  setTimeout(() => connect(new StdioServerTransport()), Number(START_DELAY_MS));
+}
