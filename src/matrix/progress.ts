@@ -1,11 +1,12 @@
 // What a matrix says on stderr while it runs.
+
+import { describeSpending } from "../output/page/wording.ts";
 import { withoutWrapping } from "../output/print.ts";
 import { stderr } from "../output/sink.ts";
 import { escapeControls, formatSeconds, toOneLine } from "../output/text.ts";
 import type { Budget } from "./budget.ts";
 import type { Outcome } from "./formats.ts";
 import { type AttemptName, labelAttempt } from "./names.ts";
-import { describeSpending } from "./report/wording.ts";
 
 const REDRAW_INTERVAL_MS = 250;
 const MAX_LIVE_ROWS = 8;

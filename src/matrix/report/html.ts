@@ -1,4 +1,6 @@
 // report.html: one page with no script and no request. A square is a <details> that opens a panel.
+import { PAGE_END, renderPageStart } from "../../output/page/html.ts";
+import { describeSpending } from "../../output/page/wording.ts";
 import { escapeMarkup, pluralize } from "../../output/text.ts";
 import type { Tally } from "../formats.ts";
 import { labelPair } from "../names.ts";
@@ -72,14 +74,9 @@ export function* renderHtmlReport(grid: Grid): Generator<string> {
   const { title, total, rows, columns } = grid;
   const facts = [pluralize(rows.length, "case"), pluralize(columns.length, "cell")];
   const notes = [say.LEGEND, ...say.describeUncounted(grid), "Select a square to open it."];
-  yield `<!doctype html>
-<html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${escapeMarkup(title)}: ${say.summarize(total)}</title>
-<style>${STYLE}</style></head><body>
-<header><p class="quiet">prose matrix · ${escapeMarkup(title)}</p><h1>${say.summarize(total)}</h1>
-<p class="quiet">${[...facts, ...say.describeSpending(total)].join(" · ")}</p></header><main>\n`;
+  yield renderPageStart(`${title}: ${say.summarize(total)}`, STYLE);
+  yield `<header><p class="quiet">prose matrix · ${escapeMarkup(title)}</p><h1>${say.summarize(total)}</h1>
+<p class="quiet">${[...facts, ...describeSpending(total)].join(" · ")}</p></header><main>\n`;
   yield* renderTable(grid);
-  yield `<p class="quiet notes">${escapeMarkup(notes.join(" "))}</p>${renderMissing(grid)}</main></body></html>\n`;
+  yield `<p class="quiet notes">${escapeMarkup(notes.join(" "))}</p>${renderMissing(grid)}</main>${PAGE_END}`;
 }

@@ -1,7 +1,7 @@
 // summary.md, for a CI job summary.
 
-import { escapeControls, toOneLine } from "../../output/text.ts";
-import { clip } from "../../platform/clip.ts";
+import { escapeMarkdown, renderBullets, renderCodeSpan } from "../../output/page/markdown.ts";
+import { listFirst } from "../../output/page/wording.ts";
 import type { Tally } from "../formats.ts";
 import { labelAttempt } from "../names.ts";
 import { readOutcome } from "./collect.ts";
@@ -11,22 +11,8 @@ import * as say from "./wording.ts";
 // GitHub drops a summary of more than 1 MiB.
 const MAX_SQUARES = 4000;
 const MAX_LISTED = 50;
-const MAX_REASON_CHARACTERS = 500;
 
 const SIGNS = { pass: "✅", mixed: "🟡", fail: "❌", open: "⬜" } as const;
-
-/** Escapes the user's own words, such as a name, so that no Markdown or HTML takes effect. */
-function escapeMarkdown(text: string): string {
-  return escapeControls(text).replace(/[\\`*_[\]<>|&~$!]/g, "\\$&");
-}
-
-/** Quotes a model's words in a code span, the only place where links and @mentions are inert. */
-function renderCodeSpan(text: string): string {
-  const line = clip(escapeControls(toOneLine(text)), MAX_REASON_CHARACTERS);
-  const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
-  const fence = "`".repeat(longestRun + 1);
-  return `${fence} ${line} ${fence}`;
-}
 
 function renderFigures(tally: Tally | undefined): string {
   if (!tally) return "";
@@ -52,12 +38,8 @@ function renderTable({ columns, rows }: Grid): string[] {
   ];
 }
 
-function renderList(heading: string, items: readonly string[]): string[] {
-  return items.length === 0 ? [] : ["", `### ${heading}`, "", ...items.map((item) => `- ${item}`)];
-}
-
 export function renderMarkdownReport(grid: Grid): string[] {
-  const failures = say.listFirst(grid.failures, MAX_LISTED, ({ mark }) => {
+  const failures = listFirst(grid.failures, MAX_LISTED, ({ mark }) => {
     const outcome = readOutcome(mark);
     const why = `${outcome.failureCode}: ${say.explainFailure(outcome)}`;
     return `${escapeMarkdown(labelAttempt(outcome))}: ${renderCodeSpan(why)}`;
@@ -68,7 +50,7 @@ export function renderMarkdownReport(grid: Grid): string[] {
     ...renderTable(grid),
     "",
     escapeMarkdown([say.LEGEND, ...say.describeUncounted(grid)].join(" ")),
-    ...renderList("Failed", failures),
-    ...renderList("Missing", say.describeMissing(grid, MAX_LISTED).map(escapeMarkdown)),
+    ...renderBullets("Failed", failures),
+    ...renderBullets("Missing", say.describeMissing(grid, MAX_LISTED).map(escapeMarkdown)),
   ].map((line) => `${line}\n`);
 }

@@ -1,4 +1,5 @@
 // The report that a matrix command prints for a person.
+import { describeSpending, listFirst } from "../../output/page/wording.ts";
 import { alignColumns, toOneLine } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
 import type { Tally } from "../formats.ts";
@@ -48,7 +49,7 @@ function renderList(heading: string, items: readonly string[]): string[] {
 }
 
 export function renderTerminalReport(grid: Grid): string[] {
-  const failures = say.listFirst(grid.failures, MAX_LISTED, ({ square, mark }) => {
+  const failures = listFirst(grid.failures, MAX_LISTED, ({ square, mark }) => {
     const outcome = readOutcome(mark);
     const reason = clip(toOneLine(say.explainFailure(outcome)), MAX_REASON_CHARACTERS);
     return `${labelAttempt(outcome)}: ${outcome.failureCode}\n    ${reason}\n    ${locateAttempt(square, mark)}`;
@@ -57,7 +58,7 @@ export function renderTerminalReport(grid: Grid): string[] {
     ...renderTable(grid),
     ...renderList("Failed:", failures),
     ...renderList("Missing:", say.describeMissing(grid, MAX_LISTED)),
-    `${[say.summarize(grid.total), ...say.describeSpending(grid.total)].join("; ")}.`,
+    `${[say.summarize(grid.total), ...describeSpending(grid.total)].join("; ")}.`,
     ...say.describeUncounted(grid),
   ];
 }

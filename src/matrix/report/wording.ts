@@ -1,34 +1,13 @@
 // The phrases that the reports share.
-import { formatDollars, formatSeconds, pluralize } from "../../output/text.ts";
-import type { Spending, StoredOutcome, Tally } from "../formats.ts";
+import { describeSpending, listFirst } from "../../output/page/wording.ts";
+import { formatSeconds, pluralize } from "../../output/text.ts";
+import type { StoredOutcome, Tally } from "../formats.ts";
 import { labelPair } from "../names.ts";
 import type { Grid } from "./grid.ts";
 
 const MAX_LISTED_NUMBERS = 10;
 
 export const LEGEND = "Pass rate, median time, and the tokens and cost of all attempts.";
-
-/** A line for each of the first `most` items, and one that counts the rest. */
-export function listFirst<Item>(
-  items: readonly Item[],
-  most: number,
-  describe: (item: Item) => string,
-): string[] {
-  const rest = items.length > most ? [`and ${items.length - most} more`] : [];
-  return [...items.slice(0, most).map(describe), ...rest];
-}
-
-function abbreviateCount(count: number): string {
-  if (count < 1000) return String(count);
-  return count < 999_950 ? `${(count / 1e3).toFixed(1)}k` : `${(count / 1e6).toFixed(1)}M`;
-}
-
-export function describeSpending({ tokens, cost }: Spending): string[] {
-  return [
-    ...(tokens === null ? [] : [`${abbreviateCount(tokens)} tok`]),
-    ...(cost === null ? [] : [formatDollars(cost)]),
-  ];
-}
 
 /** The pass rate, rounded to 100% only if all passed, and to 0% only if none did. */
 export function formatPercent({ passed, failed, passRate }: Tally): string {
