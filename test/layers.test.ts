@@ -13,6 +13,7 @@ const ALLOWED: Record<string, string[]> = {
   cli: [
     ...RUN,
     "doctor",
+    "log-report",
     "matrix",
     "rehearsal",
     "service",
@@ -21,6 +22,7 @@ const ALLOWED: Record<string, string[]> = {
     "harness/mock",
   ],
   matrix: [...RUN, "output"],
+  "log-report": ["output", "process"],
   doctor: RUN,
   rehearsal: RUN,
   run: RUN,

@@ -25,6 +25,7 @@ const FORMATS = new Map<Format, string>([
   [reports.primeCleanupSchema, "What `prose cli cleanup prime` prints."],
   [reports.completionScriptSchema, "What `prose cli completion --json` prints."],
   [sessionSchema, "prose-session.json: the conversation in a `--session-dir`."],
+  [reports.logReportSchema, "What `prose cli report --json` prints."],
   [matrix.matrixPlanSchema, "What `prose cli matrix run --dry-run` prints."],
   [matrix.matrixReportSchema, "What `prose cli matrix run` and `prose cli matrix report` print."],
   [matrix.outcomeSchema, "One attempt of a matrix: a line of outcomes.jsonl."],

@@ -148,6 +148,19 @@ export const completionScriptSchema = z.object({
   script: z.string(),
 });
 
+export const logReportSchema = z.object({
+  schema: z.literal("openprose.log-report/1"),
+  invocationId: z.string(),
+  verdict: z.enum(["succeeded", "failed", "unfinished"]),
+  /** Null if the run did not finish. */
+  runnerExitCode: z.nullable(z.int()),
+  format: z.enum(["html", "markdown"]),
+  /** With `--out`, the file that was written. */
+  path: z.optional(z.string()),
+  /** Without `--out`, the report itself. */
+  text: z.optional(z.string()),
+});
+
 export type AuthReadiness = z.infer<typeof authReadiness>;
 export type DryRunReport = z.infer<typeof dryRunSchema>;
 export type Explanation = z.infer<typeof explanationSchema>;
@@ -158,3 +171,4 @@ export type DoctorReport = z.infer<typeof doctorSchema>;
 export type KernelFetch = z.infer<typeof kernelFetchSchema>;
 export type PrimeCleanup = z.infer<typeof primeCleanupSchema>;
 export type CompletionScript = z.infer<typeof completionScriptSchema>;
+export type LogReport = z.infer<typeof logReportSchema>;

@@ -21,6 +21,7 @@ export const root: Command = {
     kernel: group("Work with the published kernel", {
       fetch: async () => (await import("./kernel-fetch.ts")).kernelFetch,
     }),
+    report: async () => (await import("./report.ts")).report,
     matrix: group("Run a suite of programs across harnesses and models", {
       run: async () => (await import("./matrix/run.ts")).matrixRun,
       report: async () => (await import("./matrix/report.ts")).matrixReport,

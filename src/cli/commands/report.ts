@@ -1,0 +1,107 @@
+// `cli report`: turns one run's log into a page, or a job summary.
+import { statSync, writeFileSync } from "node:fs";
+import { basename, resolve } from "node:path";
+import {
+  interrupted,
+  RunnerError,
+  systemErrorCode,
+  throwIfHostFailed,
+} from "../../contract/errors.ts";
+import type { LogReport } from "../../contract/reports.ts";
+import { general } from "../../contract/settings.ts";
+import { renderHtmlReport } from "../../log-report/html.ts";
+import type { LoggedRun } from "../../log-report/logged-run.ts";
+import { renderMarkdownReport } from "../../log-report/markdown.ts";
+import { NAME_A_LOG, readLog } from "../../log-report/read-log.ts";
+import { HEADLINES } from "../../log-report/wording.ts";
+import { printJson } from "../../output/print.ts";
+import { stdout } from "../../output/sink.ts";
+import { toInputError } from "../../platform/bounded-input.ts";
+import { blameSlip, findPathSlip } from "../../platform/slips.ts";
+import { unlessAborted } from "../../platform/timers.ts";
+import { pathOption } from "../arguments.ts";
+import type { Call, Command } from "../command.ts";
+import { invocationError } from "../options.ts";
+
+async function loadRun(log: string, stop: AbortSignal): Promise<LoggedRun> {
+  try {
+    const run = await unlessAborted(stop, readLog(log));
+    if (!run) throw interrupted(stop);
+    return run;
+  } catch (error) {
+    const { fault, message, fix = NAME_A_LOG } = toInputError(error);
+    const slip = fault === "missing" ? findPathSlip(log) : undefined;
+    throw invocationError(`${log || "FILE"} ${blameSlip(message, slip)}.`, slip?.fix ?? fix);
+  }
+}
+
+/** By device and inode, so that no link or other spelling of a path gets past. */
+function isSameFile(a: string, b: string): boolean {
+  const [one, other] = [a, b].map((path) =>
+    statSync(path, { bigint: true, throwIfNoEntry: false }),
+  );
+  return one !== undefined && one.dev === other?.dev && one.ino === other.ino;
+}
+
+/** Writes in place, since `out` may be a device or a link, which a rename would replace. */
+function saveReport(out: string, text: string, log: string): void {
+  try {
+    if (isSameFile(out, log)) {
+      throw invocationError(
+        `--out ${out} is the log itself.`,
+        "Name another file, such as report.html.",
+      );
+    }
+    writeFileSync(out, text);
+  } catch (error) {
+    if (error instanceof RunnerError) throw error;
+    throwIfHostFailed(error, `${out} cannot be written.`);
+    throw invocationError(
+      `${out || "--out"} cannot be written (${systemErrorCode(error)}).`,
+      "Name a file in a directory that exists and is writable.",
+    );
+  }
+}
+
+async function reportLog(call: Call): Promise<number> {
+  const { context } = call;
+  const [log, out] = [call.required("file"), call.optional("out")];
+  const format = call.has("markdown") ? "markdown" : "html";
+  const run = await loadRun(log, context.interrupts.stop);
+  const text = (format === "html" ? renderHtmlReport : renderMarkdownReport)(run, basename(log));
+  const summary: LogReport = {
+    schema: "openprose.log-report/1",
+    invocationId: run.invocationId,
+    verdict: run.verdict,
+    runnerExitCode: run.exitCode ?? null,
+    format,
+  };
+  // Only a flag asks for JSON in place of the report: an exported PROSE_OUTPUT must not spoil `> FILE`.
+  const isFlagged = call.flags.some(({ key }) => key === general.output.key);
+  if (out !== undefined) {
+    saveReport(out, text, log);
+    context.print({ ...summary, path: resolve(out) }, [
+      `Wrote ${out}. The run ${HEADLINES[run.verdict].toLowerCase()}.`,
+    ]);
+  } else if (isFlagged && context.mode !== "human") printJson({ ...summary, text });
+  else stdout.write(text);
+  return 0;
+}
+
+export const report: Command = {
+  meta: { description: "Turn a run's log into one HTML page, or a short Markdown summary" },
+  args: {
+    file: {
+      type: "positional",
+      path: "file",
+      description: "A log from --log-dir, or the saved lines of --output jsonl",
+    },
+    out: pathOption("file", "Where to write the report (default: standard output)"),
+    markdown: { type: "boolean", description: "Write a short job summary instead of the page" },
+  },
+  examples: [
+    "prose cli report logs/FILE --out night.html",
+    'prose cli report logs/FILE --markdown >> "$GITHUB_STEP_SUMMARY"',
+  ],
+  run: reportLog,
+};

@@ -1,0 +1,111 @@
+// What the page and the summary both say of a run.
+import { SEMANTIC_FAILURE_EXIT_CODE } from "../contract/error-table.ts";
+import { type Item, toExpectationItem } from "../output/page/html.ts";
+import { abbreviateCount } from "../output/page/wording.ts";
+import { describeProblem } from "../output/print.ts";
+import { formatDollars, formatSeconds, pluralize } from "../output/text.ts";
+import type { LogResult } from "./log-schema.ts";
+import type { LoggedRun } from "./logged-run.ts";
+import { describeExit } from "./timeline.ts";
+
+export const HEADLINES = {
+  succeeded: "Succeeded",
+  failed: "Failed",
+  unfinished: "Did not finish",
+} as const;
+
+export const CHANGE_KINDS = ["created", "modified", "deleted"] as const;
+
+export function formatDuration(durationMs: number): string {
+  const seconds = Math.round(durationMs / 1000);
+  if (seconds < 60) return formatSeconds(durationMs);
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60
+    ? `${minutes}m ${seconds % 60}s`
+    : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+}
+
+interface Explanation {
+  heading: string;
+  reason: string;
+  action: string;
+}
+
+/** Why the run did not succeed. Undefined if it did. */
+export function explainVerdict({ verdict, error, exitCode }: LoggedRun): Explanation | undefined {
+  if (verdict === "succeeded") return undefined;
+  if (error) {
+    const [cause, action = "", heading = "", ...more] = describeProblem(error);
+    return { heading, reason: [cause, ...more].join("\n"), action };
+  }
+  if (verdict === "unfinished") {
+    return {
+      heading: "The log ends without a result",
+      reason: "prose was killed, the log was cut short, or the run is still going.",
+      action: "The figures cover only what was logged. Check the workspace for half-done work.",
+    };
+  }
+  const isOwnWord = exitCode === SEMANTIC_FAILURE_EXIT_CODE;
+  return {
+    heading: `Exit ${exitCode}`,
+    reason: isOwnWord ? "The program itself reported failure." : "The log gives no cause.",
+    action: "Read its answer and its last steps.",
+  };
+}
+
+/** Each figure with its unit. A run that launched nothing has none. */
+export function listFigures({ durationMs, timeline, usage }: LoggedRun): [string, string][] {
+  const { turns, calls, failedCalls } = timeline;
+  if (turns + calls === 0) return [];
+  const count = (value: number, noun: string, more = ""): [string, string] => [
+    abbreviateCount(value),
+    `${noun}${value === 1 ? "" : "s"}${more}`,
+  ];
+  const { totalTokens, cost } = usage ?? {};
+  return [
+    [formatDuration(durationMs), "elapsed"],
+    count(turns, "turn"),
+    count(calls, "tool call", failedCalls > 0 ? `, ${failedCalls} failed` : ""),
+    ...(typeof totalTokens === "number" ? [count(totalTokens, "token")] : []),
+    typeof cost === "number" ? [formatDollars(cost), "spent"] : ["No cost", "reported"],
+  ];
+}
+
+export function listGates({ expectations = [], verifications = [] }: Partial<LogResult>): Item[] {
+  const verified = verifications.map(({ command, exitCode }) => ({
+    label: describeExit(exitCode),
+    text: command,
+    bad: exitCode !== 0,
+  }));
+  // Failures come first, since a long list loses its end.
+  return [...expectations.map(toExpectationItem), ...verified].sort(
+    (a, b) => Number(b.bad) - Number(a.bad),
+  );
+}
+
+/** The first verification that failed, as a terminal would show it. */
+export function findFailedOutput({ verifications }: Partial<LogResult>): string | undefined {
+  const failed = verifications?.find(({ exitCode }) => exitCode !== 0);
+  return failed?.output ? `$ ${failed.command}\n${failed.output}` : undefined;
+}
+
+/** Only a result has an answer. Without one, the agent's last words are the next best thing. */
+export function chooseAnswer(run: LoggedRun): { heading: string; text: string } {
+  const { output } = run.result ?? {};
+  if (!output) return { heading: "Last message", text: run.lastMessage ?? "" };
+  return { heading: "Answer", text: output.json ?? output.text };
+}
+
+export function countChanges(changes: NonNullable<LogResult["changes"]>): string {
+  const counts = CHANGE_KINDS.filter((kind) => changes[kind].length > 0).map(
+    (kind) => `${changes[kind].length} ${kind}`,
+  );
+  if (changes.omitted > 0) counts.push(`${changes.omitted} more that the log does not name`);
+  return `${counts.join(", ") || "No file changed"}.`;
+}
+
+export function describeDamage({ unreadableLines }: LoggedRun): string {
+  return unreadableLines > 0
+    ? `${pluralize(unreadableLines, "line")} of the log could not be read.`
+    : "";
+}
