@@ -51,6 +51,8 @@ function fitsCli({ command, path, words }: Invoked): boolean {
   const absent = findAbsentCommand(all)?.split(" ");
   if (absent) return endsBy(absent.length) || SERVICE_VERB.test(`${all[0]} ${all[1]}`);
   if (path.length === 0 || path.join() === "run") return false;
+  // `report` is also an everyday command for a kernel.
+  if (path.join() === "report") return words.some((word) => word.endsWith(".jsonl"));
   const operands = Object.values(command.args ?? {}).filter(({ type }) => type === "positional");
   return operands.some(({ multiple }) => multiple) || endsBy(path.length + operands.length);
 }

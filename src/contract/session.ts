@@ -16,7 +16,7 @@ export const SESSION_FILES = {
 export const STORED_NAME = /^[0-9a-f]{64}\.jsonl$/;
 
 const digest = z.string().check(z.regex(/^[0-9a-f]{64}$/));
-const relativePath = z.string().check(z.regex(/^([\w-][^/\0]*\/)*[\w-][^/\0]*\.jsonl$/));
+const relativePath = z.string().check(z.regex(/^([^./\0][^/\0]*\/)*[^./\0][^/\0]*\.jsonl$/));
 
 export const sessionSchema = z.object({
   schema: z.literal(SESSION_FORMAT),

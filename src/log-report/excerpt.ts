@@ -1,13 +1,11 @@
 // The start and the end of something too long to show. The end usually says how it went.
-import { pluralize } from "../output/text.ts";
+import { HeadAndTail } from "../platform/clip.ts";
 
 /** About `most` characters, and a note of how many are left out between them. */
 export function excerptText(text: string, most: number): string {
   if (text.length <= most) return text;
-  const note = `[… ${pluralize(text.length - most, "character")} left out …]`;
   // Through bytes, since a slice would keep the whole text in memory.
-  const pieces = [text.slice(0, most / 2), note, text.slice(-most / 2)];
-  return Buffer.from(pieces.join("\n")).toString();
+  return Buffer.from(new HeadAndTail(most).push(text).text).toString();
 }
 
 /** Keeps the first and the last items of a stream. */

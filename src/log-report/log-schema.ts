@@ -8,8 +8,8 @@ import { excerptText } from "./excerpt.ts";
 
 const MAX_NAME_CHARACTERS = 200;
 const MAX_LINE_CHARACTERS = 2000;
-/** Above what a run keeps of a tool's output, so that it is not cut twice. */
-const MAX_OUTPUT_CHARACTERS = 10_000;
+/** Above what a run keeps of any output, so that it is not cut twice. */
+const MAX_OUTPUT_CHARACTERS = 17_000;
 const MAX_ANSWER_CHARACTERS = 100_000;
 
 function boundText(most: number): z.ZodMiniType<string> {

@@ -8,6 +8,7 @@ import {
 import type { McpServer } from "../contract/attachments.ts";
 import { interrupted, messageOf, RunnerError } from "../contract/errors.ts";
 import { runner } from "../contract/runner.ts";
+import { LOOPBACK_HOST } from "../harness/auth/child-environment.ts";
 import { extractCause } from "../harness/reading/error-body.ts";
 import { clip } from "../platform/clip.ts";
 import { unlessAborted, within } from "../platform/timers.ts";
@@ -22,7 +23,13 @@ const MAX_CAUSE_CHARACTERS = 500;
 function createTransport(server: McpServer, host: Host): Transport {
   if (server.type === "stdio") return new StdioTransport(server, host);
   const Remote = server.type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
-  return new Remote(new URL(server.url), { requestInit: { headers: server.headers } });
+  const url = new URL(server.url);
+  // A proxy cannot reach a server on loopback, and would be sent its token.
+  const proxy = LOOPBACK_HOST.test(url.hostname) ? false : undefined;
+  return new Remote(url, {
+    requestInit: { headers: server.headers },
+    fetch: (address, init) => fetch(address, { ...init, proxy }),
+  });
 }
 
 export class Connection {

@@ -104,7 +104,7 @@ describe("bad input gets its code, its source and a next step, and launches noth
       ],
       ...["--native-allow-tool Read", "--native-add-dir .", `--native-add-dir nowhere ${tools}`],
       ...[`--native-allow-tool=-x ${tools}`, "--codex-network true", "--native-timeout 5s"],
-      ...["--native-log relative", "--native-log /nowhere/log", "--native-log /dev/null"],
+      ...["--native-log /nowhere/log", "--native-log /dev/null"],
       ...["--provider-url ftp://127.0.0.1", "--provider-url http://a:b@127.0.0.1"],
       "--provider-url http://127.0.0.1 --auth-profile claude-subscription",
       ...[

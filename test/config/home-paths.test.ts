@@ -6,22 +6,23 @@ import { CLAUDE_SUCCEEDS } from "../harness/claude/fake.ts";
 import { fakeRig } from "../support/rigs.ts";
 
 function createRig() {
-  const rig = fakeRig("claude", CLAUDE_SUCCEEDS);
+  const rig = fakeRig("claude", "touch ~/made", CLAUDE_SUCCEEDS);
   rig.write("../home/lib/k.md", "# Kernel\n");
   return rig;
 }
 
 test("a flag, a variable and a file take it in every path", async () => {
   using rig = createRig();
-  const flags = [...WORKSPACE_TOOLS, "--cwd=~/lib", "--native-log=~/log.jsonl", "--expect=~/log*"];
+  const flags = [...WORKSPACE_TOOLS, "--cwd=~/lib", "--native-log=~/log.jsonl", "--expect=~/mad*"];
   rig.write("../home/.prose/cli.toml", 'native_add_dirs = ["~"]');
   const { result } = await rig.run(flags, { env: { PROSE_KERNEL: "~/lib/k.md" } });
   expect(result).toMatchObject({
     runnerExitCode: 0,
     cwd: { path: join(rig.home, "lib") },
     nativeConfiguration: { additionalDirectories: [rig.home] },
-    expectations: [{ pattern: `${rig.home}/log*`, met: true }],
+    expectations: [{ pattern: `${rig.home}/mad*`, met: true }],
   });
+  expect(rig.exists("../home/log.jsonl")).toBe(true);
 });
 
 test("text that is no path keeps it", async () => {

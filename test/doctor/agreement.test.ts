@@ -3,7 +3,7 @@ import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
 import { fakeRig } from "../support/rigs.ts";
 
 test.each([
-  ["CONFIG_INVALID", ["--native-log", "relative.jsonl"], {}],
+  ["CONFIG_INVALID", ["--native-log", "nowhere/log.jsonl"], {}],
   ["CONFIG_INVALID", ["--output-contract", "image-envelope"], {}],
   ["TRANSPORT_UNSUPPORTED", ["--transport", "rpc"], {}],
   ["TRANSPORT_UNSUPPORTED", ["--harness", "openprose", "--transport", "rpc"], {}],
@@ -23,7 +23,7 @@ test.each([
 
 test("the doctor goes on after a problem, and judges the published kernel without it", async () => {
   using rig = fakeRig("codex", CODEX_SUCCEEDS);
-  const options = ["--native-log", "relative.jsonl", "--output-contract", "image-envelope"];
+  const options = ["--native-log", "nowhere/log.jsonl", "--output-contract", "image-envelope"];
   const env = { PROSE_KERNEL: undefined, OPENAI_API_KEY: "" };
   const { json } = await rig.prose([...options, "cli", "doctor", "--json"], { env });
   expect(json.problems.map(({ code, details }) => details.source ?? code)).toEqual([

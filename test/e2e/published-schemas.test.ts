@@ -46,7 +46,9 @@ test("every kind of event, from a Claude Code that is denied a tool and then sta
   const lines = [];
   for (const last of [{ text: "Done." }, { text: "Thinking", stall: true }]) {
     using rig = claudeRig(inOrder(write, last));
-    const limit = last.stall ? ["--idle-timeout", "1s"] : [];
+    const limit = last.stall
+      ? ["--idle-timeout", "1s"]
+      : ["--verify=false", "--max-fixes=1", "--log-dir=logs", "--session-dir=talk"];
     lines.push(...(await rig.prose([...JSONL, ...WORKSPACE_TOOLS, ...limit, ...RUN])).lines);
   }
   expectValid(lines, "normalized-event");

@@ -34,7 +34,7 @@ test.each([
     "is nested over",
   ],
   ["a wrong value", changed({ marker: "X" }), "at marker"],
-  ["an extra field", changed({ extra: 1 }), "at its top level"],
+  ["an extra field", changed({ extra: 1 }), "at extra"],
   ["another argv", changed({ task: { argv: ["prose"] } }), "another task's argv"],
 ])("a last line with %s is malformed", (_, given, cause) => {
   expect(() => contract.read(given, ARGV)).toThrow(cause);

@@ -69,7 +69,7 @@ test.each([
   ["mcp__x", "allows mcp__x"],
   ["bash(git *)", "Did you mean Bash?"],
   ["Bash(git add, commit),WebSearch", "allows WebSearch"],
-  ["WebFetch(domain:example.com)", "Bash(curl *)"],
+  ["WebFetch(domain:example.com)", "Add --web"],
   ["Read Task", undefined],
   [String.raw`Bash(echo $\(date\) now)`, undefined],
 ])("the rule %s is told %j", async (rule, words) => {

@@ -1,5 +1,6 @@
 // A scratch machine with one harness in it, chosen and keyed through variables.
 
+import { readdirSync } from "node:fs";
 import { shellWords } from "../../src/platform/shell-words.ts";
 import type { Script } from "../../src/rehearsal/script.ts";
 import { type ScriptedModel, startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
@@ -78,4 +79,9 @@ export function launchOf(rig: Scratch) {
     env: Object.fromEntries(variables.map((line) => line.split(/=(.*)/, 2))),
     task: JSON.parse(rig.read("stdin")),
   };
+}
+
+/** The one log that `--log-dir logs` has made. */
+export function readLog(rig: Scratch) {
+  return rig.read(`logs/${readdirSync(`${rig.workspace}/logs`).join()}`);
 }

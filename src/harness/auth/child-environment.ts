@@ -21,7 +21,7 @@ const ALLOWED = [
   ...["GIT_SSL_CAINFO", "GIT_AUTHOR_*", "GIT_COMMITTER_*"],
 ];
 
-const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+export const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** Adds loopback addresses to NO_PROXY, or a proxy would get their requests and the key. */
 function bypassProxy(urls: readonly (string | null)[], env: Environment): Record<string, string> {

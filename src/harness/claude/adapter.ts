@@ -109,6 +109,7 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
       new ClaudeSession({
         input: request.input,
         access: { ...access, libraries: request.libraries.map(({ directory }) => directory) },
+        servers: request.mcpEndpoints.map(({ name }) => name),
         profileKind: payer.profile.kind,
         requiredKeySource:
           privateConfig && payer.profile === apiKey ? "ANTHROPIC_API_KEY" : undefined,

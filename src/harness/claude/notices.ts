@@ -1,4 +1,5 @@
 // What Claude says while it works: a retry, another model or mode, a denial, a rate limit.
+import { problem } from "../../contract/errors.ts";
 import type { HarnessEvent, HarnessRecord } from "../adapter.ts";
 import type { AuthProfile } from "../auth/profile.ts";
 import { classifyProviderFailure } from "../reading/provider-failure.ts";
@@ -30,6 +31,21 @@ export function warnOfOtherMode(
   if (!mode || !actual || actual === mode) return [];
   const message = `Claude runs in the permission mode ${actual}, not ${mode}. Choose another mode or --model.`;
   return [warningEvent("HARNESS_NOTICE", message)];
+}
+
+/** Our servers answer, so only something on Claude's side, such as a managed policy, keeps one out. */
+export function checkServers(
+  { mcp_servers: listed }: System,
+  expected: readonly string[],
+): HarnessEvent[] {
+  const usable = listed.flatMap(({ name, status }) =>
+    ["connected", "pending"].includes(status) ? name : [],
+  );
+  const missing = expected.filter((name) => !usable.includes(name));
+  if (missing.length === 0) return [];
+  const reason = `Claude did not connect to the MCP server ${missing.join(", ")}, although it is running.`;
+  const action = "Check whether Claude's managed or user settings deny MCP servers.";
+  return [{ kind: "run.failed", failure: problem("MCP_SERVER_FAILED", { reason, action }) }];
 }
 
 /** `words` say what the call lacked, and `message` is for the user. Advice to the model is neither. */

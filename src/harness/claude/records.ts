@@ -61,6 +61,7 @@ export const streamEvent = z.object({
 export const system = z.object({
   subtype: text,
   tools: z.optional(z.array(text)),
+  mcp_servers: z.catch(z.array(z.object({ name: text, status: text })), []),
   apiKeySource: maybeText,
   permissionMode: maybeText,
   error: maybeText,

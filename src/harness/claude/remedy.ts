@@ -36,7 +36,8 @@ function findNeeds(denial: Denial, access: Access): Needs {
   const path = SAYS_PATH.exec(words)?.[1] ?? resolve(access.cwd, start);
   if (READING_TOOLS.includes(tool)) return { rules: [], reads: [path], edits: [] };
   if (EDITING_TOOLS.includes(tool)) return { rules: [], reads: [], edits: [path] };
-  return { rules: [tool], reads: [], edits: [] };
+  const host = tool === "WebFetch" && URL.parse(subject)?.hostname;
+  return { rules: [host ? `WebFetch(domain:${host})` : tool], reads: [], edits: [] };
 }
 
 /** The rules that a path lacks. Claude checks a link and its target alike. */
@@ -82,10 +83,10 @@ function describeDenyRules(
 }
 
 function describeGrant({ tool, words }: Denial, rules: string[], access: Access): string {
-  if (WEB_TOOLS.includes(tool)) return "with --web";
+  const web = WEB_TOOLS.includes(tool) ? ", or every search and fetch with --web" : "";
   // Only the workspace profile takes rules as options, so its missing tools need the settings file.
   if (!WORKSPACE_TOOLS.includes(tool))
-    return `with ${JSON.stringify(rules[0])} in permissions.allow of your Claude settings`;
+    return `with ${JSON.stringify(rules[0])} in permissions.allow of your Claude settings${web}`;
   const isPlanning = access.mode === "plan" || words.endsWith("plan mode.");
   return `with ${shellWords([
     ...(isPlanning && EDITING_TOOLS.includes(tool) ? ["--permission-mode", "default"] : []),

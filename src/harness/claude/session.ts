@@ -9,6 +9,7 @@ import { BackgroundTasks } from "./background-tasks.ts";
 import type { Denial } from "./command-needs.ts";
 import { type Clues, classifyFailure } from "./failure.ts";
 import {
+  checkServers,
   findResetTime,
   readDenialWords,
   readFallback,
@@ -23,6 +24,7 @@ import { UsageTally } from "./usage-tally.ts";
 interface ClaudeSetup {
   input: string;
   access: Access;
+  servers: readonly string[];
   profileKind: AuthProfile["kind"];
   /** The run fails unless Claude says that its key came from here. */
   requiredKeySource?: string;
@@ -156,7 +158,11 @@ export class ClaudeSession implements Session {
 
   #init(record: records.System): Step[] {
     const { tools = [], apiKeySource = null } = record;
-    const notices = this.#keySource === undefined ? warnOfOtherMode(record, this.setup.access) : [];
+    const { access, servers } = this.setup;
+    const notices =
+      this.#keySource === undefined
+        ? [...warnOfOtherMode(record, access), ...checkServers(record, servers)]
+        : [];
     this.#keySource = apiKeySource;
     const started = this.#wrongKeySource() ?? { kind: "agent.started" };
     return [{ kind: "session.observed", session: { tools, apiKeySource } }, ...notices, started];

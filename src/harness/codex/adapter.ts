@@ -79,7 +79,8 @@ function listArguments(config: AdapterInput, request: LaunchRequest, access: Acc
     ...(needsUserHome(config) ? ["--ephemeral"] : []),
     ...(access.mode === "workspace-write"
       ? selectProfile(access)
-      : option("--sandbox", access.mode)),
+      : // A resumed thread would otherwise go on in the mode of an earlier command.
+        option("--sandbox", access.mode ?? (request.history?.file && "read-only"))),
     ...option("--model", settings.get(general.model)),
     ...access.roots.slice(1).flatMap((directory) => ["--add-dir", directory]),
     ...toOverrides({

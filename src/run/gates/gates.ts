@@ -85,7 +85,9 @@ export class Gates {
     const { json, failure } = isJudged ? await this.#checkAnswer() : {};
     if (isJudged) misses.push(...(await this.#verifyAll()));
     if (failure) misses.push({ gate: "answer-schema", failure });
-    const expectations = files.map(({ pattern, failure }) => ({ pattern, met: !failure }));
+    const unmet = files.flatMap(({ pattern, failure }) => (failure ? pattern : []));
+    const patterns = this.run.context.request.settings.get(general.expect);
+    const expectations = patterns.map((pattern) => ({ pattern, met: !unmet.includes(pattern) }));
     this.run.recorder.record({
       kind: "gates.checked",
       expectations,

@@ -32,7 +32,7 @@ interface Opening {
 async function lockAndRestore(named: string, opening: Opening): Promise<OpenSession> {
   const { plan, context, historyDirectory, secrets } = opening;
   const { guardian, cwd } = context.scope;
-  checkOwnership(named);
+  checkOwnership(named, cwd);
   mkdirSync(named, { recursive: true, mode: PRIVATE_DIRECTORY_MODE });
   chmodSync(named, PRIVATE_DIRECTORY_MODE);
   const directory = realpathSync(named);

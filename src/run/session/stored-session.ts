@@ -1,5 +1,5 @@
 // Reads a session directory, and refuses one whose conversation this run cannot truly continue.
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { RunnerError } from "../../contract/errors.ts";
 import {
@@ -12,6 +12,7 @@ import { composeInstructions } from "../../kernel/instructions.ts";
 import { readFileUpTo, toInputError } from "../../platform/bounded-input.ts";
 import { canonicalJson } from "../../platform/canonical-json.ts";
 import { sha256 } from "../../platform/digest.ts";
+import { isWithin } from "../../platform/paths.ts";
 import { readStored } from "../../platform/private-files.ts";
 import type { ReadyPlan } from "../plan/plan.ts";
 
@@ -23,8 +24,13 @@ export function sessionError(reason: string, action?: string): RunnerError {
 }
 
 /** Refuses a directory that holds someone else's files, or what is left of a conversation. */
-export function checkOwnership(directory: string): void {
+export function checkOwnership(directory: string, cwd: string): void {
   if (!existsSync(directory)) return;
+  if (isWithin(realpathSync(directory), cwd))
+    throw sessionError(
+      `${directory} holds the workspace.`,
+      "Name a directory of its own, such as .talk.",
+    );
   const stats = statSync(directory);
   if (!stats.isDirectory()) throw sessionError(`${directory} is not a directory.`);
   if (stats.uid !== process.getuid?.()) throw sessionError(`${directory} belongs to another user.`);
@@ -83,7 +89,7 @@ export function readSession(
   plan: ReadyPlan,
   cwd: string,
 ): { session: StoredSession; history: Map<string, Uint8Array> } {
-  checkOwnership(directory);
+  checkOwnership(directory, cwd);
   const own = describeNewSession(plan, cwd);
   const path = join(directory, SESSION_FILES.manifest);
   const session = existsSync(path) ? readStored(path, sessionSchema) : own;

@@ -282,7 +282,7 @@ test("a tool that the workspace profile lacks is allowed in the user's settings"
   const { outcomes } = await rig.attempt([fetchFrom("localhost")], [], { env: ON_TOKEN });
   const rule = "WebFetch(domain:localhost)";
   expect(outcomes[0].remedy).toBe(
-    `Allow it with "${rule}" in permissions.allow of your Claude settings`,
+    `Allow it with "${rule}" in permissions.allow of your Claude settings, or every search and fetch with --web`,
   );
   const settings = { permissions: { allow: [rule] }, skipWebFetchPreflight: true };
   rig.write("../home/.claude/settings.json", JSON.stringify(settings));

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { CLAUDE_SUCCEEDS } from "../../harness/claude/fake.ts";
 import { CODEX_SUCCEEDS } from "../../harness/codex/fake.ts";
 import { testIf, testWith } from "../../support/needs.ts";
-import { fakeRig } from "../../support/rigs.ts";
+import { fakeRig, readLog } from "../../support/rigs.ts";
 import { until } from "../../support/scratch.ts";
 
 describe("--expect", () => {
@@ -110,8 +110,8 @@ describe("the search of a huge sparse file", () => {
 
   testWith("truncate")("ends at SIGTERM", async () => {
     using rig = makeRig();
-    const { child, finished } = rig.start(SEARCH);
-    await until(() => rig.exists("huge") && rig.leftovers().files.length === 0);
+    const { child, finished } = rig.start(["--log-dir", "logs", ...SEARCH]);
+    await until(() => rig.exists("huge") && readLog(rig).includes("harness.completed"));
     child.kill("SIGTERM");
     expect((await finished).exitCode).toBe(24);
   });

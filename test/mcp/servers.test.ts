@@ -1,0 +1,128 @@
+// `.mcp.json` and the life of its servers. test/harness/project-tools.ts calls them on every harness.
+import { expect, test } from "bun:test";
+import { inOrder } from "../../src/rehearsal/script.ts";
+import { claudeRig } from "../harness/claude/real.ts";
+import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
+import { refer, SERVER_TOKEN, STDIO_SERVER, startRemoteServer } from "../support/mcp/servers.ts";
+import { fakeRig, KEY, type Rig } from "../support/rigs.ts";
+import { NOTHING_LEFT, until } from "../support/scratch.ts";
+
+const CONFIG = ["--mcp-config", ".mcp.json"];
+const createRig = (...lines: string[]) =>
+  fakeRig("codex", "touch launched", ...lines, CODEX_SUCCEEDS);
+const echo = (text: string) => ({ call: { name: "mcp__my_notes__echo", input: { text } } });
+
+function configure(rig: Rig, mcpServers: object) {
+  rig.env.MY_TOKEN = SERVER_TOKEN;
+  rig.write(
+    ".mcp.json",
+    `\ufeff${JSON.stringify({ mcpServers }, null, 2).replaceAll("\n", "\r\n")}`,
+  );
+}
+
+test.each([
+  [{ a: { args: [] } }, "no command or url"],
+  [{ a: { command: "x", args: "y z" } }, "mcpServers.a.args, which must be a list"],
+  [{ a: { type: "ws", url: "ws://127.0.0.1" } }, "must be stdio, http or sse"],
+  [{ a: { url: "127.0.0.1/mcp" } }, "must have an http or https URL"],
+  [{ a: { url: "http://127.0.0.1", oauth: {} } }, "is not supported"],
+  [{ "a.b": { command: "x" }, "a b": { command: "x" } }, "both become a_b"],
+  [{ a: { command: refer("UNSET") } }, "which is not set"],
+  [{ a: { command: "x", env: { K: refer("OPENAI_API_KEY") } } }, "the provider's key"],
+  [{ a: { command: "x", args: [`--key=${refer("SAME_KEY")}`] } }, "the provider's key"],
+  [undefined, "mcpServers, which must be an object"],
+])("%j is refused, in a dry run too", async (servers, cause) => {
+  using rig = createRig();
+  configure(rig, servers);
+  for (const more of [[], ["--dry-run"]]) {
+    const { exitCode, result, stdout } = await rig.run([...CONFIG, ...more], {
+      env: { SAME_KEY: KEY },
+    });
+    expect([exitCode, result.details.reason]).toEqual([2, expect.stringContaining(cause)]);
+    expect(stdout).not.toContain(KEY);
+  }
+});
+
+test.each([
+  [{ command: "no-such-program" }, "bad could not be started"],
+  [
+    {
+      command: "sh",
+      args: ["-c", `echo no ${refer("MY_TOKEN")} ${refer("UNSET:-here")} >&2; exit 3`],
+    },
+    "exited with 3.\nno [REDACTED] here",
+  ],
+  [{ url: "http://127.0.0.1:1/mcp" }, "bad failed: "],
+])("%j fails the run before launch, and the other server is swept", async (bad, cause) => {
+  using rig = createRig();
+  configure(rig, { good: STDIO_SERVER, bad, off: { command: "false", disabled: true } });
+  const { exitCode, code, result } = await rig.run(CONFIG);
+  expect([exitCode, code, result.error.details.reason]).toEqual([
+    10,
+    "MCP_SERVER_FAILED",
+    expect.stringContaining(cause),
+  ]);
+  expect([rig.exists("launched"), rig.leftovers()]).toEqual([false, NOTHING_LEFT]);
+});
+
+test("a server that refuses our token fails the run, and one that never answers ends at --timeout", async () => {
+  using rig = createRig();
+  using remote = await startRemoteServer("http");
+  configure(rig, { remote: remote.entry });
+  const refused = await rig.run(CONFIG, { env: { MY_TOKEN: "wrong-token" } });
+  expect(refused.result.error.details.reason).toContain("No such token");
+  configure(rig, { mute: { command: "sleep", args: [600] } });
+  expect((await rig.run([...CONFIG, "--timeout=1s"])).code).toBe("RUN_TIMEOUT");
+  expect([rig.exists("launched"), rig.leftovers()]).toEqual([false, NOTHING_LEFT]);
+});
+
+test("SIGKILL leaves no server, and nothing that one started", async () => {
+  using rig = createRig("sleep 600");
+  configure(rig, { notes: STDIO_SERVER });
+  const { child } = rig.start([...CONFIG, "run", "task.md"]);
+  await until(() => rig.exists("launched"));
+  child.kill("SIGKILL");
+  expect(await until(() => Bun.deepEquals(rig.leftovers(), NOTHING_LEFT))).toBe(true);
+});
+
+test("the relay serves nobody without its token, which is in no argv", async () => {
+  using rig = createRig(
+    'echo "$@" > argv; echo "$OPENPROSE_MCP_TOKEN" > token; until [ -f done ]; do sleep 0.05; done',
+  );
+  configure(rig, { notes: STDIO_SERVER });
+  const running = rig.run(CONFIG);
+  const token = await until(() => rig.exists("token") && rig.read("token").trim());
+  const url = /url="(.*?)"/.exec(rig.read("argv").replace(/base_url=/, ""))[1];
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/list" });
+  const ask = (authorization: string) =>
+    fetch(url, { method: "POST", body, headers: { authorization } });
+  expect([(await ask("Bearer guess")).status, (await ask(`Bearer ${token}`)).status]).toEqual([
+    404, 200,
+  ]);
+  expect(rig.read("argv")).not.toContain(token);
+  rig.write("done", "");
+  await running;
+});
+
+test("an SSE server works too, past a proxy, under a name that providers allow", async () => {
+  using rig = claudeRig(inOrder(echo("hi"), { text: "Done." }));
+  using remote = await startRemoteServer("sse");
+  configure(rig, { "my notes": remote.entry });
+  const { exitCode } = await rig.run([...CONFIG, "--strict"], {
+    env: { HTTP_PROXY: "http://127.0.0.1:1" },
+  });
+  expect([exitCode, rig.model.requests.at(-1).toolResults.join()]).toEqual([
+    0,
+    expect.stringContaining("sse echo 1: hi"),
+  ]);
+});
+
+test("a server that dies casts doubt on the job", async () => {
+  using rig = claudeRig(inOrder(echo("crash"), { text: "Done." }));
+  configure(rig, { "my.notes": STDIO_SERVER });
+  const { code, result } = await rig.run([...CONFIG, "--strict"]);
+  expect([code, result.error.details.reason]).toEqual([
+    "RESULT_IN_DOUBT",
+    "The MCP server my_notes exited with 3.",
+  ]);
+});

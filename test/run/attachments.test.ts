@@ -1,0 +1,129 @@
+// The files of --instructions, --skill and --answer-schema, and who may name them.
+import { expect, test } from "bun:test";
+import { symlinkSync } from "node:fs";
+import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
+import { CELL, Suite, testCase } from "../matrix/suite.ts";
+import { fakeRig, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
+
+const createRig = () => fakeRig("codex", RECORD_LAUNCH, CODEX_SUCCEEDS);
+const SKILL = "---\nname: style\ndescription: How we write\n---\n";
+
+test.each([
+  ["--instructions=absent", "", "does not exist"],
+  ["--instructions=f", Buffer.from("\ufeffhi", "utf16le"), "UTF-16"],
+  ["--instructions=f", "x".repeat(2 ** 20 + 1), "is larger than"],
+  ["--skill=.", "", "SKILL.md does not exist"],
+  ["--skill=s", "# No front matter", "has no description"],
+  ["--answer-schema=f", "", "is empty"],
+  ["--answer-schema=f", '{"type": "object",}', "is not valid JSON"],
+  ["--answer-schema=f", '{"type": "objekt"}', "is no valid JSON Schema"],
+  ["--answer-schema=f", '{"$ref": "other.json"}', "other.json"],
+  ["--answer-schema=f", '{"name": "review", "schema": {"type": "object"}}', "any answer would fit"],
+])("%s with a bad file %# stops the run before launch", async (option, content, cause) => {
+  using rig = createRig();
+  for (const path of ["f", "s/SKILL.md"]) rig.write(path, content);
+  const { exitCode, result } = await rig.run([option]);
+  expect(result.details).toMatchObject({
+    reason: expect.stringContaining(cause),
+    source: option.split("=")[0],
+  });
+  expect([exitCode, rig.exists("argv")]).toEqual([2, false]);
+});
+
+test.each([
+  [
+    "\ufeff---\r\nname: style\r\ndescription: >\r\n  Two\r\n  lines\r\n---\r\n",
+    "- style: Two lines",
+  ],
+  ["---\ndescription: Use when: [a colon\n---", "- s: Use when: [a colon"],
+])("the skill %j is offered as %j", async (text, line) => {
+  using rig = createRig();
+  rig.write("s/SKILL.md", text);
+  await rig.run(["--skill", "s/SKILL.md"]);
+  expect(launchOf(rig).argv.join()).toContain(`${line}\\n  File: ${rig.workspace}/s/SKILL.md`);
+});
+
+test.each([
+  'instructions = ["../secret"]',
+  'instructions = ["link"]',
+  'instructions = ["~/notes"]',
+  'skills = ["s"]',
+  'answer_schema = "../secret"',
+  'verify = ["true"]',
+  'mcp_config = ".mcp.json"',
+  'session_dir = "talk"',
+  'log_dir = "logs"',
+  "web = true",
+])("a project file cannot set %s", async (line) => {
+  using rig = createRig();
+  const secret = rig.write("../secret", SKILL);
+  rig.write("s/other", "");
+  for (const link of ["link", "s/SKILL.md"]) symlinkSync(secret, `${rig.workspace}/${link}`);
+  const path = rig.write(".prose/cli.toml", line);
+  expect((await rig.run()).result).toMatchObject({
+    code: "CONFIG_INVALID",
+    details: { source: `${path}:1` },
+  });
+});
+
+test("a project file's own instructions start at its root, and are announced", async () => {
+  using rig = createRig();
+  rig.write("AGENTS.md", "Use tabs.");
+  rig.write("sub/task.md", "");
+  rig.write(".prose/cli.toml", 'instructions = ["AGENTS.md"]');
+  const { result } = await rig.run(["--cwd=sub"]);
+  expect(result.warnings).toMatchObject([{ code: "PROJECT_SETTING" }]);
+  expect(rig.read("sub/argv")).toContain("Use tabs.");
+});
+
+test("the dry run and the doctor name the flag that admits a file, and a run says nothing", async () => {
+  using rig = createRig();
+  for (const name of ["AGENTS.md", "CLAUDE.md", ".mcp.json"]) rig.write(name, "{}");
+  const given = ["--instructions", "./CLAUDE.md"];
+  const dry = (await rig.run([...given, "--strict", "--dry-run"])).result;
+  expect(dry.warnings.map(({ message }) => message)).toEqual([
+    "AGENTS.md is left out. --instructions AGENTS.md admits it.",
+    ".mcp.json is left out. --mcp-config .mcp.json admits it.",
+  ]);
+  expect((await rig.prose([...given, "cli", "doctor", "--json"])).json.warnings).toEqual(
+    dry.warnings,
+  );
+  expect((await rig.run(given)).result.warnings).toEqual([]);
+});
+
+test("a second --kernel warns, and points to --instructions", async () => {
+  using rig = createRig();
+  const { result } = await rig.run(["--kernel", "first.md", "--kernel", rig.kernel]);
+  expect(result.warnings).toEqual([
+    { code: "KERNEL_REPLACED", message: expect.stringContaining("--instructions") },
+  ]);
+});
+
+test("a matrix finds them beside its file, and runs again when their content changes", async () => {
+  const keys =
+    'instructions = ["rules.md"]\nskills = ["s"]\nanswer_schema = "a.json"\nverify = ["test -f made"]';
+  using suite = new Suite(CELL + testCase("a", keys), "touch made; answer=1");
+  const files = { "rules.md": "Tabs.", "s/SKILL.md": SKILL, "s/more.md": "", "a.json": "{}" };
+  for (const [path, text] of Object.entries(files)) suite.write(path, text);
+  for (const change of [
+    {},
+    {},
+    { "rules.md": "Spaces." },
+    { "s/more.md": "More." },
+    { "a.json": "true" },
+  ]) {
+    for (const [path, text] of Object.entries(change)) suite.write(path, text);
+    expect((await suite.run()).exitCode).toBe(0);
+  }
+  expect(suite.launches).toHaveLength(4);
+  expect(suite.outcomes()[0].result).toMatchObject({
+    output: { json: 1 },
+    changes: { created: ["made"] },
+  });
+});
+
+test.each(["session_dir", "log_dir"])("a matrix refuses %s", async (key) => {
+  using suite = new Suite(CELL + testCase("a", `${key} = "x"`));
+  const { exitCode, stderr } = await suite.run();
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining(key)]);
+});

@@ -1,0 +1,128 @@
+// The session directory itself. test/harness/conversations.ts continues one on every harness.
+import { expect, test } from "bun:test";
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { CLAUDE_SUCCEEDS } from "../harness/claude/fake.ts";
+import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
+import { fakeRig, type Rig } from "../support/rigs.ts";
+import { NOTHING_LEFT, until } from "../support/scratch.ts";
+
+const SESSION = "--session-dir=talk";
+const FILE = '"$CODEX_HOME/sessions/rollout.jsonl"';
+const SAVE = `{ cat; echo; } >> ${FILE}; cp ${FILE} seen`;
+const createRig = (...more: string[]) => fakeRig("codex", SAVE, ...more, CODEX_SUCCEEDS);
+
+function findHistory(rig: Rig) {
+  return join(
+    rig.workspace,
+    "talk",
+    readdirSync(join(rig.workspace, "talk")).find((name) => name.endsWith(".jsonl")),
+  );
+}
+
+const CHANGES: [string, (rig: Rig) => unknown, string[]?][] = [
+  [
+    "the harness codex, not claude",
+    (rig) =>
+      rig.script(
+        "claude",
+        `[ "$1" = --version ] && echo '2.1.358 (Claude Code)' || ${CLAUDE_SUCCEEDS}`,
+      ),
+    ["--harness=claude", "--auth-profile=claude-subscription", "--permission-mode=plan"],
+  ],
+  ["the workspace", (rig) => rig.write("sub/task.md", ""), ["--cwd=sub", "--session-dir=../talk"]],
+  ["another kernel", (rig) => rig.write(rig.kernel, "# Other")],
+  ["other --instructions", (rig) => rig.write("rules.md", "Tabs."), ["--instructions=rules.md"]],
+  ["has been changed", (rig) => rig.write(findHistory(rig), "{}\n")],
+  ["does not exist", (rig) => rmSync(findHistory(rig))],
+  ["but no prose-session.json", (rig) => rmSync(`${rig.workspace}/talk/prose-session.json`)],
+  [
+    "cannot be read as openprose.session/1",
+    (rig) =>
+      rig.write(
+        "talk/prose-session.json",
+        rig.read("talk/prose-session.json").replace("session/1", "session/2"),
+      ),
+  ],
+  [
+    "cannot be read as",
+    (rig) =>
+      rig.write(
+        "talk/prose-session.json",
+        rig.read("talk/prose-session.json").replace("rollout", "../../rollout"),
+      ),
+  ],
+];
+
+test.each(CHANGES.map(([cause, change, options = []]) => [cause, change, options]))(
+  "a run and a dry run refuse it, naming %j",
+  async (cause, change, options) => {
+    using rig = createRig("echo >> ../launches");
+    expect((await rig.run([SESSION])).exitCode).toBe(0);
+    change(rig);
+    for (const more of [[], ["--dry-run"]]) {
+      const { code, result } = await rig.run([SESSION, ...options, ...more]);
+      expect([code, result.details.reason]).toEqual([
+        "SESSION_UNUSABLE",
+        expect.stringContaining(cause),
+      ]);
+    }
+    expect(rig.read("../launches")).toBe("\n");
+  },
+);
+
+test.each([".", "task.md", "src"])("%s is not taken for one, and stays as it is", async (path) => {
+  using rig = createRig();
+  rig.write("src/main.c", "");
+  expect((await rig.run([`--session-dir=${path}`])).code).toBe("SESSION_UNUSABLE");
+  expect(readdirSync(rig.workspace, { recursive: true }).sort()).toEqual([
+    "src",
+    "src/main.c",
+    "task.md",
+  ]);
+});
+
+test("a dry run makes no directory", async () => {
+  using rig = createRig();
+  const { exitCode } = await rig.run([SESSION, "--log-dir=logs", "--dry-run"]);
+  expect([exitCode, readdirSync(rig.workspace)]).toEqual([0, ["task.md"]]);
+});
+
+test("after a first command that saved nothing, only that command may begin again", async () => {
+  using rig = fakeRig("codex", "exit 1");
+  const codes = [(await rig.run([SESSION])).code, (await rig.run([SESSION])).code];
+  const other = await rig.prose(["--output=json", SESSION, "--", "go", "on"]);
+  expect([...codes, other.json.code]).toEqual([
+    "HARNESS_FAILED",
+    "HARNESS_FAILED",
+    "SESSION_UNUSABLE",
+  ]);
+});
+
+test("SIGKILL in a later turn saves that turn, less a line that is cut", async () => {
+  using rig = createRig(
+    `grep -q fix-request seen && [ ! -f hung ] && { printf '{"cut' >> ${FILE}; touch hung; sleep 600; }`,
+  );
+  const { child } = rig.start([SESSION, "--verify=false", "--max-fixes=1", "run", "task.md"]);
+  await until(() => rig.exists("hung"));
+  child.kill("SIGKILL");
+  await child.exited;
+  expect((await rig.run([SESSION])).exitCode).toBe(0);
+  const schemas = rig
+    .read("seen")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line).schema);
+  expect(schemas).toEqual(
+    ["task-envelope", "fix-request", "task-envelope"].map((name) => `openprose.${name}/1`),
+  );
+  await until(() => Bun.deepEquals(rig.leftovers(), NOTHING_LEFT));
+});
+
+test("a conversation that the agent deletes is saved again, and one that cannot be saved fails the run", async () => {
+  using rig = createRig("rm -rf talk; [ -f block ] && touch talk");
+  await rig.run([SESSION]);
+  rig.write("block", "");
+  const { code, result } = await rig.run([SESSION]);
+  expect([result.session.continued, code]).toEqual([true, "HOST_FAILED"]);
+});
