@@ -14,23 +14,21 @@ const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)\n---[ \t]*(\n|$)/s;
 const MAX_FIELD_CHARACTERS = 2000;
 const ACTION = `Name a directory whose ${SKILL_ENTRY} has a name and a description between two lines of ---.`;
 
-const field = z.catch(z.string(), "");
-const frontMatter = z.catch(z.object({ name: field, description: field }), {
-  name: "",
-  description: "",
-});
+const field = z.pipe(
+  z.catch(z.string(), ""),
+  z.transform((text) => clip(text.replace(/\s+/g, " ").trim(), MAX_FIELD_CHARACTERS)),
+);
+const fields = z.object({ name: field, description: field });
 
-function parseYaml(text: string): unknown {
+function parseFrontMatter(text: string): z.infer<typeof fields> {
   try {
-    return Bun.YAML.parse(text);
+    return fields.parse(Bun.YAML.parse(text.replaceAll("\u00a0", " ")));
   } catch {
     // Harnesses forgive a bare value with a colon in it, so many skills have one.
-    return Object.fromEntries([...text.matchAll(/^(\w+): (.*)/gm)].map((match) => match.slice(1)));
+    return fields.parse(
+      Object.fromEntries([...text.matchAll(/^(\w+): (.*)/gm)].map((match) => match.slice(1))),
+    );
   }
-}
-
-function toOneLine(text: string): string {
-  return clip(text.replace(/\s+/g, " ").trim(), MAX_FIELD_CHARACTERS);
 }
 
 /** `path` is the skill's directory, or its SKILL.md. */
@@ -40,8 +38,7 @@ export async function loadSkill(
 ): Promise<Skill & { warning?: Warning }> {
   const entry = basename(path) === SKILL_ENTRY ? path : join(path, SKILL_ENTRY);
   const file = new NamedFile(entry, general.skills, settings, ACTION);
-  const fields = frontMatter.parse(parseYaml(FRONT_MATTER.exec(file.readText())?.[1] ?? ""));
-  const description = toOneLine(fields.description);
+  const { name, description } = parseFrontMatter(FRONT_MATTER.exec(file.readText())?.[1] ?? "");
   if (!description)
     throw file.reject("has no description, so the agent could not tell when to use it");
   const directory = findSkillDirectory(entry);
@@ -53,5 +50,5 @@ export async function loadSkill(
       "Give the skill a readable directory of its own.",
     );
   });
-  return { name: toOneLine(fields.name) || basename(directory), description, ...opened };
+  return { name: name || basename(directory), description, ...opened };
 }

@@ -3,7 +3,6 @@ import { problem } from "../contract/errors.ts";
 import type { RunResult } from "../contract/result.ts";
 import { RECURSION_VARIABLE, runner } from "../contract/runner.ts";
 import { general, shared } from "../contract/settings.ts";
-import type { History } from "../harness/adapter.ts";
 import { inheritEnvironment } from "../harness/auth/child-environment.ts";
 import { listSecrets } from "../harness/auth/route.ts";
 import { chooseStartDirectory, createProbe } from "../harness/install/probe.ts";
@@ -24,6 +23,7 @@ import type { EventLog } from "./record/event-log.ts";
 import { readLimits } from "./record/limits.ts";
 import { Recorder } from "./record/recorder.ts";
 import type { RunContext } from "./request.ts";
+import type { Conversation } from "./session/conversation.ts";
 import { NativeLog } from "./supervise/native-log.ts";
 import { readStdoutLimit } from "./supervise/stream-limits.ts";
 import { Supervisor, type Timestamps } from "./supervise/supervisor.ts";
@@ -41,7 +41,6 @@ export class Run implements AsyncDisposable {
   readonly deadline: Deadline;
   /** The workspace, less the files that the runner itself keeps there. */
   readonly workspace: Tree;
-  session: RunResult["session"];
   readonly #secrets: string[];
   readonly #marks = {
     [RECURSION_VARIABLE]: crypto.randomUUID(),
@@ -50,7 +49,7 @@ export class Run implements AsyncDisposable {
   readonly #held = new AsyncDisposableStack();
   #nativeLog: NativeLog | undefined;
   #servers: Servers | undefined;
-  #findHistory: ((mustContinue: boolean) => History) | undefined;
+  #conversation: Conversation | undefined;
 
   constructor(
     readonly plan: ReadyPlan,
@@ -75,24 +74,18 @@ export class Run implements AsyncDisposable {
   async openFiles(): Promise<void> {
     const { plan, context } = this;
     const { settings, cwd } = context.request;
-    const [[sessionDir], [nativeLog]] = [
-      settings.paths(shared.sessionDir, cwd),
-      settings.paths(general.nativeLog, cwd),
-    ];
-    if (sessionDir || settings.get(shared.maxFixes) > 0) {
-      const { locateHistory, prepareHistory } = await import("./history.ts");
-      const historyDirectory = locateHistory(plan.harness, context.scope);
-      this.#findHistory = (mustContinue) => prepareHistory(historyDirectory, mustContinue);
-      if (sessionDir) {
-        const { openSession } = await import("./session/open-session.ts");
-        const opening = { plan, context, historyDirectory, secrets: this.#secrets };
-        const { directory, continued } = this.#held.use(await openSession(sessionDir, opening));
-        this.session = { directory, continued };
-      }
+    if (settings.get(shared.sessionDir) || settings.get(shared.maxFixes) > 0) {
+      const { openConversation } = await import("./session/conversation.ts");
+      this.#conversation = this.#held.use(await openConversation(plan, context, this.#secrets));
     }
+    const [nativeLog] = settings.paths(general.nativeLog, cwd);
     if (!nativeLog) return;
     const hidden = [...this.#secrets, ...Object.values(this.#marks), context.scope.directory.path];
     this.#nativeLog = this.#held.use(new NativeLog(nativeLog, settings, new Redactor(hidden)));
+  }
+
+  get session(): RunResult["session"] {
+    return this.#conversation?.session;
   }
 
   /** Throws unless each of them answers. They serve every turn. */
@@ -129,7 +122,7 @@ export class Run implements AsyncDisposable {
       input,
       elapsedMs: this.deadline.elapsedMs,
       spentDollars: usage?.cost ?? 0,
-      history: this.#findHistory?.(!isFirst || this.session?.continued === true),
+      history: this.#conversation?.findHistory(isFirst),
       mcpEndpoints: this.#servers?.endpoints,
       variables: this.#variables,
     });

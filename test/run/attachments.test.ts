@@ -35,6 +35,7 @@ test.each([
     "\ufeff---\r\nname: style\r\ndescription: >\r\n  Two\r\n  lines\r\n---\r\n",
     "- style: Two lines",
   ],
+  ["---\nname: style\ndescription:\u00a0Pasted\n---", "- style: Pasted"],
   ["---\ndescription: Use when: [a colon\n---", "- s: Use when: [a colon"],
 ])("the skill %j is offered as %j", async (text, line) => {
   using rig = createRig();

@@ -1,11 +1,14 @@
 // The session directory itself. test/harness/conversations.ts continues one on every harness.
 import { expect, test } from "bun:test";
-import { readdirSync, rmSync } from "node:fs";
+import { cpSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { agentsSdk } from "../../src/harness/agents-sdk/index.ts";
+import { inOrder } from "../../src/rehearsal/script.ts";
 import { CLAUDE_SUCCEEDS } from "../harness/claude/fake.ts";
 import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
+import { Subject } from "../harness/subject.ts";
 import { fakeRig, type Rig } from "../support/rigs.ts";
-import { NOTHING_LEFT, until } from "../support/scratch.ts";
+import { NOTHING_LEFT, Scratch, until } from "../support/scratch.ts";
 
 const SESSION = "--session-dir=talk";
 const FILE = '"$CODEX_HOME/sessions/rollout.jsonl"';
@@ -125,4 +128,21 @@ test("a conversation that the agent deletes is saved again, and one that cannot 
   rig.write("block", "");
   const { code, result } = await rig.run([SESSION]);
   expect([result.session.continued, code]).toEqual([true, "HOST_FAILED"]);
+});
+
+test("a directory in the format session/1 is continued", async () => {
+  using subject = new Subject(agentsSdk, new Scratch(), inOrder({ text: "Done." }));
+  const { box, model } = subject;
+  cpSync(join(import.meta.dir, "../fixtures/session-1"), join(box.workspace, "talk"), {
+    recursive: true,
+  });
+  box.write(
+    "talk/prose-session.json",
+    box.read("talk/prose-session.json").replace("WORKSPACE", box.workspace),
+  );
+  const { result } = await subject.run(SESSION);
+  expect([result.session.continued, model.requests[0].toolResults.join()]).toEqual([
+    true,
+    expect.stringContaining("planned"),
+  ]);
 });

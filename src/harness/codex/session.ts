@@ -22,8 +22,7 @@ import {
   sendAndClose,
   warningEvent,
 } from "../reading/steps.ts";
-import { joinTexts, ToolCalls } from "../reading/tool-calls.ts";
-import { usageEvent } from "../reading/usage.ts";
+import { ToolCalls } from "../reading/tool-calls.ts";
 import type { Access } from "./access.ts";
 import { Denials } from "./denials.ts";
 import { classifyFailure } from "./failure.ts";
@@ -32,16 +31,11 @@ import { LostCommands } from "./lost-commands.ts";
 import { wasCommandCutShort } from "./mount-points.ts";
 import * as records from "./records.ts";
 import { trySandbox } from "./sandbox-probe.ts";
+import { readOutput, summarizeItem, TOOL_ITEMS } from "./tool-items.ts";
 import { ToolLog } from "./tool-log.ts";
 import { UnfinishedWork } from "./unfinished-work.ts";
+import { readUsage } from "./usage.ts";
 
-const TOOL_ITEMS = [
-  "command_execution",
-  "file_change",
-  "collab_tool_call",
-  "mcp_tool_call",
-  "web_search",
-];
 const REROUTED = /^model rerouted: (.+) -> (.+)/;
 /** Printed on stderr in every run, about things that we chose and the user cannot act on. */
 const NOISE = [
@@ -60,25 +54,6 @@ interface CodexSetup {
   scaffolding: readonly string[];
   profileKind: AuthProfile["kind"];
   resumed: Thread | undefined;
-}
-
-function readUsage(
-  { usage: counts }: records.TurnCompleted,
-  earlier: records.Tokens | undefined,
-): Step[] {
-  if (!counts) return [];
-  const countNew = (name: keyof records.Tokens): number =>
-    Math.max(0, counts[name] - (earlier?.[name] ?? 0));
-  const [inputTokens, outputTokens] = [countNew("input_tokens"), countNew("output_tokens")];
-  const cachedInputTokens = countNew("cached_input_tokens");
-  const totalTokens = inputTokens + outputTokens;
-  return [usageEvent({ inputTokens, outputTokens, cachedInputTokens, totalTokens }, null)];
-}
-
-function readOutput(item: records.Item): string | undefined {
-  if (!item.server) return item.aggregated_output ?? undefined;
-  const { result, error } = records.mcpOutcome.safeParse(item).data ?? {};
-  return error?.message ?? joinTexts(result?.content);
 }
 
 export class CodexSession implements Session {
@@ -193,12 +168,12 @@ export class CodexSession implements Session {
     return warningEvent("MODEL_CHANGED", `The provider answered for ${from} with ${to}.`);
   }
 
-  #itemStarted({ id, type, command, changes, server, tool, query }: records.Item): Step[] {
+  #itemStarted(item: records.Item): Step[] {
+    const { id, type, command } = item;
     if (!TOOL_ITEMS.includes(type)) return [];
     this.#wasHeard = true;
     if (command) this.#unfinished.commands.set(id, command);
-    const summary = command ?? changes?.map(({ path }) => path).join(" ") ?? tool ?? query ?? "";
-    return this.#tools.start(id, type, server ? `${server} ${summary}` : summary);
+    return this.#tools.start(id, type, summarizeItem(item));
   }
 
   #itemCompleted(item: records.Item): Step[] {
