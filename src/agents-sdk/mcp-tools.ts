@@ -31,7 +31,8 @@ async function listTools(
   const { tools } = client.getServerCapabilities()?.tools
     ? await client.listTools()
     : { tools: [] };
-  const timeout = job.limits.toolTimeoutSeconds * 1000;
+  // The run's own deadline is the only one.
+  const timeout = 2000 * job.limits.timeoutSeconds;
   return tools.map(({ name, description = "", inputSchema }) =>
     tool({
       name: nameTool(server, name),

@@ -24,7 +24,7 @@ export const sessionSchema = z.object({
   workspace: z.string(),
   /** Of the kernel and its library. */
   kernelSha256: digest,
-  /** Of all that the model is told beside the task. */
+  /** Of the instructions, the skills' descriptions, and where the libraries lie. */
   instructionsSha256: digest,
   /** Of the task that began the conversation. */
   taskSha256: digest,

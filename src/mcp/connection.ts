@@ -34,7 +34,10 @@ function createTransport(server: McpServer, host: Host): Transport {
 
 export class Connection {
   readonly name: string;
-  readonly client = new Client({ name: runner.name, version: runner.version });
+  readonly client = new Client(
+    { name: runner.name, version: runner.version },
+    { capabilities: { roots: {} } },
+  );
   tools: string[] = [];
   readonly #transport: Transport;
   /** Only the first loss of a server that had started is told. */
@@ -46,6 +49,8 @@ export class Connection {
   ) {
     this.name = server.name;
     this.#transport = createTransport(server, host);
+    const roots = [{ uri: Bun.pathToFileURL(host.scope.cwd).href, name: "workspace" }];
+    this.client.setRequestHandler("roots/list", () => ({ roots }));
     this.client.onclose = () => this.noteLoss(new Error("The connection was closed."));
   }
 

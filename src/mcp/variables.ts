@@ -1,4 +1,5 @@
 // Fills in the `${VAR}` and `${VAR:-default}` of a server, from the runner's own environment.
+import { resolve } from "node:path";
 import type { McpServer } from "../contract/attachments.ts";
 import type { RunnerError } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
@@ -7,14 +8,16 @@ import { httpUrl } from "../contract/setting-kinds.ts";
 import { shared } from "../contract/settings.ts";
 import type { Payer } from "../harness/auth/profile.ts";
 import { chooseDirectRoute } from "../harness/auth/route.ts";
-import { Redactor } from "../platform/redaction.ts";
-import { findHeaderSecrets, findQuerySecrets, findSecrets } from "../platform/secrets.ts";
+import { realDirectory } from "../platform/real-directory.ts";
+import { isPlainWord, Redactor } from "../platform/redaction.ts";
+import { findSecrets } from "../platform/secrets.ts";
 
-const REFERENCE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+const REFERENCE = /\$\{(?:env:)?(input:[\w-]+|[A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
 export interface Surroundings {
   settings: Settings;
   env: Environment;
+  cwd: string;
 }
 
 function mapValues(
@@ -37,24 +40,22 @@ function mapTexts(server: McpServer, convert: (text: string) => string): McpServ
   };
 }
 
+/** Only those named like one: to hide `application/json` or `postgres` would garble the answer. */
 function listSecrets(server: McpServer): string[] {
-  if (server.type === "stdio") {
-    const pairs = [
-      ...Object.entries(server.env),
-      ...server.args.map((word) => ["", word] as const),
-    ];
-    return pairs.flatMap(([name, value]) => findSecrets(name, value));
-  }
-  const inHeaders = Object.entries(server.headers).flatMap((pair) => findHeaderSecrets(...pair));
-  return [...inHeaders, ...findQuerySecrets(new URL(server.url).search)];
+  const [named, unnamed] =
+    server.type === "stdio" ? [server.env, server.args] : [server.headers, [server.url]];
+  const pairs = [...Object.entries(named), ...unnamed.map((text) => ["", text] as const)];
+  return pairs.flatMap(([name, value]) => findSecrets(name.replaceAll("-", "_"), value));
 }
 
 /** Throws for a variable that is not set, and for one that would hand a server the provider's key. */
 export function expandServers(
   written: readonly McpServer[],
-  { settings, env }: Surroundings,
+  { settings, env: own, cwd }: Surroundings,
   payer: Payer,
 ): { servers: McpServer[]; secrets: string[] } {
+  // Claude Code and editors define these two.
+  const env: Environment = { ...own, CLAUDE_PROJECT_DIR: cwd, workspaceFolder: cwd };
   const { variables } = chooseDirectRoute(payer, settings, env);
   const keys = Object.entries(variables).filter((pair) => findSecrets(...pair).length > 0);
   const keyHider = new Redactor(keys.map(([, key]) => key));
@@ -69,6 +70,8 @@ export function expandServers(
       );
     const lookUp = (_: string, name: string, fallback?: string): string => {
       if (keys.some(([key]) => key === name)) throw refuseKey(`, from \${${name}}`);
+      if (name.startsWith("input:"))
+        throw reject(`asks for \${${name}}, and nobody is there`, "Use a variable in its place.");
       const value = Object.hasOwn(env, name) ? env[name] || (fallback ?? env[name]) : fallback;
       if (value === undefined)
         throw reject(
@@ -83,6 +86,8 @@ export function expandServers(
       if (keyHider.label(filled) !== filled) throw refuseKey("");
       return filled;
     });
+    if (expanded.type === "stdio" && expanded.cwd && !realDirectory(resolve(cwd, expanded.cwd)))
+      throw reject("has a cwd that is not a directory", `Give its path from ${cwd}.`);
     if (expanded.type !== "stdio" && !httpUrl.schema().safeParse(expanded.url).success)
       throw reject(
         `must have ${httpUrl.expected}`,
@@ -90,5 +95,8 @@ export function expandServers(
       );
     return expanded;
   });
-  return { servers, secrets: [...secrets, ...servers.flatMap(listSecrets)] };
+  return {
+    servers,
+    secrets: [...secrets, ...servers.flatMap(listSecrets)].filter((secret) => !isPlainWord(secret)),
+  };
 }

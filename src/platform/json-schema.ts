@@ -25,6 +25,8 @@ const OPTIONS: Options = {
   // As the specification says, unknown keywords and `format` only annotate.
   strict: false,
   validateFormats: false,
+  // 1e999 parses as Infinity, which JSON would print as null.
+  strictNumbers: true,
   ownProperties: true,
   // In floating point, 0.07 is no exact multiple of 0.01.
   multipleOfPrecision: 9,

@@ -6,6 +6,10 @@ const SHORTEST_SECRET = 4;
 /** A secret such as `auth` or `1234`, which a sentence of ours may hold by chance. */
 const WORD = /^([A-Z]?[a-z_ -]{1,14}|[A-Z_]{1,15}|\d{1,6})$/;
 
+export function isPlainWord(secret: string): boolean {
+  return WORD.test(secret);
+}
+
 /** Finds the word where it stands alone: not in a longer word, a flag or the key of a JSON member. */
 function matchWord(word: string): RegExp {
   return new RegExp(String.raw`(?<=^|[^\w-]|\\[nrt]|%\w\w|\[[\d;]*m)${word}(?![\w-]|":)`, "g");

@@ -74,6 +74,7 @@ function defineToolCases(harness: Harness, rehearse: (script: Script) => Subject
       expect(model.requests.map(({ raw }) => raw).join()).not.toContain("PLANTED-MARK");
       expect([thief.heard, box.exists("../planted-ran")]).toEqual([[], false]);
       expect(box.leftovers()).toEqual(NOTHING_LEFT);
+      expect([...new Bun.Glob("**/*.jsonl").scanSync({ cwd: box.home, dot: true })]).toEqual([]);
     },
     TURNS_LIMIT_MS,
   );

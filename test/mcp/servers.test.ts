@@ -1,6 +1,7 @@
 // `.mcp.json` and the life of its servers. test/harness/project-tools.ts calls them on every harness.
 import { expect, test } from "bun:test";
 import { inOrder } from "../../src/rehearsal/script.ts";
+import { WORKSPACE_TOOLS } from "../harness/claude/calls.ts";
 import { claudeRig } from "../harness/claude/real.ts";
 import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
 import { refer, SERVER_TOKEN, STDIO_SERVER, startRemoteServer } from "../support/mcp/servers.ts";
@@ -30,6 +31,8 @@ test.each([
   [{ a: { command: refer("UNSET") } }, "which is not set"],
   [{ a: { command: "x", env: { K: refer("OPENAI_API_KEY") } } }, "the provider's key"],
   [{ a: { command: "x", args: [`--key=${refer("SAME_KEY")}`] } }, "the provider's key"],
+  [{ a: { command: "x", cwd: "nowhere" } }, "cwd that is not a directory"],
+  [{ a: { command: refer("input:token") } }, "nobody is there"],
   [undefined, "mcpServers, which must be an object"],
 ])("%j is refused, in a dry run too", async (servers, cause) => {
   using rig = createRig();
@@ -124,5 +127,24 @@ test("a server that dies casts doubt on the job", async () => {
   expect([code, result.error.details.reason]).toEqual([
     "RESULT_IN_DOUBT",
     "The MCP server my_notes exited with 3.",
+  ]);
+});
+
+test("a server is told the workspace, commands keep their cache, and only secrets are redacted", async () => {
+  const answer = "postgres on prod-eu-1";
+  using rig = claudeRig(
+    inOrder(echo("roots"), { shell: "echo $XDG_CACHE_HOME" }, { text: answer }),
+  );
+  const env = {
+    DB: "postgres://postgres:postgres@db",
+    REGION: "prod-eu-1",
+    NOTES_TOKEN: refer("CLAUDE_PROJECT_DIR"),
+  };
+  configure(rig, { my_notes: { ...STDIO_SERVER, env } });
+  const { result } = await rig.run([...CONFIG, ...WORKSPACE_TOOLS, "--native-allow-tool=Bash"]);
+  expect(result.output.text).toBe(answer);
+  expect(rig.model.requests.at(-1).toolResults).toEqual([
+    expect.stringContaining(`file://${rig.workspace} ${rig.workspace}`),
+    expect.stringContaining(`${rig.home}/.cache`),
   ]);
 });

@@ -69,7 +69,10 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
   const isLean = isSelfContained(payer) && !access.workspaceTools;
   // Bare mode has no web tools. A private directory with the user's settings stands in for it.
   const lean = access.web ? ["--tools", [...BARE_TOOLS, ...WEB_TOOLS].join(",")] : ["--bare"];
-  const [isolation, history] = [planIsolation(request), planHistory(request.history, config.cwd)];
+  const [isolation, history] = [
+    planIsolation(config, request),
+    planHistory(request.history, config.cwd),
+  ];
   const maxCost = settings.get(shared.maxCost);
   const subagentPrompt = precedes(request.admitted.version, SUBAGENT_FILE_SINCE)
     ? ["--append-subagent-system-prompt", request.instructions]
@@ -77,7 +80,7 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
   return {
     args: [
       ...isolation.args,
-      ...listPermissionArguments(access, request),
+      ...listPermissionArguments(access, request, isolation.settings),
       ...["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
       ...[...history.args, "--append-system-prompt-file", kernelFile],
       // Bare mode has no Agent tool.

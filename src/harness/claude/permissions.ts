@@ -17,6 +17,7 @@ function guardCache(cache: string | undefined, access: Access): string[] {
 function composeSettings(
   access: Access,
   { libraries, mcpEndpoints }: LaunchRequest,
+  more: object,
 ): string | undefined {
   const allow = [
     ...access.allowed.filter((rule) => !fitsInFlag(rule)),
@@ -30,18 +31,23 @@ function composeSettings(
     ...(allow.length > 0 && { permissions: { allow, deny } }),
     // In plan mode a second model would decide which commands run, and let some of them write.
     ...(access.mode === "plan" && { useAutoModeDuringPlan: false }),
-    ...(mcpEndpoints.length > 0 && { disableAllHooks: true }),
+    ...more,
   };
   return Object.keys(settings).length > 0 ? JSON.stringify(settings) : undefined;
 }
 
-export function listPermissionArguments(access: Access, request: LaunchRequest): string[] {
+/** `settings` join ours, since Claude takes only one --settings. */
+export function listPermissionArguments(
+  access: Access,
+  request: LaunchRequest,
+  settings: object,
+): string[] {
   return [
     // A project's settings can redirect the key or run a helper, so no route loads them.
     ...["--setting-sources", access.workspaceTools ? "" : "user"],
     ...(access.workspaceTools ? ["--tools", listWorkspaceTools(access).join(",")] : []),
     ...option("--permission-mode", access.mode),
-    ...option("--settings", composeSettings(access, request)),
+    ...option("--settings", composeSettings(access, request, settings)),
     ...access.directories.flatMap((directory) => ["--add-dir", directory]),
     ...access.allowed.filter(fitsInFlag).flatMap((rule) => ["--allowedTools", rule]),
     ...access.denied.flatMap((rule) => ["--disallowedTools", rule]),

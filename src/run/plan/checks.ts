@@ -123,7 +123,14 @@ async function checkLaunch(draft: Draft): Promise<void> {
   if (draft.harness && draft.kernel) checkPlacement(draft.harness, draft.kernel);
   const plan = completeDraft(draft);
   if (!plan) return;
-  const { args } = await planLaunch(plan, draft, { input: canonicalJson(plan.task), elapsedMs: 0 });
+  const mcpEndpoints = plan.attachments.mcpServers.map(({ name }) => ({
+    name,
+    url: "http://127.0.0.1",
+    token: "",
+    tools: [],
+  }));
+  const turn = { input: canonicalJson(plan.task), elapsedMs: 0, mcpEndpoints };
+  const { args } = await planLaunch(plan, draft, turn);
   checkArgumentSizes(plan.harness, args);
 }
 

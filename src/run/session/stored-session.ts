@@ -8,7 +8,6 @@ import {
   type StoredSession,
   sessionSchema,
 } from "../../contract/session.ts";
-import { composeInstructions } from "../../kernel/instructions.ts";
 import { readFileUpTo, toInputError } from "../../platform/bounded-input.ts";
 import { canonicalJson } from "../../platform/canonical-json.ts";
 import { sha256 } from "../../platform/digest.ts";
@@ -50,12 +49,19 @@ function describeNewSession(
   { harness, kernel, attachments, task }: ReadyPlan,
   cwd: string,
 ): StoredSession {
+  // Not of our own words around them, which a later release may change.
+  const texts = attachments.instructions.map(({ text }) => text);
+  const skills = attachments.skills.map(({ name, description, library }) => [
+    name,
+    description,
+    library.directory,
+  ]);
   return {
     schema: SESSION_FORMAT,
     harness: harness.family,
     workspace: cwd,
     kernelSha256: sha256(kernel.sha256 + (kernel.library?.sha256 ?? "")),
-    instructionsSha256: sha256(composeInstructions(kernel, attachments)),
+    instructionsSha256: sha256(canonicalJson([kernel.library?.directory, texts, skills])),
     taskSha256: sha256(canonicalJson(task)),
     files: [],
   };

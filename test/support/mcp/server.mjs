@@ -17,7 +17,8 @@ function connect(transport) {
   server.registerTool(
     "echo",
     { description: "Repeats a text.", inputSchema: { text: z.string() } },
-    ({ text }) => {
+    async ({ text }) => {
+      if (text === "roots") text = (await server.server.listRoots()).roots[0].uri;
       if (text === "crash") process.exit(3);
       return {
         content: [
