@@ -17,9 +17,18 @@ const scalar = z.pipe(
   z.transform(String),
 );
 const table = z._default(z.record(z.string(), scalar, "must be an object"), {});
-const unsupported = z.optional(z.never("is not supported: put a token in headers instead"));
 
-const entrySchema = z.object(
+/** Keys of other programs that change what a server gets or offers, and what to do without them. */
+const UNSUPPORTED = Object.entries({
+  oauth: "Put a token in headers.",
+  headersHelper: "Put a token in headers.",
+  envFile: "Name the variables in env.",
+  disabledTools: "Limit the tools with the server's own options.",
+  excludeTools: "Limit the tools with the server's own options.",
+  includeTools: "Limit the tools with the server's own options.",
+});
+
+const entrySchema = z.looseObject(
   {
     type: z.optional(
       z.enum(["stdio", "http", "streamable-http", "sse"], "must be stdio, http or sse"),
@@ -32,8 +41,6 @@ const entrySchema = z.object(
     cwd: z.optional(word),
     url: z.optional(word),
     headers: table,
-    headersHelper: unsupported,
-    oauth: unsupported,
   },
   "must be an object",
 );
@@ -47,6 +54,9 @@ function toServer(key: string, entry: z.infer<typeof entrySchema>, file: NamedFi
   const { command, args, env, cwd, url, headers, type = command ? "stdio" : "http" } = entry;
   // Providers allow no other characters in a tool's name.
   const name = key.replace(/[^\w-]/g, "_") || "_";
+  const [stray, action] =
+    UNSUPPORTED.find(([known]) => [entry[known] ?? []].flat().length > 0) ?? [];
+  if (stray) throw file.reject(`gives the server ${name} ${stray}, which is not supported`, action);
   if (type === "stdio" && command) return { name, type, command, args, env, cwd };
   if (type !== "stdio" && url) return { name, type: type === "sse" ? type : "http", url, headers };
   const needed = entry.type ? (type === "stdio" ? "command" : "url") : "command or url";

@@ -28,7 +28,8 @@ function createTransport(server: McpServer, host: Host): Transport {
   const proxy = LOOPBACK_HOST.test(url.hostname) ? false : undefined;
   return new Remote(url, {
     requestInit: { headers: server.headers },
-    fetch: (address, init) => fetch(address, { ...init, proxy }),
+    // Bun would give up on a call after five silent minutes.
+    fetch: (address, init) => fetch(address, { ...init, proxy, timeout: false }),
   });
 }
 

@@ -1,7 +1,22 @@
 // `--log-dir`: keeps a run's events in a new file, beside whatever its reporter does with them.
-import { closeSync, mkdirSync, openSync, realpathSync } from "node:fs";
-import { join } from "node:path";
-import { blameHost, messageOf, problem, throwIfHostFailed } from "../contract/errors.ts";
+import {
+  closeSync,
+  createReadStream,
+  createWriteStream,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  realpathSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import {
+  blameHost,
+  messageOf,
+  problem,
+  systemErrorCode,
+  throwIfHostFailed,
+} from "../contract/errors.ts";
 import type { Reporter } from "../contract/events.ts";
 import type { Problem } from "../contract/result.ts";
 import type { Settings } from "../contract/setting.ts";
@@ -20,7 +35,7 @@ export class LogFile {
     try {
       mkdirSync(directory, { recursive: true });
       this.path = join(realpathSync(directory), name);
-      this.#descriptor = openSync(this.path, "wx", PRIVATE_FILE_MODE);
+      this.#descriptor = openSync(this.path, "wx+", PRIVATE_FILE_MODE);
     } catch (error) {
       const reason = `No log can be created in ${directory}: ${messageOf(error)}`;
       throwIfHostFailed(error, reason);
@@ -44,10 +59,20 @@ export class LogFile {
   /** Returns the failure, if the log is not whole. */
   async close(): Promise<Problem | undefined> {
     await this.#sink.drained();
+    const failure =
+      this.#sink.failure ??
+      (await this.#restore().catch((error) => systemErrorCode(error) ?? messageOf(error)));
     closeSync(this.#descriptor);
-    const { failure } = this.#sink;
     if (!failure) return undefined;
     const reason = `The log ${this.path} cannot be written (${failure}).`;
     return blameHost(failure, reason) ?? problem("HOST_FAILED", { reason });
+  }
+
+  /** Writes the log again if the run has removed it, as `git clean` does. */
+  async #restore(): Promise<undefined> {
+    if (fstatSync(this.#descriptor).nlink > 0) return;
+    mkdirSync(dirname(this.path), { recursive: true });
+    const removed = createReadStream("", { fd: this.#descriptor, start: 0, autoClose: false });
+    await pipeline(removed, createWriteStream(this.path, { flags: "wx", mode: PRIVATE_FILE_MODE }));
   }
 }

@@ -20,12 +20,18 @@ export interface Keeping {
   session: StoredSession;
 }
 
+export function writeManifest(directory: string, session: StoredSession): void {
+  writePrivateFile(join(directory, SESSION_FILES.manifest), `${JSON.stringify(session)}\n`);
+  // The agent's `git add -A` must not publish the conversation.
+  writePrivateFile(join(directory, SESSION_FILES.ignore), "*\n");
+}
+
 export class HistoryKeeper {
   readonly #redactor: Redactor;
   readonly #timer = setInterval(() => this.#save(), SAVE_INTERVAL_MS);
   /** By path, the digest that a file was stored under, and its size and time then. */
   readonly #stored = new Map<string, { stamp: string; sha256: string }>();
-  #manifest = "";
+  #listed = "";
 
   constructor(private readonly keeping: Keeping) {
     this.#redactor = new Redactor(keeping.secrets);
@@ -42,13 +48,10 @@ export class HistoryKeeper {
     try {
       const files = listHistoryFiles(from).map((path) => ({ path, sha256: this.#store(path) }));
       if (files.length === 0) return undefined;
-      const [path, manifest] = [
-        join(to, SESSION_FILES.manifest),
-        JSON.stringify({ ...session, files }),
-      ];
-      if (manifest === this.#manifest && existsSync(path)) return undefined;
-      writePrivateFile(path, `${manifest}\n`);
-      this.#manifest = manifest;
+      const listed = JSON.stringify(files);
+      if (listed === this.#listed && existsSync(join(to, SESSION_FILES.manifest))) return undefined;
+      writeManifest(to, { ...session, files });
+      this.#listed = listed;
       const current = new Set(files.map((file) => `${file.sha256}.jsonl`));
       for (const name of readdirSync(to))
         if (STORED_NAME.test(name) && !current.has(name)) rmSync(join(to, name));

@@ -50,3 +50,9 @@ test("a run that is refused is logged, and a directory that cannot be made stops
   expect(JSON.parse(readLog(rig)).payload.error.code).toBe("HARNESS_NEEDS_AUTH");
   expect((await rig.run(["--log-dir=task.md/logs"])).result.details.source).toBe("--log-dir");
 });
+
+test("a log that the run removes is written again, whole", async () => {
+  using rig = fakeRig("codex", "rm -r logs", CODEX_SUCCEEDS);
+  const { stdout, exitCode } = await rig.prose([LOG, "--output=jsonl", "run", "task.md"]);
+  expect([exitCode, readLog(rig)]).toEqual([0, stdout]);
+});

@@ -17,12 +17,12 @@ import {
   warnOfAccess,
 } from "./access.ts";
 import { planHistory } from "./history.ts";
-import { planIsolation } from "./isolation.ts";
+import { planIsolation, warnOfUserAgents } from "./isolation.ts";
 import { listPermissionArguments } from "./permissions.ts";
 import { apiKey, authToken, CLOUD_SWITCHES, foundry, vertex } from "./profiles.ts";
 import { ClaudeSession } from "./session.ts";
 import { WORKSPACE_PROFILE } from "./settings.ts";
-import { linkUserSettings, reviewUserSettings } from "./user-settings.ts";
+import { linkUserSettings, locateUserDirectory, reviewUserSettings } from "./user-settings.ts";
 
 /** The oldest version known to read the subagents' prompt from a file. */
 const SUBAGENT_FILE_SINCE = "2.1.358";
@@ -140,6 +140,8 @@ function describeConfiguration(payer: Payer, access: Access): ReportFields {
 export function configure(config: AdapterInput): ConfiguredAdapter {
   const access = chooseAccess(config);
   const { warnings, advice } = reviewUserSettings(config, !access.workspaceTools);
+  if (access.hasServers && !access.workspaceTools && !isSelfContained(config.payer))
+    warnings.push(...warnOfUserAgents(locateUserDirectory(config)));
   const { kind, needs } = config.payer.profile;
   return {
     warnings: [...warnOfAccess(access), ...warnings],

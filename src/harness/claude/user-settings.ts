@@ -22,16 +22,15 @@ function warnOfSkippedGateway(path: string, names: string[], payer: Payer): Warn
   return [{ code: "USER_GATEWAY_SKIPPED", message }];
 }
 
-function locateUserSettings({ env, cwd }: AdapterInput): string {
-  return resolve(
-    cwd,
-    env.CLAUDE_CONFIG_DIR || join(homeDirectory(env), ".claude"),
-    "settings.json",
-  );
+export function locateUserDirectory({ env, cwd }: AdapterInput): string {
+  return resolve(cwd, env.CLAUDE_CONFIG_DIR || join(homeDirectory(env), ".claude"));
 }
 
 export function linkUserSettings(config: AdapterInput, directory: string): void {
-  const [own, link] = [locateUserSettings(config), join(directory, "settings.json")];
+  const [own, link] = [
+    join(locateUserDirectory(config), "settings.json"),
+    join(directory, "settings.json"),
+  ];
   rmSync(link, { force: true });
   if (existsSync(own)) symlinkSync(own, link);
 }
@@ -41,7 +40,7 @@ export function reviewUserSettings(
   config: AdapterInput,
   isLoaded: boolean,
 ): Pick<ConfiguredAdapter, "warnings" | "advice"> {
-  const path = locateUserSettings(config);
+  const path = join(locateUserDirectory(config), "settings.json");
   if (!existsSync(path)) return { warnings: [] };
   const file = readStored(
     path,

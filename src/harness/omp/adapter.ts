@@ -8,6 +8,7 @@ import { option } from "../option.ts";
 import { createRpcAdapter } from "../rpc/adapter.ts";
 import { listRouteVariables, type Model, writeModelsFile } from "../rpc/model.ts";
 import { maskDotenv } from "./dotenv.ts";
+import { dropLostImages } from "./history.ts";
 import { writeOverlay } from "./overlay.ts";
 import { writeServersFile } from "./servers.ts";
 import { OmpSession } from "./session.ts";
@@ -71,6 +72,7 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
     files: {
       ...store.files,
       ...rule.files,
+      ...dropLostImages(resumed, store.env.PI_CODING_AGENT_DIR),
       [join(extension, ".mcp.json")]: writeServersFile(request),
       [kernelPath]: instructions,
       [watcherPath]: WATCHER_SOURCE,

@@ -9,11 +9,12 @@ import { sendCommand } from "../rpc/conversation.ts";
 const DESCRIPTION = "Gives your final answer. Call it once, when the work is done.";
 
 export class AnswerTool {
-  /** The JSON of the latest call. */
-  answer: string | undefined;
+  /** The JSON of the call, unless another call of any tool came after it. */
+  #answer: string | undefined;
 
   offer(vendor: VendorSchema | undefined): Step[] {
-    if (!vendor) return [];
+    // OMP takes an argument named `i` for the call's intent, and removes it.
+    if (!vendor || Object.hasOwn(vendor.schema.properties ?? {}, "i")) return [];
     const tool = {
       name: ANSWER_TOOL,
       description: DESCRIPTION,
@@ -23,10 +24,20 @@ export class AnswerTool {
     return [sendCommand({ id: "prose.tools", type: "set_host_tools", tools: [tool] })];
   }
 
+  /** The agent goes on working, and may yet come to another answer. */
+  forget(): void {
+    this.#answer = undefined;
+  }
+
+  /** Undefined if the last message is the answer, as it is when it may hold JSON of its own. */
+  conclude(lastMessage = ""): string | undefined {
+    return /^\s*\{|```/.test(lastMessage) ? undefined : this.#answer;
+  }
+
   /** Takes a `host_tool_call` record. */
   read(record: HarnessRecord): Step[] {
     return parseRecord(z.object({ id: z.string(), arguments: z.unknown() }), record, (call) => {
-      this.answer = JSON.stringify(call.arguments);
+      this.#answer = JSON.stringify(call.arguments);
       const content = [
         { type: "text", text: "The answer is recorded. End your turn with one short sentence." },
       ];

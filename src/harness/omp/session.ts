@@ -19,7 +19,7 @@ import {
   sendCommand,
 } from "../rpc/conversation.ts";
 import { callsTool } from "../rpc/failure.ts";
-import type { State } from "../rpc/records.ts";
+import { type State, withMessage } from "../rpc/records.ts";
 import { AnswerTool } from "./answer-tool.ts";
 import { Processes } from "./processes.ts";
 import { listAwaited } from "./servers.ts";
@@ -47,6 +47,11 @@ function warnOfElision(step: Step): Step[] {
   return [
     warningEvent("MESSAGE_SHORTENED", "OMP passed on only the start of a reply of over 1 MiB."),
   ];
+}
+
+function isCall(record: HarnessRecord): boolean {
+  const message = withMessage.safeParse(record).data?.message;
+  return message?.role === "assistant" && callsTool(message);
 }
 
 function checkTools({ dumpTools }: State, hasServers: boolean): Problem | undefined {
@@ -135,6 +140,7 @@ export class OmpSession implements Session {
         return [];
       case "message_end":
         this.#processes.read(record);
+        if (isCall(record)) this.#answerTool.forget();
         return [];
       case "extension_ui_request":
         return this.#readWatcher(record);
@@ -155,7 +161,7 @@ export class OmpSession implements Session {
     // OMP means to go on, as after an empty reply or a compaction. If it does not, this verdict stands.
     if (isTerminal === false) return [conversation.judgeEnd(PAUSED)];
     // Stdin closes only now: at the end of its input OMP drops whatever it is doing, and exits 0.
-    const { answer } = this.#answerTool;
+    const answer = this.#answerTool.conclude(conversation.replies.answer);
     const ending = { ...conversation.judgeEnd(), ...(answer && { answer }) };
     return [...messageEvents(answer ?? ""), ending, { kind: "stdin.close" }];
   }

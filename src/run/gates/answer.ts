@@ -10,15 +10,16 @@ const FENCE = /^[ \t]*(?:`{3,}|~{3,}).*/m;
 const ONE_LINE_FENCE = /^```(?:json)?(.*)```$/is;
 const MAX_FAULT_CHARACTERS = 500;
 
-/** The whole answer if it is JSON, and otherwise its last fenced block that is. */
+/** The whole answer, or else its last fenced block of JSON. If that is broken, no earlier one counts. */
 function findJson(answer: string): unknown {
   const text = answer.trim();
   const blocks = text.split(FENCE).filter((_, index) => index % 2 === 1);
-  for (const candidate of [text, ...blocks.reverse(), ONE_LINE_FENCE.exec(text)?.[1] ?? ""]) {
-    const value = parseJson(candidate);
-    if (value !== undefined) return value;
-  }
-  return undefined;
+  const isMeant = (block: string): boolean =>
+    /^\s*[[{]/.test(block) || parseJson(block) !== undefined;
+  const whole = parseJson(text);
+  return whole === undefined
+    ? parseJson(blocks.findLast(isMeant) ?? ONE_LINE_FENCE.exec(text)?.[1] ?? "")
+    : whole;
 }
 
 function describeViolation({ path, message }: Violation): string {
@@ -34,7 +35,7 @@ export function checkAnswer(
     failure: problem("ANSWER_INVALID", { reason: `The final answer ${fault}.` }),
   });
   const json = findJson(answer);
-  if (json === undefined) return fail("is not JSON, and has none in a code fence");
+  if (json === undefined) return fail("is not valid JSON, whole or in its last code fence");
   if (cutNesting(json)) return fail(`is nested deeper than ${MAX_JSON_DEPTH} levels`);
   const violation = validate(json);
   return violation ? fail(describeViolation(violation)) : { json };

@@ -7,8 +7,7 @@ type Schema = Record<string, unknown>;
 const MAX_SCHEMA_CHARACTERS = 30_000;
 /** They decide nothing, and the task has the whole schema. */
 const ANNOTATION = /^(\$schema|\$comment|default|examples|format|deprecated|readOnly|writeOnly)$/;
-const PLAIN =
-  /^(type|required|enum|const|title|description|pattern|multipleOf|m(in|ax)(imum|Items|Length))$/;
+const PLAIN = /^(type|required|enum|const|title|description|m(in|ax)(imum|Items|Length))$/;
 const HOLDS_NAMED_SCHEMAS = /^(properties|\$defs|definitions)$/;
 const LOCAL_REFERENCE = /^#\/(\$defs|definitions)\/[\w-]+$/;
 
@@ -16,9 +15,18 @@ function isSchema(value: unknown): value is Schema {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+function isUnicodePattern(pattern: string): boolean {
+  try {
+    return new RegExp(pattern, "u").unicode;
+  } catch {
+    return false;
+  }
+}
+
 /** The schemas in a keyword's value. Undefined for a keyword that a vendor may not know. */
 function listChildren([keyword, value]: [string, unknown]): unknown[] | undefined {
   if (HOLDS_NAMED_SCHEMAS.test(keyword) || keyword === "anyOf") return Object.values(value ?? {});
+  if (keyword === "pattern") return isUnicodePattern(String(value)) ? [] : undefined;
   if (keyword === "items") return [value];
   if (keyword === "additionalProperties") return typeof value === "boolean" ? [] : [value];
   if (keyword === "$ref") return LOCAL_REFERENCE.test(String(value)) ? [] : undefined;

@@ -4,11 +4,8 @@ import { dirname, join } from "node:path";
 import { messageOf, systemErrorCode, throwIfHostFailed } from "../../contract/errors.ts";
 import { SESSION_FILES } from "../../contract/session.ts";
 import { tryLock } from "../../platform/file-lock.ts";
-import {
-  PRIVATE_DIRECTORY_MODE,
-  PRIVATE_FILE_MODE,
-  writePrivateFile,
-} from "../../platform/private-files.ts";
+import { PRIVATE_DIRECTORY_MODE, PRIVATE_FILE_MODE } from "../../platform/private-files.ts";
+import { writeManifest } from "../../process/history-keeper.ts";
 import type { ReadyPlan } from "../plan/plan.ts";
 import type { RunContext } from "../request.ts";
 import { checkOwnership, readSession, sessionError } from "./stored-session.ts";
@@ -53,9 +50,7 @@ async function lockAndRestore(named: string, opening: Opening): Promise<OpenSess
     mkdirSync(dirname(file), { recursive: true, mode: PRIVATE_DIRECTORY_MODE });
     writeFileSync(file, bytes, { mode: PRIVATE_FILE_MODE });
   }
-  writePrivateFile(join(directory, SESSION_FILES.manifest), `${JSON.stringify(session)}\n`);
-  // The agent's `git add -A` must not publish the conversation.
-  writePrivateFile(join(directory, SESSION_FILES.ignore), "*\n");
+  writeManifest(directory, session);
   await guardian.keepHistory({ from: historyDirectory, to: directory, secrets, session });
   const locks = held.move();
   return { directory, continued: history.size > 0, [Symbol.dispose]: () => locks.dispose() };

@@ -1,6 +1,11 @@
+import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { omp } from "../../../src/harness/omp/index.ts";
 import { Scratch } from "../../support/scratch.ts";
+import { inTurn } from "../conversations.ts";
 import { describeProjectWork } from "../project-tools.ts";
+import { KEY, Subject } from "../subject.ts";
 import { realOmp } from "./real.ts";
 
 describeProjectWork("OMP", omp, () => new Scratch({ omp: realOmp() }), {
@@ -9,4 +14,37 @@ describeProjectWork("OMP", omp, () => new Scratch({ omp: realOmp() }), {
     input: { path: `xd://mcp__${server}_echo`, content: JSON.stringify(input) },
   }),
   webTool: /"name":"web_search"/,
+});
+
+test("an answer given by the tool counts only if it was the agent's last word", async () => {
+  const answer = { call: { name: "StructuredOutput", input: { verdict: "PASS" } } };
+  const script = inTurn(answer, { shell: "false" }, { text: "It fails." }, answer, {
+    text: '{"verdict": "FAIL"}',
+  });
+  using subject = new Subject(omp, new Scratch({ omp: realOmp() }), script);
+  subject.box.write("schema.json", '{"type": "object"}');
+  const { result } = await subject.run("--answer-schema=schema.json", "--max-fixes=1");
+  expect([result.turns, result.output.json]).toEqual([2, { verdict: "FAIL" }]);
+});
+
+test("an image of an earlier command is named, and not sent broken", async () => {
+  const script = inTurn({ call: { name: "read", input: { path: "page.png" } } }, { text: "Seen." });
+  using subject = new Subject(omp, new Scratch({ omp: realOmp() }), script);
+  subject.box.write(
+    "page.png",
+    readFileSync(join(import.meta.dir, "../../../docs/matrix-report.png")),
+  );
+  subject.box.env.ANTHROPIC_API_KEY = KEY;
+  const options = [
+    "--session-dir=talk",
+    "--auth-profile",
+    "anthropic",
+    "--model",
+    "anthropic/claude-sonnet-4-5",
+  ];
+  await subject.run(...options, "--", "look");
+  expect(subject.model.requests.at(-1).raw).toContain('"type":"image"');
+  expect((await subject.run(...options, "--", "again")).exitCode).toBe(0);
+  expect(subject.model.requests.at(-1).raw).toContain("An image of an earlier run");
+  expect(subject.model.requests.at(-1).raw).not.toContain("blob:sha256");
 });

@@ -16,8 +16,10 @@ test.each([
 });
 
 test.each([
-  ['The score is {"a": 1}.', true, "is not JSON"],
-  ["", true, "is not JSON"],
+  ['The score is {"a": 1}.', true, "is not valid JSON"],
+  ["", true, "is not valid JSON"],
+  ['```\n{"a": 1}\n```\nNo:\n```\n{"a": 2,}\n```', true, "is not valid JSON"],
+  ["1e999", { type: "number" }, "must be number"],
   [`${"[".repeat(5000)}${"]".repeat(5000)}`, true, "nested deeper"],
   [
     '{"a": ["c"]}',
@@ -51,6 +53,7 @@ test.each([
   [closed({ a: {} }), false],
   [closed({ a: { type: "array", prefixItems: [] } }), undefined],
   [closed({ a: { oneOf: [{ type: "string" }] } }), undefined],
+  [closed({ a: { type: "string", pattern: "a\\_b" } }), undefined],
   [{ type: "array" }, undefined],
   [true, undefined],
 ])("for a vendor, %j is closed: %p", (schema, isClosed) => {
