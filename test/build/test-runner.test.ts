@@ -34,8 +34,12 @@ test.each([
   expect(findNeeds([file])).toEqual({ packages, binaries });
 });
 
-test("npm test installs one Claude Code and one Codex", () => {
-  expect(findNeeds(selectTests([], listTestFiles()).files).packages).toEqual([CLAUDE, CODEX]);
+test("npm test installs one Claude Code, one Codex and the MCP library", () => {
+  expect(findNeeds(selectTests([], listTestFiles()).files).packages).toEqual([
+    CLAUDE,
+    CODEX,
+    "test/support/mcp",
+  ]);
 });
 
 test("no lock file names a registry", () => {

@@ -48,7 +48,12 @@ test("every kind of event, from a Claude Code that is denied a tool and then sta
     using rig = claudeRig(inOrder(write, last));
     const limit = last.stall
       ? ["--idle-timeout", "1s"]
-      : ["--verify=false", "--max-fixes=1", "--log-dir=logs", "--session-dir=talk"];
+      : [
+          "--verify=test -f once || ! touch once",
+          "--max-fixes=1",
+          "--log-dir=logs",
+          "--session-dir=talk",
+        ];
     lines.push(...(await rig.prose([...JSONL, ...WORKSPACE_TOOLS, ...limit, ...RUN])).lines);
   }
   expectValid(lines, "normalized-event");

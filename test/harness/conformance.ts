@@ -142,7 +142,7 @@ function defineCases(harness: Harness, rehearse: (script: Script) => Subject) {
 
   test("--timeout ends a run that is still at work", async () => {
     using subject = rehearse(LONG_COMMAND);
-    const { exitCode, result } = await subject.run("--timeout", "5s");
+    const { exitCode, result } = await subject.runOutOfTime("started");
     expect([exitCode, result.error.code]).toEqual([21, "RUN_TIMEOUT"]);
     expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
   });

@@ -205,9 +205,11 @@ export function defineConversationCases(harness: Harness, rehearse: (script: Scr
     "it also continues after SIGKILL and after a timeout, but not beside another run",
     async () => {
       const hang = (name: string) => ({ shell: `cat ../key; sleep 0.5; touch ${name}; sleep 300` });
-      using subject = rehearse(
-        inTurn({ shell: "cat ../key" }, hang("first"), hang("second"), { text: "Done." }),
-      );
+      const first = inTurn({ shell: "cat ../key" }, hang("first"));
+      using subject = rehearse((request) => {
+        if (request.raw.includes("third-task")) return { text: "Done." };
+        return request.raw.includes("second-task") ? hang("second") : first(request);
+      });
       subject.box.write("../key", KEY);
       const killed = subject.start(...SESSION);
       await until(() => subject.box.exists("first"));
@@ -219,7 +221,7 @@ export function defineConversationCases(harness: Harness, rehearse: (script: Scr
       killed.child.kill("SIGKILL");
       await killed.child.exited;
 
-      const late = await subject.run(...SESSION, "--timeout", "8s", "--", "second-task");
+      const late = await subject.runOutOfTime("second", ...SESSION, "--", "second-task");
       expect([late.error.code, subject.box.exists("second")]).toEqual(["RUN_TIMEOUT", true]);
       expect(readSessionFiles(subject)).not.toContain(KEY);
       const { exitCode, result } = await subject.run(...SESSION, "--", "third-task");

@@ -62,6 +62,14 @@ export class Subject {
     return this.start(...flags).ended;
   }
 
+  /** Ends a run by --timeout once its command has made `file`. On a busy host that takes a longer try. */
+  async runOutOfTime(file: string, ...flags: string[]) {
+    for (let seconds = 4; ; seconds *= 3) {
+      const ended = await this.run(`--timeout=${seconds}s`, ...flags);
+      if (this.box.exists(file) || ended.exitCode !== 21) return ended;
+    }
+  }
+
   [Symbol.dispose]() {
     this.model[Symbol.dispose]();
     this.box[Symbol.dispose]();

@@ -24,7 +24,8 @@ import { UsageTally } from "./usage-tally.ts";
 interface ClaudeSetup {
   input: string;
   access: Access;
-  servers: readonly string[];
+  /** The MCP servers that it must connect to. */
+  servers?: readonly string[];
   profileKind: AuthProfile["kind"];
   /** The run fails unless Claude says that its key came from here. */
   requiredKeySource?: string;
@@ -158,7 +159,7 @@ export class ClaudeSession implements Session {
 
   #init(record: records.System): Step[] {
     const { tools = [], apiKeySource = null } = record;
-    const { access, servers } = this.setup;
+    const { access, servers = [] } = this.setup;
     const notices =
       this.#keySource === undefined
         ? [...warnOfOtherMode(record, access), ...checkServers(record, servers)]
