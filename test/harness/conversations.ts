@@ -54,7 +54,8 @@ export function defineConversationCases(harness: Harness, rehearse: (script: Scr
       inTurn(
         { text: "First try." },
         { text: "Second try." },
-        { shell: "echo made; echo ok > fixed" },
+        // On a busy host, Codex 0.149 leaves out of its stream what a command prints at once.
+        { shell: "sleep 0.5; echo made; echo ok > fixed" },
         { text: "Fixed." },
       ),
     );
