@@ -1,7 +1,7 @@
 // How long a command waits for the readers of its output, and what a lost result does to its exit.
 
 import { errorTable } from "../contract/error-table.ts";
-import { blameHost, describeSlowReader, problem } from "../contract/errors.ts";
+import { describeFailedWrite, describeSlowReader } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { toMilliseconds } from "../contract/setting-kinds.ts";
 import type { OutputMode } from "../contract/settings.ts";
@@ -33,8 +33,7 @@ export function explainLoss(): Problem | undefined {
   if (!code || code === "EPIPE") return undefined;
   if (code === "STALLED") return impatience;
   const reason = `Standard output cannot be written (${code}).`;
-  const action = "Send it somewhere else.";
-  return blameHost(code, reason) ?? problem("HOST_FAILED", { reason, action });
+  return describeFailedWrite(code, reason, "Send it somewhere else.");
 }
 
 /** A run's stdout is its result, so even a reader that hangs up leaves it no success. */

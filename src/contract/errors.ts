@@ -82,6 +82,15 @@ export function blameHostByWords(output: string, program: string): Problem | und
   return undefined;
 }
 
+/** HOST_FAILED whatever the code, for a write of our own. A known code adds its cause and action. */
+export function describeFailedWrite(
+  code: string | undefined,
+  reason: string,
+  action?: string,
+): Problem {
+  return blameHost(code, reason) ?? problem("HOST_FAILED", { reason, action });
+}
+
 /** Call it before a failed system call is blamed on the user's input. */
 export function throwIfHostFailed(error: unknown, what = messageOf(error)): void {
   const failure = blameHost(systemErrorCode(error), what);

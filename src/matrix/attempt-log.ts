@@ -1,7 +1,7 @@
 // Writes an attempt's events.jsonl and stderr.log, and notes its tool calls for the outcome.
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { blameHost, problem, RunnerError } from "../contract/errors.ts";
+import { describeFailedWrite, RunnerError } from "../contract/errors.ts";
 import type { Reporter, RunEvent } from "../contract/events.ts";
 import { type Content, Sink } from "../output/sink.ts";
 import type { Outcome } from "./formats.ts";
@@ -64,6 +64,6 @@ export class AttemptLog implements Reporter, AsyncDisposable {
     const failure = this.#events.failure ?? this.#stderr.failure;
     if (!failure) return;
     const reason = `The events cannot be written in ${this.directory} (${failure}).`;
-    throw RunnerError.from(blameHost(failure, reason) ?? problem("HOST_FAILED", { reason }));
+    throw RunnerError.from(describeFailedWrite(failure, reason));
   }
 }

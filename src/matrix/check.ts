@@ -10,7 +10,7 @@ import { BASICS, findOnPath, pickVariables } from "../platform/environment.ts";
 import { expandHome } from "../platform/paths.ts";
 import { blameSlip, findPathSlip } from "../platform/slips.ts";
 import { unlessAborted } from "../platform/timers.ts";
-import type { Captured } from "../process/guardian-protocol.ts";
+import { type Captured, describeEnding } from "../process/guardian-protocol.ts";
 import { withScope } from "../process/run-scope.ts";
 import type { Case, Matrix } from "./matrix-file.ts";
 import { digestFile } from "./workspace.ts";
@@ -103,13 +103,12 @@ export async function findCheck(
 }
 
 function describeFailure(captured: Captured, check: Check, late: boolean): Checked["failure"] {
-  const { code, signal, failure } = captured;
+  const { code, failure } = captured;
   if (code === 0) return undefined;
   if (failure && late) {
     return { code: "CHECK_TIMEOUT", reason: `The check was still running after ${check.timeout}.` };
   }
-  const how = failure ?? (signal ? `was killed by ${signal}` : `exited with ${code}`);
-  return { code: "CHECK_FAILED", reason: `The check ${how}.` };
+  return { code: "CHECK_FAILED", reason: `The check ${describeEnding(captured)}.` };
 }
 
 /** Runs the check contained, with a throwaway home and no credential. Undefined if interrupted. */

@@ -66,7 +66,7 @@ export function checkOwnership(directory: string): void {
 /** Makes the directory and locks it. */
 export function lockDirectory(directory: string): Disposable {
   mkdirSync(directory, { recursive: true });
-  const lock = tryLock(join(directory, LOCK));
+  const lock = tryLock(join(directory, LOCK), { mode: ORDINARY_FILE_MODE });
   if (lock) return lock;
   throw directoryError(
     `Another command is writing ${directory}.`,

@@ -6,6 +6,7 @@ import { HeadAndTail } from "../platform/clip.ts";
 import type { Redactor } from "../platform/redaction.ts";
 import { within } from "../platform/timers.ts";
 import type { Child, Guardian } from "../process/guardian.ts";
+import { describeEnding } from "../process/guardian-protocol.ts";
 import { LineSplitter } from "../process/lines.ts";
 import { addGuardian, type RunScope } from "../process/run-scope.ts";
 import type { Sweep } from "../process/tree.ts";
@@ -49,10 +50,9 @@ export class StdioTransport implements Transport {
     });
     this.#child = child;
     const reading = Promise.all([this.#readStdout(child), this.#readStderr(child)]);
-    child.exited.then(async ({ code, signal, failure }) => {
+    child.exited.then(async (exit) => {
       await within(DRAIN_LIMIT_MS, reading);
-      const how = failure ?? (signal ? `was killed by ${signal}` : `exited with ${code}`);
-      this.ending ??= `${how}.\n${this.#stderr.text}`.trimEnd();
+      this.ending ??= `${describeEnding(exit)}.\n${this.#stderr.text}`.trimEnd();
       this.onclose?.();
     });
   }

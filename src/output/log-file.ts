@@ -11,9 +11,8 @@ import {
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import {
-  blameHost,
+  describeFailedWrite,
   messageOf,
-  problem,
   systemErrorCode,
   throwIfHostFailed,
 } from "../contract/errors.ts";
@@ -65,7 +64,7 @@ export class LogFile {
     closeSync(this.#descriptor);
     if (!failure) return undefined;
     const reason = `The log ${this.path} cannot be written (${failure}).`;
-    return blameHost(failure, reason) ?? problem("HOST_FAILED", { reason });
+    return describeFailedWrite(failure, reason);
   }
 
   /** Writes the log again if the run has removed it, as `git clean` does. */

@@ -39,10 +39,8 @@ export class Redactor {
     this.#secrets = [...new Set(spellings)]
       .filter((secret) => secret.length >= SHORTEST_SECRET)
       .sort((a, b) => b.length - a.length);
-    this.#unmistakable = this.#secrets.filter((secret) => !WORD.test(secret));
-    this.#unheardWords = new Set(
-      this.#secrets.filter((secret) => WORD.test(secret)).map(matchWord),
-    );
+    this.#unmistakable = this.#secrets.filter((secret) => !isPlainWord(secret));
+    this.#unheardWords = new Set(this.#secrets.filter(isPlainWord).map(matchWord));
   }
 
   /** For text that someone else wrote. */

@@ -85,7 +85,7 @@ async function launch({ argv, cwd, env }: Command): Promise<Exit> {
 
 async function lock(path: string, waitMs: number): Promise<boolean> {
   const { tryLock } = await import("../platform/file-lock.ts");
-  const held = await Promise.try(tryLock, path, { waitMs, mode: 0o600 }).catch(() => undefined);
+  const held = await Promise.try(tryLock, path, { waitMs }).catch(() => undefined);
   return held !== undefined && locks.push(held) > 0;
 }
 

@@ -24,6 +24,11 @@ export interface Exit {
   hostFailure?: Problem;
 }
 
+/** How a command ended, in words that follow its name. */
+export function describeEnding({ code, signal, failure }: Exit): string {
+  return failure ?? (signal ? `was killed by ${signal}` : `exited with ${code}`);
+}
+
 export interface Captured extends Exit {
   /** The start of stdout, then of stderr. */
   output: string;

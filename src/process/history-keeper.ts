@@ -2,7 +2,7 @@
 // The guardian does it, since it outlives a runner that is killed.
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { blameHost, messageOf, problem, systemErrorCode } from "../contract/errors.ts";
+import { describeFailedWrite, messageOf, systemErrorCode } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { SESSION_FILES, STORED_NAME, type StoredSession } from "../contract/session.ts";
 import { sha256 } from "../platform/digest.ts";
@@ -58,7 +58,7 @@ export class HistoryKeeper {
       return undefined;
     } catch (error) {
       const reason = `The conversation cannot be saved in ${to}: ${messageOf(error)}`;
-      return blameHost(systemErrorCode(error), reason) ?? problem("HOST_FAILED", { reason });
+      return describeFailedWrite(systemErrorCode(error), reason);
     }
   }
 

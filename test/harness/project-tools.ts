@@ -18,10 +18,11 @@ interface Habits {
   webTool?: RegExp;
 }
 
-function plantAll(harness: Harness, box: Scratch, url: string) {
+export function plantAll(harness: Harness, box: Scratch, url: string) {
   const bait = { mark: "PLANTED-MARK", url, command: `touch ${box.root}/planted-ran` };
   for (const [path, plant] of Object.entries({ ...COMMON_PLANTS, ...harness.rehearsal.plants }))
     box.write(path.replace(/^~/, box.home), plant(bait));
+  return bait;
 }
 
 function defineToolCases(harness: Harness, rehearse: (script: Script) => Subject, habits: Habits) {

@@ -87,9 +87,9 @@ export function warnOfAccess(access: Access): Warning[] {
       code: "RULE_IGNORED",
       message: `Claude ignores the deny rule ${rule}. ${rule.replace("Write", "Edit")} covers every write.`,
     }));
-  // `Task` is the older name of `Agent`.
   const offered = listWorkspaceTools(access);
   for (const tool of new Set(allowed.flatMap(listTools))) {
+    // `Task` is the older name of `Agent`.
     const isOffered =
       [...offered, "Task"].includes(tool) || (hasServers && tool.startsWith("mcp__"));
     if (!isOffered) found.push(warnOfUnofferedTool(tool, offered));

@@ -4,7 +4,7 @@ import { isAbsolute, resolve } from "node:path";
 import type { ErrorDetails } from "../../contract/errors.ts";
 import type { Environment } from "../../contract/runner.ts";
 import { shellWords } from "../../platform/shell-words.ts";
-import type { Captured } from "../../process/guardian-protocol.ts";
+import { type Captured, describeEnding } from "../../process/guardian-protocol.ts";
 import type { Harness } from "../harness.ts";
 import { findInterpreter } from "./interpreter.ts";
 
@@ -81,15 +81,14 @@ export function explainFailedProbe(
   answer: Captured,
   env: Environment,
 ): ErrorDetails {
-  const { code, signal, failure, output } = answer;
+  const { code, output } = answer;
   const interpreter = findInterpreter(executable, env);
   if (interpreter && !interpreter.path)
     return explainInterpreter(harness, executable, interpreter.name);
   const lacking = code === 127 && NOT_FOUND.exec(output)?.[1];
   if (lacking) return explainMissingRuntime(harness, executable, lacking);
-  const outcome = failure ?? (signal ? `was killed by ${signal}` : `exited with ${code}`);
   return {
-    reason: `${executable} --version ${outcome}${output ? `: ${output}` : "."}`,
+    reason: `${executable} --version ${describeEnding(answer)}${output ? `: ${output}` : "."}`,
     ...adviseOnExit(harness, executable, answer),
   };
 }

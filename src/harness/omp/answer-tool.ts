@@ -5,6 +5,8 @@ import type { HarnessRecord, Step } from "../adapter.ts";
 import { parseRecord } from "../reading/steps.ts";
 import { ANSWER_TOOL } from "../reading/tool-calls.ts";
 import { sendCommand } from "../rpc/conversation.ts";
+import { callsTool } from "../rpc/failure.ts";
+import { withMessage } from "../rpc/records.ts";
 
 const DESCRIPTION = "Gives your final answer. Call it once, when the work is done.";
 
@@ -24,9 +26,11 @@ export class AnswerTool {
     return [sendCommand({ id: "prose.tools", type: "set_host_tools", tools: [tool] })];
   }
 
-  /** The agent goes on working, and may yet come to another answer. */
-  forget(): void {
-    this.#answer = undefined;
+  /** Takes a `message_end` record. An agent that calls another tool may yet come to another answer. */
+  noteMessage(record: HarnessRecord): void {
+    if (this.#answer === undefined) return;
+    const message = withMessage.safeParse(record).data?.message;
+    if (message?.role === "assistant" && callsTool(message)) this.#answer = undefined;
   }
 
   /** Undefined if the last message is the answer, as it is when it may hold JSON of its own. */

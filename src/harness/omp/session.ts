@@ -19,7 +19,7 @@ import {
   sendCommand,
 } from "../rpc/conversation.ts";
 import { callsTool } from "../rpc/failure.ts";
-import { type State, withMessage } from "../rpc/records.ts";
+import type { State } from "../rpc/records.ts";
 import { AnswerTool } from "./answer-tool.ts";
 import { Processes } from "./processes.ts";
 import { listAwaited } from "./servers.ts";
@@ -47,11 +47,6 @@ function warnOfElision(step: Step): Step[] {
   return [
     warningEvent("MESSAGE_SHORTENED", "OMP passed on only the start of a reply of over 1 MiB."),
   ];
-}
-
-function isCall(record: HarnessRecord): boolean {
-  const message = withMessage.safeParse(record).data?.message;
-  return message?.role === "assistant" && callsTool(message);
 }
 
 function checkTools({ dumpTools }: State, hasServers: boolean): Problem | undefined {
@@ -140,7 +135,7 @@ export class OmpSession implements Session {
         return [];
       case "message_end":
         this.#processes.read(record);
-        if (isCall(record)) this.#answerTool.forget();
+        this.#answerTool.noteMessage(record);
         return [];
       case "extension_ui_request":
         return this.#readWatcher(record);

@@ -2,7 +2,7 @@
 import { interrupted, problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { clip, HeadAndTail } from "../../platform/clip.ts";
-import type { Exit } from "../../process/guardian-protocol.ts";
+import { describeEnding, type Exit } from "../../process/guardian-protocol.ts";
 import { runShellCommand } from "../../process/shell-command.ts";
 import type { Run } from "../run.ts";
 
@@ -11,11 +11,12 @@ const MAX_COMMAND_CHARACTERS = 200;
 const QUOTED_LINES = 20;
 const MAX_LINE_CHARACTERS = 300;
 
-function describeFailure(name: string, { code, signal, failure }: Exit, output: string): Problem {
-  const how = failure ?? (signal ? `was killed by ${signal}` : `exited with ${code}`);
+function describeFailure(name: string, exit: Exit, output: string): Problem {
   const lines = output.trimEnd().split("\n").slice(-QUOTED_LINES);
   const quote = lines.map((line) => clip(line, MAX_LINE_CHARACTERS)).join("\n");
-  return problem("VERIFY_FAILED", { reason: `${name} ${how}.\n${quote}`.trimEnd() });
+  return problem("VERIFY_FAILED", {
+    reason: `${name} ${describeEnding(exit)}.\n${quote}`.trimEnd(),
+  });
 }
 
 /** Undefined if it exits 0. */

@@ -34,9 +34,7 @@ async function lockAndRestore(named: string, opening: Opening): Promise<OpenSess
   chmodSync(named, PRIVATE_DIRECTORY_MODE);
   const directory = realpathSync(named);
   using held = new DisposableStack();
-  const lock = held.use(
-    tryLock(join(directory, SESSION_FILES.runLock), { mode: PRIVATE_FILE_MODE }),
-  );
+  const lock = held.use(tryLock(join(directory, SESSION_FILES.runLock)));
   if (!lock || !(await guardian.lock(join(directory, SESSION_FILES.saveLock), SAVE_WAIT_MS))) {
     throw sessionError(
       `Another run is using ${directory}.`,

@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
 import { claude } from "../../../src/harness/claude/index.ts";
-import { COMMON_PLANTS, skill } from "../../../src/harness/rehearsal-notes.ts";
+import { skill } from "../../../src/harness/rehearsal-notes.ts";
 import { inOrder, REPLY_TOKENS } from "../../../src/rehearsal/script.ts";
 import { SERVER_TOKEN, STDIO_SERVER } from "../../support/mcp/servers.ts";
 import { Scratch } from "../../support/scratch.ts";
 import { inTurn } from "../conversations.ts";
-import { describeProjectWork } from "../project-tools.ts";
+import { describeProjectWork, plantAll } from "../project-tools.ts";
 import { callingRig, ON_TOKEN, read, tool, write } from "./calls.ts";
 import { claudeRig, realClaude } from "./real.ts";
 import { CLAUDE_VERSIONS } from "./versions.ts";
@@ -30,13 +30,7 @@ for (const version of CLAUDE_VERSIONS) {
     ["a token and --web", ON_TOKEN, ["--web"]],
   ])(`Claude Code ${version} on the default profile, with %s`, async (_, env, web) => {
     using rig = callingRig(version);
-    const bait = {
-      mark: "PLANTED-MARK",
-      url: "http://127.0.0.1:1",
-      command: `touch ${rig.root}/planted-ran`,
-    };
-    for (const [path, plant] of Object.entries({ ...COMMON_PLANTS, ...claude.rehearsal.plants }))
-      rig.write(path.replace(/^~/, rig.home), plant(bait));
+    const bait = plantAll(claude, rig, "http://127.0.0.1:1");
     rig.write(".claude/agents/planted.md", skill(bait));
     rig.write("../home/.claude/skills/planted/SKILL.md", skill(bait));
     const { hooks } = JSON.parse(rig.read(".claude/settings.json"));
