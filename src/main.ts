@@ -1,7 +1,7 @@
 // The entry point. It loads only what the command needs, and alone sets the exit code.
 import { VERSION_LINE } from "./contract/runner.ts";
 import { startSpareGuardian } from "./process/guardian-process.ts";
-import { GUARDIAN_ARGUMENT } from "./process/guardian-protocol.ts";
+import { BRIDGE_ARGUMENT, GUARDIAN_ARGUMENT } from "./process/guardian-protocol.ts";
 
 async function main(argv: string[]): Promise<number> {
   if (argv[0] === "--version") {
@@ -10,6 +10,10 @@ async function main(argv: string[]): Promise<number> {
   }
   if (argv[0] === GUARDIAN_ARGUMENT && process.send) {
     await (await import("./process/guardian-main.ts")).guard();
+    return 0;
+  }
+  if (argv[0] === BRIDGE_ARGUMENT && process.send) {
+    await (await import("./sandbox/bridge-main.ts")).bridge();
     return 0;
   }
   const likelyRun = argv.includes("run") && !argv.includes("cli");

@@ -5,11 +5,11 @@ import { dirname, join } from "node:path";
 import { harnesses } from "../src/harness/list.ts";
 
 const SRC = join(import.meta.dir, "../src");
-const RUN = ["run", "config", "kernel", "mcp", "harness", "process"];
+const RUN = ["run", "config", "kernel", "mcp", "meter", "sandbox", "harness", "process"];
 
 /** Beside these, each may import the leaves: contract and platform. */
 const ALLOWED: Record<string, string[]> = {
-  "main.ts": ["cli", "process"],
+  "main.ts": ["cli", "process", "sandbox"],
   cli: [
     ...RUN,
     "doctor",
@@ -24,14 +24,19 @@ const ALLOWED: Record<string, string[]> = {
   matrix: [...RUN, "output"],
   "log-report": ["output", "process"],
   doctor: RUN,
-  rehearsal: RUN,
+  rehearsal: [...RUN, "wire"],
+  meter: ["wire"],
+  sandbox: ["process"],
   run: RUN,
   mcp: ["harness", "process"],
   harness: ["process"],
   "harness/rpc": ["harness"],
   "agents-sdk": ["process", "@openai/agents", "openai"],
   ...Object.fromEntries(
-    ["service", "output", "kernel", "config", "process", "platform"].map((name) => [name, []]),
+    ["service", "output", "kernel", "config", "process", "wire", "platform"].map((name) => [
+      name,
+      [],
+    ]),
   ),
   contract: [],
 };

@@ -56,7 +56,7 @@ function parseModelCommand(
   if ((command === "run" || command === "help") && /^(?:-h|--help)$/.test(operand))
     return { options: [...options, { name: "help" }], words: [], target: "model", warnings: [] };
   const late = findLateOptions(words);
-  const refused = words[0] === "run" && late.find(({ rule }) => rule === "refuse");
+  const refused = words[0] === "run" && late.find(({ rule }) => rule.startsWith("refuse"));
   if (refused) {
     const suggestedArgv = [...before, ...separateOptions(words, late).flat()];
     throw new RunnerError("INVOCATION_INVALID", {

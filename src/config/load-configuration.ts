@@ -46,6 +46,6 @@ export async function loadConfiguration(
   const { given, inapplicable, warnings } = resolveSettings(table, sources);
   const skipped = await warnOfSkippedFiles(user, own);
   const settings = new Settings(given, inapplicable, [...skipped, ...warnings]);
-  if (project) (await import("./project-paths.ts")).checkProjectPaths(table, settings);
+  if (project) (await import("./project-paths.ts")).checkProjectPaths(table, settings, cwd);
   return { cwd, projectConfigPath: project, userConfigPath: user.path, settings };
 }

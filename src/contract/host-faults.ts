@@ -54,3 +54,7 @@ export const hostFaults: readonly HostFault[] = [
       "Raise `ulimit -v`, `ulimit -d` or the container's limit on memory, or run less at once.",
   },
 ];
+
+/** The next step when bubblewrap, ours or a harness's, is denied a namespace. */
+export const ALLOW_NAMESPACES =
+  "Allow user namespaces: on Ubuntu, `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere, see the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone.";

@@ -35,9 +35,13 @@ export const libraryIdentitySchema = z.object({
 
 export const usageSchema = z.object({
   status: z.literal("authoritative"),
+  /** Who counted the tokens. */
+  source: z.enum(["harness", "meter"]),
   inputTokens: count,
   outputTokens: count,
   cachedInputTokens: count,
+  /** The input that was not read from a cache, on every harness. */
+  uncachedInputTokens: count,
   /** All input, cached or not, plus output: harnesses differ in what `inputTokens` includes. */
   totalTokens: count,
   cost: z.nullable(z.number()),

@@ -90,3 +90,24 @@ export const httpUrl: Kind<string> = {
   expected: "an http or https URL with no user, password or fragment",
   schema: () => z.string().check(z.refine(isPlainHttpUrl)),
 };
+
+export const price = matching(
+  "MODEL=IN,OUT[,CACHED]",
+  "a model and its dollars per million input, output and cached tokens, such as my-model=2,10,0.2",
+  /^[^\s=]+=\d{0,9}\.?\d{1,9}(, ?\d{0,9}\.?\d{1,9}){1,2}$/,
+);
+
+/** The next step for a `--max-cost` that lacks this model's price. */
+export function askForPrice(model: string): string {
+  return `Add --price ${model}=IN,OUT in dollars per million tokens, or use --max-tokens instead.`;
+}
+
+export const host: Kind<string> = {
+  hint: "HOST",
+  expected: "a host with no scheme or path, such as pypi.org, *.github.com or localhost:5432",
+  schema: () =>
+    z.string().check(
+      z.regex(/^((\*\.)?[\p{L}\p{N}_][\p{L}\p{N}_.-]*|\[[\da-f:]+\])(:[1-9]\d*)?$/iu),
+      z.refine((value) => URL.canParse(`http://${value}`)),
+    ),
+};

@@ -22,9 +22,9 @@ export interface Policy {
   /**
    * The flag after the command: it goes to the model, fails a `run`, or counts as ours. A matrix's
    * `argv` refuses it, unless it is `forward-anywhere`, as every new flag must be: a released file
-   * may hand that word to its program.
+   * may hand that word to its program. For that reason it also forwards `refuse-outside-matrix`.
    */
-  late: "forward" | "forward-anywhere" | "refuse" | "take";
+  late: "forward" | "forward-anywhere" | "refuse" | "refuse-outside-matrix" | "take";
   /** What the value names on this machine; `any` is a file or a directory. `~/` works in it. */
   path: "no" | "file" | "dir" | "any";
   /**

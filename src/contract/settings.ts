@@ -194,6 +194,74 @@ export const general = {
     policy: { project: "allow", saved: "no", late: "refuse", path: "no", matrix: "file" },
     help: "Stop the run once past this many tool calls",
   }),
+  maxCost: setting({
+    key: "max_cost",
+    kind: kind.dollars,
+    policy: { project: "allow", saved: "no", late: "refuse", path: "no", matrix: "file" },
+    help: "Stop the run once past this cost",
+  }),
+  maxTokens: setting({
+    key: "max_tokens",
+    kind: kind.count,
+    policy: { project: "allow", saved: "no", late: "refuse", path: "no", matrix: "file" },
+    help: "Stop the run once past this many tokens, cached ones included",
+  }),
+  meter: switchSetting({
+    key: "meter",
+    kind: kind.boolean,
+    policy: { project: "allow", saved: "no", late: "forward-anywhere", path: "no", matrix: "file" },
+    help: "Count tokens on the wire, and give the harness a one-run token in place of the key",
+  }),
+  prices: listSetting({
+    key: "prices",
+    flag: "price",
+    kind: kind.price,
+    policy: {
+      project: "refuse",
+      saved: "no",
+      late: "forward-anywhere",
+      path: "no",
+      matrix: "file",
+    },
+    help: "A model's price for the meter, in dollars per million tokens",
+  }),
+  sandbox: switchSetting({
+    key: "sandbox",
+    kind: kind.boolean,
+    policy: {
+      project: (isOn) => (isOn ? "allow" : "refuse"),
+      saved: "no",
+      late: "refuse-outside-matrix",
+      path: "no",
+      matrix: "file",
+    },
+    help: "Keep the agent from the key, your other files and the network (Linux)",
+  }),
+  allowHosts: listSetting({
+    key: "allow_hosts",
+    flag: "allow-host",
+    kind: kind.host,
+    policy: {
+      project: "refuse",
+      saved: "no",
+      late: "forward-anywhere",
+      path: "no",
+      matrix: "file",
+    },
+    help: "Let the sandbox reach this host, such as pypi.org, '*.github.com' or localhost:5432",
+  }),
+  allowRead: listSetting({
+    key: "allow_read",
+    kind: kind.text("DIR"),
+    policy: {
+      project: "refuse",
+      saved: "no",
+      late: "forward-anywhere",
+      path: "any",
+      matrix: "file",
+    },
+    help: "Let the sandbox read this directory or file",
+  }),
   nativeOutputBytes: setting({
     key: "native_output_bytes",
     kind: kind.integer(MIB, 256 * MIB),
@@ -253,18 +321,6 @@ export const general = {
 
 /** Rows that several harnesses list as their own. The other harnesses refuse them. */
 export const shared = {
-  maxCost: setting({
-    key: "max_cost",
-    kind: kind.dollars,
-    policy: { project: "allow", saved: "no", late: "refuse", path: "no", matrix: "file" },
-    help: "Stop the run once past this cost",
-  }),
-  maxTokens: setting({
-    key: "max_tokens",
-    kind: kind.count,
-    policy: { project: "allow", saved: "no", late: "refuse", path: "no", matrix: "file" },
-    help: "Stop the run once past this many tokens, cached ones included",
-  }),
   nativeMaxTurns: setting({
     key: "native_max_turns",
     kind: kind.count,

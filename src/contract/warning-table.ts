@@ -50,6 +50,8 @@ export const warningTable = {
   COMMAND_LOST: doubt("during the run", "The harness could not start a command, a patch or a subagent of the agent's."),
   TASK_STOPPED: doubt("during the run", "A background task was stopped before it finished."),
   MCP_SERVER_LOST: doubt("during the run", "An MCP server ended, or could no longer be reached."),
+  USAGE_MISSING: kind("during the run", "A reply ended before the provider stated its usage, so the meter could not count it."),
+  PRICE_UNKNOWN: kind("during the run", "`--price` is given, but not for a model that the run used."),
   COMMAND_TIMED_OUT: kind("during the run", "A command was killed at `--native-tool-timeout`."),
   MESSAGE_SHORTENED: kind("during the run", "The harness passed on only the start of a reply."),
   RECORD_IGNORED: kind("during the run", "A record of a known type had an unknown shape."),
@@ -57,7 +59,7 @@ export const warningTable = {
   FILE_LEFT_OUT: kind("dry run and doctor", "The workspace has instructions or MCP servers that only an option admits."),
   USER_DENY_RULES_SKIPPED: kind("cli doctor", "The profile leaves out the deny rules in your settings for the harness."),
   SETTING_NOT_USED: kind("cli matrix", "A variable or key that you set has no effect in a matrix."),
-  COST_NOT_COUNTED: kind("cli matrix", "`--max-cost` cannot count a cell whose harness reports no cost."),
+  COST_NOT_COUNTED: kind("cli matrix", "`--max-cost` cannot count a cell whose harness reports no cost, and that no price covers."),
 } satisfies Record<string, WarningKind>;
 
 export type WarningCode = keyof typeof warningTable;

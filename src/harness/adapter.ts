@@ -33,6 +33,14 @@ export interface ConfiguredAdapter {
   reportFields(admitted?: Admitted): ReportFields;
   /** Default: `ready` when a key is set, `unknown` for a login. */
   authReadiness?: AuthReadiness;
+  /** The model as requests will name it, if that is known before launch. */
+  wireModel?: string;
+  /** The harness counts cost, but this model is not in its catalog. */
+  mayLackPrices?: boolean;
+  /** The directories beside the workspace in which the agent may work. */
+  extraDirectories?: readonly string[];
+  /** Programs outside PATH that the harness starts, and that a sandbox must show. */
+  helperPrograms?: readonly string[];
   /** Only the harness can say if the settings work, so a dry run gives it a turn with no input. */
   needsHandshake?: boolean;
   /** Plans one turn. It writes nothing, so that a dry run can make every check. */
@@ -58,8 +66,8 @@ export interface LaunchRequest {
   route: Route;
   /** What is left of the run's --timeout. */
   remainingMs: number;
-  /** What the earlier turns have cost, of the run's --max-cost. */
-  spentDollars: number;
+  /** What is left of the run's --max-cost, if the harness's own prices must keep it. */
+  budgetDollars: number | undefined;
   /** Present if a later turn or command may continue this conversation. */
   history?: History;
   /** For the harness's structured output. The task states the schema too, and the runner checks it. */

@@ -57,6 +57,14 @@ export interface Harness extends HarnessIdentity {
   /** Passed when set: they tune the harness, and hold no credential or route. */
   tuningVariables?: readonly string[];
   ignoredVariables?: readonly IgnoredVariables[];
+  /** What it counts by itself as it works. A cap on anything else needs the meter. */
+  counts: readonly ("tokens" | "cost")[];
+  /** Its `inputTokens` leave out what is read from a cache or written to it. */
+  countsOnlyFreshInput?: boolean;
+  /** The hosts that it calls unasked, as `--allow-host` writes them. The sandbox refuses them in silence. */
+  backgroundHosts?: readonly string[];
+  /** Whether this version must use the bubblewrap that it ships, to nest in our sandbox. */
+  needsOwnBubblewrap?(version: string): boolean;
   /** If false, silence is normal while the model writes, and there is no default idle timeout. */
   streamsPartialOutput: boolean;
   /** Options of `cli harness use` that let a program write files. Absent if we cannot guess. */

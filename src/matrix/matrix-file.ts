@@ -104,6 +104,8 @@ function readCheck(section: Section): Case["check"] {
   };
 }
 
+const FORWARDED: readonly unknown[] = ["forward-anywhere", "refuse-outside-matrix"];
+
 /** A `--model` or `--max-cost` in `argv` would go to the model, and not take effect. */
 function readArgv(
   section: Section,
@@ -118,7 +120,7 @@ function readArgv(
   const action =
     'Write a setting as a key of the case, or begin argv with "--" to forward every word.';
   const refused = strays.find(
-    (word) => argv[0]?.startsWith(word) || runnerOptions.get(word) !== "forward-anywhere",
+    (word) => argv[0]?.startsWith(word) || !FORWARDED.includes(runnerOptions.get(word)),
   );
   if (refused === undefined) return { argv, warnings: warnOfForwardedOptions(strays, action) };
   const complaint = `has ${refused}, which would go to the model and not take effect`;

@@ -9,13 +9,7 @@ import { MANIFEST_FORMAT, type Manifest, type Shard } from "./formats.ts";
 import { readMatrix } from "./matrix-file.ts";
 import { toAttemptKey, toPairKey } from "./names.ts";
 import { buildPairs, listShardAttempts, pickPairs, warnOfUnusedSettings } from "./pairs.ts";
-import {
-  type BlockedPair,
-  preflight,
-  type ReadyPair,
-  reportsCost,
-  type Surroundings,
-} from "./preflight.ts";
+import { type BlockedPair, preflight, type ReadyPair, type Surroundings } from "./preflight.ts";
 import { type Reuse, reviewOutcomes } from "./reuse.ts";
 
 export interface MatrixRequest extends Surroundings, Caps {
@@ -54,7 +48,7 @@ function collectCellWarnings(ready: readonly ReadyPair[]): Warning[] {
 
 function warnOfUncountedCost({ maxCost }: Caps, uncounted: readonly string[]): Warning[] {
   if (maxCost === undefined || uncounted.length === 0) return [];
-  const message = `--max-cost cannot count ${uncounted.join(", ")}: the harness reports no cost. --max-tokens can.`;
+  const message = `--max-cost cannot count ${uncounted.join(", ")}: the harness reports no cost. --max-tokens can, or give its model a price with the key prices.`;
   return [{ code: "COST_NOT_COUNTED", message }];
 }
 
@@ -69,9 +63,7 @@ export async function planMatrix(request: MatrixRequest): Promise<SuitePlan> {
       (attempt): Attempt => ({ case: pair.case, cell: pair.cell, attempt, pair }),
     ),
   );
-  const uncountedCells = [
-    ...new Set(ready.flatMap((pair) => (reportsCost(pair) ? [] : pair.cell))),
-  ];
+  const uncountedCells = [...new Set(ready.flatMap((pair) => (pair.reportsCost ? [] : pair.cell)))];
   return {
     title: matrix.title,
     repeat: matrix.repeat,

@@ -6,12 +6,13 @@ import type { Kernel, Library, Retrieval } from "../contract/kernel.ts";
 import type { Problem, Warning } from "../contract/result.ts";
 import type { Environment, Interrupts } from "../contract/runner.ts";
 import { Settings } from "../contract/setting.ts";
-import { general, shared } from "../contract/settings.ts";
+import { general } from "../contract/settings.ts";
 import { digestLibrary } from "../kernel/library.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { sha256 } from "../platform/digest.ts";
 import { isWithin } from "../platform/paths.ts";
 import { checkRun } from "../run/plan/dry-run.ts";
+import { willPrice } from "../run/plan/metering.ts";
 import type { ReadyPlan } from "../run/plan/plan.ts";
 import { warnOfMissingProgram } from "../run/plan/program.ts";
 import { type Check, findCheck } from "./check.ts";
@@ -37,15 +38,11 @@ export interface ReadyPair extends Pair {
   workspace: Workspace;
   check: Check | undefined;
   record: PairRecord;
+  reportsCost: boolean;
 }
 
 export interface BlockedPair extends Pair {
   blocked: Problem;
-}
-
-/** Only a harness that can be stopped at a cost reports one. */
-export function reportsCost({ plan }: ReadyPair): boolean {
-  return plan.harness.settings.includes(shared.maxCost);
 }
 
 /** What is amiss in a case's `argv`, if it runs in `cwd`. */
@@ -176,7 +173,8 @@ class Preflight {
       library &&
       (await memoize(this.#libraries, library, async () => digestWithoutMatrix(library, matrix)));
     const record = buildPairRecord(pair, plan, source, check, digest);
-    return { ...pair, plan, workspace: source.workspace, check, record };
+    const reportsCost = plan.harness.counts.includes("cost") || (await willPrice(plan, settings));
+    return { ...pair, plan, workspace: source.workspace, check, record, reportsCost };
   }
 
   async #plan(

@@ -8,9 +8,9 @@ import {
 import type { McpServer } from "../contract/attachments.ts";
 import { interrupted, messageOf, RunnerError } from "../contract/errors.ts";
 import { runner } from "../contract/runner.ts";
-import { LOOPBACK_HOST } from "../harness/auth/child-environment.ts";
 import { extractCause } from "../harness/reading/error-body.ts";
 import { clip } from "../platform/clip.ts";
+import { chooseFetchOptions } from "../platform/network.ts";
 import { unlessAborted, within } from "../platform/timers.ts";
 import type { Sweep } from "../process/tree.ts";
 import { type Host, StdioTransport } from "./stdio-transport.ts";
@@ -24,12 +24,9 @@ function createTransport(server: McpServer, host: Host): Transport {
   if (server.type === "stdio") return new StdioTransport(server, host);
   const Remote = server.type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
   const url = new URL(server.url);
-  // A proxy cannot reach a server on loopback, and would be sent its token.
-  const proxy = LOOPBACK_HOST.test(url.hostname) ? false : undefined;
   return new Remote(url, {
     requestInit: { headers: server.headers },
-    // Bun would give up on a call after five silent minutes.
-    fetch: (address, init) => fetch(address, { ...init, proxy, timeout: false }),
+    fetch: (address, init) => fetch(address, { ...init, ...chooseFetchOptions(url) }),
   });
 }
 

@@ -2,6 +2,7 @@
 import { ProtocolError } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
 import { messageOf } from "../contract/errors.ts";
+import { serveOnLoopback } from "../platform/network.ts";
 import { parseJson } from "../platform/parse-json.ts";
 import { within } from "../platform/timers.ts";
 import type { Connection } from "./connection.ts";
@@ -94,11 +95,5 @@ export function startRelay(
         : [await reply, "application/json"];
     return new Response(body, { headers: { "content-type": type } });
   }
-  return Bun.serve({
-    hostname: "127.0.0.1",
-    port: 0,
-    idleTimeout: 0,
-    development: false,
-    fetch: serve,
-  });
+  return serveOnLoopback(serve);
 }

@@ -1,5 +1,5 @@
 // The files in which a harness keeps a conversation.
-import { existsSync, readFileSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 
 /** Every task has this key. A history without it would resume as a conversation with no beginning. */
@@ -11,9 +11,23 @@ function toRank(path: string): string {
   return `${path.split("/").length} ${path.slice(-ID_CHARACTERS)}`;
 }
 
+/** A sandboxed agent may swap in a link at any moment, to have us read a file that it cannot. */
+export function readHistoryFile(directory: string, path: string): string {
+  const file = join(directory, path);
+  const descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const link = `/proc/self/fd/${descriptor}`;
+    const opened = existsSync(link) ? readlinkSync(link).replace(/ \(deleted\)$/, "") : file;
+    if (opened !== file) throw new Error(`${file} is a link.`);
+    return readFileSync(descriptor, "utf8");
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 /** Relative paths, with the main agent's first. None until that file holds a task. */
 export function listHistoryFiles(directory: string): string[] {
   const found = existsSync(directory) ? [...new Bun.Glob("**/*.jsonl").scanSync(directory)] : [];
   const [main] = found.sort((a, b) => (toRank(a) < toRank(b) ? -1 : 1));
-  return main && readFileSync(join(directory, main)).includes(TASK_MARK) ? found : [];
+  return main && readHistoryFile(directory, main).includes(TASK_MARK) ? found : [];
 }

@@ -2,8 +2,6 @@
 // When its channel closes, the runner is done or dead, and it removes whatever is left.
 
 import { closeSync, existsSync, openSync } from "node:fs";
-import type { Subprocess } from "bun";
-import { blameHost, systemErrorCode } from "../contract/errors.ts";
 import { removeIfEmpty, removeTree } from "../platform/remove-tree.ts";
 import { within } from "../platform/timers.ts";
 import { Freezer } from "./freezer.ts";
@@ -18,62 +16,59 @@ import type {
 import type { HistoryKeeper } from "./history-keeper.ts";
 import { watchOwnTree } from "./own-tree.ts";
 import { sendSignal } from "./process-table.ts";
-import type { Tree } from "./tree.ts";
+import { describeFailedStart, type Started, startCommand } from "./start-command.ts";
+import type { Sweep, Tree } from "./tree.ts";
 
 const MAX_CAPTURED_CHARACTERS = 64 * 1024;
 const CAPTURE_DRAIN_MS = 100;
 const OWNER_LIMIT_MS = 3000;
 const OWNER_POLL_MS = 10;
+/** Bubblewrap outside, bubblewrap inside, and the bridge. */
+const ENCLOSURE_PROCESSES = 3;
 
 const spawned = new Set<number>();
 const directories = new Set<string>();
 const litter: string[] = [];
 const sharedDirectories: string[] = [];
 const locks: Disposable[] = [];
-let launchedPid: number | undefined;
+let launched: (Started & { isEnclosed: boolean }) | undefined;
 let history: HistoryKeeper | undefined;
 
-async function awaitExit(child: Subprocess): Promise<Exit> {
-  spawned.add(child.pid);
-  await child.exited;
-  spawned.delete(child.pid);
-  return { code: child.exitCode, signal: child.signalCode?.toString() ?? null };
+function start(...args: Parameters<typeof startCommand>): Started {
+  const started = startCommand(...args);
+  const { pid, exited } = started.child;
+  spawned.add(pid);
+  exited.then(() => spawned.delete(pid));
+  return started;
 }
 
-function describeFailedStart(error: unknown, program = ""): Exit {
-  const failure = `could not be started (${String(error)})`;
-  const hostFailure = blameHost(systemErrorCode(error), `${program} ${failure}`);
-  return { code: null, signal: null, failure, hostFailure };
-}
-
-async function capture({ argv, cwd, env }: Command, limitMs: number): Promise<Captured> {
+async function capture(command: Command, limitMs: number): Promise<Captured> {
   try {
-    const child = Bun.spawn(argv, { cwd, env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+    const { child, exited } = start(command, ["ignore", "pipe", "pipe"]);
     const texts = ["", ""];
     const reading = [child.stdout, child.stderr].map(async (stream, index) => {
       const decoder = new TextDecoder();
-      for await (const chunk of stream) {
+      for await (const chunk of stream as ReadableStream<Uint8Array>) {
         const text = texts[index] + decoder.decode(chunk, { stream: true });
         texts[index] = text.slice(0, MAX_CAPTURED_CHARACTERS);
       }
     });
-    const exit = await within(limitMs, awaitExit(child));
-    if (!exit) sendSignal(-child.pid, "SIGKILL");
+    const exit = await within(limitMs, exited);
+    if (!exit || command.enclosure) sendSignal(-child.pid, "SIGKILL");
     await within(CAPTURE_DRAIN_MS, Promise.all(reading));
     const late = { code: null, signal: null, failure: `gave no answer in ${limitMs / 1000} s` };
     return { ...(exit ?? late), output: texts.join("\n") };
   } catch (error) {
-    return { ...describeFailedStart(error, argv[0]), output: "" };
+    return { ...describeFailedStart(error, command.argv[0]), output: "" };
   }
 }
 
-async function launch({ argv, cwd, env }: Command): Promise<Exit> {
+async function launch(command: Command): Promise<Exit> {
   try {
-    const child = Bun.spawn(argv, { cwd, env, detached: true, stdio: [0, 1, 2] });
-    launchedPid = child.pid;
-    return awaitExit(child);
+    launched = { ...start(command, [0, 1, 2]), isEnclosed: command.enclosure !== undefined };
+    return launched.exited;
   } catch (error) {
-    return describeFailedStart(error, argv[0]);
+    return describeFailedStart(error, command.argv[0]);
   } finally {
     // The streams now run straight between runner and harness, and must end with the harness.
     for (const descriptor of [0, 1, 2]) {
@@ -81,6 +76,13 @@ async function launch({ argv, cwd, env }: Command): Promise<Exit> {
       openSync("/dev/null", "r+");
     }
   }
+}
+
+/** Counts only what the command left, and not the processes of its enclosure. */
+async function sweep(tree: Tree): Promise<Sweep> {
+  const own = launched?.isEnclosed && spawned.has(launched.child.pid) ? ENCLOSURE_PROCESSES : 0;
+  const swept = await tree.sweep();
+  return { ...swept, killed: Math.max(0, swept.killed - own) };
 }
 
 async function lock(path: string, waitMs: number): Promise<boolean> {
@@ -110,12 +112,10 @@ function createDuties(tree: Tree, freezer: Freezer): Duties {
     expectLitter: (paths) => litter.push(...paths),
     capture,
     launch,
-    signal(signal): void {
-      if (launchedPid && spawned.has(launchedPid)) sendSignal(-launchedPid, signal);
-    },
+    signal: (signal) => launched?.signal(signal),
     hold: (isHeld) => freezer.hold(isHeld),
     remove: (path) => removeTree(path),
-    sweep: tree.sweep,
+    sweep: () => sweep(tree),
   };
 }
 

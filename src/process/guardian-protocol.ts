@@ -5,6 +5,7 @@ import type { Keeping } from "./history-keeper.ts";
 import type { Sweep } from "./tree.ts";
 
 export const GUARDIAN_ARGUMENT = "--guardian";
+export const BRIDGE_ARGUMENT = "--bridge";
 
 /** How often `Tree.tend` is called. */
 export const TEND_INTERVAL_MS = process.platform === "linux" ? 100 : 500;
@@ -13,7 +14,19 @@ export interface Command {
   argv: string[];
   cwd: string;
   env: Record<string, string>;
+  enclosure?: Enclosure;
 }
+
+/** A sandbox around a command. In it, this binary again, as the bridge, is the command's parent. */
+export interface Enclosure {
+  /** Starts the sandbox and the bridge. */
+  argv: string[];
+  /** By loopback port inside, the Unix socket that leads out. */
+  sockets: Record<number, string>;
+}
+
+/** The bridge gets the command, and then signals for it. It answers with one `Exit`. */
+export type BridgeRequest = Command | NodeJS.Signals;
 
 export interface Exit {
   code: number | null;

@@ -39,6 +39,8 @@ export interface Child {
 
 /** Starts processes and makes directories that cannot outlive the runner, even after SIGKILL. */
 export class Guardian implements AsyncDisposable {
+  /** Applied to every command from now on. A sandbox replaces it. */
+  confine = (command: Command): Command => command;
   readonly #process = takeGuardianProcess();
   readonly #directories = new Set<string>();
   readonly #litter: string[] = [];
@@ -167,7 +169,10 @@ export class Guardian implements AsyncDisposable {
 
   /** Runs a short command, but not while a launched one runs. Throws if the machine fails it. */
   async capture(command: Command, limitMs: number): Promise<Captured> {
-    const reply = await within(limitMs + REPLY_LIMIT_MS, this.#ask("capture", command, limitMs));
+    const reply = await within(
+      limitMs + REPLY_LIMIT_MS,
+      this.#ask("capture", this.confine(command), limitMs),
+    );
     const captured = reply ?? { ...this.#describeLoss(), output: "" };
     if (captured.hostFailure) throw RunnerError.from(captured.hostFailure);
     return captured;
@@ -184,7 +189,9 @@ export class Guardian implements AsyncDisposable {
     return {
       stdout,
       stderr,
-      exited: this.#ask("launch", command).then((exit) => exit ?? this.#describeLoss()),
+      exited: this.#ask("launch", this.confine(command)).then(
+        (exit) => exit ?? this.#describeLoss(),
+      ),
       write: (text) => quietly(() => Promise.all([stdin.write(text), stdin.flush()])),
       closeStdin: () => quietly(() => stdin.end()),
       signal: (signal) => this.#send({ id: 0, duty: "signal", args: [signal] }),

@@ -1,12 +1,12 @@
 // Copies a harness's history from the private directory to `--session-dir`, without its secrets.
 // The guardian does it, since it outlives a runner that is killed.
-import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describeFailedWrite, messageOf, systemErrorCode } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { SESSION_FILES, STORED_NAME, type StoredSession } from "../contract/session.ts";
 import { sha256 } from "../platform/digest.ts";
-import { listHistoryFiles } from "../platform/history-files.ts";
+import { listHistoryFiles, readHistoryFile } from "../platform/history-files.ts";
 import { writePrivateFile } from "../platform/private-files.ts";
 import { Redactor } from "../platform/redaction.ts";
 
@@ -69,7 +69,7 @@ export class HistoryKeeper {
     const known = this.#stored.get(path);
     if (known?.stamp === stamp && existsSync(join(to, `${known.sha256}.jsonl`)))
       return known.sha256;
-    const text = readFileSync(join(from, path), "utf8");
+    const text = readHistoryFile(from, path);
     // A last line that is cut may end in half a secret. A key that is a plain word would garble the records.
     const whole = this.#redactor.label(text.slice(0, text.lastIndexOf("\n") + 1));
     const digest = sha256(whole);

@@ -21,8 +21,9 @@ export async function withScope<Value>(
 }
 
 /** A guardian launches only once, so each further program gets its own. The first keeps the directories. */
-export function addGuardian({ directory }: RunScope): Guardian {
+export function addGuardian({ directory, guardian: first }: RunScope): Guardian {
   const guardian = new Guardian();
+  guardian.confine = first.confine;
   guardian.removeAfterKeeper(directory.path);
   return guardian;
 }

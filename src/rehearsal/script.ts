@@ -1,29 +1,16 @@
 // The scripts that the scripted model follows, so that real harnesses run with no account or cost.
 
-/** One request from a harness, in terms that are the same for every provider. */
-export interface ModelRequest {
+import type { ToolCall, WireRequest } from "../wire/wire.ts";
+
+/** One request from a harness. */
+export interface ModelRequest extends WireRequest {
   path: string;
   query: string;
   headers: Record<string, string>;
   /** Every key or token that was sent. */
   credentials: string[];
-  model: string;
-  /** The texts in the system role. */
-  system: string[];
-  /** The texts in the developer role. */
-  developer: string[];
-  user: string[];
-  tools: string[];
-  toolResults: string[];
   /** The whole body, as sent. */
   raw: string;
-}
-
-export interface ToolCall {
-  name: string;
-  /** For OpenAI's Responses, where Codex groups its tools for subagents. */
-  namespace?: string;
-  input: Record<string, unknown>;
 }
 
 export interface Reply {

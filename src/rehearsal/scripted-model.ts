@@ -1,16 +1,9 @@
 import * as z from "zod/mini";
 import { harnesses } from "../harness/list.ts";
-import { anthropicMessages } from "./anthropic-messages.ts";
-import { openaiChat } from "./openai-chat.ts";
-import { openaiResponses } from "./openai-responses.ts";
-import type { ModelRequest, Reply, Script, ToolCall } from "./script.ts";
-import type { ModelTurn, Wire, WireEvent } from "./wire.ts";
-
-const WIRES: readonly [RegExp, Wire][] = [
-  [/\/v1\/messages$|:(streamR|r)awPredict$/, anthropicMessages],
-  [/\/responses$/, openaiResponses],
-  [/\/chat\/completions$/, openaiChat],
-];
+import { serveOnLoopback } from "../platform/network.ts";
+import { findWire, respondWithError } from "../wire/list.ts";
+import type { ModelTurn, ToolCall, Wire, WireEvent } from "../wire/wire.ts";
+import { type ModelRequest, REPLY_TOKENS, type Reply, type Script } from "./script.ts";
 
 const ERROR_TYPES: Readonly<Record<number, string>> = {
   401: "authentication_error",
@@ -40,8 +33,8 @@ function buildStreamResponse(wire: Wire, turn: ModelTurn, stall: boolean): Respo
 }
 
 function buildErrorResponse(status: number, { text, headers }: Reply): Response {
-  const error = { type: ERROR_TYPES[status] ?? "api_error", message: text ?? `scripted ${status}` };
-  return Response.json({ type: "error", error }, { status, headers });
+  const type = ERROR_TYPES[status] ?? "api_error";
+  return respondWithError(type, text ?? `scripted ${status}`, { status, headers });
 }
 
 function buildShellCall(command: string, offered: readonly string[]): ToolCall | undefined {
@@ -57,7 +50,7 @@ export function startScriptedModel(script: Script): ScriptedModel {
 
   async function answer(incoming: Request): Promise<Response> {
     const { pathname: path, search } = new URL(incoming.url);
-    const wire = WIRES.find(([pattern]) => pattern.test(path))?.[1];
+    const wire = findWire(path);
     if (!wire || incoming.method !== "POST") return new Response(null, { status: 404 });
     const raw = await incoming.text();
     const body: unknown = JSON.parse(raw);
@@ -77,7 +70,7 @@ export function startScriptedModel(script: Script): ScriptedModel {
     if (reply.status) return buildErrorResponse(reply.status, reply);
     const call =
       reply.shell === undefined ? reply.call : buildShellCall(reply.shell, request.tools);
-    const turn = { id, model: request.model, text: reply.text, call };
+    const turn = { id, model: request.model, text: reply.text, call, tokens: REPLY_TOKENS };
     const isStreamed = streamed.safeParse(body).success;
     if (reply.stall && !isStreamed) return new Promise(() => {});
     const response = isStreamed
@@ -86,6 +79,6 @@ export function startScriptedModel(script: Script): ScriptedModel {
     return reply.spoil?.(response, request) ?? response;
   }
 
-  const server = Bun.serve({ hostname: "127.0.0.1", port: 0, idleTimeout: 0, fetch: answer });
+  const server = serveOnLoopback(answer);
   return { url: server.url.origin, requests, [Symbol.dispose]: () => void server.stop(true) };
 }

@@ -54,6 +54,7 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
       : undefined;
   await using run = new Run(plan, context, log, servers?.secrets);
   await run.openFiles();
+  await run.enclose();
   const listChanges =
     request.logFile !== undefined || request.listsChanges
       ? await (await import("./files/changes.ts")).watchChanges(run)
@@ -71,6 +72,8 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
   if (verdict.failure) {
     const { explainByHost } = await import("./judge/host-failure.ts");
     verdict.failure = explainByHost(verdict.failure, state, cwd);
+    if (plan.sandbox)
+      verdict.failure = (await import("./confinement.ts")).explainBySandbox(verdict.failure);
     const { nameDroppedVariables } = await import("../harness/auth/dropped-variables.ts");
     const launched = { ...context.request, harness: plan.harness, profile: plan.payer.profile };
     // Only an agent that finished explains itself in its answer.

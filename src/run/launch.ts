@@ -15,8 +15,9 @@ import type { RunScope } from "../process/run-scope.ts";
 import type { ReadyPlan } from "./plan/plan.ts";
 import type { RunContext } from "./request.ts";
 
-export interface Turn
-  extends Partial<Pick<LaunchRequest, "spentDollars" | "history" | "mcpEndpoints">> {
+export interface Turn extends Partial<Pick<LaunchRequest, "route" | "history" | "mcpEndpoints">> {
+  /** What the earlier turns have cost. */
+  spentDollars?: number;
   input: string;
   /** How much of --timeout the earlier turns have used. */
   elapsedMs: number;
@@ -27,6 +28,8 @@ export interface Turn
 export interface PlannedLaunch extends Launch {
   /** All of the harness's environment. */
   env: Record<string, string>;
+  /** The provider's, if it is not the default, and the MCP servers'. */
+  urls: string[];
   remainingMs: number;
 }
 
@@ -40,14 +43,15 @@ export async function planLaunch(
   const { input, history, spentDollars = 0, mcpEndpoints = [] } = turn;
   const { settings, cwd } = request;
   const env = inheritEnvironment(request.env, settings, harness, payer.profile);
-  const route = chooseDirectRoute(payer, settings, request.env);
+  const route = turn.route ?? chooseDirectRoute(payer, settings, request.env);
+  const maxCost = plan.metering?.keepsCost ? undefined : settings.get(general.maxCost);
   const remainingMs = Math.max(1, toMilliseconds(settings.get(general.timeout)) - turn.elapsedMs);
   const configure = await harness.loadAdapter();
   const launch = configure({ settings, cwd, payer, env }).planLaunch({
     instructions: composeInstructions(kernel, attachments),
     libraries: [kernel, ...attachments.skills].flatMap(({ library }) => library ?? []),
     input,
-    spentDollars,
+    budgetDollars: maxCost && maxCost - spentDollars,
     history,
     // A structured answer would leave no room for the envelope.
     answerSchema: plan.contract ? undefined : attachments.answerSchema?.forVendor,
@@ -59,8 +63,10 @@ export async function planLaunch(
     parallel: request.parallel,
   });
   const own = { TMPDIR: scope.directory.temporary, ...turn.variables, ...launch.env };
-  const urls = mcpEndpoints.map(({ url }) => url);
-  return { ...launch, env: composeEnvironment(env, route, own, urls), remainingMs };
+  const urls = [route.providerUrl, ...mcpEndpoints.map(({ url }) => url)].flatMap(
+    (url) => url ?? [],
+  );
+  return { ...launch, env: composeEnvironment(env, route, own, urls), urls, remainingMs };
 }
 
 /** Directories stay from turn to turn. Files are written anew, since the agent can reach them. */

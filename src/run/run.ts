@@ -1,9 +1,10 @@
-// An open run. It owns what outlasts a turn: the recorder, the deadline, the history and the servers.
+// An open run. It owns what outlasts a turn: the recorder, the deadline, the history, the meter, the sandbox and the servers.
 import { problem } from "../contract/errors.ts";
 import type { RunResult } from "../contract/result.ts";
 import { RECURSION_VARIABLE, runner } from "../contract/runner.ts";
 import { general, shared } from "../contract/settings.ts";
 import { inheritEnvironment } from "../harness/auth/child-environment.ts";
+import type { Route } from "../harness/auth/profile.ts";
 import { listSecrets } from "../harness/auth/route.ts";
 import { chooseStartDirectory, createProbe } from "../harness/install/probe.ts";
 import { warningEvent } from "../harness/reading/steps.ts";
@@ -13,6 +14,7 @@ import { Redactor } from "../platform/redaction.ts";
 import { describeLeftovers } from "../platform/remove-tree.ts";
 import type { Guardian } from "../process/guardian.ts";
 import { addGuardian } from "../process/run-scope.ts";
+import type { Confinement } from "./confinement.ts";
 import { Deadline } from "./deadline.ts";
 import type { Tree } from "./files/walk.ts";
 import { describeInvocation } from "./judge/result.ts";
@@ -46,10 +48,14 @@ export class Run implements AsyncDisposable {
     [RECURSION_VARIABLE]: crypto.randomUUID(),
     OPENPROSE_RUN_NONCE: crypto.randomUUID(),
   };
+  /** What a metered harness has in place of the key. */
+  readonly #token = `prose-run-${crypto.randomUUID()}`;
   readonly #held = new AsyncDisposableStack();
   #nativeLog: NativeLog | undefined;
   #servers: Servers | undefined;
   #conversation: Conversation | undefined;
+  #route: Route | undefined;
+  #confinement: Confinement | undefined;
 
   constructor(
     readonly plan: ReadyPlan,
@@ -61,12 +67,12 @@ export class Run implements AsyncDisposable {
     const { env, settings, logFile, cwd } = context.request;
     this.deadline = new Deadline(context.request);
     this.#secrets = [...listSecrets(env, settings, plan), ...moreSecrets];
+    if (plan.metering) this.#secrets.push(this.#token);
     const limits = readLimits(settings, plan.harness);
     const redactor = new Redactor(this.#secrets);
     this.recorder = new Recorder(log, redactor, plan.contract, limits, logFile !== undefined);
     const skips = (path: string): boolean =>
-      [logFile, this.#nativeLog?.realPath, this.session?.directory].includes(path) ||
-      context.scope.guardian.hasMade(path);
+      this.#keptPaths.includes(path) || context.scope.guardian.hasMade(path);
     this.workspace = { root: cwd, skips };
   }
 
@@ -82,6 +88,21 @@ export class Run implements AsyncDisposable {
     if (!nativeLog) return;
     const hidden = [...this.#secrets, ...Object.values(this.#marks), context.scope.directory.path];
     this.#nativeLog = this.#held.use(new NativeLog(nativeLog, settings, new Redactor(hidden)));
+  }
+
+  /** Starts the meter and the sandbox, if the plan has them. Call it before any program starts. */
+  async enclose(): Promise<void> {
+    const { plan, context, recorder } = this;
+    if (!plan.metering) return;
+    const { openMeteredRoute } = await import("./metered-route.ts");
+    this.#route = this.#held.use(
+      await openMeteredRoute(plan, plan.metering, context.request, recorder, this.#token),
+    );
+    if (!plan.sandbox) return;
+    const { Confinement } = await import("./confinement.ts");
+    this.#confinement = this.#held.use(
+      new Confinement(plan, plan.sandbox, context, recorder, this.#keptPaths),
+    );
   }
 
   get session(): RunResult["session"] {
@@ -118,8 +139,10 @@ export class Run implements AsyncDisposable {
     const { stopped, cleanupFailure, sweep, turns, usage } = recorder.state;
     if (stopped || cleanupFailure || sweep.survivors.length > 0) return;
     const isFirst = turns === 0;
+    this.#confinement?.sandbox.removePlantedLinks();
     const launch = await planLaunch(plan, context, {
       input,
+      route: this.#route,
       elapsedMs: this.deadline.elapsedMs,
       spentDollars: usage?.cost ?? 0,
       history: this.#conversation?.findHistory(isFirst),
@@ -127,6 +150,7 @@ export class Run implements AsyncDisposable {
       variables: this.#variables,
     });
     prepareLaunch(launch, context.scope);
+    this.#confinement?.sandbox.admit(launch.directories, launch.urls);
     if (isFirst) this.#start();
     const { id: harness, transport } = plan.harness;
     log.emit({ kind: "harness.started", harness, transport, harnessVersion: plan.harnessVersion });
@@ -152,6 +176,7 @@ export class Run implements AsyncDisposable {
     const { guardian } = this.context.scope;
     for (const sweep of (await this.#servers?.stop()) ?? [])
       recorder.record({ kind: "tree.swept", sweep });
+    this.#confinement?.refuseProjectFiles();
     const unsaved = this.session && (await guardian.saveHistory());
     if (unsaved) recorder.record({ kind: "run.failed", failure: unsaved });
     const stuck = await guardian.removeDirectories();
@@ -162,6 +187,13 @@ export class Run implements AsyncDisposable {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.#held.disposeAsync();
+  }
+
+  get #keptPaths(): string[] {
+    const { logFile } = this.context.request;
+    return [logFile, this.#nativeLog?.realPath, this.session?.directory].flatMap(
+      (path) => path ?? [],
+    );
   }
 
   get #variables(): Record<string, string> {

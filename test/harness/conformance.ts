@@ -1,7 +1,6 @@
 // The same cases over every adapter, on the compiled binary and the real harness where npm has it.
 import { describe, expect, test } from "bun:test";
 import { eventLineSchema } from "../../src/contract/events.ts";
-import { shared } from "../../src/contract/settings.ts";
 import type { Harness } from "../../src/harness/harness.ts";
 import type { Script } from "../../src/rehearsal/script.ts";
 import { inOrder, REPLY_TOKENS } from "../../src/rehearsal/script.ts";
@@ -102,11 +101,10 @@ function defineCases(harness: Harness, rehearse: (script: Script) => Subject) {
     expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
   });
 
-  const counts = harness.settings.includes(shared.maxTokens);
-  test(`--max-tokens ${counts ? "stops it too" : "is refused"}`, async () => {
+  test("--max-tokens stops it too", async () => {
     using subject = rehearse(NEVER_DONE);
     const { error } = await subject.run("--max-tokens", String(REPLY_TOKENS.input * 1.5));
-    expect(error.code).toBe(counts ? "BUDGET_EXCEEDED" : "CONFIG_INVALID");
+    expect(error.code).toBe("BUDGET_EXCEEDED");
   });
 
   test("SIGINT during a command cancels the run, and leaves nothing", async () => {

@@ -2,7 +2,6 @@
 import { expect, test } from "bun:test";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { shared } from "../../src/contract/settings.ts";
 import type { Harness } from "../../src/harness/harness.ts";
 import {
   type ModelRequest,
@@ -115,20 +114,18 @@ export function defineConversationCases(harness: Harness, rehearse: (script: Scr
     ]);
   });
 
-  if (harness.settings.includes(shared.maxTokens)) {
-    slowTest("one budget covers all turns", async () => {
-      using subject = rehearse(inTurn({ text: "Not yet." }));
-      const { exitCode, result } = await subject.run(
-        "--verify",
-        "false",
-        "--max-fixes",
-        "5",
-        "--max-tokens",
-        "1500",
-      );
-      expect([exitCode, result.turns]).toEqual([27, 2]);
-    });
-  }
+  slowTest("one budget covers all turns", async () => {
+    using subject = rehearse(inTurn({ text: "Not yet." }));
+    const { exitCode, result } = await subject.run(
+      "--verify",
+      "false",
+      "--max-fixes",
+      "5",
+      "--max-tokens",
+      "1500",
+    );
+    expect([exitCode, result.turns]).toEqual([27, 2]);
+  });
 
   slowTest(
     "an answer that misses the schema is mended, by the vendor's means or in a fence",

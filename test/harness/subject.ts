@@ -5,7 +5,7 @@ import type { Harness } from "../../src/harness/harness.ts";
 import { chooseRehearsalProfile } from "../../src/rehearsal/qualify/stage.ts";
 import type { Script } from "../../src/rehearsal/script.ts";
 import { type ScriptedModel, startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
-import type { Scratch } from "../support/scratch.ts";
+import type { RunOptions, Scratch } from "../support/scratch.ts";
 
 export const KEY = "dummy-key-0123456789";
 
@@ -20,6 +20,8 @@ export class Subject {
   readonly box: Scratch;
   readonly model: ScriptedModel;
   readonly keyVariable: string;
+  /** For every run from now on. */
+  options: RunOptions = {};
   readonly #flags: string[];
 
   constructor(harness: Harness, box: Scratch, script: Script) {
@@ -49,11 +51,10 @@ export class Subject {
   /** `ended` also has the `result` and `error` of the last event. Words after `--` replace the command. */
   start(...flags: string[]) {
     const command = flags.includes("--") ? [] : ["run", "task.md"];
-    const { child, finished } = this.box.start([
-      ...this.#listOwnFlags(flags),
-      ...flags,
-      ...command,
-    ]);
+    const { child, finished } = this.box.start(
+      [...this.#listOwnFlags(flags), ...flags, ...command],
+      this.options,
+    );
     const ended = finished.then((done) => Object.assign(done, done.lines.at(-1)?.payload));
     return { child, ended };
   }

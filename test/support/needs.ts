@@ -24,3 +24,20 @@ export const mountTest = testIf(
 export function inMountNamespace(...lines: string[]) {
   return ["unshare", "-m", "sh", "-ec", [...lines, 'exec "$@"'].join("\n"), "sh"];
 }
+
+const hasBubblewrap =
+  Bun.which("bwrap") &&
+  Bun.spawnSync(["bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/", "true"])
+    .success;
+
+export const sandboxTest = testIf(hasBubblewrap, "needs bubblewrap 0.8, and user namespaces");
+
+/**
+ * The words before a command that give it a process namespace, so that /proc shows it nothing else.
+ * With a `uid`, it also seems to be that user.
+ */
+export function inProcessNamespace(uid?: number) {
+  const own = process.getuid() === 0 ? [] : ["--map-current-user"];
+  const user = uid === undefined ? own : [`--map-user=${uid}`, `--map-group=${uid}`];
+  return ["unshare", ...user, "--pid", "--fork", "--mount-proc", "sh", "-c", '"$@"; exit $?', "sh"];
+}

@@ -79,6 +79,7 @@ function planLaunch(
 export function configure(config: AdapterInput): ConfiguredAdapter {
   return {
     warnings: warnOfTighterLimits(config.settings),
+    wireModel: config.settings.get(general.model),
     reportFields: () => ({ nativeLimits: completeLimits(readChosenLimits(config.settings)) }),
     planLaunch: (request) => planLaunch(config, request),
   };

@@ -3,6 +3,7 @@ import { AGENTS_SDK_VERSION } from "../../contract/agents-sdk.ts";
 import { shared } from "../../contract/settings.ts";
 import { OPENAI_HEADERS } from "../auth/headers.ts";
 import { ignoreModel, OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
+import { OPENAI } from "../auth/provider-url.ts";
 import type { Harness } from "../harness.ts";
 import { agentsSdkSettings } from "./settings.ts";
 
@@ -21,7 +22,6 @@ export const agentsSdk: Harness = {
   versions: { tested: [AGENTS_SDK_VERSION] },
   installCommand: "reinstall prose, which ships prose-agents-sdk beside it",
   settings: [
-    shared.maxTokens,
     shared.nativeMaxTurns,
     shared.maxFixes,
     shared.sessionDir,
@@ -35,11 +35,13 @@ export const agentsSdk: Harness = {
       needs: [["OPENAI_API_KEY"]],
       providerUrl: { variable: "OPENAI_BASE_URL", query: ["*"] },
       headers: OPENAI_HEADERS,
+      provider: OPENAI,
     },
   ],
   defaultAuthProfile: () => "openai-api-key",
   reservedVariables: /^OPENAI_(API_KEY|ORG_ID|PROJECT_ID|CUSTOM_HEADERS)$/,
   ignoredVariables: [ignoreModel("OPENAI_MODEL", "OPENAI_DEFAULT_MODEL"), OPENAI_ADDRESSES],
+  counts: ["tokens"],
   streamsPartialOutput: false,
   suggestedOptions: [],
   rehearsal: {

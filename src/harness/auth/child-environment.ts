@@ -3,6 +3,7 @@
 import type { Environment } from "../../contract/runner.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { BASICS, pickVariables } from "../../platform/environment.ts";
+import { LOOPBACK_HOST } from "../../platform/network.ts";
 import type { Harness } from "../harness.ts";
 import { pickPassed } from "./passed-variables.ts";
 import type { AuthProfile, Route } from "./profile.ts";
@@ -21,11 +22,9 @@ const ALLOWED = [
   ...["GIT_SSL_CAINFO", "GIT_AUTHOR_*", "GIT_COMMITTER_*"],
 ];
 
-export const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])$/;
-
 /** Adds loopback addresses to NO_PROXY, or a proxy would get their requests and the key. */
-function bypassProxy(urls: readonly (string | null)[], env: Environment): Record<string, string> {
-  const all = new Set(urls.map((url) => (url ? new URL(url).hostname : "")));
+function bypassProxy(urls: readonly string[], env: Environment): Record<string, string> {
+  const all = new Set(urls.map((url) => new URL(url).hostname));
   const own = [...all]
     .filter((host) => LOOPBACK_HOST.test(host))
     .join(",")
@@ -54,13 +53,13 @@ export function inheritEnvironment(
   };
 }
 
-/** An undefined value in `own` removes that variable. `urls` are called beside the provider's. */
+/** An undefined value in `own` removes that variable. `urls` are those that the harness calls. */
 export function composeEnvironment(
   inherited: Environment,
   route: Route,
   own: Environment,
   urls: readonly string[],
 ): Record<string, string> {
-  const bypass = bypassProxy([route.providerUrl, ...urls], inherited);
+  const bypass = bypassProxy(urls, inherited);
   return pickVariables({ ...inherited, ...bypass, ...route.variables, ...own }, ["*"]);
 }

@@ -1,7 +1,7 @@
 // The headers that a gateway or an organisation needs beside the credential.
 import type { Warning } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
-import type { HeaderSources, Payer, Route } from "./profile.ts";
+import { chooseKeyHeader, type HeaderSources, type Payer, type Route } from "./profile.ts";
 
 export const ANTHROPIC_HEADERS: HeaderSources = { list: "ANTHROPIC_CUSTOM_HEADERS" };
 
@@ -17,11 +17,11 @@ const HEADER_LINE = /^([\w!#$%&'*+.^`|~-]+)[ \t]*:[ \t]*([!-~][\t -~]*)$/;
 
 /** The profile's headers that are set, and a warning for each that cannot be sent. */
 export function readHeaders(
-  { profile, providerUrl }: Payer,
+  payer: Payer,
   env: Environment,
 ): { headers: Route["headers"]; warnings: Warning[] } {
-  const { id, headers: sources, keyHeader = "authorization", gatewayKeyHeader } = profile;
-  const taken = (providerUrl && gatewayKeyHeader) || keyHeader;
+  const { id, headers: sources } = payer.profile;
+  const taken = chooseKeyHeader(payer);
   const headers = new Map<string, string>();
   const warnings: Warning[] = [];
   const add = (source: string, line: string): void => {

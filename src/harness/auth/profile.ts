@@ -11,6 +11,12 @@ export interface HeaderSources {
   named?: Readonly<Record<string, readonly string[]>>;
 }
 
+/** Where a key goes when there is no provider URL, and the family of protocols that is spoken there. */
+export interface Provider {
+  api: "anthropic" | "openai";
+  url: string;
+}
+
 /** One way to pay. A run has exactly one. */
 export interface AuthProfile {
   id: string;
@@ -29,6 +35,10 @@ export interface AuthProfile {
     /** The parameters that the harness can send in its query; `*` stands for any. */
     query?: readonly string[];
   };
+  /** Present if the meter can stand in the route: it has one plain key, and a protocol that we read. */
+  provider?: Provider;
+  /** Names a file of more CAs. The meter must trust what the harness would. */
+  caVariable?: string;
   headers?: HeaderSources;
   /** The header that carries the credential, and that no other may replace. Default: `authorization`. */
   keyHeader?: string | null;
@@ -71,6 +81,11 @@ export function findKeyVariables(
   env: Environment,
 ): readonly string[] | undefined {
   return profile.needs?.find((names) => names.every((name) => env[name]?.trim()));
+}
+
+export function chooseKeyHeader({ profile, providerUrl }: Payer): string | null {
+  const { keyHeader = "authorization", gatewayKeyHeader } = profile;
+  return (providerUrl && gatewayKeyHeader) || keyHeader;
 }
 
 export function usesVariable(

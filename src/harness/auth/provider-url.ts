@@ -1,4 +1,7 @@
-import type { Route } from "./profile.ts";
+import type { Provider, Route } from "./profile.ts";
+
+export const ANTHROPIC: Provider = { api: "anthropic", url: "https://api.anthropic.com" };
+export const OPENAI: Provider = { api: "openai", url: "https://api.openai.com" };
 
 export function withoutV1(providerUrl: string): string {
   return providerUrl.replace(/\/v1$/, "");
@@ -16,7 +19,7 @@ export function findAzureVersion({ query }: Route): string | undefined {
 
 /** What comes before `/responses`. Azure's portal shows the whole path, or only the host. */
 export function toOpenAiBase(route: Route): string {
-  const url = route.providerUrl ?? "https://api.openai.com";
+  const url = route.providerUrl ?? OPENAI.url;
   if (!findAzureVersion(route)) return withV1(url);
   return new URL(url).pathname === "/" ? `${url}/openai` : url.replace(/\/responses$/, "");
 }

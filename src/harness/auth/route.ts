@@ -32,17 +32,24 @@ export function listInheritedSecrets(
   return Object.entries(given).flatMap((pair) => findSecrets(...pair));
 }
 
+/** What opens the provider: the key, and whatever a gateway takes in a query or a header. */
+export function listRouteSecrets(payer: Payer, settings: Settings, env: Environment): string[] {
+  const { variables, query, headers } = chooseDirectRoute(payer, settings, env);
+  return [
+    ...Object.entries(variables).flatMap((pair) => findSecrets(...pair)),
+    ...findQuerySecrets(query),
+    ...Object.entries(headers).flatMap((pair) => findHeaderSecrets(...pair)),
+  ];
+}
+
 /** The values to redact from everything that a run writes. */
 export function listSecrets(
   env: Environment,
   settings: Settings,
   { harness, payer }: { harness: Harness; payer: Payer },
 ): string[] {
-  const { variables, query, headers } = chooseDirectRoute(payer, settings, env);
   return [
-    ...Object.entries(variables).flatMap((pair) => findSecrets(...pair)),
-    ...findQuerySecrets(query),
-    ...Object.entries(headers).flatMap((pair) => findHeaderSecrets(...pair)),
+    ...listRouteSecrets(payer, settings, env),
     ...listInheritedSecrets(env, settings, harness),
   ];
 }

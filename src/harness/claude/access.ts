@@ -1,6 +1,6 @@
 // What Claude is allowed to touch in this run.
 import type { Warning } from "../../contract/result.ts";
-import { shared } from "../../contract/settings.ts";
+import { general, shared } from "../../contract/settings.ts";
 import { didYouMean } from "../../platform/did-you-mean.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
@@ -39,11 +39,13 @@ export function chooseAccess(config: AdapterInput): Access {
     throw settings.reject(row, reason, `Add --native-profile ${WORKSPACE_PROFILE}.`);
   }
   const mode = settings.get(rows.permissionMode);
-  if (mode === "bypassPermissions" && process.getuid?.() === 0 && env.IS_SANDBOX !== "1") {
+  // In our sandbox, nobody is root.
+  const isRoot = process.getuid?.() === 0 && !settings.get(general.sandbox);
+  if (mode === "bypassPermissions" && isRoot && env.IS_SANDBOX !== "1") {
     throw settings.reject(
       rows.permissionMode,
       "Claude Code refuses bypassPermissions when it runs as root.",
-      "Run as another user or, if this machine is a sandbox, set IS_SANDBOX=1 and add --pass-env IS_SANDBOX.",
+      "Add --sandbox, run as another user or, if this machine is a sandbox, set IS_SANDBOX=1 and add --pass-env IS_SANDBOX.",
     );
   }
   return {

@@ -6,7 +6,7 @@ import { general, shared } from "../../contract/settings.ts";
 import type { AdapterInput, ConfiguredAdapter, Launch, LaunchRequest } from "../adapter.ts";
 import { formatHeaders } from "../auth/headers.ts";
 import type { Payer, Route } from "../auth/profile.ts";
-import { withoutV1, withV1 } from "../auth/provider-url.ts";
+import { ANTHROPIC, withoutV1, withV1 } from "../auth/provider-url.ts";
 import { precedes } from "../install/admitted-versions.ts";
 import { option } from "../option.ts";
 import {
@@ -50,8 +50,16 @@ function addressFoundry({ providerUrl, variables }: Route): Launch["env"] {
   });
 }
 
-function listRouteVariables({ profile }: Payer, route: Route): Launch["env"] {
+/** At another address than Anthropic's, Claude would shrink its context window and cache less. */
+function isRelayedToAnthropic({ profile, providerUrl }: Payer, route: Route): boolean {
+  const upstream = withoutV1(providerUrl ?? profile.provider?.url ?? "");
+  return upstream === ANTHROPIC.url && route.providerUrl !== providerUrl;
+}
+
+function listRouteVariables(payer: Payer, route: Route): Launch["env"] {
+  const { profile } = payer;
   const env: Launch["env"] = { ANTHROPIC_CUSTOM_HEADERS: formatHeaders(route.headers) };
+  if (isRelayedToAnthropic(payer, route)) env._CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL = "1";
   const cloudSwitch = CLOUD_SWITCHES.get(profile);
   if (cloudSwitch) env[cloudSwitch] = "1";
   const variable = profile.providerUrl?.variable;
@@ -73,7 +81,7 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
     planIsolation(config, request),
     planHistory(request.history, config.cwd),
   ];
-  const maxCost = settings.get(shared.maxCost);
+  const { budgetDollars } = request;
   const subagentPrompt = precedes(request.admitted.version, SUBAGENT_FILE_SINCE)
     ? ["--append-subagent-system-prompt", request.instructions]
     : ["--append-subagent-system-prompt-file", kernelFile];
@@ -88,7 +96,7 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
       ...option("--model", settings.get(general.model)),
       ...option(
         "--max-budget-usd",
-        maxCost && Math.max(maxCost - request.spentDollars, LEAST_BUDGET_DOLLARS),
+        budgetDollars === undefined ? undefined : Math.max(budgetDollars, LEAST_BUDGET_DOLLARS),
       ),
       ...option(
         "--json-schema",
@@ -137,6 +145,12 @@ function describeConfiguration(payer: Payer, access: Access): ReportFields {
   };
 }
 
+/** Only Claude knows what an alias, such as `sonnet`, stands for. No alias has a digit. */
+function findWireModel({ settings }: AdapterInput): string | undefined {
+  const model = settings.get(general.model)?.replace(/\[.*\]$/, "");
+  return model && /\d/.test(model) ? model : undefined;
+}
+
 export function configure(config: AdapterInput): ConfiguredAdapter {
   const access = chooseAccess(config);
   const { warnings, advice } = reviewUserSettings(config, !access.workspaceTools);
@@ -146,6 +160,8 @@ export function configure(config: AdapterInput): ConfiguredAdapter {
   return {
     warnings: [...warnOfAccess(access), ...warnings],
     advice,
+    wireModel: findWireModel(config),
+    extraDirectories: access.directories,
     authReadiness: kind === "key" && !needs ? "unknown" : undefined,
     reportFields: () => describeConfiguration(config.payer, access),
     planLaunch: (request) => planLaunch(config, access, request),

@@ -33,6 +33,8 @@ export const claude: Harness = {
     /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS|UNIX_SOCKET)$|AWS_BEARER_TOKEN_BEDROCK$|CLAUDE_CODE_(OAUTH_|API_KEY_|USE_|DISABLE_NONESSENTIAL_TRAFFIC$))/,
   tuningVariables: TUNING_VARIABLES,
   ignoredVariables: IGNORED_VARIABLES,
+  counts: ["tokens", "cost"],
+  countsOnlyFreshInput: true,
   streamsPartialOutput: true,
   suggestedOptions: ["--native-profile", WORKSPACE_PROFILE, "--permission-mode", "acceptEdits"],
   rehearsal,

@@ -1,5 +1,6 @@
 import { ANTHROPIC_HEADERS as headers } from "../auth/headers.ts";
 import type { AuthProfile } from "../auth/profile.ts";
+import { ANTHROPIC } from "../auth/provider-url.ts";
 
 const locators = ["CLAUDE_CONFIG_DIR"];
 
@@ -16,6 +17,7 @@ export const authToken: AuthProfile = {
   needs: [["ANTHROPIC_AUTH_TOKEN"]],
   locators,
   providerUrl: { variable: "ANTHROPIC_BASE_URL" },
+  provider: ANTHROPIC,
   headers,
 };
 

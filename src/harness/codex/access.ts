@@ -1,5 +1,6 @@
 // Where `workspace-write` lets the agent write. It may read everywhere, in every mode.
 import { dirname, join } from "node:path";
+import { general } from "../../contract/settings.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { cacheDirectory } from "../../platform/user-directories.ts";
@@ -57,7 +58,9 @@ export function planAccess(
   home: string | undefined,
   { libraries = [], parallel }: Partial<LaunchRequest>,
 ): Access {
-  const cache = realDirectory(cacheDirectory(env));
+  const isConfined = settings.get(general.sandbox);
+  // Our sandbox has no such directory, and Codex fails to guard one that is missing.
+  const cache = isConfined ? undefined : realDirectory(cacheDirectory(env));
   const reserved = [cache, home].flatMap((path) => path ?? []);
   const state = findStateDirectory(cwd);
   const exceptions: Access["exceptions"] = {};
@@ -67,7 +70,8 @@ export function planAccess(
     if (cache || !roots.some((root) => isWithin(root, directory))) exceptions[directory] = "read";
   }
   if (state) exceptions[state] = "write";
-  const network = settings.get(rows.network) ?? false;
+  // Our sandbox has its own list of hosts, which is the finer rule.
+  const network = settings.get(rows.network) ?? isConfined;
   const mode = settings.get(rows.sandbox);
   const slashTmp = realDirectory("/tmp") ?? "/tmp";
   const tmp = parallel && !roots.includes(slashTmp) ? undefined : slashTmp;

@@ -187,6 +187,8 @@ export function configure(config: AdapterInput): ConfiguredAdapter {
   const policy = config.settings.get(rows.compatibility);
   return {
     warnings: [...listWarnings(config, roots), ...warnOfSkippedGateway(config)],
+    wireModel: config.settings.get(general.model),
+    extraDirectories: roots.slice(1),
     reportFields(admitted) {
       if (!admitted) return { codexCompatibility: { qualification: "unknown", policy } };
       const qualification = admitted.grounds === "attempted" ? "unqualified" : "qualified";

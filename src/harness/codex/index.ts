@@ -1,6 +1,7 @@
 import { general, shared } from "../../contract/settings.ts";
 import { findKeyVariables } from "../auth/profile.ts";
 import type { Harness } from "../harness.ts";
+import { precedes } from "../install/admitted-versions.ts";
 import { accessToken, apiKey, IGNORED_VARIABLES, login, TUNING_VARIABLES } from "./profiles.ts";
 import { rehearsal } from "./rehearsal.ts";
 import { codexSettings as rows } from "./settings.ts";
@@ -43,6 +44,11 @@ export const codex: Harness = {
     /^(OPENAI_API_KEY|CODEX_(API_KEY|ACCESS_TOKEN|HOME|SQLITE_HOME|REFRESH_TOKEN_URL_OVERRIDE))$/,
   tuningVariables: TUNING_VARIABLES,
   ignoredVariables: IGNORED_VARIABLES,
+  // It states its usage only at the end, and leaves out its subagents.
+  counts: [],
+  // Under root, a nested sandbox gets no /proc. Older versions go on without one only if the
+  // refusal has the words of their own bubblewrap.
+  needsOwnBubblewrap: (version) => process.getuid?.() === 0 && precedes(version, "0.177.3"),
   streamsPartialOutput: false,
   suggestedOptions: ["--permission-mode", "workspace-write"],
   rehearsal,

@@ -2,6 +2,9 @@ import { OPENAI_HEADERS } from "../auth/headers.ts";
 import { ignoreModel, OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
 import type { IgnoredVariables } from "../auth/profile.ts";
 import { type AuthProfile, listGatewayVariables } from "../auth/profile.ts";
+import { OPENAI } from "../auth/provider-url.ts";
+
+const CA_VARIABLE = "CODEX_CA_CERTIFICATE";
 
 export const login: AuthProfile = {
   id: "cached-chatgpt-login",
@@ -15,6 +18,8 @@ export const apiKey: AuthProfile = {
   kind: "key",
   needs: [["OPENAI_API_KEY"], ["CODEX_API_KEY"]],
   providerUrl: { variable: "OPENAI_BASE_URL", query: ["*"] },
+  provider: OPENAI,
+  caVariable: CA_VARIABLE,
   headers: OPENAI_HEADERS,
 };
 
@@ -24,7 +29,7 @@ export const accessToken: AuthProfile = {
   needs: [["CODEX_ACCESS_TOKEN"]],
 };
 
-export const TUNING_VARIABLES = ["CODEX_CA_CERTIFICATE"];
+export const TUNING_VARIABLES = [CA_VARIABLE];
 
 export const IGNORED_VARIABLES: readonly IgnoredVariables[] = [
   ignoreModel("OPENAI_MODEL", "CODEX_MODEL"),

@@ -1,5 +1,6 @@
 // What Codex's sandbox prints when it cannot start a command, and what the user can do about it.
 import { problem } from "../../contract/errors.ts";
+import { ALLOW_NAMESPACES } from "../../contract/host-faults.ts";
 import type { Problem } from "../../contract/result.ts";
 
 /** The whole of a command's output. A program that goes on to print more did start. */
@@ -11,9 +12,7 @@ const FAULTS = [
 const GUARDED_PATH = /^bwrap: .*\/\.(git|codex|agents|aws)\b/;
 const LASTING_CAUSE = /Permission denied|not permitted|Read-only file system|No space left/;
 
-const UNCONFINED = "Or, inside a container, use --permission-mode danger-full-access.";
-const ALLOW_NAMESPACES =
-  "Allow user namespaces: on Ubuntu, `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere, see the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone.";
+const UNCONFINED = "Or, inside a container or --sandbox, use --permission-mode danger-full-access.";
 
 /** The first row that fits decides. Any other fault is taken to be about namespaces. */
 const FIXES: readonly [RegExp, string][] = [

@@ -20,6 +20,7 @@ export const mock: Harness = {
   authProfiles: [{ id: "none", kind: "login" }],
   defaultAuthProfile: () => "none",
   reservedVariables: /^$/,
+  counts: [],
   streamsPartialOutput: false,
   loadAdapter: async () => (await import("./adapter.ts")).configure,
 };

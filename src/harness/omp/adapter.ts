@@ -43,7 +43,7 @@ function routeSearch({ profile }: Payer, { providerUrl }: Route): Launch["env"] 
 }
 
 function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest): Launch {
-  const { instructions, input, route, directory, history, mcpEndpoints, answerSchema } = request;
+  const { instructions, route, directory, history } = request;
   const kernelPath = join(directory.path, "kernel.md");
   const overlayPath = join(directory.path, "overlay.yml");
   const watcherPath = join(directory.path, "watcher.js");
@@ -78,8 +78,7 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
       [watcherPath]: WATCHER_SOURCE,
       [overlayPath]: writeOverlay(model, config.settings.get(shared.web)),
     },
-    createSession: () =>
-      new OmpSession({ config, model, route, input, resumed, mcpEndpoints, answerSchema }),
+    createSession: () => new OmpSession({ ...request, config, model, resumed }),
   };
 }
 

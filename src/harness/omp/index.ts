@@ -31,14 +31,7 @@ export const omp: Harness = {
   prerequisites: [
     { executable: "bun", versionRange: ">=1.3.14", installCommand: "npm install -g bun" },
   ],
-  settings: [
-    shared.maxCost,
-    shared.maxTokens,
-    shared.maxFixes,
-    shared.sessionDir,
-    shared.mcpConfig,
-    shared.web,
-  ],
+  settings: [shared.maxFixes, shared.sessionDir, shared.mcpConfig, shared.web],
   authProfiles: [
     { id: "omp-harness-login", kind: "login" },
     {
@@ -61,6 +54,12 @@ export const omp: Harness = {
     },
     ...IGNORED_VARIABLES,
     { names: ["PI_SMOL_MODEL", "PI_SLOW_MODEL", "PI_PLAN_MODEL"] },
+  ],
+  counts: ["tokens", "cost"],
+  // At every start it asks for the model lists of the providers that need no key for that.
+  backgroundHosts: [
+    ...["catalog.stencil.so", "models.dev", "coding-intl.dashscope.aliyuncs.com", "api.kilo.ai"],
+    ...["api.venice.ai", "zenmux.ai", "openrouter.ai"],
   ],
   streamsPartialOutput: true,
   rehearsal: {

@@ -1,11 +1,12 @@
 import { dirname, join } from "node:path";
-import { shared } from "../../contract/settings.ts";
-import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
+import { general, shared } from "../../contract/settings.ts";
+import type { AdapterInput, ConfiguredAdapter, Launch, LaunchRequest } from "../adapter.ts";
 import { describeEndpoints } from "../mcp-file.ts";
 import { option } from "../option.ts";
 import { createRpcAdapter } from "../rpc/adapter.ts";
 import { listRouteVariables, type Model, writeModelsFile } from "../rpc/model.ts";
 import { planDaemon } from "./daemon.ts";
+import { findConfinedPython } from "./python.ts";
 import { PrimeSession } from "./session.ts";
 
 const FIXED_OPTIONS = [
@@ -31,8 +32,10 @@ function writeSettings({ mcpEndpoints, remainingMs }: LaunchRequest): string {
 }
 
 function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest): Launch {
-  const { instructions, input, route, admitted, directory, history } = request;
-  const daemon = planDaemon(dirname(directory.path), admitted.version);
+  const { instructions, route, admitted, directory, history } = request;
+  const isConfined = config.settings.get(general.sandbox);
+  const daemon = { ...planDaemon(dirname(directory.path), admitted.version), isConfined };
+  const python = findConfinedPython(config);
   const kernelPath = join(directory.path, "kernel.md");
   const sessions = history?.directory ?? join(directory.path, "sessions");
   const resumed = history?.file;
@@ -56,6 +59,7 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
       IPYTHONDIR: store && join(store, "ipython"),
       // Online, Prime installs the packages that the workspace's settings name, with their scripts.
       PI_OFFLINE: "1",
+      ...(python && { PRIME_AGENT_KERNEL_PYTHON: python }),
     },
     directories: [daemon.directory, sessions, ...(store ? [store] : [])],
     files: {
@@ -66,10 +70,15 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
       }),
     },
     createSession: (redactor) =>
-      new PrimeSession({ config, model, route, input, resumed }, daemon, sessions, redactor),
+      new PrimeSession({ ...request, config, model, resumed }, daemon, sessions, redactor),
   };
 }
 
-export const configure: Adapter = createRpcAdapter(planLaunch, {
+const configureRpc = createRpcAdapter(planLaunch, {
   ".prime/agent/settings.json": "Prime takes settings, its shell among them, from",
 });
+
+export function configure(config: AdapterInput): ConfiguredAdapter {
+  const python = findConfinedPython(config);
+  return { ...configureRpc(config), helperPrograms: python ? [python] : [] };
+}

@@ -24,6 +24,8 @@ export interface Daemon {
   socket: string;
   /** What `prime-agent --version` said. */
   version: string;
+  /** It runs in a sandbox, where process ids are not ours. */
+  isConfined?: boolean;
 }
 
 const helloSchema = z.object({
@@ -111,7 +113,7 @@ async function stop(daemon: Daemon): Promise<void> {
   if (await isListening(daemon)) throw new Error("it still listens after it agreed to shut down");
   // The socket goes first, and until the process follows it may still write files.
   const { pid } = asked;
-  if (pid) await waitWhile(EXIT_LIMIT_MS, () => isAlive(pid));
+  if (pid && !daemon.isConfined) await waitWhile(EXIT_LIMIT_MS, () => isAlive(pid));
 }
 
 /** Shuts the daemon down. Returns why it could not, or undefined once it is gone. */

@@ -21,17 +21,12 @@ export const prime: Harness = {
   divertProbe: (throwaway) => ({ PRIME_AGENT_CODING_AGENT_DIR: throwaway }),
   installCommand:
     "curl -fsSL https://app.primeintellect.ai/prime-agent/install.sh | PRIME_AGENT_VERSION=0.8.0 sh",
-  settings: [
-    shared.maxCost,
-    shared.maxTokens,
-    shared.maxFixes,
-    shared.sessionDir,
-    shared.mcpConfig,
-  ],
+  settings: [shared.maxFixes, shared.sessionDir, shared.mcpConfig],
   authProfiles: [{ id: "prime-harness-login", kind: "login" }, anthropic, ...otherKeyProfiles],
   reservedVariables: RESERVED_VARIABLES,
   tuningVariables: ["PRIME_AGENT_KERNEL_*", "PI_CACHE_RETENTION", "RLM_MAX_DEPTH"],
   ignoredVariables: IGNORED_VARIABLES,
+  counts: ["tokens", "cost"],
   streamsPartialOutput: true,
   rehearsal: {
     settings: { auth_profile: "openai", model: "local/scripted" },

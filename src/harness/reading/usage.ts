@@ -1,7 +1,7 @@
 import type { Usage } from "../../contract/result.ts";
 import type { HarnessEvent } from "../adapter.ts";
 
-export type TokenCounts = Omit<Usage, "status" | "cost" | "currency">;
+export type TokenCounts = Pick<Usage, `${"input" | "output" | "cachedInput" | "total"}Tokens`>;
 
 export const NO_TOKENS: TokenCounts = {
   inputTokens: 0,
@@ -19,8 +19,19 @@ export function addTokens(a: TokenCounts, b: TokenCounts): TokenCounts {
   };
 }
 
+export function toUsage(source: Usage["source"], tokens: TokenCounts, cost: number | null): Usage {
+  const uncached = tokens.totalTokens - tokens.outputTokens - tokens.cachedInputTokens;
+  return {
+    status: "authoritative",
+    source,
+    ...tokens,
+    uncachedInputTokens: Math.max(0, uncached),
+    cost,
+    currency: cost === null ? null : "USD",
+  };
+}
+
 /** `tokens` and `cost` are the turn's totals so far, not those of one request. */
 export function usageEvent(tokens: TokenCounts, cost: number | null): HarnessEvent {
-  const currency = cost === null ? null : "USD";
-  return { kind: "usage.observed", usage: { status: "authoritative", ...tokens, cost, currency } };
+  return { kind: "usage.observed", usage: toUsage("harness", tokens, cost) };
 }

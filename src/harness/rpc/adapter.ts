@@ -2,9 +2,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Warning } from "../../contract/result.ts";
-import { shared } from "../../contract/settings.ts";
+import { general } from "../../contract/settings.ts";
 import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
-import { checkPayer, chooseModel, type Model } from "./model.ts";
+import { checkPayer, chooseModel, findWireModel, isInCatalog, type Model } from "./model.ts";
 
 /** The workspace files that a harness reads whatever we pass, and what it does with each. */
 type AmbientFiles = Readonly<Record<string, string>>;
@@ -28,7 +28,9 @@ export function createRpcAdapter(
       // A key that is set need not be one for this model, and we do not ask the harness.
       authReadiness: "unknown",
       // --max-cost needs prices, and only the harness can say whether it has them for this model.
-      needsHandshake: config.settings.get(shared.maxCost) !== undefined,
+      needsHandshake: config.settings.get(general.maxCost) !== undefined,
+      wireModel: findWireModel(model),
+      mayLackPrices: !isInCatalog(model, config.payer),
       reportFields: () => ({}),
       planLaunch: (request) => plan(config, model, request),
     };

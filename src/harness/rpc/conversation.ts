@@ -6,7 +6,7 @@ import type { AdapterInput, HarnessEvent, HarnessRecord, Step } from "../adapter
 import type { Route } from "../auth/profile.ts";
 import { parseRecord, warningEvent } from "../reading/steps.ts";
 import { classifyError, classifyReply, trimError } from "./failure.ts";
-import { checkSelection, hasPrices, type Model } from "./model.ts";
+import { checkPrices, checkSelection, hasPrices, type Model } from "./model.ts";
 import * as records from "./records.ts";
 import { ReplyTracker } from "./reply-tracker.ts";
 
@@ -24,6 +24,7 @@ export interface RpcSetup {
   model: Model;
   route: Route;
   input: string;
+  budgetDollars?: number;
   /** The file of the conversation that is continued, if one is. */
   resumed?: string;
 }
@@ -129,7 +130,7 @@ export class Conversation {
   }
 
   #sendTask(data: unknown): Step[] {
-    const { config, model, route, input, resumed } = this.setup;
+    const { config, model, route, input, resumed, budgetDollars } = this.setup;
     const { data: state, error } = records.state.safeParse(data);
     if (!state) {
       const field = error.issues[0]?.path.join(".") || "form";
@@ -137,7 +138,8 @@ export class Conversation {
     }
     const failure =
       checkHistory(state, resumed) ??
-      checkSelection(model, state.model, route, config.settings) ??
+      checkSelection(model, state.model, route) ??
+      (budgetDollars === undefined ? undefined : checkPrices(state.model, config)) ??
       this.checks.checkState?.(state);
     if (failure) return failRun(failure);
     if (this.checks.isReady?.(state) === false) return [];

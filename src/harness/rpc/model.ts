@@ -2,8 +2,8 @@
 
 import { problem } from "../../contract/errors.ts";
 import type { Problem, Warning } from "../../contract/result.ts";
-import type { Settings } from "../../contract/setting.ts";
-import { general, shared } from "../../contract/settings.ts";
+import { askForPrice } from "../../contract/setting-kinds.ts";
+import { general } from "../../contract/settings.ts";
 import type { AdapterInput, Launch } from "../adapter.ts";
 import { stowHeaders } from "../auth/headers.ts";
 import type { Payer, Route } from "../auth/profile.ts";
@@ -40,6 +40,15 @@ export function chooseModel({ settings }: AdapterInput): Model {
     name ? `The model ${name} is not written as provider/model.` : "No model is chosen.",
     "Pass --model PROVIDER/MODEL, such as anthropic/claude-sonnet-4-5.",
   );
+}
+
+export function findWireModel({ id }: Model): string {
+  return id.replace(THINKING_LEVEL, "");
+}
+
+/** At its own provider, the harness knows a model better than we can. */
+export function isInCatalog({ provider, name }: Model, { profile, providerUrl }: Payer): boolean {
+  return !providerUrl || (provider === profile.id && CATALOG_MODEL.test(name));
 }
 
 /** Warns of a model that the profile's key does not pay for, and refuses one that another would. */
@@ -83,7 +92,7 @@ export function writeModelsFile(model: Model, payer: Payer, route: Route): strin
   const own = payer.profile.id;
   if (!route.providerUrl) return headers && JSON.stringify({ providers: { [own]: { headers } } });
   const [api, baseUrl] = chooseProtocol(payer, route, route.providerUrl);
-  const inCatalog = model.provider === own && CATALOG_MODEL.test(model.name) && !route.query;
+  const inCatalog = isInCatalog(model, payer) && !route.query;
   // Without `auth`, OMP would present an Anthropic key as a subscription token.
   const custom = { baseUrl, api, apiKey, headers, auth: "apiKey", models: [{ id: model.id }] };
   // Always redirect the profile's own provider too, or the harness would send it the gateway's key.
@@ -101,7 +110,6 @@ export function checkSelection(
   asked: Model,
   selected: SelectedModel,
   route: Route,
-  settings: Settings,
 ): Problem | undefined {
   const name = `${selected.provider}/${selected.id}`;
   if (name !== asked.name && name !== asked.name.replace(THINKING_LEVEL, "")) {
@@ -116,10 +124,18 @@ export function checkSelection(
     const reason = `The harness would call ${baseUrl}, not ${providerUrl}, so it was sent no task.`;
     return problem("HARNESS_FAILED", { reason });
   }
-  if (settings.get(shared.maxCost) === undefined || hasPrices(selected)) return undefined;
+  return undefined;
+}
+
+/** For a run whose --max-cost rests on the harness's own prices. */
+export function checkPrices(
+  selected: SelectedModel,
+  { settings, payer }: AdapterInput,
+): Problem | undefined {
+  if (hasPrices(selected)) return undefined;
   return settings.reject(
-    shared.maxCost,
-    `The harness knows no prices for ${name}, so --max-cost could never stop it.`,
-    "Use --max-tokens instead.",
+    general.maxCost,
+    `The harness knows no prices for ${selected.provider}/${selected.id}, so --max-cost could never stop it.`,
+    payer.profile.provider ? askForPrice(selected.id) : "Use --max-tokens instead.",
   ).problem;
 }

@@ -3,12 +3,14 @@
 import { ANTHROPIC_HEADERS, OPENAI_HEADERS } from "../auth/headers.ts";
 import { OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
 import type { AuthProfile, IgnoredVariables } from "../auth/profile.ts";
+import { ANTHROPIC, OPENAI } from "../auth/provider-url.ts";
 
 export const anthropic: AuthProfile = {
   id: "anthropic",
   kind: "key",
   needs: [["ANTHROPIC_API_KEY"]],
   providerUrl: { variable: "ANTHROPIC_BASE_URL" },
+  provider: ANTHROPIC,
   headers: ANTHROPIC_HEADERS,
   keyHeader: "x-api-key",
 };
@@ -19,9 +21,16 @@ export const otherKeyProfiles: readonly AuthProfile[] = [
     kind: "key",
     needs: [["OPENAI_API_KEY"]],
     providerUrl: { variable: "OPENAI_BASE_URL", query: ["api-version"] },
+    provider: OPENAI,
     headers: OPENAI_HEADERS,
   },
-  { id: "openrouter", kind: "key", needs: [["OPENROUTER_API_KEY"]], providerUrl: {} },
+  {
+    id: "openrouter",
+    kind: "key",
+    needs: [["OPENROUTER_API_KEY"]],
+    providerUrl: {},
+    provider: { api: "openai", url: "https://openrouter.ai/api/v1" },
+  },
   {
     id: "google",
     kind: "key",

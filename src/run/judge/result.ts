@@ -126,7 +126,7 @@ export function buildResult(run: FinishedRun): RunResult {
       terminalEnvelopeDigestSha256: verdict.envelope?.sha256 ?? null,
     },
     output: { text: withoutEnvelope(state.answer, info.contract), json: state.gates.json },
-    model: state.model ?? null,
+    model: state.model ?? state.meteredModel ?? null,
     turns: state.turns,
     session: run.session,
     usage: state.usage ?? { status: "unavailable" },

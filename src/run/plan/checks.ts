@@ -3,6 +3,7 @@
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { RECURSION_VARIABLE } from "../../contract/runner.ts";
+import type { Setting } from "../../contract/setting.ts";
 import { general, shared } from "../../contract/settings.ts";
 import { requireKey } from "../../harness/auth/choose-payer.ts";
 import { explainHostedDefault, hosted } from "../../harness/hosted.ts";
@@ -27,10 +28,29 @@ export interface PlanCheck {
   make(draft: Draft): Problem | void | Promise<Problem | void>;
 }
 
+/** What serves a setting is loaded only if that setting is given. */
+function isAnyGiven({ request }: Draft, rows: readonly Setting[]): boolean {
+  return rows.some(({ key }) => request.settings.given.has(key));
+}
+
 async function selectHarness(draft: Draft): Promise<void> {
   const { settings, cwd, env } = draft.request;
   if (draft.harness) draft.selection = await select(draft.harness, settings, cwd, env);
   else checkTransport(hosted, settings);
+}
+
+async function checkMetering(draft: Draft): Promise<void> {
+  const { harness, selection, request } = draft;
+  const { meter, sandbox, prices, maxCost, maxTokens } = general;
+  if (!harness || !selection || !isAnyGiven(draft, [meter, sandbox, prices, maxCost, maxTokens]))
+    return;
+  const { planMetering } = await import("./metering.ts");
+  draft.metering = await planMetering(harness, selection, request.settings);
+}
+
+async function checkSandbox(draft: Draft): Promise<void> {
+  if (isAnyGiven(draft, [general.sandbox, general.allowHosts, general.allowRead]))
+    await (await import("./sandboxing.ts")).planSandbox(draft);
 }
 
 function checkDoubts(draft: Draft): Problem | undefined {
@@ -56,7 +76,7 @@ async function readAttachedFiles(draft: Draft): Promise<void> {
   const { settings, cwd, attachments } = draft.request;
   const rows = [general.instructions, general.skills, general.answerSchema, shared.mcpConfig];
   if (attachments) draft.attachments = attachments;
-  else if (rows.some(({ key }) => settings.given.has(key))) {
+  else if (isAnyGiven(draft, rows)) {
     const read = await (await import("./attachments.ts")).readAttachments(settings, cwd);
     draft.attachments = read.attachments;
     draft.warnings.push(...read.warnings);
@@ -145,6 +165,8 @@ async function checkHandshake(draft: Draft): Promise<Problem | undefined> {
 
 export const CHECKS: readonly PlanCheck[] = [
   { fails: "bare", make: selectHarness },
+  { fails: "bare", make: checkMetering },
+  { fails: "bare", make: checkSandbox },
   { fails: "bare", make: checkDoubts },
   { fails: "in-result", make: refuseHosted },
   { fails: "bare", make: ({ request }) => checkNativeLog(request.settings, request.cwd) },

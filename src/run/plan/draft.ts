@@ -17,7 +17,7 @@ import { describeOutputLimits } from "../supervise/stream-limits.ts";
 import { chooseContract } from "./kernel-fit.ts";
 import type { ReadyPlan, RunInfo } from "./plan.ts";
 
-export interface Draft extends RunContext {
+export interface Draft extends RunContext, Pick<ReadyPlan, "metering" | "sandbox"> {
   readonly purpose: "run" | "dry-run" | "doctor";
   /** Undefined for the hosted default. */
   readonly harness: Harness | undefined;
@@ -90,7 +90,14 @@ export function describeDraft(draft: Draft, kernel: Kernel): RunInfo {
 
 /** Undefined while a part of the plan is missing. */
 export function completeDraft(draft: Draft): ReadyPlan | undefined {
-  const { harness, selection, kernel, admitted } = draft;
+  const { harness, selection, kernel, admitted, metering, sandbox } = draft;
   if (!harness || !selection || !kernel || !admitted) return undefined;
-  return { ...describeDraft(draft, kernel), harness, payer: selection.payer, admitted };
+  return {
+    ...describeDraft(draft, kernel),
+    harness,
+    payer: selection.payer,
+    admitted,
+    metering,
+    sandbox,
+  };
 }

@@ -12,6 +12,7 @@ export async function tryHandshake(
   context: RunContext,
 ): Promise<Problem | undefined> {
   await using run = new Run(plan, context, new EventLog(SILENT_REPORTER));
+  await run.enclose();
   await run.turn("");
   return findHarnessFailure(run.recorder.state);
 }

@@ -4,9 +4,18 @@ import type { Task } from "../../contract/events.ts";
 import type { Kernel, TerminalContract } from "../../contract/kernel.ts";
 import type { AuthReadiness } from "../../contract/reports.ts";
 import type { Problem, ReportFields, Warning } from "../../contract/result.ts";
-import type { Payer } from "../../harness/auth/profile.ts";
+import type { Payer, Provider } from "../../harness/auth/profile.ts";
 import type { Harness, HarnessIdentity } from "../../harness/harness.ts";
 import type { Admitted } from "../../harness/install/installation.ts";
+import type { Policy } from "../../sandbox/policy.ts";
+
+export interface Metering {
+  provider: Provider;
+  /** `--max-cost` rests on the meter's prices, and not on the harness's. */
+  keepsCost: boolean;
+  /** As requests will name it, if that is known. */
+  model: string | undefined;
+}
 
 /** What is known about a run, whether or not it can start. */
 export interface RunInfo {
@@ -33,6 +42,10 @@ export interface ReadyPlan extends RunInfo {
   harness: Harness;
   payer: Payer;
   admitted: Admitted;
+  /** Present if requests go through the meter. */
+  metering?: Metering;
+  /** Present under `--sandbox`. */
+  sandbox?: Policy;
 }
 
 export type Plan = BlockedPlan | ReadyPlan;

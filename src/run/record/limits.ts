@@ -2,7 +2,7 @@
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";
-import { general, shared } from "../../contract/settings.ts";
+import { general } from "../../contract/settings.ts";
 import type { Harness } from "../../harness/harness.ts";
 import type { RunState } from "./run-state.ts";
 
@@ -28,8 +28,8 @@ export function readLimits(settings: Settings, harness: Harness): Limits {
   return {
     timeout: settings.get(general.timeout),
     idleTimeout: settings.get(general.idleTimeout) ?? defaultIdle,
-    maxCost: settings.get(shared.maxCost),
-    maxTokens: settings.get(shared.maxTokens),
+    maxCost: settings.get(general.maxCost),
+    maxTokens: settings.get(general.maxTokens),
     maxToolCalls: settings.get(general.maxToolCalls),
     failOnDenial: failsOnDenial(settings),
   };

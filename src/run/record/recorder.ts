@@ -71,6 +71,7 @@ export class Recorder {
     if (observed.kind === "tool.completed" && !this.keepsToolOutput) delete observed.output;
     const event = shorten(redactEvent(observed, this.redactor));
     if (event.kind === "run.failed") event.failure = explainTimeout(event.failure, this.state);
+    const before = this.state.usage;
     this.state = fold(this.state, event);
     switch (event.kind) {
       case "assistant.message": {
@@ -78,9 +79,13 @@ export class Recorder {
         if (text !== "") this.log.emit({ kind: event.kind, text });
         break;
       }
-      case "usage.observed":
-        this.log.emit({ kind: event.kind, usage: this.state.usage ?? event.usage });
+      case "usage.observed": {
+        const { usage = event.usage } = this.state;
+        // Under the meter, what the harness reports seldom changes anything.
+        if (usage.source === "harness" || !Bun.deepEquals(usage, before))
+          this.log.emit({ kind: event.kind, usage });
         break;
+      }
       case "tool.started":
       case "tool.completed":
       case "permission.denied":

@@ -10,7 +10,7 @@ import type {
   Warning,
 } from "../../contract/result.ts";
 import type { HarnessEvent } from "../../harness/adapter.ts";
-import { addTokens } from "../../harness/reading/usage.ts";
+import { addTokens, toUsage } from "../../harness/reading/usage.ts";
 import type { Exit } from "../../process/guardian-protocol.ts";
 import type { Sweep } from "../../process/tree.ts";
 
@@ -27,6 +27,7 @@ export type RunnerEvent =
   | { kind: "harness.exited"; exit: Exit }
   | { kind: "stream.ended"; midRecord: boolean; stderrTail: string }
   | { kind: "tree.swept"; sweep: Sweep }
+  | { kind: "model.metered"; model: string }
   | { kind: "cleanup.failed"; failure: Problem }
   | EventOf<"verification.started" | "verification.completed" | "fix.requested">
   | ({ kind: "gates.checked" } & GateOutcome);
@@ -57,13 +58,18 @@ export interface RunState {
   pendingTasks: number;
   tools: { calls: number; failed: number; open: number };
   turns: number;
+  /** The meter's if it has any, or else the harness's. */
   usage?: Usage;
-  /** The usage of earlier turns. A harness reports only the totals of its own turn. */
+  meteredUsage?: Usage;
+  reportedUsage?: Usage;
+  /** What was reported in earlier turns. A harness gives only the totals of its own turn. */
   earlierUsage?: Usage;
   session?: ObservedSession;
   denials: RunResult["denials"];
   warnings: Warning[];
   model?: string;
+  /** The first model that the meter heard. A subagent may use another. */
+  meteredModel?: string;
   gates: GateOutcome;
   verifications: Verification[];
   lingered: boolean;
@@ -104,8 +110,13 @@ export const initialState: RunState = {
 function addUsage(earlier: Usage | undefined, latest: Usage): Usage {
   if (!earlier) return latest;
   const cost = earlier.cost === null ? latest.cost : earlier.cost + (latest.cost ?? 0);
-  const currency = latest.currency ?? earlier.currency;
-  return { ...latest, ...addTokens(earlier, latest), cost, currency };
+  return toUsage("harness", addTokens(earlier, latest), cost);
+}
+
+/** Where the meter lacks a price, the harness's own cost stands in. */
+function chooseUsage(metered: Usage | undefined, reported: Usage | undefined): Usage | undefined {
+  if (!metered || !reported || metered.cost !== null) return metered ?? reported;
+  return { ...metered, cost: reported.cost, currency: reported.currency };
 }
 
 function addSweep({ hasSwept, sweep: earlier }: RunState, latest: Sweep): Sweep {
@@ -134,7 +145,7 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
         ...NEW_TURN,
         turns: state.turns + 1,
         tools: { ...tools, open: 0 },
-        earlierUsage: state.usage,
+        earlierUsage: state.reportedUsage,
         // Only the last turn's answer counts.
         warnings: state.warnings.filter(({ code }) => code !== "NO_FINAL_ANSWER"),
       };
@@ -154,8 +165,13 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
       const denial = { tool: event.tool, message: event.message };
       return { denials: append(state.denials, denial, MAX_KEPT_DENIALS) };
     }
-    case "usage.observed":
-      return { usage: addUsage(state.earlierUsage, event.usage), retryNotice: undefined };
+    case "usage.observed": {
+      if (event.usage.source === "meter")
+        return { meteredUsage: event.usage, usage: chooseUsage(event.usage, state.reportedUsage) };
+      const reportedUsage = addUsage(state.earlierUsage, event.usage);
+      const usage = chooseUsage(state.meteredUsage, reportedUsage);
+      return { reportedUsage, usage, retryNotice: undefined };
+    }
     case "diagnostic": {
       const { level, code, message } = event;
       if (level === "info") return { lastNotice: message };
@@ -166,6 +182,8 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
       return { session: event.session };
     case "model.observed":
       return { model: event.model };
+    case "model.metered":
+      return { meteredModel: state.meteredModel ?? event.model };
     case "tasks.pending":
       return { pendingTasks: event.count };
     // What a harness says while it is being stopped does not change its verdict.

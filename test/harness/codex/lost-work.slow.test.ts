@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync, symlinkSync } from "node:fs";
 import { inOrder, type Script } from "../../../src/rehearsal/script.ts";
-import { testIf } from "../../support/needs.ts";
+import { sandboxTest } from "../../support/needs.ts";
 import { NOTHING_LEFT, until } from "../../support/scratch.ts";
 import { addFiles, callAgents, delegate, done, isSubagent, runScript, WRITABLE } from "./calls.ts";
 import { codexRig } from "./real.ts";
@@ -12,11 +12,6 @@ const CONFINED = ["bwrap", "--unshare-user", "--dev-bind", "/", "/"];
 const NO_NAMESPACES = [...CONFINED, "--disable-userns"];
 /** Its error is "Operation not permitted", as on Ubuntu 24.04. Codex then emits no item at all. */
 const NO_CAPABILITIES = [...CONFINED, "--uid", "0", "--cap-drop", "ALL"];
-
-const confinedTest = testIf(
-  Bun.which("bwrap") && Bun.spawnSync([...NO_NAMESPACES, "true"]).success,
-  "needs bubblewrap 0.8, and user namespaces",
-);
 
 const UNAVAILABLE = {
   code: "SANDBOX_UNAVAILABLE",
@@ -44,7 +39,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     ["a patch", NO_NAMESPACES, inOrder(addFiles("x"), done)],
   ];
   for (const [name, prefix, script] of cases) {
-    confinedTest(`fails if its sandbox cannot start for ${name}`, async () => {
+    sandboxTest(`fails if its sandbox cannot start for ${name}`, async () => {
       using rig = codexRig(script, version);
       const { result } = await rig.run(WRITABLE, { prefix });
       expect([result.error, result.denials]).toMatchObject([UNAVAILABLE, []]);
@@ -53,7 +48,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     });
   }
 
-  confinedTest("fails if its sandbox cannot start, whatever a lone command names", async () => {
+  sandboxTest("fails if its sandbox cannot start, whatever a lone command names", async () => {
     using rig = codexRig(inOrder({ shell: "grep -r bwrap ." }, done), version);
     const { result } = await rig.run([], { prefix: NO_NAMESPACES });
     expect([result.error, rig.leftovers()]).toMatchObject([UNAVAILABLE, NOTHING_LEFT]);
@@ -71,7 +66,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     expect(left).toEqual([["log", "task.md"], NOTHING_LEFT]);
   });
 
-  confinedTest("has its sandbox tried by the doctor alone, in the run's mode", async () => {
+  sandboxTest("has its sandbox tried by the doctor alone, in the run's mode", async () => {
     using rig = codexRig(inOrder(done), version);
     const diagnose = async (options: string[], prefix: string[]) =>
       (await rig.prose([...options, "cli", "doctor", "--json"], { prefix })).json.problems;

@@ -1,10 +1,13 @@
 import * as z from "zod/mini";
-import { REPLY_TOKENS } from "./script.ts";
 import {
+  cacheDetails,
   content,
+  count,
+  label,
   listRoleTexts,
   listTexts,
   type ModelTurn,
+  splitOpenAiUsage,
   type Wire,
   type WireEvent,
 } from "./wire.ts";
@@ -22,6 +25,19 @@ const request = z.object({
   input: z.union([z.string(), z.array(item)]),
   tools: z._default(z.array(z.object({ type: z.string(), name: z.optional(z.string()) })), []),
 });
+
+const billed = z.object({
+  model: label,
+  service_tier: label,
+  usage: z.object({
+    input_tokens: count,
+    output_tokens: count,
+    total_tokens: count,
+    input_tokens_details: cacheDetails,
+  }),
+});
+
+const responseEvent = z.object({ response: billed });
 
 function buildMessageItems({ id, text }: ModelTurn): WireEvent[] {
   if (text === undefined) return [];
@@ -47,7 +63,7 @@ function buildCallItems({ id, call }: ModelTurn): WireEvent[] {
 }
 
 function buildResponse(turn: ModelTurn): object {
-  const { input, output } = REPLY_TOKENS;
+  const { input, output } = turn.tokens;
   return {
     id: `resp_${turn.id}`,
     object: "response",
@@ -68,6 +84,17 @@ function streamText(message: WireEvent, delta: string | undefined): WireEvent[] 
 }
 
 export const openaiResponses: Wire = {
+  path: /\/responses(\/compact)?$/,
+  ending: /"response\.(completed|incomplete)"/,
+
+  readBill(value) {
+    const response = responseEvent.safeParse(value).data?.response ?? billed.safeParse(value).data;
+    if (!response) return undefined;
+    const { input_tokens: input, output_tokens: output, total_tokens: total } = response.usage;
+    const usage = splitOpenAiUsage({ input, output, total }, response.usage.input_tokens_details);
+    return { model: response.model, tier: response.service_tier, usage };
+  },
+
   read(body) {
     const { model, instructions, input, tools } = request.parse(body);
     const items: z.infer<typeof item>[] =
@@ -90,7 +117,10 @@ export const openaiResponses: Wire = {
     const response = buildResponse(turn);
     return [
       [
-        { type: "response.created", response: { ...response, status: "in_progress", output: [] } },
+        {
+          type: "response.created",
+          response: { ...response, status: "in_progress", output: [], usage: null },
+        },
         ...messages.flatMap((message) => streamText(message, turn.text)),
       ],
       [

@@ -1,10 +1,13 @@
 import * as z from "zod/mini";
-import { REPLY_TOKENS } from "./script.ts";
 import {
+  cacheDetails,
   content,
+  count,
+  label,
   listRoleTexts,
   listTexts,
   type ModelTurn,
+  splitOpenAiUsage,
   type Wire,
   type WireEvent,
 } from "./wire.ts";
@@ -15,11 +18,20 @@ const request = z.object({
   tools: z._default(z.array(z.object({ function: z.object({ name: z.string() }) })), []),
 });
 
-const usage = {
-  prompt_tokens: REPLY_TOKENS.input,
-  completion_tokens: REPLY_TOKENS.output,
-  total_tokens: REPLY_TOKENS.input + REPLY_TOKENS.output,
-};
+const billed = z.object({
+  model: label,
+  service_tier: label,
+  usage: z.object({
+    prompt_tokens: count,
+    completion_tokens: count,
+    total_tokens: count,
+    prompt_tokens_details: cacheDetails,
+  }),
+});
+
+function buildUsage({ tokens: { input, output } }: ModelTurn): object {
+  return { prompt_tokens: input, completion_tokens: output, total_tokens: input + output };
+}
 
 function buildToolCalls({ id, call }: ModelTurn): object {
   if (!call) return {};
@@ -36,6 +48,24 @@ function chooseFinishReason({ call }: ModelTurn): { finish_reason: string } {
 }
 
 export const openaiChat: Wire = {
+  path: /\/chat\/completions$/,
+  ending: /^\[DONE\]|"finish_reason":\s*"/,
+
+  readBill(value) {
+    const completion = billed.safeParse(value).data;
+    if (!completion) return undefined;
+    const {
+      prompt_tokens: input,
+      completion_tokens: output,
+      total_tokens: total,
+    } = completion.usage;
+    const usage = splitOpenAiUsage(
+      { input, output, total },
+      completion.usage.prompt_tokens_details,
+    );
+    return { model: completion.model, tier: completion.service_tier, usage };
+  },
+
   read(body) {
     const { model, messages, tools } = request.parse(body);
     return {
@@ -57,7 +87,7 @@ export const openaiChat: Wire = {
       [chunk({ delta: { role: "assistant", content: turn.text } })],
       [
         chunk({ delta: buildToolCalls(turn) }),
-        { ...chunk({ delta: {}, ...chooseFinishReason(turn) }), usage },
+        { ...chunk({ delta: {}, ...chooseFinishReason(turn) }), usage: buildUsage(turn) },
       ],
     ];
   },
@@ -66,7 +96,7 @@ export const openaiChat: Wire = {
     const message = { role: "assistant", content: turn.text ?? null, ...buildToolCalls(turn) };
     return {
       ...buildCompletion(turn, "chat.completion", { message, ...chooseFinishReason(turn) }),
-      usage,
+      usage: buildUsage(turn),
     };
   },
 

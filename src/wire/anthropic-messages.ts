@@ -1,7 +1,8 @@
 import * as z from "zod/mini";
-import { REPLY_TOKENS } from "./script.ts";
 import {
   content,
+  count,
+  label,
   listRoleTexts,
   listTexts,
   type ModelTurn,
@@ -18,6 +19,21 @@ const request = z.object({
   tools: z._default(z.array(z.object({ name: z.string() })), []),
 });
 
+const billed = z.object({
+  model: label,
+  usage: z.object({
+    input_tokens: count,
+    output_tokens: count,
+    cache_read_input_tokens: count,
+    cache_creation_input_tokens: count,
+    cache_creation: z.nullish(z.object({ ephemeral_1h_input_tokens: count })),
+    server_tool_use: z.nullish(z.object({ web_search_requests: count })),
+    service_tier: label,
+  }),
+});
+
+const messageStart = z.object({ message: billed });
+
 function streamBlock(index: number, start: object, delta: object): WireEvent[] {
   return [
     { type: "content_block_start", index, content_block: start },
@@ -26,7 +42,7 @@ function streamBlock(index: number, start: object, delta: object): WireEvent[] {
   ];
 }
 
-function buildMessage({ id, model, text, call }: ModelTurn): WireEvent {
+function buildMessage({ id, model, text, call, tokens }: ModelTurn): WireEvent {
   return {
     id: `msg_${id}`,
     type: "message",
@@ -37,11 +53,29 @@ function buildMessage({ id, model, text, call }: ModelTurn): WireEvent {
       ...(call ? [{ type: "tool_use", id: `toolu_${id}`, ...call }] : []),
     ],
     stop_reason: call ? "tool_use" : "end_turn",
-    usage: { input_tokens: REPLY_TOKENS.input, output_tokens: REPLY_TOKENS.output },
+    usage: { input_tokens: tokens.input, output_tokens: tokens.output },
   };
 }
 
 export const anthropicMessages: Wire = {
+  path: /\/v1\/messages$|:(streamR|r)awPredict$/,
+  ending: /"stop_reason":\s*"/,
+
+  readBill(value) {
+    const message = messageStart.safeParse(value).data?.message ?? billed.safeParse(value).data;
+    if (!message) return undefined;
+    const { model, usage: counts } = message;
+    const usage = {
+      freshInput: counts.input_tokens,
+      cacheRead: counts.cache_read_input_tokens,
+      cacheWrite: counts.cache_creation_input_tokens,
+      output: counts.output_tokens,
+      longCacheWrite: counts.cache_creation?.ephemeral_1h_input_tokens ?? 0,
+      webSearches: counts.server_tool_use?.web_search_requests ?? 0,
+    };
+    return { model, tier: counts.service_tier, usage };
+  },
+
   read(body) {
     const { model, system, messages, tools } = request.parse(body);
     const blocks = messages.flatMap((message) =>
@@ -60,9 +94,9 @@ export const anthropicMessages: Wire = {
   },
 
   stream(turn) {
-    const { id, text, call } = turn;
+    const { id, text, call, tokens } = turn;
     const message = buildMessage(turn);
-    const usage = { input_tokens: REPLY_TOKENS.input, output_tokens: 1 };
+    const usage = { input_tokens: tokens.input, output_tokens: 1 };
     const said =
       text === undefined
         ? []
@@ -85,7 +119,7 @@ export const anthropicMessages: Wire = {
         {
           type: "message_delta",
           delta: { stop_reason: message.stop_reason },
-          usage: { output_tokens: REPLY_TOKENS.output },
+          usage: { output_tokens: tokens.output },
         },
         { type: "message_stop" },
       ],

@@ -1,0 +1,63 @@
+// Reads what a reply says of its own cost, from bytes that pass on their way to the harness.
+import { createParser } from "eventsource-parser";
+import * as z from "zod/mini";
+import { parseJson } from "../platform/parse-json.ts";
+import { type Bill, NO_USAGE, type Wire, type WireUsage } from "../wire/wire.ts";
+
+/** For one event, or a reply that is not streamed. */
+const MAX_MESSAGE_CHARACTERS = 64 * 1024 * 1024;
+/** Nearly all events fail this test, and so are never parsed. */
+const STATES_USAGE = /"usage":\s*\{/;
+
+/** Some gateways send an error with the status 200. */
+const soundReply = z.object({ error: z.optional(z.null()) });
+
+/** A later event repeats or raises a count. Some gateways put 0 for one that it leaves alone. */
+function mergeBills(earlier: Bill | undefined, latest: Bill): Bill {
+  const stated = Object.entries(latest.usage).filter(([, count]) => count > 0);
+  const usage: WireUsage = { ...(earlier?.usage ?? NO_USAGE), ...Object.fromEntries(stated) };
+  return { model: latest.model || earlier?.model, tier: latest.tier ?? earlier?.tier, usage };
+}
+
+export class BillReader {
+  /** Undefined until the reply states a token. */
+  bill: Bill | undefined;
+  /** The model has finished, so the reply was not cut off. */
+  isComplete = false;
+  readonly #decoder = new TextDecoder();
+  readonly #events = createParser({
+    maxBufferSize: MAX_MESSAGE_CHARACTERS,
+    onEvent: ({ data }) => this.#read(data),
+  });
+  /** Gateways label their replies too loosely for `content-type` to tell. */
+  #form: "json" | "events" | undefined;
+  #json = "";
+
+  constructor(private readonly wire: Wire) {}
+
+  /** Throws past the size limit. */
+  push(chunk: Uint8Array): void {
+    const text = this.#decoder.decode(chunk, { stream: true });
+    const first = this.#form ? undefined : text.trimStart()[0];
+    if (first) this.#form = first === "{" ? "json" : "events";
+    if (this.#form === "events") this.#events.feed(text);
+    else this.#json += text;
+    if (this.#json.length > MAX_MESSAGE_CHARACTERS) throw new Error("The reply is too long.");
+  }
+
+  end(): void {
+    // The last event may lack its blank line.
+    if (this.#form === "events") this.#events.feed("\n\n");
+    else {
+      this.#read(this.#json);
+      this.isComplete = soundReply.safeParse(parseJson(this.#json)).success;
+    }
+  }
+
+  #read(text: string): void {
+    this.isComplete ||= this.wire.ending.test(text);
+    const latest = STATES_USAGE.test(text) ? this.wire.readBill(parseJson(text)) : undefined;
+    if (latest && Object.values(latest.usage).some(Boolean))
+      this.bill = mergeBills(this.bill, latest);
+  }
+}

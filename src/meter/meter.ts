@@ -1,0 +1,143 @@
+// A loopback relay between harness and provider. It swaps a one-run token for the key, and counts.
+import { timingSafeEqual } from "node:crypto";
+import * as z from "zod/mini";
+import { messageOf } from "../contract/errors.ts";
+import { serveOnLoopback } from "../platform/network.ts";
+import { parseJson } from "../platform/parse-json.ts";
+import type { Redactor } from "../platform/redaction.ts";
+import { findWire, respondWithError } from "../wire/list.ts";
+import type { Wire } from "../wire/wire.ts";
+import { BillReader } from "./bill-reader.ts";
+import { type Entry, Ledger } from "./ledger.ts";
+import type { Prices } from "./prices.ts";
+import { type Listener, tap } from "./tap.ts";
+import {
+  forward,
+  isKnownEndpoint,
+  KEY_HEADERS,
+  listReplyHeaders,
+  type Upstream,
+} from "./upstream.ts";
+
+/** By then the harness is starting, and loading the prices delays nothing. */
+const LOAD_PRICES_AFTER_MS = 20;
+
+const modelRequest = z.object({ model: z.string() });
+
+/** What the run gives the meter, and hears from it. */
+export interface MeterClient {
+  upstream: Upstream;
+  token: string;
+  prices: Prices;
+  /** Hides the key in what the provider says back. */
+  redactor: Redactor;
+  /** Once it aborts, no request goes on. */
+  stopped: AbortSignal;
+  /** Called before a request goes on, which it can prevent by stopping the run. */
+  vet?(model: string): void;
+  /** Called with the run's total, before the harness sees the bytes that raised it. */
+  count(total: Entry, latest: Entry, model: { asked: string; answered: string }): void;
+  /** A reply stated no usage, or was cut off before it stated all. */
+  miss(isComplete: boolean): void;
+}
+
+function refuse(status: number, message: string): Response {
+  const type = status < 500 ? "invalid_request_error" : "api_error";
+  return respondWithError(type, message, { status });
+}
+
+function readModel(body: Uint8Array): string {
+  return modelRequest.safeParse(parseJson(new TextDecoder().decode(body))).data?.model ?? "";
+}
+
+export class Meter implements Disposable {
+  readonly #server = serveOnLoopback((request) => this.#answer(request));
+  readonly origin = this.#server.url.origin;
+  readonly #ledger = new Ledger();
+  readonly #closed = new AbortController();
+  readonly #loader: Timer;
+
+  constructor(private readonly client: MeterClient) {
+    this.#loader = setTimeout(() => client.prices.load(), LOAD_PRICES_AFTER_MS);
+  }
+
+  [Symbol.dispose](): void {
+    clearTimeout(this.#loader);
+    this.#closed.abort();
+    this.#server.stop(true);
+  }
+
+  /** Other users of this machine can reach the port, but lack the token. */
+  #hasToken({ headers }: Request): boolean {
+    const token = Buffer.from(this.client.token);
+    return KEY_HEADERS.some((name) => {
+      const sent = Buffer.from(headers.get(name)?.replace(/^Bearer /, "") ?? "");
+      return sent.length === token.length && timingSafeEqual(sent, token);
+    });
+  }
+
+  async #answer(request: Request): Promise<Response> {
+    const { upstream, redactor } = this.client;
+    const { pathname } = new URL(request.url);
+    if (!this.#hasToken(request)) return refuse(401, "This is not the token of this run.");
+    if (!isKnownEndpoint(upstream, request.method, pathname))
+      return refuse(404, `The meter of prose does not pass on ${request.method} ${pathname}.`);
+    try {
+      return await this.#relay(request, findWire(pathname));
+    } catch (error) {
+      const { host } = new URL(upstream.base);
+      return refuse(502, redactor.label(`Connection error at ${host}: ${messageOf(error)}`));
+    }
+  }
+
+  async #relay(request: Request, wire: Wire | undefined): Promise<Response> {
+    const { upstream, prices, redactor, stopped, vet } = this.client;
+    const body = await request.bytes();
+    let model = wire && vet && readModel(body);
+    if (model !== undefined) await prices.load().then(() => vet?.(model ?? ""));
+    // Of all statuses, 400 is the one that no harness retries for long.
+    if (stopped.aborted) return refuse(400, "prose has stopped this run.");
+    const signal = AbortSignal.any([request.signal, this.#closed.signal]);
+    const replying = forward(upstream, request, body, signal);
+    model ??= wire && readModel(body);
+    const [reply] = await Promise.all([replying, prices.load()]);
+    const { status } = reply;
+    const headers = listReplyHeaders(reply).filter(([, value]) => redactor.label(value) === value);
+    if (status >= 300 && status < 400) return this.#refuseRedirect(reply);
+    if (!reply.body) return new Response(null, { status, headers });
+    if (wire && reply.ok)
+      return new Response(tap(reply.body, this.#listen(wire, model ?? "")), { status, headers });
+    // An error may quote the key that it rejects.
+    return new Response(redactor.label(await reply.text()), { status, headers });
+  }
+
+  #refuseRedirect(reply: Response): Response {
+    reply.body?.cancel();
+    const target = this.client.redactor.label(reply.headers.get("location") ?? "another address");
+    return refuse(
+      400,
+      `The provider redirects to ${target}, and the meter takes the key nowhere else. If you trust that address, give it with --provider-url.`,
+    );
+  }
+
+  #listen(wire: Wire, asked: string): Listener {
+    const { prices, count, miss } = this.client;
+    const reader = new BillReader(wire);
+    const countAfter = (read: () => void): void => {
+      const before = reader.bill;
+      read();
+      const { bill } = reader;
+      if (!bill || bill === before) return;
+      const entry = { usage: bill.usage, cost: prices.calculate(asked, bill) };
+      count(this.#ledger.update(reader, entry), entry, { asked, answered: bill.model || asked });
+    };
+    return {
+      hear: (chunk) => countAfter(() => reader.push(chunk)),
+      end: () => {
+        countAfter(() => reader.end());
+        this.#ledger.settle(reader);
+        if (!reader.bill || !reader.isComplete) miss(reader.isComplete);
+      },
+    };
+  }
+}

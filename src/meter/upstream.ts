@@ -1,0 +1,69 @@
+// The one provider of a run: what may be asked of it, and how a request gets there.
+import { chooseFetchOptions } from "../platform/network.ts";
+
+export interface Upstream {
+  api: keyof typeof ENDPOINTS;
+  /** Takes the place of `/v1` in a request's path. */
+  base: string;
+  /** For every request, as it is written after the `?`. */
+  query: string;
+  /** For every request, the credential among them. */
+  headers: Record<string, string>;
+  /** The CAs to trust, if not the usual ones. */
+  ca?: string[];
+}
+
+/** A key opens much more, such as files, batches and stored replies. The agent gets none of that. */
+const ENDPOINTS = {
+  anthropic: /^(POST \/v1\/messages(\/count_tokens)?|GET \/v1\/models)$/,
+  openai: /^(POST \/v1\/(responses(\/compact)?|chat\/completions|alpha\/search)|GET \/v1\/models)$/,
+};
+
+export const KEY_HEADERS = ["authorization", "x-api-key", "api-key"];
+
+/** These describe one connection, or bytes that `fetch` has already decoded. */
+const HOP_HEADERS = ["connection", "keep-alive", "transfer-encoding", "content-length", "upgrade"];
+const OWN_REQUEST_HEADERS = [...HOP_HEADERS, ...KEY_HEADERS, "host", "accept-encoding", "expect"];
+const OWN_REPLY_HEADERS = [...HOP_HEADERS, "content-encoding", "set-cookie"];
+
+export function isKnownEndpoint({ api }: Upstream, method: string, path: string): boolean {
+  return ENDPOINTS[api].test(`${method} ${path}`);
+}
+
+function composeUrl({ base, query }: Upstream, asked: URL): URL {
+  const params = new URLSearchParams(asked.search);
+  for (const name of new URLSearchParams(query).keys()) params.delete(name);
+  const url = new URL(base + asked.pathname.slice("/v1".length));
+  url.search = [String(params), query].filter(Boolean).join("&");
+  return url;
+}
+
+/** It follows no redirect, which could take the key to another host. */
+export function forward(
+  upstream: Upstream,
+  { method, url, headers: sent }: Request,
+  body: Uint8Array,
+  signal: AbortSignal,
+): Promise<Response> {
+  const headers = new Headers(sent);
+  for (const name of OWN_REQUEST_HEADERS) headers.delete(name);
+  for (const [name, value] of Object.entries(upstream.headers)) {
+    // The harness's own requests depend on the betas that it names.
+    if (name === "anthropic-beta") headers.append(name, value);
+    else headers.set(name, value);
+  }
+  const target = composeUrl(upstream, new URL(url));
+  return fetch(target, {
+    ...chooseFetchOptions(target),
+    ...(upstream.ca && { tls: { ca: upstream.ca } }),
+    ...(method === "POST" && { body }),
+    method,
+    headers,
+    signal,
+    redirect: "manual",
+  });
+}
+
+export function listReplyHeaders({ headers }: Response): [string, string][] {
+  return [...headers].filter(([name]) => !OWN_REPLY_HEADERS.includes(name));
+}

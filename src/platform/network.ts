@@ -1,0 +1,18 @@
+export const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+/** For a `fetch` on someone else's behalf, which only the run's deadline may cut short. */
+export function chooseFetchOptions({ hostname }: URL): BunFetchRequestInit {
+  return {
+    // A proxy cannot reach a server on loopback, and would be sent its token.
+    proxy: LOOPBACK_HOST.test(hostname) ? false : undefined,
+    // Bun would give up after five silent minutes.
+    timeout: false,
+  };
+}
+
+/** Serves on a free loopback port. Bun would otherwise cut a reply after ten silent seconds. */
+export function serveOnLoopback(
+  fetch: (request: Request) => Promise<Response>,
+): Bun.Server<undefined> {
+  return Bun.serve({ hostname: "127.0.0.1", port: 0, idleTimeout: 0, development: false, fetch });
+}

@@ -1,0 +1,115 @@
+// Puts every command of a run in its sandbox, and records what the agent tried against it.
+import type { Problem } from "../contract/result.ts";
+import { inheritEnvironment } from "../harness/auth/child-environment.ts";
+import { listRouteSecrets } from "../harness/auth/route.ts";
+import { findInterpreter } from "../harness/install/interpreter.ts";
+import { realDirectory } from "../platform/real-directory.ts";
+import { Redactor } from "../platform/redaction.ts";
+import { cacheDirectory, configDirectory } from "../platform/user-directories.ts";
+import { type Address, isCovered } from "../sandbox/hosts.ts";
+import type { Policy } from "../sandbox/policy.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
+import type { ReadyPlan } from "./plan/plan.ts";
+import { watchProjectFiles } from "./project-files.ts";
+import type { Recorder } from "./record/recorder.ts";
+import type { RunContext } from "./request.ts";
+
+const NOT_FOUND = /not found|No such file|ENOENT|Cannot find (module|package)/i;
+/** Past this many hosts, a refusal is only told to the program that asked. */
+const MAX_NAMED_HOSTS = 1000;
+
+function completePolicy(
+  plan: ReadyPlan,
+  policy: Policy,
+  { request }: RunContext,
+  kept: string[],
+): Policy {
+  const { kernel, attachments, admitted } = plan;
+  const libraries = [kernel, ...attachments.skills].flatMap(({ library }) => library ?? []);
+  const own = [cacheDirectory, configDirectory].flatMap(
+    (locate) => realDirectory(locate(request.env)) ?? [],
+  );
+  const interpreter = findInterpreter(admitted.executable, request.env)?.path;
+  return {
+    ...policy,
+    guarded: [...policy.guarded, ...kept, ...own],
+    readable: [...policy.readable, ...libraries.map(({ directory }) => directory)],
+    hidden: plan.harness.needsOwnBubblewrap?.(admitted.version) ? [policy.bwrap] : [],
+    programs: [...policy.programs, admitted.executable, ...(interpreter ? [interpreter] : [])],
+  };
+}
+
+/** From now on, whatever the scope's guardians start is confined. `kept` are the runner's own files. */
+export function openSandbox(
+  plan: ReadyPlan,
+  policy: Policy,
+  context: RunContext,
+  kept: string[] = [],
+  onRefusal: (address: Address) => void = () => {},
+): Sandbox {
+  const { env, settings } = context.request;
+  const { guardian, directory } = context.scope;
+  const keys = new Redactor(listRouteSecrets(plan.payer, settings, env));
+  const sandbox = new Sandbox(completePolicy(plan, policy, context, kept), {
+    directory,
+    env: inheritEnvironment(env, settings, plan.harness),
+    hideKey: (text) => keys.label(text),
+    onRefusal,
+  });
+  guardian.confine = (command) => sandbox.confine(command);
+  return sandbox;
+}
+
+/** Makes one denial of each refused host, but for those that the harness calls by itself. */
+function recordRefusals({ harness }: ReadyPlan, recorder: Recorder): (address: Address) => void {
+  const named = new Set<string>();
+  return (address) => {
+    const { host } = address;
+    if (named.has(host) || named.size >= MAX_NAMED_HOSTS) return;
+    if (isCovered(harness.backgroundHosts ?? [], address)) return;
+    named.add(host);
+    const remedy = "Add that if you trust the host.";
+    const message = `The sandbox refused a connection to port ${address.port} of ${host}, since the run has no --allow-host ${host}.`;
+    recorder.record({ kind: "permission.denied", tool: "network", message, remedy });
+  };
+}
+
+export class Confinement implements Disposable {
+  readonly sandbox: Sandbox;
+  /** Call it once nothing runs any more. */
+  readonly refuseProjectFiles: () => void;
+
+  constructor(
+    plan: ReadyPlan,
+    policy: Policy,
+    context: RunContext,
+    recorder: Recorder,
+    kept: string[],
+  ) {
+    this.sandbox = openSandbox(plan, policy, context, kept, recordRefusals(plan, recorder));
+    const findPlanted = watchProjectFiles(policy.writable);
+    this.refuseProjectFiles = () => {
+      const failure = findPlanted();
+      if (failure) recorder.record({ kind: "run.failed", failure });
+    };
+  }
+
+  [Symbol.dispose](): void {
+    this.sandbox[Symbol.dispose]();
+  }
+}
+
+/** A program that works outside, and misses a file inside, was most likely not shown it. */
+export function explainBySandbox(failure: Problem): Problem {
+  const isOfProgram = ["HARNESS_FAILED", "MCP_SERVER_FAILED", "VERIFY_FAILED"].includes(
+    failure.code,
+  );
+  if (
+    !isOfProgram ||
+    failure.details?.httpStatus ||
+    !NOT_FOUND.test(String(failure.details?.reason))
+  )
+    return failure;
+  const action = `If it needs a file outside the workspace, show it to the sandbox with --allow-read. ${failure.action}`;
+  return { ...failure, action };
+}

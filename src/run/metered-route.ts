@@ -1,0 +1,91 @@
+// Puts the meter between a run's harness and its provider, and records what the meter sees.
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { messageOf, RunnerError } from "../contract/errors.ts";
+import { general } from "../contract/settings.ts";
+import { chooseKeyHeader, type Payer, type Provider, type Route } from "../harness/auth/profile.ts";
+import {
+  findAzureVersion,
+  listOpenAiHeaders,
+  toOpenAiBase,
+  withoutV1,
+} from "../harness/auth/provider-url.ts";
+import { chooseDirectRoute } from "../harness/auth/route.ts";
+import { Meter } from "../meter/meter.ts";
+import { Prices } from "../meter/prices.ts";
+import type { Upstream } from "../meter/upstream.ts";
+import type { Metering, ReadyPlan } from "./plan/plan.ts";
+import { recordMeter } from "./record/meter-events.ts";
+import type { Recorder } from "./record/recorder.ts";
+import type { RunRequest } from "./request.ts";
+
+/** Harnesses, and Anthropic, tell a subscription's token from a key by this start. */
+const SUBSCRIPTION_PREFIX = "sk-ant-oat";
+
+export interface MeteredRoute extends Route, Disposable {}
+
+function describeUpstream({ api, url }: Provider, payer: Payer, direct: Route): Upstream {
+  const route = { ...direct, providerUrl: direct.providerUrl ?? url };
+  const key = Object.values(route.variables).join("").trim();
+  const name = key.startsWith(SUBSCRIPTION_PREFIX) ? "authorization" : chooseKeyHeader(payer);
+  const credential: Upstream["headers"] =
+    name === "x-api-key" ? { [name]: key } : { authorization: `Bearer ${key}` };
+  const [base, headers] =
+    api === "openai"
+      ? [toOpenAiBase(route), listOpenAiHeaders(route)]
+      : [`${withoutV1(route.providerUrl)}/v1`, route.headers];
+  return { api, base, query: route.query, headers: { ...headers, ...credential } };
+}
+
+async function listAuthorities(
+  { profile: { caVariable } }: Payer,
+  { env, cwd }: RunRequest,
+): Promise<string[] | undefined> {
+  const path = caVariable && env[caVariable];
+  if (!path) return undefined;
+  const { getCACertificates } = await import("node:tls");
+  try {
+    return [...getCACertificates(), readFileSync(resolve(cwd, path), "utf8")];
+  } catch (error) {
+    const reason = `${caVariable} cannot be read: ${messageOf(error)}`;
+    throw new RunnerError("CONFIG_INVALID", {
+      reason,
+      source: caVariable,
+      action: "Correct or unset it.",
+    });
+  }
+}
+
+/** The harness gets `token` and a loopback address. The key, headers and query stay with the meter. */
+export async function openMeteredRoute(
+  plan: ReadyPlan,
+  metering: Metering,
+  request: RunRequest,
+  recorder: Recorder,
+  runToken: string,
+): Promise<MeteredRoute> {
+  const { settings, env } = request;
+  const direct = chooseDirectRoute(plan.payer, settings, env);
+  const upstream = describeUpstream(metering.provider, plan.payer, direct);
+  const [[variable = "", key = ""] = []] = Object.entries(direct.variables);
+  const token =
+    (key.trim().startsWith(SUBSCRIPTION_PREFIX) ? `${SUBSCRIPTION_PREFIX}-` : "") + runToken;
+  const prices = new Prices(settings.get(general.prices), upstream.base);
+  const meter = new Meter({
+    ...recordMeter(recorder, plan.harness, settings, metering.keepsCost ? prices : undefined),
+    upstream: { ...upstream, ca: await listAuthorities(plan.payer, request) },
+    token,
+    prices,
+    redactor: recorder.redactor,
+    stopped: recorder.stopped,
+  });
+  // Harnesses choose Azure's protocol by its version, which is no secret.
+  const version = findAzureVersion(direct);
+  return {
+    variables: { [variable]: token },
+    providerUrl: `${meter.origin}/v1`,
+    query: version ? String(new URLSearchParams({ "api-version": version })) : "",
+    headers: {},
+    [Symbol.dispose]: () => meter[Symbol.dispose](),
+  };
+}

@@ -1,0 +1,77 @@
+// Finds bubblewrap, tells whether this machine lets it work, and writes its command line.
+import { existsSync, realpathSync } from "node:fs";
+import { RunnerError } from "../contract/errors.ts";
+import { ALLOW_NAMESPACES } from "../contract/host-faults.ts";
+import { isWithin } from "../platform/paths.ts";
+import { describeEnding } from "../process/guardian-protocol.ts";
+import type { RunScope } from "../process/run-scope.ts";
+import { listSystemMounts, type Mount } from "./mounts.ts";
+
+const PROBE_LIMIT_MS = 30_000;
+
+/** Who root is inside. As root, Claude refuses to skip its prompts, and Codex's sandbox fails. */
+export const STAND_IN_ID = 1000;
+
+/** Root owns these, and so could steer the kernel through them even with no capability. */
+const KERNEL_CONTROLS = ["sys", "sysrq-trigger", "fs", "acpi", "scsi"].map(
+  (name) => `/proc/${name}`,
+);
+
+const INSTALL =
+  "Install bubblewrap with the system's package manager, such as `sudo apt-get install bubblewrap`.";
+const OPEN_CONTAINER =
+  "In Docker, add `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`.";
+
+export function composeBubblewrap(bwrap: string, mounts: readonly Mount[]): string[] {
+  const id = String(STAND_IN_ID);
+  const sealed = KERNEL_CONTROLS.flatMap((path) => ["--ro-bind-try", path, path]);
+  return [
+    bwrap,
+    ...["user", "pid", "net", "ipc", "uts"].map((namespace) => `--unshare-${namespace}`),
+    ...["--die-with-parent", "--new-session", "--cap-drop", "ALL"],
+    ...["--proc", "/proc", "--dev", "/dev"],
+    ...(process.getuid?.() === 0 ? ["--uid", id, "--gid", id, ...sealed] : []),
+    ...mounts.flatMap(({ from, at, isWritable }) => [
+      isWritable ? "--bind" : "--ro-bind",
+      from,
+      at,
+    ]),
+    // Or a write outside would seem to succeed, and vanish.
+    ...["--remount-ro", "/", "--"],
+  ];
+}
+
+function unavailable(reason: string, action: string): RunnerError {
+  return new RunnerError("SANDBOX_UNAVAILABLE", { reason, action, source: "--sandbox" });
+}
+
+/** It passes over one in a `writable` directory, which a repository or an agent may have put there. */
+export function findBubblewrap(PATH: string, writable: readonly string[]): string {
+  if (process.platform !== "linux")
+    throw unavailable(
+      "--sandbox works only on Linux.",
+      "Run prose in a Linux container or virtual machine.",
+    );
+  const isForeign = (path: string): boolean => writable.some((root) => isWithin(root, path));
+  for (const directory of PATH.split(":")) {
+    const found =
+      directory.startsWith("/") && !isForeign(directory) && Bun.which("bwrap", { PATH: directory });
+    if (found && !isForeign(realpathSync(directory)) && !isForeign(realpathSync(found)))
+      return realpathSync(found);
+  }
+  throw unavailable("--sandbox needs bubblewrap, and there is no bwrap on PATH.", INSTALL);
+}
+
+/** Throws unless an empty sandbox starts. */
+export async function tryBubblewrap(bwrap: string, { guardian }: RunScope): Promise<void> {
+  const argv = [...composeBubblewrap(bwrap, listSystemMounts()), "/bin/sh", "-c", ":"];
+  const answer = await guardian.capture({ argv, cwd: "/", env: {} }, PROBE_LIMIT_MS);
+  if (answer.code === 0) return;
+  const words = answer.output.trim().split("\n")[0] || `${bwrap} ${describeEnding(answer)}.`;
+  const fixes = [ALLOW_NAMESPACES, OPEN_CONTAINER];
+  const isInContainer = ["/.dockerenv", "/run/.containerenv"].some((mark) => existsSync(mark));
+  throw unavailable(
+    `Bubblewrap cannot make a sandbox here: ${words}`,
+    (isInContainer ? fixes.reverse() : fixes).join(" "),
+  );
+}

@@ -1,0 +1,17 @@
+/** What a sandbox lets through, beside the system and the toolchains. Paths are absolute. */
+export interface Policy {
+  /** The bubblewrap executable. */
+  bwrap: string;
+  /** Where the user's home is. The sandbox has an empty one in its place. */
+  home: string;
+  /** The real paths of the workspace, and then of the extra directories. */
+  writable: string[];
+  /** What stays read-only although it lies in those. */
+  guarded: string[];
+  readable: string[];
+  /** What is shown empty, beside the credential stores. */
+  hidden?: string[];
+  /** Executables that must start, with whatever they were installed with. */
+  programs: string[];
+  hosts: readonly string[];
+}

@@ -1,0 +1,112 @@
+// The sandbox's way to the allowed hosts: an HTTP proxy in the runner, behind the user's own if there is one.
+import { once } from "node:events";
+import {
+  createServer,
+  type IncomingMessage,
+  type RequestOptions,
+  request as requestPlainly,
+  type Server,
+  type ServerResponse,
+} from "node:http";
+import { request as requestSecurely } from "node:https";
+import { connect } from "node:net";
+import type { Duplex } from "node:stream";
+import { getProxyForUrl } from "proxy-from-env";
+import { messageOf } from "../contract/errors.ts";
+import { LOOPBACK_HOST } from "../platform/network.ts";
+import { type Address, parseAddress, withoutBrackets } from "./hosts.ts";
+import { splice } from "./splice.ts";
+
+/** Returns the words of a refusal, or undefined to let the connection through. */
+export type Gate = (address: Address) => string | undefined;
+
+const NO_ADDRESS = "This is not an address that the proxy of prose can read.";
+
+function findOuterProxy(scheme: string, { host, port }: Address): URL | null {
+  return LOOPBACK_HOST.test(host) ? null : URL.parse(getProxyForUrl(`${scheme}://${host}:${port}`));
+}
+
+function askOuterProxy(
+  proxy: URL,
+  { headers, ...options }: RequestOptions,
+): ReturnType<typeof requestPlainly> {
+  const login = btoa(decodeURIComponent(`${proxy.username}:${proxy.password}`));
+  const authorization = proxy.username ? { "proxy-authorization": `Basic ${login}` } : {};
+  const request = proxy.protocol === "https:" ? requestSecurely : requestPlainly;
+  return request(proxy.origin, {
+    ...options,
+    headers: { ...headers, ...authorization },
+    agent: false,
+  });
+}
+
+async function openTunnel(address: Address): Promise<Duplex> {
+  const { host, port = 443 } = address;
+  const proxy = findOuterProxy("https", address);
+  if (!proxy) {
+    const socket = connect({ host: withoutBrackets(host), port, allowHalfOpen: true });
+    await once(socket, "connect");
+    return socket;
+  }
+  const path = `${host}:${port}`;
+  const asking = askOuterProxy(proxy, { method: "CONNECT", path, headers: { host: path } }).end();
+  const [{ statusCode }, socket, head] = await once(asking, "connect");
+  socket.unshift(head);
+  if (statusCode === 200) return socket;
+  socket.destroy();
+  throw new Error(`The proxy at ${proxy.host} answered ${statusCode}.`);
+}
+
+async function serveTunnel(
+  gate: Gate,
+  { url = "" }: IncomingMessage,
+  client: Duplex,
+  head: Buffer,
+): Promise<void> {
+  const refuse = (status: string, words: string): void =>
+    void client.end(`HTTP/1.1 ${status}\r\nconnection: close\r\n\r\n${words}\n`);
+  client.on("error", () => {});
+  const address = parseAddress(url);
+  const refusal = address?.port ? gate(address) : NO_ADDRESS;
+  if (refusal || !address) return refuse("403 Forbidden", refusal ?? NO_ADDRESS);
+  try {
+    const server = await openTunnel(address);
+    client.write("HTTP/1.1 200 Connection established\r\n\r\n");
+    server.write(head);
+    splice(client, server);
+  } catch (error) {
+    refuse("502 Bad Gateway", messageOf(error));
+  }
+}
+
+function servePlainRequest(gate: Gate, incoming: IncomingMessage, outgoing: ServerResponse): void {
+  const url = URL.parse(incoming.url ?? "");
+  const address = url?.protocol === "http:" && parseAddress(`${url.hostname}:${url.port || 80}`);
+  const refusal = address ? gate(address) : NO_ADDRESS;
+  if (refusal || !url || !address) return void outgoing.writeHead(403).end(`${refusal}\n`);
+  const options = { method: incoming.method, headers: { ...incoming.headers, host: url.host } };
+  const proxy = findOuterProxy("http", address);
+  const asking = proxy
+    ? askOuterProxy(proxy, { ...options, path: url.href })
+    : requestPlainly(url, { ...options, agent: false });
+  asking.on("response", (reply) => {
+    outgoing.writeHead(reply.statusCode ?? 502, reply.headers);
+    reply.on("error", () => outgoing.destroy()).pipe(outgoing);
+  });
+  asking.on("error", (error) =>
+    outgoing.headersSent
+      ? outgoing.destroy()
+      : outgoing.writeHead(502).end(`${messageOf(error)}\n`),
+  );
+  outgoing.on("close", () => asking.destroy());
+  incoming.pipe(asking);
+}
+
+export async function startProxy(path: string, gate: Gate): Promise<Server> {
+  const server = createServer({ requestTimeout: 0 }, (incoming, outgoing) => {
+    Promise.try(servePlainRequest, gate, incoming, outgoing).catch(() => outgoing.destroy());
+  });
+  server.on("connect", (...args) => serveTunnel(gate, ...args));
+  await once(server.listen(path), "listening");
+  return server;
+}

@@ -1,0 +1,104 @@
+// One run's sandbox. Each command gets namespaces of its own, around the same files and ways out.
+import { lstatSync, readdirSync, rmSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import type { Environment } from "../contract/runner.ts";
+import { isWithin } from "../platform/paths.ts";
+import { BRIDGE_ARGUMENT, type Command } from "../process/guardian-protocol.ts";
+import type { PrivateDirectory } from "../process/private-directory.ts";
+import { composeBubblewrap } from "./bubblewrap.ts";
+import { Backstage, layOutFileSystem } from "./file-system.ts";
+import type { Address } from "./hosts.ts";
+import { type Mount, type MountTable, sortMounts } from "./mounts.ts";
+import { Network } from "./network.ts";
+import type { Policy } from "./policy.ts";
+
+const BRIDGE = "/run/prose/prose";
+const SOCKETS = "/run/prose/ports";
+
+/** These name places to write. One that the sandbox lacks is dropped, so that its default in HOME applies. */
+const WRITTEN_PLACE = /^XDG_\w+_HOME$|CACHE|^CARGO_(HOME|TARGET_DIR)$|^GOPATH$|^GRADLE_USER_HOME$/i;
+
+export interface Surroundings {
+  directory: PrivateDirectory;
+  /** What the commands inherit. It says where their toolchains are. */
+  env: Environment;
+  hideKey(text: string): string;
+  onRefusal(address: Address): void;
+}
+
+/** Leaves alone what `spared` names. */
+function removeLinks(directory: string, spared: readonly string[]): void {
+  for (const entry of readdirSync(directory, { withFileTypes: true })) {
+    const path = join(directory, entry.name);
+    if (spared.includes(path) || entry.isFile()) continue;
+    if (lstatSync(path).isDirectory()) removeLinks(path, spared);
+    else rmSync(path);
+  }
+}
+
+export class Sandbox implements Disposable {
+  readonly #backstage: Backstage;
+  readonly #table: MountTable;
+  readonly #mounts: Mount[];
+  readonly #network: Network;
+
+  constructor(
+    private readonly policy: Policy,
+    private readonly around: Surroundings,
+  ) {
+    const { directory, env, hideKey, onRefusal } = around;
+    this.#backstage = new Backstage(join(directory.path, "sandbox"));
+    const sockets = this.#backstage.makeDirectory("ports");
+    this.#table = layOutFileSystem(policy, env, hideKey, this.#backstage);
+    this.#table.add({ from: process.execPath, at: BRIDGE });
+    this.#table.add({ from: sockets, at: SOCKETS });
+    this.#table.add({ from: directory.temporary, at: directory.temporary, isWritable: true });
+    this.#mounts = this.#table.list();
+    this.#network = new Network(sockets, policy.hosts, onRefusal);
+  }
+
+  /**
+   * Lets later commands into the harness's own directories and to its loopback URLs. The MCP
+   * servers start before this, so nothing that outlasts a turn can plant a link there.
+   */
+  admit(directories: readonly string[], urls: readonly string[]): void {
+    const { path: own } = this.around.directory;
+    const wanted = [own, ...directories.filter((path) => !isWithin(own, path))];
+    for (const path of wanted) {
+      if (!this.#mounts.some(({ from }) => from === path))
+        this.#mounts.push({ from: path, at: path, isWritable: true });
+    }
+    for (const url of urls) this.#network.open(new URL(url).host);
+  }
+
+  /** Call it before the runner writes in the private directory again: it would follow the agent's links. */
+  removePlantedLinks(): void {
+    const { path, temporary } = this.around.directory;
+    removeLinks(path, [temporary, this.#backstage.path]);
+  }
+
+  confine(command: Command): Command {
+    const bubblewrap = composeBubblewrap(this.policy.bwrap, sortMounts(this.#mounts));
+    const sockets = this.#network.ports.map((port) => [port, `${SOCKETS}/${port}`]);
+    const kept = Object.entries(command.env).filter(([name, value]) => this.#isUsable(name, value));
+    const HOME = this.policy.home === "/" ? "/tmp" : this.policy.home;
+    return {
+      ...command,
+      env: { ...Object.fromEntries(kept), ...this.#network.variables, HOME },
+      enclosure: {
+        argv: [...bubblewrap, BRIDGE, BRIDGE_ARGUMENT],
+        sockets: Object.fromEntries(sockets),
+      },
+    };
+  }
+
+  [Symbol.dispose](): void {
+    this.#network[Symbol.dispose]();
+  }
+
+  #isUsable(name: string, value: string): boolean {
+    if (name === "SSH_AUTH_SOCK") return false;
+    if (!WRITTEN_PLACE.test(name) || !isAbsolute(value)) return true;
+    return this.#table.findHolder(value)?.isWritable === true;
+  }
+}

@@ -1,0 +1,14 @@
+import { anthropicMessages } from "./anthropic-messages.ts";
+import { openaiChat } from "./openai-chat.ts";
+import { openaiResponses } from "./openai-responses.ts";
+import type { Wire } from "./wire.ts";
+
+/** Undefined if no model answers at this path. */
+export function findWire(path: string): Wire | undefined {
+  return [anthropicMessages, openaiResponses, openaiChat].find((wire) => wire.path.test(path));
+}
+
+/** An error in the shape that the clients of every protocol read. */
+export function respondWithError(type: string, message: string, init: ResponseInit): Response {
+  return Response.json({ type: "error", error: { type, message } }, init);
+}
