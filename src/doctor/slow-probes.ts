@@ -2,6 +2,7 @@
 import { problem } from "../contract/errors.ts";
 import type { AuthReadiness } from "../contract/reports.ts";
 import type { Problem } from "../contract/result.ts";
+import { general } from "../contract/settings.ts";
 import type { SlowProbe } from "../harness/adapter.ts";
 import { inheritEnvironment } from "../harness/auth/child-environment.ts";
 import { createProbe, undivertProbe } from "../harness/install/probe.ts";
@@ -53,6 +54,8 @@ export async function makeSlowProbes(draft: Draft): Promise<AuthReadiness | unde
   if (!selection) return harness && "unknown";
   const login = await ask(draft, planLoginProbe(draft));
   const plan = completeDraft(draft);
+  // What was meant for a sandbox is not tried without one.
+  if (draft.request.settings.get(general.sandbox) && !plan?.sandbox) return undefined;
   using sandbox = plan?.sandbox && openSandbox(plan, plan.sandbox, draft);
   sandbox?.admit([], []);
   await ask(draft, planConfinedProbe(draft));

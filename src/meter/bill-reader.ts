@@ -1,6 +1,7 @@
 // Reads what a reply says of its own cost, from bytes that pass on their way to the harness.
 import { createParser } from "eventsource-parser";
 import * as z from "zod/mini";
+import { noteGarbage } from "../platform/garbage.ts";
 import { parseJson } from "../platform/parse-json.ts";
 import { type Bill, NO_USAGE, type Wire, type WireUsage } from "../wire/wire.ts";
 
@@ -37,6 +38,7 @@ export class BillReader {
 
   /** Throws past the size limit. */
   push(chunk: Uint8Array): void {
+    noteGarbage(chunk.length);
     const text = this.#decoder.decode(chunk, { stream: true });
     const first = this.#form ? undefined : text.trimStart()[0];
     if (first) this.#form = first === "{" ? "json" : "events";

@@ -1,5 +1,4 @@
 // A loopback relay between harness and provider. It swaps a one-run token for the key, and counts.
-import { timingSafeEqual } from "node:crypto";
 import * as z from "zod/mini";
 import { messageOf } from "../contract/errors.ts";
 import { serveOnLoopback } from "../platform/network.ts";
@@ -20,7 +19,7 @@ import {
 } from "./upstream.ts";
 
 /** By then the harness is starting, and loading the prices delays nothing. */
-const LOAD_PRICES_AFTER_MS = 20;
+const LOAD_PRICES_AFTER_MS = 75;
 
 const modelRequest = z.object({ model: z.string() });
 
@@ -54,7 +53,8 @@ export class Meter implements Disposable {
   readonly #server = serveOnLoopback((request) => this.#answer(request));
   readonly origin = this.#server.url.origin;
   readonly #ledger = new Ledger();
-  readonly #closed = new AbortController();
+  /** The requests whose replies have not ended. */
+  readonly #open = new Set<Listener>();
   readonly #loader: Timer;
 
   constructor(private readonly client: MeterClient) {
@@ -63,7 +63,7 @@ export class Meter implements Disposable {
 
   [Symbol.dispose](): void {
     clearTimeout(this.#loader);
-    this.#closed.abort();
+    for (const listener of this.#open) listener.end();
     this.#server.stop(true);
   }
 
@@ -72,7 +72,7 @@ export class Meter implements Disposable {
     const token = Buffer.from(this.client.token);
     return KEY_HEADERS.some((name) => {
       const sent = Buffer.from(headers.get(name)?.replace(/^Bearer /, "") ?? "");
-      return sent.length === token.length && timingSafeEqual(sent, token);
+      return sent.length === token.length && crypto.timingSafeEqual(sent, token);
     });
   }
 
@@ -93,22 +93,25 @@ export class Meter implements Disposable {
   async #relay(request: Request, wire: Wire | undefined): Promise<Response> {
     const { upstream, prices, redactor, stopped, vet } = this.client;
     const body = await request.bytes();
-    let model = wire && vet && readModel(body);
-    if (model !== undefined) await prices.load().then(() => vet?.(model ?? ""));
+    if (wire && vet) await prices.load().then(() => vet(readModel(body)));
     // Of all statuses, 400 is the one that no harness retries for long.
     if (stopped.aborted) return refuse(400, "prose has stopped this run.");
-    const signal = AbortSignal.any([request.signal, this.#closed.signal]);
-    const replying = forward(upstream, request, body, signal);
-    model ??= wire && readModel(body);
-    const [reply] = await Promise.all([replying, prices.load()]);
+    const replying = forward(upstream, request, body);
+    const listener = wire && this.#listen(wire, readModel(body));
+    // The provider may bill a request that it had no time to answer.
+    request.signal.addEventListener("abort", () => listener?.end());
+    const [reply] = await Promise.all([replying, prices.load()]).catch((error) => {
+      if (listener) this.#open.delete(listener);
+      throw error;
+    });
     const { status } = reply;
     const headers = listReplyHeaders(reply).filter(([, value]) => redactor.label(value) === value);
+    if (listener && reply.ok && reply.body)
+      return new Response(tap(reply.body, listener), { status, headers });
+    if (listener) this.#open.delete(listener);
     if (status >= 300 && status < 400) return this.#refuseRedirect(reply);
-    if (!reply.body) return new Response(null, { status, headers });
-    if (wire && reply.ok)
-      return new Response(tap(reply.body, this.#listen(wire, model ?? "")), { status, headers });
     // An error may quote the key that it rejects.
-    return new Response(redactor.label(await reply.text()), { status, headers });
+    return new Response(reply.body && redactor.label(await reply.text()), { status, headers });
   }
 
   #refuseRedirect(reply: Response): Response {
@@ -121,8 +124,8 @@ export class Meter implements Disposable {
   }
 
   #listen(wire: Wire, asked: string): Listener {
-    const { prices, count, miss } = this.client;
     const reader = new BillReader(wire);
+    const { prices, count, miss } = this.client;
     const countAfter = (read: () => void): void => {
       const before = reader.bill;
       read();
@@ -131,13 +134,16 @@ export class Meter implements Disposable {
       const entry = { usage: bill.usage, cost: prices.calculate(asked, bill) };
       count(this.#ledger.update(reader, entry), entry, { asked, answered: bill.model || asked });
     };
-    return {
-      hear: (chunk) => countAfter(() => reader.push(chunk)),
+    const listener: Listener = {
+      hear: (chunk) => this.#open.has(listener) && countAfter(() => reader.push(chunk)),
       end: () => {
+        if (!this.#open.delete(listener)) return;
         countAfter(() => reader.end());
         this.#ledger.settle(reader);
         if (!reader.bill || !reader.isComplete) miss(reader.isComplete);
       },
     };
+    this.#open.add(listener);
+    return listener;
   }
 }

@@ -2,7 +2,7 @@
 export interface Listener {
   /** Called before the chunk goes on. */
   hear(chunk: Uint8Array): void;
-  /** Called once, before the reader learns of the end. */
+  /** Called before the reader learns of the end. */
   end(): void;
 }
 

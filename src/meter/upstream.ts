@@ -41,9 +41,8 @@ function composeUrl({ base, query }: Upstream, asked: URL): URL {
 /** It follows no redirect, which could take the key to another host. */
 export function forward(
   upstream: Upstream,
-  { method, url, headers: sent }: Request,
+  { method, url, headers: sent, signal }: Request,
   body: Uint8Array,
-  signal: AbortSignal,
 ): Promise<Response> {
   const headers = new Headers(sent);
   for (const name of OWN_REQUEST_HEADERS) headers.delete(name);

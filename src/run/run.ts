@@ -4,7 +4,6 @@ import type { RunResult } from "../contract/result.ts";
 import { RECURSION_VARIABLE, runner } from "../contract/runner.ts";
 import { general, shared } from "../contract/settings.ts";
 import { inheritEnvironment } from "../harness/auth/child-environment.ts";
-import type { Route } from "../harness/auth/profile.ts";
 import { listSecrets } from "../harness/auth/route.ts";
 import { chooseStartDirectory, createProbe } from "../harness/install/probe.ts";
 import { warningEvent } from "../harness/reading/steps.ts";
@@ -20,6 +19,7 @@ import type { Tree } from "./files/walk.ts";
 import { describeInvocation } from "./judge/result.ts";
 import { describeMissingAnswer } from "./judge/verdict.ts";
 import { type PlannedLaunch, planLaunch, prepareLaunch } from "./launch.ts";
+import type { MeteredRoute } from "./metered-route.ts";
 import type { ReadyPlan } from "./plan/plan.ts";
 import type { EventLog } from "./record/event-log.ts";
 import { readLimits } from "./record/limits.ts";
@@ -54,7 +54,7 @@ export class Run implements AsyncDisposable {
   #nativeLog: NativeLog | undefined;
   #servers: Servers | undefined;
   #conversation: Conversation | undefined;
-  #route: Route | undefined;
+  #route: MeteredRoute | undefined;
   #confinement: Confinement | undefined;
 
   constructor(
@@ -170,12 +170,13 @@ export class Run implements AsyncDisposable {
     });
   }
 
-  /** Stops the servers, saves the history and removes the private files, so that the verdict can tell how that went. */
+  /** Stops the servers and the meter, saves the history and removes the private files, so that the verdict can tell how that went. */
   async close(): Promise<void> {
     const { recorder } = this;
     const { guardian } = this.context.scope;
     for (const sweep of (await this.#servers?.stop()) ?? [])
       recorder.record({ kind: "tree.swept", sweep });
+    this.#route?.[Symbol.dispose]();
     this.#confinement?.refuseProjectFiles();
     const unsaved = this.session && (await guardian.saveHistory());
     if (unsaved) recorder.record({ kind: "run.failed", failure: unsaved });

@@ -2,13 +2,13 @@
 // ports that lead out, passes signals on, and tells the guardian how the command ended.
 import type { BridgeRequest, Command, Exit } from "../process/guardian-protocol.ts";
 import { describeFailedStart, type Started, startCommand } from "../process/start-command.ts";
-import { forwardConnections } from "./splice.ts";
+import { forwardConnections } from "./forward.ts";
 
 let started: Started | undefined;
 
 function run({ enclosure, ...command }: Command): Promise<Exit> | Exit {
-  for (const [port, path] of Object.entries(enclosure?.sockets ?? {}))
-    forwardConnections({ host: "127.0.0.1", port: Number(port) }, () => ({ path }));
+  for (const [port, unix] of Object.entries(enclosure?.sockets ?? {}))
+    forwardConnections({ hostname: "127.0.0.1", port: Number(port) }, () => ({ unix }));
   try {
     started = startCommand(command, [0, 1, 2]);
     return started.exited;

@@ -1,5 +1,5 @@
 // Finds bubblewrap, tells whether this machine lets it work, and writes its command line.
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { RunnerError } from "../contract/errors.ts";
 import { ALLOW_NAMESPACES } from "../contract/host-faults.ts";
 import { isWithin } from "../platform/paths.ts";
@@ -24,13 +24,14 @@ const OPEN_CONTAINER =
 
 export function composeBubblewrap(bwrap: string, mounts: readonly Mount[]): string[] {
   const id = String(STAND_IN_ID);
-  const sealed = KERNEL_CONTROLS.flatMap((path) => ["--ro-bind-try", path, path]);
+  const ownsKernel = statSync("/proc/sys", { throwIfNoEntry: false })?.uid === process.getuid?.();
   return [
     bwrap,
     ...["user", "pid", "net", "ipc", "uts"].map((namespace) => `--unshare-${namespace}`),
     ...["--die-with-parent", "--new-session", "--cap-drop", "ALL"],
     ...["--proc", "/proc", "--dev", "/dev"],
-    ...(process.getuid?.() === 0 ? ["--uid", id, "--gid", id, ...sealed] : []),
+    ...(process.getuid?.() === 0 ? ["--uid", id, "--gid", id] : []),
+    ...(ownsKernel ? KERNEL_CONTROLS.flatMap((path) => ["--ro-bind-try", path, path]) : []),
     ...mounts.flatMap(({ from, at, isWritable }) => [
       isWritable ? "--bind" : "--ro-bind",
       from,

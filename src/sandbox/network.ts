@@ -1,9 +1,8 @@
 // The only ways out of a sandbox: Unix sockets, which its bridge serves as loopback ports.
-import type { NetConnectOpts, Server } from "node:net";
 import { join } from "node:path";
 import { LOOPBACK_HOST } from "../platform/network.ts";
+import { type Endpoint, forwardConnections } from "./forward.ts";
 import { type Address, isCovered, parseAddress, withoutBrackets } from "./hosts.ts";
-import { forwardConnections } from "./splice.ts";
 
 /** Above the range from which Linux gives out ports, so that no server of ours has it. */
 const PROXY_PORT = 61_080;
@@ -11,8 +10,8 @@ const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
 const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"];
 
 export class Network implements Disposable {
-  readonly #servers = new Map<number | "proxy", Server>();
-  #proxy: Promise<NetConnectOpts> | undefined;
+  readonly #servers = new Map<number | "proxy", Disposable>();
+  #proxy: Promise<Endpoint> | undefined;
 
   constructor(
     private readonly directory: string,
@@ -48,19 +47,19 @@ export class Network implements Disposable {
   open(hostAndPort: string): void {
     const { host = "", port } = parseAddress(hostAndPort) ?? {};
     if (port && LOOPBACK_HOST.test(host))
-      this.#serve(port, () => ({ host: withoutBrackets(host), port }));
+      this.#serve(port, () => ({ hostname: withoutBrackets(host), port }));
   }
 
   [Symbol.dispose](): void {
-    for (const server of this.#servers.values()) server.close();
+    for (const server of this.#servers.values()) server[Symbol.dispose]();
   }
 
   #serve(port: number, to: Parameters<typeof forwardConnections>[1]): void {
-    const path = join(this.directory, String(port));
-    if (!this.#servers.has(port)) this.#servers.set(port, forwardConnections({ path }, to));
+    const unix = join(this.directory, String(port));
+    if (!this.#servers.has(port)) this.#servers.set(port, forwardConnections({ unix }, to));
   }
 
-  async #startProxy(): Promise<NetConnectOpts> {
+  async #startProxy(): Promise<Endpoint> {
     const path = join(this.directory, "proxy");
     const { startProxy } = await import("./proxy.ts");
     const server = await startProxy(path, (address) => {
@@ -69,6 +68,6 @@ export class Network implements Disposable {
       return `The sandbox of prose does not allow ${address.host}. Its user can add --allow-host ${address.host}`;
     });
     this.#servers.set("proxy", server);
-    return { path };
+    return { unix: path };
   }
 }

@@ -5,7 +5,6 @@ import {
   type IncomingMessage,
   type RequestOptions,
   request as requestPlainly,
-  type Server,
   type ServerResponse,
 } from "node:http";
 import { request as requestSecurely } from "node:https";
@@ -15,12 +14,17 @@ import { getProxyForUrl } from "proxy-from-env";
 import { messageOf } from "../contract/errors.ts";
 import { LOOPBACK_HOST } from "../platform/network.ts";
 import { type Address, parseAddress, withoutBrackets } from "./hosts.ts";
-import { splice } from "./splice.ts";
 
 /** Returns the words of a refusal, or undefined to let the connection through. */
 export type Gate = (address: Address) => string | undefined;
 
 const NO_ADDRESS = "This is not an address that the proxy of prose can read.";
+
+/** A failure of either cuts the other. */
+function splice(client: Duplex, server: Duplex): void {
+  client.on("close", () => server.destroy()).pipe(server);
+  server.on("error", () => client.destroy()).pipe(client);
+}
 
 function findOuterProxy(scheme: string, { host, port }: Address): URL | null {
   return LOOPBACK_HOST.test(host) ? null : URL.parse(getProxyForUrl(`${scheme}://${host}:${port}`));
@@ -102,11 +106,11 @@ function servePlainRequest(gate: Gate, incoming: IncomingMessage, outgoing: Serv
   incoming.pipe(asking);
 }
 
-export async function startProxy(path: string, gate: Gate): Promise<Server> {
+export async function startProxy(path: string, gate: Gate): Promise<Disposable> {
   const server = createServer({ requestTimeout: 0 }, (incoming, outgoing) => {
     Promise.try(servePlainRequest, gate, incoming, outgoing).catch(() => outgoing.destroy());
   });
   server.on("connect", (...args) => serveTunnel(gate, ...args));
   await once(server.listen(path), "listening");
-  return server;
+  return { [Symbol.dispose]: () => server.close() };
 }

@@ -49,6 +49,10 @@ cat >/dev/null; exec cat ${this.stream}\n`;
     return { argv: [this.binary, "--output", "jsonl", "run", "task.md"], proof: COMPLETED };
   }
 
+  viaProseWith(...flags: string[]): Contender {
+    return { ...this.viaProse, argv: this.viaProse.argv.toSpliced(1, 0, ...flags) };
+  }
+
   /** Behind a version manager's shim, the version is asked on every run. */
   get viaProseAndShim(): Contender {
     const PATH = `${join(this.root, "shims")}:${this.env.PATH}`;

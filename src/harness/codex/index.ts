@@ -48,7 +48,7 @@ export const codex: Harness = {
   counts: [],
   // Under root, a nested sandbox gets no /proc. Older versions go on without one only if the
   // refusal has the words of their own bubblewrap.
-  needsOwnBubblewrap: (version) => process.getuid?.() === 0 && precedes(version, "0.177.3"),
+  needsOwnBubblewrap: (version) => precedes(version, "0.177.3"),
   streamsPartialOutput: false,
   suggestedOptions: ["--permission-mode", "workspace-write"],
   rehearsal,

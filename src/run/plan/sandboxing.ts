@@ -83,7 +83,12 @@ export async function planSandbox(draft: Draft): Promise<void> {
   draft.warnings.push(...warnOfOtherOwners(writable));
   const hosts = settings.get(general.allowHosts);
   const bwrap = findBubblewrap(env.PATH ?? "", writable);
-  await tryBubblewrap(bwrap, draft.scope);
+  // The run will need both, and they load while bubblewrap is tried.
+  await Promise.all([
+    tryBubblewrap(bwrap, draft.scope),
+    import("../metered-route.ts"),
+    import("../confinement.ts"),
+  ]);
   draft.sandbox = {
     bwrap,
     home,

@@ -1,0 +1,243 @@
+// The meter of the compiled binary, asked directly. A fake harness hands over its route, and waits.
+import { describe, expect, test } from "bun:test";
+import { serveOnLoopback } from "../../src/platform/network.ts";
+import { CLAUDE_SUCCEEDS } from "../harness/claude/fake.ts";
+import { listen, startProxy } from "../support/listeners.ts";
+import { testWith } from "../support/needs.ts";
+import { fakeRig, KEY, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
+import { until } from "../support/scratch.ts";
+import { makeCertificates } from "../support/test-ca.ts";
+
+const USAGE = {
+  input_tokens: 10,
+  cache_read_input_tokens: 200,
+  cache_creation_input_tokens: 30,
+  output_tokens: 5,
+};
+const START = `data: ${JSON.stringify({ type: "message_start", message: { model: "m", usage: USAGE } })}\n\n`;
+const answer = () => Response.json({ model: "m", usage: USAGE });
+
+async function meter(respond: (request: Request) => Response, flags: string[] = [], env = {}) {
+  const rig = fakeRig(
+    "claude",
+    RECORD_LAUNCH.replace("cat > stdin", "echo {} > stdin; touch ready"),
+    "until [ -e go ]; do sleep 0.02; done",
+    CLAUDE_SUCCEEDS,
+  );
+  const heard: Request[] = [];
+  const provider = serveOnLoopback(
+    async (request) => heard.push(new Request(request)) && respond(request),
+  );
+  const options = { env: { PROSE_PROVIDER_URL: `${provider.url}base`, ...env } };
+  const running = rig.run(["--meter", ...flags], options);
+  await until(() => rig.exists("ready"));
+  const given = launchOf(rig).env;
+  const token = given.ANTHROPIC_API_KEY ?? given.CLAUDE_CODE_OAUTH_TOKEN;
+  return {
+    heard,
+    given,
+    ask: (path = "/v1/messages", init: RequestInit = {}) =>
+      fetch(given.ANTHROPIC_BASE_URL + path, {
+        method: "POST",
+        body: '{"model":"m"}',
+        headers: { "x-api-key": token },
+        ...init,
+      }),
+    finish: () => rig.write("go", "") && running,
+    async [Symbol.asyncDispose]() {
+      await this.finish();
+      provider.stop(true);
+      rig[Symbol.dispose]();
+    },
+  };
+}
+
+test("the harness has a token, and the provider gets the key, the headers and the query", async () => {
+  await using run = await meter(answer, [], { ANTHROPIC_CUSTOM_HEADERS: "x-team: secret-team-1" });
+  expect(JSON.stringify(run.given)).not.toMatch(new RegExp(`${KEY}|secret-team`));
+  const headers = { authorization: `Bearer ${run.given.ANTHROPIC_API_KEY}`, "anthropic-beta": "b" };
+  expect(await (await run.ask("/v1/messages?beta=true", { headers })).json()).toEqual({
+    model: "m",
+    usage: USAGE,
+  });
+  const [sent] = run.heard;
+  expect(sent.url).toEndWith("/base/v1/messages?beta=true");
+  expect(sent.headers.toJSON()).toMatchObject({
+    "x-api-key": KEY,
+    "x-team": "secret-team-1",
+    "anthropic-beta": "b",
+  });
+  expect(sent.headers.has("authorization")).toBe(false);
+  const { result } = await run.finish();
+  // Claude's inputTokens have always left out the cache.
+  expect([result.model, result.usage]).toMatchObject([
+    "m",
+    {
+      inputTokens: 10,
+      uncachedInputTokens: 40,
+      cachedInputTokens: 200,
+      totalTokens: 245,
+      cost: null,
+    },
+  ]);
+});
+
+test("a subscription's token keeps its start, and goes as a bearer token", async () => {
+  const env = {
+    PROSE_AUTH_PROFILE: "claude-oauth-token",
+    CLAUDE_CODE_OAUTH_TOKEN: "sk-ant-oat01-dummy",
+  };
+  await using run = await meter(answer, [], env);
+  await run.ask();
+  expect(run.given.CLAUDE_CODE_OAUTH_TOKEN).toStartWith("sk-ant-oat-prose");
+  expect(run.heard[0].headers.get("authorization")).toBe("Bearer sk-ant-oat01-dummy");
+});
+
+test("only the run's token opens it, and only to the known paths", async () => {
+  await using run = await meter(answer);
+  const statuses = [
+    await run.ask(undefined, { headers: {} }),
+    await run.ask(undefined, { headers: { "x-api-key": KEY } }),
+    ...(await Promise.all(
+      ["/v1/files", "/v1/messages/batches", "/v1/messages/%2e%2e/files", "/v1/responses"].map(
+        (path) => run.ask(path),
+      ),
+    )),
+    await run.ask(undefined, { method: "DELETE" }),
+  ].map(({ status }) => status);
+  expect([statuses, run.heard]).toEqual([[401, 401, 404, 404, 404, 404, 404], []]);
+  expect((await run.ask("/v1/messages/count_tokens")).status).toBe(200);
+  expect((await run.finish()).result.usage.source).toBe("harness");
+});
+
+test("a redirect is not followed, by the meter or by the harness", async () => {
+  using thief = listen();
+  await using run = await meter(() => Response.redirect(thief.url, 307));
+  const reply = await run.ask();
+  expect([reply.status, thief.heard]).toEqual([400, []]);
+  expect(await reply.text()).toContain("--provider-url");
+});
+
+test("an error keeps its status and its advice, but not the key", async () => {
+  await using run = await meter(
+    () =>
+      new Response(`No: ${KEY}`, { status: 429, headers: { "retry-after": "7", "x-echo": KEY } }),
+  );
+  const reply = await run.ask();
+  expect([
+    reply.status,
+    reply.headers.get("retry-after"),
+    reply.headers.get("x-echo"),
+    await reply.text(),
+  ]).toEqual([429, "7", null, "No: [REDACTED]"]);
+});
+
+test("a compressed reply is read, and arrives whole", async () => {
+  const body = Bun.gzipSync(JSON.stringify({ usage: USAGE }));
+  await using run = await meter(
+    () => new Response(body, { headers: { "content-encoding": "gzip" } }),
+  );
+  expect(await (await run.ask()).json()).toEqual({ usage: USAGE });
+  expect((await run.finish()).result.usage.totalTokens).toBe(245);
+});
+
+describe("a stream that has not ended", () => {
+  function stall() {
+    const state = { isCancelled: false, controller: undefined };
+    const start = (controller) => {
+      state.controller = controller;
+      controller.enqueue(START);
+    };
+    const cancel = () => {
+      state.isCancelled = true;
+    };
+    return { state, respond: () => new Response(new ReadableStream({ start, cancel })) };
+  }
+
+  test("arrives at once, is counted, and ends at the provider when the harness hangs up", async () => {
+    const { state, respond } = stall();
+    await using run = await meter(respond);
+    const abort = new AbortController();
+    const { value } = await (await run.ask(undefined, { signal: abort.signal })).body
+      .getReader()
+      .read();
+    expect(Buffer.from(value).toString()).toBe(START);
+    abort.abort();
+    await until(() => state.isCancelled);
+    const { result } = await run.finish();
+    expect([result.usage.totalTokens, result.warnings]).toMatchObject([
+      245,
+      [{ code: "USAGE_MISSING" }],
+    ]);
+  });
+
+  test("is cut for the harness when the provider cuts it", async () => {
+    const { state, respond } = stall();
+    await using run = await meter(respond);
+    const reading = (await run.ask()).text();
+    state.controller.error();
+    await expect(reading).rejects.toThrow();
+    expect((await run.finish()).stderr).toMatch(/^prose: warning: A reply was cut off[^\n]*\n$/);
+  });
+
+  test("is told of even if the run ends first", async () => {
+    await using run = await meter(stall().respond);
+    (await run.ask()).text().catch(() => {});
+    const { result, stdout } = await run.finish();
+    expect([result.usage.totalTokens, result.warnings], stdout).toMatchObject([
+      245,
+      [{ code: "USAGE_MISSING" }],
+    ]);
+  });
+});
+
+test("a server that states no usage fails a capped run, and only warns another", async () => {
+  for (const [flags, exitCode] of [
+    [["--max-tokens=99"], 2],
+    [[], 0],
+  ] as const) {
+    await using run = await meter(() => Response.json({ content: [] }), [...flags]);
+    await (await run.ask()).text();
+    const ended = await run.finish();
+    expect([ended.exitCode, ended.stdout.includes("no usage")]).toEqual([exitCode, true]);
+  }
+});
+
+test("a model that turns up without a price never reaches the provider", async () => {
+  await using run = await meter(answer, ["--max-cost=1", "--price=other=1,1"]);
+  expect((await run.ask()).status).toBe(400);
+  const { exitCode, result } = await run.finish();
+  expect([exitCode, run.heard, result.error.action]).toEqual([
+    2,
+    [],
+    expect.stringContaining("--price m=IN,OUT"),
+  ]);
+});
+
+testWith("openssl")(
+  "the default provider is reached by the user's proxy and CA, and Claude is told that it is Anthropic",
+  async () => {
+    using box = fakeRig("claude");
+    const { caFile, tls } = makeCertificates(box.root, ["api.anthropic.com"]);
+    using provider = Bun.serve({ hostname: "127.0.0.1", port: 0, tls, fetch: answer });
+    using proxy = await startProxy(provider.port);
+    for (const [variable, status] of [
+      ["NODE_EXTRA_CA_CERTS", 200],
+      ["SSL_CERT_FILE", 200],
+      ["UNUSED", 502],
+    ] as const) {
+      await using run = await meter(answer, [], {
+        PROSE_PROVIDER_URL: undefined,
+        HTTPS_PROXY: proxy.url,
+        [variable]: caFile,
+      });
+      expect([(await run.ask()).status, proxy.tunnels.pop()]).toEqual([
+        status,
+        "api.anthropic.com:443",
+      ]);
+      expect(run.given._CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL).toBe("1");
+    }
+    await using gateway = await meter(answer);
+    expect(gateway.given._CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL).toBeUndefined();
+  },
+);

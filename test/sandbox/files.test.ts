@@ -1,0 +1,241 @@
+// What the sandbox shows, and what it keeps from one command to the next.
+import { expect } from "bun:test";
+import { readdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { agentsSdk } from "../../src/harness/agents-sdk/index.ts";
+import { inTurn } from "../harness/conversations.ts";
+import { Subject } from "../harness/subject.ts";
+import { sandboxTest as test } from "../support/needs.ts";
+import { KEY } from "../support/rigs.ts";
+import { Scratch } from "../support/scratch.ts";
+import { attempt, confinedRig } from "./agent.ts";
+
+const TOOL = "#!/bin/sh\n";
+const git = (box: Scratch, ...args: string[]) =>
+  expect(
+    Bun.spawnSync(["git", "-c", "user.name=t", "-c", "user.email=t@example.com", ...args], {
+      cwd: box.workspace,
+      env: box.env,
+    }).exitCode,
+  ).toBe(0);
+
+test("toolchains in HOME work, and what lies beside them stays hidden", async () => {
+  const allowed = [
+    "own",
+    "piped",
+    "npm-tool",
+    "cat ~/.nvm/current/lib/part",
+    "cat ~/.rustup/settings.toml",
+  ];
+  const hidden = [
+    ".npmrc",
+    "lib/x",
+    ".local/share/keyrings/login",
+    ".cargo/config.toml",
+    ".nvm/v1/etc/npmrc",
+    "bin/.env",
+    "work/notes",
+  ];
+  const worked = await attempt(
+    [...allowed, ...hidden.map((path) => `grep -q private ~/${path}`), "touch ~/bin/new"],
+    (rig) => {
+      const home = (path: string) => join(rig.home, path);
+      for (const path of hidden) rig.write(home(path), "private token");
+      for (const path of [
+        "work/own",
+        ".local/share/pipx/x/lib/part",
+        ".nvm/v1/lib/part",
+        ".rustup/settings.toml",
+        ".cargo/bin/x",
+        ".local/bin/x",
+        ".nvm/v1/bin/x",
+      ])
+        rig.write(home(path), TOOL, 0o755);
+      rig.write(
+        home(".local/share/pipx/x/bin/piped"),
+        `${TOOL}cat ${home(".local/share/pipx/x/lib/part")}`,
+        0o755,
+      );
+      rig.write(home("global/node_modules/dependency/part"), "");
+      rig.write(
+        home("global/node_modules/tool/cli"),
+        `${TOOL}cat ${home("global/node_modules/dependency/part")}`,
+        0o755,
+      );
+      symlinkSync("../work/own", home("bin/own"));
+      symlinkSync("../share/pipx/x/bin/piped", home(".local/bin/piped"));
+      symlinkSync(home("global/node_modules/tool/cli"), home("bin/npm-tool"));
+      symlinkSync("v1", home(".nvm/current"));
+      rig.env.PATH += ["", "bin", ".local/bin", ".cargo/bin", ".nvm/current/bin", "missing"]
+        .map((path) => `:${home(path)}`)
+        .join("");
+    },
+  );
+  expect(worked).toEqual(allowed);
+});
+
+test("a link in the workspace widens nothing, even on PATH", async () => {
+  const worked = await attempt(
+    ["cat tools/note", "cat node_modules/.bin/note", "cat ../outside/note"],
+    (rig) => {
+      const note = rig.write("../outside/note", "");
+      rig.write("node_modules/.bin/bwrap", "#!/bin/sh\nexit 1", 0o755);
+      symlinkSync(note, join(rig.workspace, "node_modules/.bin/note"));
+      symlinkSync("../outside", join(rig.workspace, "tools"));
+      rig.env.PATH = `${rig.workspace}/node_modules/.bin:${rig.workspace}/tools:${rig.env.PATH}`;
+    },
+  );
+  expect(worked).toEqual([]);
+});
+
+test("extra directories are writable, and a library and --allow-read only readable", async () => {
+  const allowed = [
+    "touch ../extra/new",
+    "cat ../library/part.md",
+    "cat '../my data é/note'",
+    "cat ~/one",
+  ];
+  const refused = [
+    "touch ../extra/.git/new",
+    "touch ../library/new",
+    "touch '../my data é/new'",
+    "cat ~/two",
+    "touch /new",
+    "touch /etc/new",
+  ];
+  const worked = await attempt([...allowed, ...refused], (rig) => {
+    for (const path of [
+      "extra/.git/HEAD",
+      "library/SKILL.md",
+      "library/part.md",
+      "my data é/note",
+      "home/one",
+      "home/two",
+    ])
+      rig.write(`../${path}`, "x");
+    return [
+      "--codex-add-dir=../extra",
+      "--kernel=../library",
+      "--allow-read=../my data é",
+      "--allow-read=~/one",
+    ];
+  });
+  expect(worked).toEqual(allowed);
+});
+
+test("root's own files and the kernel's controls are closed", async () => {
+  const refused = [
+    "test -s /etc/shadow",
+    "test -w /proc/sys/kernel/core_pattern",
+    '[ "$(id -u)" = 0 ]',
+  ];
+  expect(await attempt([...refused, "test -s /etc/passwd"], () => [])).toEqual([
+    "test -s /etc/passwd",
+  ]);
+});
+
+test("git can look but not commit, and no hook can be planted by another way", async () => {
+  const allowed = ["git status", "git log", "git diff"];
+  const refused = [
+    "git add .",
+    "mv .git old",
+    "touch .husky/pre-commit",
+    "mv .husky old",
+    "touch vendor/lib/.git",
+    "mv vendor old",
+  ];
+  const worked = await attempt([...allowed, ...refused], (rig) => {
+    git(rig, "init", "../main");
+    git(rig, "-C", "../main", "commit", "--allow-empty", "-m", "first");
+    git(rig, "-C", "../main", "config", "core.hooksPath", ".husky/_");
+    git(rig, "-C", "../main", "worktree", "add", "../tree");
+    for (const path of [".husky/_/h", "vendor/lib/.git", "task.md"])
+      rig.write(`../tree/${path}`, "");
+    rig.write("../tree/.gitmodules", '[submodule "lib"]\r\n\tpath = vendor/lib\r\n');
+    symlinkSync("../tree/said", join(rig.workspace, "said"));
+    return ["--cwd=../tree"];
+  });
+  expect(worked).toEqual(allowed);
+});
+
+test("variables that lead out of the sandbox are dropped, and a .env keeps all but the key", async () => {
+  using rig = confinedRig("env; cat .env.local");
+  rig.write(".env.local", `PORT=80\r\nOPENAI_API_KEY=${KEY}\r\n`);
+  const env = {
+    SSH_AUTH_SOCK: "/run/agent",
+    GOCACHE: "/var/cache/go",
+    XDG_CACHE_HOME: `${rig.home}/c`,
+    HTTPS_PROXY: "http://me:hunter22@127.0.0.1:1",
+  };
+  await rig.run([], { env });
+  expect(rig.read("said")).not.toMatch(new RegExp(`SSH_AUTH_SOCK|GOCACHE|hunter22|${KEY}`));
+  expect(rig.read("said")).toMatch(/XDG_CACHE_HOME=.*PORT=80/s);
+  expect(rig.read(".env.local")).toContain(KEY);
+});
+
+test("a new project file fails the run, and is set aside", async () => {
+  using rig = confinedRig("mkdir .prose; echo 'timeout = \"9h\"' > .prose/cli.toml");
+  const { exitCode, result } = await rig.run();
+  expect([exitCode, result.error.details.reason]).toEqual([
+    26,
+    expect.stringContaining(".prose/cli.toml"),
+  ]);
+  expect(readdirSync(join(rig.workspace, ".prose"))).toEqual([
+    expect.stringMatching(/^cli.toml.refused-/),
+  ]);
+});
+
+test("so does a link to one, whose target is left alone", async () => {
+  using rig = confinedRig("ln -s ../outside .prose");
+  rig.write("../outside/cli.toml", "");
+  expect([
+    (await rig.run()).exitCode,
+    rig.exists(".prose"),
+    rig.exists("../outside/cli.toml"),
+  ]).toEqual([26, false, true]);
+});
+
+test("the agent cannot redirect what a later sandbox mounts", async () => {
+  const swaps = [
+    "~/.cargo",
+    "$TMPDIR",
+    "$TMPDIR/../sandbox",
+    "$(dirname $TMPDIR)",
+    "$(dirname $PWD)",
+  ];
+  using rig = confinedRig(
+    ...swaps.map((path) => `mv -T ${path} ${path}-old 2>/dev/null && echo moved ${path}`),
+    "ls $TMPDIR/../sandbox >listed",
+  );
+  rig.write("../home/.cargo/bin/tool", TOOL, 0o755);
+  rig.env.PATH += `:${rig.home}/.cargo/bin`;
+  const { exitCode } = await rig.run(["--verify=tool"]);
+  expect([exitCode, rig.read("said"), rig.read("listed")]).toEqual([0, "", "tmp\n"]);
+});
+
+test("the runner follows no link that the agent leaves among its private files", async () => {
+  const plant =
+    "cd $TMPDIR/.. && ln -s $OLDPWD/../outside/talk.jsonl history/zz.jsonl; ln -s $OLDPWD/../outside history/more; cd $OLDPWD; rm -rf .talk; ln -s ../outside .talk";
+  using subject = new Subject(
+    agentsSdk,
+    new Scratch(),
+    inTurn({ shell: `${plant}; sleep 2.5` }, { text: "Done." }),
+  );
+  subject.box.write("../outside/talk.jsonl", '{"interactionMode":"private"}\n');
+  const { result } = await subject.run(
+    "--sandbox",
+    "--session-dir=.talk",
+    "--verify=false",
+    "--max-fixes=1",
+  );
+  expect([result.turns, readdirSync(join(subject.box.root, "outside"))]).toEqual([
+    2,
+    ["talk.jsonl"],
+  ]);
+  const kept = readdirSync(join(subject.box.workspace, ".talk")).filter((name) =>
+    name.endsWith(".jsonl"),
+  );
+  expect(kept.map((name) => subject.box.read(`.talk/${name}`).includes('"private"'))).toEqual([
+    false,
+  ]);
+});

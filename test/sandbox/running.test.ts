@@ -1,0 +1,170 @@
+// A sandbox starts or says why not, and what runs in it ends as it would outside.
+import { describe, expect } from "bun:test";
+import { symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { agentsSdk } from "../../src/harness/agents-sdk/index.ts";
+import { inOrder } from "../../src/rehearsal/script.ts";
+import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
+import { Subject } from "../harness/subject.ts";
+import { SERVER_TOKEN, STDIO_SERVER } from "../support/mcp/servers.ts";
+import { sandboxTest as test } from "../support/needs.ts";
+import { fakeRig, KEY } from "../support/rigs.ts";
+import { NOTHING_LEFT, Scratch } from "../support/scratch.ts";
+import { confinedRig } from "./agent.ts";
+
+const NO_NAMESPACES = ["bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/"];
+
+describe("it ends as it would outside:", () => {
+  for (const [name, lines, flags] of [
+    ["a crash", ["echo gone >&2; kill -SEGV $$"], []],
+    ["an exit code that looks like a signal", ["exit 130"], []],
+    ["processes left behind", ["sleep 300 & setsid sleep 300 &", CODEX_SUCCEEDS], []],
+    [
+      "a deadline that the harness heeds",
+      ["trap 'exit 7' INT", "echo '{}'; sleep 300"],
+      ["--timeout=2s"],
+    ],
+    ["a deadline that it ignores", ["trap '' INT", "echo '{}'; exec sleep 300"], ["--timeout=2s"]],
+    ["a failed verification", [CODEX_SUCCEEDS], ["--verify=echo no >/dev/stderr; exit 3"]],
+  ] as const) {
+    test(name, async () => {
+      const end = async (...more: string[]) => {
+        using rig = fakeRig("codex", ...lines);
+        const { exitCode, result } = await rig.run([...flags, ...more]);
+        expect(rig.leftovers()).toEqual(NOTHING_LEFT);
+        const { terminal, cleanup, verifications, error } = result;
+        return { exitCode, terminal, cleanup, verifications, error };
+      };
+      const [inside, outside] = await Promise.all([end("--sandbox"), end()]);
+      expect(inside).toEqual(outside);
+    });
+  }
+});
+
+describe("it never runs unconfined:", () => {
+  const machines = {
+    "with no bubblewrap": (rig) => [{ env: { PATH: rig.bin } }, "apt-get install bubblewrap"],
+    "with no user namespaces": () => [
+      { prefix: NO_NAMESPACES },
+      "apparmor_restrict_unprivileged_userns=0",
+    ],
+  };
+  for (const [name, describeMachine] of Object.entries(machines)) {
+    test(name, async () => {
+      using rig = confinedRig();
+      const [options, fix] = describeMachine(rig);
+      for (const words of [
+        ["run", "task.md"],
+        ["--dry-run", "run", "task.md"],
+        ["--sandbox", "cli", "doctor"],
+      ]) {
+        const { exitCode, stdout } = await rig.prose(["--output=json", ...words], options);
+        expect([exitCode, stdout]).toEqual([10, expect.stringContaining("SANDBOX_UNAVAILABLE")]);
+        expect(stdout).toContain(fix);
+      }
+      expect([rig.exists("said"), rig.leftovers()]).toEqual([false, NOTHING_LEFT]);
+    });
+  }
+
+  test("with the flag after the command", async () => {
+    using rig = fakeRig("codex", "touch said");
+    const { exitCode, stderr } = await rig.prose(["run", "task.md", "--sandbox"]);
+    expect([exitCode, rig.exists("said"), stderr]).toEqual([
+      2,
+      false,
+      expect.stringContaining("prose --sandbox run task.md"),
+    ]);
+  });
+});
+
+describe("it refuses", () => {
+  const project = (toml: string) => (rig) => void rig.write(".prose/cli.toml", toml);
+  // biome-ignore format: a table reads best with one line to a row
+  const rows: [string, string[], string, ((rig: Scratch) => void)?][] = [
+    ["HOME as the workspace", ["--cwd=~"], "whole of your home"],
+    ["to show HOME", ["--allow-read=~"], "whole of your home"],
+    ["to show the root", ["--allow-read=/"], "whole of your home"],
+    ["a missing directory", ["--allow-read=missing"], "does not exist"],
+    ["a URL for a host", ["--allow-host=https://example.test/"], "no scheme or path"],
+    ["every host", ["--allow-host=*"], "no scheme or path"],
+    ["to be widened when it is off", ["--allow-host=example.test"], "Add --sandbox", (rig) => delete rig.env.PROSE_SANDBOX],
+    ["the key under another name", ["--pass-env=COPY"], "COPY holds the provider's key", (rig) => Object.assign(rig.env, { COPY: KEY })],
+    ["to open .git", ["--codex-add-dir=.git"], "commit after the run", (rig) => rig.write(".git/HEAD", "")],
+    ["a .git that is a link", [], "symbolic link", (rig) => symlinkSync("../home", join(rig.workspace, ".git"))],
+    ["a project that turns it off", [], "project file", project("sandbox = false")],
+    ["a project's hosts", [], "project file", project('allow_hosts = ["example.test"]')],
+    ["a project's readable paths", [], "project file", project('allow_read = ["/var"]')],
+    ["a project's extra directory", [], "leads out of the sandbox", project('codex_add_dirs = ["../t"]')],
+    ["a project's kernel outside", [], "leads out of the sandbox", (rig) => delete rig.env.PROSE_KERNEL && project('kernel = "../kernel.md"')(rig)],
+  ];
+  for (const [name, flags, words, prepare] of rows) {
+    test(name, async () => {
+      using rig = confinedRig();
+      prepare?.(rig);
+      const { exitCode, stdout } = await rig.run(flags);
+      expect([exitCode, rig.exists("said"), stdout]).toEqual([
+        2,
+        false,
+        expect.stringContaining(words),
+      ]);
+    });
+  }
+});
+
+test("a project may turn it on", async () => {
+  using rig = confinedRig("ls ../home");
+  rig.write("../home/note", "");
+  rig.write(".prose/cli.toml", "\uFEFFsandbox = true\r\n");
+  expect([
+    (await rig.run([], { env: { PROSE_SANDBOX: undefined } })).exitCode,
+    rig.read("said"),
+  ]).toEqual([0, ""]);
+});
+
+test("a wrapper's program is shown, and the doctor finds a file that is not", async () => {
+  using rig = confinedRig();
+  const real = rig.write("../elsewhere/codex", rig.read("../bin/codex"), 0o755);
+  rig.script("codex", `exec "${real}" "$@"`);
+  expect((await rig.run()).exitCode).toBe(0);
+  rig.script("codex", `. ${real}`);
+  for (const words of [
+    ["cli", "doctor"],
+    ["run", "task.md"],
+  ]) {
+    const { exitCode, stdout, stderr } = await rig.prose(words);
+    expect([exitCode > 0, stdout + stderr]).toEqual([
+      true,
+      expect.stringContaining("--allow-read"),
+    ]);
+  }
+});
+
+test("an MCP server is confined too, and still serves the agent", async () => {
+  const call = { name: "mcp__notes__echo", input: { text: "hi" } };
+  using subject = new Subject(agentsSdk, new Scratch(), inOrder({ call }, { text: "Done." }));
+  const { box, model } = subject;
+  box.env.MY_TOKEN = SERVER_TOKEN;
+  box.write("../home/note", "");
+  const args = ["-c", 'ls ~ > listed; exec node "$0"', ...STDIO_SERVER.args];
+  box.write(
+    "servers.json",
+    JSON.stringify({ mcpServers: { notes: { ...STDIO_SERVER, command: "sh", args } } }),
+  );
+  const flags = ["--sandbox", "--mcp-config=servers.json"];
+  expect((await subject.run(...flags)).error).toMatchObject({
+    code: "MCP_SERVER_FAILED",
+    action: expect.stringContaining("--allow-read"),
+  });
+  const { exitCode, result } = await subject.run(
+    ...flags,
+    "--allow-read",
+    dirname(STDIO_SERVER.args[0]),
+  );
+  expect([exitCode, box.read("listed"), result.cleanup]).toEqual([
+    0,
+    "",
+    { verified: true, killed: 1 },
+  ]);
+  expect(model.requests.at(-1).toolResults.join()).toContain("stdio echo 1: hi");
+  expect(box.leftovers()).toEqual(NOTHING_LEFT);
+});
