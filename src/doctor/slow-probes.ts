@@ -6,7 +6,7 @@ import { general } from "../contract/settings.ts";
 import type { SlowProbe } from "../harness/adapter.ts";
 import { inheritEnvironment } from "../harness/auth/child-environment.ts";
 import { createProbe, undivertProbe } from "../harness/install/probe.ts";
-import { explainBySandbox, openSandbox } from "../run/confinement.ts";
+import { adviseAllowRead, openSandbox } from "../run/confinement.ts";
 import { completeDraft, type Draft } from "../run/plan/draft.ts";
 
 function planLoginProbe({ harness, selection, request }: Draft): SlowProbe | undefined {
@@ -27,7 +27,7 @@ function planLoginProbe({ harness, selection, request }: Draft): SlowProbe | und
 function planConfinedProbe({ harness, sandbox }: Draft): SlowProbe | undefined {
   if (!harness || !sandbox) return undefined;
   const explain = (output: string): Problem =>
-    explainBySandbox(
+    adviseAllowRead(
       problem("HARNESS_FAILED", {
         reason: `${harness.executable} does not start in the sandbox: ${output.trim()}`,
       }),
@@ -55,7 +55,7 @@ export async function makeSlowProbes(draft: Draft): Promise<AuthReadiness | unde
   const login = await ask(draft, planLoginProbe(draft));
   const plan = completeDraft(draft);
   // What was meant for a sandbox is not tried without one.
-  if (draft.request.settings.get(general.sandbox) && !plan?.sandbox) return undefined;
+  if (draft.request.settings.get(general.sandbox) && draft.problems.length > 0) return undefined;
   using sandbox = plan?.sandbox && openSandbox(plan, plan.sandbox, draft);
   sandbox?.admit([], []);
   await ask(draft, planConfinedProbe(draft));

@@ -1,4 +1,5 @@
 // Puts every command of a run in its sandbox, and records what the agent tried against it.
+import { problem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { inheritEnvironment } from "../harness/auth/child-environment.ts";
 import { listRouteSecrets } from "../harness/auth/route.ts";
@@ -6,6 +7,8 @@ import { findInterpreter } from "../harness/install/interpreter.ts";
 import { realDirectory } from "../platform/real-directory.ts";
 import { Redactor } from "../platform/redaction.ts";
 import { cacheDirectory, configDirectory } from "../platform/user-directories.ts";
+import { Guardian } from "../process/guardian.ts";
+import { tryBubblewrap } from "../sandbox/bubblewrap.ts";
 import { type Address, isCovered } from "../sandbox/hosts.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
@@ -14,6 +17,7 @@ import { watchProjectFiles } from "./project-files.ts";
 import type { Recorder } from "./record/recorder.ts";
 import type { RunContext } from "./request.ts";
 
+const PROGRAM_FAILURES = ["HARNESS_FAILED", "MCP_SERVER_FAILED", "VERIFY_FAILED"];
 const NOT_FOUND = /not found|No such file|ENOENT|Cannot find (module|package)/i;
 /** Past this many hosts, a refusal is only told to the program that asked. */
 const MAX_NAMED_HOSTS = 1000;
@@ -100,16 +104,29 @@ export class Confinement implements Disposable {
 }
 
 /** A program that works outside, and misses a file inside, was most likely not shown it. */
-export function explainBySandbox(failure: Problem): Problem {
-  const isOfProgram = ["HARNESS_FAILED", "MCP_SERVER_FAILED", "VERIFY_FAILED"].includes(
-    failure.code,
-  );
+export function adviseAllowRead(failure: Problem): Problem {
   if (
-    !isOfProgram ||
+    !PROGRAM_FAILURES.includes(failure.code) ||
     failure.details?.httpStatus ||
     !NOT_FOUND.test(String(failure.details?.reason))
   )
     return failure;
   const action = `If it needs a file outside the workspace, show it to the sandbox with --allow-read. ${failure.action}`;
   return { ...failure, action };
+}
+
+/** If no harness was ever heard from, it may be that this machine makes no sandbox at all. */
+export async function explainBySandbox(
+  failure: Problem,
+  { bwrap }: Policy,
+  wasHeard: boolean,
+): Promise<Problem> {
+  if (wasHeard || !PROGRAM_FAILURES.includes(failure.code)) return adviseAllowRead(failure);
+  await using guardian = new Guardian();
+  const unavailable = await tryBubblewrap(bwrap, guardian);
+  const complaint = /^bwrap: .*/m.exec(String(failure.details?.stderrTail))?.[0];
+  if (unavailable || !complaint) return unavailable ?? adviseAllowRead(failure);
+  return problem("SANDBOX_UNAVAILABLE", {
+    reason: `This run's sandbox cannot be made: ${complaint}`,
+  });
 }

@@ -46,7 +46,7 @@ async function takeTurns(run: Run, servers: Servers | undefined): Promise<void> 
 
 async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Promise<Judged> {
   const { request } = context;
-  const { settings, cwd } = request;
+  const { settings } = request;
   const { mcpServers } = plan.attachments;
   const servers =
     mcpServers.length > 0
@@ -69,17 +69,11 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
   const changes = await listChanges?.();
   const { state } = run.recorder;
   const verdict = judge(state, plan.contract, plan.task.argv, settings.get(general.strict));
-  if (verdict.failure) {
-    const { explainByHost } = await import("./judge/host-failure.ts");
-    verdict.failure = explainByHost(verdict.failure, state, cwd);
-    if (plan.sandbox)
-      verdict.failure = (await import("./confinement.ts")).explainBySandbox(verdict.failure);
-    const { nameDroppedVariables } = await import("../harness/auth/dropped-variables.ts");
-    const launched = { ...context.request, harness: plan.harness, profile: plan.payer.profile };
-    // Only an agent that finished explains itself in its answer.
-    const said = [state.stderrTail, state.stopped ? "" : state.answer];
-    verdict.failure = nameDroppedVariables(verdict.failure, said, launched);
-  }
+  if (verdict.failure)
+    verdict.failure = await (await import("./judge/explain-failure.ts")).explainFailure(
+      verdict.failure,
+      run,
+    );
   return { ...run.timestamps, state, verdict, session: run.session, changes };
 }
 

@@ -2,9 +2,10 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { RunnerError } from "../contract/errors.ts";
 import { ALLOW_NAMESPACES } from "../contract/host-faults.ts";
+import type { Problem } from "../contract/result.ts";
 import { isWithin } from "../platform/paths.ts";
+import type { Guardian } from "../process/guardian.ts";
 import { describeEnding } from "../process/guardian-protocol.ts";
-import type { RunScope } from "../process/run-scope.ts";
 import { listSystemMounts, type Mount } from "./mounts.ts";
 
 const PROBE_LIMIT_MS = 30_000;
@@ -63,16 +64,19 @@ export function findBubblewrap(PATH: string, writable: readonly string[]): strin
   throw unavailable("--sandbox needs bubblewrap, and there is no bwrap on PATH.", INSTALL);
 }
 
-/** Throws unless an empty sandbox starts. */
-export async function tryBubblewrap(bwrap: string, { guardian }: RunScope): Promise<void> {
+/** Undefined if an empty sandbox starts. */
+export async function tryBubblewrap(
+  bwrap: string,
+  guardian: Guardian,
+): Promise<Problem | undefined> {
   const argv = [...composeBubblewrap(bwrap, listSystemMounts()), "/bin/sh", "-c", ":"];
   const answer = await guardian.capture({ argv, cwd: "/", env: {} }, PROBE_LIMIT_MS);
-  if (answer.code === 0) return;
+  if (answer.code === 0) return undefined;
   const words = answer.output.trim().split("\n")[0] || `${bwrap} ${describeEnding(answer)}.`;
   const fixes = [ALLOW_NAMESPACES, OPEN_CONTAINER];
   const isInContainer = ["/.dockerenv", "/run/.containerenv"].some((mark) => existsSync(mark));
-  throw unavailable(
+  return unavailable(
     `Bubblewrap cannot make a sandbox here: ${words}`,
     (isInContainer ? fixes.reverse() : fixes).join(" "),
-  );
+  ).problem;
 }

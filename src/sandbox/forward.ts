@@ -33,7 +33,8 @@ class Side {
       const written = Math.max(0, socket?.write(chunk) ?? 0);
       if (written < chunk.length) {
         this.#backlog[0] = chunk.subarray(written);
-        return this.peer.socket?.pause();
+        this.peer.socket?.pause();
+        return;
       }
       this.#backlog.shift();
     }

@@ -19,6 +19,10 @@ const DISTRIBUTION_MARKS = ["lib/jvm.cfg", "pkg/tool", "bin/m2.conf"];
 /** Version managers whose programs are elsewhere, by the name of the directory above `bin`. */
 const COMPANIONS: Readonly<Record<string, string>> = { ".cargo": ".rustup", cargo: "rustup" };
 
+/** Hundreds of links lead here, where all is shown already. Looking at each would cost milliseconds. */
+const PACKAGED = /^\/(usr\/(?!local\/)|s?bin\/|lib\/)/;
+const ALTERNATIVES = "/etc/alternatives";
+
 const BIN_NAMES = ["bin", "sbin", "shims"];
 const MAX_WRAPPER_BYTES = 16 * 1024;
 
@@ -55,7 +59,7 @@ export class Toolchains {
     for (const directory of new Set(found.map((path) => realpathSync(path)))) {
       if (isWithin(directory, this.home) || !this.#mayFollow(directory)) continue;
       for (const entry of readdirSync(directory, { withFileTypes: true }))
-        if (entry.isSymbolicLink()) this.#showTarget(join(directory, entry.name));
+        if (entry.isSymbolicLink()) this.#showTarget(directory, entry.name);
     }
   }
 
@@ -98,12 +102,15 @@ export class Toolchains {
     if (companion) this.#show(join(dirname(prefix), companion));
   }
 
-  #showTarget(link: string): void {
-    const target = readlinkSync(link);
-    // Most lead to a neighbour, which is shown already.
+  /** `directory` is a real path. */
+  #showTarget(directory: string, name: string): void {
+    const target = readlinkSync(`${directory}/${name}`);
     if (!target.includes("/")) return;
-    const path = resolve(realpathSync(dirname(link)), target);
-    if (existsSync(path) && !realDirectory(path)) this.#showProgram(path);
+    const path = resolve(directory, target);
+    if (PACKAGED.test(path) || !existsSync(path)) return;
+    if (dirname(path) === ALTERNATIVES && lstatSync(path).isSymbolicLink())
+      this.#showTarget(ALTERNATIVES, basename(path));
+    else if (!realDirectory(path)) this.#showProgram(path);
   }
 
   #showProgram(path: string): void {
@@ -114,6 +121,7 @@ export class Toolchains {
     if (packages) this.#show(packages);
     else if (BIN_NAMES.includes(basename(dirname(path)))) this.#showBin(dirname(path));
     this.#show(path);
-    if (lstatSync(path).isSymbolicLink()) this.#showTarget(path);
+    if (lstatSync(path).isSymbolicLink())
+      this.#showTarget(realpathSync(dirname(path)), basename(path));
   }
 }

@@ -53,6 +53,12 @@ async function checkSandbox(draft: Draft): Promise<void> {
     await (await import("./sandboxing.ts")).planSandbox(draft);
 }
 
+/** A real run skips this check, which takes 10 ms. It makes it if its first command fails to start. */
+async function checkNamespaces({ purpose, sandbox, scope }: Draft): Promise<Problem | undefined> {
+  if (purpose === "run" || !sandbox) return undefined;
+  return (await import("../../sandbox/bubblewrap.ts")).tryBubblewrap(sandbox.bwrap, scope.guardian);
+}
+
 function checkDoubts(draft: Draft): Problem | undefined {
   return draft.request.settings.get(general.strict) ? refuseDoubts(listWarnings(draft)) : undefined;
 }
@@ -176,6 +182,7 @@ export const CHECKS: readonly PlanCheck[] = [
   { fails: "bare", make: readLocalKernel },
   { fails: "bare", make: checkContract },
   { fails: "in-result", make: refuseNestedRun },
+  { fails: "in-result", make: checkNamespaces },
   { fails: "in-result", make: findHarness },
   { fails: "in-result", make: checkKey },
   { fails: "bare", make: startRetrieval },

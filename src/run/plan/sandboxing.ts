@@ -11,7 +11,7 @@ import { realDirectory } from "../../platform/real-directory.ts";
 import { Redactor } from "../../platform/redaction.ts";
 import { blameSlip, findPathSlip } from "../../platform/slips.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
-import { findBubblewrap, tryBubblewrap } from "../../sandbox/bubblewrap.ts";
+import { findBubblewrap } from "../../sandbox/bubblewrap.ts";
 import type { Draft } from "./draft.ts";
 import { surveyRepositories } from "./repositories.ts";
 
@@ -83,12 +83,6 @@ export async function planSandbox(draft: Draft): Promise<void> {
   draft.warnings.push(...warnOfOtherOwners(writable));
   const hosts = settings.get(general.allowHosts);
   const bwrap = findBubblewrap(env.PATH ?? "", writable);
-  // The run will need both, and they load while bubblewrap is tried.
-  await Promise.all([
-    tryBubblewrap(bwrap, draft.scope),
-    import("../metered-route.ts"),
-    import("../confinement.ts"),
-  ]);
   draft.sandbox = {
     bwrap,
     home,
