@@ -21,6 +21,7 @@ const TRAITS: Record<string, (harness: Harness) => string> = {
     placement.replace("-append", "") + (respacesKernel ? ", respaced" : ""),
   [`Default \`--${general.idleTimeout.flag}\``]: ({ streamsPartialOutput }) =>
     streamsPartialOutput ? DEFAULT_IDLE_TIMEOUT : "off",
+  "Caps without the meter": ({ counts }) => counts.join(", ") || "none",
 };
 
 function renderOptions(): string {

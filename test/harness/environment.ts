@@ -79,7 +79,10 @@ function defineCases(rehearse: (script: Script) => Subject, gateways: Gateways) 
     );
   }
 
-  for (const flags of gateways.openai ?? []) {
+  const withMeter = (all: string[][] = []) =>
+    all.length > 0 ? [...all, [...all.at(-1), "--meter"]] : [];
+
+  for (const flags of withMeter(gateways.openai)) {
     test(`an organisation, a project and custom headers are sent ${flags.join(" ")}`, async () => {
       using subject = rehearse(LOOK);
       Object.assign(subject.box.env, {

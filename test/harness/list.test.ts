@@ -7,7 +7,7 @@ const families = [...new Set(harnesses.map(({ family }) => family))];
 
 test.each(
   families.flatMap((family) =>
-    ["conformance", "endings", "project-work"].map((table) => [family, table]),
+    ["conformance", "endings", "project-work", "enclosed"].map((table) => [family, table]),
   ),
 )("test/harness/%s runs the %s cases", (family, table) => {
   const files = readdirSync(join(import.meta.dir, family));

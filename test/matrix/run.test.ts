@@ -7,6 +7,8 @@ import {
   matrixReportSchema,
   outcomeSchema,
 } from "../../src/matrix/formats.ts";
+import { inOrder } from "../../src/rehearsal/script.ts";
+import { startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
 import { runScript } from "../build/scripts.ts";
 import { PROSE } from "../support/binaries/prose.ts";
 import { testWith } from "../support/needs.ts";
@@ -385,5 +387,27 @@ describe("retries and caps", () => {
     const { exitCode, stderr, json } = await suite.run(["--max-cost", "1", "--json"]);
     expect(stderr).toContain("--max-cost cannot count gpt:");
     expect([exitCode, json.uncountedCells]).toEqual([0, ["gpt"]]);
+  });
+
+  test("a cost cap counts a metered cell", async () => {
+    using model = startScriptedModel(inOrder({ text: "Done." }));
+    const metered =
+      '[[cell]]\nname = "sdk"\nharness = "agents-sdk"\nmodel = "m"\nprices = ["m=500,0"]\n';
+    using suite = new Suite(`repeat = 4\n${metered}${testCase("a")}`);
+    suite.env.OPENAI_API_KEY = KEY;
+    const { stderr, json } = await suite.run([
+      "--max-cost=0.9",
+      `--provider-url=${model.url}`,
+      "--jobs=1",
+      "--json",
+    ]);
+    expect(stderr).not.toContain("cannot count");
+    expect(json.total).toMatchObject({ passed: 2, missing: 2, cost: 1 });
+  });
+
+  test("--sandbox in a case's argv still goes to the program", async () => {
+    using suite = new Suite(CELL + testCase("a").replace('"p.md"', '"p.md", "--sandbox"'));
+    const { exitCode, stderr } = await suite.run();
+    expect([exitCode, stderr]).toEqual([0, expect.stringContaining("--sandbox")]);
   });
 });
