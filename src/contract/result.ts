@@ -87,6 +87,8 @@ export const nativeConfigurationSchema = z.object({
 export const reportFieldsSchema = z.partial(
   z.object({
     nativeConfiguration: nativeConfigurationSchema,
+    metered: z.literal(true),
+    sandbox: z.object({ allowHosts: texts, allowRead: texts }),
     nativeLimits: z.record(z.string(), z.number()),
     nativeOutputLimits: z.object({
       maxAggregateStdoutBytes: count,

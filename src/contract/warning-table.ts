@@ -52,6 +52,7 @@ export const warningTable = {
   MCP_SERVER_LOST: doubt("during the run", "An MCP server ended, or could no longer be reached."),
   USAGE_MISSING: kind("during the run", "A reply ended before the provider stated its usage, so the meter could not count it."),
   PRICE_UNKNOWN: kind("during the run", "`--price` is given, but not for a model that the run used."),
+  SETTINGS_PLANTED: kind("during the run", "A sandboxed run that had failed also left a `.prose/cli.toml` or a `.git`, which was set aside."),
   COMMAND_TIMED_OUT: kind("during the run", "A command was killed at `--native-tool-timeout`."),
   MESSAGE_SHORTENED: kind("during the run", "The harness passed on only the start of a reply."),
   RECORD_IGNORED: kind("during the run", "A record of a known type had an unknown shape."),

@@ -3,11 +3,12 @@ import { explain } from "../config/explain.ts";
 import type { Configuration } from "../config/load-configuration.ts";
 import type { DoctorReport } from "../contract/reports.ts";
 import { type Interrupts, runner } from "../contract/runner.ts";
+import { general } from "../contract/settings.ts";
 import { describeBilling, toAdapterId } from "../harness/harness.ts";
 import { listStatuses } from "../harness/install/status.ts";
 import { hasFixedImage, loadEmbeddedImage } from "../kernel/choose-kernel.ts";
 import type { RunScope } from "../process/run-scope.ts";
-import { describeDraft } from "../run/plan/draft.ts";
+import { describeDraft, describeEnclosure } from "../run/plan/draft.ts";
 import { makeEveryCheck } from "../run/plan/make-plan.ts";
 import { makeSlowProbes } from "./slow-probes.ts";
 
@@ -17,9 +18,13 @@ export async function diagnose(
   interrupts: Interrupts,
 ): Promise<DoctorReport> {
   const { settings, cwd } = configuration;
-  const statuses = await listStatuses(settings, scope);
+  // The list asks each harness afresh, so it comes first, unless the checks must first confine it.
+  const unconfined = settings.get(general.sandbox)
+    ? undefined
+    : await listStatuses(settings, scope);
   const request = { settings, cwd, argv: ["run"], env: scope.env, interrupts };
   const draft = await makeEveryCheck(request, scope);
+  const statuses = unconfined ?? (await listStatuses(settings, scope));
   const login = await makeSlowProbes(draft);
   const embedded = await loadEmbeddedImage();
   const { harness, payer, authReadiness, warnings } = describeDraft(
@@ -51,5 +56,6 @@ export async function diagnose(
     problems: draft.problems,
     warnings: [...warnings, ...(configured?.advice ?? [])],
     ...configured?.reportFields(draft.admitted),
+    ...describeEnclosure(draft),
   };
 }

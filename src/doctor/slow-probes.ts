@@ -1,12 +1,11 @@
 // The questions that only the doctor asks a harness, since each would slow every run.
 import { problem } from "../contract/errors.ts";
 import type { AuthReadiness } from "../contract/reports.ts";
-import type { Problem } from "../contract/result.ts";
 import { general } from "../contract/settings.ts";
 import type { SlowProbe } from "../harness/adapter.ts";
 import { inheritEnvironment } from "../harness/auth/child-environment.ts";
 import { createProbe, undivertProbe } from "../harness/install/probe.ts";
-import { adviseAllowRead, openSandbox } from "../run/confinement.ts";
+import { openSandbox } from "../run/confinement.ts";
 import { completeDraft, type Draft } from "../run/plan/draft.ts";
 
 function planLoginProbe({ harness, selection, request }: Draft): SlowProbe | undefined {
@@ -21,18 +20,6 @@ function planLoginProbe({ harness, selection, request }: Draft): SlowProbe | und
     env: { ...undivertProbe(harness), ...inherited },
     explain: () => problem("HARNESS_NEEDS_AUTH", { reason, action }),
   };
-}
-
-/** A harness that starts outside may lack a file inside. */
-function planConfinedProbe({ harness, sandbox }: Draft): SlowProbe | undefined {
-  if (!harness || !sandbox) return undefined;
-  const explain = (output: string): Problem =>
-    adviseAllowRead(
-      problem("HARNESS_FAILED", {
-        reason: `${harness.executable} does not start in the sandbox: ${output.trim()}`,
-      }),
-    );
-  return { args: harness.versionArguments ?? ["--version"], env: {}, explain };
 }
 
 /** Adds any problem to the draft. Returns the exit code: null without one, undefined if not asked. */
@@ -58,7 +45,6 @@ export async function makeSlowProbes(draft: Draft): Promise<AuthReadiness | unde
   if (draft.request.settings.get(general.sandbox) && draft.problems.length > 0) return undefined;
   using sandbox = plan?.sandbox && openSandbox(plan, plan.sandbox, draft);
   sandbox?.admit([], []);
-  await ask(draft, planConfinedProbe(draft));
   await ask(draft, selection.configured.planSlowProbe?.(scope.directory));
   if (login === undefined) return undefined;
   if (login === null) return "unknown";

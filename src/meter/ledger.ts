@@ -3,14 +3,16 @@ import { NO_USAGE, type WireUsage } from "../wire/wire.ts";
 
 export interface Entry {
   usage: Pick<WireUsage, "freshInput" | "cacheRead" | "cacheWrite" | "output">;
-  /** Null if any part has no price. */
-  cost: number | null;
+  /** Of the part that has a price. */
+  cost: number;
+  isAllPriced: boolean;
 }
 
 /** Sums of binary fractions would print as 0.30000000000000004, and pass a cap of 0.3. */
 const COST_DIGITS = 10;
 
-function add({ usage: a, cost }: Entry, { usage: b, cost: more }: Entry): Entry {
+function add(earlier: Entry, later: Entry): Entry {
+  const [a, b] = [earlier.usage, later.usage];
   return {
     usage: {
       freshInput: a.freshInput + b.freshInput,
@@ -18,12 +20,13 @@ function add({ usage: a, cost }: Entry, { usage: b, cost: more }: Entry): Entry 
       cacheWrite: a.cacheWrite + b.cacheWrite,
       output: a.output + b.output,
     },
-    cost: cost === null || more === null ? null : Number((cost + more).toFixed(COST_DIGITS)),
+    cost: Number((earlier.cost + later.cost).toFixed(COST_DIGITS)),
+    isAllPriced: earlier.isAllPriced && later.isAllPriced,
   };
 }
 
 export class Ledger {
-  #settled: Entry = { usage: NO_USAGE, cost: 0 };
+  #settled: Entry = { usage: NO_USAGE, cost: 0, isAllPriced: true };
   readonly #open = new Map<object, Entry>();
 
   /** Replaces what this request had used before, and returns the run's total. */

@@ -131,7 +131,8 @@ export class Meter implements Disposable {
       read();
       const { bill } = reader;
       if (!bill || bill === before) return;
-      const entry = { usage: bill.usage, cost: prices.calculate(asked, bill) };
+      const cost = prices.calculate(asked, bill);
+      const entry = { usage: bill.usage, cost: cost ?? 0, isAllPriced: cost !== null };
       count(this.#ledger.update(reader, entry), entry, { asked, answered: bill.model || asked });
     };
     const listener: Listener = {

@@ -63,7 +63,13 @@ export class Prices {
     const priceContext = tier ? { service_tier: tier } : undefined;
     const found = calcPrice(counts, model, { provider, priceContext });
     if (!found) return null;
-    const isListPrice = MAKERS.includes(found.provider.id) && !OPEN_WEIGHTS.test(model);
+    // The list knows some models by the start of a name, which a local one may borrow.
+    const isLoose = calcPrice({}, `${model}~`) !== null;
+    const isNamesake =
+      isLoose &&
+      !model.match(/[a-z]+/gi)?.every((word) => `${found.model.id}-latest`.includes(word));
+    const isListPrice =
+      MAKERS.includes(found.provider.id) && !OPEN_WEIGHTS.test(model) && !isNamesake;
     return provider || isListPrice ? found.total_price : null;
   }
 }

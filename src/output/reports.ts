@@ -6,7 +6,7 @@ import type {
   Explanation,
   HarnessStatus,
 } from "../contract/reports.ts";
-import type { Problem } from "../contract/result.ts";
+import type { Problem, ReportFields } from "../contract/result.ts";
 import { describeProblem } from "./print.ts";
 import { alignColumns } from "./text.ts";
 
@@ -19,6 +19,14 @@ function describeFindings(
     ...problems.flatMap((problem) => [`Error: ${describeProblem(problem).join("\n")}`, ""]),
     ...warnings.map(({ message }) => `Warning: ${message}`),
     ...(warnings.length > 0 ? [""] : []),
+  ];
+}
+
+function describeEnclosure({ metered, sandbox }: ReportFields): string[][] {
+  const allowed = [...(sandbox?.allowHosts ?? []), ...(sandbox?.allowRead ?? [])].join(", ");
+  return [
+    ...(metered ? [["Meter", "on"]] : []),
+    ...(sandbox ? [["Sandbox", allowed ? `on, allowing ${allowed}` : "on"]] : []),
   ];
 }
 
@@ -39,6 +47,7 @@ export function describeDryRun(report: DryRunReport): string[] {
       ...(report.library ? [["Library", report.library.origin]] : []),
       ["Workspace", [report.cwd, ...(native?.additionalDirectories ?? [])].join(", ")],
       ...(native ? [["Tools", native.toolsRequested.join(", ")]] : []),
+      ...describeEnclosure(report),
       ["Status", `${report.readiness}; no model was started`],
     ]),
   ];
@@ -87,6 +96,7 @@ export function describeDoctor(report: DoctorReport): string[] {
       ["Runner", `prose ${runner.version}`],
       ["Kernel", String(configuration.values.kernel?.value ?? usualKernel)],
       ["Workspace", report.cwd],
+      ...describeEnclosure(report),
       ["Harness", report.selectedHarness],
       [
         "Credential",

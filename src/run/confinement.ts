@@ -1,26 +1,43 @@
 // Puts every command of a run in its sandbox, and records what the agent tried against it.
 import { problem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
+import type { Environment } from "../contract/runner.ts";
 import { inheritEnvironment } from "../harness/auth/child-environment.ts";
+import type { Payer } from "../harness/auth/profile.ts";
 import { listRouteSecrets } from "../harness/auth/route.ts";
 import { findInterpreter } from "../harness/install/interpreter.ts";
+import { warningEvent } from "../harness/reading/steps.ts";
 import { realDirectory } from "../platform/real-directory.ts";
 import { Redactor } from "../platform/redaction.ts";
 import { cacheDirectory, configDirectory } from "../platform/user-directories.ts";
-import { Guardian } from "../process/guardian.ts";
 import { tryBubblewrap } from "../sandbox/bubblewrap.ts";
 import { type Address, isCovered } from "../sandbox/hosts.ts";
 import type { Policy } from "../sandbox/policy.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import type { ReadyPlan } from "./plan/plan.ts";
-import { watchProjectFiles } from "./project-files.ts";
+import { watchForPlants } from "./plants.ts";
 import type { Recorder } from "./record/recorder.ts";
-import type { RunContext } from "./request.ts";
+import type { RunContext, RunRequest } from "./request.ts";
 
-const PROGRAM_FAILURES = ["HARNESS_FAILED", "MCP_SERVER_FAILED", "VERIFY_FAILED"];
+const PROGRAM_FAILURES = [
+  "HARNESS_UNAVAILABLE",
+  "HARNESS_FAILED",
+  "MCP_SERVER_FAILED",
+  "VERIFY_FAILED",
+];
 const NOT_FOUND = /not found|No such file|ENOENT|Cannot find (module|package)/i;
 /** Past this many hosts, a refusal is only told to the program that asked. */
 const MAX_NAMED_HOSTS = 1000;
+
+function listPrograms(executable: string, env: Environment): string[] {
+  const interpreter = findInterpreter(executable, env)?.path;
+  return interpreter ? [executable, interpreter] : [executable];
+}
+
+function createKeyHider(payer: Payer, { settings, env }: RunRequest): (text: string) => string {
+  const keys = new Redactor(listRouteSecrets(payer, settings, env));
+  return (text) => keys.label(text);
+}
 
 function completePolicy(
   plan: ReadyPlan,
@@ -33,13 +50,12 @@ function completePolicy(
   const own = [cacheDirectory, configDirectory].flatMap(
     (locate) => realDirectory(locate(request.env)) ?? [],
   );
-  const interpreter = findInterpreter(admitted.executable, request.env)?.path;
   return {
     ...policy,
     guarded: [...policy.guarded, ...kept, ...own],
     readable: [...policy.readable, ...libraries.map(({ directory }) => directory)],
     hidden: plan.harness.needsOwnBubblewrap?.(admitted.version) ? [policy.bwrap] : [],
-    programs: [...policy.programs, admitted.executable, ...(interpreter ? [interpreter] : [])],
+    programs: [...policy.programs, ...listPrograms(admitted.executable, request.env)],
   };
 }
 
@@ -53,15 +69,39 @@ export function openSandbox(
 ): Sandbox {
   const { env, settings } = context.request;
   const { guardian, directory } = context.scope;
-  const keys = new Redactor(listRouteSecrets(plan.payer, settings, env));
   const sandbox = new Sandbox(completePolicy(plan, policy, context, kept), {
     directory,
+    name: "sandbox",
     env: inheritEnvironment(env, settings, plan.harness),
-    hideKey: (text) => keys.label(text),
+    hideKey: createKeyHider(plan.payer, context.request),
     onRefusal,
   });
   guardian.confine = (command) => sandbox.confine(command);
   return sandbox;
+}
+
+/**
+ * For the questions that come before a run, such as a harness's version. An earlier agent, or the
+ * repository, may have put that harness on PATH. Each question gets a sandbox in which the workspace is read-only.
+ */
+export function confineProbes(policy: Policy, payer: Payer, { request, scope }: RunContext): void {
+  scope.guardian.confine = (command) => {
+    const [program = ""] = command.argv;
+    const programs = listPrograms(program, request.env);
+    const name = `probe-${crypto.randomUUID().slice(-6)}`;
+    const around = {
+      directory: scope.directory,
+      name,
+      env: command.env,
+      hideKey: createKeyHider(payer, request),
+      onRefusal(): void {},
+    };
+    using sandbox = new Sandbox(
+      { ...policy, programs, guarded: policy.writable, hosts: [] },
+      around,
+    );
+    return sandbox.confine(command);
+  };
 }
 
 /** Makes one denial of each refused host, but for those that the harness calls by itself. */
@@ -81,7 +121,7 @@ function recordRefusals({ harness }: ReadyPlan, recorder: Recorder): (address: A
 export class Confinement implements Disposable {
   readonly sandbox: Sandbox;
   /** Call it once nothing runs any more. */
-  readonly refuseProjectFiles: () => void;
+  readonly refusePlants: () => void;
 
   constructor(
     plan: ReadyPlan,
@@ -91,10 +131,14 @@ export class Confinement implements Disposable {
     kept: string[],
   ) {
     this.sandbox = openSandbox(plan, policy, context, kept, recordRefusals(plan, recorder));
-    const findPlanted = watchProjectFiles(policy.writable);
-    this.refuseProjectFiles = () => {
+    const findPlanted = watchForPlants(policy.writable);
+    this.refusePlants = () => {
       const failure = findPlanted();
-      if (failure) recorder.record({ kind: "run.failed", failure });
+      if (!failure) return;
+      // Only the first failure of a run is reported.
+      if (recorder.state.stopped)
+        recorder.record(warningEvent("SETTINGS_PLANTED", String(failure.details?.reason)));
+      else recorder.record({ kind: "run.failed", failure });
     };
   }
 
@@ -104,7 +148,7 @@ export class Confinement implements Disposable {
 }
 
 /** A program that works outside, and misses a file inside, was most likely not shown it. */
-export function adviseAllowRead(failure: Problem): Problem {
+function adviseAllowRead(failure: Problem): Problem {
   if (
     !PROGRAM_FAILURES.includes(failure.code) ||
     failure.details?.httpStatus ||
@@ -121,9 +165,10 @@ export async function explainBySandbox(
   { bwrap }: Policy,
   wasHeard: boolean,
 ): Promise<Problem> {
-  if (wasHeard || !PROGRAM_FAILURES.includes(failure.code)) return adviseAllowRead(failure);
-  await using guardian = new Guardian();
-  const unavailable = await tryBubblewrap(bwrap, guardian);
+  // A refused namespace can read as "No space left on device".
+  if (wasHeard || ![...PROGRAM_FAILURES, "HOST_FAILED"].includes(failure.code))
+    return adviseAllowRead(failure);
+  const unavailable = await tryBubblewrap(bwrap).catch(() => undefined);
   const complaint = /^bwrap: .*/m.exec(String(failure.details?.stderrTail))?.[0];
   if (unavailable || !complaint) return unavailable ?? adviseAllowRead(failure);
   return problem("SANDBOX_UNAVAILABLE", {

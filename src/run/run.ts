@@ -177,7 +177,7 @@ export class Run implements AsyncDisposable {
     for (const sweep of (await this.#servers?.stop()) ?? [])
       recorder.record({ kind: "tree.swept", sweep });
     this.#route?.[Symbol.dispose]();
-    this.#confinement?.refuseProjectFiles();
+    this.#confinement?.refusePlants();
     const unsaved = this.session && (await guardian.saveHistory());
     if (unsaved) recorder.record({ kind: "run.failed", failure: unsaved });
     const stuck = await guardian.removeDirectories();

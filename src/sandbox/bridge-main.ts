@@ -7,9 +7,9 @@ import { forwardConnections } from "./forward.ts";
 let started: Started | undefined;
 
 function run({ enclosure, ...command }: Command): Promise<Exit> | Exit {
-  for (const [port, unix] of Object.entries(enclosure?.sockets ?? {}))
-    forwardConnections({ hostname: "127.0.0.1", port: Number(port) }, () => ({ unix }));
   try {
+    for (const [port, unix] of Object.entries(enclosure?.sockets ?? {}))
+      forwardConnections({ hostname: "127.0.0.1", port: Number(port) }, () => ({ unix }));
     started = startCommand(command, [0, 1, 2]);
     return started.exited;
   } catch (error) {

@@ -4,7 +4,7 @@ import { RunnerError } from "../contract/errors.ts";
 import { ALLOW_NAMESPACES } from "../contract/host-faults.ts";
 import type { Problem } from "../contract/result.ts";
 import { isWithin } from "../platform/paths.ts";
-import type { Guardian } from "../process/guardian.ts";
+import { Guardian } from "../process/guardian.ts";
 import { describeEnding } from "../process/guardian-protocol.ts";
 import { listSystemMounts, type Mount } from "./mounts.ts";
 
@@ -65,10 +65,8 @@ export function findBubblewrap(PATH: string, writable: readonly string[]): strin
 }
 
 /** Undefined if an empty sandbox starts. */
-export async function tryBubblewrap(
-  bwrap: string,
-  guardian: Guardian,
-): Promise<Problem | undefined> {
+export async function tryBubblewrap(bwrap: string): Promise<Problem | undefined> {
+  await using guardian = new Guardian();
   const argv = [...composeBubblewrap(bwrap, listSystemMounts()), "/bin/sh", "-c", ":"];
   const answer = await guardian.capture({ argv, cwd: "/", env: {} }, PROBE_LIMIT_MS);
   if (answer.code === 0) return undefined;

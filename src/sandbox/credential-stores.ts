@@ -1,6 +1,7 @@
 // The files that hold secrets, among those that a sandbox would otherwise show.
-import { existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { listEntries } from "./workspace-entries.ts";
 
 const WORLD_READABLE = 0o004;
 
@@ -16,14 +17,6 @@ const HAS_LOGIN = /_auth|passw|token|secret|key|:\/\/[^\s/]*@/i;
 
 /** In these, whatever not everyone may read is hidden. A run as root could otherwise read it. */
 const SYSTEM_SETTINGS = ["/etc", "/etc/ssh", "/etc/ssl", "/etc/pki/tls", "/etc/apt"];
-
-function listEntries(directory: string): string[] {
-  try {
-    return readdirSync(directory).map((name) => join(directory, name));
-  } catch {
-    return [];
-  }
-}
 
 function isPrivate(path: string): boolean {
   const stats = lstatSync(path, { throwIfNoEntry: false });
@@ -46,12 +39,8 @@ export function listCredentialStores(toolchainPlaces: ReadonlySet<string>): stri
   return [
     ...find(STORES),
     ...find(SETTINGS).filter(holdsLogin),
-    ...SYSTEM_SETTINGS.flatMap(listEntries).filter(isPrivate),
+    ...SYSTEM_SETTINGS.flatMap((place) =>
+      listEntries(place).map(({ name }) => join(place, name)),
+    ).filter(isPrivate),
   ];
-}
-
-/** Where projects keep keys for their own use. */
-export function listDotenvFiles(directory: string): string[] {
-  const named = listEntries(directory).filter((path) => /\/\.env[^/]*$/.test(path));
-  return named.filter((path) => lstatSync(path).isFile());
 }

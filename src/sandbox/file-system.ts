@@ -1,10 +1,10 @@
 // Lays out what a sandbox sees: the system, the toolchains, the workspace and its private places.
 import {
   existsSync,
+  lstatSync,
   mkdirSync,
   readFileSync,
   realpathSync,
-  statSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join, resolve } from "node:path";
@@ -13,7 +13,7 @@ import { isWithin } from "../platform/paths.ts";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 import { realDirectory } from "../platform/real-directory.ts";
 import { STAND_IN_ID } from "./bubblewrap.ts";
-import { listCredentialStores, listDotenvFiles } from "./credential-stores.ts";
+import { listCredentialStores } from "./credential-stores.ts";
 import { listSystemMounts, MountTable } from "./mounts.ts";
 import type { Policy } from "./policy.ts";
 import { Toolchains } from "./toolchains.ts";
@@ -78,15 +78,13 @@ function hideStores(
   }
 }
 
-function hideKeyInDotenv(
-  table: MountTable,
-  roots: string[],
-  hideKey: (text: string) => string,
-  backstage: Backstage,
-): void {
-  for (const path of roots.flatMap(listDotenvFiles)) {
-    const text = statSync(path).size <= MAX_DOTENV_BYTES ? readFileSync(path, "utf8") : "";
-    if (hideKey(text) !== text) table.cover(path, backstage.makeFile(hideKey(text)));
+/** A file that cannot be read is no concern, since the agent cannot read it either. */
+function readDotenv(path: string): string {
+  try {
+    const stats = lstatSync(path);
+    return stats.isFile() && stats.size <= MAX_DOTENV_BYTES ? readFileSync(path, "utf8") : "";
+  } catch {
+    return "";
   }
 }
 
@@ -115,7 +113,10 @@ export function layOutFileSystem(
   const asked = policy.readable.map((path) => realpathSync(path));
   const stores = [...listCredentialStores(toolchains.places), ...(policy.hidden ?? [])];
   hideStores(table, stores, asked, backstage);
-  hideKeyInDotenv(table, policy.writable, hideKey, backstage);
+  for (const path of policy.dotenvFiles) {
+    const text = readDotenv(path);
+    if (hideKey(text) !== text) table.cover(path, backstage.makeFile(hideKey(text)));
+  }
   addStandInUser(table, policy, backstage);
   // Codex's own sandbox learns from /proc where /tmp really is, and fails unless it finds it there.
   const tmp = backstage.makeDirectory("tmp");

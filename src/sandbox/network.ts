@@ -6,6 +6,8 @@ import { type Address, isCovered, parseAddress, withoutBrackets } from "./hosts.
 
 /** Above the range from which Linux gives out ports, so that no server of ours has it. */
 const PROXY_PORT = 61_080;
+/** The bridge may not listen below this. */
+const LOWEST_PORT = 1024;
 const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
 const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"];
 
@@ -28,9 +30,12 @@ export class Network implements Disposable {
     return [...this.#servers.keys()].filter((port) => port !== "proxy");
   }
 
-  /** Loopback stays the sandbox's own, unless a whole name of it is allowed. */
+  /** Loopback stays the sandbox's own, unless only the proxy can serve what is allowed of it. */
   get variables(): Record<string, string> {
-    const own = LOOPBACK_NAMES.filter((name) => !this.hosts.map(withoutBrackets).includes(name));
+    const proxied = this.hosts.map(parseAddress).filter((one) => (one?.port ?? 0) < LOWEST_PORT);
+    const own = LOOPBACK_NAMES.filter(
+      (name) => !proxied.some((one) => withoutBrackets(one?.host ?? "") === name),
+    );
     const pairs = [
       ...PROXY_VARIABLES.map((name) => [name, `http://127.0.0.1:${PROXY_PORT}`] as const),
       ["NO_PROXY", own.join(",")] as const,
@@ -45,8 +50,8 @@ export class Network implements Disposable {
 
   /** A loopback port of the host becomes the same port inside, for any protocol. */
   open(hostAndPort: string): void {
-    const { host = "", port } = parseAddress(hostAndPort) ?? {};
-    if (port && LOOPBACK_HOST.test(host))
+    const { host = "", port = 0 } = parseAddress(hostAndPort) ?? {};
+    if (port >= LOWEST_PORT && LOOPBACK_HOST.test(host))
       this.#serve(port, () => ({ hostname: withoutBrackets(host), port }));
   }
 

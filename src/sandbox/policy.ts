@@ -9,6 +9,8 @@ export interface Policy {
   /** What stays read-only although it lies in those. */
   guarded: string[];
   readable: string[];
+  /** Files of the workspace in which the key may be. */
+  dotenvFiles: string[];
   /** What is shown empty, beside the credential stores. */
   hidden?: string[];
   /** Executables that must start, with whatever they were installed with. */

@@ -20,6 +20,8 @@ const WRITTEN_PLACE = /^XDG_\w+_HOME$|CACHE|^CARGO_(HOME|TARGET_DIR)$|^GOPATH$|^
 
 export interface Surroundings {
   directory: PrivateDirectory;
+  /** Of its own directory in that one. Two sandboxes must not share it. */
+  name: string;
   /** What the commands inherit. It says where their toolchains are. */
   env: Environment;
   hideKey(text: string): string;
@@ -46,8 +48,8 @@ export class Sandbox implements Disposable {
     private readonly policy: Policy,
     private readonly around: Surroundings,
   ) {
-    const { directory, env, hideKey, onRefusal } = around;
-    this.#backstage = new Backstage(join(directory.path, "sandbox"));
+    const { directory, name, env, hideKey, onRefusal } = around;
+    this.#backstage = new Backstage(join(directory.path, name));
     const sockets = this.#backstage.makeDirectory("ports");
     this.#table = layOutFileSystem(policy, env, hideKey, this.#backstage);
     this.#table.add({ from: process.execPath, at: BRIDGE });

@@ -122,14 +122,9 @@ describe("bad input gets its code, its source and a next step, and launches noth
         "--expect ::x",
       ],
     ].map((words) => ["claude", words, "CONFIG_INVALID", /^[\w-]+/.exec(words)[0]]),
-    ...[
-      "--permission-mode plan",
-      tools,
-      "--native-allow-tool Read",
-      "--max-cost 1",
-      "--max-tokens 9",
-      "--codex-add-dir nowhere",
-    ].map((words) => ["codex", words, "CONFIG_INVALID", words.split(" ")[0]]),
+    ...["--permission-mode plan", tools, "--native-allow-tool Read", "--codex-add-dir nowhere"].map(
+      (words) => ["codex", words, "CONFIG_INVALID", words.split(" ")[0]],
+    ),
     ["codex", "--transport rpc", "TRANSPORT_UNSUPPORTED", "--transport"],
   ];
 

@@ -151,7 +151,7 @@ describe("settings", () => {
     expect((await rig.run()).exitCode).toBe(0);
     expect(launchOf(rig).argv).not.toContain("--sandbox");
 
-    for (const rest of ["", 'harness = "codex"', 'harness = "claude"\nmax_cost = 1']) {
+    for (const rest of ["", 'harness = "codex"', 'harness = "claude"\nnative_max_turns = 1']) {
       save(rest);
       expect((await rig.run()).code).toBe("CONFIG_INVALID");
     }

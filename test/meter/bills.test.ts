@@ -84,6 +84,7 @@ describe("a price", () => {
     ["may be nothing", ["m=0,0"], GATEWAY, "m", {}, 0],
     ["is not another model's", ["big-m=1,1", "m-2=1,1"], GATEWAY, "m", {}, null],
     ["is not guessed for a new model", [], "https://api.openai.com/v1", "gpt-6.3-astra", {}, null],
+    ["is not a namesake's", [], GATEWAY, "claude-3-opus-distill-qwen-7b", {}, null],
     ["is not guessed for open weights on an unknown host", [], GATEWAY, "gpt-oss-20b", {}, null],
   ])("%s", async (_, own, url, model, bill, dollars) => {
     const prices = new Prices(own, url);

@@ -21,7 +21,8 @@ test.each([
   ["codex", ["--price=m=1,2"], true, false],
 ])("%s with %j: metered %p, with a budget of its own %p", async (harness, flags, isMetered, hasBudget) => {
   using rig = rehearse(harness);
-  expect((await rig.run(flags)).exitCode).toBe(0);
+  const { exitCode, result } = await rig.run(flags);
+  expect([exitCode, result.metered ?? false]).toEqual([0, isMetered]);
   const { env, argv } = launchOf(rig);
   expect([JSON.stringify(env).includes("prose-run-"), argv.includes("--max-budget-usd")]).toEqual([isMetered, hasBudget]);
   if (isMetered) expect(JSON.stringify([env, argv])).not.toContain(KEY);
@@ -43,10 +44,12 @@ test.each([
   expect([exitCode, rig.exists("env"), stdout]).toEqual([2, false, expect.stringContaining(words)]);
 });
 
-test("your own file's prices do not stop a login, and a project's are refused", async () => {
+test("your own file's prices stop neither a login nor another model, and a project's are refused", async () => {
   using rig = rehearse("claude");
   rig.write("../home/.config/openprose/cli.toml", 'prices = ["m=1,2"]\r\n');
   expect((await rig.run(["--auth-profile=claude-subscription"])).exitCode).toBe(0);
+  const other = await rig.run(["--max-cost=1", "--model=opus"]);
+  expect([other.exitCode, other.result.metered]).toEqual([0, undefined]);
   rig.write(".prose/cli.toml", 'prices = ["m=0,0"]');
   expect((await rig.run()).code).toBe("CONFIG_INVALID");
 });

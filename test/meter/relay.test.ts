@@ -32,7 +32,8 @@ async function meter(respond: (request: Request) => Response, flags: string[] = 
   const running = rig.run(["--meter", ...flags], options);
   await until(() => rig.exists("ready"));
   const given = launchOf(rig).env;
-  const token = given.ANTHROPIC_API_KEY ?? given.CLAUDE_CODE_OAUTH_TOKEN;
+  const token =
+    given.ANTHROPIC_API_KEY ?? given.ANTHROPIC_AUTH_TOKEN ?? given.CLAUDE_CODE_OAUTH_TOKEN;
   return {
     heard,
     given,
@@ -201,6 +202,15 @@ test("a server that states no usage fails a capped run, and only warns another",
     const ended = await run.finish();
     expect([ended.exitCode, ended.stdout.includes("no usage")]).toEqual([exitCode, true]);
   }
+});
+
+test("requests that have a price are held to the cap, even beside one that has none", async () => {
+  await using run = await meter(answer, ["--max-cost=0.0001"]);
+  await (await run.ask()).text();
+  await run
+    .ask(undefined, { body: '{"model":"claude-opus-4-1"}' })
+    .then((reply) => reply.text(), String);
+  expect((await run.finish()).code).toBe("BUDGET_EXCEEDED");
 });
 
 test("a model that turns up without a price never reaches the provider", async () => {

@@ -7,7 +7,7 @@ import { inTurn } from "../harness/conversations.ts";
 import { Subject } from "../harness/subject.ts";
 import { sandboxTest as test } from "../support/needs.ts";
 import { KEY } from "../support/rigs.ts";
-import { Scratch } from "../support/scratch.ts";
+import { Scratch, until } from "../support/scratch.ts";
 import { attempt, confinedRig } from "./agent.ts";
 
 const TOOL = "#!/bin/sh\n";
@@ -236,6 +236,36 @@ test("the runner follows no link that the agent leaves among its private files",
     name.endsWith(".jsonl"),
   );
   expect(kept.map((name) => subject.box.read(`.talk/${name}`).includes('"private"'))).toEqual([
+    false,
+  ]);
+});
+
+test("a .git, a .prose and a .env are guarded below the top too", async () => {
+  const refused = ["touch a/.git/hook", "touch b/c/.prose/cli.toml", `grep ${KEY} web/.env`];
+  const worked = await attempt([...refused, "touch a/new"], (rig) => {
+    for (const path of ["a/.git/HEAD", "b/c/.prose/note", "web/.env"]) rig.write(path, KEY);
+  });
+  expect(worked).toEqual(["touch a/new"]);
+});
+
+test("a new repository is set aside only where it would stand in for the user's", async () => {
+  using rig = confinedRig("git init -q");
+  expect([(await rig.run()).exitCode, rig.exists(".git/HEAD")]).toEqual([0, true]);
+  rig.write("part/task.md", "");
+  expect([(await rig.run(["--cwd=part"])).exitCode, rig.exists("part/.git")]).toEqual([26, false]);
+});
+
+test("a run that fails anyway still tells of a new project file, at any depth", async () => {
+  using rig = confinedRig(
+    "mkdir -p a/.prose; touch a/.prose/cli.toml; chmod 555 a/.prose; sleep 300",
+  );
+  const { child, finished } = rig.start(["--output=json", "run", "task.md"]);
+  await until(() => rig.exists("a/.prose/cli.toml"));
+  child.kill("SIGINT");
+  const { exitCode, json } = await finished;
+  expect([exitCode, json.warnings, rig.exists("a/.prose/cli.toml")]).toMatchObject([
+    24,
+    [{ code: "SETTINGS_PLANTED" }],
     false,
   ]);
 });

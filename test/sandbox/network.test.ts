@@ -73,3 +73,11 @@ test("hosts are reached by the user's proxy and CA, and each refused one is a de
   );
   expect((await rig.run(["--strict"], options)).code).toBe("PERMISSION_DENIED");
 });
+
+test("a loopback port that the sandbox may not open is left to the proxy", async () => {
+  using rig = confinedRig("echo $NO_PROXY");
+  expect([(await rig.run(["--allow-host=localhost:80"])).exitCode, rig.read("said")]).toEqual([
+    0,
+    "127.0.0.1,::1\n",
+  ]);
+});

@@ -168,3 +168,26 @@ test("an MCP server is confined too, and still serves the agent", async () => {
   expect(model.requests.at(-1).toolResults.join()).toContain("stdio echo 1: hi");
   expect(box.leftovers()).toEqual(NOTHING_LEFT);
 });
+
+test("a harness that was left in the workspace is asked its version only in the sandbox", async () => {
+  using rig = confinedRig();
+  rig.write(
+    "tools/codex",
+    rig.read("../bin/codex").replace("\n", `\ntouch ${rig.home}/ran\n`),
+    0o755,
+  );
+  rig.env.PATH = `${rig.workspace}/tools:${rig.env.PATH}`;
+  const { exitCode, stdout } = await rig.prose([
+    "--allow-host=example.test",
+    "--dry-run",
+    "run",
+    "task.md",
+  ]);
+  expect([exitCode, stdout]).toEqual([
+    0,
+    expect.stringMatching(/Sandbox +on, allowing example.test/),
+  ]);
+  expect((await rig.prose(["cli", "doctor"])).stdout).toMatch(/Sandbox +on/);
+  expect((await rig.run()).result.sandbox).toEqual({ allowHosts: [], allowRead: [] });
+  expect(rig.exists("../home/ran")).toBe(false);
+});

@@ -26,6 +26,7 @@ import { linkUserSettings, locateUserDirectory, reviewUserSettings } from "./use
 
 /** The oldest version known to read the subagents' prompt from a file. */
 const SUBAGENT_FILE_SINCE = "2.1.358";
+const MODEL_ALIAS = /^(default|best|fable|opus|opusplan|sonnet|haiku)$/;
 const BARE_TOOLS = ["Bash", "Edit", "Read"];
 /** Claude refuses a budget of nothing. */
 const LEAST_BUDGET_DOLLARS = 1e-6;
@@ -59,7 +60,12 @@ function isRelayedToAnthropic({ profile, providerUrl }: Payer, route: Route): bo
 function listRouteVariables(payer: Payer, route: Route): Launch["env"] {
   const { profile } = payer;
   const env: Launch["env"] = { ANTHROPIC_CUSTOM_HEADERS: formatHeaders(route.headers) };
-  if (isRelayedToAnthropic(payer, route)) env._CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL = "1";
+  if (isRelayedToAnthropic(payer, route)) {
+    env._CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL = "1";
+    // Taking the meter's token for a key, Claude would wait seconds for Anthropic to accept it.
+    const token = route.variables.ANTHROPIC_API_KEY;
+    if (token) Object.assign(env, { ANTHROPIC_API_KEY: undefined, ANTHROPIC_AUTH_TOKEN: token });
+  }
   const cloudSwitch = CLOUD_SWITCHES.get(profile);
   if (cloudSwitch) env[cloudSwitch] = "1";
   const variable = profile.providerUrl?.variable;
@@ -82,13 +88,15 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
     planHistory(request.history, config.cwd),
   ];
   const { budgetDollars } = request;
+  // Before a fetch, Claude would ask Anthropic about the host. In a sandbox, the user has chosen it.
+  const confined = access.web && settings.get(general.sandbox) && { skipWebFetchPreflight: true };
   const subagentPrompt = precedes(request.admitted.version, SUBAGENT_FILE_SINCE)
     ? ["--append-subagent-system-prompt", request.instructions]
     : ["--append-subagent-system-prompt-file", kernelFile];
   return {
     args: [
       ...isolation.args,
-      ...listPermissionArguments(access, request, isolation.settings),
+      ...listPermissionArguments(access, request, { ...isolation.settings, ...confined }),
       ...["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
       ...[...history.args, "--append-system-prompt-file", kernelFile],
       // Bare mode has no Agent tool.
@@ -123,7 +131,9 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
         servers: request.mcpEndpoints.map(({ name }) => name),
         profileKind: payer.profile.kind,
         requiredKeySource:
-          privateConfig && payer.profile === apiKey ? "ANTHROPIC_API_KEY" : undefined,
+          privateConfig && payer.profile === apiKey && !isRelayedToAnthropic(payer, request.route)
+            ? "ANTHROPIC_API_KEY"
+            : undefined,
       }),
   };
 }
@@ -145,10 +155,10 @@ function describeConfiguration(payer: Payer, access: Access): ReportFields {
   };
 }
 
-/** Only Claude knows what an alias, such as `sonnet`, stands for. No alias has a digit. */
+/** Only Claude knows what an alias, such as `sonnet`, stands for. */
 function findWireModel({ settings }: AdapterInput): string | undefined {
   const model = settings.get(general.model)?.replace(/\[.*\]$/, "");
-  return model && /\d/.test(model) ? model : undefined;
+  return model && !MODEL_ALIAS.test(model) ? model : undefined;
 }
 
 export function configure(config: AdapterInput): ConfiguredAdapter {

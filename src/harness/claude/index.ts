@@ -35,6 +35,8 @@ export const claude: Harness = {
   ignoredVariables: IGNORED_VARIABLES,
   counts: ["tokens", "cost"],
   countsOnlyFreshInput: true,
+  // On a subscription, it asks there for the settings of an organisation.
+  backgroundHosts: ["api.anthropic.com"],
   streamsPartialOutput: true,
   suggestedOptions: ["--native-profile", WORKSPACE_PROFILE, "--permission-mode", "acceptEdits"],
   rehearsal,

@@ -1,6 +1,6 @@
 // Every check that comes before a launch, in order. A run, a dry run, a matrix and the doctor all
 // use this list, so they cannot disagree.
-import { problem } from "../../contract/errors.ts";
+import { problem, RunnerError, toProblem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { RECURSION_VARIABLE } from "../../contract/runner.ts";
 import type { Setting } from "../../contract/setting.ts";
@@ -54,9 +54,9 @@ async function checkSandbox(draft: Draft): Promise<void> {
 }
 
 /** A real run skips this check, which takes 10 ms. It makes it if its first command fails to start. */
-async function checkNamespaces({ purpose, sandbox, scope }: Draft): Promise<Problem | undefined> {
+async function checkNamespaces({ purpose, sandbox }: Draft): Promise<Problem | undefined> {
   if (purpose === "run" || !sandbox) return undefined;
-  return (await import("../../sandbox/bubblewrap.ts")).tryBubblewrap(sandbox.bwrap, scope.guardian);
+  return (await import("../../sandbox/bubblewrap.ts")).tryBubblewrap(sandbox.bwrap);
 }
 
 function checkDoubts(draft: Draft): Problem | undefined {
@@ -134,7 +134,13 @@ function startRetrieval(draft: Draft): void {
 async function admitVersion(draft: Draft): Promise<void> {
   const { harness, executable, request, scope } = draft;
   if (!harness || !executable) return;
-  const installed = await detectInstallation(harness, executable, scope, request.settings);
+  const installed = await detectInstallation(harness, executable, scope, request.settings).catch(
+    async (error) => {
+      if (!draft.sandbox) throw error;
+      const { explainBySandbox } = await import("../confinement.ts");
+      throw RunnerError.from(await explainBySandbox(toProblem(error), draft.sandbox, false));
+    },
+  );
   draft.harnessVersion = installed.versionLine;
   draft.admitted = request.anyVersion
     ? { ...installed, grounds: "attempted" }

@@ -3,8 +3,9 @@ import type { Attachments } from "../../contract/attachments.ts";
 import type { Task } from "../../contract/events.ts";
 import type { Kernel } from "../../contract/kernel.ts";
 import type { AuthReadiness } from "../../contract/reports.ts";
-import type { Problem, Warning } from "../../contract/result.ts";
+import type { Problem, ReportFields, Warning } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
+import { general } from "../../contract/settings.ts";
 import { findKeyVariables } from "../../harness/auth/profile.ts";
 import type { Harness } from "../../harness/harness.ts";
 import { hosted } from "../../harness/hosted.ts";
@@ -60,6 +61,14 @@ export function listWarnings(draft: Draft): Warning[] {
   ];
 }
 
+export function describeEnclosure({ metering, sandbox, request }: Draft): ReportFields {
+  const allowRead = request.settings.paths(general.allowRead, request.cwd);
+  return {
+    ...(metering && { metered: true }),
+    ...(sandbox && { sandbox: { allowHosts: [...sandbox.hosts], allowRead } }),
+  };
+}
+
 export function describeDraft(draft: Draft, kernel: Kernel): RunInfo {
   const { request, harness, selection, admitted, attachments } = draft;
   const { settings, argv, stdin, env } = request;
@@ -82,6 +91,7 @@ export function describeDraft(draft: Draft, kernel: Kernel): RunInfo {
     },
     reportFields: {
       ...selection?.configured.reportFields(admitted),
+      ...describeEnclosure(draft),
       nativeOutputLimits: selection && !contract ? describeOutputLimits(settings) : undefined,
     },
     warnings: listWarnings(draft),

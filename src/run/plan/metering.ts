@@ -74,7 +74,11 @@ export async function planMetering(
   const prices = new Prices(own, providerUrl ?? provider.url);
   const isCovered = (): Promise<boolean> =>
     prices.load().then(() => model !== undefined && prices.covers(model));
-  const hasOwnPrice = model ? findOwnPrice(own, model) !== undefined : own.length > 0;
+  const source = settings.source(general.prices).kind;
+  // With the model unknown, a file's prices may all be for another harness.
+  const hasOwnPrice = model ? findOwnPrice(own, model) !== undefined : source === "flag";
+  const mayUsePrices =
+    !model && own.length > 0 && (source === "matrix" || !harness.counts.includes("cost"));
   const keepsCost =
     settings.get(general.maxCost) !== undefined &&
     (hasOwnPrice ||
@@ -82,5 +86,7 @@ export async function planMetering(
       (mayLackPrices === true && (await isCovered())));
   if (keepsCost && model && !hasOwnPrice && !(await isCovered()))
     throw refuseUnpriced(model, settings);
-  return need || keepsCost || hasOwnPrice ? { provider, keepsCost, model } : undefined;
+  return need || keepsCost || hasOwnPrice || mayUsePrices
+    ? { provider, keepsCost, model }
+    : undefined;
 }

@@ -50,10 +50,16 @@ function listGuarded(root: string, settings: Settings): string[] {
 /** `readable` lies outside the roots, and git needs it even to show a status. */
 export function surveyRepositories(
   roots: string[],
+  /** The `.git` and `.prose` entries at any depth. */
+  nested: string[],
   settings: Settings,
 ): { guarded: string[]; readable: string[] } {
   const readable = roots.flatMap(listOuterDirectories);
-  const guarded = [...readable, ...roots.flatMap((root) => listGuarded(root, settings))];
+  const guarded = [
+    ...readable,
+    ...nested.filter((path) => !lstatSync(path).isSymbolicLink()),
+    ...roots.flatMap((root) => listGuarded(root, settings)),
+  ];
   const opened = roots.slice(1).find((root) => guarded.some((path) => isWithin(path, root)));
   if (!opened) return { guarded, readable };
   const reason = `${opened} is an extra directory, but the sandbox keeps it read-only.`;

@@ -1,6 +1,6 @@
 // From a run's settings to the policy of its sandbox, if this machine can make one.
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { RunnerError } from "../../contract/errors.ts";
 import type { Warning } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";
@@ -12,6 +12,8 @@ import { Redactor } from "../../platform/redaction.ts";
 import { blameSlip, findPathSlip } from "../../platform/slips.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
 import { findBubblewrap } from "../../sandbox/bubblewrap.ts";
+import { findSpecialEntries } from "../../sandbox/workspace-entries.ts";
+import { confineProbes } from "../confinement.ts";
 import type { Draft } from "./draft.ts";
 import { surveyRepositories } from "./repositories.ts";
 
@@ -79,7 +81,10 @@ export async function planSandbox(draft: Draft): Promise<void> {
   const allowed = listAllowedPaths(settings, cwd);
   refuseWholeHome([...writable, ...allowed], home, settings);
   refusePassedKey(draft);
-  const { guarded, readable } = surveyRepositories(writable, settings);
+  const special = writable.flatMap(findSpecialEntries);
+  const dotenvFiles = special.filter((path) => basename(path).startsWith(".env"));
+  const nested = special.filter((path) => !dotenvFiles.includes(path));
+  const { guarded, readable } = surveyRepositories(writable, nested, settings);
   draft.warnings.push(...warnOfOtherOwners(writable));
   const hosts = settings.get(general.allowHosts);
   const bwrap = findBubblewrap(env.PATH ?? "", writable);
@@ -88,8 +93,10 @@ export async function planSandbox(draft: Draft): Promise<void> {
     home,
     writable,
     guarded,
+    dotenvFiles,
     readable: [...allowed, ...readable],
     programs: [...(draft.selection?.configured.helperPrograms ?? [])],
     hosts,
   };
+  if (draft.selection) confineProbes(draft.sandbox, draft.selection.payer, draft);
 }

@@ -35,7 +35,11 @@ export function readLimits(settings: Settings, harness: Harness): Limits {
   };
 }
 
-function checkCap(cap: string, limit: number | undefined, used: number): Problem | undefined {
+export function checkCap(
+  cap: string,
+  limit: number | undefined,
+  used: number,
+): Problem | undefined {
   if (limit === undefined || used <= limit) return undefined;
   const reason = `The run reached ${used}, past ${cap} ${limit}.`;
   return problem("BUDGET_EXCEEDED", { reason, cap, limit, used });

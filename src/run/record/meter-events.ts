@@ -10,9 +10,13 @@ import type { Entry } from "../../meter/ledger.ts";
 import type { MeterClient } from "../../meter/meter.ts";
 import type { Prices } from "../../meter/prices.ts";
 import { refuseUnpriced } from "../plan/metering.ts";
+import { checkCap } from "./limits.ts";
 import type { Recorder } from "./recorder.ts";
 
-function describeTotal({ usage, cost }: Entry, { countsOnlyFreshInput }: Harness): Usage {
+function describeTotal(
+  { usage, cost, isAllPriced }: Entry,
+  { countsOnlyFreshInput }: Harness,
+): Usage {
   const input = usage.freshInput + usage.cacheRead + usage.cacheWrite;
   const tokens = {
     inputTokens: countsOnlyFreshInput ? usage.freshInput : input,
@@ -20,7 +24,7 @@ function describeTotal({ usage, cost }: Entry, { countsOnlyFreshInput }: Harness
     cachedInputTokens: usage.cacheRead,
     totalTokens: input + usage.output,
   };
-  return toUsage("meter", tokens, cost);
+  return toUsage("meter", tokens, isAllPriced ? cost : null);
 }
 
 /** `capPrices` are present if `--max-cost` rests on them. */
@@ -41,14 +45,17 @@ export function recordMeter(
         if (capPrices.covers(model)) return;
         recorder.record({ kind: "run.failed", failure: refuseUnpriced(model, settings).problem });
       }),
-    count(total, { cost }, { asked, answered }) {
-      if (cost === null && settings.get(general.prices).length > 0)
+    count(total, { isAllPriced }, { asked, answered }) {
+      if (!isAllPriced && settings.get(general.prices).length > 0)
         warnOnce(
           "PRICE_UNKNOWN",
           `The meter has no price for ${asked}. --price ${asked}=IN,OUT gives it one.`,
         );
       if (answered) recorder.record({ kind: "model.metered", model: answered });
       recorder.record({ kind: "usage.observed", usage: describeTotal(total, harness) });
+      // The harness's own cost, which stands in, lacks the requests that it did not make itself.
+      const failure = checkCap("--max-cost", recorder.limits.maxCost, total.cost);
+      if (failure) recorder.record({ kind: "run.failed", failure });
     },
     miss(isComplete) {
       const cap = [general.maxTokens, general.maxCost].find((row) => settings.get(row));

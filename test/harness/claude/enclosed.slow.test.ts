@@ -2,7 +2,7 @@ import { expect } from "bun:test";
 import { claude } from "../../../src/harness/claude/index.ts";
 import { inOrder } from "../../../src/rehearsal/script.ts";
 import { startProxy } from "../../support/listeners.ts";
-import { testWith } from "../../support/needs.ts";
+import { sandboxTest } from "../../support/needs.ts";
 import { Scratch } from "../../support/scratch.ts";
 import { makeCertificates } from "../../support/test-ca.ts";
 import { describeContainment } from "../containment.ts";
@@ -15,8 +15,8 @@ for (const version of CLAUDE_VERSIONS) {
   describeMetering(`Claude Code ${version}`, claude, install);
   describeContainment(`Claude Code ${version}`, claude, install);
 
-  testWith("openssl")(
-    `Claude Code ${version} asks Anthropic for as much context and caching through the meter`,
+  sandboxTest(
+    `Claude Code ${version} asks Anthropic for as much context and caching from the sandbox`,
     async () => {
       using rig = claudeRig(inOrder({ text: "Done." }), version);
       const { caFile, tls } = makeCertificates(rig.root, ["api.anthropic.com"]);
@@ -31,20 +31,25 @@ for (const version of CLAUDE_VERSIONS) {
       };
       const ask = async (...flags: string[]) => {
         const { exitCode } = await rig.run(
-          ["--model=opus", "--native-profile=claude-workspace-tools", ...flags],
+          ["--model=opus", "--strict", "--native-profile=claude-workspace-tools", ...flags],
           { env },
         );
         const { headers, raw, model } = rig.model.requests.at(-1);
-        return [exitCode, model, headers["anthropic-beta"], raw.match(/"cache_control":\{.*?\}/g)];
+        return [
+          exitCode,
+          model,
+          headers["anthropic-beta"].match(/context-1m|prompt-caching[^,]*/g),
+          raw.match(/"cache_control":\{.*?\}/g),
+        ];
       };
       const direct = await ask();
       expect(direct).toEqual([
         0,
         expect.stringContaining("opus"),
-        expect.any(String),
+        expect.any(Array),
         expect.any(Array),
       ]);
-      expect(await ask("--meter")).toEqual(direct);
+      expect(await ask("--sandbox")).toEqual(direct);
     },
   );
 }
