@@ -1,5 +1,5 @@
 // What the user's options add to a kernel and a task, as it was read from their files.
-import type { Library } from "./kernel.ts";
+import type { Kernel, Library } from "./kernel.ts";
 
 export interface Instructions {
   /** The file's base name. */
@@ -40,3 +40,8 @@ export interface Attachments {
 }
 
 export const NO_ATTACHMENTS: Attachments = { instructions: [], skills: [], mcpServers: [] };
+
+/** The directories that the agent must be able to read: the kernel's, and each skill's. */
+export function listLibraries(kernel: Kernel, { skills }: Attachments): Library[] {
+  return [kernel, ...skills].flatMap(({ library }) => library ?? []);
+}

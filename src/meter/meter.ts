@@ -93,11 +93,17 @@ export class Meter implements Disposable {
   async #relay(request: Request, wire: Wire | undefined): Promise<Response> {
     const { upstream, prices, redactor, stopped, vet } = this.client;
     const body = await request.bytes();
-    if (wire && vet) await prices.load().then(() => vet(readModel(body)));
+    // Unless it must be vetted first, the body is parsed while the provider works.
+    let model: string | undefined;
+    if (wire && vet) {
+      await prices.load();
+      model = readModel(body);
+      vet(model);
+    }
     // Of all statuses, 400 is the one that no harness retries for long.
     if (stopped.aborted) return refuse(400, "prose has stopped this run.");
     const replying = forward(upstream, request, body);
-    const listener = wire && this.#listen(wire, readModel(body));
+    const listener = wire && this.#listen(wire, model ?? readModel(body));
     // The provider may bill a request that it had no time to answer.
     request.signal.addEventListener("abort", () => listener?.end());
     const [reply] = await Promise.all([replying, prices.load()]).catch((error) => {

@@ -1,5 +1,10 @@
 export const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
+/** A URL has brackets around an IPv6 address. A socket and NO_PROXY take it bare. */
+export function withoutBrackets(host: string): string {
+  return host.replace(/[[\]]/g, "");
+}
+
 /** For a `fetch` on someone else's behalf, which only the run's deadline may cut short. */
 export function chooseFetchOptions({ hostname }: URL): BunFetchRequestInit {
   return {

@@ -1,4 +1,5 @@
 // Puts every command of a run in its sandbox, and records what the agent tried against it.
+import { listLibraries } from "../contract/attachments.ts";
 import { problem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
@@ -46,7 +47,7 @@ function completePolicy(
   kept: string[],
 ): Policy {
   const { kernel, attachments, admitted } = plan;
-  const libraries = [kernel, ...attachments.skills].flatMap(({ library }) => library ?? []);
+  const libraries = listLibraries(kernel, attachments);
   const own = [cacheDirectory, configDirectory].flatMap(
     (locate) => realDirectory(locate(request.env)) ?? [],
   );

@@ -1,6 +1,7 @@
 // How one turn starts the harness: its route, arguments, environment and private files.
 
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { listLibraries } from "../contract/attachments.ts";
 import { describeLostDirectory, RunnerError, throwIfHostFailed } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import { toMilliseconds } from "../contract/setting-kinds.ts";
@@ -49,7 +50,7 @@ export async function planLaunch(
   const configure = await harness.loadAdapter();
   const launch = configure({ settings, cwd, payer, env }).planLaunch({
     instructions: composeInstructions(kernel, attachments),
-    libraries: [kernel, ...attachments.skills].flatMap(({ library }) => library ?? []),
+    libraries: listLibraries(kernel, attachments),
     input,
     budgetDollars: maxCost && maxCost - spentDollars,
     history,

@@ -115,7 +115,8 @@ export function layOutFileSystem(
   hideStores(table, stores, asked, backstage);
   for (const path of policy.dotenvFiles) {
     const text = readDotenv(path);
-    if (hideKey(text) !== text) table.cover(path, backstage.makeFile(hideKey(text)));
+    const shown = hideKey(text);
+    if (shown !== text) table.cover(path, backstage.makeFile(shown));
   }
   addStandInUser(table, policy, backstage);
   // Codex's own sandbox learns from /proc where /tmp really is, and fails unless it finds it there.

@@ -21,7 +21,3 @@ export function isCovered(entries: readonly string[], { host, port }: Address): 
     return entry.host.startsWith("*.") ? host.endsWith(entry.host.slice(1)) : host === entry.host;
   });
 }
-
-export function withoutBrackets(host: string): string {
-  return host.replace(/[[\]]/g, "");
-}

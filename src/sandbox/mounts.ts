@@ -1,6 +1,7 @@
 // The file system of a sandbox, as a list of mounts. It is settled before any agent runs.
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { isWithin } from "../platform/paths.ts";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 
 export interface Mount {
@@ -23,11 +24,6 @@ export function listSystemMounts(): Mount[] {
     from: realpathSync(path),
     at: path,
   }));
-}
-
-/** Outer mounts come first, and of two at one place the later wins. */
-export function sortMounts(mounts: readonly Mount[]): Mount[] {
-  return mounts.toSorted((a, b) => a.at.length - b.at.length);
 }
 
 export class MountTable {
@@ -63,8 +59,7 @@ export class MountTable {
   cover(path: string, from: string): void {
     if (this.findWindow(path)) this.add({ from, at: path });
     for (const alias of [...this.#mounts.values()]) {
-      const isAlias =
-        !alias.isWritable && alias.from !== alias.at && `${path}/`.startsWith(`${alias.from}/`);
+      const isAlias = !alias.isWritable && alias.from !== alias.at && isWithin(alias.from, path);
       if (isAlias) this.add({ from, at: alias.at + path.slice(alias.from.length) });
     }
   }
@@ -83,6 +78,6 @@ export class MountTable {
         this.add({ from, at: above, isWritable: true });
       }
     }
-    return sortMounts([...this.#mounts.values()]);
+    return [...this.#mounts.values()];
   }
 }

@@ -1,8 +1,8 @@
 // The only ways out of a sandbox: Unix sockets, which its bridge serves as loopback ports.
 import { join } from "node:path";
-import { LOOPBACK_HOST } from "../platform/network.ts";
+import { LOOPBACK_HOST, withoutBrackets } from "../platform/network.ts";
 import { type Endpoint, forwardConnections } from "./forward.ts";
-import { type Address, isCovered, parseAddress, withoutBrackets } from "./hosts.ts";
+import { type Address, isCovered, parseAddress } from "./hosts.ts";
 
 /** Above the range from which Linux gives out ports, so that no server of ours has it. */
 const PROXY_PORT = 61_080;

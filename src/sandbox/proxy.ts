@@ -12,8 +12,8 @@ import { connect } from "node:net";
 import type { Duplex } from "node:stream";
 import { getProxyForUrl } from "proxy-from-env";
 import { messageOf } from "../contract/errors.ts";
-import { LOOPBACK_HOST } from "../platform/network.ts";
-import { type Address, parseAddress, withoutBrackets } from "./hosts.ts";
+import { LOOPBACK_HOST, withoutBrackets } from "../platform/network.ts";
+import { type Address, parseAddress } from "./hosts.ts";
 
 /** Returns the words of a refusal, or undefined to let the connection through. */
 export type Gate = (address: Address) => string | undefined;

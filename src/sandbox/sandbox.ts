@@ -8,7 +8,7 @@ import type { PrivateDirectory } from "../process/private-directory.ts";
 import { composeBubblewrap } from "./bubblewrap.ts";
 import { Backstage, layOutFileSystem } from "./file-system.ts";
 import type { Address } from "./hosts.ts";
-import { type Mount, type MountTable, sortMounts } from "./mounts.ts";
+import type { Mount, MountTable } from "./mounts.ts";
 import { Network } from "./network.ts";
 import type { Policy } from "./policy.ts";
 
@@ -80,7 +80,9 @@ export class Sandbox implements Disposable {
   }
 
   confine(command: Command): Command {
-    const bubblewrap = composeBubblewrap(this.policy.bwrap, sortMounts(this.#mounts));
+    // Outer mounts come first, and of two at one place the later wins.
+    const mounts = this.#mounts.toSorted((a, b) => a.at.length - b.at.length);
+    const bubblewrap = composeBubblewrap(this.policy.bwrap, mounts);
     const sockets = this.#network.ports.map((port) => [port, `${SOCKETS}/${port}`]);
     const kept = Object.entries(command.env).filter(([name, value]) => this.#isUsable(name, value));
     const HOME = this.policy.home === "/" ? "/tmp" : this.policy.home;

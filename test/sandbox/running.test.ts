@@ -7,12 +7,10 @@ import { inOrder } from "../../src/rehearsal/script.ts";
 import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
 import { Subject } from "../harness/subject.ts";
 import { SERVER_TOKEN, STDIO_SERVER } from "../support/mcp/servers.ts";
-import { sandboxTest as test } from "../support/needs.ts";
+import { NO_NAMESPACES, sandboxTest as test } from "../support/needs.ts";
 import { fakeRig, KEY } from "../support/rigs.ts";
 import { NOTHING_LEFT, Scratch } from "../support/scratch.ts";
 import { confinedRig } from "./agent.ts";
-
-const NO_NAMESPACES = ["bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/"];
 
 describe("it ends as it would outside:", () => {
   for (const [name, lines, flags] of [

@@ -25,10 +25,11 @@ export function inMountNamespace(...lines: string[]) {
   return ["unshare", "-m", "sh", "-ec", [...lines, 'exec "$@"'].join("\n"), "sh"];
 }
 
-const hasBubblewrap =
-  Bun.which("bwrap") &&
-  Bun.spawnSync(["bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/", "true"])
-    .success;
+export const IN_USER_NAMESPACE = ["bwrap", "--unshare-user", "--dev-bind", "/", "/"];
+/** The words before a command that may make no user namespace. */
+export const NO_NAMESPACES = [...IN_USER_NAMESPACE, "--disable-userns"];
+
+const hasBubblewrap = Bun.which("bwrap") && Bun.spawnSync([...NO_NAMESPACES, "true"]).success;
 
 export const sandboxTest = testIf(hasBubblewrap, "needs bubblewrap 0.8, and user namespaces");
 

@@ -3,7 +3,7 @@
 import type { Environment } from "../../contract/runner.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { BASICS, pickVariables } from "../../platform/environment.ts";
-import { LOOPBACK_HOST } from "../../platform/network.ts";
+import { LOOPBACK_HOST, withoutBrackets } from "../../platform/network.ts";
 import type { Harness } from "../harness.ts";
 import { pickPassed } from "./passed-variables.ts";
 import type { AuthProfile, Route } from "./profile.ts";
@@ -27,8 +27,8 @@ function bypassProxy(urls: readonly string[], env: Environment): Record<string, 
   const all = new Set(urls.map((url) => new URL(url).hostname));
   const own = [...all]
     .filter((host) => LOOPBACK_HOST.test(host))
-    .join(",")
-    .replace(/[[\]]/g, "");
+    .map(withoutBrackets)
+    .join(",");
   if (!own) return {};
   const extend = (hosts: string | undefined): string =>
     hosts === "*" ? hosts : [hosts, own].filter(Boolean).join(",");

@@ -62,10 +62,15 @@ export function listWarnings(draft: Draft): Warning[] {
 }
 
 export function describeEnclosure({ metering, sandbox, request }: Draft): ReportFields {
-  const allowRead = request.settings.paths(general.allowRead, request.cwd);
+  const { settings, cwd } = request;
   return {
     ...(metering && { metered: true }),
-    ...(sandbox && { sandbox: { allowHosts: [...sandbox.hosts], allowRead } }),
+    ...(sandbox && {
+      sandbox: {
+        allowHosts: [...sandbox.hosts],
+        allowRead: settings.paths(general.allowRead, cwd),
+      },
+    }),
   };
 }
 

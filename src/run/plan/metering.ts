@@ -3,6 +3,7 @@ import type { RunnerError } from "../../contract/errors.ts";
 import type { Setting, Settings } from "../../contract/setting.ts";
 import { askForPrice } from "../../contract/setting-kinds.ts";
 import { general } from "../../contract/settings.ts";
+import type { Payer, Provider } from "../../harness/auth/profile.ts";
 import type { Harness } from "../../harness/harness.ts";
 import type { Selection } from "../../harness/select.ts";
 import { findOwnPrice, Prices } from "../../meter/prices.ts";
@@ -26,19 +27,25 @@ function findNeed({ counts }: Harness, settings: Settings): Setting | undefined 
   return needs.find(([row, applies]) => applies && settings.get(row))?.[0];
 }
 
+async function hasPrice(
+  model: string,
+  { url }: Provider,
+  { providerUrl }: Payer,
+  settings: Settings,
+): Promise<boolean> {
+  const prices = new Prices(settings.get(general.prices), providerUrl ?? url);
+  await prices.load();
+  return prices.covers(model);
+}
+
 /** Whether the meter is likely to give this run a cost. It cannot be sure of a default model. */
 export async function willPrice(
   { metering, payer }: ReadyPlan,
   settings: Settings,
 ): Promise<boolean> {
   if (!metering) return false;
-  const prices = new Prices(
-    settings.get(general.prices),
-    payer.providerUrl ?? metering.provider.url,
-  );
   if (!metering.model) return metering.keepsCost || settings.get(general.prices).length > 0;
-  await prices.load();
-  return prices.covers(metering.model);
+  return hasPrice(metering.model, metering.provider, payer, settings);
 }
 
 function refuseRoute(
@@ -63,17 +70,16 @@ export async function planMetering(
   selection: Selection,
   settings: Settings,
 ): Promise<Metering | undefined> {
-  const { profile, providerUrl } = selection.payer;
-  const { provider } = profile;
+  const { payer } = selection;
+  const { provider } = payer.profile;
   const need = findNeed(harness, settings);
   if (!provider && need) throw refuseRoute(need, harness, selection, settings);
   if (!provider) return undefined;
 
   const { wireModel: model, mayLackPrices } = selection.configured;
   const own = settings.get(general.prices);
-  const prices = new Prices(own, providerUrl ?? provider.url);
-  const isCovered = (): Promise<boolean> =>
-    prices.load().then(() => model !== undefined && prices.covers(model));
+  const isCovered = async (): Promise<boolean> =>
+    model !== undefined && hasPrice(model, provider, payer, settings);
   const source = settings.source(general.prices).kind;
   // With the model unknown, a file's prices may all be for another harness.
   const hasOwnPrice = model ? findOwnPrice(own, model) !== undefined : source === "flag";

@@ -2,16 +2,14 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync, symlinkSync } from "node:fs";
 import { inOrder, type Script } from "../../../src/rehearsal/script.ts";
-import { sandboxTest } from "../../support/needs.ts";
+import { IN_USER_NAMESPACE, NO_NAMESPACES, sandboxTest } from "../../support/needs.ts";
 import { NOTHING_LEFT, until } from "../../support/scratch.ts";
 import { addFiles, callAgents, delegate, done, isSubagent, runScript, WRITABLE } from "./calls.ts";
 import { codexRig } from "./real.ts";
 import { CODEX_VERSIONS } from "./versions.ts";
 
-const CONFINED = ["bwrap", "--unshare-user", "--dev-bind", "/", "/"];
-const NO_NAMESPACES = [...CONFINED, "--disable-userns"];
 /** Its error is "Operation not permitted", as on Ubuntu 24.04. Codex then emits no item at all. */
-const NO_CAPABILITIES = [...CONFINED, "--uid", "0", "--cap-drop", "ALL"];
+const NO_CAPABILITIES = [...IN_USER_NAMESPACE, "--uid", "0", "--cap-drop", "ALL"];
 
 const UNAVAILABLE = {
   code: "SANDBOX_UNAVAILABLE",
