@@ -21,7 +21,7 @@ const ALLOWED: Record<string, string[]> = {
     "harness/prime",
     "harness/mock",
   ],
-  matrix: [...RUN, "output"],
+  matrix: [...RUN, "output", "log-report"],
   "log-report": ["output", "process"],
   doctor: RUN,
   rehearsal: [...RUN, "wire"],

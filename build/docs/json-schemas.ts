@@ -7,6 +7,7 @@ import { problemSchema, resultSchema } from "../../src/contract/result.ts";
 import * as service from "../../src/contract/service-envelopes.ts";
 import { sessionSchema } from "../../src/contract/session.ts";
 import * as matrix from "../../src/matrix/formats.ts";
+import { matrixReportSchema } from "../../src/matrix/report/report-format.ts";
 import { prettyJson } from "../script.ts";
 
 type Format = z.ZodMiniType & { shape: { schema: z.ZodMiniLiteral<string> } };
@@ -27,7 +28,7 @@ const FORMATS = new Map<Format, string>([
   [sessionSchema, "prose-session.json: the conversation in a `--session-dir`."],
   [reports.logReportSchema, "What `prose cli report --json` prints."],
   [matrix.matrixPlanSchema, "What `prose cli matrix run --dry-run` prints."],
-  [matrix.matrixReportSchema, "What `prose cli matrix run` and `prose cli matrix report` print."],
+  [matrixReportSchema, "What `prose cli matrix run` and `prose cli matrix report` print."],
   [matrix.outcomeSchema, "One attempt of a matrix: a line of outcomes.jsonl."],
   [matrix.manifestSchema, "prose-matrix.json: what a results directory should hold."],
   [service.serviceOperationSchema, "What a hosted-service command prints, success or failure."],

@@ -64,6 +64,12 @@ export const dollars: Kind<number> = {
   schema: () => numeric(/^\d{0,9}\.?\d{1,9}$/, (value) => value > 0),
 };
 
+export const fraction: Kind<number> = {
+  hint: "RATE",
+  expected: "a number from 0 to 1, such as 0.8",
+  schema: () => numeric(/^\d?\.?\d+$/, (value) => value <= 1),
+};
+
 const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const LONGEST_DURATION_MS = 24 * 3_600_000;
 

@@ -60,6 +60,10 @@ export const warningTable = {
   FILE_LEFT_OUT: kind("dry run and doctor", "The workspace has instructions or MCP servers that only an option admits."),
   USER_DENY_RULES_SKIPPED: kind("cli doctor", "The profile leaves out the deny rules in your settings for the harness."),
   SETTING_NOT_USED: kind("cli matrix", "A variable or key that you set has no effect in a matrix."),
+  CASE_NOT_SCORED: kind("cli matrix", "A case has no check and no gate, so every run that finishes passes."),
+  ARGV_IS_ONE_WORD: kind("cli matrix", "A case's `argv` is a command line written as one string."),
+  SCRIPT_NOT_FOUND: kind("cli matrix", "A check or a set-up names a script or an interpreter that is not there."),
+  CHECK_TRUSTS_AGENT: kind("cli matrix", "A check names a directory of the agent's copy, which the agent can change."),
   COST_NOT_COUNTED: kind("cli matrix", "`--max-cost` cannot count a cell whose harness reports no cost, and that no price covers."),
 } satisfies Record<string, WarningKind>;
 

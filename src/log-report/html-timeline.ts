@@ -1,12 +1,14 @@
 // The steps of a run, under a heading for each turn. A call opens to its output.
 import { renderBlock } from "../output/page/html.ts";
 import { escapeMarkup, pluralize } from "../output/text.ts";
+import { excerptText } from "./excerpt.ts";
 import type { Step, Timeline } from "./timeline.ts";
 import { formatDuration } from "./wording.ts";
 
 /** A longer message is folded, so that it does not bury the steps around it. */
 const MAX_UNFOLDED_CHARACTERS = 600;
 const MAX_UNFOLDED_LINES = 6;
+const LEAST_TEXT_CHARACTERS = 200;
 const LEAST_SHOWN_DURATION_MS = 100;
 
 /** As a stopwatch shows it: 4:07, or 1:04:07. */
@@ -51,7 +53,21 @@ function renderTurns(steps: readonly Step[], opened: Step | undefined): string {
     .join("");
 }
 
-export function renderTimeline({ steps: { head, tail, omitted } }: Timeline): string {
+/** Its steps share `mostCharacters` evenly for their messages and output. */
+export function renderTimeline(
+  { steps }: Timeline,
+  mostCharacters = Number.POSITIVE_INFINITY,
+): string {
+  const share = Math.max(
+    LEAST_TEXT_CHARACTERS,
+    Math.floor(mostCharacters / (steps.head.length + steps.tail.length)),
+  );
+  const shorten = ({ text, output, ...rest }: Step): Step => ({
+    ...rest,
+    text: excerptText(text, share),
+    output: output && excerptText(output, share),
+  });
+  const [head, tail, { omitted }] = [steps.head.map(shorten), steps.tail.map(shorten), steps];
   const kept = [...head, ...tail];
   const opened = kept.findLast(({ tone, output }) => tone === "fail" && output);
   if (omitted === 0) return renderTurns(kept, opened);

@@ -43,7 +43,7 @@ function renderGates(result: Partial<LogResult>): string {
   return renderList(say.listGates(result)) + renderBlock(say.findFailedOutput(result));
 }
 
-function renderChanges({ changes }: Partial<LogResult>): string {
+export function renderChanges({ changes }: Pick<Partial<LogResult>, "changes">): string {
   if (!changes) return "";
   const lists = say.CHANGE_KINDS.map((kind) =>
     renderList(changes[kind].map((text) => ({ label: kind, text }))),

@@ -12,6 +12,9 @@ export const OUTCOMES = "outcomes.jsonl";
 export const SUPERSEDED = "superseded.jsonl";
 /** Holds the workspaces as they were when the command started, until the command ends. */
 export const SNAPSHOTS = ".snapshots";
+/** In the directory of each attempt. */
+export const EVENTS = "events.jsonl";
+export const CSV = "results.csv";
 export const REPORTS = { junit: "junit.xml", markdown: "summary.md", html: "report.html" } as const;
 
 const WRITTEN = [OUTCOMES, SUPERSEDED, SNAPSHOTS, "attempts", ...Object.values(REPORTS)];

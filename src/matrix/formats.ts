@@ -1,32 +1,54 @@
-// What a matrix stores, and what its commands print as JSON.
+// What a matrix stores, and what its dry run prints as JSON.
 import * as z from "zod/mini";
 import { problemSchema, resultSchema, warningSchema } from "../contract/result.ts";
 
 export const OUTCOME_FORMAT = "openprose.matrix-outcome/1";
 export const MANIFEST_FORMAT = "openprose.matrix-manifest/1";
 
-const count = z.int().check(z.nonnegative());
-const ordinal = z.int().check(z.positive());
-const texts = z.array(z.string());
+export const count = z.int().check(z.nonnegative());
+export const ordinal = z.int().check(z.positive());
+export const texts = z.array(z.string());
 const textOrNull = z.nullable(z.string());
-const pairNames = { case: z.string(), cell: z.string() };
+export const figure = z.nullable(z.number());
+export const pairNames = { case: z.string(), cell: z.string() };
 const shard = z.nullable(z.object({ index: ordinal, count: ordinal }));
 
 /** Each figure is null where no harness reported it. */
-const spending = z.object({ tokens: z.nullable(z.number()), cost: z.nullable(z.number()) });
+export const spending = z.object({ tokens: figure, cost: figure });
+
+/** The parts of a fingerprint, by name, so that a change can be named. */
+const digests = z.record(z.string(), z.string());
+
+/** What ran. Each is null where nothing says. */
+export const provenance = z.object({
+  harnessVersion: textOrNull,
+  /** The model that answered. */
+  model: textOrNull,
+  kernelSha256: textOrNull,
+  librarySha256: textOrNull,
+  permissionMode: textOrNull,
+  /** The agent and its check were in the sandbox. */
+  confined: z.boolean(),
+});
 
 /** One line of outcomes.jsonl. */
 export const outcomeSchema = z.object({
   schema: z.literal(OUTCOME_FORMAT),
   ...pairNames,
   attempt: ordinal,
+  /** An error says nothing about the agent. */
+  status: z.enum(["passed", "failed", "error"]),
   passed: z.boolean(),
+  /** From 0 to 1; null for an error. */
+  score: figure,
   failureCode: textOrNull,
   failureReason: textOrNull,
   /** Null if the run failed before it had a result. */
   result: z.nullable(resultSchema),
   /** A digest of all that the outcome depends on. */
   fingerprint: z.string(),
+  digests,
+  provenance,
   retries: count,
   /** What the run and its retries spent together. */
   spent: spending,
@@ -34,29 +56,40 @@ export const outcomeSchema = z.object({
   check: z.nullable(z.object({ exitCode: z.nullable(z.int()), output: z.string() })),
 });
 
-/** An outcome as we read it back: only what reports need, so that a result may gain fields. */
-export const storedOutcomeSchema = z.extend(outcomeSchema, {
-  result: z.nullable(
-    z.pick(resultSchema, {
-      adapter: true,
-      timing: true,
-      output: true,
-      tools: true,
-      denials: true,
-      expectations: true,
-      warnings: true,
-      error: true,
-    }),
-  ),
+/** Of a stored result, only what reports need, so that a result may gain fields. */
+const storedResult = z.pick(z.partial(resultSchema, { model: true }), {
+  adapter: true,
+  auth: true,
+  changes: true,
+  cwd: true,
+  denials: true,
+  digests: true,
+  error: true,
+  expectations: true,
+  model: true,
+  nativeConfiguration: true,
+  output: true,
+  runnerExitCode: true,
+  timing: true,
+  tools: true,
+  warnings: true,
 });
+
+/** An outcome as we read it back. The first release wrote none of these four. */
+export const storedOutcomeSchema = z.partial(
+  z.extend(outcomeSchema, { result: z.nullable(storedResult) }),
+  { status: true, score: true, digests: true, provenance: true },
+);
 
 const pairSchema = z.object({
   ...pairNames,
   harness: z.string(),
   harnessVersion: textOrNull,
   model: textOrNull,
-  /** The parts of the fingerprint that every shard must share, so that a mismatch can be named. */
-  digests: z.record(z.string(), z.string()),
+  /** Every shard must share them. */
+  digests,
+  /** A digest of the auth profile and the provider URL, in which shards may differ. */
+  route: z.optional(z.string()),
   fingerprint: z.string(),
   /** The fingerprint that a matching outcome has if its release recorded no kernel library. */
   fingerprintWithoutLibrary: z.optional(z.string()),
@@ -78,16 +111,27 @@ export const matrixPlanSchema = z.object({
   shard,
   attempts: count,
   reused: count,
+  /** Attempts that only the check runs on again. */
+  rescored: count,
   pairs: z.array(
     z.object({
-      ...z.omit(pairSchema, { digests: true, fingerprint: true, fingerprintWithoutLibrary: true })
-        .shape,
+      ...z.pick(pairSchema, {
+        case: true,
+        cell: true,
+        harness: true,
+        harnessVersion: true,
+        model: true,
+      }).shape,
       authProfile: textOrNull,
       providerUrl: textOrNull,
       kernelSha256: textOrNull,
+      setup: z.nullable(texts),
       check: z.nullable(texts),
       attempts: count,
       reused: count,
+      notReused: z.array(
+        z.object({ attempt: ordinal, action: z.enum(["run", "score"]), reason: z.string() }),
+      ),
       blockingError: z.nullable(problemSchema),
     }),
   ),
@@ -96,43 +140,13 @@ export const matrixPlanSchema = z.object({
   readiness: z.enum(["ready", "blocked"]),
 });
 
-const tallySchema = z.object({
-  passed: count,
-  failed: count,
-  missing: count,
-  /** Among the attempts that have an outcome, from 0 to 1. */
-  passRate: z.nullable(z.number()),
-  medianMs: z.nullable(z.number()),
-  ...spending.shape,
-});
-
-/** What `cli matrix run` and `cli matrix report` print. */
-export const matrixReportSchema = z.object({
-  schema: z.literal("openprose.matrix-report/1"),
-  title: z.string(),
-  /** Every attempt has an outcome, and it passed. */
-  passed: z.boolean(),
-  total: tallySchema,
-  cases: texts,
-  cells: z.array(z.object({ cell: z.string(), ...tallySchema.shape })),
-  grid: z.array(z.object({ ...pairNames, ...tallySchema.shape })),
-  missing: z.array(z.object({ ...pairNames, attempts: z.array(ordinal) })),
-  missingShards: texts,
-  /** Cells with an attempt whose cost is unknown. */
-  uncountedCells: texts,
-  /** Only from `cli matrix run`. */
-  reused: z.optional(count),
-  files: texts,
-  /** Why attempts are missing. */
-  error: z.nullable(problemSchema),
-});
-
 export type Shard = z.infer<typeof shard>;
 export type Spending = z.infer<typeof spending>;
 export type Outcome = z.infer<typeof outcomeSchema>;
-export type StoredOutcome = z.infer<typeof storedOutcomeSchema>;
+export type Digests = Outcome["digests"];
+export type Provenance = Outcome["provenance"];
+export type WrittenOutcome = z.infer<typeof storedOutcomeSchema>;
+export type StoredOutcome = WrittenOutcome & Pick<Outcome, "status" | "score" | "provenance">;
 export type PairRecord = z.infer<typeof pairSchema>;
 export type Manifest = z.infer<typeof manifestSchema>;
 export type MatrixPlan = z.infer<typeof matrixPlanSchema>;
-export type Tally = z.infer<typeof tallySchema>;
-export type MatrixReport = z.infer<typeof matrixReportSchema>;

@@ -6,11 +6,13 @@ import * as z from "zod/mini";
 import { parseJson } from "../platform/parse-json.ts";
 import { directoryError, OUTCOMES, SUPERSEDED } from "./directory.ts";
 import {
+  type Digests,
   OUTCOME_FORMAT,
   type Outcome,
   type StoredOutcome,
   storedOutcomeSchema,
 } from "./formats.ts";
+import { completeOutcome } from "./released-outcome.ts";
 
 const CHUNK_BYTES = 256 * 1024;
 const LINES_PER_COLLECTION = 2000;
@@ -45,22 +47,43 @@ export class OutcomeReader implements Disposable {
   }
 
   *lines(): Generator<Line> {
-    for (const span of this.#findSpans()) if (span.length > 0) yield this.lineAt(span);
+    for (const span of this.#findSpans()) if (span.length > 0) yield this.#parse(span);
   }
 
-  lineAt(span: Span): Line {
+  /** The lines as they are, which is far quicker. */
+  *texts(): Generator<{ offset: number; text: string }> {
+    for (const span of this.#findSpans())
+      if (span.length > 0) yield { offset: span.offset, text: this.#read(span) };
+  }
+
+  #read({ offset, length }: Span): string {
     // Left alone, the garbage collector lets some 40 MB of parsed lines pile up.
     if (++this.#linesRead % LINES_PER_COLLECTION === 0) Bun.gc(true);
-    if (span.length > this.#line.length) this.#line = Buffer.allocUnsafe(span.length);
-    const length = readSync(this.#descriptor, this.#line, 0, span.length, span.offset);
-    const text = this.#line.toString("utf8", 0, length);
+    if (length > this.#line.length) this.#line = Buffer.allocUnsafe(length);
+    return this.#line.toString(
+      "utf8",
+      0,
+      readSync(this.#descriptor, this.#line, 0, length, offset),
+    );
+  }
+
+  #parse(span: Span): Line {
+    const text = this.#read(span);
     const value = parseJson(text);
     const format = anyVersion.safeParse(value).data?.schema ?? OUTCOME_FORMAT;
     if (format !== OUTCOME_FORMAT) {
       const reason = `${this.#path} holds ${format}, which this version cannot read.`;
       throw directoryError(reason, "Upgrade prose, or name another directory.");
     }
-    return { span, text, outcome: storedOutcomeSchema.safeParse(value).data };
+    const written = storedOutcomeSchema.safeParse(value).data;
+    return { span, text, outcome: written && completeOutcome(written) };
+  }
+
+  /** For a line that was whole when it was first read. */
+  reread(span: Span): Line & { outcome: StoredOutcome } {
+    const { text, outcome } = this.#parse(span);
+    if (outcome) return { span, text, outcome };
+    throw directoryError(`${this.#path} changed while being read.`);
   }
 
   *#findSpans(): Generator<Span> {
@@ -84,28 +107,31 @@ export class OutcomeReader implements Disposable {
   }
 }
 
+/** By offset, the lines to keep, and the digests to add to one that must outlive its manifest. */
+export type KeptLines = ReadonlyMap<number, Digests | undefined>;
+
+/** Leaves only the kept lines. The others were paid for too, so they move to superseded.jsonl. */
+export async function rewriteOutcomes(directory: string, kept: KeptLines): Promise<void> {
+  const draft = join(directory, `.${OUTCOMES}.tmp`);
+  await using file = await open(draft, "w");
+  using reader = new OutcomeReader(directory);
+  for (const { offset, text } of reader.texts()) {
+    const digests = kept.get(offset);
+    const line = digests ? JSON.stringify({ ...JSON.parse(text), digests }) : text;
+    appendFileSync(kept.has(offset) ? file.fd : join(directory, SUPERSEDED), `${line}\n`);
+  }
+  await file.datasync();
+  await rename(draft, join(directory, OUTCOMES));
+}
+
 export interface OutcomeLog extends AsyncDisposable {
   /** Resolves once the line is on the disk. */
   append(outcome: Outcome): Promise<void>;
 }
 
-/**
- * Opens the file for appending, with only the lines whose offsets are in `kept`. The others were
- * paid for too, so they move to superseded.jsonl.
- */
-export async function openOutcomeLog(
-  directory: string,
-  kept: ReadonlySet<number>,
-): Promise<OutcomeLog> {
-  const draft = join(directory, `.${OUTCOMES}.tmp`);
-  const file = await open(draft, "w");
-  using reader = new OutcomeReader(directory);
-  for (const { span, text } of reader.lines()) {
-    appendFileSync(kept.has(span.offset) ? file.fd : join(directory, SUPERSEDED), `${text}\n`);
-  }
-  await file.datasync();
-  await rename(draft, join(directory, OUTCOMES));
-  // The rename is on the disk only once the directory is.
+export async function openOutcomeLog(directory: string): Promise<OutcomeLog> {
+  const file = await open(join(directory, OUTCOMES), "a");
+  // A new or renamed file is on the disk only once its directory is.
   await using parent = await open(directory, "r");
   await parent.sync();
   return {

@@ -3,7 +3,7 @@
 import { describeSpending } from "../output/page/wording.ts";
 import { withoutWrapping } from "../output/print.ts";
 import { stderr } from "../output/sink.ts";
-import { escapeControls, formatSeconds, toOneLine } from "../output/text.ts";
+import { escapeControls, formatSeconds, pluralize, toOneLine } from "../output/text.ts";
 import type { Budget } from "./budget.ts";
 import type { Outcome } from "./formats.ts";
 import { type AttemptName, labelAttempt } from "./names.ts";
@@ -12,10 +12,13 @@ const REDRAW_INTERVAL_MS = 250;
 const MAX_LIVE_ROWS = 8;
 const ERASE_LINE_ABOVE = "\x1b[A\x1b[2K";
 
+const VERDICTS = { passed: "pass", failed: "FAIL", error: "ERROR" };
+
 export interface AttemptCounts {
   total: number;
   done: number;
   failed: number;
+  errors: number;
 }
 
 /** One line for each attempt that ends; on a terminal, also live rows below them. */
@@ -46,29 +49,39 @@ export class MatrixProgress implements Disposable {
     this.#show([`${labelAttempt(attempt)}: ${code}, retrying in ${formatSeconds(waitMs)}`]);
   }
 
+  say(line: string): void {
+    this.#show([line]);
+  }
+
   /** `outcome` is undefined for an attempt that was interrupted. */
   ended(attempt: AttemptName, outcome: Outcome | undefined): void {
     this.#running.delete(attempt);
     if (!outcome) return;
     const { counts } = this;
     counts.done++;
-    if (!outcome.passed) counts.failed++;
+    if (outcome.status === "failed") counts.failed++;
+    if (outcome.status === "error") counts.errors++;
     const place = `[${String(counts.done).padStart(String(counts.total).length)}/${counts.total}]`;
     const took = formatSeconds(outcome.result?.timing.durationMs ?? 0);
-    const verdict = outcome.passed ? "pass" : "FAIL";
+    const verdict = VERDICTS[outcome.status];
     const line = `${place} ${verdict} ${labelAttempt(attempt)} (${took}) ${outcome.failureCode ?? ""}`;
     this.#show([line.trimEnd()]);
   }
 
   #renderLiveRows(): string[] {
-    const { done, total, failed } = this.counts;
+    const { done, total, failed, errors } = this.counts;
     const rows = [...this.#running]
       .slice(0, MAX_LIVE_ROWS)
       .map(([attempt, { since, activity }]) => {
         const elapsed = formatSeconds(performance.now() - since);
         return `  ${labelAttempt(attempt)} [${elapsed}] ${toOneLine(activity)}`;
       });
-    const figures = [`${done}/${total} done`, `${failed} failed`, `${this.#running.size} running`];
+    const figures = [
+      `${done}/${total} done`,
+      `${failed} failed`,
+      ...(errors > 0 ? [pluralize(errors, "error")] : []),
+      `${this.#running.size} running`,
+    ];
     return [[...figures, ...describeSpending(this.budget.used)].join(", "), ...rows];
   }
 

@@ -1,130 +1,150 @@
-// Runs what a plan still lacks, a few attempts at a time, and writes the reports.
-
+// Does what a plan still lacks, and writes the reports.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { toProblem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { createNotices } from "../output/notices.ts";
 import { pluralize } from "../output/text.ts";
 import { removeTree } from "../platform/remove-tree.ts";
-import { type Attempt, runAttempt, type SharedByAttempts } from "./attempt.ts";
-import { Budget } from "./budget.ts";
+import { Guardian } from "../process/guardian.ts";
+import { runAttempt, scoreAgain } from "./attempt/attempt.ts";
+import type { Attempt, SharedByAttempts } from "./attempt/context.ts";
+import { addSpending, Budget, NOTHING_SPENT } from "./budget.ts";
 import {
-  blameDirectory,
   clearDirectory,
   lockDirectory,
+  OUTCOMES,
   SNAPSHOTS,
   SUPERSEDED,
   writeManifest,
 } from "./directory.ts";
-import type { Outcome } from "./formats.ts";
+import type { Manifest, Outcome } from "./formats.ts";
+import { type Job, runJobs } from "./jobs.ts";
 import { toAttemptKey } from "./names.ts";
-import { openOutcomeLog } from "./outcomes.ts";
-import { type MatrixRequest, planResumption, type Resumption, type SuitePlan } from "./plan.ts";
-import { cancellationError } from "./preflight.ts";
+import { OutcomeReader, openOutcomeLog, rewriteOutcomes } from "./outcomes.ts";
+import { describeWork } from "./plan/dry-run.ts";
+import {
+  indexPairs,
+  listFates,
+  type MatrixRequest,
+  planResumption,
+  type SuitePlan,
+  summarizeWarnings,
+} from "./plan/plan.ts";
+import { type Review, reviewOutcomes } from "./plan/reuse.ts";
 import { MatrixProgress } from "./progress.ts";
 import { collectResults } from "./report/collect.ts";
-import { type Published, publish } from "./report/publish.ts";
+import type { Standards } from "./report/grid.ts";
+import { type Published, publish, type RunFacts } from "./report/publish.ts";
 import { copyWorkspace, type Workspace } from "./workspace.ts";
 
 export interface Execution {
   jobs: number;
   retries: number;
-  /** Whether stderr is a terminal that can redraw. */
-  live: boolean;
   /** Called for each new outcome, once it is on the disk. */
   onOutcome(outcome: Outcome): void;
 }
 
-type Job = [attempt: Attempt, source: Workspace];
+interface Resumed extends RunFacts {
+  manifest: Manifest;
+}
 
 /** Attempts copy a snapshot, so that editing a program meanwhile changes none of them. */
-async function takeSnapshots(
-  attempts: readonly Attempt[],
-  directory: string,
-  stop: AbortSignal,
-): Promise<Job[]> {
+async function prepareRuns(attempts: readonly Attempt[], shared: SharedByAttempts): Promise<Job[]> {
   const snapshots = new Map<Workspace, Workspace>();
   const jobs: Job[] = [];
   for (const attempt of attempts) {
-    const { workspace } = attempt.pair;
+    const { workspace } = attempt.pair.files.source;
+    const path = join(shared.out, SNAPSHOTS, String(snapshots.size));
     const snapshot =
-      snapshots.get(workspace) ??
-      (await copyWorkspace(workspace, join(directory, String(snapshots.size)), stop));
+      snapshots.get(workspace) ?? (await copyWorkspace(workspace, path, shared.interrupts.stop));
     snapshots.set(workspace, snapshot);
-    jobs.push([attempt, snapshot]);
+    jobs.push({ attempt, isFree: false, do: () => runAttempt(attempt, snapshot, shared) });
   }
   return jobs;
 }
 
-/** Returns the reason if some jobs were not run. A cap never stops an attempt that has started. */
-async function runJobs(
-  jobs: readonly Job[],
-  workers: number,
-  shared: SharedByAttempts,
-  record: (outcome: Outcome) => Promise<void>,
-): Promise<Problem | undefined> {
-  const { interrupts, budget, progress } = shared;
-  const interrupted = (): Problem | undefined =>
-    interrupts.stop.aborted ? cancellationError(interrupts).problem : undefined;
-  const queue = jobs.values();
-  let halt: Problem | undefined;
-  const worker = async (): Promise<void> => {
-    for (const [attempt, source] of queue) {
-      halt ??= interrupted() ?? budget.exhausted();
-      if (halt) return;
-      progress.started(attempt);
-      try {
-        const outcome = await runAttempt(attempt, source, shared);
-        if (outcome) await record(outcome);
-        else halt = interrupted();
-        progress.ended(attempt, outcome);
-      } catch (error) {
-        halt = toProblem(blameDirectory(error));
-        progress.ended(attempt, undefined);
-      }
-    }
-  };
-  await Promise.all(Array.from({ length: workers }, worker));
-  return halt;
-}
-
-function announce({ attempts, warnings }: SuitePlan, { reuse }: Resumption): void {
+function announce(plan: SuitePlan, review: Review): void {
   const notices = createNotices({ progress: true });
-  const { reused, outdated, damaged } = reuse;
-  for (const { message } of warnings) notices.warn(message);
+  const { fates, kept, damaged } = review;
+  for (const message of summarizeWarnings(plan.warnings)) notices.warn(message);
   if (damaged > 0) notices.warn(`${pluralize(damaged, "damaged line")} moved to ${SUPERSEDED}.`);
-  if (outdated > 0) {
-    notices.info(`${pluralize(outdated, "outcome")} from before a change moved to ${SUPERSEDED}.`);
+  if (fates.size > kept.size) {
+    const moved = pluralize(fates.size - kept.size, "outcome");
+    notices.info(`${moved} that cannot be reused moved to ${SUPERSEDED}.`);
   }
-  const toRun = attempts.length - reused.size;
-  notices.info(`${pluralize(attempts.length, "attempt")}: ${reused.size} reused, ${toRun} to run.`);
+  const [reused, rescored] = [listFates(plan, review, "reuse"), listFates(plan, review, "score")];
+  const total = plan.attempts.length;
+  notices.info(
+    `${pluralize(total, "attempt")}: ${describeWork(total, reused.length, rescored.length)}.`,
+  );
 }
 
+/** `earlier` reads the lines that the review found. */
 async function runPending(
   plan: SuitePlan,
-  { reuse }: Resumption,
+  review: Review,
+  earlier: OutcomeReader,
+  request: MatrixRequest,
+  { jobs, retries, onOutcome }: Execution,
+): Promise<Problem | undefined> {
+  const { env, interrupts, out, live } = request;
+  const reused = listFates(plan, review, "reuse");
+  const paid = [...reused, ...listFates(plan, review, "score")].map(({ spent }) => spent);
+  const budget = new Budget(request, paid.reduce(addSpending, NOTHING_SPENT));
+  const failed = reused.filter(({ status }) => status === "failed").length;
+  const counts = { total: plan.attempts.length, done: reused.length, failed, errors: 0 };
+  await using log = await openOutcomeLog(out);
+  await using keeper = new Guardian();
+  using progress = new MatrixProgress(counts, budget, live);
+  const shared = { env, interrupts, out, budget, progress, keeper, retries, parallel: jobs > 1 };
+
+  const [scorings, runs]: [Job[], Attempt[]] = [[], []];
+  for (const attempt of plan.attempts) {
+    const fate = review.fates.get(toAttemptKey(attempt));
+    if (!fate || fate.action === "run") runs.push(attempt);
+    else if (fate.action === "score")
+      scorings.push({
+        attempt,
+        isFree: true,
+        do: () => scoreAgain(attempt, earlier.reread(fate.span), shared),
+      });
+  }
+  clearDirectory(join(out, SNAPSHOTS));
+  try {
+    return await runJobs(
+      [...scorings, ...(await prepareRuns(runs, shared))],
+      jobs,
+      shared,
+      async (outcome) => {
+        await log.append(outcome);
+        onOutcome(outcome);
+      },
+    );
+  } finally {
+    removeTree(join(out, SNAPSHOTS));
+  }
+}
+
+/** Brings the directory up to date. Only what the reports need outlives it. */
+async function resume(
+  plan: SuitePlan,
   request: MatrixRequest,
   execution: Execution,
-): Promise<Problem | undefined> {
-  const { env, interrupts, out } = request;
-  const pending = plan.attempts.filter((attempt) => !reuse.reused.has(toAttemptKey(attempt)));
-  const budget = new Budget(request, reuse.spent);
-  const counts = { total: plan.attempts.length, done: reuse.reused.size, failed: reuse.failed };
-  await using log = await openOutcomeLog(out, reuse.kept);
-  using progress = new MatrixProgress(counts, budget, execution.live);
-  const { retries } = execution;
-  const shared = { env, interrupts, out, budget, progress, retries, parallel: execution.jobs > 1 };
-  const snapshots = join(out, SNAPSHOTS);
-  clearDirectory(snapshots);
-  try {
-    const jobs = await takeSnapshots(pending, snapshots, interrupts.stop);
-    return await runJobs(jobs, execution.jobs, shared, async (outcome) => {
-      await log.append(outcome);
-      execution.onOutcome(outcome);
-    });
-  } finally {
-    removeTree(snapshots);
-  }
+): Promise<Resumed> {
+  const { out } = request;
+  const { manifest, ...review } = planResumption(plan, request);
+  // It goes on reading the file that the rewrite replaces.
+  using earlier = new OutcomeReader(out);
+  // The rewrite comes first, since it saves from the earlier manifest what released outcomes lack.
+  if (existsSync(join(out, OUTCOMES))) await rewriteOutcomes(out, review.kept);
+  writeManifest(out, manifest);
+  announce(plan, review);
+  const error = await runPending(plan, review, earlier, request, execution);
+  const [reused, rescored] = [listFates(plan, review, "reuse"), listFates(plan, review, "score")];
+  // An outcome stayed until its new score was on the disk, so that no interrupt could lose the run.
+  if (rescored.length > 0)
+    await rewriteOutcomes(out, reviewOutcomes(out, { pairs: indexPairs(manifest.pairs) }).kept);
+  return { manifest, error, reused: reused.length, rescored: rescored.length };
 }
 
 /** Every pair of the plan must be ready. */
@@ -132,16 +152,14 @@ export async function runMatrix(
   plan: SuitePlan,
   request: MatrixRequest,
   execution: Execution,
+  standards: Standards,
 ): Promise<Published> {
   const { out } = request;
   using _ = lockDirectory(out);
-  const resumption = planResumption(plan, request);
-  writeManifest(out, resumption.manifest);
-  announce(plan, resumption);
-  const error = await runPending(plan, resumption, request, execution);
+  const { manifest, ...run } = await resume(plan, request, execution);
   using results = collectResults(
-    [{ directory: out, manifest: resumption.manifest }],
+    [{ directory: out, manifest }],
     new Set(plan.attempts.map(toAttemptKey)),
   );
-  return publish(results, out, { reused: resumption.reuse.reused.size, error });
+  return await publish(results, out, standards, run);
 }

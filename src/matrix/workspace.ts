@@ -1,5 +1,13 @@
 // Lists a workspace once. Its digest and its copies come from that list, so they always agree.
-import { constants, existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import {
+  constants,
+  existsSync,
+  lstatSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  statSync,
+} from "node:fs";
 import { copyFile, mkdir, symlink } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import {
@@ -14,6 +22,7 @@ import { isWithin } from "../platform/paths.ts";
 import { isResultsDirectory } from "../platform/results-directory.ts";
 
 const ANY_EXECUTE_BIT = 0o111;
+const SMALL_FILE_BYTES = 64 * 1024;
 
 /** Git rewrites its index and packs at will, and no two clones agree on them. */
 const GIT_INTERNALS = /(^|\/)\.git\/(?!HEAD$|refs\/heads\/)/;
@@ -58,8 +67,8 @@ interface Place {
   trail: readonly string[];
 }
 
-/** Leaves out `out` and other results directories, and also sockets and pipes. */
-export function listWorkspace(root: string, out: string): Workspace {
+/** Leaves out `out` and other results directories, sockets, pipes, and the `hidden` real paths. */
+export function listWorkspace(root: string, out: string, hidden?: ReadonlySet<string>): Workspace {
   const entries: Entry[] = [];
   // A stack, since a tree may be deeper than calls can go.
   const places: Place[] = [];
@@ -78,6 +87,7 @@ export function listWorkspace(root: string, out: string): Workspace {
     const isLink = callOn(own, (at) => lstatSync(at)).isSymbolicLink();
     const target = isLink ? chooseLinkTarget(root, path, own !== join(root, path)) : undefined;
     if (target !== undefined) return void entries.push({ kind: "link", path, target });
+    if (hidden?.has(isLink ? resolveLinks(own) : own)) return;
     const stats = callOn(own, (at) => statSync(at));
     // The .git file of a worktree or submodule would send the agent's commits to the original.
     if (stats.isFile() && path !== ".git") {
@@ -99,7 +109,9 @@ export function listWorkspace(root: string, out: string): Workspace {
 export async function digestFile(path: string): Promise<string> {
   const hasher = new Bun.CryptoHasher("sha256");
   using file = reachPath(path);
-  for await (const chunk of Bun.file(file.path as string).stream()) hasher.update(chunk);
+  // A stream costs more to set up than a small file does to read.
+  if (statSync(file.path).size <= SMALL_FILE_BYTES) hasher.update(readFileSync(file.path));
+  else for await (const chunk of Bun.file(file.path as string).stream()) hasher.update(chunk);
   return hasher.digest("hex");
 }
 

@@ -30,7 +30,7 @@ const NOT_FOUND = /not found|No such file|ENOENT|Cannot find (module|package)/i;
 /** Past this many hosts, a refusal is only told to the program that asked. */
 const MAX_NAMED_HOSTS = 1000;
 
-function listPrograms(executable: string, env: Environment): string[] {
+export function listPrograms(executable: string, env: Environment): string[] {
   const interpreter = findInterpreter(executable, env)?.path;
   return interpreter ? [executable, interpreter] : [executable];
 }
@@ -55,7 +55,10 @@ function completePolicy(
     ...policy,
     guarded: [...policy.guarded, ...kept, ...own],
     readable: [...policy.readable, ...libraries.map(({ directory }) => directory)],
-    hidden: plan.harness.needsOwnBubblewrap?.(admitted.version) ? [policy.bwrap] : [],
+    hidden: [
+      ...(request.hidden ?? []),
+      ...(plan.harness.needsOwnBubblewrap?.(admitted.version) ? [policy.bwrap] : []),
+    ],
     programs: [...policy.programs, ...listPrograms(admitted.executable, request.env)],
   };
 }

@@ -14,7 +14,7 @@ import { makePlan } from "./plan/make-plan.ts";
 import type { BlockedPlan, ReadyPlan } from "./plan/plan.ts";
 import { EventLog } from "./record/event-log.ts";
 import { initialState } from "./record/run-state.ts";
-import type { RunContext, RunRequest } from "./request.ts";
+import { type RunContext, type RunRequest, wantsDetail } from "./request.ts";
 import { Run } from "./run.ts";
 
 /** A result, or the bare error of a run that failed in its settings or its kernel. */
@@ -55,10 +55,9 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
   await using run = new Run(plan, context, log, servers?.secrets);
   await run.openFiles();
   await run.enclose();
-  const listChanges =
-    request.logFile !== undefined || request.listsChanges
-      ? await (await import("./files/changes.ts")).watchChanges(run)
-      : undefined;
+  const listChanges = wantsDetail(request)
+    ? await (await import("./files/changes.ts")).watchChanges(run)
+    : undefined;
   await takeTurns(run, servers).catch((error) => {
     const failure = toProblem(error);
     // Once a turn is paid for, or a server may have left something, only a result tells all.
@@ -81,6 +80,7 @@ async function planAndCarryOut(context: RunContext, log: EventLog): Promise<RunR
   const startedAt = new Date();
   const { request, scope } = context;
   const { stop } = request.interrupts;
+  if (request.scratch) scope.guardian.removeAfterKeeper(request.scratch);
   const plan = await unlessAborted(stop, makePlan("run", request, scope));
   if (!plan) throw interrupted(stop);
   const judged = plan.blocked ? judgeBlocked(plan) : await carryOut(plan, context, log);

@@ -1,6 +1,7 @@
 import type { Attachments } from "../contract/attachments.ts";
 import type { Kernel, Retrieval } from "../contract/kernel.ts";
 import type { Warning } from "../contract/result.ts";
+import type { Admitted } from "../harness/install/installation.ts";
 import type { RunScope } from "../process/run-scope.ts";
 
 /** Everything that one run is made from. */
@@ -18,10 +19,14 @@ export interface RunRequest extends Retrieval {
   attachments?: Attachments;
   /** The file in which the caller keeps the events. The run then records tools' output and changes. */
   logFile?: string;
-  /** List the changed files, even without a log. */
-  listsChanges?: boolean;
-  /** The harness has already accepted these settings, in another workspace. */
-  skipHandshake?: boolean;
+  /** Record those two even without such a file. */
+  keepsDetail?: boolean;
+  /** The harness that a dry run has started for these settings. The checks then start nothing. */
+  admitted?: Admitted;
+  /** Existing paths that a sandbox must not show, even where they lie in what it does. */
+  hidden?: readonly string[];
+  /** A directory around the workspace, which another guardian removes if the runner dies. */
+  scratch?: string;
   /** Other runs go beside this one, each in a workspace of its own. */
   parallel?: boolean;
   /** Skip version admission: for the run that decides it. */
@@ -34,4 +39,8 @@ export interface RunRequest extends Retrieval {
 export interface RunContext {
   readonly request: RunRequest;
   readonly scope: RunScope;
+}
+
+export function wantsDetail({ logFile, keepsDetail = false }: RunRequest): boolean {
+  return keepsDetail || logFile !== undefined;
 }

@@ -24,7 +24,7 @@ import type { ReadyPlan } from "./plan/plan.ts";
 import type { EventLog } from "./record/event-log.ts";
 import { readLimits } from "./record/limits.ts";
 import { Recorder } from "./record/recorder.ts";
-import type { RunContext } from "./request.ts";
+import { type RunContext, wantsDetail } from "./request.ts";
 import type { Conversation } from "./session/conversation.ts";
 import { NativeLog } from "./supervise/native-log.ts";
 import { readStdoutLimit } from "./supervise/stream-limits.ts";
@@ -64,13 +64,19 @@ export class Run implements AsyncDisposable {
     /** Beside those of the route and the passed variables. */
     moreSecrets: readonly string[] = [],
   ) {
-    const { env, settings, logFile, cwd } = context.request;
+    const { env, settings, cwd } = context.request;
     this.deadline = new Deadline(context.request);
     this.#secrets = [...listSecrets(env, settings, plan), ...moreSecrets];
     if (plan.metering) this.#secrets.push(this.#token);
     const limits = readLimits(settings, plan.harness);
     const redactor = new Redactor(this.#secrets);
-    this.recorder = new Recorder(log, redactor, plan.contract, limits, logFile !== undefined);
+    this.recorder = new Recorder(
+      log,
+      redactor,
+      plan.contract,
+      limits,
+      wantsDetail(context.request),
+    );
     const skips = (path: string): boolean =>
       this.#keptPaths.includes(path) || context.scope.guardian.hasMade(path);
     this.workspace = { root: cwd, skips };

@@ -1,100 +1,114 @@
 // What a matrix adds to its runs, and how it grows, on an instant fake harness.
-// Usage: bun run bench:matrix [--attempts 1000] [--rounds 3]
+// Usage: bun run bench:matrix [--cases 1000] [--rounds 3]
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { computeMedian } from "../../src/matrix/report/grid.ts";
-import { cell, fakeClaude, KEY, testCase } from "../matrix/suite.ts";
+import { computeMedian } from "../../src/matrix/report/statistics.ts";
+import { cell, fakeClaude, KEY } from "../matrix/suite.ts";
 import { PROSE } from "../support/binaries/prose.ts";
 import { Scratch } from "../support/scratch.ts";
 import { printFigures, printScores } from "./scorecard.ts";
 
-const [CASES, CELLS, JOBS, GROWTH] = [5, 2, "2", 10];
-const TARGETS = { overhead: 1.2, growth: 11, megabytes: 150 };
+const [JOBS, GROWTH] = ["2", 10];
+/** The shape of Aider's polyglot benchmark. */
+const READY = { cases: 225, cells: 4, files: 10 };
+const TARGETS = { overhead: 1.2, growth: 11, megabytes: 150, readySeconds: 3 };
 
 const { values } = parseArgs({
   options: {
-    attempts: { type: "string", default: "1000" },
+    cases: { type: "string", default: "1000" },
     rounds: { type: "string", default: "3" },
   },
 });
-const [size, rounds] = [Number(values.attempts), Number(values.rounds)];
-if (!(size > 0 && size % (CASES * CELLS) === 0 && rounds > 0)) {
-  throw new Error(`--attempts must be a multiple of ${CASES * CELLS}, and --rounds above 0`);
-}
-
-const times = (count: number, make: (index: number) => string): string =>
-  Array.from({ length: count }, (_, index) => make(index)).join("");
+const [size, rounds] = [Number(values.cases), Number(values.rounds)];
+if (!(size > 0 && rounds > 0)) throw new Error("--cases and --rounds must be above 0");
 
 using box = new Scratch();
 box.script("claude", fakeClaude());
-box.write("w/p.md", "Say done.\n");
 Object.assign(box.env, { ANTHROPIC_API_KEY: KEY, PROSE_KERNEL: box.kernel });
-let measurements = 0;
+let directories = 0;
 
-/** `results` names the file that must end up with one line for each of `count` runs. */
-async function measure(argv: string[], count: number, results: string, stdin?: Blob) {
+/** Writes a suite in which every case has a workspace of its own, and returns its file. */
+function writeSuite(cases: number, { cells = 1, files = 1, keys = "" } = {}) {
+  for (let index = 0; index < cases * files; index++) {
+    const name = index < cases ? "p.md" : `${index}.txt`;
+    box.write(`${cases}/${index % cases}/${name}`, `Say ${index}.\n`);
+  }
+  const tables = Array.from({ length: cells }, (_, index) => cell(`cell-${index}`)).join("");
+  const each = `each = "${cases}/*"\nargv = ["run", "p.md"]\nworkspace = "{path}"\n${keys}`;
+  return box.write(`${cases}.toml`, `${tables}[[case]]\n${each}`);
+}
+
+/** `isDone` reads the command's stdout. */
+async function measure(argv: string[], isDone: (stdout: string) => boolean, stdin?: Blob) {
+  const stdout = box.write("stdout", "");
   const began = performance.now();
   const child = Bun.spawn(argv, {
     cwd: box.workspace,
     env: box.env,
-    stdio: [stdin ?? "ignore", Bun.file(join(box.workspace, `stdout-${measurements}`)), "ignore"],
+    stdio: [stdin ?? "ignore", Bun.file(stdout), "ignore"],
   });
   const exitCode = await child.exited;
-  const durationMs = performance.now() - began;
-  const lines = readFileSync(join(box.workspace, results)).filter((byte) => byte === 0x0a).length;
-  if (exitCode !== 0 || lines !== count) {
-    throw new Error(`${argv.join(" ")} exited with ${exitCode} after ${lines} of ${count} runs`);
-  }
-  measurements++;
-  return { durationMs, megabytes: child.resourceUsage().maxRSS / 1e6 };
+  const seconds = (performance.now() - began) / 1000;
+  if (exitCode !== 0 || !isDone(readFileSync(stdout, "utf8")))
+    throw new Error(`${argv.join(" ")} exited with ${exitCode}, or left work undone`);
+  return { seconds, megabytes: child.resourceUsage().maxRSS / 1e6 };
 }
 
-function matrix(attempts: number) {
-  const tables =
-    times(CELLS, (n) => cell(`cell-${n}`)) + times(CASES, (n) => testCase(`case-${n}`));
-  box.write("m.toml", `repeat = ${attempts / CASES / CELLS}\n${tables}`);
-  const out = `out-${measurements}`;
-  const argv = [PROSE, "cli", "matrix", "run", "m.toml", "--out", out, "--jobs", JOBS];
-  return measure(argv, attempts, `${out}/outcomes.jsonl`);
+function matrix(words: string[], expected: object) {
+  const argv = [PROSE, "cli", "matrix", ...words, "--json"];
+  return measure(argv, (stdout) => Bun.deepMatch(expected, JSON.parse(stdout)));
+}
+
+function run(file: string, passed: number, reused = 0) {
+  if (reused === 0) directories++;
+  const words = ["run", file, "--out", `out-${directories}`, "--jobs", JOBS];
+  return matrix(words, { reused, total: { passed } });
 }
 
 /** Only the runs: it copies no workspace, syncs nothing and writes no report. */
 function xargs(runs: number) {
-  const options = "--cwd w --harness claude-sdk --permission-mode acceptEdits --output json";
-  const argv = ["xargs", "-P", JOBS, "-n", "1", PROSE, ...options.split(" "), "run"];
-  return measure(argv, runs, `stdout-${measurements}`, new Blob(["p.md\n".repeat(runs)]));
+  const options = "--harness claude-sdk --permission-mode acceptEdits --output json run".split(" ");
+  const argv = ["xargs", "-P", JOBS, "-n", "1", PROSE, "--cwd", join(`${runs}`, "0"), ...options];
+  const isDone = (stdout: string) => stdout.split("\n").length === runs + 1;
+  return measure(argv, isDone, new Blob(["p.md\n".repeat(runs)]));
 }
 
-const [peers, smalls] = [[], []];
+const many = size * GROWTH;
+const [smallFile, largeFile] = [writeSuite(size), writeSuite(many)];
+const keys = 'check = ["true"]\ncheck_files = ["{path}"]';
+const readyFile = writeSuite(READY.cases, { ...READY, keys });
+
+const [peers, smalls, dryRuns] = [[], [], []];
 for (let round = 0; round < rounds; round++) {
   peers.push(await xargs(size));
-  smalls.push(await matrix(size));
+  smalls.push(await run(smallFile, size));
+  const attempts = READY.cases * READY.cells;
+  dryRuns.push(await matrix(["run", readyFile, "--dry-run"], { attempts, readiness: "ready" }));
 }
-const summary = (all) => ({
-  durationMs: computeMedian(all.map(({ durationMs }) => durationMs)),
+const summarize = (all) => ({
+  seconds: computeMedian(all.map(({ seconds }) => seconds)),
   megabytes: Math.max(...all.map(({ megabytes }) => megabytes)),
 });
-const [peer, small, large] = [summary(peers), summary(smalls), await matrix(size * GROWTH)];
+const [peer, small, ready] = [peers, smalls, dryRuns].map(summarize);
+const large = await run(largeFile, many);
+const resumed = await run(largeFile, many, many);
+const reported = await matrix(["report", `out-${directories}`], { total: { passed: many } });
 
 const measured = Object.entries({
   [`xargs -P${JOBS}, ${size} runs (median of ${rounds})`]: peer,
-  [`matrix --jobs ${JOBS}, ${size} attempts (median of ${rounds})`]: small,
-  [`matrix --jobs ${JOBS}, ${size * GROWTH} attempts`]: large,
+  [`matrix --jobs ${JOBS}, ${size} cases (median of ${rounds})`]: small,
+  [`matrix --jobs ${JOBS}, ${many} cases`]: large,
+  "the same again, all reused": resumed,
+  "its report alone": reported,
+  [`dry run, ${READY.cases} cases by ${READY.cells} cells (median of ${rounds})`]: ready,
 });
-const figures = (pick) => Object.fromEntries(measured.map(([name, one]) => [name, pick(one)]));
-printFigures(
-  "Time",
-  "s",
-  figures(({ durationMs }) => durationMs / 1000),
-);
-printFigures(
-  "Largest process",
-  "MB",
-  figures(({ megabytes }) => megabytes),
-);
+const pick = (key) => Object.fromEntries(measured.map(([name, one]) => [name, one[key]]));
+printFigures("Time", "s", pick("seconds"));
+printFigures("Largest process", "MB", pick("megabytes"));
 printScores([
-  ["matrix / xargs", small.durationMs / peer.durationMs, TARGETS.overhead],
-  [`${size * GROWTH} / ${size} attempts`, large.durationMs / small.durationMs, TARGETS.growth],
-  ["peak memory, MB", large.megabytes, TARGETS.megabytes],
+  ["matrix / xargs", small.seconds / peer.seconds, TARGETS.overhead],
+  [`${many} / ${size} cases`, large.seconds / small.seconds, TARGETS.growth],
+  ["ready, s", ready.seconds, TARGETS.readySeconds],
+  ["resume and report, MB", Math.max(resumed.megabytes, reported.megabytes), TARGETS.megabytes],
 ]);

@@ -1,7 +1,7 @@
 // Times commands in turn, round after round, so that a busy moment falls on all of them alike.
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { computeMedian } from "../../src/matrix/report/grid.ts";
+import { computeMedian } from "../../src/matrix/report/statistics.ts";
 import type { Scratch } from "../support/scratch.ts";
 
 export interface Contender {

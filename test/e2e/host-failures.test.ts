@@ -56,12 +56,6 @@ mountTest("a full disk under a matrix's results", async () => {
   expectHostFailure(await suite.run(["--output", "json"], onDisk("out")), FULL);
 });
 
-test("an attempt that the machine failed has no outcome, so it runs again", async () => {
-  using suite = new Suite(undefined, "echo 'sh: Cannot fork' >&2; exit 2");
-  expectHostFailure(await suite.run(["--output", "json"]), /No more processes/);
-  expect(suite.outcomes()).toEqual([]);
-});
-
 testWith("prlimit")("any limit on file descriptors fails it so, or not at all", async () => {
   const exitCodes = new Set();
   for (let limit = 6; limit <= 20; limit++) {

@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { computeBackoffMs } from "../../src/matrix/attempt.ts";
+import { computeBackoffMs } from "../../src/matrix/attempt/attempt.ts";
 import { Budget, NOTHING_SPENT } from "../../src/matrix/budget.ts";
-import { listShardAttempts } from "../../src/matrix/pairs.ts";
-import { computeMedian } from "../../src/matrix/report/grid.ts";
+import { listShardAttempts } from "../../src/matrix/plan/pairs.ts";
+import { computeMedian } from "../../src/matrix/report/statistics.ts";
 
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);
 

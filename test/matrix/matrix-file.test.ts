@@ -2,8 +2,8 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { settingsTable } from "../../src/cli/settings-table.ts";
 import { Settings } from "../../src/contract/setting.ts";
-import { readMatrix } from "../../src/matrix/matrix-file.ts";
-import { buildPairs } from "../../src/matrix/pairs.ts";
+import { buildPairs } from "../../src/matrix/plan/pairs.ts";
+import { readMatrix } from "../../src/matrix/suite/matrix-file.ts";
 import { Scratch } from "../support/scratch.ts";
 
 const GOOD = `repeat = 2
@@ -55,7 +55,31 @@ test.each([
   ["repeat = 2", "repeats = 2", "1: repeats is not a known key. Did you mean repeat?"],
   ["repeat = 2", 'model = "m"', "1: model is outside any table. Move it under [defaults]."],
   ['timeout = "6m"', "repeat = 3", "3: repeat in [defaults] is misplaced."],
-  ['timeout = "6m"', 'check = ["x"]', "3: check in [defaults] is misplaced."],
+  ['timeout = "6m"', 'each = "*"', "3: each in [defaults] is misplaced."],
+  ['timeout = "6m"', 'check = "x"', "3: check in [defaults] must be a list"],
+  ['"codex"', '"codex"\nargv = ["x"]', '10: argv in cell "two" is misplaced.'],
+  ['"codex"', '"codex"\nmodels = "a"', '10: models in cell "two" must be a list'],
+  ['"codex"', '"codex"\nmodels = ["a", "A"]', '8: name in cell "two" is used twice.'],
+  [
+    '"codex"',
+    '"codex"\nmodels = ["a"]\nmodel = "b"',
+    '10: models in cell "two" stands beside model.',
+  ],
+  ['"codex"', '"codex"\nkey_env = "sk-1"', "must be the name of a variable, and not the key."],
+  ['name = "café"', 'each = "nothing/*"', "11: each in case 1 matches no file or directory."],
+  [
+    'name = "café"',
+    'name = "same"\neach = "*"',
+    "is used twice. Give each its own name, such as {path}.",
+  ],
+  ['"my work"', '"my work"\nmin_score = 0.5', '14: min_score in case "café" has no check.'],
+  ['"my work"', '"my work"\ncheck = ["x"]\nmin_score = 80', "must be a number from 0 to 1"],
+  [
+    '"my work"',
+    '"my work"\ncheck = ["x"]\ncheck_files = ["gone"]',
+    "gone, which is not a file or directory.",
+  ],
+  ['"my work"', '"my work"\ncheck = ["x"]\ncheck_env = ["A=1"]', "must be a list of names"],
   ['timeout = "6m"', "timeout = 6", "3: timeout must be a whole number with a unit"],
   ['timeout = "6m"', 'cwd = "."', "3: cwd in [defaults] is not a known key."],
   ['timeout = "6m"', 'native_log = "/tmp/log"', "3: native_log must be a bare file name"],

@@ -33,13 +33,16 @@ test("a square of report.html opens to the answer, tool calls, denials and error
   for (const part of ["answer", "call", "denial", "error"]) {
     expect(attempt).toContain(`${part} &lt;/pre&gt;&lt;img src=x&gt;]]&gt;`);
   }
-  expect(select(html, "img, script, link, [src], [href]")).toEqual([]);
+  expect(select(html, "img, link, [src], [href]")).toEqual([]);
+  const [script, ...others] = select(html, "script");
+  expect(others).toEqual([]);
+  expect(html).toContain(`script-src 'sha256-${Bun.SHA256.hash(script, "base64")}'">`);
 });
 
 test("summary.md keeps its table, and model text stays in a code span", () => {
   const html = Bun.markdown.html(suite.read("out/summary.md"));
   expect(select(html, "img, a, em")).toEqual([]);
-  expect(select(html, "th")).toEqual(["Case", "&lt;img src=x&gt; | *b*"]);
+  expect(select(html, "th").slice(-2)).toEqual(["Case", "&lt;img src=x&gt; | *b*"]);
   expect(select(html, "li > code")[0]).toContain("error &lt;/pre&gt;&lt;img src=x&gt;]]&gt; | ``");
 });
 
@@ -64,7 +67,7 @@ test("the terminal shows control characters instead of obeying them", () => {
 test("`report` gives what the run gave", async () => {
   const { exitCode } = await suite.report("out", "--out", "again");
   expect(exitCode).toBe(1);
-  for (const name of ["report.html", "summary.md", "junit.xml"]) {
+  for (const name of ["report.html", "summary.md", "junit.xml", "results.csv"]) {
     expect(suite.read(`again/${name}`)).toBe(suite.read(`out/${name}`));
   }
 });

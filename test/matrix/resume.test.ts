@@ -111,7 +111,6 @@ describe("a change", () => {
     ["a setting of the case", edit("check =", 'timeout = "1m"\ncheck =')],
     ["the cell", edit("acceptEdits", "plan")],
     ["the workspace", (suite) => suite.write("w/deep/.new", "")],
-    ["the check's script", (suite) => suite.write("score.sh", "true # again")],
     ["the kernel", (suite) => suite.write(suite.kernel, "another")],
     ["the harness version", (suite) => suite.script("claude", fakeClaude("2.1.243"))],
     ["the provider", (suite) => Object.assign(suite.env, { ANTHROPIC_BASE_URL: "http://[::1]" })],

@@ -1,21 +1,17 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import {
-  manifestSchema,
-  matrixPlanSchema,
-  matrixReportSchema,
-  outcomeSchema,
-} from "../../src/matrix/formats.ts";
+import { manifestSchema, matrixPlanSchema, outcomeSchema } from "../../src/matrix/formats.ts";
+import { matrixReportSchema } from "../../src/matrix/report/report-format.ts";
 import { inOrder } from "../../src/rehearsal/script.ts";
 import { startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
 import { runScript } from "../build/scripts.ts";
 import { PROSE } from "../support/binaries/prose.ts";
 import { testWith } from "../support/needs.ts";
 import { NOTHING_LEFT } from "../support/scratch.ts";
-import { CELL, cell, KEY, Suite, testCase } from "./suite.ts";
+import { CELL, cell, KEY, refuse, Suite, testCase } from "./suite.ts";
 
-const RATE_LIMITED = `end '"is_error":true,"api_error_status":429,"result":"slow down"'`;
+const RATE_LIMITED = refuse(429, "slow down");
 const CODEX = '[[cell]]\nname = "gpt"\nharness = "codex"\npermission_mode = "workspace-write"\n';
 const FAKE_CODEX = `[ "$1" = --version ] && echo "codex-cli 0.177.3" && exit
 cat > /dev/null

@@ -18,6 +18,11 @@ end() {
 end '"is_error":false,"result":"'"$answer"'"'`;
 }
 
+/** A line for agent.sh, with which the provider refuses the run. */
+export function refuse(status: number, words: string) {
+  return `end '"is_error":true,"api_error_status":${status},"result":"${words}"'`;
+}
+
 export const CELL =
   '[[cell]]\nname = "one"\nharness = "claude-sdk"\npermission_mode = "acceptEdits"\n';
 

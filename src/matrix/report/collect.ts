@@ -1,10 +1,11 @@
 // Gathers the outcomes of one or more directories into a grid. Only their figures stay in memory.
 import { join } from "node:path";
-import { directoryError, readManifest } from "../directory.ts";
-import type { Manifest, PairRecord, Spending, StoredOutcome } from "../formats.ts";
+import { canonicalJson } from "../../platform/canonical-json.ts";
+import { directoryError, readManifest, resolveFuturePath } from "../directory.ts";
+import type { Manifest, PairRecord, Provenance, StoredOutcome } from "../formats.ts";
 import { labelAttempt, labelPair, toAttemptKey, toAttemptPath, toPairKey } from "../names.ts";
 import { OutcomeReader, type Span } from "../outcomes.ts";
-import { isCurrent } from "../reuse.ts";
+import { isCurrent, listDifferences } from "../plan/fingerprint.ts";
 
 interface ResultsDirectory {
   directory: string;
@@ -16,15 +17,17 @@ interface Origin extends ResultsDirectory {
 }
 
 /** The figures of one outcome, and where its whole line can be read. */
-export interface Mark extends Pick<StoredOutcome, "attempt" | "passed" | "failureCode"> {
+export interface Mark extends Pick<StoredOutcome, "attempt" | "status" | "score" | "spent"> {
+  /** Marks with equal provenance share one object. */
+  provenance: Provenance;
+  startedAt: string | undefined;
   durationMs: number | undefined;
-  spent: Spending;
   origin: Origin;
   span: Span;
 }
 
 /** One case on one cell. */
-export interface Square extends PairRecord {
+export interface Square extends Pick<PairRecord, "case" | "cell" | "harness" | "model"> {
   /** In the order of their attempts. */
   marks: Mark[];
   missing: number[];
@@ -37,10 +40,7 @@ export interface Results extends Disposable {
 }
 
 export function readOutcome({ origin, span }: Mark): StoredOutcome {
-  const { outcome } = origin.reader.lineAt(span);
-  if (!outcome)
-    throw directoryError(`The outcomes in ${origin.directory} changed while being read.`);
-  return outcome;
+  return origin.reader.reread(span).outcome;
 }
 
 /** Where the attempt's workspace and events are. */
@@ -48,29 +48,26 @@ export function locateAttempt(square: Square, { origin, attempt }: Mark): string
   return join(origin.directory, toAttemptPath({ ...square, attempt }));
 }
 
-export function openResults(directory: string): ResultsDirectory {
-  const manifest = readManifest(directory);
-  if (manifest) return { directory, manifest };
-  throw directoryError(
-    `${directory} has no prose-matrix.json.`,
-    "Name the --out directories of `prose cli matrix run`.",
-  );
+export function openResults(paths: readonly string[]): ResultsDirectory[] {
+  return [...new Set(paths.map(resolveFuturePath))].map((directory) => {
+    const manifest = readManifest(directory);
+    if (manifest) return { directory, manifest };
+    throw directoryError(
+      `${directory} has no prose-matrix.json.`,
+      "Name the --out directories of `prose cli matrix run`.",
+    );
+  });
 }
-
-type Digests = PairRecord["digests"];
 
 /** Joins the directories' pairs. Throws if two ran a pair differently, as after an edit. */
 function mergePairs(origins: readonly Origin[]): PairRecord[] {
-  const first = new Map<string, { pair: PairRecord; directory: string; digests: Digests }>();
+  const first = new Map<string, { pair: PairRecord; directory: string }>();
   for (const { directory, manifest } of origins) {
     for (const pair of manifest.pairs) {
-      const known = first.get(toPairKey(pair)) ?? { pair, directory, digests: {} };
-      // A part that only one side recorded, such as a library, cannot differ.
-      known.digests = { ...pair.digests, ...known.digests };
-      first.set(toPairKey(pair), known);
-      const differences = Object.keys(pair.digests).filter(
-        (part) => pair.digests[part] !== known.digests[part],
-      );
+      const known = first.get(toPairKey(pair)) ?? { pair, directory };
+      const differences = listDifferences(known.pair.digests, pair.digests);
+      // Later directories are held to one that recorded a library, if any did.
+      first.set(toPairKey(pair), known.pair.digests.library ? known : { pair, directory });
       if (differences.length === 0) continue;
       throw directoryError(
         `${known.directory} and ${directory} ran ${labelPair(pair)} with different ${differences.join(", ")}.`,
@@ -81,7 +78,7 @@ function mergePairs(origins: readonly Origin[]): PairRecord[] {
   return [...first.values()].map(({ pair }) => pair);
 }
 
-function addMarks(origin: Origin, marks: Map<string, Mark>): void {
+function addMarks(origin: Origin, marks: Map<string, Mark>, setups: Map<string, Provenance>): void {
   const pairs = new Map(origin.manifest.pairs.map((pair) => [toPairKey(pair), pair]));
   for (const { outcome, span } of origin.reader.lines()) {
     if (!outcome || !isCurrent(outcome, pairs.get(toPairKey(outcome)))) continue;
@@ -93,9 +90,20 @@ function addMarks(origin: Origin, marks: Map<string, Mark>): void {
         "Name the shards of one split, each once.",
       );
     }
-    const { attempt, passed, failureCode, spent, result } = outcome;
-    const durationMs = result?.timing.durationMs;
-    marks.set(key, { attempt, passed, failureCode, spent, durationMs, origin, span });
+    const { attempt, status, score, spent, result } = outcome;
+    const { startedAt, durationMs } = result?.timing ?? {};
+    const provenance = setups.getOrInsert(canonicalJson(outcome.provenance), outcome.provenance);
+    marks.set(key, {
+      attempt,
+      status,
+      score,
+      spent,
+      provenance,
+      startedAt,
+      durationMs,
+      origin,
+      span,
+    });
   }
 }
 
@@ -121,11 +129,13 @@ export function collectResults(
   }));
   const pairs = mergePairs(origins);
   const marks = new Map<string, Mark>();
-  for (const origin of origins) addMarks(origin, marks);
+  const setups = new Map<string, Provenance>();
+  for (const origin of origins) addMarks(origin, marks, setups);
 
   const repeat = Math.max(...origins.map(({ manifest }) => manifest.repeat));
   const squares = pairs.flatMap((pair) => {
-    const square: Square = { ...pair, marks: [], missing: [] };
+    const { cell, harness, model } = pair;
+    const square: Square = { case: pair.case, cell, harness, model, marks: [], missing: [] };
     for (let attempt = 1; attempt <= repeat; attempt++) {
       const key = toAttemptKey({ case: pair.case, cell: pair.cell, attempt });
       if (scope && !scope.has(key)) continue;

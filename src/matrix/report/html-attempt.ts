@@ -1,5 +1,8 @@
 // One attempt, as report.html shows it when its square is open.
-
+import { join } from "node:path";
+import { renderChanges } from "../../log-report/html.ts";
+import { renderTimeline } from "../../log-report/html-timeline.ts";
+import { readLog } from "../../log-report/read-log.ts";
 import {
   renderBlock,
   renderErrorBox,
@@ -12,10 +15,20 @@ import {
 import { describeSpending } from "../../output/page/wording.ts";
 import { formatSeconds, pluralize } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
+import { EVENTS } from "../directory.ts";
 import type { StoredOutcome } from "../formats.ts";
 import { toAttemptPath } from "../names.ts";
+import { locateAttempt, readOutcome } from "./collect.ts";
+import type { Grid, Placed } from "./grid.ts";
 
 const MAX_TEXT_CHARACTERS = 20_000;
+/** A browser still opens a page with this many timelines, and this much of their messages and output. */
+const MAX_TIMELINES = 2000;
+const MAX_TIMELINE_CHARACTERS = 16_000_000;
+
+const TONES = { passed: "pass", failed: "fail", error: "open" };
+
+export type AttemptRenderer = (attempt: Placed, isOpen: boolean) => Promise<string>;
 
 function clipText(text: string | null | undefined): string {
   return clip(text ?? "", MAX_TEXT_CHARACTERS);
@@ -32,29 +45,55 @@ function renderToolCalls({ toolCalls, result }: StoredOutcome): string {
     text: summary,
     bad: failed,
   }));
-  return renderList(calls, result?.tools.calls);
+  return renderPart("Tool calls", renderList(calls, result?.tools.calls));
 }
 
-export function renderAttempt(outcome: StoredOutcome, open: boolean): string {
-  const { attempt, passed, result, retries, spent, check } = outcome;
+/** Undefined without the events, as when a shard sent only its outcomes. */
+async function renderEvents(
+  { square, mark }: Placed,
+  mostCharacters: number,
+): Promise<string | undefined> {
+  const run = await readLog(join(locateAttempt(square, mark), EVENTS)).catch(() => undefined);
+  return run && renderPart("Timeline", renderTimeline(run.timeline, mostCharacters));
+}
+
+function renderOutcome(outcome: StoredOutcome, steps: string | undefined, isOpen: boolean): string {
+  const { attempt, status, score, result, retries, spent, check } = outcome;
   const facts = [
+    ...(score !== null && score !== Number(outcome.passed)
+      ? [`score ${Number(score.toFixed(3))}`]
+      : []),
     ...(result ? [formatSeconds(result.timing.durationMs)] : []),
     ...describeSpending(spent),
     ...(retries > 0 ? [`retried ${pluralize(retries, "time")}`] : []),
   ];
   const { denials = [], expectations = [], warnings = [] } = result ?? {};
   return [
-    `<details class="attempt ${passed ? "pass" : "fail"}"${open ? " open" : ""}><summary>`,
-    `<b>Attempt ${attempt}</b><span class="badge">${passed ? "passed" : "failed"}</span>`,
+    `<details class="attempt ${TONES[status]}"${isOpen ? " open" : ""}><summary>`,
+    `<b>Attempt ${attempt}</b><span class="badge">${status}</span>`,
     `<span class="quiet">${facts.join(" · ")}</span></summary>`,
     renderError(outcome),
+    renderPart("Check output", renderBlock(clipText(check?.output))),
     renderPart("Answer", renderBlock(clipText(result?.output.text))),
-    renderPart("Tool calls", renderToolCalls(outcome)),
     renderPart("Denials", renderList(denials.map(toDenialItem))),
     renderPart("Expected files", renderList(expectations.map(toExpectationItem))),
-    renderPart("Check output", renderBlock(clipText(check?.output))),
+    renderPart("Changed files", renderChanges(result ?? {})),
+    steps ?? renderToolCalls(outcome),
     renderPart("Warnings", renderList(warnings.map(toWarningItem))),
     `<p class="quiet files">Workspace and events: <code>${toAttemptPath(outcome)}</code></p>`,
     "</details>\n",
   ].join("");
+}
+
+/** In a huge matrix only some attempts get a timeline, and first those that did not pass. */
+export function createAttemptRenderer({ failures, errors, columns }: Grid): AttemptRenderer {
+  const unpassed = [...failures, ...errors].map(({ mark }) => mark);
+  const all = columns.flatMap(({ squares }) => squares.flatMap(({ marks }) => marks));
+  const timed = new Set(all.length <= MAX_TIMELINES ? all : unpassed.slice(0, MAX_TIMELINES));
+  return async (placed, isOpen) => {
+    const steps = timed.has(placed.mark)
+      ? await renderEvents(placed, MAX_TIMELINE_CHARACTERS / timed.size)
+      : undefined;
+    return renderOutcome(readOutcome(placed.mark), steps, isOpen);
+  };
 }

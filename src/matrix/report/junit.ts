@@ -1,9 +1,9 @@
 // junit.xml: a suite for each cell, and a test for each attempt.
 import { escapeMarkup } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
-import type { Tally } from "../formats.ts";
 import { type Mark, readOutcome, type Square } from "./collect.ts";
 import type { Grid } from "./grid.ts";
+import type { Tally } from "./report-format.ts";
 import { explainFailure } from "./wording.ts";
 
 const MAX_MESSAGE_CHARACTERS = 300;
@@ -11,10 +11,13 @@ const MAX_TEXT_CHARACTERS = 8000;
 /** A missing attempt is an error, because CI would show a skipped test as green. */
 const MISSING = '<error type="MISSING" message="It has no outcome."/>';
 
-function renderTotals({ passed, failed, missing }: Tally, squares: readonly Square[]): string {
+function renderTotals(
+  { passed, failed, errors, missing }: Tally,
+  squares: readonly Square[],
+): string {
   const marks = squares.flatMap((square) => square.marks);
   const durationMs = marks.reduce((sum, mark) => sum + (mark.durationMs ?? 0), 0);
-  return `tests="${passed + failed + missing}" failures="${failed}" errors="${missing}" time="${durationMs / 1000}"`;
+  return `tests="${passed + failed + missing}" failures="${failed - errors}" errors="${errors + missing}" time="${durationMs / 1000}"`;
 }
 
 function renderTestCase(square: Square, attempt: number, durationMs: number, body: string): string {
@@ -23,13 +26,14 @@ function renderTestCase(square: Square, attempt: number, durationMs: number, bod
 }
 
 function renderFailure(mark: Mark): string {
-  if (mark.passed) return "";
+  if (mark.status === "passed") return "";
   const outcome = readOutcome(mark);
   const message = escapeMarkup(clip(outcome.failureReason ?? "", MAX_MESSAGE_CHARACTERS));
   const detail = escapeMarkup(clip(explainFailure(outcome), MAX_TEXT_CHARACTERS));
   const answer = escapeMarkup(clip(outcome.result?.output.text ?? "", MAX_TEXT_CHARACTERS));
   const type = escapeMarkup(outcome.failureCode ?? "");
-  return `<failure type="${type}" message="${message}">${detail}</failure><system-out>${answer}</system-out>`;
+  const tag = mark.status === "error" ? "error" : "failure";
+  return `<${tag} type="${type}" message="${message}">${detail}</${tag}><system-out>${answer}</system-out>`;
 }
 
 export function* renderJunitReport(grid: Grid): Generator<string> {

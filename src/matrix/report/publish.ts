@@ -5,18 +5,26 @@ import { join } from "node:path";
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { pluralize } from "../../output/text.ts";
-import { REPORTS } from "../directory.ts";
-import type { MatrixReport } from "../formats.ts";
+import { CSV, REPORTS } from "../directory.ts";
 import type { Results } from "./collect.ts";
-import { buildGrid, type Grid, tallySquares } from "./grid.ts";
+import { moveForeignCsv, renderCsv } from "./csv.ts";
+import { buildGrid, type Grid, type Standards, tallySquares } from "./grid.ts";
 import { renderHtmlReport } from "./html.ts";
 import { renderJunitReport } from "./junit.ts";
 import { renderMarkdownReport } from "./markdown.ts";
+import type { MatrixReport } from "./report-format.ts";
 import { renderTerminalReport } from "./terminal.ts";
 import { describeMissing } from "./wording.ts";
 
 const FAILED_ATTEMPT_EXIT_CODE = 1;
 const MAX_NAMED_GAPS = 3;
+
+/** What only `cli matrix run` knows. */
+export interface RunFacts {
+  reused: number;
+  rescored: number;
+  error: Problem | undefined;
+}
 
 export interface Published {
   report: MatrixReport;
@@ -25,11 +33,15 @@ export interface Published {
 }
 
 /** Writes a report in pieces, since it may be huge, and renames it so that it appears whole. */
-function save(directory: string, name: string, pieces: Iterable<string>): string {
+async function save(
+  directory: string,
+  name: string,
+  pieces: Iterable<string> | AsyncIterable<string>,
+): Promise<string> {
   const [draft, path] = [join(directory, `.${name}.tmp`), join(directory, name)];
   const descriptor = openSync(draft, "w");
   try {
-    for (const piece of pieces) appendFileSync(descriptor, piece);
+    for await (const piece of pieces) appendFileSync(descriptor, piece);
   } finally {
     closeSync(descriptor);
   }
@@ -44,18 +56,26 @@ function checkComplete(grid: Grid): Problem | null {
   return problem("MATRIX_INCOMPLETE", { reason });
 }
 
-/** The caller holds the lock of `out`. `run` is given only by `cli matrix run`. */
-export function publish(
+/** Under --min-pass-rate a failure is forgiven, but never an error. */
+function hasFailed({ total, minPassRate }: Grid): boolean {
+  return minPassRate ? total.errors > 0 || !minPassRate.met : total.failed > 0;
+}
+
+/** The caller holds the lock of `out`. */
+export async function publish(
   results: Results,
   out: string,
-  run: { reused?: number; error?: Problem } = {},
-): Published {
-  const grid = buildGrid(results);
-  const { title, total, missingShards, uncountedCells } = grid;
+  standards: Standards,
+  run: Partial<RunFacts> = {},
+): Promise<Published> {
+  const grid = buildGrid(results, standards);
+  const { title, total, missingShards, uncountedCells, baseline, minPassRate } = grid;
+  const moved = await moveForeignCsv(out);
   const files = [
-    save(out, REPORTS.html, renderHtmlReport(grid)),
-    save(out, REPORTS.markdown, renderMarkdownReport(grid)),
-    save(out, REPORTS.junit, renderJunitReport(grid)),
+    await save(out, REPORTS.html, renderHtmlReport(grid)),
+    await save(out, REPORTS.markdown, renderMarkdownReport(grid)),
+    await save(out, REPORTS.junit, renderJunitReport(grid)),
+    await save(out, CSV, renderCsv(results.squares)),
   ];
   const error = run.error ?? checkComplete(grid);
   const report: MatrixReport = {
@@ -64,7 +84,12 @@ export function publish(
     passed: total.failed === 0 && !error,
     total,
     cases: grid.rows.map((row) => row.case),
-    cells: grid.columns.map(({ cell, tally }) => ({ cell, ...tally })),
+    cells: grid.columns.map(({ cell, tally, stats, provenance }) => ({
+      cell,
+      ...tally,
+      stats,
+      provenance,
+    })),
     grid: results.squares.map((one) => ({
       case: one.case,
       cell: one.cell,
@@ -74,13 +99,20 @@ export function publish(
     missingShards,
     uncountedCells,
     reused: run.reused,
+    rescored: run.rescored,
+    minPassRate,
+    baseline,
     files,
     error,
   };
-  const where = `Reports: ${files[0]}, with ${REPORTS.markdown} and ${REPORTS.junit} beside it.`;
+  const where = `Reports: ${files[0]}, with ${REPORTS.markdown}, ${REPORTS.junit} and ${CSV} beside it.`;
   return {
     report,
-    lines: [...renderTerminalReport(grid), where],
-    exitCode: total.failed > 0 ? FAILED_ATTEMPT_EXIT_CODE : (error?.exitCode ?? 0),
+    lines: [
+      ...renderTerminalReport(grid),
+      where,
+      ...(moved ? [`Your own ${CSV} is now ${moved}.`] : []),
+    ],
+    exitCode: hasFailed(grid) ? FAILED_ATTEMPT_EXIT_CODE : (error?.exitCode ?? 0),
   };
 }

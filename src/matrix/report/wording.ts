@@ -1,29 +1,43 @@
-// The phrases that the reports share.
+// The phrases that the reports share. None counts an error as a failure.
 import { describeSpending, listFirst } from "../../output/page/wording.ts";
 import { formatSeconds, pluralize } from "../../output/text.ts";
-import type { StoredOutcome, Tally } from "../formats.ts";
+import type { StoredOutcome } from "../formats.ts";
 import { labelPair } from "../names.ts";
 import type { Grid } from "./grid.ts";
+import type { BaselineReport, Tally } from "./report-format.ts";
 
 const MAX_LISTED_NUMBERS = 10;
+const MAX_NAMED_CELLS = 8;
 
 export const LEGEND = "Pass rate, median time, and the tokens and cost of all attempts.";
 
-/** The pass rate, rounded to 100% only if all passed, and to 0% only if none did. */
-export function formatPercent({ passed, failed, passRate }: Tally): string {
-  if (passRate === null) return "-";
-  const rounded = Math.round(100 * passRate);
-  return `${Math.min(Math.max(rounded, passed > 0 ? 1 : 0), failed > 0 ? 99 : 100)}%`;
+/** Rounded to 100% only if all passed, and to 0% only if none did. */
+export function formatPercent(rate: number | null, decimals = 0): string {
+  if (rate === null) return "-";
+  const step = 10 ** -decimals;
+  const percent = Math.min(Math.max(100 * rate, rate > 0 ? step : 0), rate < 1 ? 100 - step : 100);
+  return `${percent.toFixed(decimals)}%`;
 }
 
-export function describeCount({ passed, failed, missing }: Tally): string {
-  const parts = [passed + failed > 0 && `${passed}/${passed + failed}`];
-  return [...parts, missing > 0 && `${missing} missing`].filter(Boolean).join(", ");
+export function findScoredRate({ passed, failed, errors }: Tally): number | null {
+  const scored = passed + failed - errors;
+  return scored > 0 ? passed / scored : null;
+}
+
+export function describeCount({ passed, failed, errors, missing }: Tally): string {
+  const scored = passed + failed - errors;
+  return [
+    scored > 0 && `${passed}/${scored}`,
+    errors > 0 && pluralize(errors, "error"),
+    missing > 0 && `${missing} missing`,
+  ]
+    .filter(Boolean)
+    .join(", ");
 }
 
 export function describeRate(tally: Tally): string {
-  if (tally.passRate === null) return describeCount(tally);
-  return `${formatPercent(tally)} (${describeCount(tally)})`;
+  const rate = findScoredRate(tally);
+  return rate === null ? describeCount(tally) : `${formatPercent(rate)} (${describeCount(tally)})`;
 }
 
 export function describeEffort(tally: Tally): string[] {
@@ -33,15 +47,21 @@ export function describeEffort(tally: Tally): string[] {
   ];
 }
 
-export function classifyTally(tally: Tally): "pass" | "mixed" | "fail" | "open" {
-  if (tally.failed > 0) return tally.passed > 0 ? "mixed" : "fail";
-  return tally.missing > 0 ? "open" : "pass";
+export function classifyTally({
+  passed,
+  failed,
+  errors,
+  missing,
+}: Tally): "pass" | "mixed" | "fail" | "open" {
+  if (failed > errors) return passed > 0 ? "mixed" : "fail";
+  return missing + errors > 0 ? "open" : "pass";
 }
 
-export function summarize({ passed, failed, missing }: Tally): string {
+export function summarize({ passed, failed, errors, missing }: Tally): string {
   return [
     `${passed} of ${pluralize(passed + failed + missing, "attempt")} passed`,
-    ...(failed > 0 ? [`${failed} failed`] : []),
+    ...(failed > errors ? [`${failed - errors} failed`] : []),
+    ...(errors > 0 ? [pluralize(errors, "error")] : []),
     ...(missing > 0 ? [`${missing} missing`] : []),
   ].join(", ");
 }
@@ -57,12 +77,61 @@ export function describeMissing({ gaps, missingShards }: Grid, most: number): st
   ];
 }
 
-export function describeUncounted({ uncountedCells }: Grid): string[] {
-  if (uncountedCells.length === 0) return [];
-  return [`Cost leaves out attempts that reported none, in ${uncountedCells.join(", ")}.`];
+export function nameCells(cells: readonly string[]): string {
+  return listFirst(cells, MAX_NAMED_CELLS, String).join(", ");
 }
 
-/** Why an attempt failed, with what its check printed. */
+function describeGate({ minPassRate }: Grid): string | undefined {
+  if (!minPassRate) return undefined;
+  const { rate, met, cellsBelow } = minPassRate;
+  return met
+    ? `Every cell reaches --min-pass-rate ${rate}.`
+    : `Below --min-pass-rate ${rate}: ${nameCells(cellsBelow)}.`;
+}
+
+function describeBaseline({ baseline }: Grid): string | undefined {
+  if (!baseline) return undefined;
+  const { compared, unmatched, regressed, improved } = baseline;
+  if (compared === 0)
+    return "The baseline has no scored case on a cell of the same name, so nothing is compared.";
+  const rest = unmatched > 0 ? `; ${unmatched} more cannot be compared` : "";
+  return `Since the baseline, of ${pluralize(compared, "pair")} of case and cell, ${regressed.length} regressed and ${improved.length} improved${rest}.`;
+}
+
+/** What a reader must know before trusting the figures. */
+export function listCaveats(grid: Grid): string[] {
+  const { columns, total, uncountedCells } = grid;
+  const name = (isMeant: (column: Grid["columns"][number]) => boolean): string =>
+    nameCells(columns.filter(isMeant).map(({ cell }) => cell));
+  const unconfined = name(({ provenance }) => provenance.some(({ confined }) => !confined));
+  const mixed = name(
+    ({ provenance }) => new Set(provenance.flatMap(({ model }) => model ?? [])).size > 1,
+  );
+  const partial = name(({ stats }) => stats.cases > 0 && stats.cases < grid.rows.length);
+  return [
+    total.errors > 0 && "Errors are outside the rates. Repeat the run's command to try them again.",
+    partial && `Scored on only some of the cases: ${partial}.`,
+    mixed && `More than one model answered in ${mixed}.`,
+    uncountedCells.length > 0 &&
+      `Cost leaves out attempts that reported none, in ${nameCells(uncountedCells)}.`,
+    unconfined &&
+      `Attempts were not confined in ${unconfined}, so an agent could have read the tests or others' work. sandbox = true prevents that.`,
+    describeBaseline(grid),
+    describeGate(grid),
+  ].flatMap((caveat) => caveat || []);
+}
+
+/** Each list of the baseline under its heading. */
+export function listMoves({ baseline }: Grid, most: number): [heading: string, items: string[]][] {
+  const describe = (move: BaselineReport["regressed"][number]): string =>
+    `${labelPair(move)}: ${formatPercent(move.before)} to ${formatPercent(move.after)}`;
+  return [
+    ["Regressed", listFirst(baseline?.regressed ?? [], most, describe)],
+    ["Improved", listFirst(baseline?.improved ?? [], most, describe)],
+  ];
+}
+
+/** Why an attempt did not pass, with what its check printed. */
 export function explainFailure({ failureReason, check }: StoredOutcome): string {
   return [failureReason, check?.output].filter(Boolean).join("\n");
 }

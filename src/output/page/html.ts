@@ -6,11 +6,12 @@ const MAX_LISTED = 100;
 
 export const PAGE_END = "</body></html>\n";
 
-/** Begins a page that can run no script and make no request, even if some text went unescaped. */
-export function renderPageStart(title: string, style: string): string {
+/** Begins a page that can make no request and run no other script, even if some text went unescaped. */
+export function renderPageStart(title: string, style: string, script?: string): string {
+  const scripts = script ? `; script-src 'sha256-${Bun.SHA256.hash(script, "base64")}'` : "";
   return `<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'${scripts}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>${escapeMarkup(title)}</title>
 <style>${BASE_STYLE}${style}</style></head><body>\n`;

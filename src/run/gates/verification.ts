@@ -3,7 +3,8 @@ import { interrupted, problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { clip, HeadAndTail } from "../../platform/clip.ts";
 import { describeEnding, type Exit } from "../../process/guardian-protocol.ts";
-import { runShellCommand } from "../../process/shell-command.ts";
+import { addGuardian } from "../../process/run-scope.ts";
+import { runUserCommand } from "../../process/user-command.ts";
 import type { Run } from "../run.ts";
 
 const MAX_OUTPUT_CHARACTERS = 16_000;
@@ -33,15 +34,16 @@ export async function verify(command: string, run: Run): Promise<Problem | undef
 
   recorder.record({ kind: "verification.started", command });
   return deadline.limit(work, async (stop) => {
-    const { exit, sweep } = await runShellCommand(
+    await using guardian = addGuardian(context.scope);
+    const { exit, sweep } = await runUserCommand(
       {
-        line: command,
+        argv: ["/bin/sh", "-c", command],
         env: run.composeToolEnvironment(),
         stop,
         kill: context.request.interrupts.kill,
         onOutput: (text) => void kept.push(redacting.push(text)),
       },
-      context.scope,
+      { ...context.scope, guardian },
     );
     const output = Bun.stripANSI(kept.push(redacting.end()).text);
     recorder.record({ kind: "tree.swept", sweep });

@@ -54,8 +54,8 @@ async function checkSandbox(draft: Draft): Promise<void> {
 }
 
 /** A real run skips this check, which takes 10 ms. It makes it if its first command fails to start. */
-async function checkNamespaces({ purpose, sandbox }: Draft): Promise<Problem | undefined> {
-  if (purpose === "run" || !sandbox) return undefined;
+async function checkNamespaces({ purpose, sandbox, request }: Draft): Promise<Problem | undefined> {
+  if (purpose === "run" || !sandbox || request.admitted) return undefined;
   return (await import("../../sandbox/bubblewrap.ts")).tryBubblewrap(sandbox.bwrap);
 }
 
@@ -133,7 +133,7 @@ function startRetrieval(draft: Draft): void {
 
 async function admitVersion(draft: Draft): Promise<void> {
   const { harness, executable, request, scope } = draft;
-  if (!harness || !executable) return;
+  if (!harness || !executable || draft.admitted) return;
   const installed = await detectInstallation(harness, executable, scope, request.settings).catch(
     async (error) => {
       if (!draft.sandbox) throw error;
@@ -169,7 +169,7 @@ async function checkLaunch(draft: Draft): Promise<void> {
 /** A real run skips this check, since its first turn begins with the same handshake. */
 async function checkHandshake(draft: Draft): Promise<Problem | undefined> {
   const { purpose, request, selection, problems } = draft;
-  if (purpose === "run" || request.skipHandshake || problems.length > 0) return;
+  if (purpose === "run" || request.admitted || problems.length > 0) return;
   if (!selection?.configured.needsHandshake) return;
   const plan = completeDraft(draft);
   return plan && (await import("./handshake.ts")).tryHandshake(plan, draft);

@@ -20,6 +20,8 @@ function startDraft(purpose: Draft["purpose"], request: RunRequest, scope: RunSc
     problems: [],
     warnings: [],
     attachments: NO_ATTACHMENTS,
+    admitted: request.admitted,
+    harnessVersion: request.admitted?.versionLine,
   };
 }
 

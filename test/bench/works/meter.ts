@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { computeMedian } from "../../../src/matrix/report/grid.ts";
+import { computeMedian } from "../../../src/matrix/report/statistics.ts";
 import { serveOnLoopback } from "../../../src/platform/network.ts";
 import { CLAUDE_SUCCEEDS } from "../../harness/claude/fake.ts";
 import { fakeRig } from "../../support/rigs.ts";

@@ -2,16 +2,17 @@ import { blameDirectory, lockDirectory, resolveFuturePath } from "../../../matri
 import { collectResults, openResults } from "../../../matrix/report/collect.ts";
 import { type Published, publish } from "../../../matrix/report/publish.ts";
 import { pathOption } from "../../arguments.ts";
-import type { Command } from "../../command.ts";
+import type { Call, Command } from "../../command.ts";
 import { conclude } from "./conclude.ts";
+import { readStandards, STANDARD_OPTIONS } from "./standards.ts";
 
-function merge(directories: readonly string[], out: string): Published {
+async function merge(call: Call): Promise<Published> {
+  const out = resolveFuturePath(call.optional("out") || call.required("dir"));
   try {
-    using results = collectResults(
-      [...new Set(directories.map(resolveFuturePath))].map(openResults),
-    );
+    const standards = readStandards(call);
+    using results = collectResults(openResults(call.all("dir")));
     using _ = lockDirectory(out);
-    return publish(results, out);
+    return await publish(results, out, standards);
   } catch (error) {
     throw blameDirectory(error);
   }
@@ -27,10 +28,8 @@ export const matrixReport: Command = {
       description: "One or more results directories",
     },
     out: pathOption("dir", "Where to write the report files (default: the first DIR)"),
+    ...STANDARD_OPTIONS,
   },
   examples: ["prose cli matrix report results", "prose cli matrix report shard-* --out merged"],
-  run(call) {
-    const out = resolveFuturePath(call.optional("out") || call.required("dir"));
-    return conclude(merge(call.all("dir"), out), call.context);
-  },
+  run: async (call) => conclude(await merge(call), call.context),
 };

@@ -1,14 +1,14 @@
 import * as kind from "../../../contract/setting-kinds.ts";
 import { blameDirectory, checkOwnership, resolveFuturePath } from "../../../matrix/directory.ts";
-import { buildPlanReport, describePlan } from "../../../matrix/dry-run.ts";
 import type { Shard } from "../../../matrix/formats.ts";
-import { listMatrixRows } from "../../../matrix/pairs.ts";
+import { buildPlanReport, describePlan } from "../../../matrix/plan/dry-run.ts";
+import { listMatrixRows } from "../../../matrix/plan/pairs.ts";
 import {
   listObstacles,
   type MatrixRequest,
   planMatrix,
   planResumption,
-} from "../../../matrix/plan.ts";
+} from "../../../matrix/plan/plan.ts";
 import { type Execution, runMatrix } from "../../../matrix/run-matrix.ts";
 import { printJson } from "../../../output/print.ts";
 import { option, pathOption, read } from "../../arguments.ts";
@@ -16,6 +16,7 @@ import type { Call, Command } from "../../command.ts";
 import { invocationError, toFlags } from "../../options.ts";
 import { settingsTable } from "../../settings-table.ts";
 import { conclude } from "./conclude.ts";
+import { readStandards, STANDARD_OPTIONS } from "./standards.ts";
 
 const MAX_JOBS = 256;
 const MAX_RETRIES = 100;
@@ -45,10 +46,12 @@ async function readRequest(call: Call): Promise<MatrixRequest> {
     only: call.all("only"),
     shard: readShard(call),
     fresh: call.has("fresh"),
+    repeat: read(call, "repeat", kind.count),
     maxCost: read(call, "max-cost", kind.dollars),
     maxTokens: read(call, "max-tokens", kind.count),
     table: settingsTable,
     outside: (await context.configure(flags)).settings,
+    live: context.isLive,
     env: context.env,
     interrupts: context.interrupts,
     onLibraryProgress: context.onLibraryProgress,
@@ -60,7 +63,6 @@ function readExecution(call: Call): Execution {
   return {
     jobs: read(call, "jobs", kind.integer(1, MAX_JOBS)) ?? 1,
     retries: read(call, "retries", kind.integer(0, MAX_RETRIES)) ?? 0,
-    live: context.isLive,
     onOutcome(outcome): void {
       if (context.mode === "jsonl") printJson(outcome);
     },
@@ -71,14 +73,15 @@ async function planAndRun(call: Call): Promise<number> {
   const { context } = call;
   const request = await readRequest(call);
   const execution = readExecution(call);
+  const standards = readStandards(call);
   checkOwnership(request.out);
   const plan = await planMatrix(request);
   const obstacles = listObstacles(plan);
   if (call.has("dry-run")) {
-    const report = buildPlanReport(plan, planResumption(plan, request).reuse.reused);
+    const report = buildPlanReport(plan, planResumption(plan, request));
     context.print(report, describePlan(plan, report));
   } else if (obstacles.length === 0) {
-    return conclude(await runMatrix(plan, request, execution), context);
+    return conclude(await runMatrix(plan, request, execution, standards), context);
   } else {
     // A person mends them all in one go; a program expects one object.
     for (const one of context.mode === "human" ? obstacles : obstacles.slice(0, 1))
@@ -93,11 +96,13 @@ export const matrixRun: Command = {
     file: { type: "positional", path: "file", description: "The matrix file" },
     out: pathOption("dir", "Where outcomes, workspaces and reports go"),
     jobs: option("N", "Attempts to run at once (default: 1)"),
+    repeat: option("N", "Attempts for each case on each cell, in place of the file's"),
     retries: option("N", "Times to repeat a retryable failure, with backoff (default: 0)"),
     only: { ...option("GLOB", "Run only a case, cell or case/cell (repeatable)"), multiple: true },
     shard: option("I/N", "Run the I-th of N parts, counted from 1"),
     "max-cost": option("USD", "Start no attempt once the whole matrix has cost this much"),
     "max-tokens": option("N", "Start no attempt once the whole matrix has used this many tokens"),
+    ...STANDARD_OPTIONS,
     fresh: { type: "boolean", description: "Reuse no earlier outcome" },
     "dry-run": { type: "boolean", description: "Check every cell, show the plan, start no model" },
   },
@@ -106,6 +111,7 @@ export const matrixRun: Command = {
     "prose cli matrix run matrix.toml --dry-run",
     "prose cli matrix run matrix.toml --out results --jobs 4 --retries 2 --max-cost 5",
     "prose cli matrix run matrix.toml --out results --only 'claude-*' --fresh",
+    "prose cli matrix run matrix.toml --out today --repeat 5 --min-pass-rate 0.8 --baseline yesterday",
   ],
   run: (call) =>
     planAndRun(call).catch((error) => {

@@ -1,16 +1,18 @@
 // From a matrix file and the command's options to the attempts that are still to run.
-import type { Problem, Warning } from "../contract/result.ts";
-import type { Settings, SettingsTable } from "../contract/setting.ts";
-import { homeDirectory } from "../platform/user-directories.ts";
-import type { Attempt } from "./attempt.ts";
-import type { Caps } from "./budget.ts";
-import { readManifest } from "./directory.ts";
-import { MANIFEST_FORMAT, type Manifest, type Shard } from "./formats.ts";
-import { readMatrix } from "./matrix-file.ts";
-import { toAttemptKey, toPairKey } from "./names.ts";
+import type { Problem, Warning } from "../../contract/result.ts";
+import type { Settings, SettingsTable } from "../../contract/setting.ts";
+import { homeDirectory } from "../../platform/user-directories.ts";
+import type { Attempt } from "../attempt/context.ts";
+import type { Caps } from "../budget.ts";
+import { readManifest } from "../directory.ts";
+import { MANIFEST_FORMAT, type Manifest, type PairRecord, type Shard } from "../formats.ts";
+import { toAttemptKey, toPairKey } from "../names.ts";
+import { readMatrix } from "../suite/matrix-file.ts";
 import { buildPairs, listShardAttempts, pickPairs, warnOfUnusedSettings } from "./pairs.ts";
 import { type BlockedPair, preflight, type ReadyPair, type Surroundings } from "./preflight.ts";
-import { type Reuse, reviewOutcomes } from "./reuse.ts";
+import { type Fate, type Review, reviewOutcomes } from "./reuse.ts";
+
+const MAX_WARNINGS_OF_A_KIND = 8;
 
 export interface MatrixRequest extends Surroundings, Caps {
   file: string;
@@ -20,6 +22,8 @@ export interface MatrixRequest extends Surroundings, Caps {
   only: readonly string[];
   shard: Shard;
   fresh: boolean;
+  /** Outranks that of the file. */
+  repeat: number | undefined;
 }
 
 export interface SuitePlan {
@@ -39,13 +43,6 @@ function listReadyPairs({ selected }: Pick<SuitePlan, "selected">): ReadyPair[] 
   return selected.flatMap((pair) => (pair.blocked ? [] : pair));
 }
 
-function collectCellWarnings(ready: readonly ReadyPair[]): Warning[] {
-  const all = ready.flatMap(({ cell, plan }) =>
-    plan.warnings.map(({ code, message }) => ({ code, message: `${cell}: ${message}` })),
-  );
-  return [...new Map(all.map((warning) => [warning.message, warning])).values()];
-}
-
 function warnOfUncountedCost({ maxCost }: Caps, uncounted: readonly string[]): Warning[] {
   if (maxCost === undefined || uncounted.length === 0) return [];
   const message = `--max-cost cannot count ${uncounted.join(", ")}: the harness reports no cost. --max-tokens can, or give its model a price with the key prices.`;
@@ -54,16 +51,18 @@ function warnOfUncountedCost({ maxCost }: Caps, uncounted: readonly string[]): W
 
 export async function planMatrix(request: MatrixRequest): Promise<SuitePlan> {
   const { table, outside, shard } = request;
-  const matrix = readMatrix(request.file, table, homeDirectory(request.env));
+  const matrix = readMatrix(request.file, table, homeDirectory(request.env), request.repeat);
   const pairs = buildPairs(matrix, table, outside);
-  const selected = await preflight(pickPairs(pairs, request.only), matrix, request);
+  const { selected, warnings } = await preflight(pickPairs(pairs, request.only), matrix, request);
   const ready = listReadyPairs({ selected });
   const attempts = ready.flatMap((pair) =>
     listShardAttempts(pair.position, matrix.repeat, shard).map(
       (attempt): Attempt => ({ case: pair.case, cell: pair.cell, attempt, pair }),
     ),
   );
-  const uncountedCells = [...new Set(ready.flatMap((pair) => (pair.reportsCost ? [] : pair.cell)))];
+  const uncountedCells = [
+    ...new Set(ready.flatMap((pair) => (pair.plan.reportsCost ? [] : pair.cell))),
+  ];
   return {
     title: matrix.title,
     repeat: matrix.repeat,
@@ -75,10 +74,21 @@ export async function planMatrix(request: MatrixRequest): Promise<SuitePlan> {
     warnings: [
       ...outside.warnings.filter(({ code }) => code === "USER_FILE_SKIPPED"),
       ...warnOfUnusedSettings(matrix, table, request.env),
-      ...collectCellWarnings(ready),
+      ...warnings,
       ...warnOfUncountedCost(request, uncountedCells),
     ],
   };
+}
+
+/** The first few of each kind, since a fault in [defaults] is one of every case. */
+export function summarizeWarnings(warnings: readonly Warning[]): string[] {
+  return [...Map.groupBy(warnings, ({ code }) => code)].flatMap(([code, own]) => {
+    const rest = own.length - MAX_WARNINGS_OF_A_KIND;
+    const shown = own.slice(0, MAX_WARNINGS_OF_A_KIND).map(({ message }) => message);
+    return rest > 0
+      ? [...shown, `${rest} more of the kind ${code}. --dry-run --json lists them.`]
+      : shown;
+  });
 }
 
 /** The first problem of each cell that cannot run, with the cell's name in it. */
@@ -92,16 +102,31 @@ export function listObstacles({ selected }: SuitePlan): Problem[] {
   return [...problems.values()];
 }
 
-export interface Resumption {
+export interface Resumption extends Review {
   manifest: Manifest;
-  reuse: Reuse;
+}
+
+export function indexPairs(records: readonly PairRecord[]): Map<string, PairRecord> {
+  return new Map(records.map((record) => [toPairKey(record), record]));
+}
+
+/** The fates of the plan's attempts that need this action. */
+export function listFates(
+  { attempts }: SuitePlan,
+  { fates }: Review,
+  action: Fate["action"],
+): Fate[] {
+  return attempts.flatMap((attempt) => {
+    const fate = fates.get(toAttemptKey(attempt));
+    return fate?.action === action ? fate : [];
+  });
 }
 
 /** Finds which outcomes in the results directory the plan can reuse. It writes nothing. */
 export function planResumption(plan: SuitePlan, { out, fresh }: MatrixRequest): Resumption {
   // A pair that --only passes over keeps its outcomes, until a command looks at it again.
-  const earlier = readManifest(out)?.pairs ?? [];
-  const latest = new Map(earlier.map((record) => [toPairKey(record), record]));
+  const earlier = indexPairs(readManifest(out)?.pairs ?? []);
+  const latest = new Map(earlier);
   for (const {
     record,
     plan: { kernel },
@@ -115,8 +140,9 @@ export function planResumption(plan: SuitePlan, { out, fresh }: MatrixRequest): 
   }
   const pairs = plan.known.flatMap((key) => latest.get(key) ?? []);
   const { title, repeat, shard } = plan;
+  const wanted = new Set(plan.attempts.map(toAttemptKey));
   return {
     manifest: { schema: MANIFEST_FORMAT, title, repeat, shard, pairs },
-    reuse: reviewOutcomes(out, pairs, new Set(plan.attempts.map(toAttemptKey)), fresh),
+    ...reviewOutcomes(out, { pairs: indexPairs(pairs), earlier, wanted, fresh }),
   };
 }

@@ -1,10 +1,10 @@
 // A pair is one case on one cell. This gives each its settings, and picks those to run.
 import { isAbsolute } from "node:path";
-import { settingError } from "../config/check-value.ts";
-import { resolveSettings } from "../config/resolve-settings.ts";
-import { RunnerError } from "../contract/errors.ts";
-import type { Warning } from "../contract/result.ts";
-import type { Environment } from "../contract/runner.ts";
+import { settingError } from "../../config/check-value.ts";
+import { resolveSettings } from "../../config/resolve-settings.ts";
+import { RunnerError } from "../../contract/errors.ts";
+import type { Warning } from "../../contract/result.ts";
+import type { Environment } from "../../contract/runner.ts";
 import {
   listRows,
   type Policy,
@@ -12,16 +12,19 @@ import {
   type Setting,
   type Settings,
   type SettingsTable,
-} from "../contract/setting.ts";
-import { general } from "../contract/settings.ts";
-import { didYouMean } from "../platform/did-you-mean.ts";
-import { isWithin } from "../platform/paths.ts";
-import type { Shard } from "./formats.ts";
-import type { Case, Cell, Matrix } from "./matrix-file.ts";
-import type { PairName } from "./names.ts";
+} from "../../contract/setting.ts";
+import { general } from "../../contract/settings.ts";
+import { didYouMean } from "../../platform/did-you-mean.ts";
+import { isWithin } from "../../platform/paths.ts";
+import type { Shard } from "../formats.ts";
+import type { PairName } from "../names.ts";
+import type { Case } from "../suite/cases.ts";
+import type { Cell } from "../suite/cells.ts";
+import type { Matrix } from "../suite/matrix-file.ts";
 
 export interface Pair extends PairName {
   task: Case;
+  keyVariable: Cell["keyVariable"];
   /** Resolves them on each call: stored settings would be most of a large matrix's memory. */
   settings(): Settings;
   /** The pair's place in the whole file, whatever --only selects. */
@@ -70,7 +73,10 @@ export function buildPairs(matrix: Matrix, table: SettingsTable, outside: Settin
   const flags = machine.filter(({ source }) => source.kind === "flag");
   const directoryRows = listRows(table).filter(listsDirectories);
   const resolve = (task: Case, cell: Cell): Settings => {
-    const files = [...task.settings, ...cell.settings, ...matrix.defaults, ...machine];
+    const [own = [], defaults = []] = [task.section, task.section.defaults].map((section) =>
+      section?.given(matrix.settingKeys, matrix.directory),
+    );
+    const files = [...own, ...cell.settings, ...defaults, ...machine];
     return resolveSettings(table, { flags, env: {}, files, home: matrix.home });
   };
   return matrix.cases.flatMap((task, row) =>
@@ -82,8 +88,14 @@ export function buildPairs(matrix: Matrix, table: SettingsTable, outside: Settin
       checkNativeLogName(settings);
       checkDirectories(settings, directoryRows);
       const position = row * matrix.cells.length + column;
-      const name = { case: task.name, cell: cell.name };
-      return { ...name, task, position, settings: () => resolve(task, cell) };
+      return {
+        case: task.name,
+        cell: cell.name,
+        task,
+        keyVariable: cell.keyVariable,
+        position,
+        settings: () => resolve(task, cell),
+      };
     }),
   );
 }
@@ -101,9 +113,8 @@ export function warnOfUnusedSettings(
     .filter(([name, { policy }]) => name && env[name] && policy.matrix === "file")
     .map(([name, { key }]) => `${name} does not reach a matrix; set ${key} in its file.`);
   const unused = listMatrixRows(table, "unused");
-  const keys = [matrix.defaults, ...[...matrix.cells, ...matrix.cases].map((one) => one.settings)]
-    .flat()
-    .filter((given) => isAmong(unused, given))
+  const keys = unused
+    .filter(({ key }) => matrix.tables.some((section) => section.has(key)))
     .map(({ key }) => `${key} has no effect in a matrix file: attempts print nothing.`);
   return [...new Set([...variables, ...keys])].map((message) => ({
     code: "SETTING_NOT_USED",

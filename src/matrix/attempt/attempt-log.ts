@@ -1,10 +1,11 @@
 // Writes an attempt's events.jsonl and stderr.log, and notes its tool calls for the outcome.
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { describeFailedWrite, RunnerError } from "../contract/errors.ts";
-import type { Reporter, RunEvent } from "../contract/events.ts";
-import { type Content, Sink } from "../output/sink.ts";
-import type { Outcome } from "./formats.ts";
+import { describeFailedWrite, RunnerError } from "../../contract/errors.ts";
+import type { Reporter, RunEvent } from "../../contract/events.ts";
+import { type Content, Sink } from "../../output/sink.ts";
+import { EVENTS } from "../directory.ts";
+import type { Outcome } from "../formats.ts";
 
 /** An outcome lists this many tool calls. The events have them all. */
 const MAX_LISTED_CALLS = 100;
@@ -20,7 +21,7 @@ export class AttemptLog implements Reporter, AsyncDisposable {
     private readonly directory: string,
     private readonly observe: (event: RunEvent) => void,
   ) {
-    this.#events = this.#open("events.jsonl");
+    this.#events = this.#open(EVENTS);
     this.#stderr = this.#open("stderr.log");
   }
 

@@ -1,10 +1,10 @@
-// Runs a user's line of shell under a guardian of its own, and leaves nothing of it.
+// Runs a user's command, such as a verification or a matrix's check, and leaves nothing of it.
 import { closeSync, constants, openSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { RunnerError } from "../contract/errors.ts";
 import { unlessAborted, within } from "../platform/timers.ts";
 import type { Command, Exit } from "./guardian-protocol.ts";
-import { addGuardian, type RunScope } from "./run-scope.ts";
+import type { RunScope } from "./run-scope.ts";
 import type { Sweep } from "./tree.ts";
 
 const MKFIFO_LIMIT_MS = 30_000;
@@ -12,8 +12,10 @@ const STOP_GRACE_MS = 2000;
 /** A process outside the tree may hold the pipe open. */
 const DRAIN_LIMIT_MS = 2000;
 
-export interface ShellCommand extends Pick<Command, "env"> {
-  line: string;
+/** What the shell calls itself when it cannot start the command. */
+export const STARTER = "prose-start";
+
+export interface UserCommand extends Pick<Command, "argv" | "env"> {
   stop: AbortSignal;
   /** Ends the grace that follows `stop`. */
   kill: AbortSignal;
@@ -35,21 +37,21 @@ async function makeFifo(
   });
 }
 
-/** `exit` is undefined if the command was stopped. */
-export async function runShellCommand(
-  { line, env, stop, kill, onOutput }: ShellCommand,
+/** It takes the one launch of the scope's guardian. `exit` is undefined if the command was stopped. */
+export async function runUserCommand(
+  { argv, env, stop, kill, onOutput }: UserCommand,
   scope: RunScope,
 ): Promise<{ exit: Exit | undefined; sweep: Sweep }> {
-  await using guardian = addGuardian(scope);
-  const fifo = await makeFifo({ ...scope, guardian }, env);
+  const { guardian, cwd } = scope;
+  const fifo = await makeFifo(scope, env);
   const reader = openSync(fifo, constants.O_RDONLY | constants.O_NONBLOCK);
   // Without a writer of ours, the reader would see an end before the command began.
   const writer = openSync(fifo, "w");
   const texts = Bun.file(reader).stream().pipeThrough(new TextDecoderStream());
   const reading = texts.pipeTo(new WritableStream({ write: onOutput }));
 
-  const argv = ["/bin/sh", "-c", 'exec /bin/sh -c "$0" </dev/null >"$1" 2>&1', line, fifo];
-  const child = guardian.launch({ argv, cwd: scope.cwd, env });
+  const redirect = ["/bin/sh", "-c", 'exec </dev/null >"$1" 2>&1; shift; exec "$@"', STARTER, fifo];
+  const child = guardian.launch({ argv: [...redirect, ...argv], cwd, env });
   const exit = await unlessAborted(stop, child.exited);
   if (!exit) {
     child.signal("SIGTERM");

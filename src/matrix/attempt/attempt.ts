@@ -1,0 +1,179 @@
+// One attempt: a fresh copy of the workspace, the set-up, the agent, the check, and any retries.
+import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { interrupted, toProblem } from "../../contract/errors.ts";
+import type { RunResult } from "../../contract/result.ts";
+import { unlessAborted } from "../../platform/timers.ts";
+import { addSpending, NOTHING_SPENT, toSpending } from "../budget.ts";
+import { blameDirectory, clearDirectory } from "../directory.ts";
+import { OUTCOME_FORMAT, type Outcome, type Provenance, type StoredOutcome } from "../formats.ts";
+import { toAttemptPath } from "../names.ts";
+import type { ReadyPair } from "../plan/preflight.ts";
+import { copyWorkspace, type Workspace } from "../workspace.ts";
+import { type AgentRun, runAgent } from "./agent-run.ts";
+import { scoreWorkspace } from "./check.ts";
+import type { Attempt, SharedByAttempts } from "./context.ts";
+import { setUp } from "./setup.ts";
+import { describeProblem, toVerdict, type Verdict } from "./verdict.ts";
+import { WorkSite } from "./work-site.ts";
+
+const FIRST_BACKOFF_MS = 1000;
+const LONGEST_BACKOFF_MS = 60_000;
+
+/** The wait doubles with each retry. Up to half is added at random, to spread parallel attempts. */
+export function computeBackoffMs(retries: number, chance: number): number {
+  return Math.min(FIRST_BACKOFF_MS * 2 ** retries, LONGEST_BACKOFF_MS) * (1 + chance / 2);
+}
+
+/** The machine's failure is the attempt's error. Anything else ends the command. */
+function blameMachine(error: unknown, check: Verdict["check"] = null): Verdict {
+  const problem = toProblem(blameDirectory(error));
+  if (problem.code !== "HOST_FAILED") throw error;
+  return toVerdict(describeProblem(problem), check);
+}
+
+/** An error with a `check` is one that scoring again can mend. */
+function blameCheckingMachine(error: unknown): Verdict {
+  return blameMachine(error, { exitCode: null, output: "" });
+}
+
+async function tryOnce(
+  attempt: Attempt,
+  source: Workspace,
+  directory: string,
+  shared: SharedByAttempts,
+): Promise<{ run: AgentRun; verdict: Verdict }> {
+  const { stop } = shared.interrupts;
+  let run: AgentRun = { result: null, toolCalls: [] };
+  try {
+    mkdirSync(directory, { recursive: true });
+    using site = new WorkSite(attempt, shared);
+    const step = { ...shared, attempt, site, directory };
+    await copyWorkspace(source, site.workspace, stop);
+    if (stop.aborted) throw interrupted(stop);
+    const failure = await setUp(step);
+    run = failure ? { ...run, failure } : await runAgent(step);
+    if (run.failure || !attempt.pair.files.check) {
+      await site.moveInto(directory);
+      return { run, verdict: toVerdict(run.failure) };
+    }
+    // Before the check, which may change the workspace, so that another can score the same work.
+    await site.keepIn(directory);
+    return { run, verdict: await scoreWorkspace(step).catch(blameCheckingMachine) };
+  } catch (error) {
+    return { run, verdict: blameMachine(error) };
+  }
+}
+
+/** Removes what an earlier command left of this attempt and its retries. */
+function clearAttempt(directory: string): void {
+  const stale = [directory];
+  while (existsSync(`${directory}.try-${stale.length}`)) {
+    stale.push(`${directory}.try-${stale.length}`);
+  }
+  for (const path of stale.reverse()) clearDirectory(path);
+}
+
+function describeProvenance({ plan, settings }: ReadyPair, result: RunResult | null): Provenance {
+  const mode = settings().given.get("permission_mode")?.value;
+  return {
+    harnessVersion: result?.adapter.harnessVersion ?? plan.harnessVersion,
+    model: result?.model ?? null,
+    kernelSha256: plan.kernel.sha256,
+    librarySha256: plan.kernel.library?.sha256 ?? null,
+    permissionMode: mode === undefined ? null : String(mode),
+    confined: plan.bwrap !== undefined,
+  };
+}
+
+/** Waits, and says whether a retry may then start. */
+async function awaitRetry(
+  attempt: Attempt,
+  { error }: AgentRun,
+  retries: number,
+  shared: SharedByAttempts,
+): Promise<boolean> {
+  const { budget, progress, interrupts } = shared;
+  if (!error?.retryable || retries === shared.retries || budget.exhausted()) return false;
+  const waitMs = computeBackoffMs(retries, Math.random());
+  progress.retrying(attempt, error.code, waitMs);
+  await unlessAborted(interrupts.stop, Bun.sleep(waitMs));
+  // Other attempts may have used up the budget during the wait.
+  return !budget.exhausted();
+}
+
+/** Throws if it is interrupted. It then has no outcome, and the next command runs it anew. */
+export async function runAttempt(
+  attempt: Attempt,
+  source: Workspace,
+  shared: SharedByAttempts,
+): Promise<Outcome> {
+  const { stop } = shared.interrupts;
+  const { pair, ...name } = attempt;
+  const directory = join(shared.out, toAttemptPath(attempt));
+  clearAttempt(directory);
+  let spent = NOTHING_SPENT;
+  for (let retries = 0; ; retries++) {
+    const { run, verdict } = await tryOnce(attempt, source, directory, shared);
+    const { result, toolCalls } = run;
+    spent = addSpending(spent, toSpending(result?.usage));
+    const isRetried = await awaitRetry(attempt, run, retries, shared);
+    if (stop.aborted) throw interrupted(stop);
+    if (isRetried) {
+      renameSync(directory, `${directory}.try-${retries + 1}`);
+      continue;
+    }
+    const { fingerprint, digests } = pair.record;
+    const provenance = describeProvenance(pair, result);
+    return {
+      schema: OUTCOME_FORMAT,
+      ...name,
+      ...verdict,
+      fingerprint,
+      digests,
+      provenance,
+      result,
+      toolCalls,
+      retries,
+      spent,
+    };
+  }
+}
+
+async function scoreKeptWorkspace(
+  attempt: Attempt,
+  earlierWorkspace: string,
+  shared: SharedByAttempts,
+): Promise<Verdict> {
+  const { stop } = shared.interrupts;
+  const directory = join(shared.out, toAttemptPath(attempt));
+  rmSync(join(directory, "check.log"), { force: true });
+  using site = new WorkSite(attempt, shared, earlierWorkspace);
+  await site.restoreFrom(directory);
+  if (stop.aborted) throw interrupted(stop);
+  return await scoreWorkspace({ ...shared, attempt, site, directory });
+}
+
+/** The stored outcome with the verdict of today's check. `text` is its whole line. */
+export async function scoreAgain(
+  attempt: Attempt,
+  { outcome, text }: { outcome: StoredOutcome; text: string },
+  shared: SharedByAttempts,
+): Promise<Outcome> {
+  const { result, status, score, provenance } = outcome;
+  const verdict =
+    result?.runnerExitCode === 0
+      ? await scoreKeptWorkspace(attempt, result.cwd.path, shared).catch(blameCheckingMachine)
+      : { status, score };
+  const {
+    digests: { library, ...digests },
+    fingerprint,
+    fingerprintWithoutLibrary = fingerprint,
+  } = attempt.pair.record;
+  // An outcome that recorded no library must not claim today's.
+  const identity =
+    library && outcome.provenance.librarySha256
+      ? { fingerprint, digests: { ...digests, library } }
+      : { fingerprint: fingerprintWithoutLibrary, digests };
+  return { ...JSON.parse(text), ...verdict, ...identity, provenance };
+}

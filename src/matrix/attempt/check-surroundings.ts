@@ -1,0 +1,84 @@
+// What a check can reach: its variables, and under the sandbox its files and hosts.
+import { basename, resolve } from "node:path";
+import type { Environment } from "../../contract/runner.ts";
+import type { Settings } from "../../contract/setting.ts";
+import { general } from "../../contract/settings.ts";
+import { listRouteSecrets } from "../../harness/auth/route.ts";
+import { pickToolchains } from "../../harness/auth/toolchains.ts";
+import { BASICS, pickVariables } from "../../platform/environment.ts";
+import { Redactor } from "../../platform/redaction.ts";
+import { homeDirectory } from "../../platform/user-directories.ts";
+import type { RunScope } from "../../process/run-scope.ts";
+import { listPrograms } from "../../run/confinement.ts";
+import { Sandbox } from "../../sandbox/sandbox.ts";
+import { findSpecialEntries } from "../../sandbox/workspace-entries.ts";
+import type { Pair } from "../plan/pairs.ts";
+import type { PairPlan } from "../plan/run-checks.ts";
+import type { Case } from "../suite/cases.ts";
+import type { SuiteCommand } from "../suite/commands.ts";
+
+function pickAsked({ check }: Case, env: Environment): Record<string, string> {
+  const asked = check?.env ?? [];
+  return Array.isArray(asked) ? pickVariables(env, asked) : asked;
+}
+
+export function pickCheckVariables(task: Case, env: Environment, home: string): Environment {
+  return {
+    ...pickToolchains(env),
+    ...pickVariables(env, BASICS),
+    HOME: home,
+    ...pickAsked(task, env),
+  };
+}
+
+function createKeyHider({ payer, env }: PairPlan, settings: Settings): (text: string) => string {
+  const keys = new Redactor(listRouteSecrets(payer, settings, env));
+  return (text) => keys.label(text);
+}
+
+/** For a confined check, which runs the agent's code. */
+export function refuseExposedKey(task: Case, plan: PairPlan, settings: Settings): void {
+  if (!task.check?.env) return;
+  const hideKey = createKeyHider(plan, settings);
+  const [name] =
+    Object.entries(pickAsked(task, plan.env)).find(([, value]) => hideKey(value) !== value) ?? [];
+  if (!name) return;
+  const complaint = `passes ${name}, which holds the key that the sandbox must keep from the agent's code`;
+  throw task.section.reject(
+    "check_env",
+    complaint,
+    "Take it out, or give the check a key of its own.",
+  );
+}
+
+/** From now on the scope's commands see what the agent saw, and the check's own files. */
+export function confineCheck(
+  check: SuiteCommand,
+  { task, settings: resolveSettings, plan }: Pair & { plan: PairPlan },
+  { bwrap, out, env }: { bwrap: string; out: string; env: Environment },
+  { guardian, directory, cwd }: RunScope,
+): Disposable {
+  const settings = resolveSettings();
+  const policy = {
+    bwrap,
+    home: resolve(homeDirectory(plan.env)),
+    writable: [cwd],
+    guarded: [],
+    readable: [...settings.paths(general.allowRead, cwd), ...task.hidden, ...check.files],
+    dotenvFiles: findSpecialEntries(cwd).filter((path) => basename(path).startsWith(".env")),
+    hidden: [out],
+    programs: listPrograms(check.argv[0] ?? "", env),
+    hosts: settings.get(general.allowHosts),
+  };
+  const hideKey = createKeyHider(plan, settings);
+  const sandbox = new Sandbox(policy, {
+    directory,
+    name: "sandbox",
+    env,
+    hideKey,
+    onRefusal(): void {},
+  });
+  sandbox.admit([], []);
+  guardian.confine = (command) => sandbox.confine(command);
+  return sandbox;
+}

@@ -1,0 +1,50 @@
+// Whether an attempt passed, failed, or met an error that says nothing about the agent.
+import type { Problem } from "../../contract/result.ts";
+import type { Outcome } from "../formats.ts";
+
+/** The exit codes of a run that could not start, was turned away, or was failed by the machine. */
+const ERROR_EXIT_CODES = [2, 10, 20, 70, 74];
+/** The provider knows no such model or address. */
+const NOT_FOUND = 404;
+/** A run may be repeated after these, but an agent that got more tries would score too well. */
+const AGENTS_OWN_FAULT =
+  /malformed.?(function|tool)|thinking loop|ended with tool_|was a tool call|background task/i;
+
+export interface Failure {
+  code: string;
+  reason: string;
+  isError: boolean;
+}
+
+export type Verdict = Pick<
+  Outcome,
+  "status" | "passed" | "score" | "failureCode" | "failureReason" | "check"
+>;
+
+export function isError({ code, exitCode, retryable, details }: Problem): boolean {
+  if (ERROR_EXIT_CODES.includes(exitCode) || details?.httpStatus === NOT_FOUND) return true;
+  // A timeout has a status if the provider was refusing the run's requests.
+  if (details?.httpStatus) return retryable || code.endsWith("_TIMEOUT");
+  return retryable && !AGENTS_OWN_FAULT.test(`${details?.reason} ${details?.terminalReason}`);
+}
+
+export function describeProblem(problem: Problem): Failure {
+  const reason = String(problem.details?.reason ?? problem.message);
+  return { code: problem.code, reason, isError: isError(problem) };
+}
+
+/** Without a `score`, a pass counts 1 and a failure 0. */
+export function toVerdict(
+  failure: Failure | undefined,
+  check: Outcome["check"] = null,
+  score = failure ? 0 : 1,
+): Verdict {
+  return {
+    status: failure ? (failure.isError ? "error" : "failed") : "passed",
+    passed: !failure,
+    score: failure?.isError ? null : score,
+    failureCode: failure?.code ?? null,
+    failureReason: failure?.reason ?? null,
+    check,
+  };
+}

@@ -1,0 +1,123 @@
+// `--dry-run`: the plan, as JSON and for a person.
+import { general } from "../../contract/settings.ts";
+import { listFirst } from "../../output/page/wording.ts";
+import { describeProblem } from "../../output/print.ts";
+import { alignColumns, pluralize } from "../../output/text.ts";
+import { shellWords } from "../../platform/shell-words.ts";
+import type { MatrixPlan } from "../formats.ts";
+import { labelAttempt, toAttemptKey } from "../names.ts";
+import { listShardAttempts } from "./pairs.ts";
+import { listFates, listObstacles, type SuitePlan, summarizeWarnings } from "./plan.ts";
+import type { Review } from "./reuse.ts";
+
+const MAX_NAMED_ATTEMPTS = 5;
+
+export function buildPlanReport(plan: SuitePlan, review: Review): MatrixPlan {
+  const pairs = plan.selected.map((pair) => {
+    const ready = pair.blocked ? undefined : pair;
+    const settings = pair.settings();
+    const name = { case: pair.case, cell: pair.cell };
+    const attempts = listShardAttempts(pair.position, plan.repeat, plan.shard);
+    const fates = (ready ? attempts : []).flatMap((attempt) => {
+      const fate = review.fates.get(toAttemptKey({ ...name, attempt }));
+      return fate ? { attempt, action: fate.action, reason: fate.reason ?? "" } : [];
+    });
+    const notReused = fates.flatMap(({ action, ...rest }) =>
+      action === "reuse" ? [] : { action, ...rest },
+    );
+    return {
+      ...name,
+      harness: settings.get(general.harness),
+      harnessVersion: ready?.plan.harnessVersion ?? null,
+      model: settings.get(general.model) ?? null,
+      authProfile: ready?.plan.payer.profile.id ?? null,
+      providerUrl: ready?.plan.payer.providerUrl ?? null,
+      kernelSha256: ready?.plan.kernel.sha256 ?? null,
+      setup: ready?.files.setup?.argv ?? null,
+      check: ready?.files.check?.argv ?? null,
+      attempts: attempts.length,
+      reused: fates.length - notReused.length,
+      notReused,
+      blockingError: pair.blocked ?? null,
+    };
+  });
+  return {
+    schema: "openprose.matrix-plan/1",
+    wouldStartModel: false,
+    shard: plan.shard,
+    attempts: pairs.reduce((sum, { attempts }) => sum + attempts, 0),
+    reused: listFates(plan, review, "reuse").length,
+    rescored: listFates(plan, review, "score").length,
+    pairs,
+    uncountedCells: plan.uncountedCells,
+    warnings: plan.warnings,
+    readiness: pairs.some(({ blockingError }) => blockingError) ? "blocked" : "ready",
+  };
+}
+
+function describeCells({ pairs }: MatrixPlan): string[] {
+  const rows = pairs.map((pair) => [
+    pair.cell,
+    pair.harness,
+    pair.harnessVersion ?? "not ready",
+    pair.model ?? "default",
+    `${pair.authProfile ?? "-"}${pair.providerUrl ? ` at ${pair.providerUrl}` : ""}`,
+    pair.kernelSha256?.slice(0, 12) ?? "-",
+  ]);
+  const distinct = new Map(rows.map((row) => [row.join("\n"), row]));
+  return alignColumns([
+    ["CELL", "HARNESS", "VERSION", "MODEL", "CREDENTIAL", "KERNEL"],
+    ...distinct.values(),
+  ]);
+}
+
+function countRescored(pairs: MatrixPlan["pairs"]): number {
+  return pairs.flatMap(({ notReused }) => notReused).filter(({ action }) => action === "score")
+    .length;
+}
+
+function describeCases({ pairs }: MatrixPlan): string[] {
+  const rows = [...Map.groupBy(pairs, (pair) => pair.case)].map(([name, own]) => [
+    name,
+    String(
+      own.reduce((sum, { attempts, reused }) => sum + attempts - reused, 0) - countRescored(own),
+    ),
+    String(own.reduce((sum, { reused }) => sum + reused, 0)),
+    shellWords(own.find(({ check }) => check)?.check ?? ["-"]),
+  ]);
+  return alignColumns([["CASE", "TO RUN", "REUSED", "CHECK"], ...rows]);
+}
+
+function explainNotReused({ pairs }: MatrixPlan): string[] {
+  const all = pairs.flatMap((pair) =>
+    pair.notReused.map((one) => ({ case: pair.case, cell: pair.cell, ...one })),
+  );
+  const groups = Map.groupBy(all, ({ action, reason }) => `To ${action} again, because ${reason}:`);
+  return [...groups].flatMap(([heading, own]) => [
+    heading,
+    `  ${listFirst(own, MAX_NAMED_ATTEMPTS, labelAttempt).join(", ")}`,
+    "",
+  ]);
+}
+
+/** As in "3 reused, 2 to run". */
+export function describeWork(attempts: number, reused: number, rescored: number): string {
+  const scoring = rescored > 0 ? `, ${rescored} to score again` : "";
+  return `${reused} reused${scoring}, ${attempts - reused - rescored} to run`;
+}
+
+export function describePlan(plan: SuitePlan, report: MatrixPlan): string[] {
+  const { attempts, reused, rescored, readiness, shard } = report;
+  const scope = shard ? ` in shard ${shard.index}/${shard.count}` : "";
+  return [
+    ...describeCells(report),
+    "",
+    ...describeCases(report),
+    "",
+    ...explainNotReused(report),
+    `${pluralize(attempts, "attempt")}${scope}: ${describeWork(attempts, reused, rescored)}.`,
+    `Status: ${readiness}; no model was started.`,
+    ...summarizeWarnings(plan.warnings).map((message) => `Warning: ${message}`),
+    ...listObstacles(plan).flatMap((problem) => ["", ...describeProblem(problem)]),
+  ];
+}

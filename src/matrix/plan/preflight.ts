@@ -1,0 +1,171 @@
+// Checks every pair before any money is spent, and notes all that its outcomes will depend on.
+import { join, relative } from "node:path";
+import { interrupted, messageOf, type RunnerError } from "../../contract/errors.ts";
+import type { Library, Retrieval } from "../../contract/kernel.ts";
+import type { Problem, Warning } from "../../contract/result.ts";
+import type { Interrupts } from "../../contract/runner.ts";
+import { digestLibrary } from "../../kernel/library.ts";
+import { memoize } from "../../platform/memoize.ts";
+import { isWithin } from "../../platform/paths.ts";
+import { type RunScope, withScope } from "../../process/run-scope.ts";
+import { hasGates } from "../../run/gates/has-gates.ts";
+import { refuseExposedKey } from "../attempt/check-surroundings.ts";
+import { directoryError } from "../directory.ts";
+import type { PairRecord } from "../formats.ts";
+import { warnOfAgentsCopy, warnOfMissingScripts, warnOfOneWord } from "../suite/case-warnings.ts";
+import type { Case } from "../suite/cases.ts";
+import { CommandFinder, type SuiteCommand } from "../suite/commands.ts";
+import type { Matrix } from "../suite/matrix-file.ts";
+import { digestWorkspace, listWorkspace, type Workspace } from "../workspace.ts";
+import { CheckingProgress } from "./checking-progress.ts";
+import { buildPairRecord } from "./fingerprint.ts";
+import type { Pair } from "./pairs.ts";
+import { type PairPlan, RunChecks } from "./run-checks.ts";
+
+export interface Surroundings extends Omit<Retrieval, "settings"> {
+  /** The results directory, with symlinks resolved. It may not exist yet. */
+  out: string;
+  /** Whether stderr is a terminal that can redraw. */
+  live: boolean;
+}
+
+interface Source {
+  workspace: Workspace;
+  digest: string;
+}
+
+/** What a case is made of, on every cell. */
+interface CaseFiles {
+  source: Source;
+  setup: SuiteCommand | undefined;
+  check: SuiteCommand | undefined;
+}
+
+export interface ReadyPair extends Pair {
+  blocked?: undefined;
+  plan: PairPlan;
+  files: CaseFiles;
+  record: PairRecord;
+}
+
+export interface BlockedPair extends Pair {
+  blocked: Problem;
+}
+
+export interface Examined {
+  selected: (ReadyPair | BlockedPair)[];
+  warnings: Warning[];
+}
+
+const NOT_SCORED: Warning = {
+  code: "CASE_NOT_SCORED",
+  message:
+    "Nothing scores it, so any run that finishes passes. Add check, expect, verify or answer_schema.",
+};
+
+/** A matrix file may lie beside its SKILL.md, and raising `repeat` in it must outdate nothing. */
+function digestWithoutMatrix({ directory, files }: Library, matrix: Matrix): string {
+  const own = relative(directory, join(matrix.directory, matrix.title));
+  return digestLibrary(files.filter(({ path }) => path !== own));
+}
+
+/** Examines pairs, and remembers the files that they share. */
+class Preflight {
+  /** By their messages. */
+  readonly warnings = new Map<string, Warning>();
+  readonly #sources = new Map<string, Source>();
+  readonly #cases = new Map<Case, CaseFiles>();
+  readonly #libraries = new Map<Library, string>();
+  /** Of every case, since several may share a workspace. */
+  readonly #hidden: Set<string>;
+  readonly #commands: CommandFinder;
+  readonly #runs: RunChecks;
+
+  constructor(
+    private readonly matrix: Matrix,
+    private readonly around: Surroundings,
+    scope: RunScope,
+  ) {
+    this.#hidden = new Set(matrix.cases.flatMap(({ hidden }) => hidden));
+    this.#commands = new CommandFinder(matrix, around.env, around.out);
+    this.#runs = new RunChecks(around, scope, ({ cell }, warnings) => this.#warn(cell, warnings));
+  }
+
+  async examine(pair: Pair): Promise<ReadyPair | BlockedPair> {
+    const { task } = pair;
+    const files = await memoize(this.#cases, task, () => this.#readCase(task));
+    const settings = pair.settings();
+    const plan = await this.#runs.plan(pair, settings);
+    if ("code" in plan) return { ...pair, blocked: plan };
+    if (plan.bwrap) refuseExposedKey(task, plan, settings);
+    if (!files.check && !hasGates(settings)) this.#warn(`Case ${task.name}`, [NOT_SCORED]);
+    const { library } = plan.kernel;
+    const record = buildPairRecord(pair, settings.given.values(), plan, {
+      workspace: files.source.digest,
+      setup: files.setup?.digest,
+      check: files.check?.digest,
+      library:
+        library &&
+        (await memoize(this.#libraries, library, async () =>
+          digestWithoutMatrix(library, this.matrix),
+        )),
+    });
+    return { ...pair, plan, files, record };
+  }
+
+  #warn(subject: string, warnings: readonly Warning[]): void {
+    for (const { code, message: own } of warnings) {
+      const message = `${subject}: ${own}`;
+      this.warnings.set(message, { code, message });
+    }
+  }
+
+  async #readCase(task: Case): Promise<CaseFiles> {
+    const { env } = this.around;
+    const source = await memoize(this.#sources, task.workspace, () => this.#readSource(task));
+    const setup = await this.#commands.find(task, "setup");
+    const check = await this.#commands.find(task, "check");
+    this.#warn(`Case ${task.name}`, [
+      ...warnOfOneWord(task),
+      ...[setup, check].flatMap((command) => warnOfMissingScripts(task, command, env)),
+      ...warnOfAgentsCopy(task, check, this.matrix),
+    ]);
+    return { source, setup, check };
+  }
+
+  async #readSource({ workspace: root, section }: Case): Promise<Source> {
+    const { out, interrupts } = this.around;
+    if (root === out || isWithin(`${out}/attempts`, root))
+      throw directoryError(`The results would overwrite the workspace ${root}.`);
+    try {
+      const workspace = listWorkspace(root, out, this.#hidden);
+      return { workspace, digest: await digestWorkspace(workspace, interrupts.stop) };
+    } catch (error) {
+      const action = "Remove or repair what it names.";
+      throw section.reject("workspace", `cannot be copied: ${messageOf(error)}`, action);
+    }
+  }
+}
+
+export function cancellationError({ stop }: Interrupts): RunnerError {
+  return interrupted(stop, "Repeat the command to finish the rest.");
+}
+
+/** Throws for a fault in a workspace, a set-up or a check. */
+export function preflight(
+  pairs: readonly Pair[],
+  matrix: Matrix,
+  around: Surroundings,
+): Promise<Examined> {
+  return withScope({ cwd: matrix.directory, env: around.env }, async (scope) => {
+    const checks = new Preflight(matrix, around, scope);
+    using progress = new CheckingProgress(pairs.length, around.live);
+    const selected: Examined["selected"] = [];
+    for (const pair of pairs) {
+      selected.push(await checks.examine(pair));
+      await progress.advance();
+      if (around.interrupts.stop.aborted) throw cancellationError(around.interrupts);
+    }
+    return { selected, warnings: [...checks.warnings.values()] };
+  });
+}

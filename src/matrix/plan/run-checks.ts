@@ -1,0 +1,135 @@
+// Makes a run's checks for each pair. Only the first pair of a cell starts its harness.
+import type { Attachments } from "../../contract/attachments.ts";
+import { toProblem } from "../../contract/errors.ts";
+import type { Kernel, Retrieval } from "../../contract/kernel.ts";
+import type { Problem, Warning } from "../../contract/result.ts";
+import type { Environment } from "../../contract/runner.ts";
+import type { Setting, Settings } from "../../contract/setting.ts";
+import { general, shared } from "../../contract/settings.ts";
+import type { Admitted } from "../../harness/install/installation.ts";
+import { canonicalJson } from "../../platform/canonical-json.ts";
+import type { RunScope } from "../../process/run-scope.ts";
+import { checkRun } from "../../run/plan/dry-run.ts";
+import { makePlan } from "../../run/plan/make-plan.ts";
+import { willPrice } from "../../run/plan/metering.ts";
+import { warnOfMissingProgram } from "../../run/plan/program.ts";
+import type { Case } from "../suite/cases.ts";
+import { applyCellKey } from "./cell-key.ts";
+import { digestBriefly, type Identity, serializeValues } from "./fingerprint.ts";
+import type { Pair } from "./pairs.ts";
+
+const { harness, model, authProfile, providerUrl, maxCost, meter, prices, sandbox } = general;
+/** A case that sets one of these has the harness started again. */
+const START_ROWS = [harness, model, authProfile, providerUrl, maxCost, meter, prices, sandbox];
+const KERNEL_ROWS = [general.kernel, general.kernelSha256];
+const ATTACHED_ROWS = [
+  general.instructions,
+  general.skills,
+  general.answerSchema,
+  shared.mcpConfig,
+];
+
+/** What attempts need of a plan. Whole plans would be most of a large matrix's memory. */
+export interface PairPlan extends Identity {
+  /** With the cell's own key. */
+  env: Environment;
+  /** Present under the sandbox. */
+  bwrap: string | undefined;
+  reportsCost: boolean;
+}
+
+interface Started extends Pick<PairPlan, "env" | "payer" | "reportsCost"> {
+  admitted: Admitted;
+}
+
+/** What is amiss in a case's `argv`, if it runs in `cwd`. */
+export function warnOfCase({ argv, warnings }: Case, cwd: string, env: Environment): Warning[] {
+  return [...warnings, ...warnOfMissingProgram(argv, cwd, env)];
+}
+
+function toKey({ given }: Settings, rows: readonly Setting[]): string {
+  const values = rows.map(({ key }) => given.get(key));
+  return canonicalJson(values.map((one) => one && [one.directory, one.value]));
+}
+
+export class RunChecks {
+  readonly #started = new Map<string, Started | Problem>();
+  readonly #kernels = new Map<string, Kernel | Problem>();
+  readonly #attachments = new Map<string, Attachments>();
+  readonly #plans = new Map<string, PairPlan | Problem>();
+
+  constructor(
+    private readonly around: Omit<Retrieval, "settings">,
+    /** For the checks that start nothing. */
+    private readonly scope: RunScope,
+    private readonly warn: (pair: Pair, warnings: readonly Warning[]) => void,
+  ) {}
+
+  async plan(pair: Pair, settings: Settings): Promise<PairPlan | Problem> {
+    const { task, cell } = pair;
+    // A set-up may make the program.
+    const warnings = task.setup ? task.warnings : warnOfCase(task, task.workspace, this.around.env);
+    const values = serializeValues(settings.given.values());
+    const key = digestBriefly(canonicalJson([cell, values, task.workspace, warnings]));
+    const plan =
+      this.#plans.get(key) ?? (await this.#check(pair, settings, warnings).catch(toProblem));
+    this.#plans.set(key, plan);
+    if ("code" in plan && plan.code === "KERNEL_RETRIEVAL_FAILED")
+      this.#kernels.set(toKey(settings, KERNEL_ROWS), plan);
+    return plan;
+  }
+
+  async #check(pair: Pair, settings: Settings, warnings: Warning[]): Promise<PairPlan | Problem> {
+    const startKey = pair.cell + toKey(settings, START_ROWS);
+    const [kernelKey, attachedKey] = [toKey(settings, KERNEL_ROWS), toKey(settings, ATTACHED_ROWS)];
+    const [known, kernel] = [this.#started.get(startKey), this.#kernels.get(kernelKey)];
+    if (known && "code" in known) return known;
+    if (kernel && "code" in kernel) return kernel;
+
+    const { interrupts, onLibraryProgress } = this.around;
+    const { argv, workspace: cwd } = pair.task;
+    const env = known?.env ?? applyCellKey(this.around.env, pair.keyVariable, settings);
+    const remembered = {
+      kernel,
+      attachments: this.#attachments.get(attachedKey),
+      admitted: known?.admitted,
+    };
+    const request = {
+      env,
+      interrupts,
+      onLibraryProgress,
+      settings,
+      cwd,
+      argv,
+      warnings,
+      ...remembered,
+    };
+    const plan = await (known
+      ? makePlan("dry-run", request, { ...this.scope, cwd, env })
+      : checkRun(request));
+    if (plan.blocked) {
+      if (!known) this.#started.set(startKey, plan.blocked);
+      return plan.blocked;
+    }
+
+    const { harness, harnessVersion, admitted, attachments } = plan;
+    const reportsCost =
+      known?.reportsCost ?? (harness.counts.includes("cost") || (await willPrice(plan, settings)));
+    const payer = known?.payer ?? plan.payer;
+    this.#started.set(startKey, { env, payer, reportsCost, admitted });
+    this.#kernels.set(kernelKey, plan.kernel);
+    this.#attachments.set(attachedKey, attachments);
+    this.warn(pair, plan.warnings);
+    const bwrap = plan.sandbox?.bwrap;
+    return {
+      harness,
+      harnessVersion,
+      payer,
+      kernel: plan.kernel,
+      attachments,
+      env,
+      bwrap,
+      reportsCost,
+    };
+  }
+}

@@ -1,0 +1,93 @@
+// results.csv: a row for each attempt, for a spreadsheet or pandas.
+import { existsSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { stringify } from "csv-stringify/sync";
+import { escapeControls, toOneLine } from "../../output/text.ts";
+import { clip } from "../../platform/clip.ts";
+import { CSV } from "../directory.ts";
+import type { StoredOutcome } from "../formats.ts";
+import { toAttemptPath } from "../names.ts";
+import { readOutcome, type Square } from "./collect.ts";
+
+const MAX_TEXT_CHARACTERS = 500;
+/** Excel takes a file without it for the local code page. */
+const BOM = "\ufeff";
+const OPTIONS = {
+  escape_formulas: true,
+  quoted_string: true,
+  record_delimiter: "windows",
+} as const;
+
+type Value = string | number | null | undefined;
+
+const NAME_COLUMNS = ["case", "cell", "attempt", "status", "harness", "requested_model"];
+
+/** An error has no `passed` and no `score`, so that their means leave it out. */
+const OUTCOME_COLUMNS: Record<string, (outcome: StoredOutcome) => Value> = {
+  passed: ({ status, passed }) => (status === "error" ? null : Number(passed)),
+  score: ({ score }) => score,
+  failure_code: ({ failureCode }) => failureCode,
+  failure_reason: ({ failureReason }) => failureReason && toOneLine(failureReason),
+  started_at: ({ result }) => result?.timing.startedAt,
+  duration_ms: ({ result }) => result?.timing.durationMs,
+  tokens: ({ spent }) => spent.tokens,
+  cost: ({ spent }) => spent.cost,
+  retries: ({ retries }) => retries,
+  tool_calls: ({ result }) => result?.tools.calls,
+  denials: ({ result }) => result?.denials.length,
+  files_created: ({ result }) => result?.changes?.created.length,
+  files_modified: ({ result }) => result?.changes?.modified.length,
+  files_deleted: ({ result }) => result?.changes?.deleted.length,
+  model: ({ provenance }) => provenance.model,
+  harness_version: ({ provenance }) => provenance.harnessVersion,
+  permission_mode: ({ provenance }) => provenance.permissionMode,
+  confined: ({ provenance }) => Number(provenance.confined),
+  kernel_sha256: ({ provenance }) => provenance.kernelSha256,
+  library_sha256: ({ provenance }) => provenance.librarySha256,
+  directory: toAttemptPath,
+};
+
+/** Trimmed, since a spreadsheet may skip spaces before it looks for a formula. */
+function renderRow(values: readonly Value[]): string {
+  const clean = (text: string): string => escapeControls(clip(text, MAX_TEXT_CHARACTERS)).trim();
+  return stringify(
+    [values.map((value) => (typeof value === "string" ? clean(value) : value))],
+    OPTIONS,
+  );
+}
+
+export function* renderCsv(squares: readonly Square[]): Generator<string> {
+  const pickers = Object.values(OUTCOME_COLUMNS);
+  yield BOM + renderRow([...NAME_COLUMNS, ...Object.keys(OUTCOME_COLUMNS)]);
+  for (const square of squares) {
+    const name = (attempt: number, status: string): Value[] => [
+      square.case,
+      square.cell,
+      attempt,
+      status,
+      square.harness,
+      square.model,
+    ];
+    for (const mark of square.marks) {
+      const outcome = readOutcome(mark);
+      yield renderRow([
+        ...name(mark.attempt, mark.status),
+        ...pickers.map((pick) => pick(outcome)),
+      ]);
+    }
+    for (const attempt of square.missing)
+      yield renderRow([...name(attempt, "missing"), ...pickers.map(() => null)]);
+  }
+}
+
+/** The first release wrote no such file, so one in its directory is the user's. Says where it went. */
+export async function moveForeignCsv(directory: string): Promise<string | undefined> {
+  const path = join(directory, CSV);
+  const ours = Buffer.from(BOM + renderRow(NAME_COLUMNS).trimEnd());
+  if (!existsSync(path) || ours.equals(await Bun.file(path).slice(0, ours.length).bytes()))
+    return undefined;
+  let copy = 1;
+  while (existsSync(`${path}.${copy}`)) copy++;
+  renameSync(path, `${path}.${copy}`);
+  return `${path}.${copy}`;
+}

@@ -1,0 +1,76 @@
+// The grid of report.html. A square is a <details> that opens a panel, and so needs no script.
+import { escapeMarkup, pluralize } from "../../output/text.ts";
+import { labelPair } from "../names.ts";
+import type { Square } from "./collect.ts";
+import { type Grid, tallySquares } from "./grid.ts";
+import { type AttemptRenderer, createAttemptRenderer } from "./html-attempt.ts";
+import { describeSetup } from "./html-ranking.ts";
+import type { Tally } from "./report-format.ts";
+import * as say from "./wording.ts";
+
+/** With more, a square shows its time and cost only when it is open. */
+const MAX_ROOMY_SQUARES = 40;
+
+/** The script shows them. */
+const CONTROLS = `<form id="filter" hidden><input type="search" placeholder="Filter by name" aria-label="Filter by name">
+<select aria-label="Which cases"><option value="">All cases</option><option value="failed">With a failure</option>
+<option value="error">With an error or a gap</option><option value="split">Where cells differ</option></select><output class="quiet"></output></form>`;
+
+function renderFigures(tally: Tally, isRoomy: boolean): string {
+  const { passed, failed, errors, missing } = tally;
+  const bar = Object.entries({ pass: passed, fail: failed - errors, open: missing + errors }).map(
+    ([tone, share]) => (share > 0 ? `<i class="${tone}" style="flex:${share}"></i>` : ""),
+  );
+  const effort = isRoomy ? `<small>${say.describeEffort(tally).join(" · ")}</small>` : "";
+  const rate = `<b>${say.formatPercent(say.findScoredRate(tally))}</b> ${say.describeCount(tally)}`;
+  return `<span class="rate">${rate}</span><span class="bar">${bar.join("")}</span>${effort}`;
+}
+
+async function* renderSquare(
+  square: Square,
+  isRoomy: boolean,
+  renderAttempt: AttemptRenderer,
+): AsyncGenerator<string> {
+  const tally = tallySquares([square]);
+  const shown = square.marks.find(({ status }) => status !== "passed") ?? square.marks[0];
+  const facts = [describeSetup({ squares: [square] }), ...say.describeEffort(tally)];
+  yield `<td data-sort="${say.findScoredRate(tally) ?? ""}"><details name="square" class="square ${say.classifyTally(tally)}">
+<summary>${renderFigures(tally, isRoomy)}</summary><section><h2>${escapeMarkup(labelPair(square))}</h2><p class="quiet">${escapeMarkup(facts.join(" · "))}</p>\n`;
+  for (const mark of square.marks) yield await renderAttempt({ square, mark }, mark === shown);
+  const gap =
+    tally.missing > 0 ? `<p>${pluralize(tally.missing, "attempt")} without an outcome.</p>` : "";
+  yield `${gap}</section></details></td>\n`;
+}
+
+/** What the filter can ask of a row. */
+function listTraits(squares: readonly Square[]): string {
+  const { failed, errors, missing } = tallySquares(squares);
+  const rates = new Set(
+    squares.flatMap((square) => say.findScoredRate(tallySquares([square])) ?? []),
+  );
+  return [failed > errors && "failed", errors + missing > 0 && "error", rates.size > 1 && "split"]
+    .filter(Boolean)
+    .join(" ");
+}
+
+export async function* renderCases(grid: Grid): AsyncGenerator<string> {
+  const { rows, columns } = grid;
+  const isRoomy = rows.length * columns.length <= MAX_ROOMY_SQUARES;
+  const renderAttempt = createAttemptRenderer(grid);
+  const headings = ["Case", ...columns.map(({ cell }) => cell)].map(
+    (name) => `<th scope="col">${escapeMarkup(name)}</th>`,
+  );
+  const legend = `${isRoomy ? `${say.LEGEND} ` : ""}Select a square to see its attempts.`;
+  yield `<h2>Cases</h2><p class="quiet">${legend}</p>${CONTROLS}
+<div class="scroll" tabindex="0"><table id="cases"><thead><tr>${headings.join("")}</tr></thead><tbody>\n`;
+  for (const [place, row] of rows.entries()) {
+    const traits = listTraits(row.squares.flatMap((square) => square ?? []));
+    yield `<tr data-traits="${traits}"><th scope="row" data-sort="${-place}">${escapeMarkup(row.case).replaceAll("/", "/<wbr>")}</th>`;
+    for (const square of row.squares) {
+      if (square) yield* renderSquare(square, isRoomy, renderAttempt);
+      else yield "<td></td>";
+    }
+    yield "</tr>\n";
+  }
+  yield "</tbody></table></div>\n";
+}

@@ -1,0 +1,145 @@
+// Reads one case, from its own table and from [defaults].
+import { existsSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import * as z from "zod/mini";
+import { warnOfForwardedOptions } from "../../config/forwarded-options.ts";
+import type { Warning } from "../../contract/result.ts";
+import * as kind from "../../contract/setting-kinds.ts";
+import { expandHome } from "../../platform/paths.ts";
+import { realDirectory } from "../../platform/real-directory.ts";
+import { blameSlip, findPathSlip } from "../../platform/slips.ts";
+import { type FileContext, NAME, type Section, type ValueKind } from "./section.ts";
+
+const DEFAULT_TIMEOUTS = { setup: "10m", check: "1m" };
+
+const COMPANIONS = {
+  setup: ["setup_timeout"],
+  check: ["check_timeout", "check_files", "check_env", "min_score"],
+};
+
+/** The keys of a case that are no settings, and that may also stand in [defaults]. */
+export const TASK_KEYS = ["argv", "workspace", ...Object.entries(COMPANIONS).flat(2)];
+export const CASE_KEYS = ["name", "each", ...TASK_KEYS];
+
+const FORWARDED: readonly unknown[] = ["forward-anywhere", "refuse-outside-matrix"];
+
+const text = z.string().check(z.regex(/^[^\0]*$/));
+const path = kind.matching("DIR", "the path of a directory", /^[^\0]+$/);
+
+function words(example: string): ValueKind<string[]> {
+  const schema = z.array(text).check(z.minLength(1));
+  return { expected: `a list of quoted words, such as ${example}`, schema: () => schema };
+}
+
+const argvWords = words('["run", "hello.prose.md"]');
+const commandWords = words('["./score.sh"]');
+const paths = {
+  expected: 'a list of quoted paths, such as ["tests"]',
+  schema: () => z.array(path.schema()),
+};
+const variables = {
+  expected:
+    'a list of names to pass on, such as ["DATABASE_URL"], or a table, such as { CI = "1" }',
+  schema: () =>
+    z.union([
+      z.array(z.string().check(z.regex(/^[A-Z_a-z]\w*\*?$/))),
+      z.record(z.string().check(z.regex(/^[A-Z_a-z]\w*$/)), text),
+    ]),
+};
+const score = {
+  expected: kind.fraction.expected,
+  schema: () => z.union([z.number().check(z.gte(0), z.lte(1)), kind.fraction.schema()]),
+};
+
+export interface WrittenCommand {
+  words: string[];
+  timeout: string;
+}
+
+/** What is absent stays undefined, so that a check without it keeps its released digest. */
+export interface WrittenCheck extends WrittenCommand {
+  files?: string[];
+  env?: string[] | Record<string, string>;
+  minScore?: number;
+}
+
+export interface Case {
+  name: string;
+  /** Its own table, which falls back on [defaults]. */
+  section: Section;
+  argv: string[];
+  warnings: Warning[];
+  /** The directory that attempts copy, with symlinks resolved. */
+  workspace: string;
+  setup: WrittenCommand | undefined;
+  check: WrittenCheck | undefined;
+  /** The real paths of `check_files`. */
+  hidden: string[];
+}
+
+function readCommand(section: Section, key: "setup" | "check"): WrittenCommand | undefined {
+  const written = section.readOptional(key, commandWords);
+  if (!written) {
+    const stray = COMPANIONS[key].find((companion) => section.has(companion));
+    if (stray) throw section.reject(stray, `has no ${key}`, `Remove it, or add ${key}.`);
+    return undefined;
+  }
+  const timeout = section.readOptional(`${key}_timeout`, kind.duration) ?? DEFAULT_TIMEOUTS[key];
+  return { words: written, timeout };
+}
+
+function readCheck(section: Section): WrittenCheck | undefined {
+  const command = readCommand(section, "check");
+  return (
+    command && {
+      ...command,
+      files: section.readOptional("check_files", paths),
+      env: section.readOptional("check_env", variables),
+      minScore: section.readOptional("min_score", score),
+    }
+  );
+}
+
+/** A `--model` or `--max-cost` in `argv` would go to the model, and not take effect. */
+function readArgv(
+  section: Section,
+  { runnerOptions }: FileContext,
+): Pick<Case, "argv" | "warnings"> {
+  const argv = section.read("argv", argvWords);
+  if (argv[0] === "--" && argv.length > 1) return { argv: argv.slice(1), warnings: [] };
+  const strays = argv
+    .slice(0, argv.includes("--") ? argv.indexOf("--") + 1 : undefined)
+    .map((word) => word.replace(/=.*/s, ""))
+    .filter((word, at) => runnerOptions.has(word) || (at === 0 && /^(-|cli$)/.test(word)));
+  const action =
+    'Write a setting as a key of the case, or begin argv with "--" to forward every word.';
+  const refused = strays.find(
+    (word) => argv[0]?.startsWith(word) || !FORWARDED.includes(runnerOptions.get(word)),
+  );
+  if (refused === undefined) return { argv, warnings: warnOfForwardedOptions(strays, action) };
+  const complaint = `has ${refused}, which would go to the model and not take effect`;
+  throw section.reject("argv", complaint, action);
+}
+
+function findPath(
+  written: string,
+  key: "workspace" | "check_files",
+  section: Section,
+  { directory, home }: FileContext,
+): string {
+  const named = resolve(directory, expandHome(written, home));
+  const what = key === "workspace" ? "a directory" : "a file or directory";
+  if (key === "workspace" ? realDirectory(named) : existsSync(named)) return realpathSync(named);
+  const slip = findPathSlip(named);
+  const action = slip?.fix ?? `Name ${what}, relative to the matrix file.`;
+  throw section.reject(key, blameSlip(`names ${named}, which is not ${what}`, slip), action);
+}
+
+export function readCase(section: Section, context: FileContext): Case {
+  const name = section.read("name", NAME);
+  const command = readArgv(section, context);
+  const workspace = findPath(section.read("workspace", path), "workspace", section, context);
+  const [setup, check] = [readCommand(section, "setup"), readCheck(section)];
+  const hidden = (check?.files ?? []).map((one) => findPath(one, "check_files", section, context));
+  return { name, section, ...command, workspace, setup, check, hidden };
+}

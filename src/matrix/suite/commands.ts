@@ -1,0 +1,135 @@
+// Finds the programs and files of a case's `setup` and `check`, and digests them.
+import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { messageOf } from "../../contract/errors.ts";
+import type { Environment } from "../../contract/runner.ts";
+import { canonicalJson } from "../../platform/canonical-json.ts";
+import { sha256 } from "../../platform/digest.ts";
+import { findOnPath } from "../../platform/environment.ts";
+import { memoize } from "../../platform/memoize.ts";
+import { expandHome, isWithin } from "../../platform/paths.ts";
+import { realDirectory } from "../../platform/real-directory.ts";
+import { blameSlip, findPathSlip } from "../../platform/slips.ts";
+import { digestFile, digestWorkspace, listWorkspace } from "../workspace.ts";
+import type { Case } from "./cases.ts";
+import type { Roots } from "./section.ts";
+
+export const RELATIVE = /^(\.\.?|~)\//;
+export const SCRIPT = /\.(sh|bash|py|[cm]?[jt]s|rb|pl)$/;
+/** The attempt's own directory, and the verb of `npm test` and `cargo test`. */
+export const NO_PATH = /^(|\.\/?|test)$/;
+/** Running hidden tests leaves these beside them. */
+const CACHES = /(^|\/)(__pycache__|\.pytest_cache)(\/|$)/;
+/** A compiled program has a NUL within this many bytes, and a script has none. */
+const HEAD_BYTES = 64;
+
+export type CommandKey = "setup" | "check";
+
+export interface SuiteCommand {
+  /** The suite's files are absolute paths here, so that none is looked up in the agent's copy. */
+  argv: string[];
+  /** Those among the arguments. */
+  files: string[];
+  timeout: string;
+  digest: string;
+}
+
+export function locateBeside({ directory, home }: Roots, word: string): string {
+  return resolve(directory, expandHome(word, home));
+}
+
+function findFileBeside(roots: Roots, word: string): string | undefined {
+  const path = locateBeside(roots, word);
+  return existsSync(path) && statSync(path).isFile() ? path : undefined;
+}
+
+/** The path of a word that names `check_files`, or something in them. */
+function findHidden({ hidden }: Case, roots: Roots, word: string): string | undefined {
+  const path = locateBeside(roots, word);
+  if (NO_PATH.test(word) || !existsSync(path)) return undefined;
+  return hidden.some((one) => isWithin(one, realpathSync(path))) ? path : undefined;
+}
+
+/** Remembers the files that many cases share. */
+export class CommandFinder {
+  readonly #digests = new Map<string, string>();
+  readonly #programs = new Map<string, string>();
+
+  constructor(
+    private readonly roots: Roots,
+    private readonly env: Environment,
+    private readonly out: string,
+  ) {}
+
+  async find(task: Case, key: CommandKey): Promise<SuiteCommand | undefined> {
+    const written = task[key];
+    if (!written) return undefined;
+    const [first = "", ...rest] = written.words;
+    const program = await memoize(this.#programs, first, () => this.#findProgram(task, key, first));
+    const found = rest.map((word) => this.#findArgument(task, key, word));
+    const files = found.flatMap((path) => path ?? []);
+    // An interpreter from PATH is the machine's, and would differ between shards.
+    const own = [
+      findFileBeside(this.roots, first) ?? [],
+      files,
+      key === "check" ? task.hidden : [],
+    ];
+    const contents: string[] = [];
+    for (const path of own.flat()) contents.push(await this.#digest(task, key, path));
+    return {
+      argv: [program, ...rest.map((word, index) => found[index] ?? word)],
+      files,
+      timeout: written.timeout,
+      digest: sha256(canonicalJson({ ...written, contents })),
+    };
+  }
+
+  async #findProgram({ section }: Case, key: CommandKey, word: string): Promise<string> {
+    const [own, isBare] = [findFileBeside(this.roots, word), !word.includes("/")];
+    const program = own ?? (isBare ? findOnPath(word, this.env) : undefined);
+    if (!program) {
+      const complaint = `names ${word}, which is not ${isBare ? "on PATH or " : ""}a file beside the matrix file`;
+      const slip = findPathSlip(locateBeside(this.roots, word));
+      const advice = /\s/.test(word)
+        ? 'Quote each word by itself, as in ["sh", "-c", "make test"].'
+        : `Give its path from ${this.roots.directory}.`;
+      throw section.reject(key, blameSlip(complaint, slip), slip?.fix ?? advice);
+    }
+    try {
+      accessSync(program, constants.X_OK);
+    } catch {
+      throw section.reject(key, `names ${program}, which is not executable`, "Run chmod +x on it.");
+    }
+    // A script with no #! line works in a shell, but is no program.
+    const head = own ? await Bun.file(own).slice(0, HEAD_BYTES).text() : "\0";
+    if (head.includes("\0") || /^#![^\r\n]*(\n|$)/.test(head)) return program;
+    const complaint = `names ${program}, which does not begin with a usable #! line`;
+    throw section.reject(key, complaint, "Begin it with #!/bin/sh, and use LF line ends.");
+  }
+
+  /** The suite's own file that an argument means, as in `["python3", "score.py"]`, if any. */
+  #findArgument(task: Case, key: CommandKey, word: string): string | undefined {
+    const [isRelative, isScript] = [RELATIVE.test(word), SCRIPT.test(word)];
+    const file =
+      (isRelative || isScript ? findFileBeside(this.roots, word) : undefined) ??
+      (key === "check" ? findHidden(task, this.roots, word) : undefined);
+    if (file || !isRelative || !isScript || /\s/.test(word)) return file;
+    const complaint = `names ${word}, which is not a file beside the matrix file`;
+    const action = "Correct the path, or leave out ./ if it is a file in the attempt's workspace.";
+    throw task.section.reject(key, complaint, action);
+  }
+
+  #digest({ section }: Case, key: CommandKey, path: string): Promise<string> {
+    return memoize(this.#digests, path, async () => {
+      if (!realDirectory(path)) return digestFile(path);
+      const { root, entries } = listWorkspace(path, this.out);
+      return digestWorkspace({ root, entries: entries.filter((one) => !CACHES.test(one.path)) });
+    }).catch((error) => {
+      throw section.reject(
+        key,
+        `cannot read ${path}: ${messageOf(error)}`,
+        "Repair what it names.",
+      );
+    });
+  }
+}

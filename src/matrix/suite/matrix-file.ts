@@ -1,0 +1,108 @@
+// Reads a matrix file. The settings in it are checked later, against each cell's harness.
+import { realpathSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
+import * as z from "zod/mini";
+import { readTomlFile } from "../../config/toml-file.ts";
+import { listRows, type SettingsTable } from "../../contract/setting.ts";
+import * as kind from "../../contract/setting-kinds.ts";
+import { CASE_KEYS, type Case, readCase, TASK_KEYS } from "./cases.ts";
+import { CELL_KEYS, type Cell, readCells } from "./cells.ts";
+import { findMatches } from "./each.ts";
+import { type FileContext, Section } from "./section.ts";
+
+const MAX_ATTEMPTS = 100_000;
+
+const TOP_KEYS = ["repeat", "defaults", "cell", "case"];
+
+const count = {
+  expected: kind.count.expected,
+  schema: () => z.union([z.int().check(z.positive()), kind.count.schema()]),
+};
+
+export interface Matrix extends FileContext {
+  title: string;
+  repeat: number;
+  /** Every table as it is written. */
+  tables: Section[];
+  cells: Cell[];
+  cases: Case[];
+}
+
+/** Where a key that is no setting belongs. */
+function findPlace(key: string): string | undefined {
+  if (key === "repeat") return "above the first table of the file";
+  if (TASK_KEYS.includes(key)) return "into a [[case]] or [defaults]";
+  if (key === "name") return undefined;
+  if (CASE_KEYS.includes(key)) return "into a [[case]]";
+  return CELL_KEYS.includes(key) ? "into a [[cell]]" : undefined;
+}
+
+function checkKeys(section: Section, own: readonly string[], context: FileContext): Section {
+  const misplaced = section.keys.find((key) => !own.includes(key) && findPlace(key));
+  if (misplaced)
+    throw section.reject(misplaced, "is misplaced", `Move it ${findPlace(misplaced)}.`);
+  section.allowOnly([...own, ...context.settingKeys]);
+  return section;
+}
+
+/** Names of cells and cases become directories, and some file systems take `A` and `a` for one. */
+function requireDistinctNames<Named extends Cell | Case>(all: Named[]): Named[] {
+  const seen = new Set<string>();
+  for (const { name, section } of all) {
+    const folded = name.toLowerCase();
+    const action = `Give each its own name${section.has("each") ? ", such as {path}" : ""}.`;
+    if (seen.has(folded)) throw section.reject("name", "is used twice", action);
+    seen.add(folded);
+  }
+  return all;
+}
+
+function describeFile(file: string, table: SettingsTable, home: string): FileContext {
+  const rows = listRows(table);
+  const settable = rows.filter(({ policy }) => policy.matrix !== "refuse");
+  return {
+    directory: realpathSync(dirname(resolve(file))),
+    home,
+    settingKeys: [...new Set(settable.map(({ key }) => key))],
+    runnerOptions: new Map(rows.map(({ flag, policy }) => [`--${flag}`, policy.late])),
+  };
+}
+
+/** `times` is that of --repeat, which outranks the file's. */
+export function readMatrix(
+  file: string,
+  table: SettingsTable,
+  home: string,
+  times?: number,
+): Matrix {
+  const top = Section.top(readTomlFile(resolve(file)));
+  const context = describeFile(file, table, home);
+  const loose = [...context.settingKeys, ...TASK_KEYS].find((key) => top.has(key));
+  if (loose) throw top.reject(loose, "is outside any table", "Move it under [defaults].");
+  top.allowOnly(TOP_KEYS);
+
+  const written = top.readOptional("repeat", count) ?? 1;
+  const repeat = times ?? written;
+  const cellTables = top.tables("cell").map((one) => checkKeys(one, CELL_KEYS, context));
+  const caseTables = top.tables("case").map((one) => checkKeys(one, CASE_KEYS, context));
+  const defaults = checkKeys(top.table("defaults"), TASK_KEYS, context);
+  const cells = cellTables.flatMap((section) => readCells(section, context));
+  const sections = caseTables.flatMap((section) =>
+    section.has("each")
+      ? findMatches(section, context, MAX_ATTEMPTS).map((match) => section.toCase(defaults, match))
+      : section.toCase(defaults),
+  );
+  const attempts = repeat * cells.length * sections.length;
+  if (attempts > MAX_ATTEMPTS) {
+    const complaint = `times the cells and cases is ${attempts} attempts, past the limit of ${MAX_ATTEMPTS}`;
+    throw top.reject(times ? "--repeat" : "repeat", complaint, "Lower it, or split the file.");
+  }
+  return {
+    ...context,
+    title: basename(file),
+    repeat,
+    tables: [defaults, ...cellTables, ...caseTables],
+    cells: requireDistinctNames(cells),
+    cases: requireDistinctNames(sections.map((section) => readCase(section, context))),
+  };
+}

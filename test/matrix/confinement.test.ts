@@ -1,0 +1,87 @@
+import { expect, test } from "bun:test";
+import { sandboxTest } from "../support/needs.ts";
+import { NOTHING_LEFT } from "../support/scratch.ts";
+import { CELL, KEY, Suite, testCase } from "./suite.ts";
+
+const TWICE = `repeat = 2\n${CELL}`;
+
+test("without the sandbox, no path from a workspace leads to a sibling, and the reports say so", async () => {
+  using suite = new Suite(
+    TWICE + testCase("a"),
+    'answer="$(find ../../../../../.. -name mine | wc -l) $(cd ../..; ls)"; touch mine',
+  );
+  const { stdout } = await suite.run();
+  expect(suite.outcomes().map(({ result }) => result.output.text.trim())).toEqual(["0 1", "0 2"]);
+  for (const report of [stdout, suite.read("out/summary.md"), suite.read("out/report.html")])
+    expect(report).toContain("Attempts were not confined in one");
+});
+
+/** Prints those of the suite's files that can be read. */
+const peek = (suite: Suite) =>
+  `for path in m.toml hidden/t out/prose-matrix.json out/attempts/a/one/1/workspace/seen ../home/secret; do
+     [ -s ${suite.workspace}/$path ] && printf '%s ' $path; done; true`;
+
+sandboxTest(
+  "under it, an agent sees only its workspace, and its check also the hidden tests",
+  async () => {
+    const keys = 'sandbox = true\ncheck = ["./score.sh"]\ncheck_files = ["hidden"]';
+    using suite = new Suite(
+      TWICE + testCase("a", keys) + testCase("b", `${keys}\nallow_read = ["."]`),
+    );
+    suite.write("w/agent.sh", `answer=-$(${peek(suite)}); echo 1 > seen`);
+    suite.write(
+      "score.sh",
+      `#!/bin/sh\n${peek(suite)}\ntouch ${suite.workspace}/hidden/new 2>/dev/null\n[ -s $PROSE_MATRIX_EVENTS ] && cp seen $PROSE_MATRIX_SCORE`,
+      0o755,
+    );
+    for (const path of ["hidden/t", "../home/secret"]) suite.write(path, "x");
+    const { exitCode, stdout } = await suite.run();
+    expect([exitCode, stdout.includes("not confined"), suite.exists("hidden/new")]).toEqual([
+      0,
+      false,
+      false,
+    ]);
+    expect(suite.outcomes().slice(2)).toMatchObject([
+      {
+        result: { output: { text: "-" } },
+        check: { output: "hidden/t" },
+        provenance: { confined: true },
+      },
+      { result: { output: { text: "-m.toml " } }, check: { output: "m.toml hidden/t" } },
+    ]);
+    expect(suite.leftovers()).toEqual(NOTHING_LEFT);
+  },
+);
+
+sandboxTest("a confined check has no network, also when it scores again", async () => {
+  using server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch: () => new Response("reached"),
+  });
+  const check = (mark) => `check = ["sh", "-c", "curl -sf --noproxy '*' ${server.url} # ${mark}"]`;
+  using suite = new Suite();
+  const passes = async (keys) => {
+    suite.write("m.toml", CELL + testCase("a", keys));
+    suite.write("w/agent.sh", "");
+    return (await suite.run(["--json"])).json;
+  };
+  expect((await passes(check(1))).passed).toBe(true);
+  expect((await passes(`sandbox = true\n${check(1)}`)).total).toMatchObject({
+    failed: 1,
+    errors: 0,
+  });
+  expect(await passes(`sandbox = true\n${check(2)}`)).toMatchObject({ passed: false, rescored: 1 });
+});
+
+sandboxTest("check_env cannot hand a confined check the key", async () => {
+  using suite = new Suite(
+    CELL + testCase("a", 'sandbox = true\ncheck = ["true"]\ncheck_env = ["ANTHROPIC_*"]'),
+  );
+  const { exitCode, stderr } = await suite.run();
+  expect([exitCode, stderr.includes("passes ANTHROPIC_API_KEY"), stderr.includes(KEY)]).toEqual([
+    2,
+    true,
+    false,
+  ]);
+});

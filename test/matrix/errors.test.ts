@@ -1,0 +1,145 @@
+import { describe, expect, test } from "bun:test";
+import { cpSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { problem } from "../../src/contract/errors.ts";
+import { classifyProviderFailure } from "../../src/harness/reading/provider-failure.ts";
+import { classifyStop } from "../../src/harness/reading/stop-reasons.ts";
+import { isError } from "../../src/matrix/attempt/verdict.ts";
+import { inMountNamespace, mountTest } from "../support/needs.ts";
+import { NOTHING_LEFT } from "../support/scratch.ts";
+import { CELL, cell, refuse, Suite, testCase } from "./suite.ts";
+
+test.each([
+  [true, classifyProviderFailure(503, "down")],
+  [true, classifyProviderFailure(undefined, "connection refused")],
+  [true, classifyProviderFailure(404, "no such model")],
+  [true, classifyStop("error")],
+  [true, problem("RUN_TIMEOUT", { httpStatus: 429 })],
+  [true, problem("IDLE_TIMEOUT")],
+  [true, problem("MCP_SERVER_FAILED")],
+  [false, classifyProviderFailure(400, "prompt is too long")],
+  [false, classifyStop("max_tokens")],
+  [false, classifyStop("tool_use")],
+  [false, classifyStop("MALFORMED_FUNCTION_CALL")],
+  [false, problem("RUN_TIMEOUT")],
+  [false, problem("BUDGET_EXCEEDED")],
+  [false, problem("PERMISSION_DENIED")],
+  [false, problem("VERIFY_FAILED")],
+])("isError is %p in row %#", (expected, failure) => {
+  expect(isError(failure)).toBe(expected);
+});
+
+test("two rate limits in four attempts are outside the rate, and run again", async () => {
+  using suite = new Suite(
+    `repeat = 4\n${CELL}${testCase("a")}`,
+    `[ -f $HOME/mended ] || case $PWD in */[24]/workspace) ${refuse(429, "slow down")} ;; esac`,
+  );
+  const { exitCode, json } = await suite.run(["--json", "--min-pass-rate", "0.5"]);
+  expect(exitCode).toBe(1);
+  expect(json.cells[0]).toMatchObject({
+    failed: 2,
+    errors: 2,
+    passRate: 0.5,
+    stats: { passRate: 1, attempts: 2, errors: 2 },
+  });
+  expect(suite.read("out/junit.xml")).toContain('tests="4" failures="0" errors="2"');
+  expect(suite.read("out/junit.xml")).toContain('<error type="HARNESS_RATE_LIMITED"');
+  expect((await suite.run(["--dry-run"])).stdout).toContain(
+    "To run again, because it ended in an error, HARNESS_RATE_LIMITED:\n  a on one #2, a on one #4",
+  );
+  suite.write(join(suite.home, "mended"), "");
+  expect((await suite.run()).exitCode).toBe(0);
+  expect(suite.launches.slice(4)).toEqual(["a/one/2", "a/one/4"]);
+});
+
+test.each([
+  ["HARNESS_NEEDS_AUTH", refuse(401, "invalid x-api-key")],
+  ["HARNESS_NEEDS_CREDIT", refuse(400, "Your credit balance is too low")],
+])("%s stops its cell, and the others go on", async (code, agent) => {
+  using suite = new Suite(
+    `repeat = 3\n${cell("x")}${cell("y")}${testCase("a")}`,
+    `case $PWD in */x/*) ${agent} ;; esac`,
+  );
+  const { exitCode, json } = await suite.run(["--json"]);
+  expect(suite.launches).toEqual(["a/x/1", "a/y/1", "a/y/2", "a/y/3"]);
+  expect([exitCode, json.error.code, json.error.details.cell]).toEqual([1, code, "x"]);
+  expect(json.cells.map(({ stats }) => stats.rank)).toEqual([null, 1]);
+});
+
+test.each([
+  ["error", "HOST_FAILED", "", "echo 'sh: Cannot fork' >&2; exit 2"],
+  ["error", "SETUP_FAILED", 'setup = ["false"]', ""],
+  ["error", "SETUP_FAILED", 'setup = ["sleep", "60"]\nsetup_timeout = "100ms"', ""],
+  ["error", "CHECK_UNUSABLE", 'check = ["./no-interpreter"]', ""],
+  ["error", "CHECK_UNUSABLE", 'check = ["./no-env-interpreter"]', ""],
+  ["error", "CHECK_UNUSABLE", 'check = ["./score"]', "rm $HOME/../work/score"],
+  ["failed", "CHECK_FAILED", 'check = ["sh", "-c", "./what-the-agent-should-have-built"]', ""],
+  ["failed", "HOST_FAILED", "", "rm -r $PWD; exit 1"],
+])("%s: %s, with %s %s", async (status, failureCode, keys, agent) => {
+  using suite = new Suite(CELL + testCase("a", keys), agent);
+  suite.write("no-interpreter", "#!/absent\n", 0o755);
+  suite.write("no-env-interpreter", "#!/usr/bin/env absent\n", 0o755);
+  suite.write("score", "#!/bin/sh\n", 0o755);
+  expect((await suite.run()).exitCode).toBe(1);
+  expect(suite.outcomes()).toMatchObject([
+    { status, failureCode, passed: false, score: status === "error" ? null : 0 },
+  ]);
+  expect(suite.leftovers()).toEqual(NOTHING_LEFT);
+});
+
+mountTest("a check that fails on a full disk is an error", async () => {
+  using suite = new Suite(CELL + testCase("a", 'check = ["sh", "-c", "cat /dev/zero > built"]'));
+  await suite.run([], { prefix: inMountNamespace(`mount -t tmpfs -o size=2m tmpfs ${suite.tmp}`) });
+  expect(suite.outcomes()).toMatchObject([{ status: "error", failureCode: "HOST_FAILED" }]);
+});
+
+describe("a directory of the first release", () => {
+  function openReleased() {
+    const suite = new Suite();
+    rmSync(join(suite.workspace, "w"), { recursive: true });
+    cpSync(join(import.meta.dir, "../fixtures/released/matrix-suite"), suite.workspace, {
+      recursive: true,
+    });
+    suite.write(join(suite.home, "mended"), "");
+    return suite;
+  }
+  const launches = (suite) => suite.read(join(suite.home, "launches")).trim().split("\n");
+  const statuses = (suite) =>
+    Object.fromEntries(suite.outcomes().map((one) => [one.case, one.status ?? one.passed]));
+
+  test("tells its errors from its failures, and runs only those again", async () => {
+    using suite = openReleased();
+    const { json: before } = await suite.report("out", "--json");
+    expect(before.total).toMatchObject({ passed: 1, failed: 8, errors: 6 });
+    const { json } = await suite.run(["--json"]);
+    expect([json.reused, json.rescored]).toEqual([3, 1]);
+    expect(launches(suite)).toEqual(["limited", "outage", "rejected", "broke", "full"]);
+    expect(statuses(suite)).toMatchObject({
+      right: true,
+      wrong: false,
+      crashed: false,
+      broke: "passed",
+    });
+  });
+
+  test("is scored again for nothing, even over two commands", async () => {
+    using suite = openReleased();
+    suite.write("score.sh", "#!/bin/sh\ngrep -qx 41 answer\n");
+    // This shard holds the first attempt alone, but brings the whole manifest up to date.
+    await suite.run(["--shard", "1/9"]);
+    await suite.run();
+    expect(launches(suite)).toEqual(["limited", "outage", "rejected", "broke", "full"]);
+    expect(statuses(suite)).toMatchObject({ right: "failed", wrong: "passed", crashed: "failed" });
+    expect(suite.outcomes()).toHaveLength(9);
+  });
+
+  test("keeps a results.csv that the user made", async () => {
+    using suite = openReleased();
+    suite.write("out/results.csv", "mine");
+    for (const _ of [1, 2]) await suite.report("out");
+    expect([suite.read("out/results.csv.1"), suite.exists("out/results.csv.2")]).toEqual([
+      "mine",
+      false,
+    ]);
+  });
+});
