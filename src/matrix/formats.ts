@@ -81,7 +81,7 @@ export const storedOutcomeSchema = z.partial(
   { status: true, score: true, digests: true, provenance: true },
 );
 
-const pairSchema = z.object({
+export const pairSchema = z.object({
   ...pairNames,
   harness: z.string(),
   harnessVersion: textOrNull,

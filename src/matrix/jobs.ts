@@ -1,6 +1,7 @@
 // Works through attempts a few at a time, and decides which of them may still start.
 import { problem, toProblem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
+import { noteStep } from "../platform/young-garbage.ts";
 import type { Attempt, SharedByAttempts } from "./attempt/context.ts";
 import { blameDirectory } from "./directory.ts";
 import type { Outcome } from "./formats.ts";
@@ -55,6 +56,7 @@ export async function runJobs(
       if (stopped) continue;
       halt ??= interrupted() ?? (job.isFree ? undefined : budget.exhausted());
       if (halt) return;
+      noteStep();
       progress.started(job.attempt);
       await carryOut(job).catch((error) => {
         halt = interrupted() ?? toProblem(blameDirectory(error));

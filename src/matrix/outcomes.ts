@@ -4,6 +4,7 @@ import { open, rename } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { parseJson } from "../platform/parse-json.ts";
+import { noteStep } from "../platform/young-garbage.ts";
 import { directoryError, OUTCOMES, SUPERSEDED } from "./directory.ts";
 import {
   type Digests,
@@ -15,7 +16,6 @@ import {
 import { completeOutcome } from "./released-outcome.ts";
 
 const CHUNK_BYTES = 256 * 1024;
-const LINES_PER_COLLECTION = 2000;
 const LINE_FEED = 0x0a;
 
 const anyVersion = z.object({
@@ -38,7 +38,6 @@ export interface Line {
 export class OutcomeReader implements Disposable {
   readonly #path: string;
   readonly #descriptor: number;
-  #linesRead = 0;
   #line = Buffer.alloc(0);
 
   constructor(directory: string) {
@@ -57,8 +56,7 @@ export class OutcomeReader implements Disposable {
   }
 
   #read({ offset, length }: Span): string {
-    // Left alone, the garbage collector lets some 40 MB of parsed lines pile up.
-    if (++this.#linesRead % LINES_PER_COLLECTION === 0) Bun.gc(true);
+    noteStep();
     if (length > this.#line.length) this.#line = Buffer.allocUnsafe(length);
     return this.#line.toString(
       "utf8",

@@ -1,22 +1,16 @@
-// Does what a plan still lacks, and writes the reports.
+// Brings a results directory up to date with a plan.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Problem } from "../contract/result.ts";
 import { createNotices } from "../output/notices.ts";
 import { pluralize } from "../output/text.ts";
 import { removeTree } from "../platform/remove-tree.ts";
+import { noteStep } from "../platform/young-garbage.ts";
 import { Guardian } from "../process/guardian.ts";
 import { runAttempt, scoreAgain } from "./attempt/attempt.ts";
 import type { Attempt, SharedByAttempts } from "./attempt/context.ts";
 import { addSpending, Budget, NOTHING_SPENT } from "./budget.ts";
-import {
-  clearDirectory,
-  lockDirectory,
-  OUTCOMES,
-  SNAPSHOTS,
-  SUPERSEDED,
-  writeManifest,
-} from "./directory.ts";
+import { clearDirectory, OUTCOMES, SNAPSHOTS, SUPERSEDED, writeManifest } from "./directory.ts";
 import type { Manifest, Outcome } from "./formats.ts";
 import { type Job, runJobs } from "./jobs.ts";
 import { toAttemptKey } from "./names.ts";
@@ -32,9 +26,7 @@ import {
 } from "./plan/plan.ts";
 import { type Review, reviewOutcomes } from "./plan/reuse.ts";
 import { MatrixProgress } from "./progress.ts";
-import { collectResults } from "./report/collect.ts";
-import type { Standards } from "./report/grid.ts";
-import { type Published, publish, type RunFacts } from "./report/publish.ts";
+import type { RunFacts } from "./report/publish.ts";
 import { copyWorkspace, type Workspace } from "./workspace.ts";
 
 export interface Execution {
@@ -44,8 +36,11 @@ export interface Execution {
   onOutcome(outcome: Outcome): void;
 }
 
-interface Resumed extends RunFacts {
+/** All that the reports need. The plan is far larger, and can go before they are written. */
+export interface FinishedMatrix extends RunFacts {
   manifest: Manifest;
+  /** The keys of the attempts that the command was to complete. */
+  scope: Set<string>;
 }
 
 /** Attempts copy a snapshot, so that editing a program meanwhile changes none of them. */
@@ -53,6 +48,7 @@ async function prepareRuns(attempts: readonly Attempt[], shared: SharedByAttempt
   const snapshots = new Map<Workspace, Workspace>();
   const jobs: Job[] = [];
   for (const attempt of attempts) {
+    noteStep();
     const { workspace } = attempt.pair.files.source;
     const path = join(shared.out, SNAPSHOTS, String(snapshots.size));
     const snapshot =
@@ -125,12 +121,12 @@ async function runPending(
   }
 }
 
-/** Brings the directory up to date. Only what the reports need outlives it. */
-async function resume(
+/** Every pair of the plan must be ready, and the caller holds the lock of the directory. */
+export async function runMatrix(
   plan: SuitePlan,
   request: MatrixRequest,
   execution: Execution,
-): Promise<Resumed> {
+): Promise<FinishedMatrix> {
   const { out } = request;
   const { manifest, ...review } = planResumption(plan, request);
   // It goes on reading the file that the rewrite replaces.
@@ -144,22 +140,6 @@ async function resume(
   // An outcome stayed until its new score was on the disk, so that no interrupt could lose the run.
   if (rescored.length > 0)
     await rewriteOutcomes(out, reviewOutcomes(out, { pairs: indexPairs(manifest.pairs) }).kept);
-  return { manifest, error, reused: reused.length, rescored: rescored.length };
-}
-
-/** Every pair of the plan must be ready. */
-export async function runMatrix(
-  plan: SuitePlan,
-  request: MatrixRequest,
-  execution: Execution,
-  standards: Standards,
-): Promise<Published> {
-  const { out } = request;
-  using _ = lockDirectory(out);
-  const { manifest, ...run } = await resume(plan, request, execution);
-  using results = collectResults(
-    [{ directory: out, manifest }],
-    new Set(plan.attempts.map(toAttemptKey)),
-  );
-  return await publish(results, out, standards, run);
+  const scope = new Set(plan.attempts.map(toAttemptKey));
+  return { manifest, scope, error, reused: reused.length, rescored: rescored.length };
 }

@@ -13,7 +13,7 @@ test("without the sandbox, no path from a workspace leads to a sibling, and the 
   const { stdout } = await suite.run();
   expect(suite.outcomes().map(({ result }) => result.output.text.trim())).toEqual(["0 1", "0 2"]);
   for (const report of [stdout, suite.read("out/summary.md"), suite.read("out/report.html")])
-    expect(report).toContain("Attempts were not confined in one");
+    expect(report).toContain("Attempts were not confined");
 });
 
 /** Prints those of the suite's files that can be read. */

@@ -4,6 +4,7 @@ import { listFirst } from "../../output/page/wording.ts";
 import { describeProblem } from "../../output/print.ts";
 import { alignColumns, pluralize } from "../../output/text.ts";
 import { shellWords } from "../../platform/shell-words.ts";
+import { noteStep } from "../../platform/young-garbage.ts";
 import type { MatrixPlan } from "../formats.ts";
 import { labelAttempt, toAttemptKey } from "../names.ts";
 import { listShardAttempts } from "./pairs.ts";
@@ -14,6 +15,7 @@ const MAX_NAMED_ATTEMPTS = 5;
 
 export function buildPlanReport(plan: SuitePlan, review: Review): MatrixPlan {
   const pairs = plan.selected.map((pair) => {
+    noteStep();
     const ready = pair.blocked ? undefined : pair;
     const settings = pair.settings();
     const name = { case: pair.case, cell: pair.cell };

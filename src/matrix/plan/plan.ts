@@ -2,6 +2,7 @@
 import type { Problem, Warning } from "../../contract/result.ts";
 import type { Settings, SettingsTable } from "../../contract/setting.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
+import { noteStep } from "../../platform/young-garbage.ts";
 import type { Attempt } from "../attempt/context.ts";
 import type { Caps } from "../budget.ts";
 import { readManifest } from "../directory.ts";
@@ -117,6 +118,7 @@ export function listFates(
   action: Fate["action"],
 ): Fate[] {
   return attempts.flatMap((attempt) => {
+    noteStep();
     const fate = fates.get(toAttemptKey(attempt));
     return fate?.action === action ? fate : [];
   });

@@ -7,6 +7,7 @@ import type { Interrupts } from "../../contract/runner.ts";
 import { digestLibrary } from "../../kernel/library.ts";
 import { memoize } from "../../platform/memoize.ts";
 import { isWithin } from "../../platform/paths.ts";
+import { noteStep } from "../../platform/young-garbage.ts";
 import { type RunScope, withScope } from "../../process/run-scope.ts";
 import { hasGates } from "../../run/gates/has-gates.ts";
 import { refuseExposedKey } from "../attempt/check-surroundings.ts";
@@ -163,6 +164,7 @@ export function preflight(
     const selected: Examined["selected"] = [];
     for (const pair of pairs) {
       selected.push(await checks.examine(pair));
+      noteStep();
       await progress.advance();
       if (around.interrupts.stop.aborted) throw cancellationError(around.interrupts);
     }

@@ -1,6 +1,7 @@
 // Gathers the outcomes of one or more directories into a grid. Only their figures stay in memory.
 import { join } from "node:path";
 import { canonicalJson } from "../../platform/canonical-json.ts";
+import { noteStep } from "../../platform/young-garbage.ts";
 import { directoryError, readManifest, resolveFuturePath } from "../directory.ts";
 import type { Manifest, PairRecord, Provenance, StoredOutcome } from "../formats.ts";
 import { labelAttempt, labelPair, toAttemptKey, toAttemptPath, toPairKey } from "../names.ts";
@@ -134,6 +135,7 @@ export function collectResults(
 
   const repeat = Math.max(...origins.map(({ manifest }) => manifest.repeat));
   const squares = pairs.flatMap((pair) => {
+    noteStep();
     const { cell, harness, model } = pair;
     const square: Square = { case: pair.case, cell, harness, model, marks: [], missing: [] };
     for (let attempt = 1; attempt <= repeat; attempt++) {

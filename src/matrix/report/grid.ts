@@ -1,4 +1,5 @@
 // The figures that every report shows.
+import { noteStep } from "../../platform/young-garbage.ts";
 import { addSpending, NOTHING_SPENT } from "../budget.ts";
 import { toPairKey } from "../names.ts";
 import { type Baseline, compareWithBaseline } from "./baseline.ts";
@@ -42,6 +43,7 @@ export interface Grid extends Pick<MatrixReport, "baseline" | "minPassRate"> {
 }
 
 export function tallySquares(squares: readonly Square[]): Tally {
+  noteStep();
   const marks = squares.flatMap((square) => square.marks);
   const passed = marks.filter(({ status }) => status === "passed").length;
   return {

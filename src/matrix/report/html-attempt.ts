@@ -22,9 +22,10 @@ import { locateAttempt, readOutcome } from "./collect.ts";
 import type { Grid, Placed } from "./grid.ts";
 
 const MAX_TEXT_CHARACTERS = 20_000;
-/** A browser still opens a page with this many timelines, and this much of their messages and output. */
-const MAX_TIMELINES = 2000;
-const MAX_TIMELINE_CHARACTERS = 16_000_000;
+/** A browser still opens a page with this many timelines. */
+const MAX_TIMELINES = 5000;
+/** They share this much for their messages and output, and stop once the page has twice as much of them. */
+const MAX_TIMELINE_CHARACTERS = 24_000_000;
 
 const TONES = { passed: "pass", failed: "fail", error: "open" };
 
@@ -85,15 +86,17 @@ function renderOutcome(outcome: StoredOutcome, steps: string | undefined, isOpen
   ].join("");
 }
 
-/** In a huge matrix only some attempts get a timeline, and first those that did not pass. */
+/** In a huge matrix only some attempts get a timeline: those that did not pass. */
 export function createAttemptRenderer({ failures, errors, columns }: Grid): AttemptRenderer {
   const unpassed = [...failures, ...errors].map(({ mark }) => mark);
   const all = columns.flatMap(({ squares }) => squares.flatMap(({ marks }) => marks));
   const timed = new Set(all.length <= MAX_TIMELINES ? all : unpassed.slice(0, MAX_TIMELINES));
+  const share = MAX_TIMELINE_CHARACTERS / timed.size;
+  let room = 2 * MAX_TIMELINE_CHARACTERS;
   return async (placed, isOpen) => {
-    const steps = timed.has(placed.mark)
-      ? await renderEvents(placed, MAX_TIMELINE_CHARACTERS / timed.size)
-      : undefined;
+    const steps =
+      room > 0 && timed.has(placed.mark) ? await renderEvents(placed, share) : undefined;
+    room -= steps?.length ?? 0;
     return renderOutcome(readOutcome(placed.mark), steps, isOpen);
   };
 }

@@ -65,7 +65,7 @@ export async function* renderCases(grid: Grid): AsyncGenerator<string> {
 <div class="scroll" tabindex="0"><table id="cases"><thead><tr>${headings.join("")}</tr></thead><tbody>\n`;
   for (const [place, row] of rows.entries()) {
     const traits = listTraits(row.squares.flatMap((square) => square ?? []));
-    yield `<tr data-traits="${traits}"><th scope="row" data-sort="${-place}">${escapeMarkup(row.case).replaceAll("/", "/<wbr>")}</th>`;
+    yield `<tr data-traits="${traits}"><th scope="row" data-sort="${-place}"><div>${escapeMarkup(row.case).replaceAll("/", "/<wbr>")}</div></th>`;
     for (const square of row.squares) {
       if (square) yield* renderSquare(square, isRoomy, renderAttempt);
       else yield "<td></td>";

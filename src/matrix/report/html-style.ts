@@ -25,7 +25,7 @@ const RANKING = `
 const CHART = `
 #chart { display: grid; grid-template: "plot legend" "caption legend" / 1fr fit-content(24rem); gap: 0 2.5rem; margin: 0; padding: 1.5rem 1.5rem 1rem; }
 #chart + p { margin-top: .4rem; }
-.plot { grid-area: plot; position: relative; height: 15rem; margin: 0 .8rem 1.8rem 2.4rem; }
+.plot { grid-area: plot; position: relative; height: 20rem; margin: 0 .8rem 1.8rem 2.4rem; }
 .plot > *, .plot small { position: absolute; font-size: .75rem; white-space: nowrap; }
 .y { inset-inline: 0; border-top: 1px solid var(--line); }
 .y small { right: calc(100% + .7rem); translate: 0 -50%; }
@@ -33,7 +33,7 @@ const CHART = `
 .x small { top: calc(100% + .5rem); translate: -50%; }
 .plot i, .dot { --own: oklch(.52 .15 var(--hue)); }
 .plot i { width: 11px; translate: -50%; border-block: 2px solid var(--own); background: linear-gradient(var(--own) 0 0) center / 2px 100% no-repeat; }
-.dot { display: grid; place-content: center; flex: none; width: 1.3rem; height: 1.3rem; border-radius: 50%; background: var(--own); color: #fff; font-size: .75rem; }
+.dot { display: grid; place-content: center; flex: none; width: 1.15rem; height: 1.15rem; border-radius: 50%; background: var(--own); color: #fff; font-size: .75rem; }
 .plot .dot { z-index: 1; translate: -50% 50%; }
 figcaption { grid-area: caption; text-align: center; }
 #chart ol { grid-area: legend; align-self: center; margin: 0; padding: 0; }
@@ -50,13 +50,15 @@ input, select { padding: .35rem .6rem; border: 1px solid var(--line); border-rad
 #cases th { position: sticky; z-index: 1; left: 0; background: var(--page); font-size: .85rem; }
 #cases thead th { top: 0; padding: .3rem .75rem; color: var(--ink); vertical-align: bottom; }
 #cases thead th:first-child { z-index: 2; }
-#cases th:first-child { max-width: 24rem; padding: .15rem .8rem .15rem 0; }
+#cases th:first-child { padding: .15rem .8rem .15rem 0; }
+#cases tbody th div { width: max-content; max-width: 19rem; overflow-wrap: anywhere; }
 #cases thead th:not(:first-child) { left: auto; }
-.square > summary { display: grid; gap: .25rem; min-width: 6.6rem; padding: .35rem .6rem .45rem; cursor: pointer; white-space: nowrap;
+.square > summary { display: grid; gap: .25rem; min-width: 6.6rem; padding: .35rem .6rem .45rem; cursor: pointer;
   border: 1px solid color-mix(in srgb, var(--tone) 25%, var(--card)); border-radius: .45rem; background: color-mix(in srgb, var(--tone) 8%, var(--card)); }
 .square > summary::-webkit-details-marker { display: none; }
 .square > summary:hover { border-color: var(--tone); }
 .square[open] > summary { border-color: var(--tone); box-shadow: 0 0 0 1.5px var(--tone); }
+.square > summary small { white-space: nowrap; }
 .square > summary small, .rate { color: var(--quiet); font-size: .78rem; }
 .rate b { margin-right: .2rem; color: var(--tone); font-size: 1rem; }
 .bar { display: flex; gap: 2px; height: 3px; }
@@ -98,7 +100,8 @@ ${RANKING}${CHART}${CASES}${TIMELINE_STYLE}
   #ranking thead { display: none; }
   #ranking tbody tr { display: grid; grid-template-columns: repeat(6, auto); gap: .15rem .4rem; padding: .6rem .7rem; }
   #ranking tbody tr:first-child { border: 0; }
-  #ranking tbody td { padding: 0; font-size: .82rem; text-align: left; }
+  #ranking tbody td { padding: 0; font-size: .82rem; }
+  #ranking .versus[data-sort="0"]:not(:has(.badge)) { display: none; }
   #ranking tbody th { grid-column: span 4; padding: 0 0 0 1.3rem; overflow-wrap: anywhere; }
   #ranking td::before { content: attr(data-label); display: block; color: var(--quiet); font-size: .68rem; }
   #ranking td.lead { grid-column: span 2; font-size: 1.25rem; text-align: right; }
@@ -108,7 +111,7 @@ ${RANKING}${CHART}${CASES}${TIMELINE_STYLE}
   #ranking .versus::before { display: inline; margin-right: .4rem; }
   .rank { left: 0; }
   #chart { grid-template: "plot" "caption" "legend" / 1fr; padding: 1.2rem .8rem .8rem; }
-  #cases th:first-child { min-width: 7rem; max-width: 7rem; font-size: .75rem; overflow-wrap: anywhere; }
+  #cases tbody th div { max-width: 7rem; font-size: .75rem; }
   .square > section { inset: 30vh 0 0; width: auto; padding: 1rem; border-top: 1px solid var(--line); }
   .square[open] > summary::after { top: calc(30vh + .5rem); }
 }

@@ -101,7 +101,13 @@ export function describeRanking({ ranking: [best, ...others] }: Grid): string {
   ];
   const sentences = groups
     .filter(([own]) => own.length > 0)
-    .map(([own, words]) => words.replace("$", () => nameCells(own.map(({ cell }) => cell))));
+    .map(([own, words]) =>
+      words.replace("$", () =>
+        own.length > 2 && own.length === others.length
+          ? "each of the others"
+          : nameCells(own.map(({ cell }) => cell)),
+      ),
+    );
   if (!best || sentences.length === 0) return "";
   return `On ${pluralize(best.stats.cases, "case")}, ${best.cell} ${sentences.join(". It ")}.`;
 }

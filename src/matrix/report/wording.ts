@@ -103,7 +103,11 @@ export function listCaveats(grid: Grid): string[] {
   const { columns, total, uncountedCells } = grid;
   const name = (isMeant: (column: Grid["columns"][number]) => boolean): string =>
     nameCells(columns.filter(isMeant).map(({ cell }) => cell));
-  const unconfined = name(({ provenance }) => provenance.some(({ confined }) => !confined));
+  const unconfined = columns.filter(({ provenance }) =>
+    provenance.some(({ confined }) => !confined),
+  );
+  const where =
+    unconfined.length < columns.length ? ` in ${name((one) => unconfined.includes(one))}` : "";
   const mixed = name(
     ({ provenance }) => new Set(provenance.flatMap(({ model }) => model ?? [])).size > 1,
   );
@@ -114,8 +118,8 @@ export function listCaveats(grid: Grid): string[] {
     mixed && `More than one model answered in ${mixed}.`,
     uncountedCells.length > 0 &&
       `Cost leaves out attempts that reported none, in ${nameCells(uncountedCells)}.`,
-    unconfined &&
-      `Attempts were not confined in ${unconfined}, so an agent could have read the tests or others' work. sandbox = true prevents that.`,
+    unconfined.length > 0 &&
+      `Attempts were not confined${where}, so an agent could have read the tests or others' work. sandbox = true prevents that.`,
     describeBaseline(grid),
     describeGate(grid),
   ].flatMap((caveat) => caveat || []);

@@ -8,6 +8,7 @@ import * as kind from "../../contract/setting-kinds.ts";
 import { expandHome } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { blameSlip, findPathSlip } from "../../platform/slips.ts";
+import { noteStep } from "../../platform/young-garbage.ts";
 import { type FileContext, NAME, type Section, type ValueKind } from "./section.ts";
 
 const DEFAULT_TIMEOUTS = { setup: "10m", check: "1m" };
@@ -136,6 +137,7 @@ function findPath(
 }
 
 export function readCase(section: Section, context: FileContext): Case {
+  noteStep();
   const name = section.read("name", NAME);
   const command = readArgv(section, context);
   const workspace = findPath(section.read("workspace", path), "workspace", section, context);

@@ -1,5 +1,10 @@
 import * as kind from "../../../contract/setting-kinds.ts";
-import { blameDirectory, checkOwnership, resolveFuturePath } from "../../../matrix/directory.ts";
+import {
+  blameDirectory,
+  checkOwnership,
+  lockDirectory,
+  resolveFuturePath,
+} from "../../../matrix/directory.ts";
 import type { Shard } from "../../../matrix/formats.ts";
 import { buildPlanReport, describePlan } from "../../../matrix/plan/dry-run.ts";
 import { listMatrixRows } from "../../../matrix/plan/pairs.ts";
@@ -9,7 +14,9 @@ import {
   planMatrix,
   planResumption,
 } from "../../../matrix/plan/plan.ts";
-import { type Execution, runMatrix } from "../../../matrix/run-matrix.ts";
+import { collectResults } from "../../../matrix/report/collect.ts";
+import { publish } from "../../../matrix/report/publish.ts";
+import { type Execution, type FinishedMatrix, runMatrix } from "../../../matrix/run-matrix.ts";
 import { printJson } from "../../../output/print.ts";
 import { option, pathOption, read } from "../../arguments.ts";
 import type { Call, Command } from "../../command.ts";
@@ -69,11 +76,14 @@ function readExecution(call: Call): Execution {
   };
 }
 
-async function planAndRun(call: Call): Promise<number> {
+/** A number is the exit code of a command that ran nothing. Otherwise `held` has the directory's lock. */
+async function planAndRun(
+  call: Call,
+  request: MatrixRequest,
+  held: DisposableStack,
+): Promise<FinishedMatrix | number> {
   const { context } = call;
-  const request = await readRequest(call);
   const execution = readExecution(call);
-  const standards = readStandards(call);
   checkOwnership(request.out);
   const plan = await planMatrix(request);
   const obstacles = listObstacles(plan);
@@ -81,13 +91,27 @@ async function planAndRun(call: Call): Promise<number> {
     const report = buildPlanReport(plan, planResumption(plan, request));
     context.print(report, describePlan(plan, report));
   } else if (obstacles.length === 0) {
-    return conclude(await runMatrix(plan, request, execution, standards), context);
+    held.use(lockDirectory(request.out));
+    return runMatrix(plan, request, execution);
   } else {
     // A person mends them all in one go; a program expects one object.
     for (const one of context.mode === "human" ? obstacles : obstacles.slice(0, 1))
       context.fail(one);
   }
   return obstacles[0]?.exitCode ?? 0;
+}
+
+async function runAndReport(call: Call): Promise<number> {
+  const request = await readRequest(call);
+  const standards = readStandards(call);
+  using held = new DisposableStack();
+  const finished = await planAndRun(call, request, held);
+  if (typeof finished === "number") return finished;
+  // The reports can then take the memory of the plan.
+  Bun.gc(true);
+  const { manifest, scope, ...facts } = finished;
+  using results = collectResults([{ directory: request.out, manifest }], scope);
+  return await conclude(await publish(results, request.out, standards, facts), call.context);
 }
 
 export const matrixRun: Command = {
@@ -114,7 +138,7 @@ export const matrixRun: Command = {
     "prose cli matrix run matrix.toml --out today --repeat 5 --min-pass-rate 0.8 --baseline yesterday",
   ],
   run: (call) =>
-    planAndRun(call).catch((error) => {
+    runAndReport(call).catch((error) => {
       throw blameDirectory(error);
     }),
 };
