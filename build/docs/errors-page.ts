@@ -41,7 +41,7 @@ const PLACES = [
 const WITHOUT_AN_ERROR = `- Exit ${SEMANTIC_FAILURE_EXIT_CODE}: the program itself reported failure, in the
   [terminal envelope](images.md#the-terminal-envelope) of an image.
 - Exit 1: an attempt of a matrix failed. Its outcome's \`failureCode\` is a code from this page, or one of the
-  [matrix's own](matrix.md#results).`;
+  [matrix's own](matrix-results.md#errors-are-not-failures).`;
 
 function tabulateCodes(): string[][] {
   return Object.entries(errorTable).map(([name, kind]) => [

@@ -59,7 +59,7 @@ const payloadSchema = z.discriminatedUnion("kind", [
     parentToolCallId: z.optional(z.string()),
     tool: z.string(),
     failed: z.boolean(),
-    /** Its head and its tail, under `--log-dir`. */
+    /** Its head and its tail, under `--log-dir` and in a matrix. */
     output: z.optional(z.string()),
   }),
   z.object({

@@ -10,6 +10,7 @@ test("the demo scores real Claude Code, Codex and prose-agents-sdk", async () =>
   );
   expect(stdout).toContain("23 of 27 attempts passed, 4 failed");
   expect(exitCode).toBe(0);
-  expect(select(box.read("report.html"), ".square[open] .attempt[open] h4")).not.toEqual([]);
+  // Only a cell with a cost is on the chart.
+  expect(select(box.read("report.html"), "#chart .plot .dot")).toHaveLength(3);
   expect(select(box.read("report.html"), "h4")).toContain("Denials");
 }, 180_000);
