@@ -63,7 +63,8 @@ export const warningTable = {
   CASE_NOT_SCORED: kind("cli matrix", "A case has no check and no gate, so every run that finishes passes."),
   ARGV_IS_ONE_WORD: kind("cli matrix", "A case's `argv` is a command line written as one string."),
   SCRIPT_NOT_FOUND: kind("cli matrix", "A check or a set-up names a script or an interpreter that is not there."),
-  CHECK_TRUSTS_AGENT: kind("cli matrix", "A check names a directory of the agent's copy, which the agent can change."),
+  CHECK_TRUSTS_AGENT: kind("cli matrix", "A check names tests or a directory in the agent's copy, which the agent can change."),
+  CHECK_FILES_SHOWN: kind("cli matrix", "The agent may read `check_files` after all, in its workspace or in its git history."),
   COST_NOT_COUNTED: kind("cli matrix", "`--max-cost` cannot count a cell whose harness reports no cost, and that no price covers."),
 } satisfies Record<string, WarningKind>;
 

@@ -55,6 +55,7 @@ export class MatrixProgress implements Disposable {
 
   /** `outcome` is undefined for an attempt that was interrupted. */
   ended(attempt: AttemptName, outcome: Outcome | undefined): void {
+    const { since = 0 } = this.#running.get(attempt) ?? {};
     this.#running.delete(attempt);
     if (!outcome) return;
     const { counts } = this;
@@ -62,7 +63,7 @@ export class MatrixProgress implements Disposable {
     if (outcome.status === "failed") counts.failed++;
     if (outcome.status === "error") counts.errors++;
     const place = `[${String(counts.done).padStart(String(counts.total).length)}/${counts.total}]`;
-    const took = formatSeconds(outcome.result?.timing.durationMs ?? 0);
+    const took = formatSeconds(performance.now() - since);
     const verdict = VERDICTS[outcome.status];
     const line = `${place} ${verdict} ${labelAttempt(attempt)} (${took}) ${outcome.failureCode ?? ""}`;
     this.#show([line.trimEnd()]);

@@ -92,7 +92,18 @@ async function runPending(
   await using log = await openOutcomeLog(out);
   await using keeper = new Guardian();
   using progress = new MatrixProgress(counts, budget, live);
-  const shared = { env, interrupts, out, budget, progress, keeper, retries, parallel: jobs > 1 };
+  const { hidden } = plan;
+  const shared = {
+    env,
+    hidden,
+    interrupts,
+    out,
+    budget,
+    progress,
+    keeper,
+    retries,
+    parallel: jobs > 1,
+  };
 
   const [scorings, runs]: [Job[], Attempt[]] = [[], []];
   for (const attempt of plan.attempts) {

@@ -23,7 +23,7 @@ export interface RunRequest extends Retrieval {
   keepsDetail?: boolean;
   /** The harness that a dry run has started for these settings. The checks then start nothing. */
   admitted?: Admitted;
-  /** Existing paths that a sandbox must not show, even where they lie in what it does. */
+  /** Paths that a sandbox must not show, even where they lie in what it does. */
   hidden?: readonly string[];
   /** A directory around the workspace, which another guardian removes if the runner dies. */
   scratch?: string;

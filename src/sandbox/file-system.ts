@@ -111,7 +111,10 @@ export function layOutFileSystem(
   for (const path of [...policy.guarded, process.execPath, policy.bwrap])
     if (table.findWindow(path)?.isWritable) table.add({ from: path, at: path });
   const asked = policy.readable.map((path) => realpathSync(path));
-  const stores = [...listCredentialStores(toolchains.places), ...(policy.hidden ?? [])];
+  const stores = [
+    ...listCredentialStores(toolchains.places),
+    ...(policy.hidden ?? []).filter((path) => existsSync(path)),
+  ];
   hideStores(table, stores, asked, backstage);
   for (const path of policy.dotenvFiles) {
     const text = readDotenv(path);

@@ -85,3 +85,20 @@ sandboxTest("check_env cannot hand a confined check the key", async () => {
     false,
   ]);
 });
+
+sandboxTest("a library shows no case's hidden tests, and no baseline", async () => {
+  const keys = (files) => `check = ["true"]\ncheck_files = ${files}`;
+  const cases = testCase("a", keys('["a/inner", "a"]')) + testCase("b", keys('["b"]'));
+  using suite = new Suite(`[defaults]\nsandbox = true\nkernel = "."\n${CELL}${cases}`);
+  for (const path of ["SKILL.md", "a/inner/t", "b/t"]) suite.write(path, path);
+  suite.write(
+    "w/agent.sh",
+    `answer=$(cd ${suite.workspace}; cat SKILL.md a/inner/t b/t old/prose-matrix.json 2> /dev/null)`,
+  );
+  await suite.run(["--out", "old"]);
+  await suite.run(["--baseline", "old"]);
+  expect(suite.outcomes().map(({ result }) => result.output.text)).toEqual([
+    "SKILL.md",
+    "SKILL.md",
+  ]);
+});

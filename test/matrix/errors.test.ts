@@ -13,6 +13,8 @@ test.each([
   [true, classifyProviderFailure(503, "down")],
   [true, classifyProviderFailure(undefined, "connection refused")],
   [true, classifyProviderFailure(404, "no such model")],
+  [true, classifyProviderFailure(400, "x is not a valid model ID")],
+  [true, classifyProviderFailure(400, "The provided model identifier is invalid.")],
   [true, classifyStop("error")],
   [true, problem("RUN_TIMEOUT", { httpStatus: 429 })],
   [true, problem("IDLE_TIMEOUT")],
@@ -73,8 +75,15 @@ test.each([
   ["error", "CHECK_UNUSABLE", 'check = ["./no-interpreter"]', ""],
   ["error", "CHECK_UNUSABLE", 'check = ["./no-env-interpreter"]', ""],
   ["error", "CHECK_UNUSABLE", 'check = ["./score"]', "rm $HOME/../work/score"],
+  [
+    "error",
+    "HOST_FAILED",
+    'check = ["sh", "./score"]\ncheck_files = ["score"]',
+    "rm $HOME/../work/score",
+  ],
   ["failed", "CHECK_FAILED", 'check = ["sh", "-c", "./what-the-agent-should-have-built"]', ""],
-  ["failed", "HOST_FAILED", "", "rm -r $PWD; exit 1"],
+  ["failed", "WORKSPACE_DELETED", "", "rm -r $PWD; exit 1"],
+  ["failed", "WORKSPACE_DELETED", 'check = ["true"]', "rm -r $PWD"],
 ])("%s: %s, with %s %s", async (status, failureCode, keys, agent) => {
   using suite = new Suite(CELL + testCase("a", keys), agent);
   suite.write("no-interpreter", "#!/absent\n", 0o755);
@@ -85,6 +94,23 @@ test.each([
     { status, failureCode, passed: false, score: status === "error" ? null : 0 },
   ]);
   expect(suite.leftovers()).toEqual(NOTHING_LEFT);
+});
+
+test("a cell that was stopped early is not ranked above a whole one", async () => {
+  const cases = [1, 2, 3, 4].map((name) => testCase(`c${name}`)).join("");
+  const agent = `case $PWD in */c2/x/*) ${refuse(401, "invalid x-api-key")} ;; */c4/y/*) exit 1 ;; esac`;
+  using suite = new Suite(cell("x") + cell("y") + cases, agent);
+  const { exitCode, stdout } = await suite.run(["--min-pass-rate", "0.7"]);
+  expect(stdout).toMatch(/\n1 +y +75\.0%.*\n- +x +100\.0%/);
+  expect([exitCode, stdout.includes("so far, but it forgives no error")]).toEqual([1, true]);
+});
+
+test("--retries gives an agent no second chance", async () => {
+  using suite = new Suite(undefined, `end '"is_error":false,"result":"","stop_reason":"tool_use"'`);
+  await suite.run(["--retries", "1"]);
+  expect(suite.outcomes()).toMatchObject([
+    { status: "failed", retries: 0, result: { error: { retryable: true } } },
+  ]);
 });
 
 mountTest("a check that fails on a full disk is an error", async () => {

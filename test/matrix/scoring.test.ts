@@ -73,6 +73,30 @@ describe("a check", () => {
     },
   );
 
+  test.each(["w/sub/tests", "outside"])(
+    "runs a copy of %s, and leaves the suite as it was",
+    async (path) => {
+      const keys = `check = ["sh", "./${path}/t.sh"]\ncheck_files = ["${path}"]`;
+      using suite = new Suite(
+        CELL + testCase("a", keys),
+        "echo 2 > answer; rm -rf sub; ln -s $HOME sub",
+      );
+      suite.write("w/answer", "1");
+      suite.write(
+        `${path}/t.sh`,
+        'cd "$(dirname $0)"; touch cache; cat ../../answer 2> /dev/null || echo alone',
+      );
+      await suite.run();
+      expect(suite.outcomes()[0].check.output).toBe(path === "outside" ? "alone" : "2");
+      expect([`${path}/cache`, "../home/tests"].filter((one) => suite.exists(one))).toEqual([]);
+    },
+  );
+
+  test("finds the logs beside its workspace, as a released one may", async () => {
+    using suite = scored("", "grep -q runner.completed ../events.jsonl");
+    expect((await suite.run()).exitCode).toBe(0);
+  });
+
   test("has files that no agent is given, and whose caches change nothing", async () => {
     const cases = testCase("a", 'check = ["true"]\ncheck_files = ["w/tests"]') + testCase("b");
     using suite = new Suite(CELL + cases, "answer=$(ls)");
@@ -95,6 +119,10 @@ test.each(
     [[], 'expect = ["out"]'],
     [["CHECK_TRUSTS_AGENT"], 'check = ["ls", "./tests"]'],
     [["CHECK_TRUSTS_AGENT"], 'check = ["sh", "-c", "ls ./tests"]\ncheck_files = ["tests"]'],
+    [["CHECK_TRUSTS_AGENT"], 'check = ["sh", "a_test.sh"]'],
+    [["CHECK_FILES_SHOWN"], 'check = ["true"]\ncheck_files = ["w"]'],
+    [["CHECK_FILES_SHOWN"], 'check = ["true"]\ncheck_files = ["w/a_test.sh"]'],
+    [[], 'check = ["true"]\ncheck_files = ["w/a_test.sh"]\nsetup = ["rm", "-rf", ".git"]'],
     [[], 'check = ["ls", "test", "./..."]'],
     [["SCRIPT_NOT_FOUND"], 'check = ["sh", "socre.sh"]'],
     [["SCRIPT_NOT_FOUND"], 'check = ["true"]\nsetup = ["./no-interpreter"]'],
@@ -105,7 +133,8 @@ test.each(
   ].map(([codes, keys, argv = '"run", "p.md"']) => [codes, keys, argv]),
 )("the dry run warns %j of %s, %s", async (codes, keys, argv) => {
   using suite = new Suite(CELL + testCase("a", keys).replace('"run", "p.md"', argv));
-  for (const path of ["w/p.md", "tests/t", "test/t"]) suite.write(path, "");
+  for (const path of ["w/p.md", "w/a_test.sh", "w/.git/HEAD", "tests/t", "test/t"])
+    suite.write(path, "");
   suite.write("no-interpreter", "#!/absent\n", 0o755);
   const { json } = await suite.run(["--dry-run", "--json"]);
   expect(json.warnings.map(({ code }) => code)).toEqual(codes);
@@ -138,6 +167,14 @@ describe("scoring again", () => {
     expect(JSON.parse(suite.read("out/superseded.jsonl"))).toEqual(first);
     expect((await suite.run(["--json"])).json.reused).toBe(1);
     expect(suite.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  test("is enough for a suite that lies in its kernel's library", async () => {
+    using suite = scored('kernel = "."\ncheck_files = ["tests"]', "true");
+    for (const path of ["SKILL.md", "tests/t"]) suite.write(path, "# One");
+    await suite.run();
+    for (const path of ["score.sh", "tests/t"]) suite.write(path, "# Two");
+    expect((await suite.run(["--json"])).json.rescored).toBe(1);
   });
 
   test("leaves a failed run failed, without a new run", async () => {
@@ -184,13 +221,13 @@ describe("scoring again", () => {
       "the check changed, and the workspace was not kept",
       (suite) => rmSync(join(suite.workspace, "out/attempts"), { recursive: true }),
     ],
-    ["the workspace, check changed", (suite) => suite.write("w/new", "")],
+    ["the workspace and the check changed", (suite) => suite.write("w/new", "")],
     [
-      "the check, setup changed",
+      "the check and the setup changed",
       (suite) => suite.write("m.toml", `${suite.read("m.toml")}setup = ["true"]`),
     ],
     [
-      "the check, auth profile or provider URL changed",
+      "the check and the auth profile or provider URL changed",
       (suite) => Object.assign(suite.env, { ANTHROPIC_BASE_URL: "http://[::1]" }),
     ],
   ])("is not enough if %s", async (reason, change) => {

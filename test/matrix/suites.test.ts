@@ -28,6 +28,12 @@ describe("each", () => {
     expect((await suite.run(["--json"])).json).toMatchObject({ cases: ["p"], reused: 1 });
   });
 
+  test("is needed by every case that takes a placeholder from [defaults]", async () => {
+    const cases = testCase("{name}", 'each = "w"') + testCase("b");
+    using suite = new Suite(`[defaults]\nexpect = ["{name}"]\n${CELL}${cases}`);
+    expect((await suite.run()).stderr).toContain('expect in case "b" comes from [defaults] with');
+  });
+
   test("leaves the braces of a case without it alone", async () => {
     using suite = new Suite(CELL + testCase("a", 'check = ["echo", "{path}"]'));
     await suite.run();

@@ -1,17 +1,17 @@
 // The ordinary run at the heart of an attempt.
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { RunnerError } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { type Setting, Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
+import { realDirectory } from "../../platform/real-directory.ts";
 import { executeRun, isResult } from "../../run/execute.ts";
 import { toSpending } from "../budget.ts";
 import type { Outcome } from "../formats.ts";
 import { warnOfCase } from "../plan/run-checks.ts";
 import { AttemptLog } from "./attempt-log.ts";
 import type { Step } from "./context.ts";
-import { describeProblem, type Failure } from "./verdict.ts";
+import { describeProblem, type Failure, WORKSPACE_DELETED } from "./verdict.ts";
 
 export interface AgentRun extends Pick<Outcome, "result" | "toolCalls"> {
   error?: Problem;
@@ -34,10 +34,15 @@ function adaptSettings(settings: Settings, { directory, site }: Step): Settings 
   return new Settings(given, settings.inapplicable, settings.warnings);
 }
 
-function describeError(error: Problem, { site }: Step): Failure {
-  const failure = describeProblem(site.findFullDisk() ?? error);
-  // An agent that deletes its own workspace has failed, and not the machine.
-  return existsSync(site.workspace) ? failure : { ...failure, isError: false };
+function findFailure(
+  error: Problem | undefined,
+  result: Outcome["result"],
+  site: Step["site"],
+): Failure | undefined {
+  // The run would blame the machine, and a check could not start.
+  if (!realDirectory(site.workspace)) return WORKSPACE_DELETED;
+  if (error) return describeProblem(site.findFullDisk() ?? error);
+  return result?.runnerExitCode === 0 ? undefined : SEMANTIC_FAILURE;
 }
 
 /** Throws if it is interrupted. */
@@ -57,7 +62,7 @@ export async function runAgent(step: Step): Promise<AgentRun> {
     kernel: plan.kernel,
     attachments: plan.attachments,
     keepsDetail: true,
-    hidden: [step.out, ...task.hidden].filter((path) => existsSync(path)),
+    hidden: step.hidden,
     scratch: site.root,
     parallel,
     interrupts,
@@ -66,11 +71,5 @@ export async function runAgent(step: Step): Promise<AgentRun> {
   const [result, error] = isResult(ending) ? [ending, ending.error] : [null, ending];
   budget.settle(attempt, toSpending(result?.usage));
   if (error?.code === "CANCELLED") throw RunnerError.from(error);
-  const ownWord = result?.runnerExitCode === 0 ? undefined : SEMANTIC_FAILURE;
-  return {
-    result,
-    toolCalls: log.toolCalls,
-    error,
-    failure: error ? describeError(error, step) : ownWord,
-  };
+  return { result, toolCalls: log.toolCalls, error, failure: findFailure(error, result, site) };
 }

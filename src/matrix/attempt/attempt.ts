@@ -14,7 +14,7 @@ import { type AgentRun, runAgent } from "./agent-run.ts";
 import { scoreWorkspace } from "./check.ts";
 import type { Attempt, SharedByAttempts } from "./context.ts";
 import { setUp } from "./setup.ts";
-import { describeProblem, toVerdict, type Verdict } from "./verdict.ts";
+import { describeProblem, isCheckable, toVerdict, type Verdict } from "./verdict.ts";
 import { WorkSite } from "./work-site.ts";
 
 const FIRST_BACKOFF_MS = 1000;
@@ -27,7 +27,7 @@ export function computeBackoffMs(retries: number, chance: number): number {
 
 /** The machine's failure is the attempt's error. Anything else ends the command. */
 function blameMachine(error: unknown, check: Verdict["check"] = null): Verdict {
-  const problem = toProblem(blameDirectory(error));
+  const problem = toProblem(error);
   if (problem.code !== "HOST_FAILED") throw error;
   return toVerdict(describeProblem(problem), check);
 }
@@ -61,7 +61,7 @@ async function tryOnce(
     await site.keepIn(directory);
     return { run, verdict: await scoreWorkspace(step).catch(blameCheckingMachine) };
   } catch (error) {
-    return { run, verdict: blameMachine(error) };
+    return { run, verdict: blameMachine(blameDirectory(error)) };
   }
 }
 
@@ -89,12 +89,13 @@ function describeProvenance({ plan, settings }: ReadyPair, result: RunResult | n
 /** Waits, and says whether a retry may then start. */
 async function awaitRetry(
   attempt: Attempt,
-  { error }: AgentRun,
+  { error, failure }: AgentRun,
   retries: number,
   shared: SharedByAttempts,
 ): Promise<boolean> {
   const { budget, progress, interrupts } = shared;
-  if (!error?.retryable || retries === shared.retries || budget.exhausted()) return false;
+  if (!error?.retryable || !failure?.isError) return false;
+  if (retries === shared.retries || budget.exhausted()) return false;
   const waitMs = computeBackoffMs(retries, Math.random());
   progress.retrying(attempt, error.code, waitMs);
   await unlessAborted(interrupts.stop, Bun.sleep(waitMs));
@@ -162,7 +163,7 @@ export async function scoreAgain(
 ): Promise<Outcome> {
   const { result, status, score, provenance } = outcome;
   const verdict =
-    result?.runnerExitCode === 0
+    result && isCheckable(outcome)
       ? await scoreKeptWorkspace(attempt, result.cwd.path, shared).catch(blameCheckingMachine)
       : { status, score };
   const {

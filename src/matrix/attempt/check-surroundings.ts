@@ -1,12 +1,15 @@
 // What a check can reach: its variables, and under the sandbox its files and hosts.
-import { basename, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import type { Environment } from "../../contract/runner.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import { listRouteSecrets } from "../../harness/auth/route.ts";
 import { pickToolchains } from "../../harness/auth/toolchains.ts";
 import { BASICS, pickVariables } from "../../platform/environment.ts";
+import { isWithin } from "../../platform/paths.ts";
 import { Redactor } from "../../platform/redaction.ts";
+import { MANIFEST } from "../../platform/results-directory.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
 import type { RunScope } from "../../process/run-scope.ts";
 import { listPrograms } from "../../run/confinement.ts";
@@ -55,10 +58,11 @@ export function refuseExposedKey(task: Case, plan: PairPlan, settings: Settings)
 export function confineCheck(
   check: SuiteCommand,
   { task, settings: resolveSettings, plan }: Pair & { plan: PairPlan },
-  { bwrap, out, env }: { bwrap: string; out: string; env: Environment },
+  { bwrap, hidden, env }: { bwrap: string; hidden: readonly string[]; env: Environment },
   { guardian, directory, cwd }: RunScope,
 ): Disposable {
   const settings = resolveSettings();
+  const isResults = (path: string): boolean => existsSync(join(path, MANIFEST));
   const policy = {
     bwrap,
     home: resolve(homeDirectory(plan.env)),
@@ -66,7 +70,9 @@ export function confineCheck(
     guarded: [],
     readable: [...settings.paths(general.allowRead, cwd), ...task.hidden, ...check.files],
     dotenvFiles: findSpecialEntries(cwd).filter((path) => basename(path).startsWith(".env")),
-    hidden: [out],
+    hidden: hidden.filter(
+      (path) => isResults(path) || !task.hidden.some((own) => isWithin(own, path)),
+    ),
     programs: listPrograms(check.argv[0] ?? "", env),
     hosts: settings.get(general.allowHosts),
   };

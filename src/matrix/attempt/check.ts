@@ -7,6 +7,7 @@ import { EVENTS } from "../directory.ts";
 import type { SuiteCommand } from "../suite/commands.ts";
 import { confineCheck, pickCheckVariables } from "./check-surroundings.ts";
 import type { Step } from "./context.ts";
+import { supplyHiddenFiles } from "./hidden-files.ts";
 import { type Ran, runSuiteCommand, withCommandScope } from "./suite-command.ts";
 import { describeProblem, toVerdict, type Verdict } from "./verdict.ts";
 
@@ -56,13 +57,17 @@ async function runCheck(check: SuiteCommand, step: Step, scope: RunScope): Promi
   const [scoreFile, kept] = [join(own, "score"), join(step.directory, EVENTS)];
   const events = bwrap ? join(own, EVENTS) : kept;
   if (bwrap && existsSync(kept)) copyFileSync(kept, events);
+  if (!bwrap) step.site.linkLogs(step.directory);
+  const argv = await supplyHiddenFiles(check, step, join(own, "suite"));
   const env = {
     ...pickCheckVariables(pair.task, step.env, scope.directory.temporary),
     PROSE_MATRIX_EVENTS: events,
     PROSE_MATRIX_SCORE: scoreFile,
   };
-  using _ = bwrap ? confineCheck(check, pair, { bwrap, out: step.out, env }, scope) : undefined;
-  const ran = await runSuiteCommand("check", check, env, step, scope);
+  using _ = bwrap
+    ? confineCheck(check, pair, { bwrap, hidden: step.hidden, env }, scope)
+    : undefined;
+  const ran = await runSuiteCommand("check", { ...check, argv }, env, step, scope);
   const verdict = judgeCheck(ran, readScoreFile(scoreFile), pair.task.check?.minScore);
   const full = verdict.status === "failed" && step.site.findFullDisk();
   return full ? toVerdict(describeProblem(full), verdict.check) : verdict;

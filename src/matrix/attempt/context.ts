@@ -12,6 +12,8 @@ export interface Attempt extends AttemptName {
 
 /** What the attempts of one command share. */
 export interface SharedByAttempts extends Pick<Surroundings, "env" | "interrupts" | "out"> {
+  /** What a sandbox must not show. */
+  hidden: readonly string[];
   retries: number;
   parallel: boolean;
   budget: Budget;

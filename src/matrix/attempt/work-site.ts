@@ -1,5 +1,5 @@
 // Where an attempt works: a private directory under TMPDIR, far from the results and its siblings.
-import { existsSync, mkdirSync, statfsSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, statfsSync, symlinkSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import {
@@ -78,6 +78,15 @@ export class WorkSite implements Disposable {
     return this.#copy(join(directory, basename(this.workspace)), dirname(this.workspace));
   }
 
+  /** A released check may read `../events.jsonl`, which lay beside its workspace. */
+  linkLogs(directory: string): void {
+    for (const name of readdirSync(directory).filter((one) => one !== basename(this.workspace))) {
+      const link = join(dirname(this.workspace), name);
+      removeTree(link);
+      symlinkSync(join(directory, name), link);
+    }
+  }
+
   /** An agent or a check that could not write seldom says why. */
   findFullDisk(): Problem | undefined {
     if (!existsSync(this.root)) return undefined;
@@ -91,7 +100,7 @@ export class WorkSite implements Disposable {
   async #copy(from: string, into: string): Promise<void> {
     const { keeper, interrupts, progress } = this.needs;
     if (!existsSync(from)) return;
-    const argv = ["/bin/sh", "-c", 'PATH=/usr/bin:/bin:$PATH exec cp -pPR "$0" "$1"', from, into];
+    const argv = ["/bin/sh", "-c", 'PATH=/usr/bin:/bin:$PATH exec cp -a "$0" "$1"', from, into];
     const command = { argv, cwd: "/", env: { PATH: this.needs.env.PATH ?? "" } };
     const copied = await unlessAborted(interrupts.stop, keeper.capture(command, COPY_LIMIT_MS));
     if (!copied || copied.code === 0) return;

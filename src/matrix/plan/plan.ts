@@ -25,6 +25,8 @@ export interface MatrixRequest extends Surroundings, Caps {
   fresh: boolean;
   /** Outranks that of the file. */
   repeat: number | undefined;
+  /** The directories of --baseline, which hold answers too. */
+  baselines: readonly string[];
 }
 
 export interface SuitePlan {
@@ -36,6 +38,8 @@ export interface SuitePlan {
   selected: (ReadyPair | BlockedPair)[];
   /** This shard's attempts, ordered so that a matrix that stops early has tried every pair. */
   attempts: Attempt[];
+  /** What a sandbox must not show: results, and hidden tests. The outer come first. */
+  hidden: string[];
   uncountedCells: string[];
   warnings: Warning[];
 }
@@ -71,6 +75,7 @@ export async function planMatrix(request: MatrixRequest): Promise<SuitePlan> {
     known: pairs.map(toPairKey),
     selected,
     attempts: attempts.sort((a, b) => a.attempt - b.attempt),
+    hidden: [request.out, ...request.baselines, ...matrix.hidden].sort(),
     uncountedCells,
     warnings: [
       ...outside.warnings.filter(({ code }) => code === "USER_FILE_SKIPPED"),

@@ -1,10 +1,8 @@
 // Checks every pair before any money is spent, and notes all that its outcomes will depend on.
-import { join, relative } from "node:path";
 import { interrupted, messageOf, type RunnerError } from "../../contract/errors.ts";
 import type { Library, Retrieval } from "../../contract/kernel.ts";
 import type { Problem, Warning } from "../../contract/result.ts";
 import type { Interrupts } from "../../contract/runner.ts";
-import { digestLibrary } from "../../kernel/library.ts";
 import { memoize } from "../../platform/memoize.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { noteStep } from "../../platform/young-garbage.ts";
@@ -13,13 +11,19 @@ import { hasGates } from "../../run/gates/has-gates.ts";
 import { refuseExposedKey } from "../attempt/check-surroundings.ts";
 import { directoryError } from "../directory.ts";
 import type { PairRecord } from "../formats.ts";
-import { warnOfAgentsCopy, warnOfMissingScripts, warnOfOneWord } from "../suite/case-warnings.ts";
+import {
+  warnOfAgentsCopy,
+  warnOfMissingScripts,
+  warnOfOneWord,
+  warnOfShownFiles,
+} from "../suite/case-warnings.ts";
 import type { Case } from "../suite/cases.ts";
 import { CommandFinder, type SuiteCommand } from "../suite/commands.ts";
 import type { Matrix } from "../suite/matrix-file.ts";
 import { digestWorkspace, listWorkspace, type Workspace } from "../workspace.ts";
 import { CheckingProgress } from "./checking-progress.ts";
 import { buildPairRecord } from "./fingerprint.ts";
+import { digestWithoutSuite } from "./library-digest.ts";
 import type { Pair } from "./pairs.ts";
 import { type PairPlan, RunChecks } from "./run-checks.ts";
 
@@ -64,12 +68,6 @@ const NOT_SCORED: Warning = {
     "Nothing scores it, so any run that finishes passes. Add check, expect, verify or answer_schema.",
 };
 
-/** A matrix file may lie beside its SKILL.md, and raising `repeat` in it must outdate nothing. */
-function digestWithoutMatrix({ directory, files }: Library, matrix: Matrix): string {
-  const own = relative(directory, join(matrix.directory, matrix.title));
-  return digestLibrary(files.filter(({ path }) => path !== own));
-}
-
 /** Examines pairs, and remembers the files that they share. */
 class Preflight {
   /** By their messages. */
@@ -77,8 +75,6 @@ class Preflight {
   readonly #sources = new Map<string, Source>();
   readonly #cases = new Map<Case, CaseFiles>();
   readonly #libraries = new Map<Library, string>();
-  /** Of every case, since several may share a workspace. */
-  readonly #hidden: Set<string>;
   readonly #commands: CommandFinder;
   readonly #runs: RunChecks;
 
@@ -87,7 +83,6 @@ class Preflight {
     private readonly around: Surroundings,
     scope: RunScope,
   ) {
-    this.#hidden = new Set(matrix.cases.flatMap(({ hidden }) => hidden));
     this.#commands = new CommandFinder(matrix, around.env, around.out);
     this.#runs = new RunChecks(around, scope, ({ cell }, warnings) => this.#warn(cell, warnings));
   }
@@ -108,7 +103,7 @@ class Preflight {
       library:
         library &&
         (await memoize(this.#libraries, library, async () =>
-          digestWithoutMatrix(library, this.matrix),
+          digestWithoutSuite(library, this.matrix),
         )),
     });
     return { ...pair, plan, files, record };
@@ -129,6 +124,7 @@ class Preflight {
     this.#warn(`Case ${task.name}`, [
       ...warnOfOneWord(task),
       ...[setup, check].flatMap((command) => warnOfMissingScripts(task, command, env)),
+      ...warnOfShownFiles(task),
       ...warnOfAgentsCopy(task, check, this.matrix),
     ]);
     return { source, setup, check };
@@ -139,7 +135,7 @@ class Preflight {
     if (root === out || isWithin(`${out}/attempts`, root))
       throw directoryError(`The results would overwrite the workspace ${root}.`);
     try {
-      const workspace = listWorkspace(root, out, this.#hidden);
+      const workspace = listWorkspace(root, out, this.matrix.hidden);
       return { workspace, digest: await digestWorkspace(workspace, interrupts.stop) };
     } catch (error) {
       const action = "Remove or repair what it names.";

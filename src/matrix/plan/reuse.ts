@@ -1,6 +1,7 @@
 // Decides for each of a directory's outcomes whether it stands, is scored again, or runs again.
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
+import { isCheckable } from "../attempt/verdict.ts";
 import type { Digests, PairRecord, StoredOutcome } from "../formats.ts";
 import { toAttemptKey, toAttemptPath, toPairKey } from "../names.ts";
 import { type KeptLines, OutcomeReader, type Span } from "../outcomes.ts";
@@ -54,10 +55,8 @@ function listChanges({ result }: StoredOutcome, digests: Digests, pair: PairReco
 
 function rescore(outcome: StoredOutcome, directory: string, reason: string): Ruling {
   const path = join(directory, toAttemptPath(outcome), "workspace");
-  // No check runs after a failed run.
   const isScorable =
-    outcome.result?.runnerExitCode !== 0 ||
-    lstatSync(path, { throwIfNoEntry: false })?.isDirectory();
+    !isCheckable(outcome) || lstatSync(path, { throwIfNoEntry: false })?.isDirectory();
   if (isScorable) return { action: "score", reason };
   return { action: "run", reason: `${reason}, and the workspace was not kept` };
 }
@@ -71,7 +70,7 @@ function judgeChange(
   const recalled = !outcome.digests && isCurrent(outcome, earlier) ? earlier?.digests : undefined;
   const digests = outcome.digests ?? recalled;
   const changes = digests ? listChanges(outcome, digests, pair) : [];
-  const reason = `the ${changes.map((part) => PART_NAMES[part] ?? part).join(", ") || "suite"} changed`;
+  const reason = `the ${changes.map((part) => PART_NAMES[part] ?? part).join(" and the ") || "suite"} changed`;
   if (changes.join() !== "check") return { action: "run", reason };
   return { ...rescore(outcome, directory, reason), digests: recalled };
 }

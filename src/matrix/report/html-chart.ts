@@ -76,11 +76,11 @@ export function renderChart({ ranking }: Grid): string {
       `${cell}: ${PASS_RATE.show(stats)} (${describeInterval(stats)}) at ${formatDollars(cost)}`,
     );
     const bar = `<i style="${at};bottom:${toPercent(interval.low)};top:${toPercent(1 - interval.high)}"></i>`;
-    return `${bar}<b class="dot" style="${at};bottom:${toPercent(rate)}" title="${title}">${stats.rank}</b>`;
+    return `${bar}<b class="dot" style="${at};bottom:${toPercent(rate)}" title="${title}">${stats.rank ?? "-"}</b>`;
   });
   const legend = points.map(
     ({ cell, stats, cost, hue }) =>
-      `<li><b class="dot" style="${hue}">${stats.rank}</b><span>${escapeMarkup(cell)}</span><small>${PASS_RATE.show(stats)} at ${formatDollars(cost)}</small></li>`,
+      `<li><b class="dot" style="${hue}">${stats.rank ?? "-"}</b><span>${escapeMarkup(cell)}</span><small>${PASS_RATE.show(stats)} at ${formatDollars(cost)}</small></li>`,
   );
   const caption = `Mean cost of an attempt${axis.isLogarithmic ? ", on a logarithmic scale" : ""}. Bars are 95% intervals.`;
   return `<h2>Pass rate against cost</h2><figure id="chart" class="card"><div class="plot" aria-hidden="true">${lines.join("")}${marks.join("")}</div>

@@ -104,7 +104,7 @@ export function describeRanking({ ranking: [best, ...others] }: Grid): string {
     .map(([own, words]) =>
       words.replace("$", () =>
         own.length > 2 && own.length === others.length
-          ? "each of the others"
+          ? "the others"
           : nameCells(own.map(({ cell }) => cell)),
       ),
     );

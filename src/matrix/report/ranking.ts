@@ -77,6 +77,8 @@ interface Contestant {
   cell: string;
   trials: Map<string, Trials>;
   stats: Stats;
+  /** What it is ranked by. Null with under half as many scored cases as another cell, as when it was stopped. */
+  standing: number | null;
 }
 
 function compareWithBest({ trials }: Contestant, best: Contestant): Stats["versusBest"] {
@@ -97,9 +99,10 @@ function compareWithBest({ trials }: Contestant, best: Contestant): Stats["versu
 }
 
 /** By pass rate. Equal rates share a rank, and are listed by score and then by cost. */
-function compareCells({ stats: a }: Contestant, { stats: b }: Contestant): number {
+function compareCells(one: Contestant, other: Contestant): number {
+  const [a, b] = [one.stats, other.stats];
   return (
-    (b.passRate ?? -1) - (a.passRate ?? -1) ||
+    (other.standing ?? -1) - (one.standing ?? -1) ||
     roundRate((b.meanScore ?? 0) - (a.meanScore ?? 0)) ||
     (a.costPerAttempt ?? Number.MAX_VALUE) - (b.costPerAttempt ?? Number.MAX_VALUE)
   );
@@ -114,14 +117,18 @@ export function rankCells<Cell extends { cell: string; squares: Square[] }>(
     .flatMap(({ trials }) => [...trials.values()])
     .reduce((k, { attempts }) => Math.max(k, attempts), 1);
   const k = Math.min(most, LARGEST_K);
+  const mostCases = counted.reduce((count, { trials }) => Math.max(count, trials.size), 0);
   const ranked = counted
-    .map((one) => ({ ...one, stats: computeStats(one.own.squares, [...one.trials.values()], k) }))
+    .map((one) => {
+      const stats = computeStats(one.own.squares, [...one.trials.values()], k);
+      return { ...one, stats, standing: 2 * stats.cases < mostCases ? null : stats.passRate };
+    })
     .sort(compareCells);
   return ranked.map((one) => {
     const [best = one] = ranked;
-    const { passRate } = one.stats;
+    const { standing } = one;
     const rank =
-      passRate === null ? null : 1 + ranked.findIndex(({ stats }) => stats.passRate === passRate);
+      standing === null ? null : 1 + ranked.findIndex((other) => other.standing === standing);
     return {
       ...one.own,
       stats: { ...one.stats, rank, versusBest: one === best ? null : compareWithBest(one, best) },

@@ -23,7 +23,7 @@ const atK = z.object({ k: count, passAtK: figure, passHatK: figure });
 
 /** Errors are outside all of these, and every case weighs the same in a rate or a score. */
 const statsSchema = z.object({
-  /** Null, as the other figures are, if no attempt is scored. */
+  /** Null if too few of its cases are scored. With none, the other figures are null too. */
   rank: z.nullable(ordinal),
   cases: count,
   attempts: count,

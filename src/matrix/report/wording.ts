@@ -81,12 +81,15 @@ export function nameCells(cells: readonly string[]): string {
   return listFirst(cells, MAX_NAMED_CELLS, String).join(", ");
 }
 
-function describeGate({ minPassRate }: Grid): string | undefined {
+function describeGate({ minPassRate, total }: Grid): string | undefined {
   if (!minPassRate) return undefined;
   const { rate, met, cellsBelow } = minPassRate;
-  return met
-    ? `Every cell reaches --min-pass-rate ${rate}.`
-    : `Below --min-pass-rate ${rate}: ${nameCells(cellsBelow)}.`;
+  if (!met) return `Below --min-pass-rate ${rate}: ${nameCells(cellsBelow)}.`;
+  const but =
+    total.errors + total.missing > 0
+      ? " so far, but it forgives no error and no missing attempt"
+      : "";
+  return `Every cell reaches --min-pass-rate ${rate}${but}.`;
 }
 
 function describeBaseline({ baseline }: Grid): string | undefined {

@@ -4,13 +4,16 @@ import { resolve } from "node:path";
 import type { Warning } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
 import { findInterpreter } from "../../harness/install/interpreter.ts";
+import { isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
-import type { Case } from "./cases.ts";
+import { type Case, listHiddenInWorkspace } from "./cases.ts";
 import { locateBeside, NO_PATH, SCRIPT, type SuiteCommand } from "./commands.ts";
 import type { Roots } from "./section.ts";
 
 /** A sentence for the model may be one word too, but begins with a capital. */
 const COMMAND_LINE = /^[a-z][\w-]*\s+\S/;
+
+const TESTS = /(\b|_)(test|spec)s?(\b|_)/i;
 
 export function warnOfOneWord({ argv: [first = "", ...rest] }: Case): Warning[] {
   if (rest.length > 0 || !COMMAND_LINE.test(first)) return [];
@@ -62,10 +65,26 @@ export function warnOfAgentsCopy(
     .filter(
       (word) =>
         realDirectory(locateBeside(roots, word)) ??
-        (word.startsWith("./") && realDirectory(resolve(workspace, word))),
+        (TESTS.test(word)
+          ? existsSync(resolve(workspace, word))
+          : word.startsWith("./") && realDirectory(resolve(workspace, word))),
     )
     .map((word) => ({
       code: "CHECK_TRUSTS_AGENT",
       message: `${word} in check means the agent's copy, which the agent can change or leave empty. For the suite's own, list it in check_files and give it as a word by itself.`,
     }));
+}
+
+export function warnOfShownFiles(task: Case): Warning[] {
+  const { workspace, hidden } = task;
+  const code = "CHECK_FILES_SHOWN";
+  if (listHiddenInWorkspace(task).length > 0) {
+    const message =
+      'The workspace has a .git, whose history may hold its check_files. Remove it with setup = ["rm", "-rf", ".git"].';
+    const git = realDirectory(resolve(workspace, ".git"));
+    return git && !task.setup ? [{ code, message }] : [];
+  }
+  const message =
+    "check_files holds the whole workspace, and so hides nothing in it. Name the tests themselves.";
+  return hidden.some((path) => isWithin(path, workspace)) ? [{ code, message }] : [];
 }

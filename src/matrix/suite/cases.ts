@@ -5,7 +5,7 @@ import * as z from "zod/mini";
 import { warnOfForwardedOptions } from "../../config/forwarded-options.ts";
 import type { Warning } from "../../contract/result.ts";
 import * as kind from "../../contract/setting-kinds.ts";
-import { expandHome } from "../../platform/paths.ts";
+import { expandHome, isWithin } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { blameSlip, findPathSlip } from "../../platform/slips.ts";
 import { noteStep } from "../../platform/young-garbage.ts";
@@ -134,6 +134,11 @@ function findPath(
   const slip = findPathSlip(named);
   const action = slip?.fix ?? `Name ${what}, relative to the matrix file.`;
   throw section.reject(key, blameSlip(`names ${named}, which is not ${what}`, slip), action);
+}
+
+/** The `check_files` that are left out of the case's copy of its workspace. */
+export function listHiddenInWorkspace({ hidden, workspace }: Case): string[] {
+  return hidden.filter((path) => path !== workspace && isWithin(workspace, path));
 }
 
 export function readCase(section: Section, context: FileContext): Case {

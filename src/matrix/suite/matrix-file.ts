@@ -8,6 +8,7 @@ import * as kind from "../../contract/setting-kinds.ts";
 import { CASE_KEYS, type Case, readCase, TASK_KEYS } from "./cases.ts";
 import { CELL_KEYS, type Cell, readCells } from "./cells.ts";
 import { findMatches } from "./each.ts";
+import { hasPlaceholder } from "./placeholders.ts";
 import { type FileContext, Section } from "./section.ts";
 
 const MAX_ATTEMPTS = 100_000;
@@ -26,6 +27,8 @@ export interface Matrix extends FileContext {
   tables: Section[];
   cells: Cell[];
   cases: Case[];
+  /** The `check_files` of every case, since one case must not show those of another. */
+  hidden: ReadonlySet<string>;
 }
 
 /** Where a key that is no setting belongs. */
@@ -43,6 +46,17 @@ function checkKeys(section: Section, own: readonly string[], context: FileContex
     throw section.reject(misplaced, "is misplaced", `Move it ${findPlace(misplaced)}.`);
   section.allowOnly([...own, ...context.settingKeys]);
   return section;
+}
+
+/** In a file with no `each`, braces are only text. */
+function checkPlaceholders(defaults: Section, cases: readonly Section[]): void {
+  if (!cases.some((section) => section.has("each"))) return;
+  for (const { key, value } of defaults.given(defaults.keys, "")) {
+    const plain = hasPlaceholder(value) && cases.find((one) => !one.has("each") && !one.has(key));
+    if (!plain) continue;
+    const complaint = "comes from [defaults] with {path} or {name}, which only each fills in";
+    throw plain.reject(key, complaint, `Give this case its own ${key}.`);
+  }
 }
 
 /** Names of cells and cases become directories, and some file systems take `A` and `a` for one. */
@@ -86,6 +100,7 @@ export function readMatrix(
   const cellTables = top.tables("cell").map((one) => checkKeys(one, CELL_KEYS, context));
   const caseTables = top.tables("case").map((one) => checkKeys(one, CASE_KEYS, context));
   const defaults = checkKeys(top.table("defaults"), TASK_KEYS, context);
+  checkPlaceholders(defaults, caseTables);
   const cells = cellTables.flatMap((section) => readCells(section, context));
   const sections = caseTables.flatMap((section) =>
     section.has("each")
@@ -97,12 +112,14 @@ export function readMatrix(
     const complaint = `times the cells and cases is ${attempts} attempts, past the limit of ${MAX_ATTEMPTS}`;
     throw top.reject(times ? "--repeat" : "repeat", complaint, "Lower it, or split the file.");
   }
+  const cases = requireDistinctNames(sections.map((section) => readCase(section, context)));
   return {
     ...context,
     title: basename(file),
     repeat,
     tables: [defaults, ...cellTables, ...caseTables],
     cells: requireDistinctNames(cells),
-    cases: requireDistinctNames(sections.map((section) => readCase(section, context))),
+    cases,
+    hidden: new Set(cases.flatMap(({ hidden }) => hidden)),
   };
 }

@@ -3,7 +3,12 @@ import { parse } from "node:path";
 import { general } from "../../contract/settings.ts";
 import { shellWords } from "../../platform/shell-words.ts";
 
-const PLACEHOLDER = /\{(path|name)\}/g;
+/** After a dollar sign it is a variable of the shell. */
+const PLACEHOLDER = /(?<!\$)\{(path|name)\}/g;
+
+export function hasPlaceholder(value: unknown): boolean {
+  return JSON.stringify(value).search(PLACEHOLDER) >= 0;
+}
 
 /** The value of `key` for one match. */
 export function fillPlaceholders(value: unknown, key: string, match: string): unknown {

@@ -53,6 +53,7 @@ async function readRequest(call: Call): Promise<MatrixRequest> {
     only: call.all("only"),
     shard: readShard(call),
     fresh: call.has("fresh"),
+    baselines: call.all("baseline").map(resolveFuturePath),
     repeat: read(call, "repeat", kind.count),
     maxCost: read(call, "max-cost", kind.dollars),
     maxTokens: read(call, "max-tokens", kind.count),
