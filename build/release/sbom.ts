@@ -52,7 +52,7 @@ Their licences and sources are listed at https://github.com/oven-sh/bun.`;
       .filter((file) => /^(licen[cs]e|notice)/i.test(file))
       .sort()
       .map((file) => readFileSync(join(ROOT, path, file), "utf8").trim());
-    return [`${name} ${version} (${license})`, ...texts].join("\n\n");
+    return [`${name} ${version}${license ? ` (${license})` : ""}`, ...texts].join("\n\n");
   });
   return `${[bun, ...notices].join(`\n\n${"-".repeat(80)}\n`)}\n`;
 }

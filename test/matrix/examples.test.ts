@@ -1,7 +1,8 @@
-// Runs the shell commands of the CI examples, with their paths moved into a scratch machine.
+// Runs the examples, with their paths moved into a scratch machine.
 import { expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
+import manual from "../../docs/matrix.md" with { type: "text" };
 import actions from "../../examples/matrix/github-actions.yml";
 import job from "../../examples/matrix/kubernetes-job.yaml";
 import { PROSE } from "../support/binaries/prose.ts";
@@ -42,4 +43,26 @@ test("the Kubernetes indexes add up to one report", async () => {
     await shell(suite, script, { JOB_COMPLETION_INDEX: String(index) });
   }
   expect(await shell(suite, "prose cli matrix report shard-*")).toContain("5 of 5 attempts passed");
+});
+
+test("the manual's smoke suite is ready, as nine cases on four cells", async () => {
+  const [, toml] = /```toml\n(.*?)```/s.exec(manual);
+  using suite = new Suite(toml);
+  suite.script("codex", 'echo "codex-cli 0.177.3"');
+  suite.write("skills/open-prose/SKILL.md", "# Skill");
+  for (const name of [
+    "01-a",
+    "02-a",
+    "03-a",
+    "04-a",
+    "05-a",
+    "06-a",
+    "07-a",
+    "08-kind-test",
+    "09-a",
+    "pattern",
+  ])
+    suite.write(`tests/open-prose/smoke/${name}.prose.md`, "");
+  const { json } = await suite.run(["--dry-run", "--json"], { env: { OPENAI_API_KEY: "dummy" } });
+  expect(json).toMatchObject({ attempts: 36, readiness: "ready", warnings: [] });
 });
