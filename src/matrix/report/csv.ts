@@ -58,7 +58,7 @@ function renderRow(values: readonly Value[]): string {
 
 export function* renderCsv(squares: readonly Square[]): Generator<string> {
   const pickers = Object.values(OUTCOME_COLUMNS);
-  yield BOM + renderRow([...NAME_COLUMNS, ...Object.keys(OUTCOME_COLUMNS)]);
+  yield `${BOM}${[...NAME_COLUMNS, ...Object.keys(OUTCOME_COLUMNS)].join(",")}\r\n`;
   for (const square of squares) {
     const name = (attempt: number, status: string): Value[] => [
       square.case,
@@ -83,7 +83,7 @@ export function* renderCsv(squares: readonly Square[]): Generator<string> {
 /** The first release wrote no such file, so one in its directory is the user's. Says where it went. */
 export async function moveForeignCsv(directory: string): Promise<string | undefined> {
   const path = join(directory, CSV);
-  const ours = Buffer.from(BOM + renderRow(NAME_COLUMNS).trimEnd());
+  const ours = Buffer.from(BOM + NAME_COLUMNS.join(","));
   if (!existsSync(path) || ours.equals(await Bun.file(path).slice(0, ours.length).bytes()))
     return undefined;
   let copy = 1;
