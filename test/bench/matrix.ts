@@ -109,6 +109,7 @@ printFigures("Largest process", "MB", pick("megabytes"));
 printScores([
   ["matrix / xargs", small.seconds / peer.seconds, TARGETS.overhead],
   [`${many} / ${size} cases`, large.seconds / small.seconds, TARGETS.growth],
+  ["run, MB", large.megabytes, TARGETS.megabytes],
   ["ready, s", ready.seconds, TARGETS.readySeconds],
   ["resume and report, MB", Math.max(resumed.megabytes, reported.megabytes), TARGETS.megabytes],
 ]);
