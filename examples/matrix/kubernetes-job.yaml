@@ -21,6 +21,7 @@ spec:
         onPodConditions:
           - type: DisruptionTarget
       # A failed attempt, a bad matrix file, a cell that cannot run or a cap: a rerun ends the same.
+      # An error such as an outage exits 1 too. Apply the Job again later to run only those.
       - action: FailIndex
         onExitCodes:
           containerName: shard

@@ -122,7 +122,7 @@ export const matrixRun: Command = {
     out: pathOption("dir", "Where outcomes, workspaces and reports go"),
     jobs: option("N", "Attempts to run at once (default: 1)"),
     repeat: option("N", "Attempts for each case on each cell, in place of the file's"),
-    retries: option("N", "Times to repeat a retryable failure, with backoff (default: 0)"),
+    retries: option("N", "Times to repeat a retryable error, with backoff (default: 0)"),
     only: { ...option("GLOB", "Run only a case, cell or case/cell (repeatable)"), multiple: true },
     shard: option("I/N", "Run the I-th of N parts, counted from 1"),
     "max-cost": option("USD", "Start no attempt once the whole matrix has cost this much"),
