@@ -108,7 +108,8 @@ async function runAndReport(call: Call): Promise<number> {
   using held = new DisposableStack();
   const finished = await planAndRun(call, request, held);
   if (typeof finished === "number") return finished;
-  // The reports can then take the memory of the plan.
+  // The reports can then take the memory of the plan. Until this tick ends, the stack may hold it.
+  await Bun.sleep(1);
   Bun.gc(true);
   const { manifest, scope, ...facts } = finished;
   using results = collectResults([{ directory: request.out, manifest }], scope);
