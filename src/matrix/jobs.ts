@@ -39,11 +39,11 @@ export async function runJobs(
   let halt: Problem | undefined;
   let firstSkip: Problem | undefined;
 
-  async function carryOut({ attempt, isFree, do: work }: Job): Promise<void> {
+  async function carryOut({ attempt, do: work }: Job): Promise<void> {
     const outcome = await work();
     await record(outcome);
     progress.ended(attempt, outcome);
-    const stop = !isFree && !stoppedCells.has(attempt.cell) && describeStop(outcome);
+    const stop = !stoppedCells.has(attempt.cell) && describeStop(outcome);
     if (!stop) return;
     stoppedCells.set(attempt.cell, stop);
     progress.say(`Cell ${attempt.cell} starts no more attempts: ${stop.message}`);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Problem } from "../contract/result.ts";
 import { createNotices } from "../output/notices.ts";
 import { pluralize } from "../output/text.ts";
+import { memoize } from "../platform/memoize.ts";
 import { removeTree } from "../platform/remove-tree.ts";
 import { noteStep } from "../platform/young-garbage.ts";
 import { Guardian } from "../process/guardian.ts";
@@ -18,13 +19,13 @@ import { OutcomeReader, openOutcomeLog, rewriteOutcomes } from "./outcomes.ts";
 import { describeWork } from "./plan/dry-run.ts";
 import {
   indexPairs,
-  listFates,
   type MatrixRequest,
   planResumption,
+  type Resumption,
   type SuitePlan,
   summarizeWarnings,
 } from "./plan/plan.ts";
-import { type Review, reviewOutcomes } from "./plan/reuse.ts";
+import { reviewOutcomes } from "./plan/reuse.ts";
 import { MatrixProgress } from "./progress.ts";
 import type { RunFacts } from "./report/publish.ts";
 import { copyWorkspace, type Workspace } from "./workspace.ts";
@@ -51,24 +52,23 @@ async function prepareRuns(attempts: readonly Attempt[], shared: SharedByAttempt
     noteStep();
     const { workspace } = attempt.pair.files.source;
     const path = join(shared.out, SNAPSHOTS, String(snapshots.size));
-    const snapshot =
-      snapshots.get(workspace) ?? (await copyWorkspace(workspace, path, shared.interrupts.stop));
-    snapshots.set(workspace, snapshot);
+    const snapshot = await memoize(snapshots, workspace, () =>
+      copyWorkspace(workspace, path, shared.interrupts.stop),
+    );
     jobs.push({ attempt, isFree: false, do: () => runAttempt(attempt, snapshot, shared) });
   }
   return jobs;
 }
 
-function announce(plan: SuitePlan, review: Review): void {
+function announce(plan: SuitePlan, review: Resumption): void {
   const notices = createNotices({ progress: true });
-  const { fates, kept, damaged } = review;
+  const { fates, kept, damaged, reused, rescored } = review;
   for (const message of summarizeWarnings(plan.warnings)) notices.warn(message);
   if (damaged > 0) notices.warn(`${pluralize(damaged, "damaged line")} moved to ${SUPERSEDED}.`);
   if (fates.size > kept.size) {
     const moved = pluralize(fates.size - kept.size, "outcome");
     notices.info(`${moved} that cannot be reused moved to ${SUPERSEDED}.`);
   }
-  const [reused, rescored] = [listFates(plan, review, "reuse"), listFates(plan, review, "score")];
   const total = plan.attempts.length;
   notices.info(
     `${pluralize(total, "attempt")}: ${describeWork(total, reused.length, rescored.length)}.`,
@@ -78,14 +78,14 @@ function announce(plan: SuitePlan, review: Review): void {
 /** `earlier` reads the lines that the review found. */
 async function runPending(
   plan: SuitePlan,
-  review: Review,
+  review: Resumption,
   earlier: OutcomeReader,
   request: MatrixRequest,
   { jobs, retries, onOutcome }: Execution,
 ): Promise<Problem | undefined> {
   const { env, interrupts, out, live } = request;
-  const reused = listFates(plan, review, "reuse");
-  const paid = [...reused, ...listFates(plan, review, "score")].map(({ spent }) => spent);
+  const { reused, rescored } = review;
+  const paid = [...reused, ...rescored].map(({ spent }) => spent);
   const budget = new Budget(request, paid.reduce(addSpending, NOTHING_SPENT));
   const failed = reused.filter(({ status }) => status === "failed").length;
   const counts = { total: plan.attempts.length, done: reused.length, failed, errors: 0 };
@@ -139,7 +139,8 @@ export async function runMatrix(
   execution: Execution,
 ): Promise<FinishedMatrix> {
   const { out } = request;
-  const { manifest, ...review } = planResumption(plan, request);
+  const review = planResumption(plan, request);
+  const { manifest, wanted: scope, reused, rescored } = review;
   // It goes on reading the file that the rewrite replaces.
   using earlier = new OutcomeReader(out);
   // The rewrite comes first, since it saves from the earlier manifest what released outcomes lack.
@@ -147,10 +148,8 @@ export async function runMatrix(
   writeManifest(out, manifest);
   announce(plan, review);
   const error = await runPending(plan, review, earlier, request, execution);
-  const [reused, rescored] = [listFates(plan, review, "reuse"), listFates(plan, review, "score")];
   // An outcome stayed until its new score was on the disk, so that no interrupt could lose the run.
   if (rescored.length > 0)
     await rewriteOutcomes(out, reviewOutcomes(out, { pairs: indexPairs(manifest.pairs) }).kept);
-  const scope = new Set(plan.attempts.map(toAttemptKey));
   return { manifest, scope, error, reused: reused.length, rescored: rescored.length };
 }

@@ -23,8 +23,12 @@ export function pickVariables(
   return picked;
 }
 
-/** Relative entries are skipped: they would find a program that came with the workspace. */
+/** PATH without its relative entries, which would find a program in the workspace. */
+export function pickAbsolutePath(env: Environment): string {
+  return (env.PATH ?? "").split(":").filter(isAbsolute).join(":");
+}
+
 export function findOnPath(name: string, env: Environment): string | undefined {
-  const PATH = (env.PATH ?? "").split(":").filter(isAbsolute).join(":");
+  const PATH = pickAbsolutePath(env);
   return (PATH && Bun.which(name, { PATH })) || undefined;
 }

@@ -5,6 +5,10 @@ export function isWithin(directory: string, path: string): boolean {
   return !/^\.\.(\/|$)/.test(relative(directory, path));
 }
 
+export function isWithinAny(directories: readonly string[], path: string): boolean {
+  return directories.some((directory) => isWithin(directory, path));
+}
+
 /** Replaces a leading `~`, which no shell expands in a file, between quotes or after `--flag=`. */
 export function expandHome(path: string, home: string): string {
   if (path === "~") return home;

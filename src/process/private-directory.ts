@@ -15,9 +15,14 @@ export interface PrivateDirectory {
   temporary: string;
 }
 
+/** The user's TMPDIR, with symlinks resolved, if it names a directory. */
+export function findOwnTemporaryRoot(env: Environment): string | undefined {
+  return env.TMPDIR && isAbsolute(env.TMPDIR) ? realDirectory(env.TMPDIR) : undefined;
+}
+
 /** The user's TMPDIR if it is short enough, else /tmp, with symlinks resolved. */
 export function chooseTemporaryRoot(env: Environment): string {
-  const own = env.TMPDIR && isAbsolute(env.TMPDIR) ? realDirectory(env.TMPDIR) : undefined;
+  const own = findOwnTemporaryRoot(env);
   if (own && Buffer.byteLength(own) <= LONGEST_ROOT_BYTES) return own;
   return realDirectory("/tmp") ?? own ?? "/tmp";
 }

@@ -5,11 +5,10 @@ import type { Problem } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import { inheritEnvironment } from "../harness/auth/child-environment.ts";
 import type { Payer } from "../harness/auth/profile.ts";
-import { listRouteSecrets } from "../harness/auth/route.ts";
+import { createKeyHider } from "../harness/auth/route.ts";
 import { findInterpreter } from "../harness/install/interpreter.ts";
 import { warningEvent } from "../harness/reading/steps.ts";
 import { realDirectory } from "../platform/real-directory.ts";
-import { Redactor } from "../platform/redaction.ts";
 import { cacheDirectory, configDirectory } from "../platform/user-directories.ts";
 import { tryBubblewrap } from "../sandbox/bubblewrap.ts";
 import { type Address, isCovered } from "../sandbox/hosts.ts";
@@ -18,7 +17,7 @@ import { Sandbox } from "../sandbox/sandbox.ts";
 import type { ReadyPlan } from "./plan/plan.ts";
 import { watchForPlants } from "./plants.ts";
 import type { Recorder } from "./record/recorder.ts";
-import type { RunContext, RunRequest } from "./request.ts";
+import type { RunContext } from "./request.ts";
 
 const PROGRAM_FAILURES = [
   "HARNESS_UNAVAILABLE",
@@ -33,11 +32,6 @@ const MAX_NAMED_HOSTS = 1000;
 export function listPrograms(executable: string, env: Environment): string[] {
   const interpreter = findInterpreter(executable, env)?.path;
   return interpreter ? [executable, interpreter] : [executable];
-}
-
-function createKeyHider(payer: Payer, { settings, env }: RunRequest): (text: string) => string {
-  const keys = new Redactor(listRouteSecrets(payer, settings, env));
-  return (text) => keys.label(text);
 }
 
 function completePolicy(
@@ -77,7 +71,7 @@ export function openSandbox(
     directory,
     name: "sandbox",
     env: inheritEnvironment(env, settings, plan.harness),
-    hideKey: createKeyHider(plan.payer, context.request),
+    hideKey: createKeyHider(plan.payer, settings, env),
     onRefusal,
   });
   guardian.confine = (command) => sandbox.confine(command);
@@ -97,7 +91,7 @@ export function confineProbes(policy: Policy, payer: Payer, { request, scope }: 
       directory: scope.directory,
       name,
       env: command.env,
-      hideKey: createKeyHider(payer, request),
+      hideKey: createKeyHider(payer, request.settings, request.env),
       onRefusal(): void {},
     };
     using sandbox = new Sandbox(

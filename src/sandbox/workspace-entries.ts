@@ -1,6 +1,6 @@
 // Finds the few names in a workspace that a sandbox treats specially.
 import { type Dirent, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 
 /** For each root, nearest first. Looking at all of a large tree would hold up every run. */
 const MAX_DIRECTORIES = 500;
@@ -32,4 +32,8 @@ export function findSpecialEntries(root: string): string[] {
     }
   }
   return found;
+}
+
+export function isDotenv(path: string): boolean {
+  return basename(path).startsWith(".env");
 }

@@ -2,6 +2,7 @@
 import type { Environment } from "../../contract/runner.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { pickVariables } from "../../platform/environment.ts";
+import { Redactor } from "../../platform/redaction.ts";
 import { findHeaderSecrets, findQuerySecrets, findSecrets } from "../../platform/secrets.ts";
 import type { Harness } from "../harness.ts";
 import { PROXIES } from "./child-environment.ts";
@@ -40,6 +41,16 @@ export function listRouteSecrets(payer: Payer, settings: Settings, env: Environm
     ...findQuerySecrets(query),
     ...Object.entries(headers).flatMap((pair) => findHeaderSecrets(...pair)),
   ];
+}
+
+/** Hides those in a text that a sandbox would show. */
+export function createKeyHider(
+  payer: Payer,
+  settings: Settings,
+  env: Environment,
+): (text: string) => string {
+  const keys = new Redactor(listRouteSecrets(payer, settings, env));
+  return (text) => keys.label(text);
 }
 
 /** The values to redact from everything that a run writes. */

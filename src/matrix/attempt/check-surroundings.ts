@@ -1,20 +1,19 @@
 // What a check can reach: its variables, and under the sandbox its files and hosts.
 import { existsSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import type { Environment } from "../../contract/runner.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
-import { listRouteSecrets } from "../../harness/auth/route.ts";
+import { createKeyHider } from "../../harness/auth/route.ts";
 import { pickToolchains } from "../../harness/auth/toolchains.ts";
 import { BASICS, pickVariables } from "../../platform/environment.ts";
-import { isWithin } from "../../platform/paths.ts";
-import { Redactor } from "../../platform/redaction.ts";
+import { isWithinAny } from "../../platform/paths.ts";
 import { MANIFEST } from "../../platform/results-directory.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
 import type { RunScope } from "../../process/run-scope.ts";
 import { listPrograms } from "../../run/confinement.ts";
 import { Sandbox } from "../../sandbox/sandbox.ts";
-import { findSpecialEntries } from "../../sandbox/workspace-entries.ts";
+import { findSpecialEntries, isDotenv } from "../../sandbox/workspace-entries.ts";
 import type { Pair } from "../plan/pairs.ts";
 import type { PairPlan } from "../plan/run-checks.ts";
 import type { Case } from "../suite/cases.ts";
@@ -34,15 +33,10 @@ export function pickCheckVariables(task: Case, env: Environment, home: string): 
   };
 }
 
-function createKeyHider({ payer, env }: PairPlan, settings: Settings): (text: string) => string {
-  const keys = new Redactor(listRouteSecrets(payer, settings, env));
-  return (text) => keys.label(text);
-}
-
 /** For a confined check, which runs the agent's code. */
 export function refuseExposedKey(task: Case, plan: PairPlan, settings: Settings): void {
   if (!task.check?.env) return;
-  const hideKey = createKeyHider(plan, settings);
+  const hideKey = createKeyHider(plan.payer, settings, plan.env);
   const [name] =
     Object.entries(pickAsked(task, plan.env)).find(([, value]) => hideKey(value) !== value) ?? [];
   if (!name) return;
@@ -69,14 +63,12 @@ export function confineCheck(
     writable: [cwd],
     guarded: [],
     readable: [...settings.paths(general.allowRead, cwd), ...task.hidden, ...check.files],
-    dotenvFiles: findSpecialEntries(cwd).filter((path) => basename(path).startsWith(".env")),
-    hidden: hidden.filter(
-      (path) => isResults(path) || !task.hidden.some((own) => isWithin(own, path)),
-    ),
+    dotenvFiles: findSpecialEntries(cwd).filter(isDotenv),
+    hidden: hidden.filter((path) => !isWithinAny(task.hidden, path) || isResults(path)),
     programs: listPrograms(check.argv[0] ?? "", env),
     hosts: settings.get(general.allowHosts),
   };
-  const hideKey = createKeyHider(plan, settings);
+  const hideKey = createKeyHider(plan.payer, settings, plan.env);
   const sandbox = new Sandbox(policy, {
     directory,
     name: "sandbox",

@@ -2,7 +2,7 @@
 // place of the agent's, and leave caches that change the suite.
 import { chmodSync, constants, copyFileSync, lstatSync, mkdirSync, realpathSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { isWithin } from "../../platform/paths.ts";
+import { isWithin, isWithinAny } from "../../platform/paths.ts";
 import { PRIVATE_DIRECTORY_MODE } from "../../platform/private-files.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { removeTree } from "../../platform/remove-tree.ts";
@@ -43,13 +43,11 @@ export async function supplyHiddenFiles(
   const toSite = (path: string): string => join(site.workspace, relative(task.workspace, path));
   for (const path of inner) await copyOver(path, site.workspace, toSite(path), out);
 
-  const isAmong = (among: readonly string[], path: string): boolean =>
-    among.some((one) => isWithin(one, path));
   const moved = new Map<string, string>();
   for (const word of task.hidden.length > 0 ? check.files : []) {
     const real = realpathSync(word);
-    if (isAmong(inner, real)) moved.set(word, toSite(real));
-    else if (isAmong(task.hidden, real)) moved.set(word, join(aside, real));
+    if (isWithinAny(inner, real)) moved.set(word, toSite(real));
+    else if (isWithinAny(task.hidden, real)) moved.set(word, join(aside, real));
   }
   // All of them, since one may load another by a relative path.
   if (moved.values().some((path) => isWithin(aside, path)))

@@ -1,13 +1,13 @@
 // Runs a case's `setup` or `check` in the attempt's workspace, and keeps what it prints.
 import { writeFileSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { join } from "node:path";
 import { interrupted, RunnerError } from "../../contract/errors.ts";
 import type { Environment } from "../../contract/runner.ts";
 import { toMilliseconds } from "../../contract/setting-kinds.ts";
 import { listSecrets } from "../../harness/auth/route.ts";
 import { HeadAndTail } from "../../platform/clip.ts";
 import { startTimer } from "../../platform/clock.ts";
-import { pickVariables } from "../../platform/environment.ts";
+import { pickAbsolutePath, pickVariables } from "../../platform/environment.ts";
 import { Redactor } from "../../platform/redaction.ts";
 import { findSecrets } from "../../platform/secrets.ts";
 import { describeEnding, type Exit } from "../../process/guardian-protocol.ts";
@@ -46,8 +46,7 @@ function completeEnvironment(
   { directory }: RunScope,
 ): Record<string, string> {
   const own = {
-    // A relative entry of PATH would find programs that the agent wrote.
-    PATH: (given.PATH ?? "").split(":").filter(isAbsolute).join(":") || "/usr/bin:/bin",
+    PATH: pickAbsolutePath(given) || "/usr/bin:/bin",
     TMPDIR: directory.temporary,
     PROSE_MATRIX_CASE: attempt.case,
     PROSE_MATRIX_CELL: attempt.cell,

@@ -1,7 +1,7 @@
 // Where an attempt works: a private directory under TMPDIR, far from the results and its siblings.
 import { existsSync, mkdirSync, readdirSync, statfsSync, symlinkSync } from "node:fs";
 import { rename } from "node:fs/promises";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import {
   blameHost,
   blameHostByWords,
@@ -11,11 +11,10 @@ import {
 } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
-import { realDirectory } from "../../platform/real-directory.ts";
 import { describeLeftovers, removeTree } from "../../platform/remove-tree.ts";
 import { unlessAborted } from "../../platform/timers.ts";
 import type { Guardian } from "../../process/guardian.ts";
-import { chooseTemporaryRoot } from "../../process/private-directory.ts";
+import { chooseTemporaryRoot, findOwnTemporaryRoot } from "../../process/private-directory.ts";
 import { type AttemptName, labelAttempt, toAttemptPath } from "../names.ts";
 
 const SITE_NAME = /prose-work-[\da-f]{10}/;
@@ -41,8 +40,7 @@ export class WorkSite implements Disposable {
     earlierWorkspace = "",
   ) {
     const { keeper, env } = needs;
-    const parent =
-      (isAbsolute(env.TMPDIR ?? "") && realDirectory(env.TMPDIR ?? "")) || chooseTemporaryRoot(env);
+    const parent = findOwnTemporaryRoot(env) ?? chooseTemporaryRoot(env);
     const earlier = SITE_NAME.exec(earlierWorkspace)?.[0];
     const isFree = earlier && !existsSync(join(parent, earlier));
     this.root = join(parent, isFree ? earlier : `prose-work-${crypto.randomUUID().slice(-10)}`);

@@ -8,12 +8,11 @@ import { noteStep } from "../../platform/young-garbage.ts";
 import type { MatrixPlan } from "../formats.ts";
 import { labelAttempt, toAttemptKey } from "../names.ts";
 import { listShardAttempts } from "./pairs.ts";
-import { listFates, listObstacles, type SuitePlan, summarizeWarnings } from "./plan.ts";
-import type { Review } from "./reuse.ts";
+import { listObstacles, type Resumption, type SuitePlan, summarizeWarnings } from "./plan.ts";
 
 const MAX_NAMED_ATTEMPTS = 5;
 
-export function buildPlanReport(plan: SuitePlan, review: Review): MatrixPlan {
+export function buildPlanReport(plan: SuitePlan, review: Resumption): MatrixPlan {
   const pairs = plan.selected.map((pair) => {
     noteStep();
     const ready = pair.blocked ? undefined : pair;
@@ -48,8 +47,8 @@ export function buildPlanReport(plan: SuitePlan, review: Review): MatrixPlan {
     wouldStartModel: false,
     shard: plan.shard,
     attempts: pairs.reduce((sum, { attempts }) => sum + attempts, 0),
-    reused: listFates(plan, review, "reuse").length,
-    rescored: listFates(plan, review, "score").length,
+    reused: review.reused.length,
+    rescored: review.rescored.length,
     pairs,
     uncountedCells: plan.uncountedCells,
     warnings: plan.warnings,

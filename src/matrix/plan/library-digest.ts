@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { Library } from "../../contract/kernel.ts";
 import { digestLibrary } from "../../kernel/library.ts";
-import { isWithin } from "../../platform/paths.ts";
+import { isWithin, isWithinAny } from "../../platform/paths.ts";
 import { locateBeside, RELATIVE, SCRIPT } from "../suite/commands.ts";
 import type { Matrix } from "../suite/matrix-file.ts";
 
@@ -13,7 +13,6 @@ export function digestWithoutSuite({ directory, files }: Library, matrix: Matrix
   const hidden = [...matrix.hidden].filter(
     (path) => path !== directory && isWithin(directory, path),
   );
-  const isOwn = (path: string): boolean =>
-    own.has(path) || hidden.some((one) => isWithin(one, path));
+  const isOwn = (path: string): boolean => own.has(path) || isWithinAny(hidden, path);
   return digestLibrary(files.filter(({ path }) => !isOwn(join(directory, path))));
 }

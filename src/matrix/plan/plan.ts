@@ -110,23 +110,15 @@ export function listObstacles({ selected }: SuitePlan): Problem[] {
 
 export interface Resumption extends Review {
   manifest: Manifest;
+  /** The keys of the plan's attempts. */
+  wanted: Set<string>;
+  /** The fates of those among them that need no run. */
+  reused: Fate[];
+  rescored: Fate[];
 }
 
 export function indexPairs(records: readonly PairRecord[]): Map<string, PairRecord> {
   return new Map(records.map((record) => [toPairKey(record), record]));
-}
-
-/** The fates of the plan's attempts that need this action. */
-export function listFates(
-  { attempts }: SuitePlan,
-  { fates }: Review,
-  action: Fate["action"],
-): Fate[] {
-  return attempts.flatMap((attempt) => {
-    noteStep();
-    const fate = fates.get(toAttemptKey(attempt));
-    return fate?.action === action ? fate : [];
-  });
 }
 
 /** Finds which outcomes in the results directory the plan can reuse. It writes nothing. */
@@ -148,8 +140,16 @@ export function planResumption(plan: SuitePlan, { out, fresh }: MatrixRequest): 
   const pairs = plan.known.flatMap((key) => latest.get(key) ?? []);
   const { title, repeat, shard } = plan;
   const wanted = new Set(plan.attempts.map(toAttemptKey));
+  const review = reviewOutcomes(out, { pairs: indexPairs(pairs), earlier, wanted, fresh });
+  const fates = [...wanted].flatMap((key) => {
+    noteStep();
+    return review.fates.get(key) ?? [];
+  });
   return {
+    ...review,
     manifest: { schema: MANIFEST_FORMAT, title, repeat, shard, pairs },
-    ...reviewOutcomes(out, { pairs: indexPairs(pairs), earlier, wanted, fresh }),
+    wanted,
+    reused: fates.filter(({ action }) => action === "reuse"),
+    rescored: fates.filter(({ action }) => action === "score"),
   };
 }

@@ -9,7 +9,7 @@ import { toRate } from "./statistics.ts";
 export type Baseline = ReadonlyMap<string, number>;
 
 function findRate(square: Square): number | undefined {
-  const trials = countTrials([square]).get(square.case);
+  const trials = countTrials(square);
   return trials && toRate(trials);
 }
 

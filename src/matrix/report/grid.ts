@@ -4,7 +4,7 @@ import { addSpending, NOTHING_SPENT } from "../budget.ts";
 import { toPairKey } from "../names.ts";
 import { type Baseline, compareWithBaseline } from "./baseline.ts";
 import type { Mark, Results, Square } from "./collect.ts";
-import { rankCells } from "./ranking.ts";
+import { listScored, rankCells } from "./ranking.ts";
 import type { CellReport, MatrixReport, Stats, Tally } from "./report-format.ts";
 import { computeMedian } from "./statistics.ts";
 
@@ -59,7 +59,7 @@ export function tallySquares(squares: readonly Square[]): Tally {
 
 /** An error had no answer, and so would seem to be a set-up with no model. */
 function listProvenance(squares: readonly Square[]): CellReport["provenance"] {
-  const scored = squares.flatMap(({ marks }) => marks.filter(({ status }) => status !== "error"));
+  const scored = squares.flatMap(listScored);
   return [...Map.groupBy(scored, ({ provenance }) => provenance)].map(([provenance, own]) => {
     const times = own.flatMap(({ startedAt }) => startedAt ?? []).sort();
     return {
@@ -98,8 +98,8 @@ export function buildGrid(
   }));
   const ranking = rankCells(cells);
   const columns = ranking.toSorted((a, b) => a.place - b.place);
-  const uncounted = squares.filter(({ marks }) =>
-    marks.some(({ spent, status }) => spent.cost === null && status !== "error"),
+  const uncounted = squares.filter((square) =>
+    listScored(square).some(({ spent }) => spent.cost === null),
   );
   return {
     title,

@@ -15,21 +15,27 @@ const LARGEST_K = 100;
 /** Rates are sums of fractions, so equal ones may differ in their last digits. */
 const DIGITS = 12;
 
-export function roundRate(rate: number): number {
+function roundRate(rate: number): number {
   return Number(rate.toFixed(DIGITS));
 }
 
-function listScored({ marks }: Square): Mark[] {
+export function listScored({ marks }: Square): Mark[] {
   return marks.filter(({ status }) => status !== "error");
 }
 
+/** Undefined if no attempt is scored. */
+export function countTrials(square: Square): Trials | undefined {
+  const scored = listScored(square);
+  const passed = scored.filter(({ status }) => status === "passed").length;
+  return scored.length > 0 ? { passed, attempts: scored.length } : undefined;
+}
+
 /** By name, the cases that have a scored attempt. */
-export function countTrials(squares: readonly Square[]): Map<string, Trials> {
+function indexTrials(squares: readonly Square[]): Map<string, Trials> {
   const trials = new Map<string, Trials>();
   for (const square of squares) {
-    const scored = listScored(square);
-    const passed = scored.filter(({ status }) => status === "passed").length;
-    if (scored.length > 0) trials.set(square.case, { passed, attempts: scored.length });
+    const own = countTrials(square);
+    if (own) trials.set(square.case, own);
   }
   return trials;
 }
@@ -112,7 +118,7 @@ function compareCells(one: Contestant, other: Contestant): number {
 export function rankCells<Cell extends { cell: string; squares: Square[] }>(
   cells: readonly Cell[],
 ): (Cell & { stats: Stats })[] {
-  const counted = cells.map((own) => ({ own, cell: own.cell, trials: countTrials(own.squares) }));
+  const counted = cells.map((own) => ({ own, cell: own.cell, trials: indexTrials(own.squares) }));
   const most = counted
     .flatMap(({ trials }) => [...trials.values()])
     .reduce((k, { attempts }) => Math.max(k, attempts), 1);

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import type { Warning } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
 import { findInterpreter } from "../../harness/install/interpreter.ts";
-import { isWithin } from "../../platform/paths.ts";
+import { isWithinAny } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { type Case, listHiddenInWorkspace } from "./cases.ts";
 import { locateBeside, NO_PATH, SCRIPT, type SuiteCommand } from "./commands.ts";
@@ -86,5 +86,5 @@ export function warnOfShownFiles(task: Case): Warning[] {
   }
   const message =
     "check_files holds the whole workspace, and so hides nothing in it. Name the tests themselves.";
-  return hidden.some((path) => isWithin(path, workspace)) ? [{ code, message }] : [];
+  return isWithinAny(hidden, workspace) ? [{ code, message }] : [];
 }

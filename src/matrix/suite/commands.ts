@@ -7,7 +7,7 @@ import { canonicalJson } from "../../platform/canonical-json.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { findOnPath } from "../../platform/environment.ts";
 import { memoize } from "../../platform/memoize.ts";
-import { expandHome, isWithin } from "../../platform/paths.ts";
+import { expandHome, isWithinAny } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { blameSlip, findPathSlip } from "../../platform/slips.ts";
 import { digestFile, digestWorkspace, listWorkspace } from "../workspace.ts";
@@ -47,7 +47,7 @@ function findFileBeside(roots: Roots, word: string): string | undefined {
 function findHidden({ hidden }: Case, roots: Roots, word: string): string | undefined {
   const path = locateBeside(roots, word);
   if (NO_PATH.test(word) || !existsSync(path)) return undefined;
-  return hidden.some((one) => isWithin(one, realpathSync(path))) ? path : undefined;
+  return isWithinAny(hidden, realpathSync(path)) ? path : undefined;
 }
 
 /** Remembers the files that many cases share. */

@@ -1,6 +1,6 @@
 // From a run's settings to the policy of its sandbox, if this machine can make one.
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { resolve } from "node:path";
 import { RunnerError } from "../../contract/errors.ts";
 import type { Warning } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";
@@ -12,7 +12,7 @@ import { Redactor } from "../../platform/redaction.ts";
 import { blameSlip, findPathSlip } from "../../platform/slips.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
 import { findBubblewrap } from "../../sandbox/bubblewrap.ts";
-import { findSpecialEntries } from "../../sandbox/workspace-entries.ts";
+import { findSpecialEntries, isDotenv } from "../../sandbox/workspace-entries.ts";
 import { confineProbes } from "../confinement.ts";
 import type { Draft } from "./draft.ts";
 import { surveyRepositories } from "./repositories.ts";
@@ -82,7 +82,7 @@ export async function planSandbox(draft: Draft): Promise<void> {
   refuseWholeHome([...writable, ...allowed], home, settings);
   refusePassedKey(draft);
   const special = writable.flatMap(findSpecialEntries);
-  const dotenvFiles = special.filter((path) => basename(path).startsWith(".env"));
+  const dotenvFiles = special.filter(isDotenv);
   const nested = special.filter((path) => !dotenvFiles.includes(path));
   const { guarded, readable } = surveyRepositories(writable, nested, settings);
   draft.warnings.push(...warnOfOtherOwners(writable));
