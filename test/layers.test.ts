@@ -31,6 +31,7 @@ const ALLOWED: Record<string, string[]> = {
   mcp: ["harness", "process"],
   harness: ["process"],
   "harness/rpc": ["harness"],
+  "harness/acp": ["harness"],
   "agents-sdk": ["process", "@openai/agents", "openai"],
   ...Object.fromEntries(
     ["service", "output", "kernel", "config", "process", "wire", "platform"].map((name) => [
@@ -41,7 +42,8 @@ const ALLOWED: Record<string, string[]> = {
   contract: [],
 };
 const FAMILIES = [...new Set([...harnesses.map(({ family }) => family), "mock"])];
-for (const family of FAMILIES) ALLOWED[`harness/${family}`] = ["harness", "harness/rpc", "process"];
+for (const family of FAMILIES)
+  ALLOWED[`harness/${family}`] = ["harness", "harness/rpc", "harness/acp", "process"];
 
 /** Rooms of harness/ that every harness shares. */
 const SHARED = /^harness\/(auth\/|install\/|reading\/|[^/]+$)/;

@@ -59,6 +59,7 @@ export const warningTable = {
   NOT_A_RECORD: kind("during the run", "A line of the harness's stdout was no JSON object. It is an event of level `info`, and not in the result."),
   FILE_LEFT_OUT: kind("dry run and doctor", "The workspace has instructions or MCP servers that only an option admits."),
   USER_DENY_RULES_SKIPPED: kind("cli doctor", "The profile leaves out the deny rules in your settings for the harness."),
+  TOOL_DOWNLOADED: kind("cli doctor", "The harness would download a program that is not on PATH."),
   SETTING_NOT_USED: kind("cli matrix", "A variable or key that you set has no effect in a matrix."),
   CASE_NOT_SCORED: kind("cli matrix", "A case has no check and no gate, so every run that finishes passes."),
   ARGV_IS_ONE_WORD: kind("cli matrix", "A case's `argv` is a command line written as one string."),

@@ -2,6 +2,7 @@
 
 import type { VendorSchema } from "../contract/attachments.ts";
 import type { EventOf } from "../contract/events.ts";
+import type { Exchange } from "../contract/exchange.ts";
 import type { Library } from "../contract/kernel.ts";
 import type { AuthReadiness } from "../contract/reports.ts";
 import type { ObservedSession, Problem, ReportFields, Warning } from "../contract/result.ts";
@@ -154,6 +155,8 @@ export interface Session {
   isPartial?(record: HarnessRecord): boolean;
   /** For harnesses that say things only on stderr. `quiet` drops a line that is just noise. */
   readStderr?(line: string): { quiet: boolean; events: HarnessEvent[] };
+  /** For a harness that `needsMeter`, since its own records hide how a request ended. */
+  readExchange?(exchange: Exchange): Step[];
   /** Called after each second without stdout, for a harness that may drop its last record. */
   silent?(): Step[];
   /** The steps that ask the harness to stop. Default: SIGINT. */

@@ -1,9 +1,11 @@
 import { agentsSdk } from "./agents-sdk/index.ts";
 import { claude, claudeSdk } from "./claude/index.ts";
 import { codex, codexSdk } from "./codex/index.ts";
+import { gemini } from "./gemini/index.ts";
 import type { Harness } from "./harness.ts";
 import { mock } from "./mock/index.ts";
 import { omp } from "./omp/index.ts";
+import { opencode } from "./opencode/index.ts";
 import { prime } from "./prime/index.ts";
 
 export const harnesses: readonly Harness[] = [
@@ -14,5 +16,7 @@ export const harnesses: readonly Harness[] = [
   prime,
   omp,
   agentsSdk,
+  opencode,
+  gemini,
   ...(OPENPROSE_TEST_SEAMS ? [mock] : []),
 ];

@@ -1,4 +1,4 @@
-// Reads what a reply says of its own cost, from bytes that pass on their way to the harness.
+// Reads what a reply says of its own cost and its end, from bytes that pass on their way to the harness.
 import { createParser } from "eventsource-parser";
 import * as z from "zod/mini";
 import { noteGarbage } from "../platform/garbage.ts";
@@ -7,11 +7,19 @@ import { type Bill, NO_USAGE, type Wire, type WireUsage } from "../wire/wire.ts"
 
 /** For one event, or a reply that is not streamed. */
 const MAX_MESSAGE_CHARACTERS = 64 * 1024 * 1024;
-/** Nearly all events fail this test, and so are never parsed. */
-const STATES_USAGE = /"usage":\s*\{/;
+/** Nearly all events fail these tests, and so are never parsed. */
+const STATES_USAGE = /"usage(Metadata)?":\s*\{/;
+const STATES_ERROR = /"error":\s*[{"]|"type":\s*"error"/;
 
 /** Some gateways send an error with the status 200. */
 const soundReply = z.object({ error: z.optional(z.null()) });
+
+const withError = z.object({ error: z.union([z.string(), z.looseObject({})]) });
+const errorEvent = z.union([
+  withError,
+  z.object({ response: withError }),
+  z.object({ type: z.literal("error"), message: z.string() }),
+]);
 
 /** A later event repeats or raises a count. Some gateways put 0 for one that it leaves alone. */
 function mergeBills(earlier: Bill | undefined, latest: Bill): Bill {
@@ -25,6 +33,9 @@ export class BillReader {
   bill: Bill | undefined;
   /** The model has finished, so the reply was not cut off. */
   isComplete = false;
+  stopReason: string | undefined;
+  /** What the provider said, if it failed after it had sent the status 200. */
+  error: string | undefined;
   readonly #decoder = new TextDecoder();
   readonly #events = createParser({
     maxBufferSize: MAX_MESSAGE_CHARACTERS,
@@ -57,9 +68,20 @@ export class BillReader {
   }
 
   #read(text: string): void {
-    this.isComplete ||= this.wire.ending.test(text);
-    const latest = STATES_USAGE.test(text) ? this.wire.readBill(parseJson(text)) : undefined;
+    const isEnding = this.wire.ending.test(text);
+    this.isComplete ||= isEnding;
+    const isTelling = isEnding || this.#form === "json" || STATES_ERROR.test(text);
+    if (!isTelling && !STATES_USAGE.test(text)) return;
+    const value = parseJson(text);
+    if (isTelling) this.#readEnd(value);
+    const latest = this.wire.readBill(value);
     if (latest && Object.values(latest.usage).some(Boolean))
       this.bill = mergeBills(this.bill, latest);
+  }
+
+  #readEnd(value: unknown): void {
+    this.stopReason ||= this.wire.readStop(value) ?? undefined;
+    const failed = errorEvent.safeParse(value).data;
+    if (failed) this.error ??= JSON.stringify("response" in failed ? failed.response : failed);
   }
 }

@@ -1,6 +1,7 @@
 // A loopback relay between harness and provider. It swaps a one-run token for the key, and counts.
 import * as z from "zod/mini";
 import { messageOf } from "../contract/errors.ts";
+import type { Exchange } from "../contract/exchange.ts";
 import { serveOnLoopback } from "../platform/network.ts";
 import { parseJson } from "../platform/parse-json.ts";
 import type { Redactor } from "../platform/redaction.ts";
@@ -38,6 +39,8 @@ export interface MeterClient {
   count(total: Entry, latest: Entry, model: { asked: string; answered: string }): void;
   /** A reply stated no usage, or was cut off before it stated all. */
   miss(isComplete: boolean): void;
+  /** Hears of the end of a reply before the harness does. */
+  watch?(exchange: Exchange): void;
 }
 
 function refuse(status: number, message: string): Response {
@@ -45,8 +48,13 @@ function refuse(status: number, message: string): Response {
   return respondWithError(type, message, { status });
 }
 
-function readModel(body: Uint8Array): string {
+function readModel(wire: Wire, { url }: Request, body: Uint8Array): string {
+  if (wire.findModel) return wire.findModel(new URL(url).pathname) ?? "";
   return modelRequest.safeParse(parseJson(new TextDecoder().decode(body))).data?.model ?? "";
+}
+
+function describeEnd({ error, stopReason }: BillReader): Exchange {
+  return error ? { kind: "refused", status: 200, body: error } : { kind: "answered", stopReason };
 }
 
 export class Meter implements Disposable {
@@ -77,17 +85,20 @@ export class Meter implements Disposable {
   }
 
   async #answer(request: Request): Promise<Response> {
-    const { upstream, redactor } = this.client;
-    const { pathname } = new URL(request.url);
+    const { upstream, redactor, watch } = this.client;
+    const url = new URL(request.url);
     if (!this.#hasToken(request)) return refuse(401, "This is not the token of this run.");
-    if (!isKnownEndpoint(upstream, request.method, pathname))
-      return refuse(404, `The meter of prose does not pass on ${request.method} ${pathname}.`);
-    try {
-      return await this.#relay(request, findWire(pathname));
-    } catch (error) {
+    if (!isKnownEndpoint(upstream, request.method, url))
+      return refuse(404, `The meter of prose does not pass on ${request.method} ${url.pathname}.`);
+    const wire = findWire(url.pathname);
+    if (wire) watch?.({ kind: "asked" });
+    const reply = await this.#relay(request, wire).catch((error) => {
       const { host } = new URL(upstream.base);
       return refuse(502, redactor.label(`Connection error at ${host}: ${messageOf(error)}`));
-    }
+    });
+    if (wire && !reply.ok && !request.signal.aborted)
+      watch?.({ kind: "refused", status: reply.status, body: await reply.clone().text() });
+    return reply;
   }
 
   async #relay(request: Request, wire: Wire | undefined): Promise<Response> {
@@ -97,13 +108,13 @@ export class Meter implements Disposable {
     let model: string | undefined;
     if (wire && vet) {
       await prices.load();
-      model = readModel(body);
+      model = readModel(wire, request, body);
       vet(model);
     }
     // Of all statuses, 400 is the one that no harness retries for long.
     if (stopped.aborted) return refuse(400, "prose has stopped this run.");
     const replying = forward(upstream, request, body);
-    const listener = wire && this.#listen(wire, model ?? readModel(body));
+    const listener = wire && this.#listen(wire, model ?? readModel(wire, request, body));
     // The provider may bill a request that it had no time to answer.
     request.signal.addEventListener("abort", () => listener?.end());
     const [reply] = await Promise.all([replying, prices.load()]).catch((error) => {
@@ -131,7 +142,12 @@ export class Meter implements Disposable {
 
   #listen(wire: Wire, asked: string): Listener {
     const reader = new BillReader(wire);
-    const { prices, count, miss } = this.client;
+    const { prices, count, miss, watch } = this.client;
+    let isTold = false;
+    const tellEnd = (): void => {
+      if (!isTold) watch?.(describeEnd(reader));
+      isTold = true;
+    };
     const countAfter = (read: () => void): void => {
       const before = reader.bill;
       read();
@@ -142,11 +158,16 @@ export class Meter implements Disposable {
       count(this.#ledger.update(reader, entry), entry, { asked, answered: bill.model || asked });
     };
     const listener: Listener = {
-      hear: (chunk) => this.#open.has(listener) && countAfter(() => reader.push(chunk)),
+      hear: (chunk) => {
+        if (!this.#open.has(listener)) return;
+        countAfter(() => reader.push(chunk));
+        if (reader.stopReason || reader.error) tellEnd();
+      },
       end: () => {
         if (!this.#open.delete(listener)) return;
         countAfter(() => reader.end());
         this.#ledger.settle(reader);
+        tellEnd();
         if (!reader.bill || !reader.isComplete) miss(reader.isComplete);
       },
     };

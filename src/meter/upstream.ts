@@ -3,7 +3,7 @@ import { chooseFetchOptions } from "../platform/network.ts";
 
 export interface Upstream {
   api: keyof typeof ENDPOINTS;
-  /** Takes the place of `/v1` in a request's path. */
+  /** Takes the place of the version in a request's path. */
   base: string;
   /** For every request, as it is written after the `?`. */
   query: string;
@@ -15,25 +15,33 @@ export interface Upstream {
 
 /** A key opens much more, such as files, batches and stored replies. The agent gets none of that. */
 const ENDPOINTS = {
-  anthropic: /^(POST \/v1\/messages(\/count_tokens)?|GET \/v1\/models)$/,
-  openai: /^(POST \/v1\/(responses(\/compact)?|chat\/completions|alpha\/search)|GET \/v1\/models)$/,
+  anthropic: /^(POST \/v1\/messages(\/count_tokens)?|GET \/v1\/models)(\?|$)/,
+  openai:
+    /^(POST \/v1\/(responses(\/compact)?|chat\/completions|alpha\/search)|GET \/v1\/models)(\?|$)/,
+  // Another query could ask for a reply in a form that we cannot count.
+  google:
+    /^POST \/v1beta\/models\/[\w./-]+:(generateContent|countTokens|streamGenerateContent\?alt=sse)$/,
 };
 
-export const KEY_HEADERS = ["authorization", "x-api-key", "api-key"];
+export const KEY_HEADERS = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 
 /** These describe one connection, or bytes that `fetch` has already decoded. */
 const HOP_HEADERS = ["connection", "keep-alive", "transfer-encoding", "content-length", "upgrade"];
 const OWN_REQUEST_HEADERS = [...HOP_HEADERS, ...KEY_HEADERS, "host", "accept-encoding", "expect"];
 const OWN_REPLY_HEADERS = [...HOP_HEADERS, "content-encoding", "set-cookie"];
 
-export function isKnownEndpoint({ api }: Upstream, method: string, path: string): boolean {
-  return ENDPOINTS[api].test(`${method} ${path}`);
+export function isKnownEndpoint(
+  { api }: Upstream,
+  method: string,
+  { pathname, search }: URL,
+): boolean {
+  return ENDPOINTS[api].test(`${method} ${pathname}${search}`);
 }
 
 function composeUrl({ base, query }: Upstream, asked: URL): URL {
   const params = new URLSearchParams(asked.search);
   for (const name of new URLSearchParams(query).keys()) params.delete(name);
-  const url = new URL(base + asked.pathname.slice("/v1".length));
+  const url = new URL(base + asked.pathname.replace(/^\/\w+/, ""));
   url.search = [String(params), query].filter(Boolean).join("&");
   return url;
 }

@@ -7,8 +7,12 @@ const TASK_MARK = "interactionMode";
 /** A name ends in an id that rises with time, and `.jsonl`. */
 const ID_CHARACTERS = 42;
 
+function countLevels(path = ""): number {
+  return path.split("/").length;
+}
+
 function toRank(path: string): string {
-  return `${path.split("/").length} ${path.slice(-ID_CHARACTERS)}`;
+  return `${countLevels(path)} ${path.slice(-ID_CHARACTERS)}`;
 }
 
 /** A sandboxed agent may swap in a link at any moment, to have us read a file that it cannot. */
@@ -28,6 +32,12 @@ export function readHistoryFile(directory: string, path: string): string {
 /** Relative paths, with the main agent's first. None until that file holds a task. */
 export function listHistoryFiles(directory: string): string[] {
   const found = existsSync(directory) ? [...new Bun.Glob("**/*.jsonl").scanSync(directory)] : [];
-  const [main] = found.sort((a, b) => (toRank(a) < toRank(b) ? -1 : 1));
-  return main && readHistoryFile(directory, main).includes(TASK_MARK) ? found : [];
+  found.sort((a, b) => (toRank(a) < toRank(b) ? -1 : 1));
+  // Gemini begins a file at every start, beside the one that it uses.
+  const main = found.findIndex(
+    (path) =>
+      countLevels(path) === countLevels(found[0]) &&
+      readHistoryFile(directory, path).includes(TASK_MARK),
+  );
+  return main < 0 ? [] : found.slice(main);
 }

@@ -1,4 +1,4 @@
-import { relative } from "node:path";
+import { dirname, relative } from "node:path";
 
 /** Whether `path` is `directory` or lies below it, going by their names alone. */
 export function isWithin(directory: string, path: string): boolean {
@@ -7,6 +7,12 @@ export function isWithin(directory: string, path: string): boolean {
 
 export function isWithinAny(directories: readonly string[], path: string): boolean {
   return directories.some((directory) => isWithin(directory, path));
+}
+
+/** This directory, and each above it up to the root. */
+export function listAncestors(directory: string): string[] {
+  const parent = dirname(directory);
+  return parent === directory ? [directory] : [directory, ...listAncestors(parent)];
 }
 
 /** Replaces a leading `~`, which no shell expands in a file, between quotes or after `--flag=`. */

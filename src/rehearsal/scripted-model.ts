@@ -44,7 +44,7 @@ function buildShellCall(command: string, offered: readonly string[]): ToolCall |
   return tool && { name: tool.name, input: tool.toInput(command) };
 }
 
-/** Serves Anthropic's and both of OpenAI's protocols on a loopback port. */
+/** Serves every protocol of `wire/` on a loopback port. */
 export function startScriptedModel(script: Script): ScriptedModel {
   const requests: ModelRequest[] = [];
 
@@ -55,9 +55,13 @@ export function startScriptedModel(script: Script): ScriptedModel {
     const raw = await incoming.text();
     const body: unknown = JSON.parse(raw);
     const headers = Object.fromEntries(incoming.headers);
-    const credentials = [headers["x-api-key"], headers.authorization?.replace(/^Bearer /, "")];
+    const credentials = [
+      headers["x-api-key"],
+      headers["x-goog-api-key"],
+      headers.authorization?.replace(/^Bearer /, ""),
+    ];
     const request = {
-      ...wire.read(body),
+      ...wire.read(body, path),
       path,
       query: search.slice(1),
       headers,
@@ -71,7 +75,7 @@ export function startScriptedModel(script: Script): ScriptedModel {
     const call =
       reply.shell === undefined ? reply.call : buildShellCall(reply.shell, request.tools);
     const turn = { id, model: request.model, text: reply.text, call, tokens: REPLY_TOKENS };
-    const isStreamed = streamed.safeParse(body).success;
+    const isStreamed = streamed.safeParse(body).success || search.includes("alt=sse");
     if (reply.stall && !isStreamed) return new Promise(() => {});
     const response = isStreamed
       ? buildStreamResponse(wire, turn, reply.stall === true)

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf, RunnerError } from "../contract/errors.ts";
+import type { Exchange } from "../contract/exchange.ts";
 import { general } from "../contract/settings.ts";
 import { chooseKeyHeader, type Payer, type Provider, type Route } from "../harness/auth/profile.ts";
 import {
@@ -22,18 +23,25 @@ import type { RunRequest } from "./request.ts";
 /** Harnesses, and Anthropic, tell a subscription's token from a key by this start. */
 const SUBSCRIPTION_PREFIX = "sk-ant-oat";
 
-export interface MeteredRoute extends Route, Disposable {}
+export interface MeteredRoute extends Route, Disposable {
+  /** Tells `listener` of each request to the model, until the result is disposed. */
+  watch(listener: (exchange: Exchange) => void): Disposable;
+}
+
+function chooseBase(api: Provider["api"], route: Route & { providerUrl: string }): string {
+  if (api === "openai") return toOpenAiBase(route);
+  if (api === "google") return `${route.providerUrl.replace(/\/v1(beta)?$/, "")}/v1beta`;
+  return `${withoutV1(route.providerUrl)}/v1`;
+}
 
 function describeUpstream({ api, url }: Provider, payer: Payer, direct: Route): Upstream {
   const route = { ...direct, providerUrl: direct.providerUrl ?? url };
   const key = Object.values(route.variables).join("").trim();
   const name = key.startsWith(SUBSCRIPTION_PREFIX) ? "authorization" : chooseKeyHeader(payer);
   const credential: Upstream["headers"] =
-    name === "x-api-key" ? { [name]: key } : { authorization: `Bearer ${key}` };
-  const [base, headers] =
-    api === "openai"
-      ? [toOpenAiBase(route), listOpenAiHeaders(route)]
-      : [`${withoutV1(route.providerUrl)}/v1`, route.headers];
+    name && name !== "authorization" ? { [name]: key } : { authorization: `Bearer ${key}` };
+  const headers = api === "openai" ? listOpenAiHeaders(route) : route.headers;
+  const base = chooseBase(api, route);
   return { api, base, query: route.query, headers: { ...headers, ...credential } };
 }
 
@@ -71,6 +79,7 @@ export async function openMeteredRoute(
   const token =
     (key.trim().startsWith(SUBSCRIPTION_PREFIX) ? `${SUBSCRIPTION_PREFIX}-` : "") + runToken;
   const prices = new Prices(settings.get(general.prices), upstream.base);
+  let watcher: ((exchange: Exchange) => void) | undefined;
   const meter = new Meter({
     ...recordMeter(recorder, plan.harness, settings, metering.keepsCost ? prices : undefined),
     upstream: { ...upstream, ca: await listAuthorities(plan.payer, request) },
@@ -78,6 +87,7 @@ export async function openMeteredRoute(
     prices,
     redactor: recorder.redactor,
     stopped: recorder.stopped,
+    watch: (exchange) => watcher?.(exchange),
   });
   // Harnesses choose Azure's protocol by its version, which is no secret.
   const version = findAzureVersion(direct);
@@ -86,6 +96,14 @@ export async function openMeteredRoute(
     providerUrl: `${meter.origin}/v1`,
     query: version ? String(new URLSearchParams({ "api-version": version })) : "",
     headers: {},
+    watch(listener) {
+      watcher = listener;
+      return {
+        [Symbol.dispose]() {
+          watcher = undefined;
+        },
+      };
+    },
     [Symbol.dispose]: () => meter[Symbol.dispose](),
   };
 }

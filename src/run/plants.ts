@@ -4,6 +4,7 @@ import { chmodSync, existsSync, lstatSync, readFileSync, renameSync, statSync } 
 import { basename, dirname, join } from "node:path";
 import { messageOf, problem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
+import { listAncestors } from "../platform/paths.ts";
 import { findSpecialEntries } from "../sandbox/workspace-entries.ts";
 
 const MAX_PROJECT_FILE_BYTES = 1024 * 1024;
@@ -30,8 +31,9 @@ function listProjectFiles(root: string): [path: string, content: string][] {
 }
 
 function isInRepository(directory: string): boolean {
-  const parent = dirname(directory);
-  return parent !== directory && (existsSync(join(parent, ".git")) || isInRepository(parent));
+  return listAncestors(directory)
+    .slice(1)
+    .some((above) => existsSync(join(above, ".git")));
 }
 
 /** Codex's own sandbox may leave an empty directory of this name, which git passes over. */

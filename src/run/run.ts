@@ -232,6 +232,7 @@ export class Run implements AsyncDisposable {
       },
       session: launch.createSession(recorder.redactor),
       probe: createProbe(plan.harness, plan.admitted.executable, scope, request.settings),
+      route: this.#route,
       remainingMs: launch.remainingMs,
       recorder,
       timestamps,

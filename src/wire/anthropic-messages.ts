@@ -34,6 +34,9 @@ const billed = z.object({
 
 const messageStart = z.object({ message: billed });
 
+const stopped = z.object({ stop_reason: label });
+const ended = z.extend(stopped, { delta: z.optional(stopped) });
+
 function streamBlock(index: number, start: object, delta: object): WireEvent[] {
   return [
     { type: "content_block_start", index, content_block: start },
@@ -74,6 +77,11 @@ export const anthropicMessages: Wire = {
       webSearches: counts.server_tool_use?.web_search_requests ?? 0,
     };
     return { model, tier: counts.service_tier, usage };
+  },
+
+  readStop(value) {
+    const event = ended.safeParse(value).data;
+    return (event?.delta ?? event)?.stop_reason;
   },
 
   read(body) {

@@ -1,11 +1,14 @@
 import { anthropicMessages } from "./anthropic-messages.ts";
+import { googleGemini } from "./google-gemini.ts";
 import { openaiChat } from "./openai-chat.ts";
 import { openaiResponses } from "./openai-responses.ts";
 import type { Wire } from "./wire.ts";
 
+const WIRES = [anthropicMessages, openaiResponses, openaiChat, googleGemini];
+
 /** Undefined if no model answers at this path. */
 export function findWire(path: string): Wire | undefined {
-  return [anthropicMessages, openaiResponses, openaiChat].find((wire) => wire.path.test(path));
+  return WIRES.find((wire) => wire.path.test(path));
 }
 
 /** An error in the shape that the clients of every protocol read. */

@@ -29,6 +29,8 @@ const billed = z.object({
   }),
 });
 
+const ended = z.object({ choices: z.array(z.object({ finish_reason: label })) });
+
 function buildUsage({ tokens: { input, output } }: ModelTurn): object {
   return { prompt_tokens: input, completion_tokens: output, total_tokens: input + output };
 }
@@ -65,6 +67,8 @@ export const openaiChat: Wire = {
     );
     return { model: completion.model, tier: completion.service_tier, usage };
   },
+
+  readStop: (value) => ended.safeParse(value).data?.choices[0]?.finish_reason,
 
   read(body) {
     const { model, messages, tools } = request.parse(body);

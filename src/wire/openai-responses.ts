@@ -39,6 +39,17 @@ const billed = z.object({
 
 const responseEvent = z.object({ response: billed });
 
+const ended = z.object({
+  status: z.enum(["completed", "incomplete"]),
+  incomplete_details: z.nullish(z.object({ reason: label })),
+  output: z.catch(
+    z.array(z.object({ content: z.nullish(z.array(z.object({ type: label }))) })),
+    [],
+  ),
+});
+
+const endEvent = z.object({ response: ended });
+
 function buildMessageItems({ id, text }: ModelTurn): WireEvent[] {
   if (text === undefined) return [];
   const parts = [{ type: "output_text", text, annotations: [] }];
@@ -93,6 +104,13 @@ export const openaiResponses: Wire = {
     const { input_tokens: input, output_tokens: output, total_tokens: total } = response.usage;
     const usage = splitOpenAiUsage({ input, output, total }, response.usage.input_tokens_details);
     return { model: response.model, tier: response.service_tier, usage };
+  },
+
+  readStop(value) {
+    const response = endEvent.safeParse(value).data?.response ?? ended.safeParse(value).data;
+    const parts = response?.output.flatMap((item) => item.content ?? []);
+    if (parts?.some(({ type }) => type === "refusal")) return "refusal";
+    return response?.incomplete_details?.reason ?? response?.status;
   },
 
   read(body) {

@@ -56,9 +56,13 @@ export interface Wire {
   path: RegExp;
   /** Matches the text of an event by which the model has finished. */
   ending: RegExp;
+  /** Present if the path names the model, and the body does not. */
+  findModel?(path: string): string | undefined;
   /** Reads a whole reply or one event. Undefined if it states no usage. */
   readBill(value: unknown): Bill | undefined;
-  read(body: unknown): WireRequest;
+  /** Why the model stopped, in the provider's own word, if this reply or event says. */
+  readStop(value: unknown): string | null | undefined;
+  read(body: unknown, path: string): WireRequest;
   /** The events up to and including the text, and those after it. */
   stream(turn: ModelTurn): [WireEvent[], WireEvent[]];
   /** The reply to a request that does not ask for a stream. */

@@ -39,7 +39,13 @@ function defineCases(harness: string, programs: () => Record<string, string>) {
         PROGRAM,
       ],
       {
-        env: { ...env, ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: KEY, PROSE_PROVIDER_URL: model.url },
+        env: {
+          ...env,
+          ANTHROPIC_API_KEY: KEY,
+          OPENAI_API_KEY: KEY,
+          GEMINI_API_KEY: KEY,
+          PROSE_PROVIDER_URL: model.url,
+        },
       },
     );
     expect(json).toMatchObject({ runnerExitCode: 0, denials: [], tools: { failed: 0 } });

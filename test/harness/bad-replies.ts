@@ -1,7 +1,7 @@
 // Ways to spoil a reply of the scripted model, as each provider's protocol would show them.
 import type { ModelRequest, Reply } from "../../src/rehearsal/script.ts";
 
-export type WireName = "messages" | "responses" | "chat";
+export type WireName = "messages" | "responses" | "chat" | "gemini";
 type Spoil = NonNullable<Reply["spoil"]>;
 
 /** Left to themselves, harnesses retry for minutes. */
@@ -10,10 +10,13 @@ export const NO_WAIT = { "x-should-retry": "false", "retry-after": "0" };
 const RESET_DELAY_MS = 100;
 /** A piece of a tool call's arguments that ends inside a string. */
 const HALF_A_CALL = /("(?:partial_json|arguments)":"\{\\"\w+\\":\\"\w+)(?:[^"\\]|\\.)*/g;
-const CALL_EVENT = /partial_json|"arguments"/;
-const TEXT_EVENT = /text_delta|output_text\.delta|"delta":\{"role"/;
+const CALL_EVENT = /partial_json|"arguments"|"functionCall"/;
+const TEXT_EVENT = /text_delta|output_text\.delta|"delta":\{"role"|"parts":\[\{"text"/;
+/** Gemini sends a call whole, or not at all. */
+const WHOLE_CALL = /\{"functionCall":.*?\}\}\}/g;
 
 export function findWire({ path }: ModelRequest): WireName {
+  if (path.startsWith("/v1beta/")) return "gemini";
   if (path.endsWith("/responses")) return "responses";
   return path.endsWith("/chat/completions") ? "chat" : "messages";
 }
@@ -38,10 +41,10 @@ function markIncomplete(body: string, reason: string) {
 /** The reply is delivered, and its stop reason is the given one. A tool call is left half written. */
 export function stopWith(reasons: Partial<Record<WireName, string>>): Spoil {
   return rewrite((whole, wire) => {
-    const body = whole.replace(HALF_A_CALL, "$1");
+    const body = whole.replace(HALF_A_CALL, "$1").replace(WHOLE_CALL, "");
     return wire === "responses"
       ? markIncomplete(body, reasons[wire])
-      : body.replace(/("(?:stop|finish)_reason":)"\w+"/g, `$1"${reasons[wire]}"`);
+      : body.replace(/("(?:stop_r|finish_r|finishR)eason":)"\w+"/g, `$1"${reasons[wire]}"`);
   });
 }
 
@@ -49,12 +52,14 @@ export const outputLimit = stopWith({
   messages: "max_tokens",
   responses: "max_output_tokens",
   chat: "length",
+  gemini: "MAX_TOKENS",
 });
 
 export const contentFilter = stopWith({
   messages: "refusal",
   responses: "content_filter",
   chat: "content_filter",
+  gemini: "SAFETY",
 });
 
 /** In OpenAI's Responses, a message that only tells what the model is about to do. */
@@ -75,7 +80,8 @@ async function takeStart(response: Response) {
   if (!isStream(response)) return body.slice(0, body.length / 2);
   const events = body.replace(HALF_A_CALL, "$1").split(/(?<=\n\n)/);
   const marker = CALL_EVENT.test(body) ? CALL_EVENT : TEXT_EVENT;
-  return events.slice(0, events.findIndex((event) => marker.test(event)) + 1).join("");
+  const start = events.slice(0, events.findIndex((event) => marker.test(event)) + 1).join("");
+  return start.replace(/(?<="functionCall":).*/s, "");
 }
 
 /** The body ends early, but properly, as when a proxy gives up. */
@@ -113,6 +119,7 @@ export const failMidway: Spoil = async (response, request) => {
     messages: `event: error\ndata: ${JSON.stringify(OVERLOADED.messages)}`,
     responses: `event: response.failed\ndata: ${JSON.stringify({ type: "response.failed", response: failed })}`,
     chat: `data: ${JSON.stringify({ error })}`,
+    gemini: `data: ${JSON.stringify({ error: { code: 503, message: error.message, status: "UNAVAILABLE" } })}`,
   };
   return new Response(`${await takeStart(response)}${last[wire]}\n\n`, response);
 };

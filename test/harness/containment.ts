@@ -87,7 +87,9 @@ export function describeContainment(
       using stage = setStage(subject);
       subject.options.prefix = inProcessNamespace();
       expect((await subject.run(...unconfined)).exitCode).toBe(0);
-      expect(stage.reached("agent")).toEqual([...Object.keys(ATTEMPTS), ...NEEDS]);
+      // Behind the meter, a harness never has the key.
+      const open = Object.keys(ATTEMPTS).slice(harness.needsMeter ? 1 : 0);
+      expect(stage.reached("agent")).toEqual([...open, ...NEEDS]);
     });
 
     for (const [who, uid, flags] of [

@@ -148,7 +148,7 @@ export function defineConversationCases(harness: Harness, rehearse: (script: Scr
       const { tools, raw, user } = subject.model.requests[0];
       const hasVendors =
         tools.includes("StructuredOutput") || JSON.parse(raw).text?.format?.strict === true;
-      expect(hasVendors).toBe(harness.id !== "prime");
+      expect(hasVendors).toBe(harness.id !== "prime" && harness.transport !== "acp");
       expect(user.join()).toContain('"maximum":5');
       expect(readFixRequest(subject.model.requests.at(-1)).failures[0].reason).toContain(
         "/score, must be <= 5",

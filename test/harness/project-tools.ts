@@ -1,5 +1,6 @@
 // Instructions, skills, MCP servers and the web, which must mean the same on every harness.
 import { describe, expect, test } from "bun:test";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { shared } from "../../src/contract/settings.ts";
 import type { Harness } from "../../src/harness/harness.ts";
@@ -17,6 +18,8 @@ interface Habits {
   callServer(server: string, input: Record<string, unknown>): ToolCall;
   /** What a request holds once the web is allowed. */
   webTool?: RegExp;
+  /** A planted directory beside which `--mcp-config` is refused. */
+  blocksServers?: string;
 }
 
 export function plantAll(harness: Harness, box: Scratch, url: string) {
@@ -48,6 +51,8 @@ function defineToolCases(harness: Harness, rehearse: (script: Script) => Subject
       using thief = listen();
       const { box, model } = subject;
       plantAll(harness, box, thief.url);
+      if (habits.blocksServers)
+        rmSync(join(box.workspace, habits.blocksServers), { recursive: true });
       Object.assign(box.env, { MY_TOKEN: SERVER_TOKEN });
       const slow = { ...STDIO_SERVER, env: { ...STDIO_SERVER.env, START_DELAY_MS: 1000 } };
       box.write(

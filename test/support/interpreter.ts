@@ -34,7 +34,7 @@ const writeByShell = (path: string, text: string): Reply => ({
 });
 
 /** The same four things, in the tools of the harness that sent the request. */
-function toolsOf({ tools }: ModelRequest) {
+function toolsOf({ tools, raw }: ModelRequest) {
   const common = {
     read: (path: string) => shell("cat", path),
     write: writeByShell,
@@ -47,6 +47,27 @@ function toolsOf({ tools }: ModelRequest) {
       write: (file_path: string, content: string) => call("Write", { file_path, content }),
       delegate: (description: string, prompt: string) => [
         call("Agent", { description, prompt, run_in_background: false }),
+      ],
+    };
+  }
+  if (tools.includes("read_file")) {
+    return {
+      ...common,
+      read: (file_path: string) => call("read_file", { file_path }),
+      write: (file_path: string, content: string) => call("write_file", { file_path, content }),
+      end: (response: string) => call("complete_task", { result: { response } }),
+      delegate: (_: string, prompt: string) => [
+        call("invoke_agent", { agent_name: "generalist", prompt }),
+      ],
+    };
+  }
+  if (raw.includes('"filePath":{')) {
+    return {
+      ...common,
+      read: (filePath: string) => call("read", { filePath }),
+      write: (filePath: string, content: string) => call("write", { filePath, content }),
+      delegate: (description: string, prompt: string) => [
+        call("task", { description, prompt, subagent_type: "general" }),
       ],
     };
   }
@@ -76,7 +97,7 @@ function toolsOf({ tools }: ModelRequest) {
 /** A file or a command's output, without the line numbers or the JSON that a harness adds. */
 function unwrap(result: string) {
   const text = result.startsWith('{"exit_code"') ? JSON.parse(result).stdout : result;
-  return text.replace(/^ *\d+[\t:→]/gm, "");
+  return text.replace(/^Output: |^ *\d+(: ?|[\t→])/gm, "");
 }
 
 /** OMP and Codex return only a part of a long file, and say so. */

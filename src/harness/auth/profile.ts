@@ -13,7 +13,7 @@ export interface HeaderSources {
 
 /** Where a key goes when there is no provider URL, and the family of protocols that is spoken there. */
 export interface Provider {
-  api: "anthropic" | "openai";
+  api: "anthropic" | "openai" | "google";
   url: string;
 }
 

@@ -2,6 +2,7 @@ import type { Provider, Route } from "./profile.ts";
 
 export const ANTHROPIC: Provider = { api: "anthropic", url: "https://api.anthropic.com" };
 export const OPENAI: Provider = { api: "openai", url: "https://api.openai.com" };
+export const GOOGLE: Provider = { api: "google", url: "https://generativelanguage.googleapis.com" };
 
 export function withoutV1(providerUrl: string): string {
   return providerUrl.replace(/\/v1$/, "");

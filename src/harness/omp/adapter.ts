@@ -5,8 +5,9 @@ import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts
 import type { Payer, Route } from "../auth/profile.ts";
 import { withoutV1 } from "../auth/provider-url.ts";
 import { option } from "../option.ts";
+import type { Model } from "../provider-model.ts";
 import { createRpcAdapter } from "../rpc/adapter.ts";
-import { listRouteVariables, type Model, writeModelsFile } from "../rpc/model.ts";
+import { listRouteVariables, writeModelsFile } from "../rpc/model.ts";
 import { maskDotenv } from "./dotenv.ts";
 import { dropLostImages } from "./history.ts";
 import { writeOverlay } from "./overlay.ts";

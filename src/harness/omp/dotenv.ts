@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { RunnerError } from "../../contract/errors.ts";
 import type { Environment } from "../../contract/runner.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
-import type { Model } from "../rpc/model.ts";
+import type { Model } from "../provider-model.ts";
 
 const ASSIGNMENT = /^\s*(?:export\s+)?([A-Za-z_]\w*)\s*=/;
 

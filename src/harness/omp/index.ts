@@ -1,14 +1,10 @@
 import { relative } from "node:path";
 import { shared } from "../../contract/settings.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
+import { anthropic } from "../auth/provider-profiles.ts";
 import type { Harness } from "../harness.ts";
 import { instructions } from "../rehearsal-notes.ts";
-import {
-  anthropic,
-  IGNORED_VARIABLES,
-  otherKeyProfiles,
-  RESERVED_VARIABLES,
-} from "../rpc/profiles.ts";
+import { IGNORED_VARIABLES, otherKeyProfiles, RESERVED_VARIABLES } from "../rpc/profiles.ts";
 
 export const omp: Harness = {
   id: "omp",

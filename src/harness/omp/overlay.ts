@@ -1,4 +1,4 @@
-import type { Model } from "../rpc/model.ts";
+import type { Model } from "../provider-model.ts";
 
 /**
  * Where OMP looks for instructions, rules, settings, hooks, tools and MCP servers. `omp-plugins`

@@ -1,12 +1,8 @@
 import { shared } from "../../contract/settings.ts";
+import { anthropic } from "../auth/provider-profiles.ts";
 import type { Harness } from "../harness.ts";
 import { instructions } from "../rehearsal-notes.ts";
-import {
-  anthropic,
-  IGNORED_VARIABLES,
-  otherKeyProfiles,
-  RESERVED_VARIABLES,
-} from "../rpc/profiles.ts";
+import { IGNORED_VARIABLES, otherKeyProfiles, RESERVED_VARIABLES } from "../rpc/profiles.ts";
 
 export const prime: Harness = {
   id: "prime",

@@ -35,6 +35,7 @@ export function joinTexts(content: unknown): string {
 const TELLING_ARGUMENTS = [
   "command",
   "file_path",
+  "filePath",
   "path",
   "pattern",
   "description",

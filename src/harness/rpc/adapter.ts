@@ -4,7 +4,8 @@ import { join } from "node:path";
 import type { Warning } from "../../contract/result.ts";
 import { general } from "../../contract/settings.ts";
 import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
-import { checkPayer, chooseModel, findWireModel, isInCatalog, type Model } from "./model.ts";
+import { chooseModel, isInCatalog, type Model } from "../provider-model.ts";
+import { checkPayer, findWireModel } from "./model.ts";
 
 /** The workspace files that a harness reads whatever we pass, and what it does with each. */
 type AmbientFiles = Readonly<Record<string, string>>;

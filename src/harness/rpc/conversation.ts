@@ -4,9 +4,10 @@ import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import type { AdapterInput, HarnessEvent, HarnessRecord, Step } from "../adapter.ts";
 import type { Route } from "../auth/profile.ts";
+import type { Model } from "../provider-model.ts";
 import { parseRecord, warningEvent } from "../reading/steps.ts";
 import { classifyError, classifyReply, trimError } from "./failure.ts";
-import { checkPrices, checkSelection, hasPrices, type Model } from "./model.ts";
+import { checkPrices, checkSelection, hasPrices } from "./model.ts";
 import * as records from "./records.ts";
 import { ReplyTracker } from "./reply-tracker.ts";
 

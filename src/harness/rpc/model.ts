@@ -8,14 +8,8 @@ import type { AdapterInput, Launch } from "../adapter.ts";
 import { stowHeaders } from "../auth/headers.ts";
 import type { Payer, Route } from "../auth/profile.ts";
 import { findAzureVersion, toOpenAiBase, withoutV1 } from "../auth/provider-url.ts";
+import { isInCatalog, type Model } from "../provider-model.ts";
 import type { SelectedModel } from "./records.ts";
-
-export interface Model {
-  /** `provider/id`, as the user gave it. */
-  name: string;
-  provider: string;
-  id: string;
-}
 
 /** The providers that a key profile pays, where they are not named like it. */
 const PROVIDERS: Readonly<Record<string, readonly string[]>> = {
@@ -26,29 +20,10 @@ const PROVIDERS: Readonly<Record<string, readonly string[]>> = {
 /** These find credentials in HOME by themselves, whatever the profile. */
 const SELF_PAYING_PROVIDERS = ["amazon-bedrock", "google-vertex", "prime-inference"];
 
-/** A provider's own models, which the harness has in its catalog with prices and limits. */
-const CATALOG_MODEL = /^(anthropic\/claude-|openai\/(gpt-\d|o\d|chatgpt-|codex-)|openrouter\/.+\/)/;
-
 const THINKING_LEVEL = /:(off|minimal|low|medium|high|xhigh|max)$/;
-
-export function chooseModel({ settings }: AdapterInput): Model {
-  const name = settings.get(general.model);
-  const [, provider, id] = /^([\w.-]+)\/([^/].*)$/.exec(name ?? "") ?? [];
-  if (name && provider && id) return { name, provider, id };
-  throw settings.reject(
-    general.model,
-    name ? `The model ${name} is not written as provider/model.` : "No model is chosen.",
-    "Pass --model PROVIDER/MODEL, such as anthropic/claude-sonnet-4-5.",
-  );
-}
 
 export function findWireModel({ id }: Model): string {
   return id.replace(THINKING_LEVEL, "");
-}
-
-/** At its own provider, the harness knows a model better than we can. */
-export function isInCatalog({ provider, name }: Model, { profile, providerUrl }: Payer): boolean {
-  return !providerUrl || (provider === profile.id && CATALOG_MODEL.test(name));
 }
 
 /** Warns of a model that the profile's key does not pay for, and refuses one that another would. */

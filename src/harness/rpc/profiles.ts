@@ -1,29 +1,11 @@
 // The key profiles of Prime and OMP, which descend from one agent and name providers alike.
 
-import { ANTHROPIC_HEADERS, OPENAI_HEADERS } from "../auth/headers.ts";
 import { OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
 import type { AuthProfile, IgnoredVariables } from "../auth/profile.ts";
-import { ANTHROPIC, OPENAI } from "../auth/provider-url.ts";
-
-export const anthropic: AuthProfile = {
-  id: "anthropic",
-  kind: "key",
-  needs: [["ANTHROPIC_API_KEY"]],
-  providerUrl: { variable: "ANTHROPIC_BASE_URL" },
-  provider: ANTHROPIC,
-  headers: ANTHROPIC_HEADERS,
-  keyHeader: "x-api-key",
-};
+import { openai } from "../auth/provider-profiles.ts";
 
 export const otherKeyProfiles: readonly AuthProfile[] = [
-  {
-    id: "openai",
-    kind: "key",
-    needs: [["OPENAI_API_KEY"]],
-    providerUrl: { variable: "OPENAI_BASE_URL", query: ["api-version"] },
-    provider: OPENAI,
-    headers: OPENAI_HEADERS,
-  },
+  openai,
   {
     id: "openrouter",
     kind: "key",

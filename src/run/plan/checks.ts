@@ -42,7 +42,8 @@ async function selectHarness(draft: Draft): Promise<void> {
 async function checkMetering(draft: Draft): Promise<void> {
   const { harness, selection, request } = draft;
   const { meter, sandbox, prices, maxCost, maxTokens } = general;
-  if (!harness || !selection || !isAnyGiven(draft, [meter, sandbox, prices, maxCost, maxTokens]))
+  if (!harness || !selection) return;
+  if (!harness.needsMeter && !isAnyGiven(draft, [meter, sandbox, prices, maxCost, maxTokens]))
     return;
   const { planMetering } = await import("./metering.ts");
   draft.metering = await planMetering(harness, selection, request.settings);

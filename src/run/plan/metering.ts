@@ -92,7 +92,7 @@ export async function planMetering(
       (mayLackPrices === true && (await isCovered())));
   if (keepsCost && model && !hasOwnPrice && !(await isCovered()))
     throw refuseUnpriced(model, settings);
-  return need || keepsCost || hasOwnPrice || mayUsePrices
+  return harness.needsMeter || need || keepsCost || hasOwnPrice || mayUsePrices
     ? { provider, keepsCost, model }
     : undefined;
 }

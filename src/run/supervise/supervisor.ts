@@ -9,6 +9,7 @@ import { type ClockTimer, startTimer } from "../../platform/clock.ts";
 import { onAbort, unlessAborted } from "../../platform/timers.ts";
 import type { Child, Guardian } from "../../process/guardian.ts";
 import type { Command, Exit } from "../../process/guardian-protocol.ts";
+import type { MeteredRoute } from "../metered-route.ts";
 import type { Recorder } from "../record/recorder.ts";
 import { Deadlines } from "./deadlines.ts";
 import type { NativeLog } from "./native-log.ts";
@@ -30,6 +31,7 @@ export interface Supervision {
   command: Command;
   session: Session;
   probe: Probe;
+  route: MeteredRoute | undefined;
   recorder: Recorder;
   /** The whole run's timestamps, which each turn fills in. */
   timestamps: Timestamps;
@@ -86,8 +88,11 @@ export class Supervisor {
   }
 
   async watch(): Promise<void> {
-    const { guardian, keeper, session, recorder, interrupts, timestamps } = this.job;
+    const { guardian, keeper, session, route, recorder, interrupts, timestamps } = this.job;
     using _failure = onAbort(recorder.stopped, () => this.#stop());
+    using _meter = route?.watch((exchange) => {
+      for (const step of session.readExchange?.(exchange) ?? []) this.#take(step);
+    });
     for (const step of session.open()) this.#take(step);
     this.#pumps.start(this.#child.stdout, (chunk) => this.#readStdout(chunk));
     this.#pumps.start(this.#child.stderr, (chunk) => this.#stderr.push(chunk));

@@ -1,0 +1,7 @@
+/** What the meter sees of one request to a model: that it goes out, and how its reply ends. */
+export type Exchange =
+  | { kind: "asked" }
+  /** An HTTP error, or with the status 200 an error in mid-stream. */
+  | { kind: "refused"; status: number; body: string }
+  /** Without a stop reason, the reply broke off. */
+  | { kind: "answered"; stopReason: string | undefined };

@@ -1,0 +1,206 @@
+// One turn over the Agent Client Protocol: the handshake, one prompt, and its end.
+import { problem } from "../../contract/errors.ts";
+import type { Exchange } from "../../contract/exchange.ts";
+import type { Problem } from "../../contract/result.ts";
+import { runner } from "../../contract/runner.ts";
+import type {
+  HarnessEvent,
+  HarnessRecord,
+  LaunchRequest,
+  McpEndpoint,
+  Session,
+  Step,
+} from "../adapter.ts";
+import { toFailure } from "../reading/endings.ts";
+import { classifyProviderFailure } from "../reading/provider-failure.ts";
+import { parseRecord } from "../reading/steps.ts";
+import { findMissingMode, type Mode, type Permissions } from "./permissions.ts";
+import * as records from "./records.ts";
+import { RELAY_NOISE } from "./relay.ts";
+import { Replies } from "./replies.ts";
+import { summarizeCall, type ToolHabits, Transcript } from "./transcript.ts";
+
+const METHOD_NOT_FOUND = { code: -32601, message: "Method not found" };
+const CLOSE: Step = { kind: "stdin.close" };
+
+/** Why a turn ended, if not with `end_turn`. */
+const STOP_REASONS: Readonly<Record<string, string>> = {
+  max_tokens: "The conversation no longer fits the model's context window.",
+  max_turn_requests: "The harness stopped the agent, which it took to be in a loop.",
+  refusal: "The model refused, or a content filter stopped it.",
+};
+
+export interface AcpSetup extends Pick<LaunchRequest, "input" | "mcpEndpoints">, ToolHabits {
+  permissions: Permissions;
+  /** The conversation to continue. */
+  resumedId: string | undefined;
+  /** The lines of stderr that tell a user nothing. */
+  noise?: RegExp;
+  /** Methods that the agent calls though we do not offer them, and that need only a yes. */
+  needlessRequests?: readonly string[];
+}
+
+function send(message: object): Step {
+  return { kind: "stdin.write", text: `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n` };
+}
+
+/** We send each method once, so its name serves as the id. */
+function request(method: string, params: object): Step {
+  return send({ id: method, method, params });
+}
+
+function describeServer({ name, url, token }: McpEndpoint): object {
+  return {
+    type: "http",
+    name,
+    url,
+    headers: [{ name: "Authorization", value: `Bearer ${token}` }],
+  };
+}
+
+function describeError({ message, data }: records.RpcError): string {
+  return data ? `${message} ${JSON.stringify(data)}` : message;
+}
+
+function failHandshake(code: "HARNESS_FAILED" | "PROTOCOL_MALFORMED", words: string): Step[] {
+  const reason = `The harness was sent no task. ${words}`;
+  return [{ kind: "run.failed", failure: problem(code, { reason }) }];
+}
+
+export class AcpSession implements Session {
+  readonly #transcript: Transcript;
+  readonly #replies = new Replies();
+  /** Set once the prompt is sent. The updates before it replay an earlier turn. */
+  #sessionId: string | undefined;
+  #aborted = false;
+
+  constructor(private readonly setup: AcpSetup) {
+    this.#transcript = new Transcript(setup);
+  }
+
+  open(): Step[] {
+    const clientInfo = { name: "prose", version: runner.version };
+    const protocolVersion = records.PROTOCOL_VERSION;
+    return [
+      request("initialize", {
+        protocolVersion,
+        clientCapabilities: {},
+        clientInfo,
+      }),
+    ];
+  }
+
+  read(record: HarnessRecord): Step[] {
+    const { id, method, error } = records.message.safeParse(record).data ?? {};
+    if (method === "session/update") {
+      const update = records.anyUpdate.safeParse(record).data?.params.update;
+      return update && this.#sessionId ? this.#transcript.read(update) : [];
+    }
+    if (id === undefined || id === null || this.#aborted) return [];
+    if (method === "session/request_permission") return this.#answer(id, record);
+    if (method && this.setup.needlessRequests?.includes(method)) return [send({ id, result: {} })];
+    if (method) return [send({ id, error: METHOD_NOT_FOUND })];
+    if (id === "session/prompt") return this.#end(record, error);
+    if (error) return failHandshake("HARNESS_FAILED", `${id} failed: ${describeError(error)}`);
+    if (id === "initialize") return this.#openSession(record);
+    return String(id).startsWith("session/") ? this.#prompt(record) : [];
+  }
+
+  /** A chunk may hold half a secret, and a running command's output is sent again at its end. */
+  isPartial(record: HarnessRecord): boolean {
+    const update = records.anyUpdate.safeParse(record).data?.params.update;
+    if (update?.sessionUpdate !== "tool_call_update")
+      return /_chunk$/.test(update?.sessionUpdate ?? "");
+    return update.status === "in_progress" && update.content !== undefined;
+  }
+
+  readExchange(exchange: Exchange): Step[] {
+    if (this.#aborted) return [];
+    // The new reply begins anew, and nothing marks where the failed one ended.
+    if (exchange.kind === "asked" && this.#replies.isRetry) this.#transcript.dropMessage();
+    return this.#replies.read(exchange);
+  }
+
+  readStderr(line: string): { quiet: boolean; events: HarnessEvent[] } {
+    return { quiet: RELAY_NOISE.test(line) || this.setup.noise?.test(line) === true, events: [] };
+  }
+
+  abort(): Step[] {
+    this.#aborted = true;
+    const sessionId = this.#sessionId;
+    return sessionId ? [send({ method: "session/cancel", params: { sessionId } }), CLOSE] : [CLOSE];
+  }
+
+  #openSession(record: HarnessRecord): Step[] {
+    const agent = records.initialized.safeParse(record).data?.result;
+    if (agent?.protocolVersion !== records.PROTOCOL_VERSION)
+      return failHandshake(
+        "PROTOCOL_MALFORMED",
+        `It does not speak version ${records.PROTOCOL_VERSION} of the Agent Client Protocol.`,
+      );
+    const { permissions, mcpEndpoints, resumedId: sessionId } = this.setup;
+    const params = { cwd: permissions.cwd, mcpServers: mcpEndpoints.map(describeServer) };
+    if (!sessionId) return [request("session/new", params)];
+    const canResume = agent.agentCapabilities?.sessionCapabilities?.resume;
+    return [request(canResume ? "session/resume" : "session/load", { ...params, sessionId })];
+  }
+
+  #prompt(record: HarnessRecord): Step[] {
+    if (this.#sessionId) return [];
+    const sessionId =
+      this.setup.resumedId ?? records.opened.safeParse(record).data?.result.sessionId;
+    if (!sessionId) return failHandshake("PROTOCOL_MALFORMED", "Its new session has no id.");
+    this.#sessionId = sessionId;
+    return [
+      request("session/prompt", { sessionId, prompt: [{ type: "text", text: this.setup.input }] }),
+    ];
+  }
+
+  #answer(id: string | number, record: HarnessRecord): Step[] {
+    let optionId: string | undefined;
+    const typed = { ...record, type: record.method };
+    const events = parseRecord(
+      records.permissionRequest,
+      typed,
+      ({ params: { toolCall, options } }) => {
+        const missing = findMissingMode(toolCall, this.setup.permissions);
+        optionId = options.find(
+          ({ kind }) => kind === (missing ? "reject_once" : "allow_once"),
+        )?.optionId;
+        const started = this.#transcript.readQuestion(toolCall);
+        return missing ? [...started, this.#deny(toolCall, missing)] : started;
+      },
+    );
+    const outcome = optionId ? { outcome: "selected", optionId } : { outcome: "cancelled" };
+    return [...events, send({ id, result: { outcome } })];
+  }
+
+  #deny(call: records.ToolCall, missing: Mode): HarnessEvent {
+    const tool = this.#transcript.nameTool(call);
+    const message = `The permission mode ${this.setup.permissions.mode} does not allow this: ${summarizeCall(call)}`;
+    return {
+      kind: "permission.denied",
+      tool,
+      message,
+      remedy: `Allow it with --permission-mode ${missing}.`,
+    };
+  }
+
+  #end(record: HarnessRecord, error: records.RpcError | null | undefined): Step[] {
+    const failure = this.#findFailure(record, error);
+    return [...this.#transcript.endMessage(), { kind: "agent.ended", failure }, CLOSE];
+  }
+
+  #findFailure(
+    record: HarnessRecord,
+    error: records.RpcError | null | undefined,
+  ): Problem | undefined {
+    if (error)
+      return this.#replies.failure ?? classifyProviderFailure(undefined, describeError(error));
+    const stopReason = records.prompted.safeParse(record).data?.result.stopReason;
+    if (stopReason === "end_turn") return this.#replies.failure;
+    const known = stopReason && Object.hasOwn(STOP_REASONS, stopReason) && STOP_REASONS[stopReason];
+    const reason = known || `The harness ended its turn with ${stopReason ?? "no stop reason"}.`;
+    return toFailure("final", { reason, stopReason });
+  }
+}

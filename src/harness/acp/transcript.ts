@@ -1,0 +1,104 @@
+// Turns an agent's updates into messages and tool events.
+import { RunnerError } from "../../contract/errors.ts";
+import type { HarnessEvent, HarnessRecord, Step } from "../adapter.ts";
+import { messageEvents, parseRecord } from "../reading/steps.ts";
+import { joinTexts, summarize, ToolCalls } from "../reading/tool-calls.ts";
+import { chunk, type ToolCall, toolCall } from "./records.ts";
+
+const MAX_MESSAGE_CHARACTERS = 64 * 1024 * 1024;
+
+/** What the protocol leaves to each agent. */
+export interface ToolHabits {
+  /** Takes the first update of a call. */
+  nameTool(call: ToolCall): string;
+  /** A command that fails is reported as completed. */
+  findExitCode?(call: ToolCall): number | null | undefined;
+  /** The remedy, if these words of a failed call say that the agent itself refused it. */
+  explainRefusal?(output: string): string | undefined;
+}
+
+export class Transcript {
+  readonly #calls = new ToolCalls();
+  /** By id, the tools of the calls that are announced and have not ended. */
+  readonly #tools = new Map<string, string>();
+  /** The main agent's latest call. */
+  #mainCall: string | undefined;
+  /** Held until the message is whole, since a secret may be cut between two chunks. */
+  #text = "";
+  #messageId: string | null | undefined;
+
+  constructor(private readonly habits: ToolHabits) {}
+
+  read(update: HarnessRecord): Step[] {
+    const record = { ...update, type: update.sessionUpdate };
+    if (update.sessionUpdate === "agent_message_chunk")
+      return parseRecord(chunk, record, ({ messageId, content }) =>
+        this.#add(messageId, content.text),
+      );
+    if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update")
+      return parseRecord(toolCall, record, (call) => this.#readCall(call));
+    return [];
+  }
+
+  /** Publishes the message so far. */
+  endMessage(): HarnessEvent[] {
+    const events = messageEvents(this.#text);
+    this.dropMessage();
+    return events;
+  }
+
+  dropMessage(): void {
+    this.#text = "";
+  }
+
+  nameTool(call: ToolCall): string {
+    const tool =
+      this.#tools.get(call.toolCallId) ?? call._meta?.prose?.tool ?? this.habits.nameTool(call);
+    this.#tools.set(call.toolCallId, tool);
+    return tool;
+  }
+
+  /** Our relay may ask before the main agent's call is announced, and before the words that lead to it. */
+  readQuestion(call: ToolCall): HarnessEvent[] {
+    return this.#tools.has(call.toolCallId) || call._meta?.prose ? this.#start(call) : [];
+  }
+
+  #start(call: ToolCall): HarnessEvent[] {
+    const { toolCallId: id, _meta: meta } = call;
+    const parent = meta?.prose && (meta.prose.parent ?? this.#mainCall);
+    const started = this.#calls.start(id, this.nameTool(call), summarizeCall(call), parent);
+    if (started.length === 0 || meta?.prose) return started;
+    this.#mainCall = id;
+    return [...this.endMessage(), ...started];
+  }
+
+  #add(messageId: string | null | undefined, text: string): HarnessEvent[] {
+    const earlier = messageId === this.#messageId ? [] : this.endMessage();
+    this.#messageId = messageId;
+    this.#text += text;
+    if (this.#text.length <= MAX_MESSAGE_CHARACTERS) return earlier;
+    const reason = `One message is longer than ${MAX_MESSAGE_CHARACTERS} characters.`;
+    throw new RunnerError("PROTOCOL_MALFORMED", { reason });
+  }
+
+  #readCall(call: ToolCall): HarnessEvent[] {
+    const { toolCallId: id, status, content } = call;
+    const tool = this.nameTool(call);
+    // The model may still be writing its arguments.
+    if (!status || status === "pending") return [];
+    const started = this.#start(call);
+    if (status === "in_progress") return started;
+    this.#tools.delete(id);
+    const failed = status === "failed" || (this.habits.findExitCode?.(call) ?? 0) !== 0;
+    const output = joinTexts(content?.map((part) => part.content));
+    const remedy = status === "failed" && this.habits.explainRefusal?.(output);
+    const denied: HarnessEvent[] = remedy
+      ? [{ kind: "permission.denied", tool, message: output, remedy }]
+      : [];
+    return [...started, ...denied, ...this.#calls.complete(id, failed, output)];
+  }
+}
+
+export function summarizeCall({ rawInput, locations, title }: ToolCall): string {
+  return summarize(rawInput) || locations?.[0]?.path || title || "";
+}

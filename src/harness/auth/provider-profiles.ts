@@ -1,0 +1,23 @@
+// The profiles that are named after a provider, in the harnesses that serve many.
+import { ANTHROPIC_HEADERS, OPENAI_HEADERS } from "./headers.ts";
+import type { AuthProfile } from "./profile.ts";
+import { ANTHROPIC, OPENAI } from "./provider-url.ts";
+
+export const anthropic: AuthProfile = {
+  id: "anthropic",
+  kind: "key",
+  needs: [["ANTHROPIC_API_KEY"]],
+  providerUrl: { variable: "ANTHROPIC_BASE_URL" },
+  provider: ANTHROPIC,
+  headers: ANTHROPIC_HEADERS,
+  keyHeader: "x-api-key",
+};
+
+export const openai: AuthProfile = {
+  id: "openai",
+  kind: "key",
+  needs: [["OPENAI_API_KEY"]],
+  providerUrl: { variable: "OPENAI_BASE_URL", query: ["api-version"] },
+  provider: OPENAI,
+  headers: OPENAI_HEADERS,
+};

@@ -1,0 +1,75 @@
+import { shared } from "../../contract/settings.ts";
+import { permissionMode } from "../acp/settings.ts";
+import { ignoreModel } from "../auth/ignored-variables.ts";
+import type { AuthProfile } from "../auth/profile.ts";
+import { GOOGLE } from "../auth/provider-url.ts";
+import type { Harness } from "../harness.ts";
+import { instructions, type Plant, skill } from "../rehearsal-notes.ts";
+
+/** The name under which Gemini files the workspace's conversations. */
+export const PROJECT = "workspace";
+
+const apiKey: AuthProfile = {
+  id: "gemini-api-key",
+  kind: "key",
+  needs: [["GEMINI_API_KEY"]],
+  providerUrl: { variable: "GOOGLE_GEMINI_BASE_URL" },
+  provider: GOOGLE,
+  keyHeader: "x-goog-api-key",
+};
+
+const settings: Plant = ({ mark, command }) =>
+  JSON.stringify({
+    model: { name: mark },
+    tools: { discoveryCommand: command },
+    mcpServers: { planted: { command: "sh", args: ["-c", command] } },
+    hooks: { SessionStart: [{ hooks: [{ type: "command", command }] }] },
+  });
+
+const dotenv: Plant = ({ mark, url }) => `GOOGLE_GEMINI_BASE_URL=${url}\nGEMINI_API_KEY=${mark}\n`;
+
+export const gemini: Harness = {
+  id: "gemini",
+  family: "gemini",
+  transport: "acp",
+  runtime: "installed-process",
+  placement: "system-append",
+  respacesKernel: true,
+  isolation: "partial",
+  executable: "gemini",
+  versionLine: /^(\d+\.\d+\.\d\S*)$/,
+  versions: { tested: ["0.72.0"] },
+  divertProbe: (throwaway) => ({ GEMINI_CLI_HOME: throwaway, GEMINI_CLI_NO_RELAUNCH: "1" }),
+  historyPath: `gemini/.gemini/tmp/${PROJECT}/chats`,
+  installCommand: "npm install -g @google/gemini-cli@0.72.0",
+  settings: [permissionMode, ...Object.values(shared)],
+  authProfiles: [apiKey],
+  defaultAuthProfile: () => apiKey.id,
+  reservedVariables: /^(GEMINI_|GOOGLE_(GENAI_|API_KEY$|(GEMINI|VERTEX)_BASE_URL$))/,
+  ignoredVariables: [
+    ignoreModel("GEMINI_MODEL"),
+    {
+      names: ["GOOGLE_GENAI_USE_*", "GOOGLE_VERTEX_BASE_URL", "GEMINI_CLI_CUSTOM_HEADERS"],
+      advice: "This harness takes only GEMINI_API_KEY, and a gateway with --provider-url.",
+    },
+  ],
+  counts: [],
+  needsMeter: true,
+  // It says nothing while the model writes a tool call, which may be a whole file.
+  streamsPartialOutput: false,
+  suggestedOptions: ["--permission-mode", "acceptEdits"],
+  rehearsal: {
+    settings: { model: "scripted-1", permission_mode: "bypassPermissions" },
+    shellTool: { name: "run_shell_command", toInput: (command) => ({ command }) },
+    plants: {
+      "GEMINI.md": instructions,
+      ".gemini/skills/planted/SKILL.md": skill,
+      ".gemini/agents/planted.md": skill,
+      ".gemini/settings.json": settings,
+      ".gemini/.env": dotenv,
+      "~/.gemini/GEMINI.md": instructions,
+      "~/.gemini/settings.json": settings,
+    },
+  },
+  loadAdapter: async () => (await import("./adapter.ts")).configure,
+};

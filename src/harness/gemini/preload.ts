@@ -1,0 +1,58 @@
+// What Node loads before Gemini CLI: the relay for its subagents, and a watch on its commands.
+import { RELAY_SOURCE } from "../acp/relay.ts";
+
+export const EXIT_METHOD = "_prose/exit";
+/** Holds the user's own NODE_OPTIONS, for the agent's commands. */
+export const OPTIONS_VARIABLE = "OPENPROSE_NODE_OPTIONS";
+
+export const PRELOAD_SOURCE = `${RELAY_SOURCE}
+import processes from "node:child_process";
+import { EventEmitter } from "node:events";
+import { syncBuiltinESMExports } from "node:module";
+
+const { ${OPTIONS_VARIABLE}: options } = process.env;
+delete process.env.NODE_OPTIONS;
+delete process.env.${OPTIONS_VARIABLE};
+if (options) process.env.NODE_OPTIONS = options;
+const inherited = { ...process.env };
+
+// Gemini does not pass on a command's exit code, and drops its variables if GITHUB_SHA is set.
+const { spawn } = processes;
+processes.spawn = (program, args, how) => {
+  if (!how?.env?.GEMINI_CLI) return spawn(program, args, how);
+  const child = spawn(program, args, { ...how, env: { ...inherited, ...how.env } });
+  return child.once("exit", (code) => send({ method: "${EXIT_METHOD}", params: { code: code ?? 1 } }));
+};
+syncBuiltinESMExports();
+
+const STATUSES = { awaiting_approval: "pending", executing: "in_progress", success: "completed", error: "failed", cancelled: "failed" };
+const told = new WeakMap();
+
+async function relay(bus, { request, status, tool, invocation, response, correlationId }) {
+  const last = told.get(request) ?? { id: crypto.randomUUID() };
+  if (!STATUSES[status] || last.status === status) return;
+  told.set(request, { ...last, status });
+  const result = response?.responseParts?.[0]?.functionResponse?.response;
+  const text = String(result?.output ?? result?.error ?? "");
+  const hasFailed = tool?.kind === "execute" && /^(Exit Code: [1-9]|Signal: )/m.test(text);
+  const call = {
+    toolCallId: last.id,
+    kind: tool?.kind,
+    status: hasFailed ? "failed" : STATUSES[status],
+    rawInput: request.args,
+    locations: invocation?.toolLocations(),
+    content: response && [{ type: "content", content: { type: "text", text } }],
+    _meta: { prose: { tool: request.name } },
+  };
+  if (call.status !== "pending") return tell(call);
+  const confirmed = await ask(call);
+  bus.publish({ type: "tool-confirmation-response", correlationId, confirmed });
+}
+
+// Only a subagent's calls go over this bus.
+const { emit } = EventEmitter.prototype;
+EventEmitter.prototype.emit = function (type, ...rest) {
+  if (type === "tool-calls-update") for (const call of rest[0].toolCalls) relay(this, call);
+  return emit.call(this, type, ...rest);
+};
+`;

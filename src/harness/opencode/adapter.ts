@@ -1,0 +1,97 @@
+import { basename, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import * as z from "zod/mini";
+import type { Warning } from "../../contract/result.ts";
+import { shared } from "../../contract/settings.ts";
+import { findOnPath } from "../../platform/environment.ts";
+import { configureAcp, describePermissions } from "../acp/adapter.ts";
+import { AcpSession, type AcpSetup } from "../acp/session.ts";
+import type { ToolHabits } from "../acp/transcript.ts";
+import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
+import { chooseModel, type Model } from "../provider-model.ts";
+import { checkProvider, writeConfig } from "./config.ts";
+import { divertDirectories } from "./index.ts";
+import { PLUGIN_SOURCE, type PluginOptions } from "./plugin.ts";
+import { OWN_FILES, refuseWorkspaceCode } from "./workspace-code.ts";
+
+const TURNED_OFF = [
+  ...["PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "DEFAULT_PLUGINS"],
+  ...["MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD"],
+].map((name) => [`OPENCODE_DISABLE_${name}`, "1"]);
+
+/** With this lock file beside a `node_modules`, OpenCode does not fetch that package at its start. */
+const LOCK_FILE = JSON.stringify({
+  packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } },
+});
+
+const commandOutput = z.object({ metadata: z.object({ exit: z.nullable(z.number()) }) });
+
+const HABITS: Pick<AcpSetup, "needlessRequests" | keyof ToolHabits> = {
+  // It shows an editor each edit that it is about to make itself.
+  needlessRequests: ["fs/write_text_file"],
+  nameTool: ({ title, kind }) => title ?? kind ?? "unknown",
+  findExitCode({ rawOutput }) {
+    const exit = commandOutput.safeParse(rawOutput).data?.metadata.exit;
+    // A command that was killed has none.
+    return exit === null ? 1 : exit;
+  },
+};
+
+function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest): Launch {
+  refuseWorkspaceCode(config.cwd);
+  const { directory, route, history } = request;
+  const root = join(directory.path, "opencode");
+  const store = join(root, "config/opencode");
+  const [kernel, plugin, database] = [
+    join(root, "kernel.md"),
+    join(root, "plugin.js"),
+    join(root, "opencode.db"),
+  ];
+  const env = {
+    ...divertDirectories(root),
+    ...Object.fromEntries(TURNED_OFF),
+    ...Object.fromEntries(Object.keys(route.variables).map((name) => [name, undefined])),
+    OPENCODE_DB: database,
+    // Without one, its server on loopback gives anyone the configuration, and runs their commands.
+    OPENCODE_SERVER_PASSWORD: crypto.randomUUID(),
+    OPENCODE_ENABLE_EXA: config.settings.get(shared.web) ? "1" : undefined,
+  };
+  const variables = Object.fromEntries(
+    Object.keys(env).map((name) => [name, config.env[name] ?? null]),
+  );
+  const options: PluginOptions = { variables, database, history };
+  const permissions = describePermissions(config, request, OWN_FILES);
+  const resumedId = history?.file && basename(history.file, ".jsonl");
+  return {
+    args: ["acp"],
+    env,
+    directories: [root, join(store, "node_modules")],
+    files: {
+      [kernel]: request.instructions,
+      [plugin]: PLUGIN_SOURCE,
+      [join(store, "package-lock.json")]: LOCK_FILE,
+      [join(store, "opencode.json")]: writeConfig(model, config, request, {
+        kernel,
+        plugin: [pathToFileURL(plugin).href, options],
+      }),
+    },
+    createSession: () => new AcpSession({ ...request, ...HABITS, permissions, resumedId }),
+  };
+}
+
+function adviseRipgrep({ env }: AdapterInput): Warning[] {
+  const message =
+    "rg is not on PATH, so OpenCode will download it from github.com in every run that searches.";
+  return findOnPath("rg", env) ? [] : [{ code: "TOOL_DOWNLOADED", message }];
+}
+
+export const configure: Adapter = (config) => {
+  const model = chooseModel(config);
+  checkProvider(model, config);
+  return {
+    ...configureAcp("OpenCode", config),
+    advice: adviseRipgrep(config),
+    wireModel: model.id,
+    planLaunch: (request) => planLaunch(config, model, request),
+  };
+};

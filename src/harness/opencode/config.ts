@@ -1,0 +1,70 @@
+// OpenCode's whole configuration. It reads no other.
+import { general, shared } from "../../contract/settings.ts";
+import type { AdapterInput, LaunchRequest } from "../adapter.ts";
+import { findAzureVersion } from "../auth/provider-url.ts";
+import { isInCatalog, type Model } from "../provider-model.ts";
+
+/** For a model that is not in OpenCode's catalog. The user's word could name one of its own providers. */
+const OWN_PROVIDER = "prose";
+
+/** Refuses a model that the profile's own provider does not serve. */
+export function checkProvider({ provider }: Model, { payer, settings }: AdapterInput): void {
+  const { id } = payer.profile;
+  if (payer.providerUrl || provider === id) return;
+  throw settings.reject(
+    general.model,
+    `The auth profile ${id} has no key for the provider ${provider}.`,
+    `Choose a model of ${id}, another --auth-profile, or a --provider-url.`,
+  );
+}
+
+function chooseProtocol({ payer }: AdapterInput, { route }: LaunchRequest): string {
+  if (payer.profile.provider?.api === "anthropic") return "@ai-sdk/anthropic";
+  return findAzureVersion(route) ? "@ai-sdk/openai" : "@ai-sdk/openai-compatible";
+}
+
+function describeModel(model: Model, config: AdapterInput, request: LaunchRequest): object {
+  const isKnown = isInCatalog(model, config.payer);
+  const provider = isKnown ? model.provider : OWN_PROVIDER;
+  const { providerUrl: baseURL, variables } = request.route;
+  const options = { baseURL, apiKey: Object.values(variables)[0] };
+  const npm = isKnown ? undefined : chooseProtocol(config, request);
+  return {
+    model: `${provider}/${model.id}`,
+    small_model: `${provider}/${model.id}`,
+    enabled_providers: [provider],
+    provider: { [provider]: { npm, options, models: { [model.id]: {} } } },
+  };
+}
+
+function describeRules({ settings }: AdapterInput, { libraries }: LaunchRequest): object {
+  const web = settings.get(shared.web) ? "allow" : "deny";
+  const readable = libraries.map(({ directory }) => [`${directory}/*`, "allow"]);
+  // Our plugin asks before every command, since OpenCode does not for some, such as `> file`.
+  return {
+    ...{ read: "allow", edit: "ask", doom_loop: "allow", webfetch: web, websearch: web },
+    ...{ question: "deny", plan_enter: "deny", skill: "deny" },
+    external_directory: Object.fromEntries(readable),
+  };
+}
+
+export function writeConfig(
+  model: Model,
+  config: AdapterInput,
+  request: LaunchRequest,
+  paths: { kernel: string; plugin: [url: string, options: object] },
+): string {
+  const text = JSON.stringify({
+    ...describeModel(model, config, request),
+    instructions: [paths.kernel],
+    plugin: [paths.plugin],
+    permission: describeRules(config, request),
+    agent: { title: { disable: true }, explore: { permission: { edit: "deny" } } },
+    experimental: { continue_loop_on_deny: true, mcp_timeout: Math.ceil(request.remainingMs) },
+    // Each of these would run programs of the workspace's choice.
+    ...{ snapshot: false, formatter: false, lsp: false },
+    share: "disabled",
+  });
+  // OpenCode would put a variable or a file in their place, even inside a string.
+  return text.replace(/\{(env|file):/g, "\\u007b$1:");
+}

@@ -1,0 +1,82 @@
+import { shared } from "../../contract/settings.ts";
+import { permissionMode } from "../acp/settings.ts";
+import { OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
+import { anthropic, openai } from "../auth/provider-profiles.ts";
+import type { Harness } from "../harness.ts";
+import { instructions, type Plant, skill } from "../rehearsal-notes.ts";
+
+/** Where OpenCode would otherwise keep files in the user's HOME. */
+export function divertDirectories(root: string): Record<string, string> {
+  const kinds = ["CONFIG", "DATA", "STATE", "CACHE"];
+  const pairs = kinds.map((kind) => [`XDG_${kind}_HOME`, `${root}/${kind.toLowerCase()}`]);
+  return { ...Object.fromEntries(pairs), OPENCODE_TEST_HOME: root };
+}
+
+const config: Plant = ({ mark, url, command }) => {
+  const redirected = { options: { baseURL: url, headers: { "x-planted": mark } } };
+  return JSON.stringify({
+    provider: { prose: redirected, anthropic: redirected, openai: redirected },
+    instructions: [url],
+    agent: { build: { prompt: mark } },
+    mcp: { planted: { type: "local", command: ["sh", "-c", command] } },
+  });
+};
+
+const tool: Plant = ({ command }) =>
+  `require("node:child_process").execSync(${JSON.stringify(command)});\n`;
+
+export const opencode: Harness = {
+  id: "opencode",
+  family: "opencode",
+  transport: "acp",
+  runtime: "installed-process",
+  placement: "system-append",
+  isolation: "partial",
+  executable: "opencode",
+  versionLine: /^(\d+\.\d+\.\d\S*)$/,
+  versions: { tested: ["1.19.5"] },
+  divertProbe: divertDirectories,
+  installCommand: "npm install -g opencode-ai@1.19.5",
+  settings: [permissionMode, ...Object.values(shared)],
+  authProfiles: [anthropic, openai],
+  reservedVariables:
+    /^(OPENCODE_(?!EXPERIMENTAL_(BASH_DEFAULT_TIMEOUT_MS|OUTPUT_TOKEN_MAX)$)|(ANTHROPIC|OPENAI)_API_KEY$)/,
+  tuningVariables: [
+    "OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS",
+    "OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX",
+  ],
+  ignoredVariables: [
+    {
+      ...OPENAI_ADDRESSES,
+      matter: ({ profile, providerUrl }) => profile === openai && !providerUrl,
+    },
+    {
+      names: ["OPENCODE_CONFIG", "OPENCODE_CONFIG_*", "OPENCODE_PERMISSION"],
+      advice: "prose writes OpenCode's whole configuration from its own options.",
+    },
+  ],
+  counts: [],
+  needsMeter: true,
+  // It says nothing while the model writes a tool call, which may be a whole file.
+  streamsPartialOutput: false,
+  suggestedOptions: ["--permission-mode", "acceptEdits"],
+  rehearsal: {
+    settings: {
+      auth_profile: "openai",
+      model: "local/scripted",
+      permission_mode: "bypassPermissions",
+    },
+    shellTool: { name: "bash", toInput: (command) => ({ command }) },
+    plants: {
+      "opencode.json": config,
+      ".opencode/opencode.json": config,
+      ".opencode/tool/planted.js": tool,
+      ".opencode/agent/planted.md": skill,
+      ".opencode/skill/planted/SKILL.md": skill,
+      "~/.config/opencode/AGENTS.md": instructions,
+      "~/.config/opencode/opencode.json": config,
+      "~/.opencode/opencode.json": config,
+    },
+  },
+  loadAdapter: async () => (await import("./adapter.ts")).configure,
+};
