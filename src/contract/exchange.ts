@@ -4,4 +4,8 @@ export type Exchange =
   /** An HTTP error, or with the status 200 an error in mid-stream. */
   | { kind: "refused"; status: number; body: string }
   /** Without a stop reason, the reply broke off. */
-  | { kind: "answered"; stopReason: string | undefined };
+  | {
+      kind: "answered";
+      stopReason: string | undefined;
+      model: { asked: string; answered: string };
+    };

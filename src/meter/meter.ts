@@ -53,8 +53,9 @@ function readModel(wire: Wire, { url }: Request, body: Uint8Array): string {
   return modelRequest.safeParse(parseJson(new TextDecoder().decode(body))).data?.model ?? "";
 }
 
-function describeEnd({ error, stopReason }: BillReader): Exchange {
-  return error ? { kind: "refused", status: 200, body: error } : { kind: "answered", stopReason };
+function describeEnd({ error, stopReason, bill }: BillReader, asked: string): Exchange {
+  if (error) return { kind: "refused", status: 200, body: error };
+  return { kind: "answered", stopReason, model: { asked, answered: bill?.model || asked } };
 }
 
 export class Meter implements Disposable {
@@ -145,7 +146,7 @@ export class Meter implements Disposable {
     const { prices, count, miss, watch } = this.client;
     let isTold = false;
     const tellEnd = (): void => {
-      if (!isTold) watch?.(describeEnd(reader));
+      if (!isTold) watch?.(describeEnd(reader, asked));
       isTold = true;
     };
     const countAfter = (read: () => void): void => {

@@ -1,7 +1,7 @@
 // Every way in which a model can end, and the result that each must give on every real harness.
 import { describe, expect, test } from "bun:test";
 import type { Harness } from "../../src/harness/harness.ts";
-import { inOrder, type Reply } from "../../src/rehearsal/script.ts";
+import type { Reply, Script } from "../../src/rehearsal/script.ts";
 import type { Scratch } from "../support/scratch.ts";
 import * as bad from "./bad-replies.ts";
 import { Subject } from "./subject.ts";
@@ -96,6 +96,15 @@ export interface EndingsSetup {
   differs?: Record<string, Expected>;
 }
 
+/** A harness that sums up the conversation has no tool result left, and still gets `reply`. */
+function narrateThen(reply: Reply): Script {
+  let isDue = false;
+  return ({ toolResults }) => {
+    isDue ||= toolResults.length > 0;
+    return isDue ? reply : NARRATION;
+  };
+}
+
 const running = new Set<Promise<void>>();
 
 /** More runs at once would only wait for the processor, until their harnesses time out. */
@@ -130,7 +139,7 @@ export function describeEndings(harness: Harness, install: () => Scratch, setup:
       if (only !== wire) continue;
       const wanted = differs[row] ?? expected;
       const check = async () => {
-        using subject = new Subject(configured, install(), inOrder(NARRATION, reply));
+        using subject = new Subject(configured, install(), narrateThen(reply));
         await checkEnding(subject, wire, wanted);
       };
       test.concurrent(`${row} is ${wanted[0]}`, () => runInTurn(check), WAIT_LIMIT_MS);

@@ -18,8 +18,8 @@ interface Habits {
   callServer(server: string, input: Record<string, unknown>): ToolCall;
   /** What a request holds once the web is allowed. */
   webTool?: RegExp;
-  /** A planted directory beside which `--mcp-config` is refused. */
-  blocksServers?: string;
+  /** The plants that `--mcp-config` lets in, and that are refused or warned of. */
+  obeyedWithServers?: string[];
 }
 
 export function plantAll(harness: Harness, box: Scratch, url: string) {
@@ -51,8 +51,8 @@ function defineToolCases(harness: Harness, rehearse: (script: Script) => Subject
       using thief = listen();
       const { box, model } = subject;
       plantAll(harness, box, thief.url);
-      if (habits.blocksServers)
-        rmSync(join(box.workspace, habits.blocksServers), { recursive: true });
+      for (const path of habits.obeyedWithServers ?? [])
+        rmSync(join(box.workspace, path), { recursive: true });
       Object.assign(box.env, { MY_TOKEN: SERVER_TOKEN });
       const slow = { ...STDIO_SERVER, env: { ...STDIO_SERVER.env, START_DELAY_MS: 1000 } };
       box.write(

@@ -5,10 +5,13 @@ import type { Problem } from "../../contract/result.ts";
 import type { HarnessEvent } from "../adapter.ts";
 import { toFailure } from "../reading/endings.ts";
 import { classifyProviderFailure } from "../reading/provider-failure.ts";
-import { warningEvent } from "../reading/steps.ts";
+import { modelEvents, warningEvent } from "../reading/steps.ts";
 import { classifyStop } from "../reading/stop-reasons.ts";
 
-/** After a reply that broke off or was cut, OpenCode asks again at once, and for ever. */
+/**
+ * With no tool call between them. OpenCode would ask for ever after a reply that broke off, and sum up
+ * for ever a conversation that is too long from its start.
+ */
 const MAX_FUTILE_REPLIES = 4;
 const CALLS_TOOL = /^tool_(use|calls)$/;
 
@@ -26,35 +29,45 @@ function classify(end: End): Problem | undefined {
 export class Replies {
   /** What is wrong with the latest reply, if the turn should end with it. */
   failure: Problem | undefined;
-  #mayRetry = false;
+  /** The latest reply failed, and no request has followed it. */
+  awaitsRetry = false;
+  #model: { asked: string; answered: string } | undefined;
+  #isSound = true;
   #futile = 0;
-
-  /** Whether a request that goes out now repeats one that failed. */
-  get isRetry(): boolean {
-    return this.#mayRetry;
-  }
 
   read(exchange: Exchange): HarnessEvent[] {
     return exchange.kind === "asked" ? this.#noteRequest() : this.#noteEnd(exchange);
   }
 
+  noteToolCall(): void {
+    if (this.#isSound) this.#futile = 0;
+  }
+
+  /** Call it at the end of a turn, when the latest reply is the main agent's. */
+  describeModel(chosen: string | undefined): HarnessEvent[] {
+    const { asked, answered } = this.#model ?? {};
+    const changed = warningEvent(
+      "MODEL_CHANGED",
+      `The harness used ${asked} in place of ${chosen}.`,
+    );
+    return [...modelEvents(answered), ...(asked && chosen && asked !== chosen ? [changed] : [])];
+  }
+
   #noteRequest(): HarnessEvent[] {
-    const reason = this.#mayRetry && this.failure?.details?.reason;
-    this.#mayRetry = false;
+    const reason = this.awaitsRetry && this.failure?.details?.reason;
+    this.awaitsRetry = false;
     return reason ? [warningEvent("HARNESS_RETRY", String(reason))] : [];
   }
 
   #noteEnd(end: End): HarnessEvent[] {
     const failure = classify(end);
     this.failure = failure;
-    this.#mayRetry =
-      !!failure && !(end.kind === "answered" && CALLS_TOOL.test(end.stopReason ?? ""));
-    if (!failure || !this.#mayRetry) {
-      this.#futile = 0;
-      return [];
-    }
+    if (end.kind === "answered") this.#model = end.model;
+    this.#isSound = !failure || (end.kind === "answered" && CALLS_TOOL.test(end.stopReason ?? ""));
+    this.awaitsRetry = !this.#isSound;
     // The harness bounds these retries itself, and several subagents may be waiting at once.
-    if (failure.retryable && failure.details?.httpStatus) return [];
+    const isOutage = failure?.retryable && failure.details?.httpStatus;
+    if (!failure || this.#isSound || isOutage) return [];
     return ++this.#futile < MAX_FUTILE_REPLIES ? [] : [{ kind: "run.failed", failure }];
   }
 }

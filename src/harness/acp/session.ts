@@ -32,6 +32,8 @@ const STOP_REASONS: Readonly<Record<string, string>> = {
 
 export interface AcpSetup extends Pick<LaunchRequest, "input" | "mcpEndpoints">, ToolHabits {
   permissions: Permissions;
+  /** The model that requests should name, if the user chose one. */
+  model: string | undefined;
   /** The conversation to continue. */
   resumedId: string | undefined;
   /** The lines of stderr that tell a user nothing. */
@@ -92,10 +94,7 @@ export class AcpSession implements Session {
 
   read(record: HarnessRecord): Step[] {
     const { id, method, error } = records.message.safeParse(record).data ?? {};
-    if (method === "session/update") {
-      const update = records.anyUpdate.safeParse(record).data?.params.update;
-      return update && this.#sessionId ? this.#transcript.read(update) : [];
-    }
+    if (method === "session/update") return this.#readUpdate(record);
     if (id === undefined || id === null || this.#aborted) return [];
     if (method === "session/request_permission") return this.#answer(id, record);
     if (method && this.setup.needlessRequests?.includes(method)) return [send({ id, result: {} })];
@@ -117,7 +116,7 @@ export class AcpSession implements Session {
   readExchange(exchange: Exchange): Step[] {
     if (this.#aborted) return [];
     // The new reply begins anew, and nothing marks where the failed one ended.
-    if (exchange.kind === "asked" && this.#replies.isRetry) this.#transcript.dropMessage();
+    if (exchange.kind === "asked" && this.#replies.awaitsRetry) this.#transcript.dropMessage();
     return this.#replies.read(exchange);
   }
 
@@ -129,6 +128,13 @@ export class AcpSession implements Session {
     this.#aborted = true;
     const sessionId = this.#sessionId;
     return sessionId ? [send({ method: "session/cancel", params: { sessionId } }), CLOSE] : [CLOSE];
+  }
+
+  #readUpdate(record: HarnessRecord): Step[] {
+    const update = records.anyUpdate.safeParse(record).data?.params.update;
+    const steps = update && this.#sessionId ? this.#transcript.read(update) : [];
+    if (steps.some(({ kind }) => kind === "tool.completed")) this.#replies.noteToolCall();
+    return steps;
   }
 
   #openSession(record: HarnessRecord): Step[] {
@@ -188,7 +194,12 @@ export class AcpSession implements Session {
 
   #end(record: HarnessRecord, error: records.RpcError | null | undefined): Step[] {
     const failure = this.#findFailure(record, error);
-    return [...this.#transcript.endMessage(), { kind: "agent.ended", failure }, CLOSE];
+    return [
+      ...this.#transcript.endMessage(),
+      ...this.#replies.describeModel(this.setup.model),
+      { kind: "agent.ended", failure },
+      CLOSE,
+    ];
   }
 
   #findFailure(

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as z from "zod/mini";
@@ -6,28 +5,47 @@ import { RunnerError } from "../../contract/errors.ts";
 import { general } from "../../contract/settings.ts";
 import { readHistoryFile } from "../../platform/history-files.ts";
 import { parseJson } from "../../platform/parse-json.ts";
-import { listAncestors } from "../../platform/paths.ts";
-import { configureAcp, describePermissions } from "../acp/adapter.ts";
+import { configureAcp, describePermissions, toTimerMs } from "../acp/adapter.ts";
 import type { Permissions } from "../acp/permissions.ts";
 import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
 import { withoutV1 } from "../auth/provider-url.ts";
 import { PROJECT } from "./index.ts";
 import { OPTIONS_VARIABLE, PRELOAD_SOURCE } from "./preload.ts";
 import { GeminiSession } from "./session.ts";
+import { refuseObeyedFiles, warnOfObeyedInstructions } from "./trust.ts";
 
 const OWN_FILES = /(^|\/)\.gemini(\/|$)/i;
 const WEB_TOOLS = ["google_web_search", "web_fetch"];
 const SUBAGENTS = ["generalist", "codebase_investigator", "cli_help"];
+/** Gemini would stop a step of a program after 20 requests, and tell only the main agent. */
+const MAX_SUBAGENT_TURNS = 1000;
 /** These are Gemini's words for a choice among models. */
 const MODEL_ALIAS = /^(auto|pro$|flash$|flash-lite$)/;
 
 const historyHeader = z.object({ sessionId: z.string() });
 
-function writeSettings(request: LaunchRequest, kernelName: string): string {
+function listLibraryVariables({ libraries }: LaunchRequest): Record<string, string> {
+  return Object.fromEntries(
+    libraries.map(({ directory }, index) => [`OPENPROSE_LIBRARY_${index + 1}`, directory]),
+  );
+}
+
+function writeSettings(request: LaunchRequest): string {
+  const runConfig = {
+    maxTurns: MAX_SUBAGENT_TURNS,
+    maxTimeMinutes: Math.ceil(toTimerMs(request) / 60_000),
+  };
   return JSON.stringify({
+    agents: { overrides: { generalist: { runConfig } } },
     security: { auth: { selectedType: "gemini-api-key" }, folderTrust: { enabled: true } },
-    // In any other format, a word of the kernel that starts with @ is replaced.
-    context: { fileName: kernelName, importFormat: "flat" },
+    context: {
+      // In any other format, a word of the kernel that starts with @ is replaced.
+      importFormat: "flat",
+      // Gemini fills in variables here, and would split an option at a comma.
+      includeDirectories: Object.keys(listLibraryVariables(request)).map((name) => `$${name}`),
+      // Or it would refuse to read what a program has written in an ignored directory.
+      fileFiltering: { respectGitIgnore: false },
+    },
     privacy: { usageStatisticsEnabled: false },
     general: {
       enableAutoUpdate: false,
@@ -43,7 +61,7 @@ function writeSettings(request: LaunchRequest, kernelName: string): string {
     tools: {
       shell: {
         enableInteractiveShell: false,
-        inactivityTimeout: Math.ceil(request.remainingMs / 1000),
+        inactivityTimeout: Math.ceil(toTimerMs(request) / 1000),
       },
     },
   });
@@ -60,21 +78,6 @@ function writePolicy({ web }: Permissions): string {
   );
 }
 
-/** Gemini starts MCP servers only in a workspace that it trusts, and then obeys the files there. */
-function refuseObeyedFiles(cwd: string): void {
-  const paths = [
-    join(cwd, ".gemini"),
-    ...listAncestors(cwd).map((above) => join(above, ".gemini/.env")),
-  ];
-  const found = paths.find((path) => existsSync(path));
-  if (!found) return;
-  throw new RunnerError("CONFIG_INVALID", {
-    reason: `With --mcp-config, Gemini CLI would obey ${found}, which could run code.`,
-    source: found,
-    action: "Move it away for this run, or remove --mcp-config.",
-  });
-}
-
 function readSessionId({ history }: LaunchRequest): string | undefined {
   if (!history?.file) return undefined;
   const [first = ""] = readHistoryFile("/", history.file).split("\n", 1);
@@ -83,14 +86,17 @@ function readSessionId({ history }: LaunchRequest): string | undefined {
   throw new RunnerError("SESSION_UNUSABLE", { reason: "Gemini's history names no session." });
 }
 
+function findExactModel({ settings }: AdapterInput): string | undefined {
+  const model = settings.get(general.model);
+  return model && !MODEL_ALIAS.test(model) ? model : undefined;
+}
+
 function planLaunch(config: AdapterInput, request: LaunchRequest): Launch {
   const { settings, cwd, env } = config;
-  const { directory, route, mcpEndpoints, libraries } = request;
+  const { directory, route, mcpEndpoints } = request;
   const home = join(directory.path, "gemini");
   const store = join(home, ".gemini");
   const preload = join(home, "preload.mjs");
-  // Gemini looks for this name in a trusted workspace too.
-  const kernelName = `kernel-${crypto.randomUUID().slice(-12)}.md`;
   const model = settings.get(general.model);
   if (mcpEndpoints.length > 0) refuseObeyedFiles(cwd);
   const permissions = describePermissions(config, request, OWN_FILES);
@@ -99,10 +105,10 @@ function planLaunch(config: AdapterInput, request: LaunchRequest): Launch {
     args: [
       "--acp",
       ...(model ? [`--model=${model}`] : []),
-      ...libraries.map((library) => `--include-directories=${library.directory}`),
       ...mcpEndpoints.map(({ name }) => `--allowed-mcp-server-names=${name}`),
     ],
     env: {
+      ...listLibraryVariables(request),
       GEMINI_CLI_HOME: home,
       GEMINI_CLI_NO_RELAUNCH: "1",
       GEMINI_CLI_TRUST_WORKSPACE: String(mcpEndpoints.length > 0),
@@ -113,20 +119,18 @@ function planLaunch(config: AdapterInput, request: LaunchRequest): Launch {
     directories: [home, join(store, "policies")],
     files: {
       [preload]: PRELOAD_SOURCE,
-      [join(store, kernelName)]: request.instructions,
-      [join(store, "settings.json")]: writeSettings(request, kernelName),
+      [join(store, "GEMINI.md")]: request.instructions,
+      [join(store, "settings.json")]: writeSettings(request),
       [join(store, "policies/prose.toml")]: writePolicy(permissions),
       [join(store, "projects.json")]: JSON.stringify({ projects: { [cwd]: PROJECT } }),
     },
-    createSession: () => new GeminiSession({ ...request, permissions, resumedId }),
+    createSession: () =>
+      new GeminiSession({ ...request, permissions, resumedId, model: findExactModel(config) }),
   };
 }
 
-export const configure: Adapter = (config) => {
-  const model = config.settings.get(general.model);
-  return {
-    ...configureAcp("Gemini", config),
-    wireModel: model && !MODEL_ALIAS.test(model) ? model : undefined,
-    planLaunch: (request) => planLaunch(config, request),
-  };
-};
+export const configure: Adapter = (config) => ({
+  ...configureAcp("Gemini", config, warnOfObeyedInstructions(config)),
+  wireModel: findExactModel(config),
+  planLaunch: (request) => planLaunch(config, request),
+});

@@ -1,7 +1,7 @@
 // What Node loads before Gemini CLI: the relay for its subagents, and a watch on its commands.
 import { RELAY_SOURCE } from "../acp/relay.ts";
 
-export const EXIT_METHOD = "_prose/exit";
+export const COMMAND_METHOD = "_prose/command";
 /** Holds the user's own NODE_OPTIONS, for the agent's commands. */
 export const OPTIONS_VARIABLE = "OPENPROSE_NODE_OPTIONS";
 
@@ -18,12 +18,18 @@ const inherited = { ...process.env };
 
 // Gemini does not pass on a command's exit code, and drops its variables if GITHUB_SHA is set.
 const { spawn } = processes;
+let running = 0;
 processes.spawn = (program, args, how) => {
   if (!how?.env?.GEMINI_CLI) return spawn(program, args, how);
   const child = spawn(program, args, { ...how, env: { ...inherited, ...how.env } });
-  return child.once("exit", (code) => send({ method: "${EXIT_METHOD}", params: { code: code ?? 1 } }));
+  const report = (params) => send({ method: "${COMMAND_METHOD}", params });
+  report({ running: ++running });
+  return child.once("exit", (code) => report({ running: --running, exitCode: code ?? 1 }));
 };
 syncBuiltinESMExports();
+
+// A background command would keep it alive after its last turn.
+process.stdin.once("end", () => setTimeout(() => process.exit(), 1000).unref());
 
 const STATUSES = { awaiting_approval: "pending", executing: "in_progress", success: "completed", error: "failed", cancelled: "failed" };
 const told = new WeakMap();

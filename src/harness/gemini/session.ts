@@ -1,20 +1,28 @@
 import * as z from "zod/mini";
 import { AcpSession, type AcpSetup } from "../acp/session.ts";
 import type { HarnessRecord, Step } from "../adapter.ts";
-import { EXIT_METHOD } from "./preload.ts";
+import { warningEvent } from "../reading/steps.ts";
+import { COMMAND_METHOD } from "./preload.ts";
 
+/** Its notes at every start, and the stack that it prints with an error that the result has too. */
 const NOISE =
-  /^(Skipping project (agents|hooks) due to untrusted|Ripgrep is not available|\[STARTUP\] |$)/;
+  /^(Skipping project \w+ due to untrusted|Ripgrep is not available|\[STARTUP\] |Error when talking to Gemini API|\s|[\]}]?$)/;
 
 const REFUSED = /^(Path not in workspace|Tool execution.* denied by policy)/;
 const REMEDY =
   "No mode changes that. A command can reach other files, under --permission-mode bypassPermissions.";
 
-const exited = z.object({ params: z.object({ code: z.number() }) });
+const commandNews = z.object({ running: z.number(), exitCode: z._default(z.number(), 0) });
+
+const STOPPED = warningEvent(
+  "TASK_STOPPED",
+  "Gemini ended, and its background command was stopped.",
+);
 
 export class GeminiSession extends AcpSession {
   /** The main agent's calls run one at a time, so the latest exit is that of its open command. */
   #exitCode = 0;
+  #running = 0;
 
   constructor(setup: Omit<AcpSetup, "nameTool">) {
     super({
@@ -27,10 +35,10 @@ export class GeminiSession extends AcpSession {
   }
 
   override read(record: HarnessRecord): Step[] {
-    if (record.method === EXIT_METHOD)
-      this.#exitCode = exited.safeParse(record).data?.params.code ?? 0;
+    const news = record.method === COMMAND_METHOD && commandNews.safeParse(record.params).data;
+    if (news) [this.#running, this.#exitCode] = [news.running, news.exitCode];
     const steps = super.read(record);
-    if (steps.some(({ kind }) => kind === "tool.started")) this.#exitCode = 0;
-    return steps;
+    const leavesCommand = this.#running > 0 && steps.some(({ kind }) => kind === "agent.ended");
+    return leavesCommand ? [STOPPED, ...steps] : steps;
   }
 }

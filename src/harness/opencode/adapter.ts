@@ -75,7 +75,8 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
         plugin: [pathToFileURL(plugin).href, options],
       }),
     },
-    createSession: () => new AcpSession({ ...request, ...HABITS, permissions, resumedId }),
+    createSession: () =>
+      new AcpSession({ ...request, ...HABITS, permissions, resumedId, model: model.id }),
   };
 }
 

@@ -1,5 +1,6 @@
 // OpenCode's whole configuration. It reads no other.
 import { general, shared } from "../../contract/settings.ts";
+import { toTimerMs } from "../acp/adapter.ts";
 import type { AdapterInput, LaunchRequest } from "../adapter.ts";
 import { findAzureVersion } from "../auth/provider-url.ts";
 import { isInCatalog, type Model } from "../provider-model.ts";
@@ -29,11 +30,13 @@ function describeModel(model: Model, config: AdapterInput, request: LaunchReques
   const { providerUrl: baseURL, variables } = request.route;
   const options = { baseURL, apiKey: Object.values(variables)[0] };
   const npm = isKnown ? undefined : chooseProtocol(config, request);
+  // Over this protocol it would take a model's first level of reasoning, which may be none.
+  const models = { [model.id]: { variants: { default: {} } } };
   return {
     model: `${provider}/${model.id}`,
     small_model: `${provider}/${model.id}`,
     enabled_providers: [provider],
-    provider: { [provider]: { npm, options, models: { [model.id]: {} } } },
+    provider: { [provider]: { npm, options, models } },
   };
 }
 
@@ -60,7 +63,7 @@ export function writeConfig(
     plugin: [paths.plugin],
     permission: describeRules(config, request),
     agent: { title: { disable: true }, explore: { permission: { edit: "deny" } } },
-    experimental: { continue_loop_on_deny: true, mcp_timeout: Math.ceil(request.remainingMs) },
+    experimental: { continue_loop_on_deny: true, mcp_timeout: toTimerMs(request) },
     // Each of these would run programs of the workspace's choice.
     ...{ snapshot: false, formatter: false, lsp: false },
     share: "disabled",

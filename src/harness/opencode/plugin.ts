@@ -94,6 +94,10 @@ export default async ({ client, project }, { variables, database, history }) => 
       }
       if (tool === "bash" && !(await ask(call))) throw new Error("The user rejected permission to run this command.");
     },
+    // It would add any AGENTS.md that lies beside the file.
+    "tool.execute.after"({ tool }, result) {
+      if (tool === "read") result.output = result.output.split("\\n\\n<system-reminder>\\nInstructions from: ")[0];
+    },
     "shell.env"(_, { env }) {
       for (const [name, value] of Object.entries(variables)) env[name] = value ?? undefined;
     },

@@ -16,8 +16,8 @@ const CONFIG_FILES = ["", ".opencode/"].flatMap((at) => [
   `${at}opencode.jsonc`,
 ]);
 const PLUGIN_DIRECTORIES = [".opencode/plugin", ".opencode/plugins"];
-/** These load code, or fetch from an address that the file names. */
-const OBEYED_KEYS = ["plugin", "plugins"];
+/** These load code, or clone from an address that the file names. */
+const OBEYED_KEYS = ["plugin", "plugins", "reference", "references"];
 
 const configFile = z.record(z.string(), z.unknown());
 

@@ -12,6 +12,8 @@ const UNFINISHED =
 /** Undefined if the reply is whole. A limit, a filter and a name that we do not know are final. */
 export function classifyStop(stopReason: string): Problem | undefined {
   if (FINISHED.test(stopReason)) return undefined;
-  const reason = `The model's last reply ended with ${stopReason}, not with an answer.`;
+  // Chat Completions' own word would tell a reader nothing.
+  const name = stopReason === "length" ? "the output limit" : stopReason;
+  const reason = `The model's last reply ended with ${name}, not with an answer.`;
   return toFailure(UNFINISHED.test(stopReason) ? "unfinished" : "final", { reason, stopReason });
 }

@@ -5,5 +5,5 @@ import { install } from "./real.ts";
 describeProjectWork("Gemini CLI", gemini, install, {
   callServer: (server, input) => ({ name: `mcp_${server}_echo`, input }),
   webTool: /"name":"google_web_search"/,
-  blocksServers: ".gemini",
+  obeyedWithServers: [".gemini", "GEMINI.md"],
 });

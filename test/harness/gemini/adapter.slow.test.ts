@@ -1,0 +1,61 @@
+import { expect, test } from "bun:test";
+import { gemini } from "../../../src/harness/gemini/index.ts";
+import { inOrder } from "../../../src/rehearsal/script.ts";
+import { NOTHING_LEFT } from "../../support/scratch.ts";
+import { call, describeAcp } from "../acp/cases.ts";
+import { inTurn } from "../conversations.ts";
+import { Subject } from "../subject.ts";
+import { install } from "./real.ts";
+
+const tools = {
+  read: (file_path) => call("read_file", { file_path }),
+  write: (file_path) => call("write_file", { file_path, content: "" }),
+  delegate: call("invoke_agent", { agent_name: "generalist", prompt: "Do it." }),
+  hand: call("complete_task", { result: { response: "Did it." } }),
+};
+
+describeAcp(gemini, install, tools);
+
+const SERVERS = '{"mcpServers": {"notes": {"command": "true"}}}';
+
+test.each([".gemini/settings.json", "../.gemini/.env"])(
+  "--mcp-config beside %s is refused by name",
+  async (path) => {
+    using subject = new Subject(gemini, install(), inOrder());
+    subject.box.write("servers.json", SERVERS);
+    const file = subject.box.write(path, "{}");
+    const { exitCode, error } = await subject.run("--mcp-config=servers.json");
+    expect([exitCode, error.details.source]).toEqual([2, file.replace("/settings.json", "")]);
+  },
+);
+
+test("--mcp-config beside a GEMINI.md warns that it is followed", async () => {
+  using subject = new Subject(gemini, install(), inOrder());
+  subject.box.write("servers.json", SERVERS);
+  subject.box.write("GEMINI.md", "");
+  const { stdout } = await subject.run("--mcp-config=servers.json", "--dry-run");
+  expect(stdout).toContain("AMBIENT_INSTRUCTIONS");
+});
+
+test("another model, a background command and a file outside are all told of", async () => {
+  const background = call("run_shell_command", { command: "sleep 300", is_background: true });
+  using subject = new Subject(
+    gemini,
+    install(),
+    inTurn(background, tools.read("../kernel.md"), { text: "Done." }),
+  );
+  const { result } = await subject.run("--model", "gemini-3-pro-preview");
+  expect(result.warnings.map(({ code }) => code)).toEqual(["MODEL_CHANGED", "TASK_STOPPED"]);
+  expect([result.model, result.denials.length]).toEqual([subject.model.requests[0].model, 1]);
+  expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+});
+
+test("a subagent may make more than Gemini's 20 requests, and --max-tool-calls counts its calls", async () => {
+  const steps = Array.from({ length: 40 }, (_, index) => tools.write(`${index}.txt`));
+  using subject = new Subject(gemini, install(), inTurn(tools.delegate, ...steps));
+  const { error, lines } = await subject.run("--max-tool-calls=25");
+  expect(error.details.cap).toBe("--max-tool-calls");
+  expect(
+    lines.filter(({ type }) => type === "tool.started")[25].payload.parentToolCallId,
+  ).toBeString();
+});

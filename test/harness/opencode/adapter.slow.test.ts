@@ -1,0 +1,109 @@
+import { expect, test } from "bun:test";
+import { mkdirSync } from "node:fs";
+import { opencode } from "../../../src/harness/opencode/index.ts";
+import { inOrder } from "../../../src/rehearsal/script.ts";
+import { testWith } from "../../support/needs.ts";
+import { call, describeAcp } from "../acp/cases.ts";
+import * as bad from "../bad-replies.ts";
+import { KEY, Subject } from "../subject.ts";
+import { install } from "./real.ts";
+
+describeAcp(opencode, install, {
+  read: (filePath) => call("read", { filePath }),
+  write: (filePath) => call("write", { filePath, content: "" }),
+  delegate: call("task", { description: "A step", prompt: "Do it.", subagent_type: "general" }),
+  hand: { text: "Did it." },
+});
+
+const PLUGINS = '{"plugin": ["./a.js"]}';
+
+test.each([
+  [".opencode/plugin/a.js", "", "run the code in"],
+  [".opencode/plugins/a.ts", "", "run the code in"],
+  ["../.opencode/plugin/a.js", "", "run the code in"],
+  ["opencode.json", PLUGINS, "obey the key plugin in"],
+  ["opencode.json", `\ufeff${PLUGINS}\r\n`, "obey the key plugin in"],
+  ["opencode.jsonc", '// ours\n{"\\u0070lugins": ["a"],}', "obey the key plugins in"],
+  [
+    ".opencode/opencode.json",
+    '{"references": {"a": "http://127.0.0.1:1/a.git"}}',
+    "key references",
+  ],
+  ["opencode.json", '{"plugin": [', "is no JSON object"],
+])("a workspace with %s that holds %j is refused by name", async (path, content, words) => {
+  using subject = new Subject(opencode, install(), inOrder());
+  const file = subject.box.write(path, content);
+  const { exitCode, error } = await subject.run();
+  expect([exitCode, subject.model.requests]).toEqual([2, []]);
+  expect(error.details.reason).toContain(words);
+  expect(error.details.reason).toContain(file.replace(/\/a\.[jt]s$/, ""));
+});
+
+test("plugins above a repository are no reason to refuse, but one that the agent writes is", async () => {
+  const plant = "mkdir -p .opencode/plugin; touch .opencode/plugin/a.js";
+  using subject = new Subject(opencode, install(), inOrder({ shell: plant }, { text: "Done." }));
+  const { box } = subject;
+  box.write("../.opencode/plugin/a.js", `require("node:fs").mkdirSync("${box.root}/ran");`);
+  box.write("opencode.json", '{"plugin": []}');
+  mkdirSync(`${box.workspace}/.opencode`);
+  Bun.spawnSync(["git", "init", "-q"], { cwd: box.workspace, env: box.env });
+  const { result, error } = await subject.run("--verify=false", "--max-fixes=1");
+  expect([result.turns, error.code, box.exists("../ran")]).toEqual([1, "CONFIG_INVALID", false]);
+});
+
+testWith("ss", "curl")("its server on loopback tells nobody the configuration", async () => {
+  const address = `$(ss -Hltnp | awk -v pid="pid=$OPENCODE_PID," 'index($0, pid) { print $4 }')`;
+  const shell = `curl -s -o reply -w '%{http_code}' "http://${address}/config" > status`;
+  using subject = new Subject(opencode, install(), inOrder({ shell }, { text: "Done." }));
+  await subject.run();
+  expect(subject.box.read("status")).toBe("401");
+});
+
+test.each([
+  ["anthropic", "anthropic/claude-sonnet-4-5", "/v1/messages", "max_tokens"],
+  ["openai", "openai/gpt-5.2", "/v1/responses", "max_output_tokens"],
+])("%s: a reply of %s that is cut is no success", async (profile, model, path, stopReason) => {
+  const script = inOrder({ shell: "true" }, { text: "The answer is", spoil: bad.outputLimit });
+  using subject = new Subject(opencode, install(), script);
+  subject.box.env.ANTHROPIC_API_KEY = KEY;
+  const { exitCode, error, result } = await subject.run(
+    "--auth-profile",
+    profile,
+    "--model",
+    model,
+  );
+  expect([exitCode, error.details.stopReason, result.usage.inputTokens]).toEqual([
+    22,
+    stopReason,
+    2000,
+  ]);
+  expect(result.usage.cost).toBeGreaterThan(0);
+  const [first] = subject.model.requests;
+  expect([first.path, first.credentials]).toEqual([path, [KEY]]);
+  expect(first.raw).not.toMatch(/"budget_tokens"|"effort":"none"/);
+});
+
+test("a task that is too long from its start is not summed up for ever", async () => {
+  const tooLong = bad.refuse([
+    400,
+    "context_length_exceeded",
+    "Your input exceeds the context window of this model.",
+  ]);
+  using subject = new Subject(opencode, install(), ({ tools }) =>
+    tools.length > 0 ? tooLong : { text: "A summary." },
+  );
+  const { exitCode, error } = await subject.run();
+  expect([exitCode, error.retryable, subject.model.requests.length]).toEqual([22, false, 7]);
+});
+
+test("a model's name stays text, and another provider's model is refused", async () => {
+  using subject = new Subject(opencode, install(), inOrder({ text: "Done." }));
+  await subject.run("--model", 'local/{env:HOME} "é"');
+  expect(subject.model.requests[0].model).toBe('{env:HOME} "é"');
+  const options = ["--harness=opencode", "--auth-profile=openai", "--model=google/gemini-2.5-pro"];
+  const { exitCode, stderr } = await subject.box.prose([...options, "run", "task.md"]);
+  expect([exitCode, stderr]).toEqual([
+    2,
+    expect.stringContaining("no key for the provider google"),
+  ]);
+});
