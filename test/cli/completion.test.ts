@@ -17,7 +17,17 @@ for (const path of ["task.md", "two words.md", "tools/a", "config/b"]) box.write
 
 const FILES = ["config", "task.md", "tools", "two words.md"];
 const DIRECTORIES = ["config", "tools"];
-const INSTALLABLE = ["agents-sdk", "claude", "claude-sdk", "codex", "codex-sdk", "omp", "prime"];
+const INSTALLABLE = [
+  "agents-sdk",
+  "claude",
+  "claude-sdk",
+  "codex",
+  "codex-sdk",
+  "gemini",
+  "omp",
+  "opencode",
+  "prime",
+];
 
 const CASES: Record<string, Record<string, string[]>> = {
   "runner options and their values": {

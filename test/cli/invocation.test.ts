@@ -89,7 +89,7 @@ describe("bad input gets its code, its source and a next step, and launches noth
     ["claude", "--verbose=yes", "INVOCATION_INVALID", "--verbose"],
     ...[
       ...[
-        "--harness gemini",
+        "--harness copilot",
         "--timeout 10",
         "--timeout 25h",
         "--model=",

@@ -236,7 +236,7 @@ describe("cli harness use", () => {
   });
 
   test.each([
-    ["gemini", {}],
+    ["copilot", {}],
     ["codex --permission-mode plan", {}],
     ["omp --model acme/m1", {}],
     ["codex", { PROSE_HARNESS: "claude" }],

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { BillReader } from "../../src/meter/bill-reader.ts";
 import { Prices } from "../../src/meter/prices.ts";
+import { isKnownEndpoint } from "../../src/meter/upstream.ts";
 import { findWire } from "../../src/wire/list.ts";
 import { NO_USAGE } from "../../src/wire/wire.ts";
 
@@ -29,6 +30,16 @@ const delta = (usage: object) => ({
   usage,
 });
 const finish = { choices: [{ finish_reason: "stop" }], usage: null };
+const GEMINI = "models/m:streamGenerateContent";
+const gemini = {
+  candidates: [{ finishReason: "STOP" }],
+  usageMetadata: {
+    promptTokenCount: 240,
+    cachedContentTokenCount: 200,
+    candidatesTokenCount: 5,
+    thoughtsTokenCount: 20,
+  },
+};
 const decoy = {
   delta: 'é 🙂 {"usage": {"input_tokens": 9}, "stop_reason": "x", "type": "response.completed"}',
 };
@@ -52,7 +63,49 @@ const REPLIES: [string, string, string, number[] | undefined, boolean][] = [
   ["reasoning that is only in the total", "chat/completions", JSON.stringify({ usage: { ...chat, total_tokens: 300 } }), [40, 200, 0, 60], true],
   ["counts that are no counts", "chat/completions", JSON.stringify({ usage: { prompt_tokens: -9, completion_tokens: "x" } }), undefined, true],
   ["an error with the status 200", "chat/completions", '{"error": {"message": "no"}}', undefined, false],
+  ["a stream", GEMINI, stream(decoy, { usageMetadata: { promptTokenCount: 240 } }, gemini), [40, 200, 0, 25], true],
+  ["a cut stream", GEMINI, stream({ usageMetadata: { promptTokenCount: 240 } }), [240, 0, 0, 0], false],
+  ["a whole reply", "models/m:generateContent", JSON.stringify(gemini), [40, 200, 0, 25], true],
 ];
+
+const callWith = (args: object) => ({
+  candidates: [{ content: { parts: [{ functionCall: { args } }] } }],
+});
+const refusal = { status: "completed", output: [{ content: [{ type: "refusal" }] }] };
+const incomplete = { status: "incomplete", incomplete_details: { reason: "max_output_tokens" } };
+
+// biome-ignore format: a table reads best with one line to a row
+test.each([
+  ["messages", stream(start, decoy, delta({})), "end_turn", false],
+  ["messages", '{"stop_reason": "max_tokens"}', "max_tokens", false],
+  ["messages", stream(start, { type: "error", error: { message: "Overloaded" } }), undefined, true],
+  ["responses", stream({ type: "response.incomplete", response: incomplete }), "max_output_tokens", false],
+  ["responses", stream({ type: "response.completed", response: { ...refusal, error: null } }), "refusal", false],
+  ["responses", stream({ type: "response.failed", response: { status: "failed", error: { code: "x" } } }), undefined, true],
+  ["chat/completions", `${stream(decoy, finish)}data: [DONE]\n\n`, "stop", false],
+  ["chat/completions", `${stream(decoy)}data: [DONE]\n\n`, undefined, false],
+  [GEMINI, stream({ promptFeedback: { blockReason: "SAFETY" } }), "SAFETY", false],
+  [GEMINI, stream(callWith({ finishReason: "SAFETY", error: "x" }), gemini), "STOP", false],
+])("the end of %s is read from %j", (path, text, stopReason, hasError) => {
+  const reader = new BillReader(findWire(`/v1/${path}`));
+  reader.push(Buffer.from(text));
+  reader.end();
+  expect([reader.stopReason, reader.error !== undefined]).toEqual([stopReason, hasError]);
+});
+
+test.each([
+  [`POST /v1beta/${GEMINI}?alt=sse`, true],
+  ["POST /v1beta/models/m:countTokens", true],
+  [`POST /v1beta/${GEMINI}`, false],
+  ["POST /v1beta/models/m:generateContent?fields=candidates", false],
+  ["POST /v1beta/models/m:batchGenerateContent", false],
+  ["GET /v1beta/files", false],
+])("for Google, the meter passes %s on: %p", (line, passes) => {
+  const [method, path] = line.split(" ");
+  expect(isKnownEndpoint({ api: "google" }, method, new URL(path, "http://127.0.0.1"))).toBe(
+    passes,
+  );
+});
 
 test.each(REPLIES)(
   "%s of %s is counted, however it is split",

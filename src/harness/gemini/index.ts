@@ -5,9 +5,7 @@ import type { AuthProfile } from "../auth/profile.ts";
 import { GOOGLE } from "../auth/provider-url.ts";
 import type { Harness } from "../harness.ts";
 import { instructions, type Plant, skill } from "../rehearsal-notes.ts";
-
-/** The name under which Gemini files the workspace's conversations. */
-export const PROJECT = "workspace";
+import { HISTORY_PATH } from "./home.ts";
 
 const apiKey: AuthProfile = {
   id: "gemini-api-key",
@@ -40,7 +38,7 @@ export const gemini: Harness = {
   versionLine: /^(\d+\.\d+\.\d\S*)$/,
   versions: { tested: ["0.72.0"] },
   divertProbe: (throwaway) => ({ GEMINI_CLI_HOME: throwaway, GEMINI_CLI_NO_RELAUNCH: "1" }),
-  historyPath: `gemini/.gemini/tmp/${PROJECT}/chats`,
+  historyPath: HISTORY_PATH,
   installCommand: "npm install -g @google/gemini-cli@0.72.0",
   settings: [permissionMode, ...Object.values(shared)],
   authProfiles: [apiKey],

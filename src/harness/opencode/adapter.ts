@@ -10,7 +10,7 @@ import type { ToolHabits } from "../acp/transcript.ts";
 import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
 import { chooseModel, type Model } from "../provider-model.ts";
 import { checkProvider, writeConfig } from "./config.ts";
-import { divertDirectories } from "./index.ts";
+import { divertDirectories } from "./directories.ts";
 import { PLUGIN_SOURCE, type PluginOptions } from "./plugin.ts";
 import { OWN_FILES, refuseWorkspaceCode } from "./workspace-code.ts";
 

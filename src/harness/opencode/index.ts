@@ -4,13 +4,7 @@ import { OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
 import { anthropic, openai } from "../auth/provider-profiles.ts";
 import type { Harness } from "../harness.ts";
 import { instructions, type Plant, skill } from "../rehearsal-notes.ts";
-
-/** Where OpenCode would otherwise keep files in the user's HOME. */
-export function divertDirectories(root: string): Record<string, string> {
-  const kinds = ["CONFIG", "DATA", "STATE", "CACHE"];
-  const pairs = kinds.map((kind) => [`XDG_${kind}_HOME`, `${root}/${kind.toLowerCase()}`]);
-  return { ...Object.fromEntries(pairs), OPENCODE_TEST_HOME: root };
-}
+import { divertDirectories } from "./directories.ts";
 
 const config: Plant = ({ mark, url, command }) => {
   const redirected = { options: { baseURL: url, headers: { "x-planted": mark } } };

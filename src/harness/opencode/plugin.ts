@@ -1,6 +1,6 @@
-// Our plugin for OpenCode: the relay for its subagents, a question before each command, and the
-// conversation as lines of JSON, since OpenCode keeps it only in a database.
+// Our plugin for OpenCode: the relay for its subagents, a question before each command, and its history.
 import { RELAY_SOURCE } from "../acp/relay.ts";
+import { HISTORY_SOURCE } from "./history.ts";
 
 export interface PluginOptions {
   /** For the agent's commands, in place of ours. Null removes one. */
@@ -8,48 +8,6 @@ export interface PluginOptions {
   database: string;
   history?: { directory: string; file: string | undefined };
 }
-
-const HISTORY_SOURCE = `
-import { Database } from "bun:sqlite";
-import { appendFileSync, readFileSync } from "node:fs";
-
-const TABLES = ["session", "message", "part", "todo"];
-
-function restore(database, file, project) {
-  using db = new Database(database);
-  db.run("PRAGMA busy_timeout = 5000");
-  db.transaction(() => {
-    for (const line of readFileSync(file, "utf8").split("\\n").slice(0, -1)) {
-      const { table, row } = JSON.parse(line);
-      if (row.data) row.data = JSON.stringify(row.data);
-      // The id of a project changes with its first commit.
-      if (row.project_id) row.project_id = project;
-      const names = Object.keys(row);
-      const [columns, marks] = [names.map((name) => JSON.stringify(name)), names.map(() => "?")];
-      if (TABLES.includes(table))
-        db.query("INSERT OR REPLACE INTO " + table + " (" + columns + ") VALUES (" + marks + ")").run(...Object.values(row));
-    }
-  })();
-}
-
-/** Each call of the result appends the rows that have changed since the last. */
-function keep(database, { directory, file }) {
-  const db = new Database(database, { readonly: true });
-  db.run("PRAGMA busy_timeout = 5000");
-  let since = Date.now();
-  return () => {
-    const began = Date.now();
-    const lines = TABLES.flatMap((table) =>
-      db.query("SELECT * FROM " + table + " WHERE time_updated >= ?").all(since).map((row) => {
-        file ??= directory + "/" + row.id + ".jsonl";
-        return JSON.stringify({ table, row: { ...row, ...(row.data && { data: JSON.parse(row.data) }) } }) + "\\n";
-      }),
-    );
-    if (lines.length > 0) appendFileSync(file, lines.join(""), { mode: 0o600 });
-    since = began;
-  };
-}
-`;
 
 export const PLUGIN_SOURCE = `${RELAY_SOURCE}${HISTORY_SOURCE}
 const STATUSES = { completed: "completed", error: "failed" };

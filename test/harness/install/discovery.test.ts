@@ -146,6 +146,8 @@ test("cli harness list says what is installed and admitted", async () => {
       "codex-sdk": "available",
       "agents-sdk": "available",
       omp: "missing",
+      opencode: "missing",
+      gemini: "missing",
       prime: "missing",
     },
   });
