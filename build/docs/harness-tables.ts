@@ -24,15 +24,23 @@ const TRAITS: Record<string, (harness: Harness) => string> = {
   "Caps without the meter": ({ counts }) => counts.join(", ") || "none",
 };
 
+/** The options that tell harnesses apart. options.md has those of one harness, and those of all. */
 function renderOptions(): string {
   const flags = new Set(families.flatMap(({ settings }) => settings.map(({ flag }) => flag)));
-  const supports = (flag: string): string[] =>
-    families.map(({ settings }) => (settings.some((row) => row.flag === flag) ? "yes" : "no"));
+  const supports = (flag: string): boolean[] =>
+    families.map(({ settings }) => settings.some((row) => row.flag === flag));
+  const telling = [...flags].sort().filter((flag) => {
+    const count = supports(flag).filter(Boolean).length;
+    return count > 1 && count < families.length;
+  });
   return table(
     ["`--harness`", ...families.map(({ id }) => code(id))],
     [
       ...Object.entries(TRAITS).map(([name, describe]) => [name, ...families.map(describe)]),
-      ...[...flags].sort().map((flag) => [code(`--${flag}`), ...supports(flag)]),
+      ...telling.map((flag) => [
+        code(`--${flag}`),
+        ...supports(flag).map((has) => (has ? "yes" : "no")),
+      ]),
     ],
   );
 }
