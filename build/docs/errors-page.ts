@@ -1,7 +1,6 @@
 // docs/errors.md, from the error table.
 import { errorTable, SEMANTIC_FAILURE_EXIT_CODE } from "../../src/contract/error-table.ts";
 import { problem } from "../../src/contract/errors.ts";
-import type { Problem } from "../../src/contract/result.ts";
 import { describeProblem } from "../../src/output/print.ts";
 import { prettyJson } from "../script.ts";
 import { code, fenced, page, plain, table } from "./markdown.ts";
@@ -12,31 +11,18 @@ const EXAMPLE = problem("CONFIG_INVALID", {
   action: "Correct or remove --on-denial; `prose --help` describes it.",
 });
 
-const INTRODUCTION = `Every error has a stable code, an exit code and a next step. Match on the code, since the
-sentences may change. In human mode it goes to stderr: what went wrong, what to do, and then a line that starts
-with the code.`;
+const INTRODUCTION = `Every error says what went wrong and what to do next. Match on its code, since the sentences
+may change.`;
 
-const FIELDS: Record<keyof Problem, string> = {
-  schema: `Always ${code(EXAMPLE.schema)}; see its [JSON Schema](schemas/runner-error.json)`,
-  code: "One of the [codes](#codes) below",
-  boundary: "The part of `prose` that failed",
-  message: "What the code means",
-  action: "The next step, often more exact than the one below",
-  exitCode: "The exit code that goes with it",
-  retryable: "Whether trying again unchanged may work. One failure can differ from its code's row",
-  details:
-    "Optional. `reason` is the cause, in the harness's own words where it gave any; `source` is the flag, variable or `path:line` at fault. Other fields depend on the code",
-};
+const FIELDS = `This is [the same error](schemas/runner-error.json) in JSON. \`boundary\` is the part of \`prose\` that failed,
+and \`retryable\` says whether trying again unchanged may work. \`details\` is optional: its \`reason\` is the cause, in the
+harness's own words where it gave any, and its \`source\` is the flag, variable or \`path:line\` at fault.`;
 
-const PLACES = [
-  ["`--output json`, before a run has a result", "The whole output"],
-  ["`--output json`, once it has one", "`error` of the [result](results.md)"],
-  ["`--output jsonl`", "`payload.error` of the `runner.failed` event"],
-  ["`--dry-run`", "`blockingError` of the report, if one could be made"],
-  ["`cli doctor`", "`problems` of the report"],
-  ["[Hosted-service commands](hosted-service.md#output)", "`problem` of the envelope"],
-  ["Other `cli` commands", "The whole output, or `error` of the report"],
-];
+const PLACES = `The object is \`error\` in a [result](results.md) or a \`runner.failed\` event, and the whole output if a
+command fails before it has a result or a report. A dry run has it in \`blockingError\`, \`cli doctor\` in \`problems\`, and a
+[hosted-service command](hosted-service.md#output) in \`problem\`.`;
+
+const CODES = "One failure can differ from its code's row in whether it is retryable.";
 
 const WITHOUT_AN_ERROR = `- Exit ${SEMANTIC_FAILURE_EXIT_CODE}: the program itself reported failure, in the
   [terminal envelope](images.md#the-terminal-envelope) of an image.
@@ -44,13 +30,10 @@ const WITHOUT_AN_ERROR = `- Exit ${SEMANTIC_FAILURE_EXIT_CODE}: the program itse
   [matrix's own](matrix-results.md#errors-are-not-failures).`;
 
 function tabulateCodes(): string[][] {
-  return Object.entries(errorTable).map(([name, kind]) => [
+  return Object.entries(errorTable).map(([name, { exitCode, message, retryable }]) => [
     code(name),
-    String(kind.exitCode),
-    kind.retryable ? "yes" : "no",
-    kind.boundary,
-    plain(kind.message),
-    plain(kind.action),
+    String(exitCode),
+    plain(message) + (retryable ? " Retryable." : ""),
   ]);
 }
 
@@ -60,13 +43,11 @@ export function renderErrorsPage(): string {
     fenced("text", [`prose: error: ${describeProblem(EXAMPLE).join("\n")}`]),
     "## The error object",
     fenced("json", [prettyJson(EXAMPLE).trimEnd()]),
-    table(
-      ["Field", "Holds"],
-      Object.entries(FIELDS).map(([name, meaning]) => [code(name), meaning]),
-    ),
-    table(["With", "The object is"], PLACES),
+    FIELDS,
+    PLACES,
     "## Codes",
-    table(["Code", "Exit", "Retryable", "Boundary", "Meaning", "Next step"], tabulateCodes()),
+    CODES,
+    table(["Code", "Exit", "Meaning"], tabulateCodes()),
     "## Failures with no error object",
     WITHOUT_AN_ERROR,
   ]);

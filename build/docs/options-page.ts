@@ -4,96 +4,90 @@ import { type Located, listCommands } from "../../src/cli/command.ts";
 import { createCompletionCommand } from "../../src/cli/commands/completion.ts";
 import { root } from "../../src/cli/commands/tree.ts";
 import { listOptionEntries, type OptionEntry } from "../../src/cli/option-reference.ts";
-import { judgeProjectValue, type Setting } from "../../src/contract/setting.ts";
+import { judgeProjectValue, type Setting, type Trust } from "../../src/contract/setting.ts";
 import { harnesses } from "../../src/harness/list.ts";
 import { code, codeList, fenced, page, plain, table } from "./markdown.ts";
 
-const INTRODUCTION = `Runner options come before the command: \`prose [OPTIONS] run FILE\`. A flag ranks above a
-variable, and a variable above a config key; [Configuration](configuration.md) has the files and the full order.
+const INTRODUCTION = `Options come before the command: \`prose [OPTIONS] run FILE\`. Most can also be set by a config key
+or a variable, as [Configuration](configuration.md) explains. A repeatable flag is a list in a file, and comma-separated in
+a variable. A switch is \`true\` or \`false\` in both. \`DUR\` is a whole number of \`ms\`, \`s\`, \`m\` or \`h\`, up to 24h.`;
 
-- An option that does not apply to the chosen harness fails the run.
-- A variable named for a harness is read only for that harness, and ranks above the general one.
-- A repeatable flag is a list in a config file, and comma-separated where it has a variable.
-- A switch takes no value; its variable and key take \`true\` or \`false\`.
-- *Project file* says whether \`.prose/cli.toml\` may set the key. *Announced* means that it may, and that the run says
-  so on stderr. A value that it may not set is \`CONFIG_INVALID\`.
-- With no default, the option is off or the harness decides, unless its meaning says otherwise.`;
+const PROJECT_FILE = `\`.prose/cli.toml\` may come from [a repository that you cloned](security.md#a-cloned-repository), so
+some keys and values are restricted there.`;
 
 const COMMANDS = `\`prose cli COMMAND --help\` lists a command's own options. Each takes \`--json\`, whose output has a
 [JSON Schema](schemas).`;
 
 const COMPLETION = "Run the line for your shell once, and start a new shell:";
 
-const COMPLETION_FILES = `Those lines generate the script as each shell starts, so it always matches the installed \`prose\`. You
-can instead save the output as \`prose\` in bash-completion's directory, as \`_prose\` on zsh's \`$fpath\`, or as
-\`prose.fish\` in \`~/.config/fish/completions\`; save it again after an upgrade.`;
-
-const COLUMNS = ["Flag", "Meaning", "Values", "Default", "Variables", "Config key", "Project file"];
-const TRUST = {
-  refuse: "no",
-  announce: "announced",
-  allow: "yes",
-  "announce-inside": "announced, and only inside the project",
-  "allow-inside": "only inside the project",
+const RESTRICTIONS: Record<string, readonly Trust[]> = {
+  "Refused with `CONFIG_INVALID`": ["refuse"],
+  "Allowed, and named on stderr": ["announce", "announce-inside"],
+  "Must stay inside the project, links included": ["allow-inside", "announce-inside"],
 };
+
+const FAMILY_COUNT = new Set(harnesses.map(({ family }) => family)).size;
 
 function nameFamilies(row: Setting): string {
   const owners = harnesses.filter(({ settings }) => settings.includes(row));
   return [...new Set(owners.map(({ family }) => family))].join(", ");
 }
 
-function describeValues({ row, rows, choices }: OptionEntry): string {
-  if (row.shape === "switch") return "switch";
-  if (rows.length > 1) {
-    return rows
-      .map((one) => `${nameFamilies(one)}: ${codeList(one.kind.choices ?? [])}`)
-      .join("; ");
-  }
-  const values = choices.length > 0 ? codeList(choices) : plain(row.kind.expected);
-  return row.shape === "list" ? `${values}; repeatable` : values;
+function describeChoices({ rows, choices }: OptionEntry): string[] {
+  if (rows.length === 1) return choices.length > 0 ? [`One of ${codeList(choices)}`] : [];
+  return rows.map((row) => `On ${nameFamilies(row)}: ${codeList(row.kind.choices ?? [])}`);
 }
 
-function describeDefault({ key, fallback }: Setting): string {
+function describeDefault({ key, fallback }: Setting): string[] {
   const presets = harnesses.flatMap(({ id, defaults }) =>
     defaults?.[key] ? `${code(defaults[key])} for ${id}` : [],
   );
-  return [...(typeof fallback === "string" ? [code(fallback)] : []), ...presets].join("; ");
-}
-
-/** Asks each row's own rule about each value that it can take. */
-function describeTrust({ rows }: OptionEntry): string {
-  const verdicts = rows.flatMap((row) =>
-    (row.kind.choices ?? [row.kind.hint]).map((value) => ({
-      value,
-      trust: TRUST[judgeProjectValue(row, row.kind.schema().safeParse(value).data)],
-    })),
-  );
-  const groups = Map.groupBy(verdicts, ({ trust }) => trust);
-  const exceptions = [...groups]
-    .filter(([trust]) => trust !== TRUST.allow)
-    .map(([trust, all]) => `${trust} for ${codeList(all.map(({ value }) => value))}`);
-  return (groups.size === 1 ? [...groups.keys()] : [TRUST.allow, ...exceptions]).join("; ");
+  const all = [...(typeof fallback === "string" ? [code(fallback)] : []), ...presets];
+  return all.length > 0 ? [`Default: ${all.join("; ")}`] : [];
 }
 
 function renderOptionRow(entry: OptionEntry): string[] {
   const { row, hint, variables } = entry;
+  const flag = code(`--${row.flag} ${hint.includes("|") ? "VALUE" : hint}`.trimEnd());
   return [
-    code(`--${row.flag} ${hint.includes("|") ? "VALUE" : hint}`.trimEnd()),
-    plain(row.help),
-    describeValues(entry),
-    describeDefault(row),
-    codeList(variables),
-    row.flagOnly ? "" : code(row.key),
-    describeTrust(entry),
+    row.shape === "list" ? `${flag}, repeatable` : flag,
+    [plain(row.help), ...describeChoices(entry), ...describeDefault(row)].join(". "),
+    codeList(row.flagOnly ? [] : [row.key, ...variables]),
   ];
 }
 
+function nameTakers({ families }: OptionEntry): string {
+  return [0, FAMILY_COUNT].includes(families.length) ? "every harness" : families.join(", ");
+}
+
 function renderOptionSections(): string[] {
-  const groups = Map.groupBy(listOptionEntries(), ({ families }) => families.join(", "));
-  return [...groups].flatMap(([families, entries]) => [
-    `## For ${families || "every harness"}`,
-    table(COLUMNS, entries.map(renderOptionRow)),
+  return [...Map.groupBy(listOptionEntries(), nameTakers)].flatMap(([takers, entries]) => [
+    `## For ${takers}`,
+    table(["Flag", "Meaning", "Key, variables"], entries.map(renderOptionRow)),
   ]);
+}
+
+/** The key if all its values get one of these verdicts, and otherwise the values that do. */
+function listRestricted({ row, rows }: OptionEntry, verdicts: readonly Trust[]): string[] {
+  const values = rows.flatMap((one) =>
+    (one.kind.choices ?? [one.kind.hint]).map((value) => ({
+      value,
+      trust: judgeProjectValue(one, one.kind.schema().safeParse(value).data),
+    })),
+  );
+  const restricted = values.filter(({ trust }) => verdicts.includes(trust));
+  if (restricted.length === values.length) return [row.key];
+  return [...new Set(restricted.map(({ value }) => `${row.key}=${value}`))];
+}
+
+function renderRestrictions(): string {
+  const entries = listOptionEntries().filter(({ row }) => !row.flagOnly);
+  return Object.entries(RESTRICTIONS)
+    .map(([rule, verdicts]) => {
+      const keys = entries.flatMap((entry) => listRestricted(entry, verdicts));
+      return `- **${rule}:** ${codeList(keys)}.`;
+    })
+    .join("\n");
 }
 
 function renderCommandRow({ path, command }: Located): string[] {
@@ -107,17 +101,19 @@ function renderCommandRow({ path, command }: Located): string[] {
 export async function renderOptionsPage(): Promise<string> {
   const presets = harnesses
     .filter(({ id, family }) => id !== family)
-    .map(({ id, family }) => `- ${code(id)} takes the options of ${code(family)}.`);
+    .map(({ id, family }) => `${code(id)} takes the options of ${code(family)}.`);
   const commands = (await listCommands(root)).filter(({ command }) => command.run);
   return page("Options and commands", [
     [INTRODUCTION, ...presets].join("\n"),
     ...renderOptionSections(),
+    "## In a project file",
+    PROJECT_FILE,
+    renderRestrictions(),
     "## Commands",
     COMMANDS,
     table(["`prose cli …`", "Does"], commands.map(renderCommandRow)),
     "## Shell completion",
     COMPLETION,
     fenced("sh", createCompletionCommand(root).examples ?? []),
-    COMPLETION_FILES,
   ]);
 }

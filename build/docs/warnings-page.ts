@@ -1,17 +1,28 @@
 // docs/warnings.md, from the warning table.
-import { warningTable } from "../../src/contract/warning-table.ts";
-import { code, page, plain, table } from "./markdown.ts";
+import { type WarningKind, warningTable } from "../../src/contract/warning-table.ts";
+import { code, page, plain } from "./markdown.ts";
 
-const INTRODUCTION = `A warning goes to stderr, and is \`{code, message}\` in the \`warnings\` of a result or report and a
-\`diagnostic\` event. Only under \`--strict\` does one change the exit code, and only if it casts doubt.
-\`--dry-run\` and \`cli doctor\` show those that come before launch.`;
+const INTRODUCTION = `A warning goes to stderr. It is also a \`diagnostic\` event, and \`{code, message}\` in the
+\`warnings\` of a result or report. [\`--strict\`](supervision.md#strict-runs) fails on those that cast doubt on the job.
+A dry run and \`cli doctor\` also show those that come before launch.`;
+
+const HEADINGS: Record<WarningKind["when"], string> = {
+  "before launch": "Before launch",
+  "during the run": "During the run",
+  "dry run and doctor": "From `--dry-run` and `cli doctor`",
+  "cli doctor": "From `cli doctor`",
+  "cli matrix": "From `cli matrix`",
+};
+
+function renderWarning([name, { meaning, castsDoubt }]: [string, WarningKind]): string {
+  return `- ${code(name)}${castsDoubt ? " **(casts doubt)**" : ""}: ${plain(meaning)}`;
+}
 
 export function renderWarningsPage(): string {
-  const rows = Object.entries(warningTable).map(([name, { when, meaning, castsDoubt }]) => [
-    code(name),
-    when,
-    castsDoubt ? "yes" : "",
-    plain(meaning),
+  const groups = Map.groupBy(Object.entries(warningTable), ([, { when }]) => when);
+  const sections = [...groups].flatMap(([when, warnings]) => [
+    `## ${HEADINGS[when]}`,
+    warnings.map(renderWarning).join("\n"),
   ]);
-  return page("Warnings", [INTRODUCTION, table(["Code", "When", "Casts doubt", "Means"], rows)]);
+  return page("Warnings", [INTRODUCTION, ...sections]);
 }
