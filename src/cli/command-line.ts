@@ -53,8 +53,10 @@ function parseModelCommand(
   const [command, operand = ""] = words;
   if (command === "help" && operand === "cli")
     return { options, words: ["help", ...words.slice(2)], target: "cli", warnings: [] };
-  if ((command === "run" || command === "help") && /^(?:-h|--help)$/.test(operand))
-    return { options: [...options, { name: "help" }], words: [], target: "model", warnings: [] };
+  if ((command === "run" || command === "help") && /^(?:-h|--help)$/.test(operand)) {
+    const asked = [{ name: "help" }, ...(words.includes("--verbose") ? [{ name: "verbose" }] : [])];
+    return { options: [...options, ...asked], words: [], target: "model", warnings: [] };
+  }
   const late = findLateOptions(words);
   const refused = words[0] === "run" && late.find(({ rule }) => rule.startsWith("refuse"));
   if (refused) {

@@ -37,7 +37,8 @@ async function route(context: Context): Promise<number> {
   }
   if (line.target === "cli") return (await import("./operation.ts")).operate(line, context);
   if (has("help") || context.argv.length === 0 || (await needsOurHelp(line, context))) {
-    printLines((await import("./help.ts")).renderRunnerHelp());
+    const { renderFullHelp, renderShortHelp } = await import("./help.ts");
+    printLines(has("verbose") ? renderFullHelp() : renderShortHelp());
     return 0;
   }
   if (line.words.every((word) => line.target === "model" && word.trim() === "")) {

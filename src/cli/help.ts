@@ -1,45 +1,56 @@
 import { renderUsage } from "citty";
 import type { Command } from "./command.ts";
 import { listOptionEntries, type OptionEntry } from "./option-reference.ts";
-import { settingsTable } from "./settings-table.ts";
 
-const HELP_COLUMN = 32;
-const WIDTH = 100;
+const HELP_COLUMN = 26;
+const WIDTH = 80;
 
-const INTRODUCTION = `prose runs a program through an installed agent harness, and reports a result you can trust.
+const INTRODUCTION = `prose runs a program on an agent harness, and reports a result you can trust.
 
 USAGE
   prose [OPTIONS] run FILE [ARGS...]   run a program
   prose [OPTIONS] [--] WORDS...        hand any other command to the kernel
-  prose cli COMMAND                    set-up, matrices and the hosted service (prose cli --help)
+  prose cli COMMAND                    set-up, reports, matrices, hosted runs
 
 EXAMPLES
-  prose cli harness use claude --native-profile claude-workspace-tools --permission-mode acceptEdits
-  prose run hello.prose.md
-  prose --harness codex --permission-mode workspace-write --output json run hello.prose.md
-  prose --timeout 5m --strict --expect 'report.md::Verdict: PASS' run audit.prose.md
-  prose --dry-run run hello.prose.md`;
+  prose --harness claude-sdk --permission-mode acceptEdits run hello.prose.md
+  prose cli harness use codex --permission-mode workspace-write
+  prose --strict --expect 'report.md::Verdict: PASS' run audit.prose.md`;
+
+const TO_THE_REST = `
+\`prose --help --verbose\` lists every option; \`prose cli --help\`, the commands.`;
 
 const CLOSING = `
-Options come before the command. Most are also a PROSE_* variable, and a key in .prose/cli.toml or
-your own cli.toml; \`prose cli config explain\` shows what is in effect.`;
+Options come before the command. Most are also a PROSE_* variable, and a key in
+.prose/cli.toml or your own cli.toml. \`prose cli config explain\` shows what is
+in effect, and \`prose cli --help\` lists the commands.`;
 
-function describeOption({ row, hint }: OptionEntry): string[] {
-  const usage = `  --${row.flag} ${hint}`.trimEnd();
-  const fallback = typeof row.fallback === "string" ? ` (default: ${row.fallback})` : "";
-  const help = `${row.help}${row.shape === "list" ? " (repeatable)" : fallback}`;
-  const [first, ...more] = Bun.wrapAnsi(help, WIDTH - HELP_COLUMN).split("\n");
-  const indent = (line = ""): string => " ".repeat(HELP_COLUMN) + line;
-  const head =
-    usage.length < HELP_COLUMN ? [usage.padEnd(HELP_COLUMN) + first] : [usage, indent(first)];
-  return [...head, ...more.map(indent)];
+function wrap(text: string, indent: number): string[] {
+  const lines = Bun.wrapAnsi(text, WIDTH - indent).split("\n");
+  return lines.map((line) => " ".repeat(indent) + line);
 }
 
-export function renderRunnerHelp(): string[] {
+function describeOption({ row, hint, choices }: OptionEntry): string[] {
+  // Choices go in the text, where they can wrap.
+  const listed = choices.length > 0 ? `: ${[...new Set(choices)].join(", ")}` : "";
+  const usage = `  --${row.flag} ${hint.includes("|") ? "VALUE" : hint}`.trimEnd();
+  const fallback = typeof row.fallback === "string" ? ` (default: ${row.fallback})` : "";
+  const help = `${row.help}${listed}${row.shape === "list" ? " (repeatable)" : fallback}`;
+  const [first = "", ...more] = wrap(help, HELP_COLUMN);
+  if (usage.length >= HELP_COLUMN) return [usage, first, ...more];
+  return [usage + first.slice(usage.length), ...more];
+}
+
+/** The common options, on one screen. */
+export function renderShortHelp(): string[] {
+  const common = listOptionEntries().filter(({ row }) => row.common);
+  return [INTRODUCTION, "\nCOMMON OPTIONS", ...common.flatMap(describeOption), TO_THE_REST];
+}
+
+export function renderFullHelp(): string[] {
   const groups = Map.groupBy(listOptionEntries(), ({ families }) => families.join(", "));
   return [
     INTRODUCTION,
-    `\nHARNESSES\n  ${[...settingsTable.scopes.keys()].join(", ")}`,
     ...[...groups].flatMap(([families, entries]) => [
       families ? `\nOPTIONS for ${families}` : "\nOPTIONS",
       ...entries.flatMap(describeOption),
@@ -82,7 +93,9 @@ export async function renderCommandHelp(
   });
   return [
     Bun.stripANSI(usage).replace(/ +$/gm, "").trimEnd(),
-    ...(runnerOptions === "all" ? ["", "It also takes the runner's options (prose --help)."] : []),
+    ...(runnerOptions === "all"
+      ? ["", "It also takes the runner's options (prose --help --verbose)."]
+      : []),
     ...(examples.length > 0 ? ["", "EXAMPLES", "", ...examples.map((line) => `  ${line}`)] : []),
   ];
 }

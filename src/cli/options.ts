@@ -43,7 +43,8 @@ export function checkOption(token: Extract<Token, { kind: "option" }>, types: Op
   const type = Object.hasOwn(types, name) ? types[name]?.type : undefined;
   if (!type) {
     const guess = didYouMean(name, Object.keys(types), "--");
-    throw fail(`${rawName} is not an option here.`, `${guess}--help lists them all.`);
+    const help = types === runnerOptionTypes ? "--help --verbose" : "--help";
+    throw fail(`${rawName} is not an option here.`, `${guess}${help} lists them all.`);
   }
   if (type === "boolean" && value !== undefined) {
     throw fail(`${rawName} takes no value.`, `Write ${rawName} alone.`);

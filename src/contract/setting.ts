@@ -46,6 +46,8 @@ export interface Setting<Value = unknown> {
   shape: "value" | "list" | "switch";
   fallback: Value;
   policy: Policy;
+  /** The short `prose --help` lists it. A test keeps that to one screen. */
+  common?: boolean;
   /** Repeating the flag is an error; otherwise the last one wins. */
   once?: boolean;
   /** Neither a variable nor a file may set it. */

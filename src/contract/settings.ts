@@ -8,6 +8,7 @@ const MIB = 1024 * 1024;
 export const general = {
   harness: setting({
     key: "harness",
+    common: true,
     kind: kind.text("ID"),
     fallback: "openprose",
     explained: "always",
@@ -25,6 +26,7 @@ export const general = {
   }),
   model: setting({
     key: "model",
+    common: true,
     kind: kind.word("MODEL"),
     once: true,
     explained: "always",
@@ -33,6 +35,7 @@ export const general = {
   }),
   timeout: setting({
     key: "timeout",
+    common: true,
     kind: kind.duration,
     fallback: "10m",
     explained: "always",
@@ -41,6 +44,7 @@ export const general = {
   }),
   output: setting({
     key: "output",
+    common: true,
     kind: kind.choice("human", "json", "jsonl"),
     fallback: "human",
     everyCommand: true,
@@ -91,6 +95,7 @@ export const general = {
   }),
   kernel: setting({
     key: "kernel",
+    common: true,
     kind: kind.text("PATH"),
     policy: { project: "announce", saved: "no", late: "forward", path: "any", matrix: "machine" },
     help: "A local kernel: a directory with its library, a SKILL.md in one, or a lone Markdown file",
@@ -140,6 +145,7 @@ export const general = {
   }),
   strict: switchSetting({
     key: "strict",
+    common: true,
     kind: kind.boolean,
     policy: {
       project: (isOn) => (isOn ? "allow" : "refuse"),
@@ -159,12 +165,14 @@ export const general = {
   }),
   expect: listSetting({
     key: "expect",
+    common: true,
     kind: kind.matching("GLOB[::TEXT]", "a glob, optionally followed by ::TEXT", /^(?!::)/),
     policy: { project: "allow", saved: "no", late: "forward", path: "file", matrix: "file" },
     help: "A matching file must be created or changed by the run, and contain TEXT",
   }),
   verify: listSetting({
     key: "verify",
+    common: true,
     kind: kind.text("COMMAND"),
     policy: {
       project: "refuse",
@@ -196,6 +204,7 @@ export const general = {
   }),
   maxCost: setting({
     key: "max_cost",
+    common: true,
     kind: kind.dollars,
     policy: { project: "allow", saved: "no", late: "refuse", path: "no", matrix: "file" },
     help: "Stop the run once past this cost",
@@ -227,6 +236,7 @@ export const general = {
   }),
   sandbox: switchSetting({
     key: "sandbox",
+    common: true,
     kind: kind.boolean,
     policy: {
       project: (isOn) => (isOn ? "allow" : "refuse"),
@@ -311,6 +321,7 @@ export const general = {
   }),
   dryRun: switchSetting({
     key: "dry_run",
+    common: true,
     kind: kind.boolean,
     flagOnly: true,
     explained: "never",

@@ -12,6 +12,7 @@ export function definePermissionMode<const Mode extends string>(
     unconfined.some((one) => one === mode) ? "refuse" : "allow";
   return setting({
     key: "permission_mode",
+    common: true,
     kind: kind.choice(...modes),
     policy: { project, saved: "if-fits", late: "forward", path: "no", matrix: "file" },
     help: "What the agent may do unasked",

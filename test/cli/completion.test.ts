@@ -95,7 +95,7 @@ describe.each(["bash", "zsh", "fish"] as const)("%s", (shell) => {
   }
 
   testWith(shell)("offers every option in help, and the commands of every group", async () => {
-    const options = (await box.prose(["--help"])).stdout.match(/(?<=^ {2})--[\w-]+/gm);
+    const options = (await box.prose(["--help", "--verbose"])).stdout.match(/(?<=^ {2})--[\w-]+/gm);
     const groups = (await listCommands(root)).filter(({ command }) => command.subCommands);
     await expectOffers({
       "prose --": [...new Set([...options, "--help", "--version"])],

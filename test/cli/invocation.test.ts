@@ -76,7 +76,7 @@ describe("the grammar", () => {
   test("a name that is like no other gets no guess", async () => {
     using box = new Scratch();
     const { json } = await box.prose(["--output", "json", "--frobnicate", "run"]);
-    expect(json.action).toBe("--help lists them all.");
+    expect(json.action).toBe("--help --verbose lists them all.");
   });
 });
 
