@@ -24,10 +24,10 @@ jobs:
       CAN_CODESIGN: ${{ secrets.MACOS_CERTIFICATE != '' }}
       CAN_NOTARISE: ${{ secrets.MACOS_CERTIFICATE != '' && secrets.NOTARY_KEY != '' }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v4
+      - uses: actions/setup-node@v7
         with:
           node-version: 20
       - run: npm ci && brew install minisign
@@ -72,7 +72,7 @@ jobs:
           sh dist/release/install.sh --from dist/release --public-key "$key" --dir "$RUNNER_TEMP/bin"
 
       - name: Attest provenance
-        uses: actions/attest-build-provenance@v2
+        uses: actions/attest-build-provenance@v4
         with:
           subject-path: dist/release/*
 

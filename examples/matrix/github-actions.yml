@@ -22,7 +22,7 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Install prose and the harnesses
@@ -30,6 +30,9 @@ jobs:
           curl -fsSL "$PROSE_RELEASE_URL/install.sh" | sh -s -- --dir "$RUNNER_TEMP/bin"
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
           npm install -g @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+      # Codex's own sandbox needs them on Ubuntu 24.04. For `sandbox = true`, install bubblewrap too.
+      - name: Allow user namespaces
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - name: Run this shard
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
@@ -40,7 +43,7 @@ jobs:
           prose cli matrix run examples/matrix/matrix.toml --shard "$SHARD"
           --out "$RUNNER_TEMP/results" --jobs 2 --retries 2 --max-tokens 2000000
       # The report needs only these two files. Workspaces are not redacted, so they stay here.
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: shard-${{ matrix.shard }}
@@ -58,7 +61,7 @@ jobs:
         run: |
           curl -fsSL "$PROSE_RELEASE_URL/install.sh" | sh -s -- --dir "$RUNNER_TEMP/bin"
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: shards
@@ -67,7 +70,7 @@ jobs:
       - name: Show the summary
         if: always()
         run: cat report/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: report
