@@ -1,0 +1,99 @@
+name: prose
+description: Run an OpenProse program on an agent harness, and get a result you can trust.
+
+inputs:
+  program:
+    description: The program's file
+    required: true
+  harness:
+    description: claude, codex, omp, opencode, gemini or agents-sdk
+    required: true
+  api-key:
+    description: The provider's key, from a secret
+  model:
+    description: The model; omp and opencode need provider/model
+  options:
+    description: More options for prose, quoted as in a shell. Nothing is expanded
+  arguments:
+    description: The program's own arguments, quoted in the same way
+  working-directory:
+    description: The agent's workspace
+    default: .
+  strict:
+    description: false drops --strict
+    default: "true"
+  ignore-project-config:
+    description: false drops --no-project-config
+    default: "true"
+  sandbox:
+    description: auto gives --sandbox on Linux, true gives it everywhere, and false drops it
+    default: auto
+  prepare-machine:
+    description: false installs no system package and changes no sysctl
+    default: "true"
+  release:
+    description: The URL of a release's files. Without it, the action's own checkout is compiled
+  public-key:
+    description: The minisign key that must have signed that release
+
+outputs:
+  answer:
+    description: The agent's final answer
+    value: ${{ steps.run.outputs.answer }}
+  json:
+    description: The answer as one line of JSON, if it fits --answer-schema
+    value: ${{ steps.run.outputs.json }}
+  cost:
+    description: The cost in dollars, if it is known
+    value: ${{ steps.run.outputs.cost }}
+  exit-code:
+    description: The exit code of prose
+    value: ${{ steps.run.outputs.exit-code || steps.install.outputs.exit-code }}
+  result-path:
+    description: The file that holds the JSON result
+    value: ${{ steps.run.outputs.result-path }}
+  log-path:
+    description: The run's log, for prose cli report
+    value: ${{ steps.run.outputs.log-path }}
+
+# No expression may stand in a `run`: its value would become shell code.
+runs:
+  using: composite
+  steps:
+    - name: Prepare the machine
+      if: runner.os == 'Linux'
+      shell: bash
+      env:
+        INPUT_PREPARE_MACHINE: ${{ inputs.prepare-machine }}
+        INPUT_HARNESS: ${{ inputs.harness }}
+        INPUT_SANDBOX: ${{ inputs.sandbox }}
+        INPUT_RELEASE: ${{ inputs.release }}
+      run: exec sh "$GITHUB_ACTION_PATH/action/prepare-machine.sh"
+
+    - name: Install prose and the harness
+      id: install
+      shell: bash
+      env:
+        INPUT_HARNESS: ${{ inputs.harness }}
+        INPUT_RELEASE: ${{ inputs.release }}
+        INPUT_PUBLIC_KEY: ${{ inputs.public-key }}
+      run: exec node "$GITHUB_ACTION_PATH/action/install.mjs"
+
+    # The only step that gets the key. With exec, a cancelled job's signal reaches it.
+    - name: Run the program
+      id: run
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_PROSE: ${{ steps.install.outputs.prose }}
+        INPUT_HARNESS_BIN: ${{ steps.install.outputs.harness-bin }}
+        INPUT_PROGRAM: ${{ inputs.program }}
+        INPUT_HARNESS: ${{ inputs.harness }}
+        INPUT_API_KEY: ${{ inputs.api-key }}
+        INPUT_MODEL: ${{ inputs.model }}
+        INPUT_OPTIONS: ${{ inputs.options }}
+        INPUT_ARGUMENTS: ${{ inputs.arguments }}
+        INPUT_STRICT: ${{ inputs.strict }}
+        INPUT_IGNORE_PROJECT_CONFIG: ${{ inputs.ignore-project-config }}
+        INPUT_SANDBOX: ${{ inputs.sandbox }}
+      run: exec node "$GITHUB_ACTION_PATH/action/run.mjs"

@@ -1,0 +1,38 @@
+#!/bin/sh
+# The only part of the action that acts as root. It does nothing that is already done.
+set -eu
+
+RESTRICTION=kernel.apparmor_restrict_unprivileged_userns
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi
+}
+
+# Installs the package $2 unless the program $1 is there. Without apt, its user says what is missing.
+require() {
+  if command -v "$1" >/dev/null || ! command -v apt-get >/dev/null; then return; fi
+  as_root apt-get update -qq
+  as_root env -i PATH="$PATH" DEBIAN_FRONTEND=noninteractive \
+    http_proxy="${http_proxy-}" https_proxy="${https_proxy-}" \
+    apt-get install -y -qq --no-install-recommends "$2"
+}
+
+# Ubuntu 24.04 denies bubblewrap the user namespaces that it needs.
+allow_user_namespaces() {
+  [ "$(sysctl -n "$RESTRICTION" 2>/dev/null)" != 1 ] || as_root sysctl -w "$RESTRICTION=0"
+}
+
+case $INPUT_PREPARE_MACHINE in
+  true) ;;
+  false) exit 0 ;;
+  *) echo "::error title=prose::The input prepare-machine must be one of: true, false." && exit 2 ;;
+esac
+
+[ -z "$INPUT_RELEASE" ] || require minisign minisign
+[ "$INPUT_SANDBOX" = false ] || require bwrap bubblewrap
+case $INPUT_SANDBOX/$INPUT_HARNESS in
+  # Codex's own sandbox needs them too.
+  false/codex*) allow_user_namespaces ;;
+  false/*) ;;
+  *) allow_user_namespaces ;;
+esac
