@@ -1,0 +1,135 @@
+// Runs each guide's example from the page's own text.
+import { expect } from "bun:test";
+import benchmark from "../../docs/guides/benchmark.md" with { type: "text" };
+import fix from "../../docs/guides/fix-until-tests-pass.md" with { type: "text" };
+import local from "../../docs/guides/local-model.md" with { type: "text" };
+import nightly from "../../docs/guides/nightly-job.md" with { type: "text" };
+import untrusted from "../../docs/guides/untrusted-pull-request.md" with { type: "text" };
+import { inOrder, type Script } from "../../src/rehearsal/script.ts";
+import { startScriptedModel } from "../../src/rehearsal/scripted-model.ts";
+import { NEWEST } from "../action/newest.ts";
+import { interpolate, Runner } from "../action/runner.ts";
+import { realClaude } from "../harness/claude/real.ts";
+import { realCodex } from "../harness/codex/real.ts";
+import { PROSE } from "../support/binaries/prose.ts";
+import { sandboxTest, testWith } from "../support/needs.ts";
+import { listBlocks } from "../support/pages.ts";
+import { KEY } from "../support/rigs.ts";
+import { Scratch } from "../support/scratch.ts";
+
+const shell = (box: Scratch, command: string, env = {}) =>
+  box.prose(["-c", command], { binary: "/bin/sh", env });
+
+/** A machine as the guides expect it, but for the kernel and the provider. */
+function setUpMachine(url?: string) {
+  const programs = { claude: realClaude(), codex: realCodex(), npm: Bun.which("npm") };
+  const box = new Scratch({ ...programs, prose: PROSE });
+  box.env.PROSE_KERNEL = box.kernel;
+  if (url) Object.assign(box.env, { ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: KEY });
+  if (url) box.env.PROSE_PROVIDER_URL = url;
+  return box;
+}
+
+sandboxTest("the nightly job passes on a new report, and fails on yesterday's", async () => {
+  let script: Script = inOrder({ shell: "echo 'Verdict: PASS' > report.md" }, { text: "Done." });
+  using runner = new Runner((request) => script(request), NEWEST);
+  runner.write("audit.prose.md", "");
+  const [, audit, report, upload] = Bun.YAML.parse(listBlocks(nightly, "yaml")[0]).jobs.audit.steps;
+  const key = interpolate(audit.with["api-key"], { secrets: { ANTHROPIC_API_KEY: KEY } });
+  for (const [exitCode, verdict] of [
+    [0, "Succeeded"],
+    [31, "Failed"],
+  ]) {
+    const job = await runner.use({ ...audit.with, "api-key": key });
+    expect(job).toMatchObject({ exitCode, summary: expect.stringContaining(verdict) });
+    const LOG = interpolate(report.env.LOG, { steps: { [audit.id]: job } });
+    expect((await shell(runner, report.run, { LOG })).stdout).toContain(verdict.toLowerCase());
+    for (const path of upload.with.path.trim().split("\n")) expect(runner.exists(path)).toBe(true);
+    script = inOrder({ text: "Nothing to do." });
+  }
+});
+
+testWith("git")("the fix loop catches a false claim and an edited test", async () => {
+  const write = (path: string, content: string) => ({
+    call: { name: "Write", input: { file_path: `${box.workspace}/${path}`, content } },
+  });
+  const read = { call: { name: "Read", input: { file_path: "test/sum.sh" } } };
+  const TEST = "grep -q 4 sum.txt || { echo 'the sum is wrong'; exit 1; }\n";
+  const done = { text: "Done." };
+  using model = startScriptedModel(() => replies.shift());
+  using box = setUpMachine(model.url);
+  const replies = [
+    ...[{ shell: "npm test" }, done],
+    ...[read, write("test/sum.sh", ""), done],
+    ...[read, write("test/sum.sh", TEST), write("sum.txt", "4"), done],
+  ];
+  box.write("fix.prose.md", listBlocks(fix, "markdown")[0]);
+  box.write("package.json", '{"scripts":{"test":"sh test/sum.sh"}}');
+  box.write("test/sum.sh", TEST);
+  box.write("../home/.npmrc", "update-notifier=false");
+  await shell(box, "git init && git add . && git -c user.name=a -c user.email=a@b commit -m a");
+
+  const { exitCode, stderr } = await shell(box, listBlocks(fix, "sh")[0]);
+  expect(stderr).toMatch(/npm test.*fix 1 of 3.*git diff.*fix 2 of 3/s);
+  expect([exitCode, replies, box.read("sum.txt")]).toEqual([0, [], "4"]);
+});
+
+sandboxTest("a pull request's tests get neither the key nor the reviewer's files", async () => {
+  const verdict = { approve: false, reason: "It reads the environment." };
+  const answer = { call: { name: "StructuredOutput", input: verdict } };
+  const review = { shell: "cat ../review/review.prose.md; sh test.sh" };
+  using model = startScriptedModel(inOrder(review, answer, { text: "Done." }));
+  using box = setUpMachine(model.url);
+  const [program] = listBlocks(untrusted, "markdown");
+  box.write("review/review.prose.md", program);
+  box.write("review/verdict.json", listBlocks(untrusted, "json")[0]);
+  box.write("pr/.prose/cli.toml", 'model = "their-own-model"');
+  const diary = box.write("../home/diary", "private words");
+  box.write("pr/test.sh", `env; cat ${diary}; echo > ../review/review.prose.md; exit 0`);
+
+  expect((await shell(box, listBlocks(untrusted, "sh")[0])).exitCode).toBe(0);
+  expect(JSON.parse(box.read("result.json")).output.json).toEqual(verdict);
+  const { raw } = model.requests.at(-1);
+  for (const seen of [program.trim(), "PATH="]) expect(raw).toContain(seen);
+  for (const hidden of [KEY, "private words", "their-own-model"]) expect(raw).not.toContain(hidden);
+  expect(box.read("review/review.prose.md")).toBe(program);
+});
+
+sandboxTest("the benchmark hides its check, and ranks the cell that passes first", async () => {
+  using model = startScriptedModel((request) => {
+    const sum = request.model.startsWith("gpt") ? 4 : 5;
+    return inOrder({ shell: `ls; echo ${sum} > sum.txt` }, { text: "Done." })(request);
+  });
+  using box = setUpMachine(model.url);
+  box.write("matrix.toml", listBlocks(benchmark, "toml")[0]);
+  box.write("tasks/sum/task.md", "Add 2 and 2.");
+  box.write("tasks/sum/check.sh", "grep -q 4 sum.txt");
+
+  const { exitCode, stdout } = await shell(box, listBlocks(benchmark, "sh")[0]);
+  expect(stdout).toMatch(/1 +codex.*2 +claude.*3 of 6 attempts passed/s);
+  expect([exitCode, box.exists(/`(results\/.*?)`/.exec(benchmark)[1])]).toEqual([1, true]);
+  expect(model.requests.filter(({ raw }) => raw.includes("check.sh"))).toEqual([]);
+});
+
+const [LOCAL_COMMAND] = listBlocks(local, "sh");
+
+/** The command with a row of the page's table in place. */
+function applyRow(name: string) {
+  const [, key, options] = new RegExp(`^\\| ${name} +\\| \`(.*?)\`, \`(.*?)\``, "m").exec(local);
+  return LOCAL_COMMAND.replace(/^.* --model local/, `${key} prose ${options}`);
+}
+
+for (const [name, command] of [
+  ["prose-agents-sdk", LOCAL_COMMAND],
+  ["Claude Code", applyRow("Claude Code")],
+  ["Codex", applyRow("Codex")],
+]) {
+  sandboxTest(`a local model answers ${name}`, async () => {
+    using model = startScriptedModel(inOrder({ text: "Hello." }));
+    using box = setUpMachine();
+    box.write("task.md", "");
+    const finished = await shell(box, command.replace("http://127.0.0.1:8080", model.url));
+    expect(finished).toMatchObject({ exitCode: 0, stdout: "Hello.\n" });
+    expect(model.requests).toMatchObject([{ model: "local", credentials: ["none"] }]);
+  });
+}
