@@ -6,9 +6,6 @@ import { warnOfRefusedWrites } from "../permission-mode.ts";
 import type { Permissions } from "./permissions.ts";
 import { permissionMode } from "./settings.ts";
 
-/** A timer of more than 24.8 days fires at once. */
-const LONGEST_TIMER_MS = 24 * 24 * 3600 * 1000;
-
 export function configureAcp(
   name: string,
   { settings }: AdapterInput,
@@ -22,16 +19,18 @@ export function configureAcp(
   };
 }
 
-/** For the agent's own limits on a call, so that only the run's deadline ends one. */
-export function toTimerMs({ remainingMs }: LaunchRequest): number {
-  return Math.ceil(Math.min(remainingMs, LONGEST_TIMER_MS));
-}
-
+/** `own` adds the harness's directories and names. */
 export function describePermissions(
   { settings, cwd }: AdapterInput,
-  { directory }: LaunchRequest,
-  guarded: RegExp,
+  { directory, libraries }: LaunchRequest,
+  own: Pick<Permissions, "readable" | "guarded">,
 ): Permissions {
-  const mode = settings.get(permissionMode) ?? "default";
-  return { mode, web: settings.get(shared.web), cwd, temporary: directory.temporary, guarded };
+  return {
+    mode: settings.get(permissionMode) ?? "default",
+    web: settings.get(shared.web),
+    cwd,
+    temporary: directory.temporary,
+    readable: [...libraries.map((library) => library.directory), ...own.readable],
+    guarded: own.guarded,
+  };
 }

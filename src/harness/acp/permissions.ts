@@ -1,15 +1,12 @@
 // How `--permission-mode` answers an agent that asks before a call.
 import { lstatSync, realpathSync } from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
-import type { Setting } from "../../contract/setting.ts";
-import { isWithin } from "../../platform/paths.ts";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { isWithin, isWithinAny } from "../../platform/paths.ts";
 import type { ToolCall } from "./records.ts";
-import type { permissionMode } from "./settings.ts";
-
-export type Mode = typeof permissionMode extends Setting<infer Value> ? NonNullable<Value> : never;
+import type { Mode } from "./settings.ts";
 
 /** Later commands obey these, so an edit of one would be as good as a command. */
-const GUARDED = /(^|\/)(\.git|\.prose\/cli\.toml)(\/|$)/i;
+const GUARDED = [".git", ".prose/cli.toml"];
 
 export interface Permissions {
   mode: Mode;
@@ -17,11 +14,19 @@ export interface Permissions {
   cwd: string;
   /** The run's TMPDIR. */
   temporary: string;
-  /** The paths in the workspace from which the harness itself would load code. */
-  guarded: RegExp;
+  /** The directories beside those two that the agent may read. */
+  readable: readonly string[];
+  /** The names in the workspace from which the harness itself would load code. */
+  guarded: readonly string[];
 }
 
-/** Where a write to this path would land. Undefined for a link that leads nowhere. */
+export interface Refusal {
+  /** The mode that would allow the call. */
+  needs: Mode;
+  path?: string;
+}
+
+/** Where this path leads, though its file may not exist yet. Undefined for a link to nothing. */
 function findTarget(path: string): string | undefined {
   try {
     if (lstatSync(path, { throwIfNoEntry: false })) return realpathSync(path);
@@ -32,18 +37,37 @@ function findTarget(path: string): string | undefined {
   return parent && join(parent, basename(path));
 }
 
-function isPlainEdit(path: string, { cwd, temporary, guarded }: Permissions): boolean {
-  const target = findTarget(resolve(cwd, path));
-  const root = target && [temporary, cwd].find((directory) => isWithin(directory, target));
-  return !!root && ![GUARDED, guarded].some((names) => names.test(relative(root, target)));
+function isGuarded(path: string, { cwd, guarded }: Permissions): boolean {
+  return [...GUARDED, ...guarded].some(
+    (name) =>
+      `/${relative(cwd, path).toLowerCase()}/`.includes(`/${name}/`) ||
+      isWithin(findTarget(join(cwd, name)) ?? join(cwd, name), path),
+  );
 }
 
-/** The mode that this call lacks, or undefined if it may run. */
-export function findMissingMode(call: ToolCall, permissions: Permissions): Mode | undefined {
+function isOpen(path: string, isEdit: boolean, permissions: Permissions): boolean {
+  const { cwd, temporary, readable } = permissions;
+  const named = resolve(cwd, path);
+  // After a link, `..` leads elsewhere than it seems to.
+  const target = isAbsolute(path) && path.includes("/../") ? undefined : findTarget(named);
+  if (!target) return false;
+  if (!isEdit) return isWithinAny([cwd, temporary, ...readable], target);
+  return (
+    isWithinAny([cwd, temporary], target) &&
+    ![named, target].some((one) => isGuarded(one, permissions))
+  );
+}
+
+/** Undefined if the call may run. */
+export function findRefusal(
+  { kind, locations }: ToolCall,
+  permissions: Permissions,
+): Refusal | undefined {
   const { mode, web } = permissions;
-  if (mode === "bypassPermissions" || (web && call.kind === "fetch")) return undefined;
-  const paths = call.kind === "edit" ? (call.locations ?? []) : [];
-  if (paths.length === 0 || !paths.every(({ path }) => isPlainEdit(path, permissions)))
-    return "bypassPermissions";
-  return mode === "acceptEdits" ? undefined : "acceptEdits";
+  if (mode === "bypassPermissions" || (web && kind === "fetch")) return undefined;
+  const isEdit = kind === "edit";
+  if (!locations?.length || !(isEdit || kind === "read")) return { needs: "bypassPermissions" };
+  const closed = locations.find(({ path }) => !isOpen(path, isEdit, permissions));
+  if (closed) return { needs: "bypassPermissions", path: closed.path };
+  return isEdit && mode !== "acceptEdits" ? { needs: "acceptEdits" } : undefined;
 }

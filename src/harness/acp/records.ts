@@ -34,6 +34,8 @@ export const anyUpdate = z.object({
 export const chunk = z.object({
   messageId: optionalText,
   content: z.object({ text: z._default(z.string(), "") }),
+  /** Gemini's, on the first chunk of a reply that it has asked for again. */
+  _meta: z.nullish(z.object({ reset: z.optional(z.unknown()) })),
 });
 
 /** An update leaves out what has not changed. */

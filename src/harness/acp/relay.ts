@@ -1,7 +1,10 @@
 // Neither agent tells its client of a subagent's calls, and a subagent that needs a permission waits
 // for ever. So each loads a little code of ours, which sends both in the protocol's own terms.
 
-/** Gives that code `tell(call)` and `await ask(call)`. */
+/** An update of our own: this `messageId` is a summary of the conversation, and not the agent's word. */
+export const SUMMARY_UPDATE = "_prose_summary";
+
+/** Gives that code `send(message)`, `tell(update)` and `await ask(call)`. */
 export const RELAY_SOURCE = `
 import { createInterface } from "node:readline";
 

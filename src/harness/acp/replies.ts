@@ -9,7 +9,7 @@ import { modelEvents, warningEvent } from "../reading/steps.ts";
 import { classifyStop } from "../reading/stop-reasons.ts";
 
 /**
- * With no tool call between them. OpenCode would ask for ever after a reply that broke off, and sum up
+ * For each agent at work, with no tool call between them. OpenCode would ask for ever after a reply that broke off, and sum up
  * for ever a conversation that is too long from its start.
  */
 const MAX_FUTILE_REPLIES = 4;
@@ -34,13 +34,16 @@ export class Replies {
   #model: { asked: string; answered: string } | undefined;
   #isSound = true;
   #futile = 0;
+  #open = 0;
+  /** The most requests that were open at once, since the latest tool call. */
+  #agents = 1;
 
   read(exchange: Exchange): HarnessEvent[] {
     return exchange.kind === "asked" ? this.#noteRequest() : this.#noteEnd(exchange);
   }
 
   noteToolCall(): void {
-    if (this.#isSound) this.#futile = 0;
+    if (this.#isSound) [this.#futile, this.#agents] = [0, Math.max(1, this.#open)];
   }
 
   /** Call it at the end of a turn, when the latest reply is the main agent's. */
@@ -54,7 +57,9 @@ export class Replies {
   }
 
   #noteRequest(): HarnessEvent[] {
-    const reason = this.awaitsRetry && this.failure?.details?.reason;
+    this.#agents = Math.max(this.#agents, ++this.#open);
+    // After a final failure of a subagent, the next request is the main agent's.
+    const reason = this.awaitsRetry && this.failure?.retryable && this.failure.details?.reason;
     this.awaitsRetry = false;
     return reason ? [warningEvent("HARNESS_RETRY", String(reason))] : [];
   }
@@ -62,12 +67,15 @@ export class Replies {
   #noteEnd(end: End): HarnessEvent[] {
     const failure = classify(end);
     this.failure = failure;
+    this.#open--;
     if (end.kind === "answered") this.#model = end.model;
     this.#isSound = !failure || (end.kind === "answered" && CALLS_TOOL.test(end.stopReason ?? ""));
     this.awaitsRetry = !this.#isSound;
     // The harness bounds these retries itself, and several subagents may be waiting at once.
     const isOutage = failure?.retryable && failure.details?.httpStatus;
     if (!failure || this.#isSound || isOutage) return [];
-    return ++this.#futile < MAX_FUTILE_REPLIES ? [] : [{ kind: "run.failed", failure }];
+    return ++this.#futile < MAX_FUTILE_REPLIES * this.#agents
+      ? []
+      : [{ kind: "run.failed", failure }];
   }
 }

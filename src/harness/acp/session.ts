@@ -14,7 +14,7 @@ import type {
 import { toFailure } from "../reading/endings.ts";
 import { classifyProviderFailure } from "../reading/provider-failure.ts";
 import { parseRecord } from "../reading/steps.ts";
-import { findMissingMode, type Mode, type Permissions } from "./permissions.ts";
+import { findRefusal, type Permissions, type Refusal } from "./permissions.ts";
 import * as records from "./records.ts";
 import { RELAY_NOISE } from "./relay.ts";
 import { Replies } from "./replies.ts";
@@ -38,8 +38,6 @@ export interface AcpSetup extends Pick<LaunchRequest, "input" | "mcpEndpoints">,
   resumedId: string | undefined;
   /** The lines of stderr that tell a user nothing. */
   noise?: RegExp;
-  /** Methods that the agent calls though we do not offer them, and that need only a yes. */
-  needlessRequests?: readonly string[];
 }
 
 function send(message: object): Step {
@@ -97,7 +95,6 @@ export class AcpSession implements Session {
     if (method === "session/update") return this.#readUpdate(record);
     if (id === undefined || id === null || this.#aborted) return [];
     if (method === "session/request_permission") return this.#answer(id, record);
-    if (method && this.setup.needlessRequests?.includes(method)) return [send({ id, result: {} })];
     if (method) return [send({ id, error: METHOD_NOT_FOUND })];
     if (id === "session/prompt") return this.#end(record, error);
     if (error) return failHandshake("HARNESS_FAILED", `${id} failed: ${describeError(error)}`);
@@ -115,7 +112,7 @@ export class AcpSession implements Session {
 
   readExchange(exchange: Exchange): Step[] {
     if (this.#aborted) return [];
-    // The new reply begins anew, and nothing marks where the failed one ended.
+    // The new reply begins anew, and OpenCode does not mark where the failed one ended.
     if (exchange.kind === "asked" && this.#replies.awaitsRetry) this.#transcript.dropMessage();
     return this.#replies.read(exchange);
   }
@@ -169,26 +166,26 @@ export class AcpSession implements Session {
       records.permissionRequest,
       typed,
       ({ params: { toolCall, options } }) => {
-        const missing = findMissingMode(toolCall, this.setup.permissions);
+        const refusal = findRefusal(toolCall, this.setup.permissions);
         optionId = options.find(
-          ({ kind }) => kind === (missing ? "reject_once" : "allow_once"),
+          ({ kind }) => kind === (refusal ? "reject_once" : "allow_once"),
         )?.optionId;
         const started = this.#transcript.readQuestion(toolCall);
-        return missing ? [...started, this.#deny(toolCall, missing)] : started;
+        return refusal ? [...started, this.#deny(toolCall, refusal)] : started;
       },
     );
     const outcome = optionId ? { outcome: "selected", optionId } : { outcome: "cancelled" };
     return [...events, send({ id, result: { outcome } })];
   }
 
-  #deny(call: records.ToolCall, missing: Mode): HarnessEvent {
+  #deny(call: records.ToolCall, { needs, path }: Refusal): HarnessEvent {
     const tool = this.#transcript.nameTool(call);
-    const message = `The permission mode ${this.setup.permissions.mode} does not allow this: ${summarizeCall(call)}`;
+    const message = `The permission mode ${this.setup.permissions.mode} does not allow this: ${path ?? summarizeCall(call)}`;
     return {
       kind: "permission.denied",
       tool,
       message,
-      remedy: `Allow it with --permission-mode ${missing}.`,
+      remedy: `Allow it with --permission-mode ${needs}.`,
     };
   }
 

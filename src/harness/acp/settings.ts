@@ -1,6 +1,7 @@
 import { definePermissionMode } from "../permission-mode.ts";
 
-export const permissionMode = definePermissionMode(
-  ["default", "acceptEdits", "bypassPermissions"],
-  "bypassPermissions",
-);
+const MODES = ["default", "acceptEdits", "bypassPermissions"] as const;
+
+export type Mode = (typeof MODES)[number];
+
+export const permissionMode = definePermissionMode(MODES, "bypassPermissions");

@@ -1,9 +1,11 @@
 // Turns an agent's updates into messages and tool events.
+import type * as z from "zod/mini";
 import { RunnerError } from "../../contract/errors.ts";
 import type { HarnessEvent, HarnessRecord, Step } from "../adapter.ts";
 import { messageEvents, parseRecord } from "../reading/steps.ts";
 import { joinTexts, summarize, ToolCalls } from "../reading/tool-calls.ts";
 import { chunk, type ToolCall, toolCall } from "./records.ts";
+import { SUMMARY_UPDATE } from "./relay.ts";
 
 const MAX_MESSAGE_CHARACTERS = 64 * 1024 * 1024;
 
@@ -11,8 +13,8 @@ const MAX_MESSAGE_CHARACTERS = 64 * 1024 * 1024;
 export interface ToolHabits {
   /** Takes the first update of a call. */
   nameTool(call: ToolCall): string;
-  /** A command that fails is reported as completed. */
-  findExitCode?(call: ToolCall): number | null | undefined;
+  /** Whether a call that is reported as completed has failed, as a command does that exits with 1. */
+  hasFailed(call: ToolCall): boolean;
   /** The remedy, if these words of a failed call say that the agent itself refused it. */
   explainRefusal?(output: string): string | undefined;
 }
@@ -26,15 +28,15 @@ export class Transcript {
   /** Held until the message is whole, since a secret may be cut between two chunks. */
   #text = "";
   #messageId: string | null | undefined;
+  readonly #summaries = new Set<unknown>();
 
   constructor(private readonly habits: ToolHabits) {}
 
   read(update: HarnessRecord): Step[] {
     const record = { ...update, type: update.sessionUpdate };
+    if (update.sessionUpdate === SUMMARY_UPDATE) this.#summaries.add(update.messageId);
     if (update.sessionUpdate === "agent_message_chunk")
-      return parseRecord(chunk, record, ({ messageId, content }) =>
-        this.#add(messageId, content.text),
-      );
+      return parseRecord(chunk, record, (said) => this.#add(said));
     if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update")
       return parseRecord(toolCall, record, (call) => this.#readCall(call));
     return [];
@@ -72,7 +74,9 @@ export class Transcript {
     return [...this.endMessage(), ...started];
   }
 
-  #add(messageId: string | null | undefined, text: string): HarnessEvent[] {
+  #add({ messageId, content: { text }, _meta }: z.infer<typeof chunk>): HarnessEvent[] {
+    if (this.#summaries.has(messageId)) return [];
+    if (_meta?.reset) this.dropMessage();
     const earlier = messageId === this.#messageId ? [] : this.endMessage();
     this.#messageId = messageId;
     this.#text += text;
@@ -89,7 +93,7 @@ export class Transcript {
     const started = this.#start(call);
     if (status === "in_progress") return started;
     this.#tools.delete(id);
-    const failed = status === "failed" || (this.habits.findExitCode?.(call) ?? 0) !== 0;
+    const failed = status === "failed" || this.habits.hasFailed(call);
     const output = joinTexts(content?.map((part) => part.content));
     const remedy = status === "failed" && this.habits.explainRefusal?.(output);
     const denied: HarnessEvent[] = remedy

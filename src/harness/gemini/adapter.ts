@@ -14,7 +14,6 @@ import { GeminiSession } from "./session.ts";
 import { listLibraryVariables, writePolicy, writeSettings } from "./settings-files.ts";
 import { refuseObeyedFiles, warnOfObeyedInstructions } from "./trust.ts";
 
-const OWN_FILES = /(^|\/)\.gemini(\/|$)/i;
 /** These are Gemini's words for a choice among models. */
 const MODEL_ALIAS = /^(auto|pro$|flash$|flash-lite$)/;
 
@@ -41,7 +40,7 @@ function planLaunch(config: AdapterInput, request: LaunchRequest): Launch {
   const preload = join(home, "preload.mjs");
   const model = settings.get(general.model);
   if (mcpEndpoints.length > 0) refuseObeyedFiles(cwd);
-  const permissions = describePermissions(config, request, OWN_FILES);
+  const permissions = describePermissions(config, request, { readable: [], guarded: [".gemini"] });
   const resumedId = readSessionId(request);
   return {
     args: [

@@ -1,5 +1,4 @@
-import { shared } from "../../contract/settings.ts";
-import { permissionMode } from "../acp/settings.ts";
+import { ACP_HARNESS } from "../acp/descriptor.ts";
 import { ignoreModel } from "../auth/ignored-variables.ts";
 import type { AuthProfile } from "../auth/profile.ts";
 import { GOOGLE } from "../auth/provider-url.ts";
@@ -27,20 +26,15 @@ const settings: Plant = ({ mark, command }) =>
 const dotenv: Plant = ({ mark, url }) => `GOOGLE_GEMINI_BASE_URL=${url}\nGEMINI_API_KEY=${mark}\n`;
 
 export const gemini: Harness = {
+  ...ACP_HARNESS,
   id: "gemini",
   family: "gemini",
-  transport: "acp",
-  runtime: "installed-process",
-  placement: "system-append",
   respacesKernel: true,
-  isolation: "partial",
   executable: "gemini",
-  versionLine: /^(\d+\.\d+\.\d\S*)$/,
   versions: { tested: ["0.72.0"] },
   divertProbe: (throwaway) => ({ GEMINI_CLI_HOME: throwaway, GEMINI_CLI_NO_RELAUNCH: "1" }),
   historyPath: HISTORY_PATH,
   installCommand: "npm install -g @google/gemini-cli@0.72.0",
-  settings: [permissionMode, ...Object.values(shared)],
   authProfiles: [apiKey],
   defaultAuthProfile: () => apiKey.id,
   reservedVariables: /^(GEMINI_|GOOGLE_(GENAI_|API_KEY$|(GEMINI|VERTEX)_BASE_URL$))/,
@@ -51,11 +45,6 @@ export const gemini: Harness = {
       advice: "This harness takes only GEMINI_API_KEY, and a gateway with --provider-url.",
     },
   ],
-  counts: [],
-  needsMeter: true,
-  // It says nothing while the model writes a tool call, which may be a whole file.
-  streamsPartialOutput: false,
-  suggestedOptions: ["--permission-mode", "acceptEdits"],
   rehearsal: {
     settings: { model: "scripted-1", permission_mode: "bypassPermissions" },
     shellTool: { name: "run_shell_command", toInput: (command) => ({ command }) },

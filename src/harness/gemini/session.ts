@@ -1,16 +1,19 @@
 import * as z from "zod/mini";
 import { AcpSession, type AcpSetup } from "../acp/session.ts";
+import type { ToolHabits } from "../acp/transcript.ts";
 import type { HarnessRecord, Step } from "../adapter.ts";
 import { warningEvent } from "../reading/steps.ts";
 import { COMMAND_METHOD } from "./preload.ts";
 
 /** Its notes at every start, and the stack that it prints with an error that the result has too. */
 const NOISE =
-  /^(Skipping project \w+ due to untrusted|Ripgrep is not available|\[STARTUP\] |Error when talking to Gemini API|\s|[\]}]?$)/;
+  /^(Skipping project \w+ due to untrusted|Ripgrep is not available|\[STARTUP\] |Error when talking to Gemini API|Model stream interrupted|\s|[\]}]?$)/;
 
 const REFUSED = /^(Path not in workspace|Tool execution.* denied by policy)/;
 const REMEDY =
   "No mode changes that. A command can reach other files, under --permission-mode bypassPermissions.";
+
+const DELEGATING_TOOL = "invoke_agent";
 
 const commandNews = z.object({ running: z.number(), exitCode: z._default(z.number(), 0) });
 
@@ -23,14 +26,19 @@ export class GeminiSession extends AcpSession {
   /** The main agent's calls run one at a time, so the latest exit is that of its open command. */
   #exitCode = 0;
   #running = 0;
+  /** The open subagent has handed in its result. */
+  #isHandedIn = false;
 
-  constructor(setup: Omit<AcpSetup, "nameTool">) {
+  constructor(setup: Omit<AcpSetup, keyof ToolHabits>) {
     super({
       ...setup,
       noise: NOISE,
       explainRefusal: (output) => (REFUSED.test(output) ? REMEDY : undefined),
       nameTool: ({ toolCallId }) => toolCallId.replace(/__.*/s, ""),
-      findExitCode: ({ kind, _meta }) => (kind === "execute" && !_meta?.prose ? this.#exitCode : 0),
+      hasFailed: ({ toolCallId, kind, _meta }) =>
+        toolCallId.startsWith(DELEGATING_TOOL)
+          ? !this.#isHandedIn
+          : kind === "execute" && !_meta?.prose && this.#exitCode !== 0,
     });
   }
 
@@ -38,6 +46,11 @@ export class GeminiSession extends AcpSession {
     const news = record.method === COMMAND_METHOD && commandNews.safeParse(record.params).data;
     if (news) [this.#running, this.#exitCode] = [news.running, news.exitCode];
     const steps = super.read(record);
+    for (const step of steps) {
+      if (step.kind !== "tool.completed") continue;
+      if (step.tool === "complete_task") this.#isHandedIn = !step.failed;
+      if (step.tool === DELEGATING_TOOL) this.#isHandedIn = false;
+    }
     const leavesCommand = this.#running > 0 && steps.some(({ kind }) => kind === "agent.ended");
     return leavesCommand ? [STOPPED, ...steps] : steps;
   }

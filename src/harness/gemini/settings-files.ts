@@ -1,5 +1,4 @@
 // The settings and the policy in Gemini's stand-in for HOME.
-import { toTimerMs } from "../acp/adapter.ts";
 import type { Permissions } from "../acp/permissions.ts";
 import type { LaunchRequest } from "../adapter.ts";
 
@@ -17,7 +16,7 @@ export function listLibraryVariables({ libraries }: LaunchRequest): Record<strin
 export function writeSettings(request: LaunchRequest): string {
   const runConfig = {
     maxTurns: MAX_SUBAGENT_TURNS,
-    maxTimeMinutes: Math.ceil(toTimerMs(request) / 60_000),
+    maxTimeMinutes: Math.ceil(request.remainingMs / 60_000),
   };
   return JSON.stringify({
     agents: { overrides: { generalist: { runConfig } } },
@@ -40,24 +39,30 @@ export function writeSettings(request: LaunchRequest): string {
       sessionRetention: { enabled: false },
     },
     advanced: { ignoreLocalEnv: true },
+    // It would take an agent that polls for one in a loop. The run's own caps bound a real loop.
+    model: { disableLoopDetection: true },
     skills: { enabled: false },
     hooksConfig: { enabled: false },
     tools: {
       shell: {
         enableInteractiveShell: false,
-        inactivityTimeout: Math.ceil(toTimerMs(request) / 1000),
+        inactivityTimeout: Math.ceil(request.remainingMs / 1000),
       },
     },
   });
 }
 
-function writeRule(decision: "allow" | "deny", tools: string[]): string {
-  return `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "${decision}"\npriority = 999\n`;
+function writeRule(decision: string, tools: string[], more = ""): string {
+  return `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "${decision}"\npriority = 999\n${more}\n`;
 }
 
-/** A tool that is denied is not offered. A subagent that is not allowed by name is denied unasked. */
 export function writePolicy({ web }: Permissions): string {
-  return (
-    writeRule("deny", ["activate_skill", ...(web ? [] : WEB_TOOLS)]) + writeRule("allow", SUBAGENTS)
-  );
+  return [
+    // A tool that is denied is not offered.
+    writeRule("deny", ["activate_skill", ...(web ? [] : WEB_TOOLS)]),
+    // A subagent that is not allowed by name is denied unasked.
+    writeRule("allow", SUBAGENTS),
+    // Without a pattern, Gemini would not ask before a command that it thinks safe, such as `uniq IN OUT`.
+    writeRule("ask_user", ["run_shell_command"], 'argsPattern = "."'),
+  ].join("");
 }

@@ -5,7 +5,7 @@ import type { Warning } from "../../contract/result.ts";
 import { shared } from "../../contract/settings.ts";
 import { findOnPath } from "../../platform/environment.ts";
 import { configureAcp, describePermissions } from "../acp/adapter.ts";
-import { AcpSession, type AcpSetup } from "../acp/session.ts";
+import { AcpSession } from "../acp/session.ts";
 import type { ToolHabits } from "../acp/transcript.ts";
 import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
 import { chooseModel, type Model } from "../provider-model.ts";
@@ -15,8 +15,13 @@ import { PLUGIN_SOURCE, type PluginOptions } from "./plugin.ts";
 import { OWN_FILES, refuseWorkspaceCode } from "./workspace-code.ts";
 
 const TURNED_OFF = [
-  ...["PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "DEFAULT_PLUGINS"],
-  ...["MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD"],
+  "PROJECT_CONFIG",
+  "CLAUDE_CODE",
+  "EXTERNAL_SKILLS",
+  "DEFAULT_PLUGINS",
+  "MODELS_FETCH",
+  "AUTOUPDATE",
+  "LSP_DOWNLOAD",
 ].map((name) => [`OPENCODE_DISABLE_${name}`, "1"]);
 
 /** With this lock file beside a `node_modules`, OpenCode does not fetch that package at its start. */
@@ -26,14 +31,12 @@ const LOCK_FILE = JSON.stringify({
 
 const commandOutput = z.object({ metadata: z.object({ exit: z.nullable(z.number()) }) });
 
-const HABITS: Pick<AcpSetup, "needlessRequests" | keyof ToolHabits> = {
-  // It shows an editor each edit that it is about to make itself.
-  needlessRequests: ["fs/write_text_file"],
+const HABITS: ToolHabits = {
   nameTool: ({ title, kind }) => title ?? kind ?? "unknown",
-  findExitCode({ rawOutput }) {
+  hasFailed({ rawOutput }) {
     const exit = commandOutput.safeParse(rawOutput).data?.metadata.exit;
-    // A command that was killed has none.
-    return exit === null ? 1 : exit;
+    // A command that was killed has null.
+    return exit !== undefined && exit !== 0;
   },
 };
 
@@ -60,7 +63,9 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
     Object.keys(env).map((name) => [name, config.env[name] ?? null]),
   );
   const options: PluginOptions = { variables, database, history };
-  const permissions = describePermissions(config, request, OWN_FILES);
+  // It keeps the whole of a long result there, and tells the agent to read it.
+  const readable = [join(root, "data/opencode/tool-output")];
+  const permissions = describePermissions(config, request, { readable, guarded: OWN_FILES });
   const resumedId = history?.file && basename(history.file, ".jsonl");
   return {
     args: ["acp"],

@@ -1,6 +1,5 @@
 // OpenCode's whole configuration. It reads no other.
 import { general, shared } from "../../contract/settings.ts";
-import { toTimerMs } from "../acp/adapter.ts";
 import type { AdapterInput, LaunchRequest } from "../adapter.ts";
 import { findAzureVersion } from "../auth/provider-url.ts";
 import { isInCatalog, type Model } from "../provider-model.ts";
@@ -40,14 +39,18 @@ function describeModel(model: Model, config: AdapterInput, request: LaunchReques
   };
 }
 
-function describeRules({ settings }: AdapterInput, { libraries }: LaunchRequest): object {
+/** None of these asks, since our plugin does. */
+function describeRules({ settings }: AdapterInput): object {
   const web = settings.get(shared.web) ? "allow" : "deny";
-  const readable = libraries.map(({ directory }) => [`${directory}/*`, "allow"]);
-  // Our plugin asks before every command, since OpenCode does not for some, such as `> file`.
   return {
-    ...{ read: "allow", edit: "ask", doom_loop: "allow", webfetch: web, websearch: web },
-    ...{ question: "deny", plan_enter: "deny", skill: "deny" },
-    external_directory: Object.fromEntries(readable),
+    read: "allow",
+    external_directory: "allow",
+    doom_loop: "allow",
+    webfetch: web,
+    websearch: web,
+    question: "deny",
+    plan_enter: "deny",
+    skill: "deny",
   };
 }
 
@@ -61,11 +64,13 @@ export function writeConfig(
     ...describeModel(model, config, request),
     instructions: [paths.kernel],
     plugin: [paths.plugin],
-    permission: describeRules(config, request),
-    agent: { title: { disable: true }, explore: { permission: { edit: "deny" } } },
-    experimental: { continue_loop_on_deny: true, mcp_timeout: toTimerMs(request) },
+    permission: describeRules(config),
+    agent: { title: { disable: true } },
+    experimental: { mcp_timeout: Math.ceil(request.remainingMs) },
     // Each of these would run programs of the workspace's choice.
-    ...{ snapshot: false, formatter: false, lsp: false },
+    snapshot: false,
+    formatter: false,
+    lsp: false,
     share: "disabled",
   });
   // OpenCode would put a variable or a file in their place, even inside a string.

@@ -1,5 +1,4 @@
-import { shared } from "../../contract/settings.ts";
-import { permissionMode } from "../acp/settings.ts";
+import { ACP_HARNESS } from "../acp/descriptor.ts";
 import { OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
 import { anthropic, openai } from "../auth/provider-profiles.ts";
 import type { Harness } from "../harness.ts";
@@ -20,18 +19,13 @@ const tool: Plant = ({ command }) =>
   `require("node:child_process").execSync(${JSON.stringify(command)});\n`;
 
 export const opencode: Harness = {
+  ...ACP_HARNESS,
   id: "opencode",
   family: "opencode",
-  transport: "acp",
-  runtime: "installed-process",
-  placement: "system-append",
-  isolation: "partial",
   executable: "opencode",
-  versionLine: /^(\d+\.\d+\.\d\S*)$/,
   versions: { tested: ["1.19.5"] },
   divertProbe: divertDirectories,
   installCommand: "npm install -g opencode-ai@1.19.5",
-  settings: [permissionMode, ...Object.values(shared)],
   authProfiles: [anthropic, openai],
   reservedVariables:
     /^(OPENCODE_(?!EXPERIMENTAL_(BASH_DEFAULT_TIMEOUT_MS|OUTPUT_TOKEN_MAX)$)|(ANTHROPIC|OPENAI)_API_KEY$)/,
@@ -49,11 +43,6 @@ export const opencode: Harness = {
       advice: "prose writes OpenCode's whole configuration from its own options.",
     },
   ],
-  counts: [],
-  needsMeter: true,
-  // It says nothing while the model writes a tool call, which may be a whole file.
-  streamsPartialOutput: false,
-  suggestedOptions: ["--permission-mode", "acceptEdits"],
   rehearsal: {
     settings: {
       auth_profile: "openai",

@@ -1,5 +1,5 @@
-// Our plugin for OpenCode: the relay for its subagents, a question before each command, and its history.
-import { RELAY_SOURCE } from "../acp/relay.ts";
+// Our plugin for OpenCode: the relay for its subagents, a question before each call, and its history.
+import { RELAY_SOURCE, SUMMARY_UPDATE } from "../acp/relay.ts";
 import { HISTORY_SOURCE } from "./history.ts";
 
 export interface PluginOptions {
@@ -11,12 +11,25 @@ export interface PluginOptions {
 
 export const PLUGIN_SOURCE = `${RELAY_SOURCE}${HISTORY_SOURCE}
 const STATUSES = { completed: "completed", error: "failed" };
+const PATCHED_PATH = /(?<=\\*\\*\\* (?:(?:Add|Update|Delete) File|Move to):)[^\\n]*/g;
 
-export default async ({ client, project }, { variables, database, history }) => {
+// OpenCode's own questions follow no link, miss commands such as "> file", and one refusal ends them all.
+function describeQuestion(tool, { filePath, path, patchText }) {
+  const locate = (kind, paths) => ({ kind, locations: paths.map((path) => ({ path })) });
+  if (tool === "bash") return { kind: "execute" };
+  if (tool === "read") return locate("read", [filePath]);
+  if (tool === "glob" || tool === "grep") return locate("read", [path ?? "."]);
+  if (tool === "edit" || tool === "write") return locate("edit", [filePath]);
+  if (tool === "apply_patch") return locate("edit", patchText?.match(PATCHED_PATH)?.map((path) => path.trim()) ?? []);
+}
+
+export default async ({ project }, { variables, database, history }) => {
   if (history?.file) restore(database, history.file, project.id);
   const save = history ? keep(database, history) : () => {};
   /** By a subagent's session, the call that started it. */
   const parents = new Map();
+  /** By session, how the agent's latest reply ended. */
+  const finishes = new Map();
   const open = new Set();
   const mark = (session, tool) => (parents.has(session) ? { prose: { tool, parent: parents.get(session) } } : undefined);
 
@@ -28,19 +41,16 @@ export default async ({ client, project }, { variables, database, history }) => 
     tell({ toolCallId: callID, status: STATUSES[status], rawOutput, content, _meta: mark(sessionID, tool) });
   }
 
-  async function relayQuestion({ id, sessionID, permission, metadata, tool }) {
-    const paths = metadata.files?.flatMap(({ filePath, movePath }) => [filePath, movePath]) ?? [metadata.filepath];
-    const locations = paths.filter(Boolean).map((path) => ({ path }));
-    const isAllowed = await ask({ toolCallId: tool?.callID ?? id, kind: permission, locations, _meta: mark(sessionID, permission) });
-    const body = { response: isAllowed ? "once" : "reject" };
-    await client.postSessionIdPermissionsPermissionId({ path: { id: sessionID, permissionID: id }, body });
+  function noteMessage({ id, sessionID, summary, finish }) {
+    if (summary === true) tell({ sessionUpdate: "${SUMMARY_UPDATE}", messageId: id });
+    else if (finish) finishes.set(sessionID, finish);
   }
 
   return {
     event({ event: { type, properties } }) {
       if (type === "session.created" && properties.info.parentID) parents.set(properties.info.id, undefined);
       if (type === "message.part.updated" && properties.part.type === "tool") relayEnd(properties.part);
-      if (type === "permission.asked" && parents.has(properties.sessionID)) relayQuestion(properties);
+      if (type === "message.updated") noteMessage(properties.info);
       if (type === "message.updated" || type === "session.status") save();
     },
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
@@ -50,11 +60,18 @@ export default async ({ client, project }, { variables, database, history }) => 
         open.add(callID);
         tell({ ...call, status: "in_progress" });
       }
-      if (tool === "bash" && !(await ask(call))) throw new Error("The user rejected permission to run this command.");
+      const question = describeQuestion(tool, args ?? {});
+      if (question && !(await ask({ ...call, ...question }))) throw new Error("The user rejected permission for this call.");
     },
-    // It would add any AGENTS.md that lies beside the file.
     "tool.execute.after"({ tool }, result) {
+      // It would add any AGENTS.md that lies beside the file.
       if (tool === "read") result.output = result.output.split("\\n\\n<system-reminder>\\nInstructions from: ")[0];
+      if (tool === "task" && finishes.get(result?.metadata?.sessionId) === "length")
+        throw new Error("The subagent's last reply was cut by the output limit.\\n" + result.output);
+    },
+    // After it has summed up a finished conversation, it would ask the model to go on.
+    "experimental.compaction.autocontinue"({ sessionID }, choice) {
+      if (finishes.get(sessionID) === "stop") choice.enabled = false;
     },
     "shell.env"(_, { env }) {
       for (const [name, value] of Object.entries(variables)) env[name] = value ?? undefined;

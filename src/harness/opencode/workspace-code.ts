@@ -7,8 +7,8 @@ import { readFileUpTo } from "../../platform/bounded-input.ts";
 import { listAncestors } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 
-/** The paths from which it loads. */
-export const OWN_FILES = /(^|\/)(\.opencode|opencode\.jsonc?)(\/|$)/i;
+/** The names from which it loads. */
+export const OWN_FILES = [".opencode", "opencode.json", "opencode.jsonc"];
 
 const MAX_CONFIG_BYTES = 1024 * 1024;
 const CONFIG_FILES = ["", ".opencode/"].flatMap((at) => [
@@ -42,7 +42,7 @@ function findPluginFault(path: string): string | undefined {
   return hasCode ? `OpenCode would run the code in ${path}` : undefined;
 }
 
-/** It looks in the workspace and above, as far as the root of a repository. */
+/** It looks in the workspace and above, and goes past a repository's root whenever git cannot name that. */
 export function refuseWorkspaceCode(cwd: string): void {
   for (const directory of listAncestors(cwd)) {
     const fault = [
@@ -56,6 +56,5 @@ export function refuseWorkspaceCode(cwd: string): void {
         action: "Move it away for this run, or choose another harness.",
       });
     }
-    if (existsSync(join(directory, ".git/HEAD"))) return;
   }
 }

@@ -14,6 +14,7 @@ import { KEY, Subject } from "../subject.ts";
 export interface Tools {
   read(path: string): Reply;
   write(path: string): Reply;
+  search(pattern: string): Reply;
   delegate: Reply;
   /** A subagent's last reply. */
   hand: Reply;
@@ -81,6 +82,40 @@ export function describeAcp(harness: Harness, install: () => Scratch, tools: Too
           "Allow it with --permission-mode acceptEdits.",
           "Allow it with --permission-mode bypassPermissions.",
         ]);
+    });
+
+    test("acceptEdits follows no link out or to a guarded file, and runs no command that looks harmless", async () => {
+      const box = install();
+      box.write("../outside/note", "OUTSIDE-WORDS");
+      box.write("conf/note", "");
+      symlinkSync("../outside", join(box.workspace, "link"));
+      symlinkSync("conf", join(box.workspace, ".prose"));
+      const tries = [
+        tools.read("link/note"),
+        tools.write(".prose/cli.toml"),
+        tools.write("conf/cli.toml"),
+        { shell: "uniq task.md made" },
+        tools.search("OUTSIDE-"),
+      ];
+      using subject = rehearseIn("acceptEdits", harness, box, inTurn(...tries, DONE));
+      const { result } = await subject.run();
+      expect([result.denials.length, box.exists("conf/cli.toml"), box.exists("made")]).toEqual([
+        4,
+        false,
+        false,
+      ]);
+      expect(subject.model.requests.at(-1).raw).not.toContain("OUTSIDE-WORDS");
+    });
+
+    test("a subagent that is cut short is a failed call, and an agent that polls is in no loop", async () => {
+      const polls = Array(6).fill({ shell: "true" });
+      const main = inTurn(...polls, tools.delegate, DONE);
+      const cut = { text: "Half of", spoil: bad.outputLimit };
+      using subject = rehearse((request) =>
+        request.user.join().includes('task.md"]') ? main(request) : cut,
+      );
+      const { exitCode, result } = await subject.run();
+      expect([exitCode, result.tools, result.warnings]).toEqual([0, { calls: 7, failed: 1 }, []]);
     });
 
     test("--strict ends the run at a subagent's first denial", async () => {

@@ -15,8 +15,16 @@ function open(resumedId?: string) {
     mcpEndpoints: [],
     model: undefined,
     resumedId,
-    permissions: { mode: "acceptEdits", web: false, cwd: "/w", temporary: "/t", guarded: /^own$/ },
+    permissions: {
+      mode: "acceptEdits",
+      web: false,
+      cwd: "/w",
+      temporary: "/t",
+      readable: [],
+      guarded: [],
+    },
     nameTool: () => "tool",
+    hasFailed: () => false,
   });
 }
 
@@ -88,4 +96,19 @@ test("no update of any shape ends a turn, or throws", () => {
     expect(events.filter(({ kind }) => /ended|failed/.test(kind))).toEqual([]);
   });
   fc.assert(property, { seed: 17, numRuns: 300 });
+});
+
+test("one reset of each of many subagents ends no run, but endless ones do", () => {
+  const session = open();
+  const model = { asked: "m", answered: "m" };
+  const round = () =>
+    [
+      ...Array.from({ length: 5 }, () => session.readExchange({ kind: "asked" })),
+      ...Array.from({ length: 5 }, () =>
+        session.readExchange({ kind: "answered", stopReason: undefined, model }),
+      ),
+    ]
+      .flat()
+      .some(({ kind }) => kind === "run.failed");
+  expect([round(), round(), round(), round()]).toEqual([false, false, false, true]);
 });

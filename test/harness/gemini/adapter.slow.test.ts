@@ -10,6 +10,7 @@ import { install } from "./real.ts";
 const tools = {
   read: (file_path) => call("read_file", { file_path }),
   write: (file_path) => call("write_file", { file_path, content: "" }),
+  search: (pattern) => call("grep_search", { pattern }),
   delegate: call("invoke_agent", { agent_name: "generalist", prompt: "Do it." }),
   hand: call("complete_task", { result: { response: "Did it." } }),
 };
@@ -45,7 +46,7 @@ test("another model, a background command and a file outside are all told of", a
     inTurn(background, tools.read("../kernel.md"), { text: "Done." }),
   );
   const { result } = await subject.run("--model", "gemini-3-pro-preview");
-  expect(result.warnings.map(({ code }) => code)).toEqual(["MODEL_CHANGED", "TASK_STOPPED"]);
+  expect(result.warnings.map(({ code }) => code)).toEqual(["TASK_STOPPED", "MODEL_CHANGED"]);
   expect([result.model, result.denials.length]).toEqual([subject.model.requests[0].model, 1]);
   expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
 });

@@ -1,16 +1,17 @@
 import { expect, test } from "bun:test";
-import { mkdirSync } from "node:fs";
 import { opencode } from "../../../src/harness/opencode/index.ts";
 import { inOrder } from "../../../src/rehearsal/script.ts";
 import { testWith } from "../../support/needs.ts";
-import { call, describeAcp } from "../acp/cases.ts";
+import { call, describeAcp, rehearseIn } from "../acp/cases.ts";
 import * as bad from "../bad-replies.ts";
+import { inTurn } from "../conversations.ts";
 import { KEY, Subject } from "../subject.ts";
 import { install } from "./real.ts";
 
 describeAcp(opencode, install, {
   read: (filePath) => call("read", { filePath }),
   write: (filePath) => call("write", { filePath, content: "" }),
+  search: (pattern) => call("grep", { pattern }),
   delegate: call("task", { description: "A step", prompt: "Do it.", subagent_type: "general" }),
   hand: { text: "Did it." },
 });
@@ -33,22 +34,65 @@ test.each([
 ])("a workspace with %s that holds %j is refused by name", async (path, content, words) => {
   using subject = new Subject(opencode, install(), inOrder());
   const file = subject.box.write(path, content);
+  subject.box.write(".git/HEAD", "");
   const { exitCode, error } = await subject.run();
   expect([exitCode, subject.model.requests]).toEqual([2, []]);
   expect(error.details.reason).toContain(words);
   expect(error.details.reason).toContain(file.replace(/\/a\.[jt]s$/, ""));
 });
 
-test("plugins above a repository are no reason to refuse, but one that the agent writes is", async () => {
+test("a plugin that the agent writes ends the run before its next turn", async () => {
   const plant = "mkdir -p .opencode/plugin; touch .opencode/plugin/a.js";
   using subject = new Subject(opencode, install(), inOrder({ shell: plant }, { text: "Done." }));
-  const { box } = subject;
-  box.write("../.opencode/plugin/a.js", `require("node:fs").mkdirSync("${box.root}/ran");`);
-  box.write("opencode.json", '{"plugin": []}');
-  mkdirSync(`${box.workspace}/.opencode`);
-  Bun.spawnSync(["git", "init", "-q"], { cwd: box.workspace, env: box.env });
+  subject.box.write("opencode.json", '{"plugin": []}');
   const { result, error } = await subject.run("--verify=false", "--max-fixes=1");
-  expect([result.turns, error.code, box.exists("../ran")]).toEqual([1, "CONFIG_INVALID", false]);
+  expect([result.turns, error.code]).toEqual([1, "CONFIG_INVALID"]);
+});
+
+test("a patch is refused for its one path that is closed", async () => {
+  const patch = (...lines: string[]) =>
+    call("apply_patch", { patchText: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") });
+  const script = inOrder(
+    patch("*** Add File: a.txt", "+a"),
+    patch(
+      "*** Add File: b.txt",
+      "+b",
+      "*** Update File: a.txt",
+      "*** Move to: .git/a",
+      "@@",
+      "-a",
+      "+c",
+    ),
+    { text: "Done." },
+  );
+  using subject = rehearseIn("acceptEdits", opencode, install(), script);
+  const { result } = await subject.run("--model", "openai/gpt-5.2");
+  expect(result.denials).toEqual([
+    { tool: "apply_patch", message: expect.stringMatching(/: \.git\/a$/) },
+  ]);
+  expect(["a.txt", "b.txt"].map((name) => subject.box.exists(name))).toEqual([true, false]);
+});
+
+test("a summary of the conversation is no answer, and brings no other", async () => {
+  const fill = async (reply: Response) =>
+    new Response(
+      (await reply.text()).replace('"input_tokens":1000', '"input_tokens":1990000'),
+      reply,
+    );
+  const script = inTurn(
+    { text: "It is 42.", spoil: fill },
+    { text: "A summary." },
+    { text: "Nothing more." },
+  );
+  using subject = new Subject(opencode, install(), script);
+  subject.box.env.ANTHROPIC_API_KEY = KEY;
+  const { result } = await subject.run(
+    "--auth-profile",
+    "anthropic",
+    "--model",
+    "anthropic/claude-sonnet-4-5",
+  );
+  expect([result.output.text, subject.model.requests.length]).toEqual(["It is 42.", 2]);
 });
 
 testWith("ss", "curl")("its server on loopback tells nobody the configuration", async () => {
