@@ -16,12 +16,20 @@ export async function buildBinaries(
     OPENPROSE_FIXED_IMAGE: profile.fixedImage,
     PROSE_DEV_BUILD: profile.devEndpoint,
   };
-  const build = (entry: string, name: string): Promise<void> => {
-    const outfile = join(directory, name);
-    return compile({ entry, outfile, constants, embedding: profile.embedding, runtime });
-  };
-  if (profile.testSeams) return build("src/main.ts", "prose-test");
-  if (profile.devEndpoint) return build("src/main.ts", "prose-dev");
-  await build("src/main.ts", "prose");
-  await build("src/agents-sdk/main.ts", "prose-agents-sdk");
+  const { embedding, native } = profile;
+  const name = profile.testSeams ? "prose-test" : profile.devEndpoint ? "prose-dev" : "prose";
+  const shared = { constants, embedding, runtime };
+  await compile({
+    ...shared,
+    entry: "src/main.ts",
+    outfile: join(directory, name),
+    native,
+    delaysJit: true,
+  });
+  if (name !== "prose") return;
+  await compile({
+    ...shared,
+    entry: "src/agents-sdk/main.ts",
+    outfile: join(directory, "prose-agents-sdk"),
+  });
 }

@@ -13,7 +13,9 @@ const USAGE = `Usage: bun run build [options]
   --image-dir DIR              run this image and no other kernel
   --bundle FILE                check that this is the image's bundle
   --checksum FILE              check that this is the checksum of the image's bundle
-  --outdir DIR                 default: dist`;
+  --outdir DIR                 default: dist
+
+OPENPROSE_BUILD_NATIVE=1 compiles prose to machine code, which starts sooner.`;
 
 await script(USAGE, async () => {
   const { values } = parseArgs({

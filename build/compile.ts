@@ -6,6 +6,9 @@ import { ROOT } from "./script.ts";
 /** Each chunk takes time to load, so the bundler folds all that it safely can. */
 const FOLD_CHUNKS_BELOW_BYTES = 1_000_000;
 
+/** Code that runs once is done sooner than it is compiled. src/main.ts ends this after the start. */
+const JIT_RELUCTANCE = 100;
+
 /** A Bun executable for another platform. */
 export interface Runtime {
   target: Bun.Build.CompileTarget;
@@ -21,6 +24,10 @@ export interface Executable {
   embedding?: Embedding;
   /** Default: the Bun that runs the build. */
   runtime?: Runtime;
+  /** Machine code in place of bytecode, if it is for this machine's platform: Bun compiles it for no other. */
+  native?: boolean;
+  /** Its entry turns the JIT up once it has started. */
+  delaysJit?: boolean;
 }
 
 /** A plugin, because the bundler's `files` option lets the checkout's path change the output. */
@@ -33,11 +40,19 @@ function embed(embedding: Embedding): Bun.BunPlugin {
 }
 
 export async function compile(executable: Executable): Promise<void> {
-  const { entry, outfile, constants = {}, embedding, runtime } = executable;
+  const { entry, outfile, constants = {}, embedding, runtime, native, delaysJit } = executable;
+  const aot = native === true && !runtime;
   // A workspace's .env or bunfig.toml must not steer the program that supervises it.
   const sealed = { autoloadDotenv: false, autoloadBunfig: false };
-  // Trimming drops the parts of Bun that the code never calls. Bun's types lack the option.
-  const options = { outfile, trim: true, ...sealed, ...runtime };
+  // Trimming drops the parts of Bun that the code never calls. Bun's types lack that and `aot`.
+  const options = {
+    outfile,
+    trim: true,
+    aot,
+    jitPolicy: delaysJit ? JIT_RELUCTANCE : 1,
+    ...sealed,
+    ...runtime,
+  };
   await Bun.build({
     entrypoints: [resolve(ROOT, entry)],
     root: ROOT,
@@ -45,7 +60,7 @@ export async function compile(executable: Executable): Promise<void> {
     format: "esm",
     splitting: true,
     minChunkSize: FOLD_CHUNKS_BELOW_BYTES,
-    bytecode: true,
+    bytecode: !aot,
     minify: true,
     plugins: embedding ? [embed(embedding)] : [],
     define: Object.fromEntries(

@@ -31,6 +31,7 @@ export interface Profile {
   testSeams: boolean;
   devEndpoint: boolean;
   fixedImage: boolean;
+  native: boolean;
   embedding: Embedding;
 }
 
@@ -51,10 +52,10 @@ function readCommit(env: Environment): string {
   );
 }
 
-function requiresEligibleImage(options: BuildOptions, env: Environment): boolean {
-  const value = env.OPENPROSE_REQUIRE_RELEASE_IMAGE || "0";
-  if (value === "0" || value === "1") return options["require-release-eligible"] || value === "1";
-  throw new Error(`OPENPROSE_REQUIRE_RELEASE_IMAGE must be 1 or 0, not "${value}".`);
+function readSwitch(name: string, env: Environment): boolean {
+  const value = env[name] || "0";
+  if (value === "0" || value === "1") return value === "1";
+  throw new Error(`${name} must be 1 or 0, not "${value}".`);
 }
 
 export function resolveProfile(options: BuildOptions, env: Environment): Profile {
@@ -71,7 +72,9 @@ export function resolveProfile(options: BuildOptions, env: Environment): Profile
   }
   const ownImage = join(ROOT, "build/images", testSeams ? "sentinel-v1" : "echo-v0");
   const image = readCheckedImage(directory ?? ownImage, { bundle, checksum });
-  if (requiresEligibleImage(options, env) && !image.manifest.releaseEligible) {
+  const mustBeEligible =
+    readSwitch("OPENPROSE_REQUIRE_RELEASE_IMAGE", env) || options["require-release-eligible"];
+  if (mustBeEligible && !image.manifest.releaseEligible) {
     const name = image.manifest.imageVersion;
     throw new Error(`The image ${name} is not eligible for release: releaseEligible is false.`);
   }
@@ -82,6 +85,7 @@ export function resolveProfile(options: BuildOptions, env: Environment): Profile
     testSeams,
     devEndpoint,
     fixedImage: testSeams || directory !== undefined,
+    native: readSwitch("OPENPROSE_BUILD_NATIVE", env),
     embedding: toEmbedding(image),
   };
 }

@@ -1,13 +1,17 @@
 // The entry point. It loads only what the command needs, and alone sets the exit code.
 import { VERSION_LINE } from "./contract/runner.ts";
-import { startSpareGuardian } from "./process/guardian-process.ts";
+import { endGuardians, startSpareGuardian } from "./process/guardian-process.ts";
 import { BRIDGE_ARGUMENT, GUARDIAN_ARGUMENT } from "./process/guardian-protocol.ts";
+
+/** By then a run has started its harness. The build holds the JIT back until we say. */
+const START_MS = 40;
 
 async function main(argv: string[]): Promise<number> {
   if (argv[0] === "--version") {
     console.log(VERSION_LINE);
     return 0;
   }
+  setTimeout(() => Bun.unsafe.setJITPolicy(1), START_MS).unref();
   if (argv[0] === GUARDIAN_ARGUMENT && process.send) {
     await (await import("./process/guardian-main.ts")).guard();
     return 0;
@@ -17,8 +21,8 @@ async function main(argv: string[]): Promise<number> {
     return 0;
   }
   const likelyRun = argv.includes("run") && !argv.includes("cli");
-  await using _spare = likelyRun ? startSpareGuardian() : undefined;
-  return await (await import("./cli/dispatch.ts")).dispatch(argv, process.env);
+  if (likelyRun) startSpareGuardian();
+  return (await import("./cli/dispatch.ts")).dispatch(argv, process.env).finally(endGuardians);
 }
 
 process.exit(await main(process.argv.slice(2)));

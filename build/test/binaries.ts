@@ -29,7 +29,8 @@ export function ensureBuilt(name: string): string {
   if (!build) throw new Error(`No build makes ${name}.`);
   if (process.env[BUILT_VARIABLE]?.split(",").includes(name)) return binary;
 
-  const sources = hashSources();
+  const { PATH, TMPDIR, OPENPROSE_BUILD_NATIVE } = process.env;
+  const sources = [hashSources(), OPENPROSE_BUILD_NATIVE];
   // The outputs count too, since a build with other options may have replaced them.
   const readTime = (output: string): number | undefined =>
     statSync(join(DIST, output), { throwIfNoEntry: false })?.mtimeMs;
@@ -37,8 +38,8 @@ export function ensureBuilt(name: string): string {
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === describeState()) return binary;
 
   const argv = [process.execPath, "build/build.ts", ...build.options];
-  // An OPENPROSE_ variable of the caller would change what is built.
-  const env = { PATH: process.env.PATH, TMPDIR: process.env.TMPDIR };
+  // Any other OPENPROSE_ variable of the caller would change what the tests expect.
+  const env = { PATH, TMPDIR, OPENPROSE_BUILD_NATIVE };
   const { success } = Bun.spawnSync(argv, { cwd: ROOT, env, stderr: "inherit" });
   if (!success) throw new Error(`The build of ${name} failed.`);
   writeFileSync(stamp, describeState());

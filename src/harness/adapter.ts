@@ -110,8 +110,11 @@ export interface Launch {
   litter?: string[];
   /** Makes whatever else the harness needs, after the files and before it starts. */
   prepare?(guardian: Pick<Guardian, "expectLitter">): void;
-  /** `redactor` is for the `LineSplitter` of a session that reads a file of records itself. */
-  createSession(redactor?: Redactor): Session;
+  /**
+   * Called while the harness starts, so a session that it imports only then costs no time.
+   * `redactor` is for the `LineSplitter` of a session that reads a file of records itself.
+   */
+  createSession(redactor?: Redactor): Session | Promise<Session>;
 }
 
 /** What a record means, in terms that are the same for every harness. */

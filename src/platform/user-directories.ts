@@ -1,9 +1,8 @@
-import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import type { Environment } from "../contract/runner.ts";
 
 export function homeDirectory(env: Environment): string {
-  return env.HOME || homedir();
+  return env.HOME || process.getBuiltinModule("node:os").homedir();
 }
 
 function locate(env: Environment, variable: string, linux: string, macos: string): string {

@@ -9,6 +9,7 @@ export interface GuardianProcess {
 }
 
 const spares: GuardianProcess[] = [];
+const dying = new Set<Promise<number>>();
 
 function start(): GuardianProcess {
   const waiting: GuardianProcess["waiting"] = new Map();
@@ -27,18 +28,24 @@ export function takeGuardianProcess(): GuardianProcess {
   return spares.pop() ?? start();
 }
 
-/** Starts a guardian ahead of its use. Disposing ends it if nobody took it. */
-export function startSpareGuardian(): AsyncDisposable {
+/** Starts a guardian ahead of its use. */
+export function startSpareGuardian(): void {
   try {
     spares.push(start());
   } catch {
     // The run tries again, and can report the failure.
   }
-  return {
-    async [Symbol.asyncDispose](): Promise<void> {
-      const unused = spares.pop()?.child;
-      unused?.kill("SIGKILL");
-      await unused?.exited;
-    },
-  };
+}
+
+/** For a guardian that has nothing left to guard. It dies while the runner writes its result. */
+export function dismiss({ child }: GuardianProcess): void {
+  child.kill("SIGKILL");
+  dying.add(child.exited);
+  child.exited.then(() => dying.delete(child.exited));
+}
+
+/** Call it before the runner exits: the first process of a container may reap no orphan. */
+export async function endGuardians(): Promise<void> {
+  spares.splice(0).forEach(dismiss);
+  await Promise.all(dying);
 }

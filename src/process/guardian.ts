@@ -5,7 +5,7 @@ import type { Problem } from "../contract/result.ts";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 import { type Leftover, removeIfEmpty, removeTree } from "../platform/remove-tree.ts";
 import { within } from "../platform/timers.ts";
-import { takeGuardianProcess } from "./guardian-process.ts";
+import { dismiss, takeGuardianProcess } from "./guardian-process.ts";
 import {
   type Captured,
   type Command,
@@ -213,8 +213,7 @@ export class Guardian implements AsyncDisposable {
       if (this.#needsSweep) await this.sweep();
     } finally {
       await this.removeDirectories();
-      this.#process.child.kill("SIGKILL");
-      await this.#gone;
+      dismiss(this.#process);
     }
   }
 }

@@ -218,19 +218,20 @@ export class Run implements AsyncDisposable {
     this.deadline.start();
   }
 
-  #supervise(launch: PlannedLaunch, guardian: Guardian): Promise<void> {
+  async #supervise(launch: PlannedLaunch, guardian: Guardian): Promise<void> {
     const { plan, recorder, timestamps } = this;
     const { request, scope } = this.context;
     recorder.record({ kind: "turn.opened" });
+    const child = guardian.launch({
+      argv: [plan.admitted.executable, ...launch.args],
+      cwd: chooseStartDirectory(plan.harness, scope),
+      env: launch.env,
+    });
     return new Supervisor({
       guardian,
       keeper: scope.guardian,
-      command: {
-        argv: [plan.admitted.executable, ...launch.args],
-        cwd: chooseStartDirectory(plan.harness, scope),
-        env: launch.env,
-      },
-      session: launch.createSession(recorder.redactor),
+      child,
+      session: await launch.createSession(recorder.redactor),
       probe: createProbe(plan.harness, plan.admitted.executable, scope, request.settings),
       route: this.#route,
       remainingMs: launch.remainingMs,

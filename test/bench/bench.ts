@@ -30,12 +30,26 @@ const files = chosen.map((name) => `test/bench/works/${WORKS[name]}`);
 meetNeeds(files);
 
 using scratch = new Scratch();
-execute([process.execPath, "build/build.ts", "--release", "--outdir", scratch.bin], ROOT);
+
+function build(name: string, isNative: boolean) {
+  const argv = [
+    process.execPath,
+    "build/build.ts",
+    "--release",
+    "--outdir",
+    join(scratch.root, name),
+  ];
+  execute(["env", `OPENPROSE_BUILD_NATIVE=${Number(isNative)}`, ...argv], ROOT);
+  return join(scratch.root, name, "prose");
+}
+
+// As a release has it for its builder's platform, and as npm compiles it.
+const binaries = [build("native", true), build("bytecode", false)];
 console.log(`${cpus().length} cores of ${cpus()[0].model}, ${process.platform} ${process.arch}\n`);
 
 const scores: Score[] = [];
 for (const file of files) {
   const { measure } = await import(join(ROOT, file));
-  scores.push(...(await measure(join(scratch.bin, "prose"))));
+  scores.push(...(await measure(...binaries)));
 }
 printScores(scores);

@@ -49,6 +49,10 @@ cat >/dev/null; exec cat ${this.stream}\n`;
     return { argv: [this.binary, "--output", "jsonl", "run", "task.md"], proof: COMPLETED };
   }
 
+  via(binary: string): Contender {
+    return { ...this.viaProse, argv: this.viaProse.argv.with(0, binary) };
+  }
+
   viaProseWith(...flags: string[]): Contender {
     return { ...this.viaProse, argv: this.viaProse.argv.toSpliced(1, 0, ...flags) };
   }

@@ -85,12 +85,17 @@ function readStream(harness: string, name: string) {
 function chooseMutations(lines: string[]) {
   const places = lines.flatMap((line, index) => {
     const record = JSON.parse(line);
-    return [...listPaths(record)].map(([path, value]) => ({ index, path, value, of: record.type }));
+    return [...listPaths(record)].map(([path, value]) => ({
+      index,
+      path,
+      value,
+      of: record.type ?? record.method,
+    }));
   });
   const fields = [...new Map(places.map((place) => [`${place.of} ${place.path}`, place])).values()];
   const anywhere = fc.tuple(fc.constantFrom(...fields), fc.constantFrom(...HOSTILE));
   return [
-    [places.find(({ path }) => path[0] === "type"), HOSTILE[0]],
+    [places.find(({ path }) => /^(type|method)$/.test(path[0])), HOSTILE[0]],
     ...fc.sample(anywhere, { seed, numRuns: MUTATIONS_PER_STREAM }),
     ...fields
       .filter(({ value }) => typeof value === "number")
@@ -108,17 +113,24 @@ const STREAMS = harnesses
   .concat({ harness: claude, name: "Claude's rare records", lines: CLAUDE_RARITIES });
 
 test.each(STREAMS)("no mutation of $name spoils the result", async ({ harness, name, lines }) => {
-  await withReplayer(harness, name.includes("no-key") ? "openai/gpt-4.1" : "mock/m1", (play) => {
-    // Or the mutations would lie beyond what is read.
-    expect(play(lines).error?.code ?? "").not.toMatch(/^(PROTOCOL|INTERNAL)_/);
-    const faults = chooseMutations(lines).flatMap(([{ index, path }, json]) => {
-      const result = play(mutate(lines, index, path, json));
-      const crash = result.runnerExitCode === 70 ? [result.error.details.reason] : [];
-      const found = [...crash, ...violations(result), ...findBadNumbers(result)];
-      return found.map((fault) => `line ${index + 1}, ${path} = ${json.slice(0, 20)}: ${fault}`);
-    });
-    expect(faults).toEqual([]);
-  });
+  await withReplayer(
+    harness,
+    name.includes("no-key") ? "openai/gpt-4.1" : "mock/m1",
+    async (play) => {
+      // Or the mutations would lie beyond what is read.
+      expect((await play(lines)).error?.code ?? "").not.toMatch(/^(PROTOCOL|INTERNAL)_/);
+      const faults = [];
+      for (const [{ index, path }, json] of chooseMutations(lines)) {
+        const result = await play(mutate(lines, index, path, json));
+        const crash = result.runnerExitCode === 70 ? [result.error.details.reason] : [];
+        const found = [...crash, ...violations(result), ...findBadNumbers(result)];
+        faults.push(
+          ...found.map((fault) => `line ${index + 1}, ${path} = ${json.slice(0, 20)}: ${fault}`),
+        );
+      }
+      expect(faults).toEqual([]);
+    },
+  );
 });
 
 test("a tool call with endlessly nested input is counted, and logged as far as JSON tools read", async () => {

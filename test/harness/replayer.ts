@@ -31,6 +31,8 @@ const VERSION_LINES = {
   codex: "codex-cli 0.177.3",
   omp: "omp/18.1.16",
   prime: "0.8.0",
+  opencode: "1.19.5",
+  gemini: "0.72.0",
   "agents-sdk": `prose-agents-sdk ${AGENTS_SDK_VERSION}`,
 };
 
@@ -38,7 +40,7 @@ const VERSION_LINES = {
 export async function withReplayer(
   harness: Harness,
   model: string,
-  use: (play: (lines: string[]) => RunResult) => void,
+  use: (play: (lines: string[]) => Promise<RunResult>) => Promise<void>,
 ) {
   using box = new Scratch();
   box.script(harness.executable, `echo '${VERSION_LINES[harness.id]}'`);
@@ -47,6 +49,7 @@ export async function withReplayer(
   const { options } = parseCommandLine([
     ...["--harness", harness.id, "--auth-profile", profile.id, "--model", model],
     ...["--kernel", box.kernel, "--cwd", box.workspace],
+    ...(harness.needsMeter ? ["--provider-url", "http://127.0.0.1:1"] : []),
   ]);
   const { settings, cwd } = await loadConfiguration(settingsTable, toFlags(options), env);
   const never = new AbortController().signal;
@@ -59,13 +62,13 @@ export async function withReplayer(
     if (info.blocked) throw RunnerError.from(info.blocked);
     const launch = await planLaunch(info, { request, scope }, { input: "task", elapsedMs: 0 });
     const logPath = join(box.root, "native.jsonl");
-    use((lines) => {
+    await use(async (lines) => {
       const [log, redactor] = [new EventLog(SILENT_REPORTER), new Redactor([KEY])];
       const recorder = new Recorder(log, redactor, null, readLimits(settings, harness));
       const take = (step: Step) => step.kind.startsWith("stdin.") || recorder.record(step);
       rmSync(logPath, { force: true });
       using nativeLog = new NativeLog(logPath, settings, redactor);
-      const reader = new StdoutReader(launch.createSession(), take, Infinity, nativeLog);
+      const reader = new StdoutReader(await launch.createSession(), take, Infinity, nativeLog);
       reader.push(Buffer.from(`${lines.join("\n")}\n`));
       take({ kind: "harness.exited", exit: { code: 0, signal: null } });
       const { state } = recorder;

@@ -20,7 +20,6 @@ import { planHistory } from "./history.ts";
 import { planIsolation, warnOfUserAgents } from "./isolation.ts";
 import { listPermissionArguments } from "./permissions.ts";
 import { apiKey, authToken, CLOUD_SWITCHES, foundry, vertex } from "./profiles.ts";
-import { ClaudeSession } from "./session.ts";
 import { WORKSPACE_PROFILE } from "./settings.ts";
 import { linkUserSettings, locateUserDirectory, reviewUserSettings } from "./user-settings.ts";
 
@@ -124,8 +123,8 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
     directories: privateConfig ? [configDirectory] : [],
     files: { [kernelFile]: request.instructions, ...isolation.files, ...history.files },
     prepare: isLean && privateConfig ? () => linkUserSettings(config, configDirectory) : undefined,
-    createSession: () =>
-      new ClaudeSession({
+    createSession: async () =>
+      new (await import("./session.ts")).ClaudeSession({
         input: request.input,
         access: { ...access, libraries: request.libraries.map(({ directory }) => directory) },
         servers: request.mcpEndpoints.map(({ name }) => name),

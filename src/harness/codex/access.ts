@@ -1,7 +1,7 @@
 // Where `workspace-write` lets the agent write. It may read everywhere, in every mode.
 import { dirname, join } from "node:path";
 import { general } from "../../contract/settings.ts";
-import { isWithin } from "../../platform/paths.ts";
+import { isWithin, listAncestors } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { cacheDirectory } from "../../platform/user-directories.ts";
 import type { AdapterInput, LaunchRequest } from "../adapter.ts";
@@ -24,10 +24,6 @@ export interface Access {
   reserved: string[];
   /** Our exceptions to Codex's own rules. */
   exceptions: Record<string, "read" | "write">;
-}
-
-export function listAncestors(path: string): string[] {
-  return path === dirname(path) ? [] : [dirname(path), ...listAncestors(dirname(path))];
 }
 
 function listWritableRoots({ roots, tmp }: Access): string[] {
@@ -81,7 +77,7 @@ export function planAccess(
   const guarded = [home, ...libraries.map(({ directory }) => directory)].flatMap((path) =>
     path && exceptions[path] ? path : [],
   );
-  for (const path of guarded.flatMap(listAncestors)) {
+  for (const path of guarded.flatMap((one) => listAncestors(dirname(one)))) {
     if (isWritable(access, path) && !listWritableRoots(access).includes(path))
       exceptions[path] = "write";
   }

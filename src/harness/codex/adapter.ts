@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Warning } from "../../contract/result.ts";
 import { general, shared } from "../../contract/settings.ts";
-import { isWithin } from "../../platform/paths.ts";
+import { isWithin, listAncestors } from "../../platform/paths.ts";
 import { realDirectory } from "../../platform/real-directory.ts";
 import { cacheDirectory } from "../../platform/user-directories.ts";
 import type { AdapterInput, ConfiguredAdapter, Launch, LaunchRequest } from "../adapter.ts";
@@ -12,15 +12,8 @@ import { resolveDirectories } from "../extra-directories.ts";
 import { precedes } from "../install/admitted-versions.ts";
 import { option } from "../option.ts";
 import { warnOfRefusedWrites } from "../permission-mode.ts";
-import {
-  type Access,
-  listAncestors,
-  listOpenDirectories,
-  planAccess,
-  selectProfile,
-} from "./access.ts";
+import { type Access, listOpenDirectories, planAccess, selectProfile } from "./access.ts";
 import { holdDirectory } from "./held-directories.ts";
-import { readThread } from "./history.ts";
 import { linkLogin, locateUserHome, needsUserHome } from "./home.ts";
 import {
   listAbsentMountPoints,
@@ -31,8 +24,8 @@ import { toOverrides } from "./overrides.ts";
 import { apiKey } from "./profiles.ts";
 import { planProvider, ROUTE_VARIABLES, warnOfSkippedGateway } from "./provider.ts";
 import { planSandboxProbe } from "./sandbox-probe.ts";
-import { CodexSession } from "./session.ts";
 import { codexSettings as rows } from "./settings.ts";
+import { readThread } from "./thread.ts";
 import { composeLogFilter } from "./tool-log.ts";
 import { MCP_TOKEN_VARIABLE, planTools } from "./tools.ts";
 
@@ -51,10 +44,7 @@ function overrideAmbient({ cwd, settings, env }: AdapterInput, version: string):
   // Given a mode, 0.149 trusts a writable repository that is not marked untrusted. Without one, any
   // mark makes it default to workspace-write. Later versions refuse every command under that mark.
   const wouldTrust = settings.get(rows.sandbox) && precedes(version, "0.150.0");
-  const untrusted = [cwd, ...listAncestors(cwd)].map((path) => [
-    path,
-    { trust_level: "untrusted" },
-  ]);
+  const untrusted = listAncestors(cwd).map((path) => [path, { trust_level: "untrusted" }]);
   return toOverrides({
     project_doc_max_bytes: 0,
     "skills.include_instructions": false,
@@ -140,8 +130,16 @@ function planLaunch(config: AdapterInput, roots: string[], request: LaunchReques
       for (const path of [...state, ...listContestedMountPoints(shared)])
         scaffolding.push(...holdDirectory(path, guardian));
     },
-    createSession: () =>
-      new CodexSession({ input, directory, access, home, scaffolding, profileKind, resumed }),
+    createSession: async () =>
+      new (await import("./session.ts")).CodexSession({
+        input,
+        directory,
+        access,
+        home,
+        scaffolding,
+        profileKind,
+        resumed,
+      }),
   };
 }
 

@@ -1,10 +1,9 @@
 // Codex's records do not tell narration from an answer, and leave out some calls. The history that
-// it keeps in its home has both, and the totals that a resumed thread starts from.
-import { closeSync, fstatSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
+// it keeps in its home has both.
+import { closeSync, fstatSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { parseJson } from "../../platform/parse-json.ts";
-import { type Tokens, tokens } from "./records.ts";
 
 const TAIL_BYTES = 256 * 1024;
 
@@ -50,20 +49,4 @@ export function endsWithoutAnswer(home: string, thread: string): boolean {
     if (item?.type.endsWith("_call_output")) return true;
   }
   return false;
-}
-
-export interface Thread {
-  id: string;
-  /** What it has used so far. Codex goes on counting from there. */
-  used: Tokens | undefined;
-}
-
-const UUID_CHARACTERS = 36;
-
-export function readThread(file: string): Thread {
-  const totals = readFileSync(file, "utf8").match(/(?<="total_token_usage":)\{[^{}]*\}/g);
-  return {
-    id: file.replace(/\.jsonl$/, "").slice(-UUID_CHARACTERS),
-    used: tokens.safeParse(parseJson(totals?.at(-1) ?? "")).data,
-  };
 }

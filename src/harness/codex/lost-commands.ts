@@ -2,9 +2,10 @@
 // A call may be told twice, by a record and by the log, so each cause is reported only once.
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import type { Problem } from "../../contract/result.ts";
+import { listAncestors } from "../../platform/paths.ts";
 import type { HarnessEvent } from "../adapter.ts";
 import { warningEvent } from "../reading/steps.ts";
-import { type Access, listAncestors } from "./access.ts";
+import type { Access } from "./access.ts";
 import { explainSandboxFault, findSandboxFault, isRace } from "./sandbox-faults.ts";
 import type { SandboxState } from "./sandbox-probe.ts";
 import type { ToolResult } from "./tool-log.ts";
@@ -19,7 +20,7 @@ const MAX_CAUSES = 100;
 
 /** Whether the file, or the place for it, can be written from outside the sandbox. */
 function canWrite(path: string): boolean {
-  const nearest = [path, ...listAncestors(path)].find((at) => existsSync(at)) ?? path;
+  const nearest = listAncestors(path).find((at) => existsSync(at)) ?? path;
   try {
     accessSync(nearest, constants.W_OK);
     return statSync(nearest).isDirectory() !== (nearest === path);

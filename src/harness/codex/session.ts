@@ -26,11 +26,12 @@ import { ToolCalls } from "../reading/tool-calls.ts";
 import type { Access } from "./access.ts";
 import { Denials } from "./denials.ts";
 import { classifyFailure } from "./failure.ts";
-import { endsWithoutAnswer, type Thread } from "./history.ts";
+import { endsWithoutAnswer } from "./history.ts";
 import { LostCommands } from "./lost-commands.ts";
 import { wasCommandCutShort } from "./mount-points.ts";
 import * as records from "./records.ts";
 import { trySandbox } from "./sandbox-probe.ts";
+import type { Thread } from "./thread.ts";
 import { readOutput, summarizeItem, TOOL_ITEMS } from "./tool-items.ts";
 import { ToolLog } from "./tool-log.ts";
 import { UnfinishedWork } from "./unfinished-work.ts";
@@ -97,7 +98,7 @@ export class CodexSession implements Session {
       case "turn.completed":
         this.#completed = true;
         return parseRecord(records.turnCompleted, record, (turn) => [
-          ...readUsage(turn, this.setup.resumed?.used),
+          ...readUsage(turn, records.tokens.safeParse(this.setup.resumed?.used).data),
           { kind: "agent.ended" },
         ]);
       case "turn.failed":

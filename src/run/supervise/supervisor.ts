@@ -8,7 +8,7 @@ import { warningEvent } from "../../harness/reading/steps.ts";
 import { type ClockTimer, startTimer } from "../../platform/clock.ts";
 import { onAbort, unlessAborted } from "../../platform/timers.ts";
 import type { Child, Guardian } from "../../process/guardian.ts";
-import type { Command, Exit } from "../../process/guardian-protocol.ts";
+import type { Exit } from "../../process/guardian-protocol.ts";
 import type { MeteredRoute } from "../metered-route.ts";
 import type { Recorder } from "../record/recorder.ts";
 import { Deadlines } from "./deadlines.ts";
@@ -28,7 +28,8 @@ export interface Supervision {
   guardian: Guardian;
   /** The guardian that has the run's directories. */
   keeper: Guardian;
-  command: Command;
+  /** The harness, which that guardian has just been told to start. */
+  child: Child;
   session: Session;
   probe: Probe;
   route: MeteredRoute | undefined;
@@ -59,10 +60,10 @@ export class Supervisor {
   #stopping = false;
 
   constructor(private readonly job: Supervision) {
-    const { guardian, command, session, recorder } = job;
+    const { child, session, recorder } = job;
     const { reporter } = recorder.log;
     const take = (step: Step): void => this.#take(step);
-    this.#child = guardian.launch(command);
+    this.#child = child;
     this.#child.exited.then(this.#exited.resolve);
     this.#pumps = new Pumps(this.#child, reporter, this.#watchdog);
     this.#stdout = new StdoutReader(

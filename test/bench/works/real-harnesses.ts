@@ -35,7 +35,7 @@ cd "$OLDPWD"; exec ${real} "$@" <${saved}/stdin\n`;
   };
 }
 
-export async function measure(binary: string): Promise<Score[]> {
+export async function measure(binary: string, bytecode: string): Promise<Score[]> {
   const scores: Score[] = [];
   for (const [name, rigOf, mode] of [
     ["codex", codexRig, "workspace-write"],
@@ -44,9 +44,16 @@ export async function measure(binary: string): Promise<Score[]> {
     using rig = rigOf(() => ({ text: ANSWER }));
     const argv = [binary, "--permission-mode", mode, "--output", "jsonl", "run", "task.md"];
     const prose = { argv, proof: COMPLETED };
-    const ms = await race(rig, ROUNDS, { prose, bare: await bareOf(rig, name, prose) });
+    const ms = await race(rig, ROUNDS, {
+      prose,
+      "prose as bytecode": { ...prose, argv: argv.with(0, bytecode) },
+      bare: await bareOf(rig, name, prose),
+    });
     printFigures(`Trivial run of the real ${name} (median of ${ROUNDS})`, "ms", ms);
-    scores.push([`real ${name} / bare`, ms.prose / ms.bare, 1.15]);
+    scores.push(
+      [`real ${name} / bare`, ms.prose / ms.bare, 1.12],
+      [`real ${name} as bytecode / bare`, ms["prose as bytecode"] / ms.bare],
+    );
   }
   return scores;
 }

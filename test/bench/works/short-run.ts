@@ -6,11 +6,12 @@ import "../package.json";
 
 const ROUNDS = 100;
 
-export async function measure(binary: string): Promise<Score[]> {
+export async function measure(binary: string, bytecode: string): Promise<Score[]> {
   using fake = new FakeCodex(binary);
   fake.willSay(1);
   const ms = await race(fake, ROUNDS, {
     prose: fake.viaProse,
+    "prose as bytecode": fake.via(bytecode),
     "prose, asking the version": fake.viaProseAndShim,
     ...fake.peers,
   });
@@ -18,7 +19,9 @@ export async function measure(binary: string): Promise<Score[]> {
   const onNode = ms["codex-sdk on Node"];
   return [
     ["short run / codex-sdk on Node", ms.prose / onNode, 0.5],
-    ["short run / codex-sdk on Bun", ms.prose / ms["codex-sdk on Bun"], 1],
+    ["short run / codex-sdk on Bun", ms.prose / ms["codex-sdk on Bun"], 0.9],
+    ["short run as bytecode / codex-sdk on Node", ms["prose as bytecode"] / onNode],
+    ["short run as bytecode / codex-sdk on Bun", ms["prose as bytecode"] / ms["codex-sdk on Bun"]],
     ["short run, asking the version / codex-sdk on Node", ms["prose, asking the version"] / onNode],
   ];
 }

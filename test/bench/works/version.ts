@@ -9,7 +9,7 @@ const ROUNDS = 500;
 export async function measure(binary: string): Promise<Score[]> {
   using box = new Scratch();
   const empty = join(box.root, "empty");
-  await compile({ entry: box.write("empty.ts", ""), outfile: empty });
+  await compile({ entry: box.write("empty.ts", ""), outfile: empty, native: true });
   const ms = await race(box, ROUNDS, {
     prose: { argv: [binary, "--version"], proof: /^prose \d/ },
     "empty binary": { argv: [empty], proof: /^$/ },
