@@ -7,7 +7,7 @@ import { ROOT } from "./script.ts";
 const FOLD_CHUNKS_BELOW_BYTES = 1_000_000;
 
 /** Code that runs once is done sooner than it is compiled. src/main.ts ends this after the start. */
-const JIT_RELUCTANCE = 100;
+const JIT_RELUCTANCE = 20;
 
 /** A Bun executable for another platform. */
 export interface Runtime {
@@ -49,6 +49,8 @@ export async function compile(executable: Executable): Promise<void> {
     outfile,
     trim: true,
     aot,
+    // The source would hold the code that the constants turn off.
+    ...(aot && { functionSource: false }),
     jitPolicy: delaysJit ? JIT_RELUCTANCE : 1,
     ...sealed,
     ...runtime,

@@ -11,8 +11,32 @@ jobs:
   test:
     uses: ./.github/workflows/ci.yml
 
+  # Bun makes machine code only for its own platform, so this one is built and tested apart.
+  linux:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    env:
+      OPENPROSE_BUILD_NATIVE: "1"
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 20
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/run
+      - name: Build
+        run: |
+          OPENPROSE_BUILD_VERSION="${GITHUB_REF_NAME#v}" npm run release -- --compile-only --target linux-x64-gnu
+          tar -C dist/binaries -cf native.tar linux-x64-gnu
+      - uses: actions/upload-artifact@v7
+        with:
+          name: native
+          path: native.tar
+
   release:
-    needs: test
+    needs: [test, linux]
     # Bun compiles every platform anywhere, but only macOS has codesign.
     runs-on: macos-latest
     timeout-minutes: 90
@@ -34,6 +58,12 @@ jobs:
 
       - name: Build
         run: OPENPROSE_BUILD_VERSION="${GITHUB_REF_NAME#v}" npm run release -- --compile-only
+
+      - uses: actions/download-artifact@v8
+        with:
+          name: native
+      - name: Put the machine code in place of the bytecode
+        run: tar -C dist/binaries -xf native.tar
 
       - name: Codesign
         if: env.CAN_CODESIGN == 'true'

@@ -8,7 +8,7 @@ import { code, fenced, page, plain, table } from "./markdown.ts";
 const EXAMPLE = problem("CONFIG_INVALID", {
   reason: "--on-denial must be one of: warn, fail.",
   source: "--on-denial",
-  action: "Correct or remove --on-denial; `prose --help` describes it.",
+  action: "Correct or remove --on-denial; `prose --help --verbose` describes it.",
 });
 
 const INTRODUCTION = `Every error says what went wrong and what to do next. Match on its code, since the sentences

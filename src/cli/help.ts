@@ -32,7 +32,7 @@ function wrap(text: string, indent: number): string[] {
 
 function describeOption({ row, hint, choices }: OptionEntry): string[] {
   // Choices go in the text, where they can wrap.
-  const listed = choices.length > 0 ? `: ${[...new Set(choices)].join(", ")}` : "";
+  const listed = choices.length > 0 ? `: ${choices.join(", ")}` : "";
   const usage = `  --${row.flag} ${hint.includes("|") ? "VALUE" : hint}`.trimEnd();
   const fallback = typeof row.fallback === "string" ? ` (default: ${row.fallback})` : "";
   const help = `${row.help}${listed}${row.shape === "list" ? " (repeatable)" : fallback}`;

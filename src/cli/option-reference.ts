@@ -22,7 +22,9 @@ function listChoices(rows: readonly Setting[]): readonly string[] {
   if (rows.includes(general.authProfile)) {
     return [...new Set(harnesses.flatMap(({ authProfiles }) => authProfiles.map(({ id }) => id)))];
   }
-  return rows.flatMap(({ kind, shape }) => (shape === "switch" ? [] : (kind.choices ?? [])));
+  return [
+    ...new Set(rows.flatMap(({ kind, shape }) => (shape === "switch" ? [] : (kind.choices ?? [])))),
+  ];
 }
 
 function buildEntry(row: Setting, rows: readonly Setting[]): OptionEntry {

@@ -15,7 +15,8 @@ export function settingError(given: RawSetting, complaint: string, action?: stri
   return new RunnerError("CONFIG_INVALID", {
     reason: `${nameSetting(given)} ${complaint}.`,
     source: given.source.location,
-    action: action ?? `Correct or remove ${nameSetting(given)}; \`prose --help\` describes it.`,
+    action:
+      action ?? `Correct or remove ${nameSetting(given)}; \`prose --help --verbose\` describes it.`,
   });
 }
 

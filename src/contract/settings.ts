@@ -31,7 +31,7 @@ export const general = {
     once: true,
     explained: "always",
     policy: { project: "allow", saved: "family", late: "forward", path: "no", matrix: "file" },
-    help: "The model; Some harnesses need provider/model",
+    help: "The model; on some harnesses, provider/model",
   }),
   timeout: setting({
     key: "timeout",

@@ -3,7 +3,6 @@ import { claude, claudeSdk } from "./claude/index.ts";
 import { codex, codexSdk } from "./codex/index.ts";
 import { gemini } from "./gemini/index.ts";
 import type { Harness } from "./harness.ts";
-import { mock } from "./mock/index.ts";
 import { omp } from "./omp/index.ts";
 import { opencode } from "./opencode/index.ts";
 import { prime } from "./prime/index.ts";
@@ -18,5 +17,6 @@ export const harnesses: readonly Harness[] = [
   agentsSdk,
   opencode,
   gemini,
-  ...(OPENPROSE_TEST_SEAMS ? [mock] : []),
+  // An import would leave the mock's strings in a build for machine code.
+  ...(OPENPROSE_TEST_SEAMS ? [require("./mock/index.ts").mock] : []),
 ];

@@ -40,7 +40,8 @@ export const FIXED_OPTIONS = [
 const LIBRARY_OUTPUT_TOKENS = 32_000;
 
 /** Keeps the instructions and settings of the repository and the user out of the run. */
-function overrideAmbient({ cwd, settings, env }: AdapterInput, version: string): string[] {
+function overrideAmbient(config: AdapterInput, version: string): string[] {
+  const { cwd, settings, env } = config;
   // Given a mode, 0.149 trusts a writable repository that is not marked untrusted. Without one, any
   // mark makes it default to workspace-write. Later versions refuse every command under that mark.
   const wouldTrust = settings.get(rows.sandbox) && precedes(version, "0.150.0");
@@ -48,6 +49,8 @@ function overrideAmbient({ cwd, settings, env }: AdapterInput, version: string):
   return toOverrides({
     project_doc_max_bytes: 0,
     "skills.include_instructions": false,
+    // It would unpack 85 files into every new home. In the user's own, this would remove them.
+    "skills.bundled.enabled": needsUserHome(config) ? undefined : false,
     projects: wouldTrust ? Object.fromEntries(untrusted) : undefined,
     "shell_environment_policy.exclude": [...ROUTE_VARIABLES, MCP_TOKEN_VARIABLE, "RUST_LOG"],
     // Our RUST_LOG is for Codex alone. Its commands get the user's.
