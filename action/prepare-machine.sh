@@ -30,6 +30,8 @@ esac
 
 [ -z "$INPUT_RELEASE" ] || require minisign minisign
 [ "$INPUT_SANDBOX" = false ] || require bwrap bubblewrap
+# OpenCode would download it to search, which the sandbox refuses.
+[ "$INPUT_HARNESS" != opencode ] || require rg ripgrep
 case $INPUT_SANDBOX/$INPUT_HARNESS in
   # Codex's own sandbox needs them too.
   false/codex*) allow_user_namespaces ;;

@@ -9,7 +9,7 @@ export const ACP_HARNESS = {
   placement: "system-append",
   isolation: "partial",
   versionLine: /^(\d+\.\d+\.\d\S*)$/,
-  settings: [permissionMode, ...Object.values(shared)],
+  settings: [permissionMode, shared.maxFixes, shared.sessionDir, shared.mcpConfig, shared.web],
   counts: [],
   needsMeter: true,
   // They say nothing while the model writes a tool call, which may be a whole file.

@@ -118,6 +118,15 @@ export function describeAcp(harness: Harness, install: () => Scratch, tools: Too
       expect([exitCode, result.tools, result.warnings]).toEqual([0, { calls: 7, failed: 1 }, []]);
     });
 
+    test("an option that it cannot honour is refused by name", async () => {
+      using subject = rehearse(inTurn(DONE));
+      const { exitCode, error } = await subject.run("--native-max-turns", "3");
+      expect([exitCode, error.details.reason]).toEqual([
+        2,
+        `--native-max-turns does not apply to ${harness.id}.`,
+      ]);
+    });
+
     test("--strict ends the run at a subagent's first denial", async () => {
       const script = inTurn(tools.delegate, { shell: "touch ran" }, tools.hand, DONE);
       using subject = rehearseIn("acceptEdits", harness, install(), script);
