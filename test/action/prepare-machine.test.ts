@@ -33,6 +33,12 @@ const CASES: [string, object, (box: Scratch) => void, string[], number?][] = [
   ],
   ["no sandbox", { INPUT_SANDBOX: "false" }, unchanged, []],
   ["Codex's own", { INPUT_SANDBOX: "false", INPUT_HARNESS: "codex" }, unchanged, ["sudo", SYSCTL]],
+  [
+    "OpenCode",
+    { INPUT_SANDBOX: "false", INPUT_HARNESS: "opencode" },
+    unchanged,
+    install("ripgrep"),
+  ],
   ["a release", { INPUT_SANDBOX: "false", INPUT_RELEASE: "r" }, unchanged, install("minisign")],
   ["turned off", { INPUT_PREPARE_MACHINE: "false", INPUT_RELEASE: "r" }, unchanged, []],
   ["a slip", { INPUT_PREPARE_MACHINE: "no" }, unchanged, [], 2],
