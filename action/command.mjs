@@ -49,23 +49,26 @@ function placeKey({ keys }, profile) {
 export function buildCommand(prose, logDirectory) {
   const harness = chooseHarness();
   const [program, model] = [requireInput("program"), readInput("model")];
-  const isSandboxed = wantsSandbox();
+  const options = readWords("options");
+  const [ownFlag] = harness.options;
+  const own = options.some((word) => word.split("=")[0] === ownFlag) ? [] : harness.options;
   const env = {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^INPUT_/.test(name))),
     PATH: [readInput("harness-bin"), process.env.PATH].join(delimiter),
   };
   const given = [
-    ...["--harness", harness.id, ...harness.options, "--verbose", "--log-dir", logDirectory],
+    ...["--harness", harness.id, ...own, "--verbose", "--log-dir", logDirectory],
     ...(model ? [`--model=${model}`] : []),
     ...(readSwitch("strict") ? ["--strict"] : []),
     ...(readSwitch("ignore-project-config") ? ["--no-project-config"] : []),
-    ...(isSandboxed ? ["--sandbox"] : []),
-    ...readWords("options"),
+    ...(wantsSandbox() ? ["--sandbox"] : []),
+    ...options,
   ];
   const settings = explainOptions(prose, given, env);
   const namedProfile = settings.authProfile.value;
   const profile = namedProfile ?? chooseProfile(harness, settings.model.value);
-  const permissions = (isSandboxed && harness.sandboxedPermissions) || harness.permissions;
+  const permissions =
+    (settings.sandbox?.value && harness.sandboxedPermissions) || harness.permissions;
   const args = [
     ...given,
     ...(namedProfile ? [] : ["--auth-profile", profile]),

@@ -1,6 +1,7 @@
 // From a finished run to the step's outputs, its log and the job summary.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { readInput } from "./inputs.mjs";
 import {
   addToSummary,
   annotateError,
@@ -44,7 +45,11 @@ export function publish({ prose, exitCode, resultPath }) {
 
   // A run that fails before it starts gives a bare error, and no log.
   const problem = result.error ?? (result.code ? result : undefined);
-  const failure = problem ? describeProblem(problem) : `prose exited ${exitCode}.`;
+  const lacksKey = problem?.code === "HARNESS_NEEDS_AUTH" && !readInput("api-key");
+  const cause = problem ? describeProblem(problem) : `prose exited ${exitCode}.`;
+  const failure = lacksKey
+    ? `${cause}\nThe input api-key is empty, as every secret is for a fork's pull request.`
+    : cause;
   const summary = log && renderSummary(prose, log);
   if (exitCode !== 0) annotateError(failure);
   if (summary) addToSummary(summary);

@@ -10,7 +10,7 @@ import { code, codeList, fenced, page, plain, table } from "./markdown.ts";
 
 const INTRODUCTION = `Options come before the command: \`prose [OPTIONS] run FILE\`. Most can also be set by a config key
 or a variable, as [Configuration](configuration.md) explains. A repeatable flag is a list in a file, and comma-separated in
-a variable. A switch is \`true\` or \`false\` in both. \`DUR\` is a whole number of \`ms\`, \`s\`, \`m\` or \`h\`, up to 24h.`;
+its variable, if it has one. A switch is \`true\` or \`false\` in both. \`DUR\` is a whole number of \`ms\`, \`s\`, \`m\` or \`h\`, up to 24h.`;
 
 const PROJECT_FILE = `\`.prose/cli.toml\` may come from [a repository that you cloned](security.md#a-cloned-repository), so
 some keys and values are restricted there.`;

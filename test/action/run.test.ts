@@ -177,6 +177,7 @@ test.each([
   [{ options: "--timout 5m" }, 2, "Did you mean --timeout?"],
   [{ options: "--auth-profile aws-bedrock" }, 2, "set its variables with env"],
   [{ "api-key": "" }, 10, "ANTHROPIC_API_KEY"],
+  [{ options: "--native-profile=default --kernel missing.md" }, 2, "missing.md"],
   [{ options: "--kernel missing.md" }, 2, "missing.md"],
 ])("%j fails before any model is asked, and the summary says why", async (inputs, code, why) => {
   using runner = startRunner();

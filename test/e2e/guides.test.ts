@@ -1,5 +1,6 @@
 // Runs each guide's example from the page's own text.
 import { expect } from "bun:test";
+import { readdirSync } from "node:fs";
 import benchmark from "../../docs/guides/benchmark.md" with { type: "text" };
 import fix from "../../docs/guides/fix-until-tests-pass.md" with { type: "text" };
 import local from "../../docs/guides/local-model.md" with { type: "text" };
@@ -43,8 +44,10 @@ sandboxTest("the nightly job passes on a new report, and fails on yesterday's", 
     const job = await runner.use({ ...audit.with, "api-key": key });
     expect(job).toMatchObject({ exitCode, summary: expect.stringContaining(verdict) });
     const LOG = interpolate(report.env.LOG, { steps: { [audit.id]: job } });
-    expect((await shell(runner, report.run, { LOG })).stdout).toContain(verdict.toLowerCase());
-    for (const path of upload.with.path.trim().split("\n")) expect(runner.exists(path)).toBe(true);
+    const env = { LOG, RUNNER_TEMP: runner.root };
+    expect((await shell(runner, report.run, env)).stdout).toContain(verdict.toLowerCase());
+    const uploaded = interpolate(upload.with.path, { runner: { temp: runner.root } });
+    expect(readdirSync(uploaded).sort()).toEqual(["night.html", "report.md"]);
     script = inOrder({ text: "Nothing to do." });
   }
 });

@@ -1,6 +1,6 @@
 // How `--permission-mode` answers an agent that asks before a call.
 import { lstatSync, realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { isAbsolute, join, relative, resolve } from "node:path";
 import { isWithin, isWithinAny } from "../../platform/paths.ts";
 import type { ToolCall } from "./records.ts";
 import type { Mode } from "./settings.ts";
@@ -26,15 +26,20 @@ export interface Refusal {
   path?: string;
 }
 
-/** Where this path leads, though its file may not exist yet. Undefined for a link to nothing. */
-function findTarget(path: string): string | undefined {
+/** Undefined for a link to nothing. What does not exist yet leads to itself. */
+function follow(path: string): string | undefined {
   try {
-    if (lstatSync(path, { throwIfNoEntry: false })) return realpathSync(path);
+    return lstatSync(path, { throwIfNoEntry: false }) ? realpathSync(path) : path;
   } catch {
     return undefined;
   }
-  const parent = findTarget(dirname(path));
-  return parent && join(parent, basename(path));
+}
+
+/** Where an absolute path leads, name by name, as the system reads it. */
+function findTarget(path: string): string | undefined {
+  return path
+    .split("/")
+    .reduce<string | undefined>((at, name) => at && follow(join(at, name)), "/");
 }
 
 function isGuarded(path: string, { cwd, guarded }: Permissions): boolean {
@@ -48,13 +53,13 @@ function isGuarded(path: string, { cwd, guarded }: Permissions): boolean {
 function isOpen(path: string, isEdit: boolean, permissions: Permissions): boolean {
   const { cwd, temporary, readable } = permissions;
   const named = resolve(cwd, path);
-  // After a link, `..` leads elsewhere than it seems to.
-  const target = isAbsolute(path) && path.includes("/../") ? undefined : findTarget(named);
-  if (!target) return false;
-  if (!isEdit) return isWithinAny([cwd, temporary, ...readable], target);
+  // After a link, `..` leads to one place for the system, and to another for a tool that tidies the path.
+  const targets = [findTarget(isAbsolute(path) ? path : `${cwd}/${path}`), findTarget(named)];
+  const roots = isEdit ? [cwd, temporary] : [cwd, temporary, ...readable];
+  const isFree = (one: string): boolean => !isEdit || !isGuarded(one, permissions);
   return (
-    isWithinAny([cwd, temporary], target) &&
-    ![named, target].some((one) => isGuarded(one, permissions))
+    isFree(named) &&
+    targets.every((target) => target && isWithinAny(roots, target) && isFree(target))
   );
 }
 

@@ -4,6 +4,9 @@
 /** An update of our own: this `messageId` is a summary of the conversation, and not the agent's word. */
 export const SUMMARY_UPDATE = "_prose_summary";
 
+/** That code sends this once it is in place. Both agents would go on in silence without it. */
+export const READY_METHOD = "_prose/ready";
+
 /** Gives that code `send(message)`, `tell(update)` and `await ask(call)`. */
 export const RELAY_SOURCE = `
 import { createInterface } from "node:readline";

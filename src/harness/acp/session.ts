@@ -16,11 +16,13 @@ import { classifyProviderFailure } from "../reading/provider-failure.ts";
 import { parseRecord } from "../reading/steps.ts";
 import { findRefusal, type Permissions, type Refusal } from "./permissions.ts";
 import * as records from "./records.ts";
-import { RELAY_NOISE } from "./relay.ts";
+import { READY_METHOD, RELAY_NOISE } from "./relay.ts";
 import { Replies } from "./replies.ts";
 import { summarizeCall, type ToolHabits, Transcript } from "./transcript.ts";
 
 const METHOD_NOT_FOUND = { code: -32601, message: "Method not found" };
+const NO_RELAY =
+  "It did not load the code through which prose decides on its calls. A wrapper may turn plugins off, or TMPDIR may have a ? in it.";
 const CLOSE: Step = { kind: "stdin.close" };
 
 /** Why a turn ended, if not with `end_turn`. */
@@ -72,6 +74,7 @@ export class AcpSession implements Session {
   readonly #replies = new Replies();
   /** Set once the prompt is sent. The updates before it replay an earlier turn. */
   #sessionId: string | undefined;
+  #hasRelay = false;
   #aborted = false;
 
   constructor(private readonly setup: AcpSetup) {
@@ -92,6 +95,7 @@ export class AcpSession implements Session {
 
   read(record: HarnessRecord): Step[] {
     const { id, method, error } = records.message.safeParse(record).data ?? {};
+    this.#hasRelay ||= method === READY_METHOD;
     if (method === "session/update") return this.#readUpdate(record);
     if (id === undefined || id === null || this.#aborted) return [];
     if (method === "session/request_permission") return this.#answer(id, record);
@@ -153,6 +157,7 @@ export class AcpSession implements Session {
     const sessionId =
       this.setup.resumedId ?? records.opened.safeParse(record).data?.result.sessionId;
     if (!sessionId) return failHandshake("PROTOCOL_MALFORMED", "Its new session has no id.");
+    if (!this.#hasRelay) return failHandshake("HARNESS_FAILED", NO_RELAY);
     this.#sessionId = sessionId;
     return [
       request("session/prompt", { sessionId, prompt: [{ type: "text", text: this.setup.input }] }),

@@ -34,7 +34,7 @@ export function listInheritedSecrets(
 }
 
 /** What opens the provider: the key, and whatever a gateway takes in a query or a header. */
-export function listRouteSecrets(payer: Payer, settings: Settings, env: Environment): string[] {
+function listRouteSecrets(payer: Payer, settings: Settings, env: Environment): string[] {
   const { variables, query, headers } = chooseDirectRoute(payer, settings, env);
   return [
     ...Object.entries(variables).flatMap((pair) => findSecrets(...pair)),

@@ -1,5 +1,5 @@
 // What Node loads before Gemini CLI: the relay for its subagents, and a watch on its commands.
-import { RELAY_SOURCE } from "../acp/relay.ts";
+import { READY_METHOD, RELAY_SOURCE } from "../acp/relay.ts";
 
 export const COMMAND_METHOD = "_prose/command";
 /** Holds the user's own NODE_OPTIONS, for the agent's commands. */
@@ -61,4 +61,6 @@ EventEmitter.prototype.emit = function (type, ...rest) {
   if (type === "tool-calls-update") for (const call of rest[0].toolCalls) relay(this, call);
   return emit.call(this, type, ...rest);
 };
+
+send({ method: "${READY_METHOD}" });
 `;

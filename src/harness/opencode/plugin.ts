@@ -1,5 +1,5 @@
 // Our plugin for OpenCode: the relay for its subagents, a question before each call, and its history.
-import { RELAY_SOURCE, SUMMARY_UPDATE } from "../acp/relay.ts";
+import { READY_METHOD, RELAY_SOURCE, SUMMARY_UPDATE } from "../acp/relay.ts";
 import { HISTORY_SOURCE } from "./history.ts";
 
 export interface PluginOptions {
@@ -11,16 +11,19 @@ export interface PluginOptions {
 
 export const PLUGIN_SOURCE = `${RELAY_SOURCE}${HISTORY_SOURCE}
 const STATUSES = { completed: "completed", error: "failed" };
-const PATCHED_PATH = /(?<=\\*\\*\\* (?:(?:Add|Update|Delete) File|Move to):)[^\\n]*/g;
+const PATCHED_PATH = /(?<=^\\*\\*\\* (?:(?:Add|Update|Delete) File|Move to):)[^\\n]*/gm;
 
 // OpenCode's own questions follow no link, miss commands such as "> file", and one refusal ends them all.
 function describeQuestion(tool, { filePath, path, patchText }) {
-  const locate = (kind, paths) => ({ kind, locations: paths.map((path) => ({ path })) });
+  const locate = (kind, paths) => {
+    if (!paths?.every((path) => typeof path === "string")) throw new Error("The arguments of " + tool + " name no file.");
+    return { kind, locations: paths.map((path) => ({ path })) };
+  };
   if (tool === "bash") return { kind: "execute" };
   if (tool === "read") return locate("read", [filePath]);
   if (tool === "glob" || tool === "grep") return locate("read", [path ?? "."]);
   if (tool === "edit" || tool === "write") return locate("edit", [filePath]);
-  if (tool === "apply_patch") return locate("edit", patchText?.match(PATCHED_PATH)?.map((path) => path.trim()) ?? []);
+  if (tool === "apply_patch") return locate("edit", String(patchText).match(PATCHED_PATH)?.map((path) => path.trim()));
 }
 
 export default async ({ project }, { variables, database, history }) => {
@@ -46,6 +49,7 @@ export default async ({ project }, { variables, database, history }) => {
     else if (finish) finishes.set(sessionID, finish);
   }
 
+  send({ method: "${READY_METHOD}" });
   return {
     event({ event: { type, properties } }) {
       if (type === "session.created" && properties.info.parentID) parents.set(properties.info.id, undefined);

@@ -29,7 +29,7 @@ function open(resumedId?: string) {
 }
 
 function play(records: object[], session = open()) {
-  const steps = records.flatMap((record) => session.read(record));
+  const steps = [{ method: "_prose/ready" }, ...records].flatMap((record) => session.read(record));
   return {
     sent: steps.flatMap((step) => (step.kind === "stdin.write" ? JSON.parse(step.text) : [])),
     events: steps.filter(({ kind }) => !kind.startsWith("stdin.")),

@@ -1,12 +1,14 @@
 import { expect, test } from "bun:test";
+import { symlinkSync } from "node:fs";
 import { opencode } from "../../../src/harness/opencode/index.ts";
 import { inOrder } from "../../../src/rehearsal/script.ts";
 import { testWith } from "../../support/needs.ts";
+import { Scratch } from "../../support/scratch.ts";
 import { call, describeAcp, rehearseIn } from "../acp/cases.ts";
 import * as bad from "../bad-replies.ts";
 import { inTurn } from "../conversations.ts";
 import { KEY, Subject } from "../subject.ts";
-import { install } from "./real.ts";
+import { install, realOpenCode } from "./real.ts";
 
 describeAcp(opencode, install, {
   read: (filePath) => call("read", { filePath }),
@@ -49,11 +51,34 @@ test("a plugin that the agent writes ends the run before its next turn", async (
   expect([result.turns, error.code]).toEqual([1, "CONFIG_INVALID"]);
 });
 
+test("without our plugin, which decides on its calls, it is sent no task", async () => {
+  using subject = new Subject(opencode, new Scratch(), inOrder({ shell: "touch ran" }));
+  subject.box.script("opencode", `OPENCODE_PURE=1 exec ${realOpenCode()} "$@"`);
+  const { exitCode, error } = await subject.run();
+  expect([exitCode, subject.model.requests]).toEqual([22, []]);
+  expect(error.details.reason).toContain("did not load");
+});
+
+test("a call that names no file is no denial, and .. is followed as the system does", async () => {
+  const box = install();
+  box.write("../outside/inner/note", "");
+  box.write("sub/note", "");
+  symlinkSync("../outside/inner", `${box.workspace}/link`);
+  const read = (path: string) => call("read", { filePath: `${box.workspace}/${path}` });
+  const script = inOrder(call("read", {}), read("sub/../task.md"), read("link/.."), {
+    text: "Done.",
+  });
+  using subject = rehearseIn("default", opencode, box, script);
+  const { result } = await subject.run();
+  expect([result.tools.failed, result.warnings]).toEqual([2, []]);
+  expect(result.denials).toEqual([{ tool: "read", message: expect.stringMatching(/link\/\.\.$/) }]);
+});
+
 test("a patch is refused for its one path that is closed", async () => {
   const patch = (...lines: string[]) =>
     call("apply_patch", { patchText: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") });
   const script = inOrder(
-    patch("*** Add File: a.txt", "+a"),
+    patch("*** Add File: a.txt", "+a", "+*** Add File: /etc/example"),
     patch(
       "*** Add File: b.txt",
       "+b",
