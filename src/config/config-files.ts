@@ -2,20 +2,22 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { RawSetting, Source } from "../contract/setting.ts";
+import { listAncestors } from "../platform/paths.ts";
 
 export const FILE_NAME = "cli.toml";
 
 /** The nearest `.prose/cli.toml` upward, without leaving the repository, unless it is a user file. */
-export function findProjectConfig(directory: string, userFiles: readonly string[]): string | null {
-  const path = join(directory, ".prose", FILE_NAME);
-  if (existsSync(path)) {
-    const isSame = (own: string): boolean =>
-      existsSync(own) && realpathSync(own) === realpathSync(path);
-    return userFiles.some(isSame) ? null : path;
+export function findProjectConfig(cwd: string, userFiles: readonly string[]): string | null {
+  for (const directory of listAncestors(cwd)) {
+    const path = join(directory, ".prose", FILE_NAME);
+    if (existsSync(path)) {
+      const isSame = (own: string): boolean =>
+        existsSync(own) && realpathSync(own) === realpathSync(path);
+      return userFiles.some(isSame) ? null : path;
+    }
+    if (existsSync(join(directory, ".git"))) break;
   }
-  const parent = dirname(directory);
-  if (parent === directory || existsSync(join(directory, ".git"))) return null;
-  return findProjectConfig(parent, userFiles);
+  return null;
 }
 
 export async function readConfigFile(path: string, kind: Source["kind"]): Promise<RawSetting[]> {

@@ -24,6 +24,19 @@ export function chooseModel({ settings }: AdapterInput): Model {
   );
 }
 
+/** Why the profile's key, which pays the providers in `paid`, does not pay for this model. */
+export function findMismatch(
+  { provider }: Model,
+  { profile: { id, kind }, providerUrl }: Payer,
+  paid: readonly string[] = [id],
+): { message: string; action: string } | undefined {
+  if (kind === "login" || providerUrl || paid.includes(provider)) return undefined;
+  return {
+    message: `The auth profile ${id} has no key for the provider ${provider}.`,
+    action: `Choose a model of ${paid.join(" or ")}, another --auth-profile, or a --provider-url.`,
+  };
+}
+
 /** At its own provider, the harness knows a model better than we can. */
 export function isInCatalog({ provider, name }: Model, { profile, providerUrl }: Payer): boolean {
   return !providerUrl || (provider === profile.id && CATALOG_MODEL.test(name));

@@ -40,7 +40,7 @@ export interface MeterClient {
   /** A reply stated no usage, or was cut off before it stated all. */
   miss(isComplete: boolean): void;
   /** Hears of the end of a reply before the harness does. */
-  watch?(exchange: Exchange): void;
+  watch(exchange: Exchange): void;
 }
 
 function refuse(status: number, message: string): Response {
@@ -92,13 +92,13 @@ export class Meter implements Disposable {
     if (!isKnownEndpoint(upstream, request.method, url))
       return refuse(404, `The meter of prose does not pass on ${request.method} ${url.pathname}.`);
     const wire = findWire(url.pathname);
-    if (wire) watch?.({ kind: "asked" });
+    if (wire) watch({ kind: "asked" });
     const reply = await this.#relay(request, wire).catch((error) => {
       const { host } = new URL(upstream.base);
       return refuse(502, redactor.label(`Connection error at ${host}: ${messageOf(error)}`));
     });
     if (wire && !reply.ok && !request.signal.aborted)
-      watch?.({ kind: "refused", status: reply.status, body: await reply.clone().text() });
+      watch({ kind: "refused", status: reply.status, body: await reply.clone().text() });
     return reply;
   }
 
@@ -146,7 +146,7 @@ export class Meter implements Disposable {
     const { prices, count, miss, watch } = this.client;
     let isTold = false;
     const tellEnd = (): void => {
-      if (!isTold) watch?.(describeEnd(reader, asked));
+      if (!isTold) watch(describeEnd(reader, asked));
       isTold = true;
     };
     const countAfter = (read: () => void): void => {

@@ -3,6 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { findStalePaths, generate } from "../../build/docs/generated-files.ts";
 import { ROOT } from "../../build/script.ts";
+import { listBlocks } from "../support/pages.ts";
 import { Scratch } from "../support/scratch.ts";
 
 const DOCS = join(ROOT, "docs");
@@ -35,7 +36,7 @@ test("the error that docs/errors.md shows is the one that prose prints", async (
   using box = new Scratch();
   const mistake = ["--on-denial", "ignore", "run", "task.md"];
   const page = generated.get("errors.md");
-  const block = (language: string) => page.split(`\`\`\`${language}\n`)[1].split("```")[0];
+  const block = (language: string) => listBlocks(page, language)[0];
   expect((await box.prose(mistake)).stderr).toBe(block("text"));
   const { json } = await box.prose(["--output", "json", ...mistake]);
   expect(json).toEqual(JSON.parse(block("json")));

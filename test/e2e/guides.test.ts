@@ -15,6 +15,8 @@ import { realCodex } from "../harness/codex/real.ts";
 import { PROSE } from "../support/binaries/prose.ts";
 import { sandboxTest, testWith } from "../support/needs.ts";
 import { listBlocks } from "../support/pages.ts";
+import { call } from "../support/replies.ts";
+import { COMMIT } from "../support/repositories.ts";
 import { KEY } from "../support/rigs.ts";
 import { Scratch } from "../support/scratch.ts";
 
@@ -53,10 +55,9 @@ sandboxTest("the nightly job passes on a new report, and fails on yesterday's", 
 });
 
 testWith("git")("the fix loop catches a false claim and an edited test", async () => {
-  const write = (path: string, content: string) => ({
-    call: { name: "Write", input: { file_path: `${box.workspace}/${path}`, content } },
-  });
-  const read = { call: { name: "Read", input: { file_path: "test/sum.sh" } } };
+  const write = (path: string, content: string) =>
+    call("Write", { file_path: `${box.workspace}/${path}`, content });
+  const read = call("Read", { file_path: "test/sum.sh" });
   const TEST = "grep -q 4 sum.txt || { echo 'the sum is wrong'; exit 1; }\n";
   const done = { text: "Done." };
   using model = startScriptedModel(() => replies.shift());
@@ -70,7 +71,7 @@ testWith("git")("the fix loop catches a false claim and an edited test", async (
   box.write("package.json", '{"scripts":{"test":"sh test/sum.sh"}}');
   box.write("test/sum.sh", TEST);
   box.write("../home/.npmrc", "update-notifier=false");
-  await shell(box, "git init && git add . && git -c user.name=a -c user.email=a@b commit -m a");
+  await shell(box, `git init && git add . && ${COMMIT} first`);
 
   const { exitCode, stderr } = await shell(box, listBlocks(fix, "sh")[0]);
   expect(stderr).toMatch(/npm test.*fix 1 of 3.*git diff.*fix 2 of 3/s);
@@ -79,7 +80,7 @@ testWith("git")("the fix loop catches a false claim and an edited test", async (
 
 sandboxTest("a pull request's tests get neither the key nor the reviewer's files", async () => {
   const verdict = { approve: false, reason: "It reads the environment." };
-  const answer = { call: { name: "StructuredOutput", input: verdict } };
+  const answer = call("StructuredOutput", verdict);
   const review = { shell: "cat ../review/review.prose.md; sh test.sh" };
   using model = startScriptedModel(inOrder(review, answer, { text: "Done." }));
   using box = setUpMachine(model.url);

@@ -6,6 +6,7 @@ import manual from "../../docs/matrix.md" with { type: "text" };
 import actions from "../../examples/matrix/github-actions.yml";
 import job from "../../examples/matrix/kubernetes-job.yaml";
 import { PROSE } from "../support/binaries/prose.ts";
+import { listBlocks } from "../support/pages.ts";
 import { CELL, Suite, testCase } from "./suite.ts";
 
 function suiteOfFive() {
@@ -46,7 +47,7 @@ test("the Kubernetes indexes add up to one report", async () => {
 });
 
 test("the manual's smoke suite is ready, as nine cases on four cells", async () => {
-  const [, toml] = /```toml\n(.*?)```/s.exec(manual);
+  const [toml] = listBlocks(manual, "toml");
   using suite = new Suite(toml);
   suite.script("codex", 'echo "codex-cli 0.177.3"');
   suite.write("skills/open-prose/SKILL.md", "# Skill");

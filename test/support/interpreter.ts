@@ -4,6 +4,7 @@ import { posix } from "node:path";
 import { shellWords } from "../../src/platform/shell-words.ts";
 import type { ModelRequest, Reply, Script } from "../../src/rehearsal/script.ts";
 import { isSubagent } from "../harness/codex/calls.ts";
+import { call } from "./replies.ts";
 
 /** Yields a tool call, is given its result, and returns the last reply. */
 type Steps<Result = Reply> = Generator<Reply, Result, string>;
@@ -24,9 +25,6 @@ const PAGE_LINES = 500;
 const JOB = /^Write (.+?) as: (.*)$/gm;
 const CODEX_JOB = /"encrypted_content":(".*?[^\\]")/;
 
-const call = (name: string, input: Record<string, unknown>, namespace?: string): Reply => ({
-  call: { name, input, namespace },
-});
 const shell = (...words: string[]): Reply => ({ shell: shellWords(words) });
 
 const writeByShell = (path: string, text: string): Reply => ({

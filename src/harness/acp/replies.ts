@@ -9,8 +9,8 @@ import { modelEvents, warningEvent } from "../reading/steps.ts";
 import { classifyStop } from "../reading/stop-reasons.ts";
 
 /**
- * For each agent at work, with no tool call between them. OpenCode would ask for ever after a reply that broke off, and sum up
- * for ever a conversation that is too long from its start.
+ * For each agent at work, with no tool call between them. OpenCode would ask for ever after a reply
+ * that broke off, and sum up for ever a conversation that is too long from its start.
  */
 const MAX_FUTILE_REPLIES = 4;
 const CALLS_TOOL = /^tool_(use|calls)$/;

@@ -23,6 +23,16 @@ export function ignoreModel(...names: string[]): IgnoredVariables {
   return { names, advice, matter: (_, settings) => !settings.get(general.model) };
 }
 
+/** The row matters only under these profiles, or under a login, which may pay any provider. */
+export function ignoreUnder(profiles: readonly string[], row: IgnoredVariables): IgnoredVariables {
+  return {
+    ...row,
+    matter: (payer, settings) =>
+      (payer.profile.kind === "login" || profiles.includes(payer.profile.id)) &&
+      (row.matter?.(payer, settings) ?? true),
+  };
+}
+
 /** Other tools' names for the address of an OpenAI gateway. */
 export const OPENAI_ADDRESSES: IgnoredVariables = {
   names: [

@@ -2,20 +2,15 @@
 import { general, shared } from "../../contract/settings.ts";
 import type { AdapterInput, LaunchRequest } from "../adapter.ts";
 import { findAzureVersion } from "../auth/provider-url.ts";
-import { isInCatalog, type Model } from "../provider-model.ts";
+import { findMismatch, isInCatalog, type Model } from "../provider-model.ts";
 
 /** For a model that is not in OpenCode's catalog. The user's word could name one of its own providers. */
 const OWN_PROVIDER = "prose";
 
 /** Refuses a model that the profile's own provider does not serve. */
-export function checkProvider({ provider }: Model, { payer, settings }: AdapterInput): void {
-  const { id } = payer.profile;
-  if (payer.providerUrl || provider === id) return;
-  throw settings.reject(
-    general.model,
-    `The auth profile ${id} has no key for the provider ${provider}.`,
-    `Choose a model of ${id}, another --auth-profile, or a --provider-url.`,
-  );
+export function checkProvider(model: Model, { payer, settings }: AdapterInput): void {
+  const mismatch = findMismatch(model, payer);
+  if (mismatch) throw settings.reject(general.model, mismatch.message, mismatch.action);
 }
 
 function chooseProtocol({ payer }: AdapterInput, { route }: LaunchRequest): string {

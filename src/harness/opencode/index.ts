@@ -1,5 +1,5 @@
 import { ACP_HARNESS } from "../acp/descriptor.ts";
-import { OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
+import { ignoreUnder, OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
 import { anthropic, openai } from "../auth/provider-profiles.ts";
 import type { Harness } from "../harness.ts";
 import { instructions, type Plant, skill } from "../rehearsal-notes.ts";
@@ -34,10 +34,7 @@ export const opencode: Harness = {
     "OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX",
   ],
   ignoredVariables: [
-    {
-      ...OPENAI_ADDRESSES,
-      matter: ({ profile, providerUrl }) => profile === openai && !providerUrl,
-    },
+    ignoreUnder([openai.id], OPENAI_ADDRESSES),
     {
       names: ["OPENCODE_CONFIG", "OPENCODE_CONFIG_*", "OPENCODE_PERMISSION"],
       advice: "prose writes OpenCode's whole configuration from its own options.",

@@ -8,7 +8,7 @@ import type { AdapterInput, Launch } from "../adapter.ts";
 import { stowHeaders } from "../auth/headers.ts";
 import type { Payer, Route } from "../auth/profile.ts";
 import { findAzureVersion, toOpenAiBase, withoutV1 } from "../auth/provider-url.ts";
-import { isInCatalog, type Model } from "../provider-model.ts";
+import { findMismatch, isInCatalog, type Model } from "../provider-model.ts";
 import type { SelectedModel } from "./records.ts";
 
 /** The providers that a key profile pays, where they are not named like it. */
@@ -27,13 +27,11 @@ export function findWireModel({ id }: Model): string {
 }
 
 /** Warns of a model that the profile's key does not pay for, and refuses one that another would. */
-export function checkPayer({ provider }: Model, { payer, settings }: AdapterInput): Warning[] {
-  const { id, kind } = payer.profile;
-  const paid = PROVIDERS[id] ?? [id];
-  if (kind === "login" || payer.providerUrl || paid.includes(provider)) return [];
-  const message = `The auth profile ${id} has no key for the provider ${provider}.`;
-  const action = `Choose a model of ${paid.join(" or ")}, another --auth-profile, or a --provider-url.`;
-  if (SELF_PAYING_PROVIDERS.includes(provider)) {
+export function checkPayer(model: Model, { payer, settings }: AdapterInput): Warning[] {
+  const mismatch = findMismatch(model, payer, PROVIDERS[payer.profile.id]);
+  if (!mismatch) return [];
+  const { message, action } = mismatch;
+  if (SELF_PAYING_PROVIDERS.includes(model.provider)) {
     throw settings.reject(general.model, message, action);
   }
   return [{ code: "PROVIDER_MISMATCH", message: `${message} ${action}` }];

@@ -1,6 +1,6 @@
 // The key profiles of Prime and OMP, which descend from one agent and name providers alike.
 
-import { OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
+import { ignoreUnder, OPENAI_ADDRESSES } from "../auth/ignored-variables.ts";
 import type { AuthProfile, IgnoredVariables } from "../auth/profile.ts";
 import { openai } from "../auth/provider-profiles.ts";
 
@@ -35,15 +35,6 @@ export const otherKeyProfiles: readonly AuthProfile[] = [
 /** Provider keys that outrank a profile's own, and whatever moves either harness's store. */
 export const RESERVED_VARIABLES =
   /^(ANTHROPIC_|CLAUDE_CODE_USE_|(OPENAI|OPENROUTER|GEMINI|GOOGLE_CLOUD|PRIME)_API_KEY$|COPILOT_GITHUB_TOKEN$|AWS_BEARER_TOKEN_BEDROCK$|PRIME_AGENT_(TELEMETRY|CODING_AGENT_DIR)|(PI|OMP)_(AUTH_|CONFIG_|PROXY|PROFILE$|OFFLINE$|CODING_AGENT_DIR$))/;
-
-function ignoreUnder(profiles: readonly string[], row: IgnoredVariables): IgnoredVariables {
-  return {
-    ...row,
-    matter: (payer, settings) =>
-      (payer.profile.kind === "login" || profiles.includes(payer.profile.id)) &&
-      (row.matter?.(payer, settings) ?? true),
-  };
-}
 
 export const IGNORED_VARIABLES: readonly IgnoredVariables[] = [
   ignoreUnder(["openai"], OPENAI_ADDRESSES),

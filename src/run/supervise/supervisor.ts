@@ -48,7 +48,6 @@ export interface Timestamps {
 }
 
 export class Supervisor {
-  readonly #child: Child;
   readonly #watchdog = new Watchdog();
   readonly #deadlines: Deadlines;
   readonly #stdout: StdoutReader;
@@ -63,9 +62,8 @@ export class Supervisor {
     const { child, session, recorder } = job;
     const { reporter } = recorder.log;
     const take = (step: Step): void => this.#take(step);
-    this.#child = child;
-    this.#child.exited.then(this.#exited.resolve);
-    this.#pumps = new Pumps(this.#child, reporter, this.#watchdog);
+    child.exited.then(this.#exited.resolve);
+    this.#pumps = new Pumps(child, reporter, this.#watchdog);
     this.#stdout = new StdoutReader(
       session,
       take,
@@ -89,14 +87,14 @@ export class Supervisor {
   }
 
   async watch(): Promise<void> {
-    const { guardian, keeper, session, route, recorder, interrupts, timestamps } = this.job;
+    const { guardian, keeper, child, session, route, recorder, interrupts, timestamps } = this.job;
     using _failure = onAbort(recorder.stopped, () => this.#stop());
     using _meter = route?.watch((exchange) => {
       for (const step of session.readExchange?.(exchange) ?? []) this.#take(step);
     });
     for (const step of session.open()) this.#take(step);
-    this.#pumps.start(this.#child.stdout, (chunk) => this.#readStdout(chunk));
-    this.#pumps.start(this.#child.stderr, (chunk) => this.#stderr.push(chunk));
+    this.#pumps.start(child.stdout, (chunk) => this.#readStdout(chunk));
+    this.#pumps.start(child.stderr, (chunk) => this.#stderr.push(chunk));
     using _stop = onAbort(interrupts.stop, () =>
       this.#cancel("caller", interrupted(interrupts.stop).problem),
     );
@@ -139,8 +137,8 @@ export class Supervisor {
   }
 
   #take(step: Step): void {
-    if (step.kind === "stdin.write") this.#child.write(step.text);
-    else if (step.kind === "stdin.close") this.#child.closeStdin();
+    if (step.kind === "stdin.write") this.job.child.write(step.text);
+    else if (step.kind === "stdin.close") this.job.child.closeStdin();
     else this.job.recorder.record(step);
   }
 
@@ -166,12 +164,12 @@ export class Supervisor {
     this.#pumps.release();
     const abort = this.job.session.abort?.();
     if (abort) for (const step of abort) this.#take(step);
-    else this.#child.signal("SIGINT");
+    else this.job.child.signal("SIGINT");
   }
 
   #kill(): void {
     if (this.job.recorder.state.exit) return;
-    this.#child.signal("SIGKILL");
+    this.job.child.signal("SIGKILL");
     this.#stopTimer?.cancel();
     this.#stopTimer = startTimer(KILL_LIMIT_MS, () =>
       this.#exited.resolve({ code: null, signal: null }),

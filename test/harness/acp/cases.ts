@@ -20,10 +20,6 @@ export interface Tools {
   hand: Reply;
 }
 
-export const call = (name: string, input: Record<string, unknown>): Reply => ({
-  call: { name, input },
-});
-
 export function rehearseIn(mode: string, harness: Harness, box: Scratch, script: Script) {
   const settings = { ...harness.rehearsal.settings, permission_mode: mode };
   return new Subject({ ...harness, rehearsal: { ...harness.rehearsal, settings } }, box, script);

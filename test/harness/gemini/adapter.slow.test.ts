@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
 import { gemini } from "../../../src/harness/gemini/index.ts";
 import { inOrder } from "../../../src/rehearsal/script.ts";
+import { call } from "../../support/replies.ts";
 import { NOTHING_LEFT } from "../../support/scratch.ts";
-import { call, describeAcp } from "../acp/cases.ts";
+import { describeAcp } from "../acp/cases.ts";
 import { inTurn } from "../conversations.ts";
 import { Subject } from "../subject.ts";
 import { install } from "./real.ts";

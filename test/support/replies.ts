@@ -1,0 +1,6 @@
+import type { Reply } from "../../src/rehearsal/script.ts";
+
+/** The scripted model calls this tool. */
+export const call = (name: string, input: Record<string, unknown>, namespace?: string): Reply => ({
+  call: { name, input, namespace },
+});
