@@ -9,6 +9,7 @@ export const PRELOAD_SOURCE = `${RELAY_SOURCE}
 import processes from "node:child_process";
 import { EventEmitter } from "node:events";
 import { syncBuiltinESMExports } from "node:module";
+import { setFlagsFromString } from "node:v8";
 
 const { ${OPTIONS_VARIABLE}: options } = process.env;
 delete process.env.NODE_OPTIONS;
@@ -27,6 +28,10 @@ processes.spawn = (program, args, how) => {
   return child.once("exit", (code) => report({ running: --running, exitCode: code ?? 1 }));
 };
 syncBuiltinESMExports();
+
+// V8 would optimise Gemini's shell parser after its first command. Node waits for that second of
+// work before it exits, so on a busy machine a cancelled Gemini had to be killed.
+setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
 
 // A background command would keep it alive after its last turn.
 process.stdin.once("end", () => setTimeout(() => process.exit(), 1000).unref());

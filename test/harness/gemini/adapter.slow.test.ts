@@ -2,11 +2,11 @@ import { expect, test } from "bun:test";
 import { gemini } from "../../../src/harness/gemini/index.ts";
 import { inOrder } from "../../../src/rehearsal/script.ts";
 import { call } from "../../support/replies.ts";
-import { NOTHING_LEFT } from "../../support/scratch.ts";
+import { NOTHING_LEFT, Scratch } from "../../support/scratch.ts";
 import { describeAcp } from "../acp/cases.ts";
 import { inTurn } from "../conversations.ts";
 import { Subject } from "../subject.ts";
-import { install } from "./real.ts";
+import { install, realGemini } from "./real.ts";
 
 const tools = {
   read: (file_path) => call("read_file", { file_path }),
@@ -60,4 +60,13 @@ test("a subagent may make more than Gemini's 20 requests, and --max-tool-calls c
   expect(
     lines.filter(({ type }) => type === "tool.started")[25].payload.parentToolCallId,
   ).toBeString();
+});
+
+test("its shell parser is not optimised, which would hold up its exit", async () => {
+  const box = new Scratch();
+  box.script("gemini", `exec node --trace-wasm-compilation-times '${realGemini()}' "$@"`);
+  using subject = new Subject(gemini, box, inOrder({ shell: "true & true" }, { text: "Done." }));
+  const { exitCode, stdout } = await subject.run();
+  const compilers = new Set(stdout.match(/(?<= using )(Liftoff|TurboFan)/g));
+  expect([exitCode, ...compilers]).toEqual([0, "Liftoff"]);
 });
