@@ -7,6 +7,7 @@ import { CLAUDE_SUCCEEDS, claude } from "../claude/fake.ts";
 const KEYED = "claude --auth-profile anthropic-api-key";
 const OPENAI = "codex --auth-profile openai-api-key";
 const OMP = "omp --model anthropic/claude-x --auth-profile";
+const OPENCODE = "opencode --model openai/gpt-5 --auth-profile openai";
 const GATEWAY = "http://127.0.0.1:9";
 
 /** A dry run with no harness installed still reports its warnings. */
@@ -44,6 +45,10 @@ describe("VARIABLE_IGNORED", () => {
     [`${OMP} anthropic`, "ANTHROPIC_AUTH_TOKEN", "s3cret", "--harness claude"],
     [`${OMP} anthropic --provider-url ${GATEWAY}`, "ANTHROPIC_AUTH_TOKEN", "s3cret", "in ANTHROPIC_API_KEY"],
     [`${OMP} anthropic --provider-url ${GATEWAY}`, "ANTHROPIC_CUSTOM_HEADERS", "Authorization: s3cret", "would replace"],
+    [OPENCODE, "OPENAI_API_BASE", GATEWAY, "--provider-url"],
+    [OPENCODE, "OPENCODE_CONFIG_CONTENT", "s3cret", "whole configuration"],
+    ["gemini", "GEMINI_MODEL", "s3cret", "--model"],
+    ["gemini", "GOOGLE_GENAI_USE_VERTEXAI", "true", "only GEMINI_API_KEY"],
   ])("%s: %s", async (words, name, value, advice) => {
     const [message, ...more] = await listIgnored(words, { [name]: value });
     expect(message).toContain(name);
@@ -59,6 +64,7 @@ describe("VARIABLE_IGNORED", () => {
     ["claude --auth-profile aws-bedrock", "ANTHROPIC_DEFAULT_HAIKU_MODEL", "haiku"],
     [`${OPENAI} --pass-env OPENAI_ORGANIZATION`, "OPENAI_ORGANIZATION", "org-1"],
     [`${OMP} anthropic`, "OPENAI_BASE_URL", GATEWAY],
+    ["opencode --model anthropic/claude-x --auth-profile anthropic", "OPENAI_API_BASE", GATEWAY],
   ])("%s has nothing to say of %s", async (words, name, value) => {
     expect(await listIgnored(words, { [name]: value })).toEqual([]);
   });
