@@ -1,6 +1,7 @@
 // Runs one test file in a `bun test` of its own, and counts its tests from the JUnit report.
-import { closeSync, existsSync, mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
+import { closeSync, existsSync, mkdtempSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { describeLeftovers, removeTree } from "../../src/platform/remove-tree.ts";
 import { ROOT } from "../script.ts";
 import type { Isolation } from "./isolation.ts";
 
@@ -61,6 +62,8 @@ export async function runFile(file: string, run: FileRun): Promise<FileResult> {
     return { ...result, output: readFileSync(log, "utf8") };
   } finally {
     closeSync(descriptor);
-    rmSync(directory, { recursive: true });
+    // A failed test's process may still be writing here. To throw would hide that failure.
+    const leftovers = removeTree(directory);
+    if (leftovers.length > 0) console.log(`${file}: ${describeLeftovers(leftovers).reason}`);
   }
 }
