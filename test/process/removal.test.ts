@@ -85,15 +85,15 @@ describe("a tree whose paths are too long for a system call", () => {
     process.platform === "linux" && Bun.which("python3"),
     "needs Linux and python3",
   );
-  /** Goes down 3,000 directories, making any that are missing. */
+  /** Goes down a path of 8,400 bytes, twice the limit, making any directory that is missing. */
   const atBottom = (code: string) => `python3 -c 'import os
-for _ in range(3000): os.makedirs("d", exist_ok=True); os.chdir("d")
+for _ in range(1200): os.makedirs("deeper", exist_ok=True); os.chdir("deeper")
 ${code}'`;
 
   test("is searched by --expect", async () => {
     using rig = fakeRig("codex", atBottom('open("report", "w").write("X")'), CODEX_SUCCEEDS);
     const { result } = await rig.run(["--expect", "**/report::X", "--expect", "**::Y"]);
-    removeTree(join(rig.workspace, "d"));
+    removeTree(join(rig.workspace, "deeper"));
     expect(result.expectations.map(({ met }) => met)).toEqual([true, false]);
     expect(result.error.details.reason.length).toBeLessThan(1000);
   });
