@@ -3,7 +3,7 @@ import { listPositionals } from "../../src/cli/arguments.ts";
 import { type Located, listCommands } from "../../src/cli/command.ts";
 import { createCompletionCommand } from "../../src/cli/commands/completion.ts";
 import { root } from "../../src/cli/commands/tree.ts";
-import { listOptionEntries, type OptionEntry } from "../../src/cli/option-reference.ts";
+import { listOptionEntries, type OptionEntry, showUsage } from "../../src/cli/option-reference.ts";
 import { judgeProjectValue, type Setting, type Trust } from "../../src/contract/setting.ts";
 import { harnesses } from "../../src/harness/list.ts";
 import { code, codeList, fenced, page, plain, table } from "./markdown.ts";
@@ -47,8 +47,8 @@ function describeDefault({ key, fallback }: Setting): string[] {
 }
 
 function renderOptionRow(entry: OptionEntry): string[] {
-  const { row, hint, variables } = entry;
-  const flag = code(`--${row.flag} ${hint.includes("|") ? "VALUE" : hint}`.trimEnd());
+  const { row, variables } = entry;
+  const flag = code(showUsage(entry));
   return [
     row.shape === "list" ? `${flag}, repeatable` : flag,
     [plain(row.help), ...describeChoices(entry), ...describeDefault(row)].join(". "),

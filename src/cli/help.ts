@@ -1,6 +1,6 @@
 import { renderUsage } from "citty";
 import type { Command } from "./command.ts";
-import { listOptionEntries, type OptionEntry } from "./option-reference.ts";
+import { listOptionEntries, type OptionEntry, showUsage } from "./option-reference.ts";
 
 const HELP_COLUMN = 26;
 const WIDTH = 80;
@@ -30,10 +30,10 @@ function wrap(text: string, indent: number): string[] {
   return lines.map((line) => " ".repeat(indent) + line);
 }
 
-function describeOption({ row, hint, choices }: OptionEntry): string[] {
-  // Choices go in the text, where they can wrap.
+function describeOption(entry: OptionEntry): string[] {
+  const { row, choices } = entry;
   const listed = choices.length > 0 ? `: ${choices.join(", ")}` : "";
-  const usage = `  --${row.flag} ${hint.includes("|") ? "VALUE" : hint}`.trimEnd();
+  const usage = `  ${showUsage(entry)}`;
   const fallback = typeof row.fallback === "string" ? ` (default: ${row.fallback})` : "";
   const help = `${row.help}${listed}${row.shape === "list" ? " (repeatable)" : fallback}`;
   const [first = "", ...more] = wrap(help, HELP_COLUMN);

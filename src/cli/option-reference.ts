@@ -42,6 +42,11 @@ function buildEntry(row: Setting, rows: readonly Setting[]): OptionEntry {
   };
 }
 
+/** Such as `--timeout DUR`. A list of choices belongs in the text beside it, where it can wrap. */
+export function showUsage({ row, hint }: OptionEntry): string {
+  return `--${row.flag} ${hint.includes("|") ? "VALUE" : hint}`.trimEnd();
+}
+
 export function listOptionEntries(): OptionEntry[] {
   const byFlag = Map.groupBy(listRows(settingsTable), ({ flag }) => flag);
   return [...byFlag.values()].flatMap((rows) => (rows[0] ? buildEntry(rows[0], rows) : []));
