@@ -102,6 +102,8 @@ export const errorTable = {
     "Run it again; --native-log FILE keeps what the harness sent."),
   HARNESS_FAILED: kind(22, "process", "The harness failed.",
     "Correct the cause shown; --native-log FILE keeps what the harness sent."),
+  AGENT_LOOPING: kind(22, "process", "The agent repeats itself, and gets nowhere.",
+    "Mend what the call lacks, tell the agent when to give up, or choose another --model."),
   HOSTED_RUN_FAILED: kind(22, "hosted-service", "The hosted run failed.",
     "Look at it with `prose cli run show`."),
   RUN_SUBMISSION_AMBIGUOUS: kind(22, "protocol", "It is not known whether the run was submitted.",

@@ -119,6 +119,7 @@ export interface Launch {
 
 /** What a record means, in terms that are the same for every harness. */
 export type HarnessEvent =
+  | Progress
   | EventOf<
       | "assistant.message"
       | "tool.started"
@@ -142,6 +143,26 @@ export type HarnessEvent =
   | { kind: "agent.ended"; failure?: Problem; answer?: string; exitCode?: number }
   /** Stop now: nothing that follows can make this run a success. */
   | { kind: "run.failed"; failure: Problem };
+
+/** A tool call in full, the main agent's or a subagent's. */
+export interface EndedCall {
+  kind: "call.ended";
+  id: string;
+  /** Tells a subagent from the others: if it is known, the id of the call that started it. */
+  agent: string | undefined;
+  tool: string;
+  summary: string;
+  input: unknown;
+  output: string | undefined;
+  failed: boolean;
+  durationMs: number;
+}
+
+/** What only the loop guard reads. None of it is published. */
+export type Progress =
+  | EndedCall
+  /** For a harness that may ask again without end. `fault` is what was wrong with the reply. */
+  | { kind: "reply.ended"; fault?: Problem };
 
 export type StdinAction = { kind: "stdin.write"; text: string } | { kind: "stdin.close" };
 

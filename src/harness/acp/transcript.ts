@@ -68,7 +68,12 @@ export class Transcript {
   #start(call: ToolCall): HarnessEvent[] {
     const { toolCallId: id, _meta: meta } = call;
     const parent = meta?.prose && (meta.prose.parent ?? this.#mainCall);
-    const started = this.#calls.start(id, this.nameTool(call), summarizeCall(call), parent);
+    const started = this.#calls.start({
+      id,
+      tool: this.nameTool(call),
+      summary: summarizeCall(call),
+      parent,
+    });
     if (started.length === 0 || meta?.prose) return started;
     this.#mainCall = id;
     return [...this.endMessage(), ...started];

@@ -98,7 +98,7 @@ export class AgentsSdkSession implements Session {
   #startCall(call: records.ToolCall, summary: string): Step[] {
     const id = `call-${++this.#calls}`;
     this.#open.push({ id, call });
-    return [...messageEvents(call.text), ...this.#tools.start(id, call.name, summary)];
+    return [...messageEvents(call.text), ...this.#tools.start({ id, tool: call.name, summary })];
   }
 
   #endCall({ name, call_id }: records.ToolCall, result: unknown): Step[] {

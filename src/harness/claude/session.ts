@@ -112,7 +112,7 @@ export class ClaudeSession implements Session {
     if (name === ANSWER_TOOL && !parent) this.#offeredAnswer = input;
     const subject = summarize(input);
     this.#calls.set(id, { tool: name, subject, hasShellRun: this.#hasShellRun });
-    return this.#tools.start(id, name, subject, parent);
+    return this.#tools.start({ id, tool: name, summary: subject, input, parent });
   }
 
   #toolResults({ message: { content }, parent_tool_use_id: parent }: records.Message): Step[] {

@@ -174,7 +174,7 @@ export class CodexSession implements Session {
     if (!TOOL_ITEMS.includes(type)) return [];
     this.#wasHeard = true;
     if (command) this.#unfinished.commands.set(id, command);
-    return this.#tools.start(id, type, summarizeItem(item));
+    return this.#tools.start({ id, tool: type, summary: summarizeItem(item) });
   }
 
   #itemCompleted(item: records.Item): Step[] {

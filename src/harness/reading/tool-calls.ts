@@ -3,24 +3,47 @@ import type { HarnessEvent } from "../adapter.ts";
 /** Takes the answer of `--answer-schema`. It is Claude's name, which we also give OMP's. */
 export const ANSWER_TOOL = "StructuredOutput";
 
+interface Call {
+  id: string;
+  tool: string;
+  summary: string;
+  /** All its arguments. Without them the loop guard cannot tell two calls apart, and is not told. */
+  input?: unknown;
+  /** The call that started the subagent which makes this one. */
+  parent?: string | null;
+}
+
 /** Pairs tool events, so that a call starts once and only a started call completes. */
 export class ToolCalls {
-  readonly #open = new Map<string, { tool: string; parentToolCallId?: string }>();
+  readonly #open = new Map<string, Call & { startedAt: number }>();
 
-  /** `parent` is the call that started the subagent which makes this one. */
-  start(toolCallId: string, tool: string, summary: string, parent?: string | null): HarnessEvent[] {
-    if (this.#open.has(toolCallId)) return [];
-    const call = { tool, ...(parent && { parentToolCallId: parent }) };
-    this.#open.set(toolCallId, call);
-    return [{ kind: "tool.started", toolCallId, ...call, summary }];
+  start(call: Call): HarnessEvent[] {
+    if (this.#open.has(call.id)) return [];
+    this.#open.set(call.id, { ...call, startedAt: performance.now() });
+    return [{ kind: "tool.started", ...identify(call), summary: call.summary }];
   }
 
-  complete(toolCallId: string, failed: boolean, output?: string): HarnessEvent[] {
-    const call = this.#open.get(toolCallId);
+  complete(id: string, failed: boolean, output?: string): HarnessEvent[] {
+    const call = this.#open.get(id);
     if (!call) return [];
-    this.#open.delete(toolCallId);
-    return [{ kind: "tool.completed", toolCallId, ...call, failed, output }];
+    this.#open.delete(id);
+    const completed: HarnessEvent = { kind: "tool.completed", ...identify(call), failed, output };
+    const { tool, summary, input, parent, startedAt } = call;
+    if (input === undefined) return [completed];
+    const [agent, durationMs] = [parent ?? undefined, performance.now() - startedAt];
+    return [
+      completed,
+      { kind: "call.ended", id, agent, tool, summary, input, output, failed, durationMs },
+    ];
   }
+}
+
+function identify({ id, tool, parent }: Call): {
+  toolCallId: string;
+  tool: string;
+  parentToolCallId?: string;
+} {
+  return { toolCallId: id, tool, ...(parent && { parentToolCallId: parent }) };
 }
 
 /** The text of a tool's result, which is a string or a list of parts. */

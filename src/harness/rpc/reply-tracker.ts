@@ -52,7 +52,12 @@ export class ReplyTracker {
   #hasLostCommand = false;
 
   startTool({ toolCallId, toolName, args }: ToolStart): HarnessEvent[] {
-    return this.#tools.start(toolCallId, toolName, summarize(args));
+    return this.#tools.start({
+      id: toolCallId,
+      tool: toolName,
+      summary: summarize(args),
+      input: args,
+    });
   }
 
   endTool({ result, ...call }: ToolEnd): HarnessEvent[] {
@@ -100,7 +105,7 @@ export class ReplyTracker {
 
   #complete(end: ToolOutcome): HarnessEvent[] {
     const events = this.#tools.complete(end.toolCallId, hasFailed(end), joinTexts(end.content));
-    this.#count(end, events.length);
+    this.#count(end, Math.min(events.length, 1));
     return [...events, ...this.#warnIfLost(end)];
   }
 

@@ -3,7 +3,10 @@ import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { clip } from "../../platform/clip.ts";
 import type { Validator, Violation } from "../../platform/json-schema.ts";
+import { compileJsonSchema } from "../../platform/json-schema.ts";
 import { cutNesting, MAX_JSON_DEPTH, parseJson } from "../../platform/parse-json.ts";
+import { withoutEnvelope } from "../record/envelope-line.ts";
+import type { Run } from "../run.ts";
 
 /** JSON has no line that starts with a backtick, so such a line ends the block. */
 const FENCE = /^[ \t]*(?:`{3,}|~{3,}).*/m;
@@ -39,4 +42,16 @@ export function checkAnswer(
   if (cutNesting(json)) return fail(`is nested deeper than ${MAX_JSON_DEPTH} levels`);
   const violation = validate(json);
   return violation ? fail(describeViolation(violation)) : { json };
+}
+
+export async function checkFinalAnswer({
+  plan,
+  recorder,
+}: Run): Promise<{ json?: unknown; failure?: Problem }> {
+  const schema = plan.attachments.answerSchema?.text;
+  if (!schema) return {};
+  const { answer, terminal } = recorder.state;
+  // What the agent said along the way is no answer.
+  const final = terminal?.isAnswered ? withoutEnvelope(answer, plan.contract) : "";
+  return checkAnswer(final, compileJsonSchema(schema, { verified: true }));
 }

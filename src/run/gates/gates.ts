@@ -2,7 +2,6 @@
 import type { Problem } from "../../contract/result.ts";
 import { general, shared } from "../../contract/settings.ts";
 import { findTransportFailure, judge } from "../judge/verdict.ts";
-import { withoutEnvelope } from "../record/envelope-line.ts";
 import type { Run } from "../run.ts";
 import { Expectations } from "./expectations.ts";
 import { type Miss, summarizeMiss, writeFixRequest } from "./fix-request.ts";
@@ -82,7 +81,10 @@ export class Gates {
       failure ? [{ gate: "expect", failure }] : [],
     );
     const isJudged = this.#hasFinished() && misses.every(isUnmet);
-    const { json, failure } = isJudged ? await this.#checkAnswer() : {};
+    const { json, failure } =
+      isJudged && this.run.plan.attachments.answerSchema
+        ? await (await import("./answer.ts")).checkFinalAnswer(this.run)
+        : {};
     if (isJudged) misses.push(...(await this.#verifyAll()));
     if (failure) misses.push({ gate: "answer-schema", failure });
     const unmet = files.flatMap(({ pattern, failure }) => (failure ? pattern : []));
@@ -107,17 +109,5 @@ export class Gates {
         misses.push({ gate: "verify", failure, evidence: run.recorder.state.verifications.at(-1) });
     }
     return misses;
-  }
-
-  async #checkAnswer(): Promise<{ json?: unknown; failure?: Problem }> {
-    const { plan, recorder } = this.run;
-    const schema = plan.attachments.answerSchema?.text;
-    if (!schema) return {};
-    const { compileJsonSchema } = await import("../../platform/json-schema.ts");
-    const { checkAnswer } = await import("./answer.ts");
-    const { answer, terminal } = recorder.state;
-    // What the agent said along the way is no answer.
-    const final = terminal?.isAnswered ? withoutEnvelope(answer, plan.contract) : "";
-    return checkAnswer(final, compileJsonSchema(schema, { verified: true }));
   }
 }

@@ -1,11 +1,13 @@
 import type { TerminalContract } from "../../contract/kernel.ts";
 import type { Problem } from "../../contract/result.ts";
+import type { Progress } from "../../harness/adapter.ts";
 import { extractCause } from "../../harness/reading/error-body.ts";
 import { clip, HeadAndTail } from "../../platform/clip.ts";
 import type { Redactor } from "../../platform/redaction.ts";
 import { withoutEnvelope } from "./envelope-line.ts";
 import type { EventLog } from "./event-log.ts";
 import { findBreach, type Limits } from "./limits.ts";
+import { LoopGuard } from "./loop-guard.ts";
 import { redactEvent } from "./redact-event.ts";
 import { fold, initialState, type Observation, type RunState } from "./run-state.ts";
 import { explainTimeout } from "./timeout-cause.ts";
@@ -48,6 +50,7 @@ function shorten(event: Observation): Observation {
 /** The one way in for all that happens in a run: redacted, folded, published, held to the caps. */
 export class Recorder {
   state: RunState = initialState;
+  #loops = new LoopGuard();
   readonly #stop = new AbortController();
   /** Aborts once the run has failed, whatever the source of the event that failed it. */
   readonly stopped = this.#stop.signal;
@@ -60,11 +63,21 @@ export class Recorder {
     private readonly keepsToolOutput = false,
   ) {}
 
-  record(observed: Observation): void {
-    this.#add(observed);
-    const failure = !this.state.stopped && findBreach(this.state, this.limits);
-    if (failure) this.#add({ kind: "run.failed", failure });
+  record(observed: Observation | Progress): void {
+    const failure = this.#take(observed);
+    if (failure && !this.state.stopped) this.#add({ kind: "run.failed", failure });
     if (this.state.stopped) this.#stop.abort();
+  }
+
+  /** Returns the loop or the passed cap that this event shows. */
+  #take(observed: Observation | Progress): Problem | undefined {
+    const { tools, pendingTasks } = this.state;
+    if (observed.kind === "call.ended") return this.#loops.readCall(observed);
+    if (observed.kind === "reply.ended")
+      return this.#loops.readReply(observed.fault, Math.max(1, tools.open + pendingTasks));
+    if (observed.kind === "turn.opened") this.#loops = new LoopGuard();
+    this.#add(observed);
+    return findBreach(this.state, this.limits);
   }
 
   #add(observed: Observation): void {

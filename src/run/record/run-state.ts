@@ -9,7 +9,7 @@ import type {
   Verification,
   Warning,
 } from "../../contract/result.ts";
-import type { HarnessEvent } from "../../harness/adapter.ts";
+import type { HarnessEvent, Progress } from "../../harness/adapter.ts";
 import { addTokens, toUsage } from "../../harness/reading/usage.ts";
 import type { Exit } from "../../process/guardian-protocol.ts";
 import type { Sweep } from "../../process/tree.ts";
@@ -40,7 +40,7 @@ export interface GateOutcome {
   failure?: Problem;
 }
 
-export type Observation = HarnessEvent | RunnerEvent;
+export type Observation = Exclude<HarnessEvent, Progress> | RunnerEvent;
 
 export interface RunState {
   /** The last terminal record, unless more work began after it. */
