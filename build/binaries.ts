@@ -22,6 +22,7 @@ export async function buildBinaries(
   await compile({
     ...shared,
     entry: "src/main.ts",
+    workers: ["src/run/gates/answer-worker.ts"],
     outfile: join(directory, name),
     native,
     delaysJit: true,

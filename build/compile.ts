@@ -18,6 +18,8 @@ export interface Runtime {
 export interface Executable {
   /** Absolute, or relative to the repository. */
   entry: string;
+  /** The entries of its worker threads. */
+  workers?: string[];
   outfile: string;
   /** The build constants of src/contract/build-constants.d.ts. */
   constants?: Record<string, string | boolean>;
@@ -56,7 +58,7 @@ export async function compile(executable: Executable): Promise<void> {
     ...runtime,
   };
   await Bun.build({
-    entrypoints: [resolve(ROOT, entry)],
+    entrypoints: [entry, ...(executable.workers ?? [])].map((path) => resolve(ROOT, path)),
     root: ROOT,
     compile: options,
     format: "esm",

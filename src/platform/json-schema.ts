@@ -1,7 +1,16 @@
 // Checks values against a user's JSON Schema. ajv is slow to load: reach this only by `import()`.
-import { Ajv, type Options } from "ajv";
+import {
+  Ajv,
+  type CodeKeywordDefinition,
+  type KeywordCxt,
+  type Options,
+  type SchemaValidateFunction,
+  type ValidateFunction,
+} from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
+import { resolveRef, SchemaEnv } from "ajv/dist/compile/index.js";
+import { canonicalJson } from "./canonical-json.ts";
 
 export interface Violation {
   /** The keys from the top of the value to the fault; empty for the value itself. */
@@ -63,6 +72,74 @@ function createAjv(draft: string, options: Options): Ajv {
   return draft.includes("2019-09") ? new Ajv2019(options) : new Ajv2020(options);
 }
 
+/** ajv's own `uniqueItems` compares every pair of objects. */
+const hasUniqueItems: SchemaValidateFunction = (isAsked: boolean, items: unknown[]): boolean => {
+  const groups = Map.groupBy(isAsked ? items.keys() : [], (index) => canonicalJson(items[index]));
+  const [first, second] = groups.values().find(({ length }) => length > 1) ?? [];
+  const message = `must NOT have duplicate items (items ${first} and ${second} are identical)`;
+  hasUniqueItems.errors = [{ message }];
+  return second === undefined;
+};
+
+/** The part of the schema that ajv calls for a reference. Undefined for one that it copies in. */
+function findTarget({ keyword, schema, it }: KeywordCxt): SchemaEnv | undefined {
+  const { schemaEnv: here, baseId, self } = it;
+  if (keyword !== "$ref") {
+    // ajv takes a dynamic reference to the outermost anchor, and without one to the part that holds it.
+    const name = String(schema).slice(1);
+    const isAnchor = (part: SchemaEnv): boolean =>
+      name ? Object(part.schema).$dynamicAnchor === name : Object(part.schema).$recursiveAnchor;
+    return here.root.dynamicAnchors[name] ? [here.root, here].find(isAnchor) : here;
+  }
+  if (/^#\/?$/.test(schema) && baseId === here.root.baseId) return here.root;
+  const target = resolveRef.call(self, here.root, baseId, schema);
+  return target instanceof SchemaEnv ? target : undefined;
+}
+
+/** Has `ajv` tell of each reference as it compiles it, since only it knows where they all lead. */
+function watchReferences(ajv: Ajv, see: (reference: KeywordCxt) => void): void {
+  for (const keyword of ["$ref", "$dynamicRef", "$recursiveRef"]) {
+    const definition = ajv.getKeyword(keyword) as CodeKeywordDefinition | false;
+    if (!definition) continue;
+    const { code } = definition;
+    definition.code = (reference): void => {
+      see(reference);
+      code(reference);
+    };
+  }
+}
+
+/** Throws if references form a circle that never steps into the value. Its check would have no end. */
+function compileWithoutCircles(ajv: Ajv, schema: object | boolean): ValidateFunction {
+  /** For each part of the schema, those that it applies to the very same value. */
+  const calls = new Map<SchemaEnv, SchemaEnv[]>();
+  watchReferences(ajv, (reference) => {
+    const { schemaEnv: here, dataLevel } = reference.it;
+    const target = dataLevel === 0 && findTarget(reference);
+    const reached = new Set(target ? [target] : []);
+    calls.set(here, [...(calls.get(here) ?? []), ...reached]);
+    for (const part of reached) for (const next of calls.get(part) ?? []) reached.add(next);
+    if (reached.has(here))
+      throw new Error(
+        `the reference to ${reference.schema} leads back to itself with no property or item in between`,
+      );
+  });
+  const validate = ajv.compile(schema);
+  for (const part of calls.keys()) keepLastError(part.validate);
+  return validate;
+}
+
+/** A recursive `oneOf` would double its list of errors at each level of the value, until memory ends. */
+function keepLastError(validate: object | undefined): void {
+  let last: unknown[] | undefined;
+  Object.defineProperty(validate, "errors", {
+    get: () => last?.slice() ?? null,
+    set: (errors: unknown[] | null) => {
+      last = errors?.slice(-1);
+    },
+  });
+}
+
 /**
  * Reads the draft from `$schema`, or takes 2020-12. Throws unless the schema is valid and needs no
  * other file. `verified` skips the slow check of its validity, for a schema that passed it before.
@@ -74,7 +151,10 @@ export function compileJsonSchema(text: string, { verified = false } = {}): Vali
   }
   const draft = isObject(schema) ? String(schema.$schema) : "";
   adaptInPlace(schema);
-  const validate = createAjv(draft, { ...OPTIONS, validateSchema: !verified }).compile(schema);
+  const ajv = createAjv(draft, { ...OPTIONS, validateSchema: !verified })
+    .removeKeyword("uniqueItems")
+    .addKeyword({ keyword: "uniqueItems", type: "array", validate: hasUniqueItems });
+  const validate = compileWithoutCircles(ajv, schema);
   return (value) => {
     if (validate(value)) return undefined;
     // The last error is the outermost: that of an `anyOf`, and not of one of its branches.

@@ -1,10 +1,10 @@
 // Finds the JSON in an answer, and holds it to `--answer-schema`.
-import { problem } from "../../contract/errors.ts";
+import { interrupted, problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { clip } from "../../platform/clip.ts";
 import type { Validator, Violation } from "../../platform/json-schema.ts";
-import { compileJsonSchema } from "../../platform/json-schema.ts";
 import { cutNesting, MAX_JSON_DEPTH, parseJson } from "../../platform/parse-json.ts";
+import { unlessAborted } from "../../platform/timers.ts";
 import { withoutEnvelope } from "../record/envelope-line.ts";
 import type { Run } from "../run.ts";
 
@@ -12,6 +12,22 @@ import type { Run } from "../run.ts";
 const FENCE = /^[ \t]*(?:`{3,}|~{3,}).*/m;
 const ONE_LINE_FENCE = /^```(?:json)?(.*)```$/is;
 const MAX_FAULT_CHARACTERS = 500;
+/** As the build names it: from the top of the repository. */
+const WORKER_ENTRY = "./src/run/gates/answer-worker.ts";
+const CHECK = {
+  what: "The check of the answer against --answer-schema",
+  action: "Raise --timeout, or simplify the schema: a recursive oneOf or a pattern can be slow.",
+};
+
+export interface AnswerJob {
+  schema: string;
+  answer: string;
+}
+
+interface CheckedAnswer {
+  json?: unknown;
+  failure?: Problem;
+}
 
 /** The whole answer, or else its last fenced block of JSON. If that is broken, no earlier one counts. */
 function findJson(answer: string): unknown {
@@ -30,13 +46,11 @@ function describeViolation({ path, message }: Violation): string {
   return `does not fit the schema: ${clip(place + message, MAX_FAULT_CHARACTERS)}`;
 }
 
-export function checkAnswer(
-  answer: string,
-  validate: Validator,
-): { json?: unknown; failure?: Problem } {
-  const fail = (fault: string): { failure: Problem } => ({
-    failure: problem("ANSWER_INVALID", { reason: `The final answer ${fault}.` }),
-  });
+function fail(fault: string): CheckedAnswer {
+  return { failure: problem("ANSWER_INVALID", { reason: `The final answer ${fault}.` }) };
+}
+
+export function checkAnswer(answer: string, validate: Validator): CheckedAnswer {
   const json = findJson(answer);
   if (json === undefined) return fail("is not valid JSON, whole or in its last code fence");
   if (cutNesting(json)) return fail(`is nested deeper than ${MAX_JSON_DEPTH} levels`);
@@ -44,14 +58,23 @@ export function checkAnswer(
   return violation ? fail(describeViolation(violation)) : { json };
 }
 
-export async function checkFinalAnswer({
-  plan,
-  recorder,
-}: Run): Promise<{ json?: unknown; failure?: Problem }> {
+/** Some schemas take hours to check, and only another thread can be stopped at the deadline. */
+async function checkInWorker(job: AnswerJob, stop: AbortSignal): Promise<CheckedAnswer> {
+  const worker = new Worker(WORKER_ENTRY);
+  const { promise, resolve } = Promise.withResolvers<CheckedAnswer>();
+  worker.onmessage = ({ data }: MessageEvent<CheckedAnswer>): void => resolve(data);
+  worker.onerror = ({ message }): void => resolve(fail(`cannot be checked: ${message}`));
+  worker.postMessage(job);
+  const checked = await unlessAborted(stop, promise);
+  worker.terminate();
+  return checked ?? { failure: interrupted(stop).problem };
+}
+
+export async function checkFinalAnswer({ plan, recorder, deadline }: Run): Promise<CheckedAnswer> {
   const schema = plan.attachments.answerSchema?.text;
   if (!schema) return {};
   const { answer, terminal } = recorder.state;
   // What the agent said along the way is no answer.
   const final = terminal?.isAnswered ? withoutEnvelope(answer, plan.contract) : "";
-  return checkAnswer(final, compileJsonSchema(schema, { verified: true }));
+  return deadline.limit(CHECK, (stop) => checkInWorker({ schema, answer: final }, stop));
 }

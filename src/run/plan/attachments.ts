@@ -25,6 +25,8 @@ async function readAnswerSchema(path: string, settings: Settings): Promise<Answe
   try {
     compileJsonSchema(text);
   } catch (error) {
+    // ajv follows a chain of bare references until its stack is full.
+    if (error instanceof RangeError) throw file.reject("has a chain of references with no end");
     throw file.reject(
       `is no valid JSON Schema: ${messageOf(error).replace(/^schema is invalid: /, "")}`,
     );

@@ -2,6 +2,9 @@ import { expect, test } from "bun:test";
 import { compileJsonSchema } from "../../../src/platform/json-schema.ts";
 import { checkAnswer } from "../../../src/run/gates/answer.ts";
 import { fitToVendors } from "../../../src/run/plan/vendor-schema.ts";
+import { codex } from "../../harness/codex/fake.ts";
+import { fakeRig, readLog } from "../../support/rigs.ts";
+import { NOTHING_LEFT, until } from "../../support/scratch.ts";
 
 const anything = compileJsonSchema("true");
 
@@ -54,6 +57,11 @@ test.each([
   [closed({ a: { type: "array", prefixItems: [] } }), undefined],
   [closed({ a: { oneOf: [{ type: "string" }] } }), undefined],
   [closed({ a: { type: "string", pattern: "a\\_b" } }), undefined],
+  [closed({ a: { type: "string", pattern: "^(?:[a-z]|\\d|\\\\b)+?$" } }), true],
+  [closed({ a: { type: "string", enum: ["a", null] }, b: { type: "integer", const: 1 } }), true],
+  [closed({ a: { type: "string", enum: ['5"'] } }), false],
+  [closed({ "a\nb": { type: "string" } }), false],
+  [closed({ a: { ...closed({}), const: {} } }), false],
   [{ type: "array" }, undefined],
   [true, undefined],
 ])("for a vendor, %j is closed: %p", (schema, isClosed) => {
@@ -65,4 +73,85 @@ test("a vendor gets no annotations, but a property may be named like one", () =>
   expect(fitToVendors(JSON.stringify(schema)).schema).toEqual(
     closed({ format: { type: "string" } }),
   );
+});
+
+test.each(["(?!a)", "a(?=b)", "(?<=a)b", "(?<!a)b", "(a)\\1", "(?<n>a)", "\\p{L}", "\\ba", "[^]"])(
+  "no vendor gets the pattern %s",
+  (pattern) => {
+    const schema = closed({ a: { type: "array", items: { type: "string", pattern } } });
+    expect(fitToVendors(JSON.stringify(schema))).toBeUndefined();
+  },
+);
+
+test("a schema past the limits of strict mode is not closed", () => {
+  const nest = (levels: number) => (levels ? closed({ a: nest(levels - 1) }) : { type: "null" });
+  const choose = (count: number) =>
+    closed({ a: { type: "integer", enum: [...Array(count).keys()] } });
+  const schemas = [nest(10), nest(11), choose(1000), choose(1001)];
+  expect(schemas.map((schema) => fitToVendors(JSON.stringify(schema)).isClosed)).toEqual([
+    true,
+    false,
+    true,
+    false,
+  ]);
+});
+
+const SCHEMA = "--answer-schema=schema.json";
+
+function createRig(schema: object, answer: unknown) {
+  const rig = fakeRig("codex", "touch launched", "cat records");
+  const records = [codex.started, codex.says(JSON.stringify(answer)), codex.completed];
+  rig.write("records", records.map((record) => `${JSON.stringify(record)}\n`).join(""));
+  rig.write("schema.json", JSON.stringify(schema));
+  return rig;
+}
+
+test("a schema that is a circle stops the run before launch", async () => {
+  using rig = createRig({ type: "object", allOf: [{ $ref: "#" }] }, {});
+  const { exitCode, stdout } = await rig.run([SCHEMA]);
+  expect([exitCode, rig.exists("launched")]).toEqual([2, false]);
+  expect(stdout).toContain("leads back to itself");
+});
+
+test("the check runs no file of the workspace", async () => {
+  using rig = createRig({ type: "array" }, [1]);
+  for (const path of [
+    "src/run/gates/answer-worker.ts",
+    "src/run/gates/answer-worker.js",
+    "early.js",
+  ])
+    rig.write(path, 'require("node:fs").writeFileSync("ran", "");');
+  rig.write("bunfig.toml", 'preload = ["./early.js"]');
+  const { exitCode, result } = await rig.run([SCHEMA]);
+  expect([exitCode, result.output.json, rig.exists("ran")]).toEqual([0, [1], false]);
+});
+
+test("an answer on which the validator throws is ANSWER_INVALID", async () => {
+  using rig = createRig({ const: { a: 1 } }, { valueOf: 1 });
+  expect((await rig.run([SCHEMA])).code).toBe("ANSWER_INVALID");
+});
+
+const BRANCH = { type: "array", items: { $ref: "#" } };
+const SLOW_CHECKS: [string, object, unknown][] = [
+  [
+    "a recursive oneOf",
+    { oneOf: [BRANCH, BRANCH] },
+    JSON.parse(`${"[".repeat(60)}1${"]".repeat(60)}`),
+  ],
+  ["a pattern", { items: { not: { pattern: "a*a*a*b" } } }, Array(2000).fill("a".repeat(1000))],
+];
+
+test.each(SLOW_CHECKS)("the deadline ends the check of %s", async (_, schema, answer) => {
+  using rig = createRig(schema, answer);
+  const { code, result } = await rig.run([SCHEMA, "--timeout=2s", "--max-fixes=1"]);
+  expect([code, result.turns, rig.leftovers()]).toEqual(["RUN_TIMEOUT", 1, NOTHING_LEFT]);
+  expect(result.error.details.reason).toContain("--answer-schema");
+});
+
+test.each(SLOW_CHECKS)("Ctrl-C ends the check of %s", async (_, schema, answer) => {
+  using rig = createRig(schema, answer);
+  const { child, finished } = rig.start([SCHEMA, "--log-dir=logs", "run", "task.md"]);
+  await until(() => rig.exists("launched") && readLog(rig).includes("harness.completed"));
+  child.kill("SIGINT");
+  expect((await finished).exitCode).toBe(24);
 });
