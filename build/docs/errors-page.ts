@@ -24,7 +24,7 @@ command fails before it has a result or a report. A dry run has it in \`blocking
 
 const CODES = "One failure can differ from its code's row in whether it is retryable.";
 
-const WITHOUT_AN_ERROR = `- Exit ${SEMANTIC_FAILURE_EXIT_CODE}: the program itself reported failure, in the
+const WITHOUT_AN_ERROR = `- Exit ${SEMANTIC_FAILURE_EXIT_CODE}: the program reported failure in the
   [terminal envelope](images.md#the-terminal-envelope) of an image.
 - Exit 1: an attempt of a matrix failed. Its outcome's \`failureCode\` is a code from this page, or one of the
   [matrix's own](matrix-results.md#errors-are-not-failures).`;

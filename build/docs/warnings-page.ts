@@ -3,7 +3,7 @@ import { type WarningKind, warningTable } from "../../src/contract/warning-table
 import { code, page, plain } from "./markdown.ts";
 
 const INTRODUCTION = `A warning goes to stderr. It is also a \`diagnostic\` event, and \`{code, message}\` in the
-\`warnings\` of a result or report. [\`--strict\`](supervision.md#strict-runs) fails on those that cast doubt on the job.
+\`warnings\` of a result or report. A [doubt](supervision.md#doubts-and-denials) fails the run, unless a gate shows that the job was done.
 A dry run and \`cli doctor\` also show those that come before launch.`;
 
 const HEADINGS: Record<WarningKind["when"], string> = {
@@ -14,8 +14,15 @@ const HEADINGS: Record<WarningKind["when"], string> = {
   "cli matrix": "From `cli matrix`",
 };
 
-function renderWarning([name, { meaning, castsDoubt }]: [string, WarningKind]): string {
-  return `- ${code(name)}${castsDoubt ? " **(casts doubt)**" : ""}: ${plain(meaning)}`;
+const MARKS: Record<WarningKind["fails"], string> = {
+  never: "",
+  strict: " **(fails `--strict`)**",
+  doubt: " **(a doubt)**",
+  always: " **(exits 2)**",
+};
+
+function renderWarning([name, { meaning, fails }]: [string, WarningKind]): string {
+  return `- ${code(name)}${MARKS[fails]}: ${plain(meaning)}`;
 }
 
 export function renderWarningsPage(): string {

@@ -1,9 +1,14 @@
 // The grammar: runner options, then a command. Only `cli` is ours; the rest goes to the model.
-import { warnOfForwardedOptions } from "../config/forwarded-options.ts";
+import {
+  findLateOptions,
+  handToProgram,
+  type LateOption,
+  separateOptions,
+  warnOfForwardedOptions,
+} from "../config/late-options.ts";
 import { RunnerError } from "../contract/errors.ts";
 import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
-import type { Policy } from "../contract/setting.ts";
 import { general, type OutputMode } from "../contract/settings.ts";
 import { proseCommand } from "../platform/shell-words.ts";
 import { checkOption, type Option, tokenize, runnerOptionTypes as types } from "./options.ts";
@@ -18,31 +23,16 @@ export interface CommandLine {
   warnings: Warning[];
 }
 
-/** One runner option after the command, and the words that it spans. */
-interface LateOption {
-  name: string;
-  index: number;
-  length: number;
-  rule: Policy["late"];
-}
-
-function findLateOptions(words: readonly string[]): LateOption[] {
-  const end = words.includes("--") ? words.indexOf("--") : words.length;
-  return words.slice(0, end).flatMap((word, index) => {
-    const [, name = "", equals] = /^--([\w-]+)(?:(=)|$)/.exec(word) ?? [];
-    if (!Object.hasOwn(types, name)) return [];
-    const length = types[name]?.type === "string" && !equals ? 2 : 1;
-    // --help and --version have no row.
-    return [{ name, index, length, rule: rowsByFlag.get(name)?.policy.late ?? "forward" }];
+/** Forwarding a gate, a cap or a confinement would run the job without it. */
+function refuseLateOptions(before: readonly string[], words: string[], late: LateOption[]): void {
+  const refused = late.filter(({ isRefused }) => isRefused);
+  if (!refused[0]) return;
+  const suggestedArgv = [...before, ...separateOptions(words, late).flat()];
+  throw new RunnerError("INVOCATION_INVALID", {
+    reason: `--${refused[0].row.flag} comes after the command, where it would go to the model and not take effect.`,
+    action: `Run \`${proseCommand(suggestedArgv)}\` or, if it is for the program, \`${proseCommand([...before, ...handToProgram(words, refused)])}\``,
+    suggestedArgv,
   });
-}
-
-function separateOptions(
-  words: readonly string[],
-  late: readonly LateOption[],
-): [string[], string[]] {
-  const taken = new Set(late.flatMap(({ index, length }) => [index, index + length - 1]));
-  return [words.filter((_, at) => taken.has(at)), words.filter((_, at) => !taken.has(at))];
 }
 
 function parseModelCommand(
@@ -57,25 +47,17 @@ function parseModelCommand(
     const asked = [{ name: "help" }, ...(words.includes("--verbose") ? [{ name: "verbose" }] : [])];
     return { options: [...options, ...asked], words: [], target: "model", warnings: [] };
   }
-  const late = findLateOptions(words);
-  const refused = words[0] === "run" && late.find(({ rule }) => rule.startsWith("refuse"));
-  if (refused) {
-    const suggestedArgv = [...before, ...separateOptions(words, late).flat()];
-    throw new RunnerError("INVOCATION_INVALID", {
-      reason: `--${refused.name} comes after the command, where it would go to the model and not take effect.`,
-      action: `Run: ${proseCommand(suggestedArgv)}`,
-      suggestedArgv,
-    });
-  }
+  const late = findLateOptions(words, rowsByFlag);
+  refuseLateOptions(before, words, late);
   const adopted = late.filter(
-    ({ name, rule }) => rule === "take" && !options.some((option) => option.name === name),
+    ({ row }) => row.policy.late === "take" && !options.some(({ name }) => name === row.flag),
   );
   const [taken, rest] = separateOptions(words, adopted);
   const ours = tokenize(taken, types).flatMap((token) =>
     token.kind === "option" ? checkOption(token, types) : [],
   );
   const warnings = warnOfForwardedOptions(
-    late.filter((one) => !adopted.includes(one)).map(({ name }) => `--${name}`),
+    late.filter((one) => !adopted.includes(one)),
     "Put it before the command, or after a -- if it is for the program.",
   );
   return { options: [...options, ...ours], words: rest, target: "model", warnings };

@@ -15,7 +15,7 @@ USAGE
 EXAMPLES
   prose --harness claude-sdk --permission-mode acceptEdits run hello.prose.md
   prose cli harness use codex --permission-mode workspace-write
-  prose --strict --expect 'report.md::Verdict: PASS' run audit.prose.md`;
+  prose --expect 'report.md::Verdict: PASS' run audit.prose.md`;
 
 const TO_THE_REST = `
 \`prose --help --verbose\` lists every option; \`prose cli --help\`, the commands.`;

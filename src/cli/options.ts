@@ -1,7 +1,6 @@
 // Reads options strictly. citty's own parser accepts unknown flags and drops repeated ones.
 import { parseArgs } from "node:util";
 import { RunnerError } from "../contract/errors.ts";
-import type { Warning } from "../contract/result.ts";
 import type { RawSetting } from "../contract/setting.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
 import { rowsByFlag } from "./settings-table.ts";
@@ -42,9 +41,10 @@ export function checkOption(token: Extract<Token, { kind: "option" }>, types: Op
     new RunnerError("INVOCATION_INVALID", { reason, action, source: rawName });
   const type = Object.hasOwn(types, name) ? types[name]?.type : undefined;
   if (!type) {
-    const guess = didYouMean(name, Object.keys(types), "--");
+    // One letter is close to any name.
+    const guess = name.length > 1 ? didYouMean(name, Object.keys(types), "--") : "";
     const help = types === runnerOptionTypes ? "--help --verbose" : "--help";
-    throw fail(`${rawName} is not an option here.`, `${guess}${help} lists them all.`);
+    throw fail(`${rawName} is not an option here.`, `${guess}${help} lists the options.`);
   }
   if (type === "boolean" && value !== undefined) {
     throw fail(`${rawName} takes no value.`, `Write ${rawName} alone.`);
@@ -78,12 +78,4 @@ export function toFlags(options: readonly Option[]): RawSetting[] {
     const value = row.shape === "list" ? values : values.at(-1);
     return [{ key: row.key, value, source: { kind: "flag", location: `--${name}` } }];
   });
-}
-
-/** The last value wins, as for most options, but a second kernel is often meant to join the first. */
-export function warnOfSecondKernel(options: readonly Option[]): Warning[] {
-  const kernels = options.flatMap(({ name, value }) => (name === "kernel" && value) || []);
-  if (new Set(kernels).size < 2) return [];
-  const message = `--kernel is given more than once, and only ${kernels.at(-1)} counts. To add text after a kernel, use --instructions FILE.`;
-  return [{ code: "KERNEL_REPLACED", message }];
 }

@@ -1,6 +1,6 @@
 import { fstatSync } from "node:fs";
-import { RunnerError } from "../contract/errors.ts";
-import type { Warning } from "../contract/result.ts";
+import { problem, RunnerError } from "../contract/errors.ts";
+import type { Problem } from "../contract/result.ts";
 import { decodeText, InputError, readStdinUpTo } from "../platform/bounded-input.ts";
 
 const MAX_STDIN_BYTES = 1024 * 1024;
@@ -18,10 +18,18 @@ export async function readPipedInput(interrupt: AbortSignal): Promise<string> {
   }
 }
 
-/** Warns if stdin is a file with content. A pipe gets no warning, since checking it would block. */
-export function warnOfUnreadInput(): Warning[] {
+/** For a run without `--stdin`: a look at whether input is waiting, which takes none of it. */
+export async function watchStrayInput(): Promise<(() => Problem | undefined) | undefined> {
   const stats = fstatSync(0);
-  if (!stats.isFile() || stats.size === 0) return [];
-  const message = "Standard input is a file, but is not read. --stdin adds it to the task.";
-  return [{ code: "STDIN_IGNORED", message }];
+  const isFile = stats.isFile() && stats.size > 0;
+  if (!isFile && !stats.isFIFO() && !stats.isSocket()) return undefined;
+  const { countWaitingBytes, findOffset } = await import("../platform/descriptors.ts");
+  // A loop such as `while read …; done < list` is part-way through its file, which is not for us.
+  if (isFile && findOffset(0) > 0) return undefined;
+  const failure = problem("INVOCATION_INVALID", {
+    reason: "There is input on stdin, which the model would never see.",
+    source: "stdin",
+    action: "Put --stdin before the command to send it, or add </dev/null if it is not for prose.",
+  });
+  return () => (isFile || countWaitingBytes(0) > 0 ? failure : undefined);
 }

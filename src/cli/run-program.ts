@@ -11,8 +11,8 @@ import type { RunRequest } from "../run/request.ts";
 import type { CommandLine } from "./command-line.ts";
 import type { Context } from "./context.ts";
 import { failIfHungUp, setReadersDeadline } from "./delivery.ts";
-import { toFlags, warnOfSecondKernel } from "./options.ts";
-import { readPipedInput, warnOfUnreadInput } from "./piped-input.ts";
+import { toFlags } from "./options.ts";
+import { readPipedInput, watchStrayInput } from "./piped-input.ts";
 
 async function dryRun(
   request: RunRequest,
@@ -36,20 +36,13 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
   const { settings, cwd } = configuration;
   const { env, interrupts, mode, onLibraryProgress } = context;
   const stdin = settings.get(general.stdin) ? await readPipedInput(interrupts.stop) : undefined;
-  const warnings = [
-    ...line.warnings,
-    ...warnOfSecondKernel(line.options),
-    ...warnOfMissingProgram(line.words, cwd, env),
-    ...(stdin === undefined ? warnOfUnreadInput() : []),
-  ];
+  const asked = { settings, cwd, env, argv: line.words };
   const request = {
-    settings,
-    cwd,
-    argv: line.words,
+    ...asked,
     stdin,
-    env,
     interrupts,
-    warnings,
+    warnings: [...line.warnings, ...warnOfMissingProgram(asked)],
+    findStrayInput: stdin === undefined ? await watchStrayInput() : undefined,
     onLibraryProgress,
     onStart: () => setReadersDeadline(settings.get(general.timeout)),
   };
@@ -61,20 +54,19 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
     progress: mode === "human" && isTerminal(2),
     verbose: settings.get(general.verbose),
     isLive: context.isLive,
+    narratesOnStdout: mode === "human" && isTerminal(1),
   });
   const [logDir] = settings.paths(general.logDir, cwd);
   const log = logDir
     ? new (await import("../output/log-file.ts")).LogFile(logDir, settings)
     : undefined;
   const ending = await executeRun(
-    { ...request, logFile: log?.path },
+    { ...request, logFile: log?.path, closeLog: log && ((lastLine) => log.close(lastLine)) },
     log?.addTo(reporter) ?? reporter,
   );
-  const lost = await log?.close();
   const error = isResult(ending) ? ending.error : ending;
   if (mode === "json") printJson(ending);
   if (mode === "human" && error) printProblem(error);
-  if (lost) printProblem(lost);
-  const exitCode = isResult(ending) ? ending.runnerExitCode : ending.exitCode;
-  return failIfHungUp(exitCode || (lost?.exitCode ?? 0));
+  if (log?.failure && log.failure !== error) printProblem(log.failure);
+  return failIfHungUp(isResult(ending) ? ending.runnerExitCode : ending.exitCode);
 }

@@ -3,6 +3,7 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { RunnerError } from "../contract/errors.ts";
 import { proseCommand } from "../platform/shell-words.ts";
+import { PROGRAM_EXTENSIONS } from "../run/plan/program.ts";
 import type { CommandLine } from "./command-line.ts";
 import { findAbsentCommand } from "./commands/absent.ts";
 import { locate } from "./operation.ts";
@@ -23,8 +24,6 @@ const NICKNAMES = new Map([
 /** These tell `job list` from a sentence, such as `package this for npm`. */
 const SERVICE_VERB =
   /\b(?:list|show|get|create|save|update|delete|publish|share|topup|redeem|usage|events|triage|unset)$/;
-/** A kernel also finds a program by its name alone. */
-const EXTENSIONS = ["", ".md", ".prose", ".prose.md"];
 
 function refuse(reason: string, action: string, suggestedArgv: string[]): RunnerError {
   return new RunnerError("INVOCATION_INVALID", { reason, action, suggestedArgv });
@@ -32,7 +31,7 @@ function refuse(reason: string, action: string, suggestedArgv: string[]): Runner
 
 function namesProgram({ words: [command = "", operand = ""], options }: CommandLine): boolean {
   const cwd = options.findLast(({ name }) => name === "cwd")?.value ?? ".";
-  return EXTENSIONS.some((extension) => {
+  return PROGRAM_EXTENSIONS.some((extension) => {
     const path = resolve(cwd, (command === "run" ? operand : command) + extension);
     try {
       // A directory counts only after `run`: the `runs/` that a run leaves must not excuse `prose runs`.
@@ -58,9 +57,12 @@ function fitsCli({ command, path, words }: Invoked): boolean {
 }
 
 function refuseEmptyRun({ words: [command, ...rest], options }: CommandLine): void {
-  const hasProgram = rest.some((word) => word.trim() !== "" && word !== "--");
+  const hasProgram = !["", "-"].includes(rest.find((word) => word.trim() && word !== "--") ?? "");
   if (command !== "run" || hasProgram || options.some(({ name }) => name === "stdin")) return;
-  throw refuse("`run` names no program.", "Name one: prose run FILE", ["--help"]);
+  const action = rest.includes("-")
+    ? "Save it as a file, or send it with: prose --stdin run"
+    : "Name one: prose run FILE";
+  throw refuse("`run` names no program.", action, ["--help"]);
 }
 
 /** Word processors and chat turn `--` into one long dash, which makes the option the command. */

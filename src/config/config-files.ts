@@ -21,7 +21,7 @@ export function findProjectConfig(cwd: string, userFiles: readonly string[]): st
 }
 
 export async function readConfigFile(path: string, kind: Source["kind"]): Promise<RawSetting[]> {
-  if (!existsSync(path)) return [];
+  if (kind !== "named-config" && !existsSync(path)) return [];
   const { findKeyLine, readTomlFile } = await import("./toml-file.ts");
   const { text, table } = readTomlFile(path);
   const lines = text.split("\n");

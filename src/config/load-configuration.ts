@@ -1,4 +1,5 @@
-// Gathers a command's settings from its flags, the environment and both config files.
+// Gathers a command's settings from its flags, the environment and config files.
+import { resolve } from "node:path";
 import type { Environment } from "../contract/runner.ts";
 import { type RawSetting, Settings, type SettingsTable } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
@@ -30,19 +31,24 @@ export function resolveWorkspace(flags: readonly RawSetting[], env: Environment)
   throw settingError(given, complaint, slip?.fix ?? "Create it, or name another.");
 }
 
-/** Resolves flags, then variables, then the project file, then the user file. */
+/** Resolves flags, then variables, then the project file or `--config`, then the user file. */
 export async function loadConfiguration(
   table: SettingsTable,
   flags: readonly RawSetting[],
   env: Environment,
 ): Promise<Configuration> {
   const cwd = resolveWorkspace(flags, env);
-  const ignoreProject = flags.some(({ key }) => key === general.noProjectConfig.key);
+  const home = homeDirectory(env);
+  const named = flags.find(({ key }) => key === general.config.key);
+  const ignoreProject = named || flags.some(({ key }) => key === general.noProjectConfig.key);
   const user = locateUserFile(env);
   const project = ignoreProject ? null : findProjectConfig(cwd, user.places);
   const inProject = project ? await readConfigFile(project, "project-config") : [];
   const own = await readConfigFile(user.path, "user-config");
-  const sources = { flags, env, files: [...inProject, ...own], home: homeDirectory(env) };
+  const namedPath =
+    named && resolve(cwd, expandHome(String(checkValue(named, general.config)), home));
+  const inNamed = namedPath ? await readConfigFile(namedPath, "named-config") : [];
+  const sources = { flags, env, files: [...inNamed, ...inProject, ...own], home };
   const { given, inapplicable, warnings } = resolveSettings(table, sources);
   const skipped = await warnOfSkippedFiles(user, own);
   const settings = new Settings(given, inapplicable, [...skipped, ...warnings]);

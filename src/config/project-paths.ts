@@ -41,7 +41,8 @@ export function checkProjectPaths(table: SettingsTable, settings: Settings, cwd:
     if (judgeProjectValue(row, given.value).endsWith("-inside"))
       confinePaths(given, row, project, project, "the project");
     // Patterns, and a harness's extra directories, start in the workspace wherever they are written.
-    const start = row === general.expect || !table.general.includes(row) ? cwd : project;
+    const isPattern = row === general.expect || row === general.reject;
+    const start = isPattern || !table.general.includes(row) ? cwd : project;
     if (settings.get(general.sandbox))
       confinePaths(given, row, start, cwd, "the sandbox's workspace");
   }

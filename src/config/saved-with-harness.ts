@@ -23,7 +23,7 @@ export function isSavedForAnother(
   table: SettingsTable,
 ): boolean {
   const { kind } = raw.source;
-  if (saved === "no" || (kind !== "user-config" && kind !== "project-config")) return false;
+  if (saved === "no" || !kind.endsWith("-config")) return false;
   const named = files.find(
     ({ key, source }) => key === general.harness.key && source.kind === kind,
   );

@@ -117,17 +117,19 @@ export const errorTable = {
   PROCESS_CLEANUP_FAILED: kind(25, "cleanup", "Something that the run started could not be removed.",
     "Remove what the detail names."),
   PERMISSION_DENIED: kind(26, "process", "The harness denied a tool call.",
-    "Allow the tool, or use --on-denial warn."),
+    "Allow the call, or accept denials with --on-denial warn."),
   BUDGET_EXCEEDED: kind(27, "process", "The run passed a cap.",
     "Raise the cap, or give the agent less to do."),
-  EXPECTATION_FAILED: kind(31, "process", "The harness succeeded, but an expected file or text is missing.",
-    "Check that the permission mode allows writes, and that --expect names the right files."),
+  AGENT_REPORTED_FAILURE: kind(30, "semantic-terminal", "The agent reported that the job failed.",
+    "Mend what it names; its answer may say more."),
+  EXPECTATION_FAILED: kind(31, "process", "The harness succeeded, but the files do not meet --expect or --reject.",
+    "Check that the task asks for such a file, and that --expect names it rightly."),
   VERIFY_FAILED: kind(31, "process", "The harness succeeded, but a verification failed.",
     "Read its output; --max-fixes N gives it to the agent for another try."),
   ANSWER_INVALID: kind(31, "process", "The harness succeeded, but its answer does not fit the schema.",
     "Check the task against --answer-schema; --max-fixes N gives the agent another try."),
   RESULT_IN_DOUBT: kind(31, "process", "The harness succeeded, but a warning casts doubt on the job.",
-    "Mend what the warning names, or leave out --strict to accept it."),
+    "Mend what the warning names. Without --strict, an --expect or a --verify that shows the job done outranks it."),
   INTERNAL_ERROR: kind(70, "runner", "prose itself failed.",
     "Please report this, with the detail shown."),
   HOST_FAILED: kind(74, "runner", "This machine failed the run.",
@@ -136,5 +138,5 @@ export const errorTable = {
 
 export type ErrorCode = keyof typeof errorTable;
 
-/** The program itself reported failure: a true result, so there is no error object. */
-export const SEMANTIC_FAILURE_EXIT_CODE = 30;
+/** For a failure in an image's terminal envelope, which has no error object. */
+export const SEMANTIC_FAILURE_EXIT_CODE = errorTable.AGENT_REPORTED_FAILURE.exitCode;

@@ -169,7 +169,10 @@ export const resultSchema = z.object({
   billing: z.object({ owner: z.string(), authCategory: z.string() }),
   tools: z.object({ calls: count, failed: count }),
   denials: z.array(z.object({ tool: z.string(), message: z.string() })),
-  expectations: z.array(z.object({ pattern: z.string(), met: z.boolean() })),
+  /** One of `--reject` has `rejects`, and is met if no file holds its text. */
+  expectations: z.array(
+    z.object({ pattern: z.string(), met: z.boolean(), rejects: z.optional(z.boolean()) }),
+  ),
   verifications: z.array(verificationSchema),
   changes: z.optional(changesSchema),
   cleanup: z.object({ verified: z.boolean(), killed: count }),

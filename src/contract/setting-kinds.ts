@@ -25,6 +25,24 @@ export function word(hint: string): Kind<string> {
   return matching(hint, "one line of text that does not start with a dash", /^[^-\n][^\n]*$/);
 }
 
+const MAX_GLOB_ALTERNATIVES = 1000;
+
+/** At least as many as the braces stand for. Each is searched for, and a few braces make millions. */
+function countAlternatives(pattern: string): number {
+  const [, ...braced] = pattern.replace(/::.*/s, "").split("{");
+  return braced.reduce((product, choices) => product * choices.split(",").length, 1);
+}
+
+/** `rest` says what may follow the glob, and `form` matches the whole. */
+export function glob(hint: string, rest: string, form: RegExp): Kind<string> {
+  const isSmall = (pattern: string): boolean => countAlternatives(pattern) <= MAX_GLOB_ALTERNATIVES;
+  return {
+    hint,
+    expected: `a glob whose braces make at most ${MAX_GLOB_ALTERNATIVES} patterns, ${rest}`,
+    schema: () => z.string().check(z.regex(form), z.refine(isSmall)),
+  };
+}
+
 export function choice<const Choice extends string>(...choices: Choice[]): Kind<Choice> {
   return {
     hint: choices.join("|"),

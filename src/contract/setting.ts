@@ -20,11 +20,10 @@ export interface Policy {
    */
   saved: "no" | "family" | "if-fits";
   /**
-   * The flag after the command: it goes to the model, fails a `run`, or counts as ours. A matrix's
-   * `argv` refuses it, unless it is `forward-anywhere`, as every new flag must be: a released file
-   * may hand that word to its program. For that reason it also forwards `refuse-outside-matrix`.
+   * The flag after the command, or in a matrix's `argv`: it goes to the model, exits 2, or counts as
+   * ours. Refuse a gate, a cap, and whatever confines or protects.
    */
-  late: "forward" | "forward-anywhere" | "refuse" | "refuse-outside-matrix" | "take";
+  late: "forward" | "refuse" | "refuse-after-run" | "take";
   /** What the value names on this machine; `any` is a file or a directory. `~/` works in it. */
   path: "no" | "file" | "dir" | "any";
   /**
@@ -90,7 +89,14 @@ export function judgeProjectValue({ policy: { project } }: Setting, value: unkno
 }
 
 export interface Source {
-  kind: "default" | "user-config" | "project-config" | "environment" | "flag" | "matrix";
+  kind:
+    | "default"
+    | "user-config"
+    | "project-config"
+    | "named-config"
+    | "environment"
+    | "flag"
+    | "matrix";
   /** The flag, the variable or `path:line`. */
   location: string;
 }

@@ -2,16 +2,19 @@ export interface WarningKind {
   /** A dry run also shows the "before launch" warnings. A `cli` one is that command's alone. */
   when: "before launch" | "during the run" | "dry run and doctor" | "cli doctor" | "cli matrix";
   meaning: string;
-  /** The job may not have been done as asked, so `--strict` fails the run. */
-  castsDoubt: boolean;
+  /**
+   * When it fails the run. A `doubt` does unless a gate shows that the job was done, and `strict`
+   * only under `--strict`.
+   */
+  fails: "never" | "strict" | "doubt" | "always";
 }
 
-function kind(when: WarningKind["when"], meaning: string): WarningKind {
-  return { when, meaning, castsDoubt: false };
-}
-
-function doubt(...row: Parameters<typeof kind>): WarningKind {
-  return { ...kind(...row), castsDoubt: true };
+function kind(
+  when: WarningKind["when"],
+  meaning: string,
+  fails: WarningKind["fails"] = "never",
+): WarningKind {
+  return { when, meaning, fails };
 }
 
 /** Every warning code. Programs depend on the codes. */
@@ -20,21 +23,19 @@ export const warningTable = {
   PROJECT_SETTING: kind("before launch", "The project file sets something that you should know of."),
   SETTING_LEFT_OUT: kind("before launch", "A config file's setting was saved for another harness."),
   USER_FILE_SKIPPED: kind("before launch", "You have a second config file of your own, whose settings are not read."),
-  PROGRAM_NOT_FOUND: doubt("before launch", "The program that `run` names is not there."),
-  OPTION_FORWARDED: doubt("before launch", "A runner option after the command went to the model."),
-  KERNEL_REPLACED: kind("before launch", "`--kernel` is given twice, and only the last counts."),
+  PROGRAM_NOT_FOUND: kind("before launch", "The program that the command names is not there. A dry run only warns.", "always"),
+  OPTION_FORWARDED: kind("before launch", "A runner option after the command went to the model.", "strict"),
   NOTHING_TO_FIX: kind("before launch", "`--max-fixes` is given, but no gate."),
-  STDIN_IGNORED: kind("before launch", "Stdin is a file with content, and there is no `--stdin`."),
-  LIBRARY_UNAVAILABLE: kind("before launch", "The kernel runs without its library."),
+  LIBRARY_UNAVAILABLE: kind("before launch", "The kernel runs without its library.", "doubt"),
   LIBRARY_LEADS_OUT: kind("before launch", "A link leads out of the library, to a file that the agent may be denied."),
   KEY_NOT_USED: kind("before launch", "A key is set, but the run uses the login."),
   VARIABLE_NOT_SET: kind("before launch", "`--pass-env` names a variable that is not set."),
   VARIABLE_IGNORED: kind("before launch", "A variable that would choose the model or the route is not passed on."),
   PROVIDER_MISMATCH: kind("before launch", "The model's provider is not the auth profile's."),
   WRITES_REFUSED: kind("before launch", "No permission mode is set, so the agent cannot write."),
-  LINK_BLOCKS_SANDBOX: doubt("before launch", "A symbolic link can keep the harness's sandbox from starting any command."),
-  TOOL_NOT_OFFERED: doubt("before launch", "A rule allows a tool that the agent is not offered."),
-  RULE_IGNORED: kind("before launch", "The harness ignores this deny rule."),
+  LINK_BLOCKS_SANDBOX: kind("before launch", "A symbolic link can keep the harness's sandbox from starting any command.", "doubt"),
+  TOOL_NOT_OFFERED: kind("before launch", "A rule allows a tool that the agent is not offered.", "doubt"),
+  RULE_IGNORED: kind("before launch", "The harness would ignore this deny rule.", "always"),
   AMBIENT_INSTRUCTIONS: kind("before launch", "The harness will follow a file that cannot be kept out."),
   AMBIENT_SETTINGS: kind("before launch", "The harness will apply settings that cannot be kept out."),
   USER_SETTINGS_ROUTE: kind("before launch", "Your settings for the harness can override the auth profile."),
@@ -46,16 +47,16 @@ export const warningTable = {
   HARNESS_NOTICE: kind("during the run", "The harness reported something."),
   HARNESS_LINGERED: kind("during the run", "The harness did not exit after its last record, and was stopped."),
   MODEL_CHANGED: kind("during the run", "The harness went on with another model."),
-  NO_FINAL_ANSWER: doubt("during the run", "The model ended without a final answer."),
-  COMMAND_LOST: doubt("during the run", "The harness could not start a command, a patch or a subagent of the agent's."),
-  TASK_STOPPED: doubt("during the run", "A background task was stopped before it finished."),
-  MCP_SERVER_LOST: doubt("during the run", "An MCP server ended, or could no longer be reached."),
+  NO_FINAL_ANSWER: kind("during the run", "The model ended without a final answer, or with a tool call written as text.", "doubt"),
+  COMMAND_LOST: kind("during the run", "The harness could not start a command, a patch or a subagent of the agent's.", "doubt"),
+  TASK_STOPPED: kind("during the run", "A background task was stopped before it finished.", "doubt"),
+  MCP_SERVER_LOST: kind("during the run", "An MCP server ended, or could no longer be reached.", "doubt"),
   USAGE_MISSING: kind("during the run", "A reply ended before the provider stated its usage, so the meter could not count it."),
   PRICE_UNKNOWN: kind("during the run", "`--price` is given, but not for a model that the run used."),
   SETTINGS_PLANTED: kind("during the run", "A sandboxed run that had failed also left a `.prose/cli.toml` or a `.git`, which was set aside."),
-  COMMAND_TIMED_OUT: kind("during the run", "A command was killed at `--native-tool-timeout`."),
-  MESSAGE_SHORTENED: kind("during the run", "The harness passed on only the start of a reply."),
-  RECORD_IGNORED: kind("during the run", "A record of a known type had an unknown shape."),
+  COMMAND_TIMED_OUT: kind("during the run", "A command was killed at `--native-tool-timeout`.", "doubt"),
+  MESSAGE_SHORTENED: kind("during the run", "The harness passed on only the start of a reply.", "doubt"),
+  RECORD_IGNORED: kind("during the run", "A record of a known type had an unknown shape.", "doubt"),
   NOT_A_RECORD: kind("during the run", "A line of the harness's stdout was no JSON object. It is an event of level `info`, and not in the result."),
   FILE_LEFT_OUT: kind("dry run and doctor", "The workspace has instructions or MCP servers that only an option admits."),
   USER_DENY_RULES_SKIPPED: kind("cli doctor", "The profile leaves out the deny rules in your settings for the harness."),

@@ -42,6 +42,8 @@ export interface ConfiguredAdapter {
   extraDirectories?: readonly string[];
   /** Programs outside PATH that the harness starts, and that a sandbox must show. */
   helperPrograms?: readonly string[];
+  /** The permission mode asks for a plan, and for no work. */
+  onlyPlans?: boolean;
   /** Only the harness can say if the settings work, so a dry run gives it a turn with no input. */
   needsHandshake?: boolean;
   /** Plans one turn. It writes nothing, so that a dry run can make every check. */

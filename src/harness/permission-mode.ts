@@ -14,7 +14,7 @@ export function definePermissionMode<const Mode extends string>(
     key: "permission_mode",
     common: true,
     kind: kind.choice(...modes),
-    policy: { project, saved: "if-fits", late: "forward", path: "no", matrix: "file" },
+    policy: { project, saved: "if-fits", late: "refuse", path: "no", matrix: "file" },
     help: "What the agent may do unasked",
   });
 }

@@ -1,5 +1,9 @@
 import type { Attachments, Skill } from "../contract/attachments.ts";
 import type { Kernel } from "../contract/kernel.ts";
+import { hasFixedImage } from "./choose-kernel.ts";
+
+const HOW_TO_FAIL =
+  "If you could not do the job, or if the job's own result is a failure, such as a failed test, end your last message with this line, giving your reason in place of REASON:\nOUTCOME: failed - REASON\nOtherwise write no such line.";
 
 /** Each place ends its line, so that no punctuation can be taken for a part of it. */
 function describeLibrary({ library, releaseAddress }: Kernel): string[] {
@@ -27,10 +31,17 @@ function describeSkills(skills: readonly Skill[]): string {
   return `${lead}\n\n${entries.join("\n")}`;
 }
 
-/** What the model is told: the entry as it is, where the rest of the kernel lies, and what is attached. */
-export function composeInstructions(kernel: Kernel, { instructions, skills }: Attachments): string {
+/** What the model is told: the entry as it is, where the rest of the kernel lies, how to fail, and what is attached. */
+export function composeInstructions(
+  kernel: Kernel,
+  { instructions, skills, answerSchema }: Attachments,
+  isPlanning: boolean,
+): string {
+  // An image and a schema say themselves how an answer ends, and a plan is no job.
+  const mayFail = !hasFixedImage && !answerSchema && !isPlanning;
   const parts = [
     describeLibrary(kernel).join("\n"),
+    mayFail && HOW_TO_FAIL,
     ...instructions.map(({ name, text }) => `# Instructions from ${name}\n\n${text}`),
     describeSkills(skills),
   ].filter(Boolean);

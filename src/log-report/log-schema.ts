@@ -53,7 +53,9 @@ const result = z.object({
       session: z.object({ directory: line, continued: z.boolean() }),
       usage,
       denials: z.array(z.object({ tool: name, message: line })),
-      expectations: z.array(z.object({ pattern: line, met: z.boolean() })),
+      expectations: z.array(
+        z.object({ pattern: line, met: z.boolean(), rejects: z.optional(z.boolean()) }),
+      ),
       verifications: z.array(verification),
       changes: z.object({ created: paths, modified: paths, deleted: paths, omitted: z.int() }),
       warnings: z.array(z.object({ code: name, message: line })),

@@ -21,12 +21,15 @@ import type { Problem } from "../contract/result.ts";
 import type { Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { PRIVATE_FILE_MODE } from "../platform/private-files.ts";
-import { Sink } from "./sink.ts";
+import { type Content, Sink } from "./sink.ts";
 
 export class LogFile {
   readonly path: string;
   readonly #descriptor: number;
   readonly #sink: Sink;
+  #isOpen = true;
+  /** Set by `close`, if the log is not whole. */
+  failure: Problem | undefined;
 
   constructor(directory: string, settings: Settings) {
     // Names sort by time, and have no colon, which many archives refuse.
@@ -49,14 +52,15 @@ export class LogFile {
       harnessStderr: reporter.harnessStderr,
       backlog: () => reporter.backlog(),
       jsonl: (lines) => {
-        this.#sink.write(lines);
+        if (this.#isOpen) this.#sink.write(lines);
         reporter.jsonl(lines);
       },
     };
   }
 
-  /** Returns the failure, if the log is not whole. */
-  async close(): Promise<Problem | undefined> {
+  async close(lastLine: Content): Promise<Problem | undefined> {
+    this.#sink.write(lastLine);
+    this.#isOpen = false;
     await this.#sink.drained();
     const failure =
       this.#sink.failure ??
@@ -64,7 +68,8 @@ export class LogFile {
     closeSync(this.#descriptor);
     if (!failure) return undefined;
     const reason = `The log ${this.path} cannot be written (${failure}).`;
-    return describeFailedWrite(failure, reason);
+    this.failure = describeFailedWrite(failure, reason);
+    return this.failure;
   }
 
   /** Writes the log again if the run has removed it, as `git clean` does. */

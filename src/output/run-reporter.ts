@@ -24,9 +24,24 @@ function summarizeRun(
   return [...parts, ...diagnosticRefs.map((path) => `logged in ${path}`)].join(", ");
 }
 
+/** After any of these, the latest message was no final answer. */
+const ENDS_NARRATION: readonly RunEvent["kind"][] = [
+  "assistant.message",
+  "tool.started",
+  "fix.requested",
+];
+
+/** Empty if the run has none, as after a timeout or a cut reply. */
+function findFinalAnswer({ terminal, warnings, output }: RunResult): string {
+  const isMissing = warnings.some(({ code }) => code === "NO_FINAL_ANSWER");
+  return terminal.transportCompleted && !isMissing ? output.text : "";
+}
+
 interface ReporterOptions extends NoticeOptions {
   /** Keep a status line on the terminal. */
   isLive?: boolean;
+  /** Stdout is a terminal. Any other stdout gets the answer alone, and stderr the narration. */
+  narratesOnStdout?: boolean;
 }
 
 /** Shows a run as it happens. In json mode the caller prints the result afterwards. */
@@ -35,6 +50,8 @@ export class RunReporter implements Reporter {
   #createdNotices: Notices | undefined;
   #status: StatusLine | undefined;
   #retries = 0;
+  /** The latest message, until what follows tells whether it was narration or the answer. */
+  #held = "";
 
   constructor(
     private readonly mode: OutputMode,
@@ -43,6 +60,7 @@ export class RunReporter implements Reporter {
 
   event(event: RunEvent): void {
     this.#status?.observe(event);
+    if (ENDS_NARRATION.includes(event.kind)) this.#narrate();
     switch (event.kind) {
       case "runner.started":
         if (this.options.isLive) this.#status = new StatusLine(this.#startedAt);
@@ -51,7 +69,9 @@ export class RunReporter implements Reporter {
         this.#notices.debug(`${this.#elapsed} started ${event.harness}: ${event.harnessVersion}`);
         break;
       case "assistant.message":
-        if (this.mode === "human") this.#showMessage(event.text);
+        if (this.mode !== "human") break;
+        if (this.options.narratesOnStdout) this.#showMessage(stdout, event.text);
+        else this.#held = event.text;
         break;
       case "tool.started":
         this.#showTool(event, event.summary);
@@ -78,6 +98,7 @@ export class RunReporter implements Reporter {
       case "runner.completed":
       case "runner.failed":
         this.#status?.[Symbol.dispose]();
+        if (this.mode === "human" && !this.options.narratesOnStdout) this.#showAnswer(event.result);
         if (event.result) this.#notices.info(summarizeRun(event.result, this.#retries));
     }
   }
@@ -109,10 +130,22 @@ export class RunReporter implements Reporter {
     sink.write(text);
   }
 
-  #showMessage(text: string): void {
-    this.#status?.makeWay(stdout, "\n");
-    stdout.write(isLong(text) ? mapSlices(text, escapeControls) : escapeControls(text));
-    if (!text.endsWith("\n")) stdout.write("\n");
+  #showMessage(sink: Sink, text: string): void {
+    if (text === "") return;
+    this.#status?.makeWay(sink, "\n");
+    sink.write(isLong(text) ? mapSlices(text, escapeControls) : escapeControls(text));
+    if (!text.endsWith("\n")) sink.write("\n");
+  }
+
+  #narrate(): void {
+    this.#showMessage(stderr, this.#held);
+    this.#held = "";
+  }
+
+  #showAnswer(result: RunResult | undefined): void {
+    const answer = result ? findFinalAnswer(result) : "";
+    if (!answer.includes(this.#held.trim())) this.#narrate();
+    this.#showMessage(stdout, answer);
   }
 
   #showTool(

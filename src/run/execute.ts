@@ -1,14 +1,14 @@
 // From request to result: plan, open the run, take its turns, close it, judge it.
-import { interrupted, toProblem } from "../contract/errors.ts";
-import type { Reporter } from "../contract/events.ts";
+import { interrupted, RunnerError, toProblem } from "../contract/errors.ts";
+import type { Reporter, RunEvent } from "../contract/events.ts";
 import type { Problem, RunResult } from "../contract/result.ts";
-import { general } from "../contract/settings.ts";
 import type { Servers } from "../mcp/servers.ts";
 import { canonicalJson } from "../platform/canonical-json.ts";
 import { unlessAborted } from "../platform/timers.ts";
 import { withScope } from "../process/run-scope.ts";
 import { hasGates } from "./gates/has-gates.ts";
-import { buildResult, describeInvocation, type FinishedRun } from "./judge/result.ts";
+import { readStandard } from "./judge/doubt.ts";
+import { buildResult, describeInvocation, type FinishedRun, failResult } from "./judge/result.ts";
 import { judge } from "./judge/verdict.ts";
 import { makePlan } from "./plan/make-plan.ts";
 import type { BlockedPlan, ReadyPlan } from "./plan/plan.ts";
@@ -16,6 +16,8 @@ import { EventLog } from "./record/event-log.ts";
 import { initialState } from "./record/run-state.ts";
 import { type RunContext, type RunRequest, wantsDetail } from "./request.ts";
 import { Run } from "./run.ts";
+
+const INPUT_INTERVAL_MS = 100;
 
 /** A result, or the bare error of a run that failed in its settings or its kernel. */
 export type RunEnding = RunResult | Problem;
@@ -34,12 +36,30 @@ function judgeBlocked({ warnings, blocked }: BlockedPlan): Judged {
   return { state: { ...initialState, warnings }, verdict };
 }
 
+/** A slow command may write to its pipe at any time. Looks once more when it is disposed. */
+function watchInput({ context, recorder }: Run): Disposable {
+  const look = (): void => {
+    const failure = context.request.findStrayInput?.();
+    if (failure) recorder.record({ kind: "run.failed", failure });
+  };
+  const timer = setInterval(look, INPUT_INTERVAL_MS);
+  return {
+    [Symbol.dispose](): void {
+      clearInterval(timer);
+      look();
+    },
+  };
+}
+
 /** Takes the first turn, and those that the gates ask for. */
 async function takeTurns(run: Run, servers: Servers | undefined): Promise<void> {
   if (servers) await run.startServers(servers);
   const gates = hasGates(run.context.request.settings)
     ? await (await import("./gates/gates.ts")).Gates.open(run)
     : undefined;
+  const stray = run.context.request.findStrayInput?.();
+  if (stray) throw RunnerError.from(stray);
+  using _ = watchInput(run);
   await run.turn(canonicalJson(run.plan.task));
   await gates?.enforce();
 }
@@ -67,7 +87,12 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
   await run.close();
   const changes = await listChanges?.();
   const { state } = run.recorder;
-  const verdict = judge(state, plan.contract, plan.task.argv, settings.get(general.strict));
+  const verdict = judge(
+    state,
+    plan.contract,
+    plan.task.argv,
+    readStandard(settings, request.isChecked),
+  );
   if (verdict.failure)
     verdict.failure = await (await import("./judge/explain-failure.ts")).explainFailure(
       verdict.failure,
@@ -95,19 +120,22 @@ async function planAndCarryOut(context: RunContext, log: EventLog): Promise<RunR
   });
 }
 
+function toLastEvent(ending: RunEnding): RunEvent {
+  if (!isResult(ending)) return { kind: "runner.failed", error: ending };
+  if (!ending.error) return { kind: "runner.completed", result: ending };
+  const launched = ending.digests.deliveredImageSha256 !== null;
+  return { kind: "runner.failed", error: ending.error, result: launched ? ending : undefined };
+}
+
 /** Never throws. The reporter's last event is always one runner.completed or runner.failed. */
 export async function executeRun(request: RunRequest, reporter: Reporter): Promise<RunEnding> {
   const log = new EventLog(reporter);
-  const ending = await withScope(request, (scope) =>
-    planAndCarryOut({ request, scope }, log),
-  ).catch(toProblem);
-  if (!isResult(ending)) {
-    log.end({ kind: "runner.failed", error: ending });
-  } else if (ending.error) {
-    const launched = ending.digests.deliveredImageSha256 !== null;
-    log.end({ kind: "runner.failed", error: ending.error, result: launched ? ending : undefined });
-  } else {
-    log.end({ kind: "runner.completed", result: ending });
-  }
+  let ending = await withScope(request, (scope) => planAndCarryOut({ request, scope }, log)).catch(
+    toProblem,
+  );
+  // The log gets the result first, since that very line may be the one that it has no room for.
+  const lost = await request.closeLog?.(log.draftEnd(toLastEvent(ending)));
+  if (lost && isResult(ending) && ending.runnerExitCode === 0) ending = failResult(ending, lost);
+  log.end(toLastEvent(ending));
   return ending;
 }

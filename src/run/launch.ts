@@ -48,8 +48,9 @@ export async function planLaunch(
   const maxCost = plan.metering?.keepsCost ? undefined : settings.get(general.maxCost);
   const remainingMs = Math.max(1, toMilliseconds(settings.get(general.timeout)) - turn.elapsedMs);
   const configure = await harness.loadAdapter();
-  const launch = configure({ settings, cwd, payer, env }).planLaunch({
-    instructions: composeInstructions(kernel, attachments),
+  const configured = configure({ settings, cwd, payer, env });
+  const launch = configured.planLaunch({
+    instructions: composeInstructions(kernel, attachments, configured.onlyPlans === true),
     libraries: listLibraries(kernel, attachments),
     input,
     budgetDollars: maxCost && maxCost - spentDollars,

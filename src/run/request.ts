@@ -1,6 +1,6 @@
 import type { Attachments } from "../contract/attachments.ts";
 import type { Kernel, Retrieval } from "../contract/kernel.ts";
-import type { Warning } from "../contract/result.ts";
+import type { Problem, Warning } from "../contract/result.ts";
 import type { Admitted } from "../harness/install/installation.ts";
 import type { RunScope } from "../process/run-scope.ts";
 
@@ -21,6 +21,8 @@ export interface RunRequest extends Retrieval {
   logFile?: string;
   /** Record those two even without such a file. */
   keepsDetail?: boolean;
+  /** The caller checks the work afterwards, and that outranks a doubt. */
+  isChecked?: boolean;
   /** The harness that a dry run has started for these settings. The checks then start nothing. */
   admitted?: Admitted;
   /** Paths that a sandbox must not show, even where they lie in what it does. */
@@ -31,6 +33,10 @@ export interface RunRequest extends Retrieval {
   parallel?: boolean;
   /** Skip version admission: for the run that decides it. */
   anyVersion?: boolean;
+  /** The error for input that has come, and that the model will not see. Asked until the run ends. */
+  findStrayInput?(): Problem | undefined;
+  /** Ends `logFile` with this line. Returns the failure, if the log is not whole. */
+  closeLog?(lastLine: Iterable<string>): Promise<Problem | undefined>;
   /** Called when --timeout starts to count. */
   onStart?(): void;
 }

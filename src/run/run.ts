@@ -1,4 +1,5 @@
 // An open run. It owns what outlasts a turn: the recorder, the deadline, the history, the meter, the sandbox and the servers.
+import { fstatSync } from "node:fs";
 import { problem } from "../contract/errors.ts";
 import type { RunResult } from "../contract/result.ts";
 import { RECURSION_VARIABLE, runner } from "../contract/runner.ts";
@@ -79,7 +80,9 @@ export class Run implements AsyncDisposable {
     );
     const skips = (path: string): boolean =>
       this.#keptPaths.includes(path) || context.scope.guardian.hasMade(path);
-    this.workspace = { root: cwd, skips };
+    // Our own output may be redirected into the workspace.
+    const skippedFiles = [1, 2].map((descriptor) => fstatSync(descriptor, { bigint: true }));
+    this.workspace = { root: cwd, skips, skippedFiles };
   }
 
   /** Takes up what the user asked to keep: the conversation and the native log. */
@@ -165,7 +168,7 @@ export class Run implements AsyncDisposable {
 
     await using later = isFirst ? undefined : addGuardian(context.scope);
     await this.#supervise(launch, later ?? context.scope.guardian);
-    const missing = describeMissingAnswer(recorder.state);
+    const missing = describeMissingAnswer(recorder.state, plan.task.finalAnswer !== undefined);
     if (missing) recorder.record(warningEvent("NO_FINAL_ANSWER", missing));
     const { terminal, exit } = recorder.state;
     log.emit({

@@ -84,7 +84,7 @@ function warnOfUnofferedTool(tool: string, offered: string[]): Warning {
 export function warnOfAccess(access: Access): Warning[] {
   const { mode, allowed, denied, hasServers } = access;
   const found: Warning[] = denied
-    .filter((rule) => rule.startsWith("Write("))
+    .filter((rule) => rule.startsWith("Write(") && !denied.includes(rule.replace("Write", "Edit")))
     .map((rule) => ({
       code: "RULE_IGNORED",
       message: `Claude ignores the deny rule ${rule}. ${rule.replace("Write", "Edit")} covers every write.`,

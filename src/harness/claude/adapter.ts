@@ -170,6 +170,7 @@ export function configure(config: AdapterInput): ConfiguredAdapter {
     warnings: [...warnOfAccess(access), ...warnings],
     advice,
     wireModel: findWireModel(config),
+    onlyPlans: access.mode === "plan",
     extraDirectories: access.directories,
     authReadiness: kind === "key" && !needs ? "unknown" : undefined,
     reportFields: () => describeConfiguration(config.payer, access),

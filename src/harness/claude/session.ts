@@ -34,6 +34,9 @@ interface ClaudeSetup {
 /** Claude exits 1 with this result once the model has missed the schema five times. */
 const SCHEMA_MISSED = "error_max_structured_output_retries";
 
+/** Plan mode asks for no work, so to refuse these is no denial. */
+const WORKING_TOOLS = ["Write", "Edit", "NotebookEdit", "Bash", "ExitPlanMode"];
+
 export class ClaudeSession implements Session {
   readonly #tools = new ToolCalls();
   readonly #usage = new UsageTally();
@@ -62,8 +65,11 @@ export class ClaudeSession implements Session {
 
   read(record: HarnessRecord): Step[] {
     switch (record.type) {
-      case "stream_event":
-        return parseRecord(records.streamEvent, record, (parsed) => this.#streamEvent(parsed));
+      case "stream_event": {
+        // A later record repeats it, so one of an unknown shape loses nothing.
+        const parsed = records.streamEvent.safeParse(record).data;
+        return parsed ? this.#streamEvent(parsed) : [];
+      }
       case "assistant":
         return parseRecord(records.message, record, (parsed) => this.#assistant(parsed));
       case "user":
@@ -181,6 +187,7 @@ export class ClaudeSession implements Session {
     if (id && this.#denied.has(id)) return [];
     if (id) this.#denied.add(id);
     const { tool } = denial;
+    if (this.setup.access.mode === "plan" && WORKING_TOOLS.includes(tool)) return [];
     const remedy = suggestRemedy(denial, this.setup.access);
     return [
       { kind: "permission.denied", tool, message: message || "Claude gave no cause.", remedy },

@@ -15,7 +15,7 @@ export const claudeSettings = {
     kind: kind.choice("default", WORKSPACE_PROFILE),
     fallback: "default",
     once: true,
-    policy: { project: "allow", saved: "if-fits", late: "forward", path: "no", matrix: "file" },
+    policy: { project: "allow", saved: "if-fits", late: "refuse", path: "no", matrix: "file" },
     help: "claude-workspace-tools gives Read, Write, Edit, Glob, Grep, Agent and Bash, and loads no settings",
   }),
   addDirs: listSetting({
@@ -36,7 +36,7 @@ export const claudeSettings = {
     key: "native_deny_tools",
     flag: "native-deny-tool",
     kind: kind.word("RULE"),
-    policy: { project: "announce", saved: "no", late: "forward", path: "no", matrix: "file" },
+    policy: { project: "announce", saved: "no", late: "refuse", path: "no", matrix: "file" },
     help: "Deny a tool, on any profile",
   }),
 } satisfies Record<string, Setting>;

@@ -33,7 +33,7 @@ export const codexSettings = {
     key: "codex_network",
     variable: null,
     kind: kind.boolean,
-    policy: { project: "refuse", saved: "no", late: "forward", path: "no", matrix: "file" },
+    policy: { project: "refuse", saved: "no", late: "refuse", path: "no", matrix: "file" },
     help: "Network access under workspace-write",
   }),
   reasoningEffort: setting({

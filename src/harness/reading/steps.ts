@@ -17,7 +17,7 @@ export function sendAndClose(text: string): Step[] {
   return [{ kind: "stdin.write", text }, { kind: "stdin.close" }];
 }
 
-/** Reads a record of a known type. One of an unexpected shape is reported, and fails nothing. */
+/** Reads a record of a known type. One of an unexpected shape casts doubt on the job. */
 export function parseRecord<Parsed>(
   schema: z.ZodMiniType<Parsed>,
   record: HarnessRecord,

@@ -53,12 +53,16 @@ export async function runAgent(step: Step): Promise<AgentRun> {
     if (event.kind === "usage.observed") budget.observe(attempt, toSpending(event.usage));
     if (event.kind === "tool.started") progress.doing(attempt, `${event.tool} ${event.summary}`);
   });
-  const request = {
+  const place = {
     settings: adaptSettings(settings(), step),
     cwd: site.workspace,
-    argv: task.argv,
-    warnings: warnOfCase(task, site.workspace, plan.env),
     env: { ...plan.env, ...site.variables },
+  };
+  const request = {
+    ...place,
+    argv: task.argv,
+    warnings: warnOfCase(task, place),
+    isChecked: task.check !== undefined,
     kernel: plan.kernel,
     attachments: plan.attachments,
     keepsDetail: true,

@@ -1,11 +1,12 @@
 // Decides for each of a directory's outcomes whether it stands, is scored again, or runs again.
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
+import { isDoubt } from "../../run/judge/doubt.ts";
 import { isCheckable } from "../attempt/verdict.ts";
 import type { Digests, PairRecord, StoredOutcome } from "../formats.ts";
 import { toAttemptKey, toAttemptPath, toPairKey } from "../names.ts";
 import { type KeptLines, OutcomeReader, type Span } from "../outcomes.ts";
-import { digestRoute, isCurrent, listDifferences } from "./fingerprint.ts";
+import { digestBriefly, digestRoute, isCurrent, listDifferences } from "./fingerprint.ts";
 
 /** From the dearest to the cheapest. */
 const ACTIONS = ["run", "score", "reuse"] as const;
@@ -61,6 +62,15 @@ function rescore(outcome: StoredOutcome, directory: string, reason: string): Rul
   return { action: "run", reason: `${reason}, and the workspace was not kept` };
 }
 
+/** Whether the run itself would end otherwise now, since only a check outranks its denials and doubts. */
+function restsOnCheck({ failureCode, result }: StoredOutcome, { digests }: PairRecord): boolean {
+  if (digests.check !== digestBriefly(""))
+    return failureCode === "PERMISSION_DENIED" || failureCode === "RESULT_IN_DOUBT";
+  return (
+    result?.runnerExitCode === 0 && (result.denials.length > 0 || result.warnings.some(isDoubt))
+  );
+}
+
 function judgeChange(
   outcome: StoredOutcome,
   pair: PairRecord,
@@ -71,7 +81,7 @@ function judgeChange(
   const digests = outcome.digests ?? recalled;
   const changes = digests ? listChanges(outcome, digests, pair) : [];
   const reason = `the ${changes.map((part) => PART_NAMES[part] ?? part).join(" and the ") || "suite"} changed`;
-  if (changes.join() !== "check") return { action: "run", reason };
+  if (changes.join() !== "check" || restsOnCheck(outcome, pair)) return { action: "run", reason };
   return { ...rescore(outcome, directory, reason), digests: recalled };
 }
 

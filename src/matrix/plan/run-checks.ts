@@ -9,10 +9,12 @@ import { general, shared } from "../../contract/settings.ts";
 import type { Admitted } from "../../harness/install/installation.ts";
 import { canonicalJson } from "../../platform/canonical-json.ts";
 import type { RunScope } from "../../process/run-scope.ts";
+import { readStandard, refuseDoubts } from "../../run/judge/doubt.ts";
 import { checkRun } from "../../run/plan/dry-run.ts";
 import { makePlan } from "../../run/plan/make-plan.ts";
 import { willPrice } from "../../run/plan/metering.ts";
 import { warnOfMissingProgram } from "../../run/plan/program.ts";
+import type { RunRequest } from "../../run/request.ts";
 import type { Case } from "../suite/cases.ts";
 import { applyCellKey } from "./cell-key.ts";
 import { digestBriefly, type Identity, serializeValues } from "./fingerprint.ts";
@@ -42,9 +44,12 @@ interface Started extends Pick<PairPlan, "env" | "payer" | "reportsCost"> {
   admitted: Admitted;
 }
 
-/** What is amiss in a case's `argv`, if it runs in `cwd`. */
-export function warnOfCase({ argv, warnings }: Case, cwd: string, env: Environment): Warning[] {
-  return [...warnings, ...warnOfMissingProgram(argv, cwd, env)];
+/** What is amiss in a case's `argv`, if it runs in this place. */
+export function warnOfCase(
+  { argv, warnings }: Case,
+  place: Pick<RunRequest, "cwd" | "env" | "settings">,
+): Warning[] {
+  return [...warnings, ...warnOfMissingProgram({ argv, ...place })];
 }
 
 function toKey({ given }: Settings, rows: readonly Setting[]): string {
@@ -59,7 +64,7 @@ export class RunChecks {
   readonly #plans = new Map<string, PairPlan | Problem>();
 
   constructor(
-    private readonly around: Omit<Retrieval, "settings">,
+    private readonly around: Omit<Retrieval, "settings"> & { isDryRun: boolean },
     /** For the checks that start nothing. */
     private readonly scope: RunScope,
     private readonly warn: (pair: Pair, warnings: readonly Warning[]) => void,
@@ -68,9 +73,15 @@ export class RunChecks {
   async plan(pair: Pair, settings: Settings): Promise<PairPlan | Problem> {
     const { task, cell } = pair;
     // A set-up may make the program.
-    const warnings = task.setup ? task.warnings : warnOfCase(task, task.workspace, this.around.env);
+    const { env, isDryRun } = this.around;
+    const warnings = task.setup
+      ? task.warnings
+      : warnOfCase(task, { cwd: task.workspace, env, settings });
+    // The checks below are those of a dry run, which only warns of a missing program.
+    const refusal = !isDryRun && refuseDoubts(warnings, readStandard(settings), true);
+    if (refusal) return refusal;
     const values = serializeValues(settings.given.values());
-    const key = digestBriefly(canonicalJson([cell, values, task.workspace, warnings]));
+    const key = digestBriefly(canonicalJson([cell, values, task.workspace, warnings, !task.check]));
     const plan =
       this.#plans.get(key) ?? (await this.#check(pair, settings, warnings).catch(toProblem));
     this.#plans.set(key, plan);
@@ -102,6 +113,7 @@ export class RunChecks {
       cwd,
       argv,
       warnings,
+      isChecked: pair.task.check !== undefined,
       ...remembered,
     };
     const plan = await (known

@@ -2,7 +2,11 @@
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import * as z from "zod/mini";
-import { warnOfForwardedOptions } from "../../config/forwarded-options.ts";
+import {
+  findLateOptions,
+  handToProgram,
+  warnOfForwardedOptions,
+} from "../../config/late-options.ts";
 import type { Warning } from "../../contract/result.ts";
 import * as kind from "../../contract/setting-kinds.ts";
 import { expandHome, isWithin } from "../../platform/paths.ts";
@@ -21,8 +25,6 @@ const COMPANIONS = {
 /** The keys of a case that are no settings, and that may also stand in [defaults]. */
 export const TASK_KEYS = ["argv", "workspace", ...Object.entries(COMPANIONS).flat(2)];
 export const CASE_KEYS = ["name", "each", ...TASK_KEYS];
-
-const FORWARDED: readonly unknown[] = ["forward-anywhere", "refuse-outside-matrix"];
 
 const text = z.string().check(z.regex(/^[^\0]*$/));
 const path = kind.matching("DIR", "the path of a directory", /^[^\0]+$/);
@@ -101,25 +103,29 @@ function readCheck(section: Section): WrittenCheck | undefined {
   );
 }
 
-/** A `--model` or `--max-cost` in `argv` would go to the model, and not take effect. */
-function readArgv(
-  section: Section,
-  { runnerOptions }: FileContext,
-): Pick<Case, "argv" | "warnings"> {
+/** As on a command line, a gate or a cap among the words is refused. The cell has named the harness. */
+function readArgv(section: Section, { rowsByFlag }: FileContext): Pick<Case, "argv" | "warnings"> {
   const argv = section.read("argv", argvWords);
-  if (argv[0] === "--" && argv.length > 1) return { argv: argv.slice(1), warnings: [] };
-  const strays = argv
-    .slice(0, argv.includes("--") ? argv.indexOf("--") + 1 : undefined)
-    .map((word) => word.replace(/=.*/s, ""))
-    .filter((word, at) => runnerOptions.has(word) || (at === 0 && /^(-|cli$)/.test(word)));
-  const action =
-    'Write a setting as a key of the case, or begin argv with "--" to forward every word.';
-  const refused = strays.find(
-    (word) => argv[0]?.startsWith(word) || !FORWARDED.includes(runnerOptions.get(word)),
+  const [command = ""] = argv;
+  if (command === "--" && argv.length > 1) return { argv: argv.slice(1), warnings: [] };
+  const asKey = "Write a setting as a key of the case";
+  if (/^(-|cli$)/.test(command)) {
+    const action = `${asKey}, or begin argv with "--" to forward every word.`;
+    throw section.reject("argv", `has ${command} in place of a command for the model`, action);
+  }
+  const late = findLateOptions(argv, rowsByFlag);
+  const refused = late.filter(({ isRefused }) => isRefused);
+  if (!refused[0]) {
+    const advice = `${asKey}, or put it after a "--" if it is for the program.`;
+    return { argv, warnings: warnOfForwardedOptions(late, advice) };
+  }
+  const { flag, key, policy } = refused[0].row;
+  const asSetting = policy.matrix === "refuse" ? "Remove it" : `Set the key ${key} in the case`;
+  throw section.reject(
+    "argv",
+    `has --${flag}, which would go to the model and not take effect`,
+    `${asSetting} or, if it is for the program, write argv = ${JSON.stringify(handToProgram(argv, refused))}`,
   );
-  if (refused === undefined) return { argv, warnings: warnOfForwardedOptions(strays, action) };
-  const complaint = `has ${refused}, which would go to the model and not take effect`;
-  throw section.reject("argv", complaint, action);
 }
 
 function findPath(

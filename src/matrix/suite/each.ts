@@ -8,7 +8,7 @@ import { MANIFEST } from "../../platform/results-directory.ts";
 import { blameSlip, findPathSlip } from "../../platform/slips.ts";
 import type { Roots, Section } from "./section.ts";
 
-const glob = kind.matching("GLOB", 'a glob, such as "cases/*"', /^[^\0]+$/);
+const glob = kind.glob("GLOB", 'such as "cases/*"', /^[^\0]+$/);
 
 /** A glob such as `**` would otherwise find the workspaces that earlier attempts left. */
 function liesInResults(path: string, directory: string): boolean {

@@ -78,7 +78,7 @@ function describeFile(file: string, table: SettingsTable, home: string): FileCon
     directory: realpathSync(dirname(resolve(file))),
     home,
     settingKeys: [...new Set(settable.map(({ key }) => key))],
-    runnerOptions: new Map(rows.map(({ flag, policy }) => [`--${flag}`, policy.late])),
+    rowsByFlag: new Map(rows.map((row) => [row.flag, row])),
   };
 }
 

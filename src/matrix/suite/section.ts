@@ -2,7 +2,7 @@
 import * as z from "zod/mini";
 import { findKeyLine, type TomlFile } from "../../config/toml-file.ts";
 import { RunnerError } from "../../contract/errors.ts";
-import type { Policy, RawSetting } from "../../contract/setting.ts";
+import type { RawSetting, Setting } from "../../contract/setting.ts";
 import { type Kind, matching } from "../../contract/setting-kinds.ts";
 import { didYouMean } from "../../platform/did-you-mean.ts";
 import { blameSlip, findValueSlip } from "../../platform/slips.ts";
@@ -20,8 +20,7 @@ export interface Roots {
 
 export interface FileContext extends Roots {
   settingKeys: readonly string[];
-  /** The runner's flags, with their dashes. */
-  runnerOptions: ReadonlyMap<string, Policy["late"]>;
+  rowsByFlag: ReadonlyMap<string, Setting>;
 }
 
 export type ValueKind<Value> = Pick<Kind<Value>, "expected" | "schema">;

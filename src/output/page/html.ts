@@ -1,4 +1,5 @@
 // The parts of an HTML report. A `body` is HTML; every other string is text, and is escaped here.
+import type { RunResult } from "../../contract/result.ts";
 import { escapeMarkup } from "../text.ts";
 import { BASE_STYLE } from "./style.ts";
 
@@ -51,8 +52,13 @@ export function renderErrorBox(heading: string, reason: string, action = ""): st
   return `<div class="error">${cause}${renderNote(action)}</div>`;
 }
 
-export function toExpectationItem({ pattern, met }: { pattern: string; met: boolean }): Item {
-  return { label: met ? "met" : "not met", text: pattern, bad: !met };
+export function toExpectationItem({
+  pattern,
+  met,
+  rejects,
+}: RunResult["expectations"][number]): Item {
+  const labels = rejects ? { met: "absent", unmet: "rejected" } : { met: "met", unmet: "not met" };
+  return { label: met ? labels.met : labels.unmet, text: pattern, bad: !met };
 }
 
 export function toDenialItem({ tool, message }: { tool: string; message: string }): Item {

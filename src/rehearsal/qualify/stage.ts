@@ -104,6 +104,8 @@ export class Stage implements Disposable {
       interrupts: { stop: cancel ? AbortSignal.any([stop, cancel]) : stop, kill },
       kernel: KERNEL,
       anyVersion: true,
+      // The checks judge what happened, and say more than a denial would.
+      isChecked: true,
     };
     const ending = await executeRun(request, SILENT_REPORTER);
     if (stop.aborted) throw interrupted(stop);

@@ -8,7 +8,7 @@ const ENTRIES_PER_BLOCK = 1000;
 export type Change =
   | { kind: "created" | "modified" | "unchanged" | "deleted" | "not-a-file"; path: string }
   /** Nothing is known of this path, or of what is below it. */
-  | { kind: "unreadable"; path: string; code: string };
+  | { kind: "unreadable"; path: string; code: string; isNew: boolean };
 
 /** The stamp changes when the file does. */
 type Entry = [path: string, stamp: string];
@@ -73,7 +73,7 @@ export class Snapshot {
       for (const deleted of listDeleted(path)) yield deleted;
       if ("code" in found) {
         unreadable.add(path);
-        yield { kind: "unreadable", ...found };
+        yield { kind: "unreadable", ...found, isNew: !this.#unreadable.has(path) };
       } else if (!isFileOrLink(found.stats)) yield { kind: "not-a-file", path };
       else if (old?.[0] !== path) yield { kind: this.#judgeUnlisted(path, found.stats), path };
       else {

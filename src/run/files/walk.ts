@@ -20,6 +20,8 @@ export interface Tree {
   root: string;
   /** Takes an absolute path. Nothing at or below one that it picks is found. */
   skips?(path: string): boolean;
+  /** Files that are not found, under any name. */
+  skippedFiles?: readonly Pick<BigIntStats, "dev" | "ino">[];
   /** A link that a wildcard matches is found as itself. */
   hasLinks?: boolean;
 }
@@ -66,6 +68,7 @@ function* visit(tree: Tree, path: string, name: string, segments: readonly Segme
   } catch (error) {
     return yield describeFailure(path, error);
   }
+  if (tree.skippedFiles?.some(({ dev, ino }) => stats?.ino === ino && stats.dev === dev)) return;
   yield stats && matched.some(({ next }) => !next) ? { path, stats } : undefined;
   const below = matched.flatMap((one) => (isGlobstar(one) ? one : (one.next ?? [])));
   if (stats?.isDirectory() && below.length > 0) yield { below: descend(tree, path, below) };

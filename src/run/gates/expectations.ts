@@ -1,7 +1,9 @@
-// Checks the files of `--expect`. This finds what no stream shows, such as a blocked write.
+// Checks the files that the run wrote against `--expect` and `--reject`.
 import { isAbsolute, relative } from "node:path";
 import { blameHost, problem, systemErrorCode, toProblem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
+import type { Settings } from "../../contract/setting.ts";
+import { general } from "../../contract/settings.ts";
 import { showPath } from "../../platform/file-names.ts";
 import type { Deadline } from "../deadline.ts";
 import { createPace, type Pace } from "../files/pace.ts";
@@ -11,6 +13,8 @@ import type { Tree } from "../files/walk.ts";
 
 interface Expectation {
   pattern: string;
+  /** It is a `--reject`: no file may meet it. */
+  rejects: boolean;
   text: string;
   before: Snapshot;
 }
@@ -82,40 +86,97 @@ async function findMiss(
   return explainMisses(expectation, misses);
 }
 
+/** Undefined if no file that the run wrote holds the text. One that cannot be read may hold it. */
+async function findRejected(
+  { pattern, text, before }: Expectation,
+  cwd: string,
+  pace: Pace,
+): Promise<Problem | undefined> {
+  const contains = createTextSearch(text, pace);
+  const fail = (path: string, what: string, action: string): Problem =>
+    problem("EXPECTATION_FAILED", {
+      reason: `${showPath(path) || "The workspace"} ${what}, against --reject ${pattern}.`,
+      action,
+    });
+  const failToRead = (path: string, code: string): Problem =>
+    blameHost(code, `--reject could not read ${showPath(path)}.`) ??
+    fail(path, `cannot be searched (${code})`, "Make it readable.");
+
+  for await (const change of before.compare(pace)) {
+    const { kind, path } = change;
+    if (kind === "unreadable" && change.isNew) return failToRead(path, change.code);
+    if (kind !== "created" && kind !== "modified") continue;
+    try {
+      if (await contains(`${cwd}/${path}`))
+        return fail(
+          path,
+          `was written, and contains ${JSON.stringify(text)}`,
+          "Read that file for what went wrong.",
+        );
+    } catch (error) {
+      const code = systemErrorCode(error);
+      if (!code) throw error;
+      return failToRead(path, code);
+    }
+  }
+  return undefined;
+}
+
 const SEARCH = {
-  what: "The search for the files of --expect",
-  action: "Give --expect a pattern that covers fewer or smaller files, or raise --timeout.",
+  what: "The search for the files of --expect and --reject",
+  action: "Give a pattern that covers fewer or smaller files, or raise --timeout.",
 };
 
+type Rule = Pick<Expectation, "pattern" | "rejects">;
+
+/** `failure` says why it is not met, or could not be checked. */
+export interface CheckedRule extends Rule {
+  failure: Problem | undefined;
+}
+
 export class Expectations {
-  /** By pattern, the files from before the agent began. */
-  readonly #before = new Map<string, Snapshot>();
+  readonly #rules: Rule[];
+  /** For each rule, the files from before the agent began. */
+  readonly #before = new Map<Rule, Snapshot>();
+  #unmet: Rule[] = [];
 
   constructor(
-    private readonly patterns: readonly string[],
+    settings: Settings,
     private readonly workspace: Tree,
     private readonly deadline: Deadline,
-  ) {}
+  ) {
+    this.#rules = [general.expect, general.reject].flatMap((row) =>
+      settings.get(row).map((pattern) => ({ pattern, rejects: row === general.reject })),
+    );
+  }
 
-  /** From now on, only a change to the files that are there can meet these patterns. */
-  async noteFiles(patterns = this.patterns): Promise<void> {
-    for (const pattern of patterns) {
-      const [files = ""] = pattern.split("::");
+  /** From now on, only a change to the files that are there counts for these rules. */
+  async noteFiles(rules = this.#rules): Promise<void> {
+    for (const rule of rules) {
+      const [files = ""] = rule.pattern.split("::");
       const glob = isAbsolute(files) ? relative(this.workspace.root, files) : files;
       const take = (stop: AbortSignal): Promise<Snapshot> =>
         Snapshot.take(this.workspace, glob, createPace(stop));
-      this.#before.set(pattern, await this.deadline.limit(SEARCH, take));
+      this.#before.set(rule, await this.deadline.limit(SEARCH, take));
     }
   }
 
-  /** `failure` says why the pattern is not met, or could not be checked. */
-  check(): Promise<{ pattern: string; failure: Problem | undefined }[]> {
+  /** A file that a verification wrote must not meet an expectation in the agent's place. */
+  passOverVerification(): Promise<void> {
+    return this.noteFiles(this.#unmet.filter(({ rejects }) => !rejects));
+  }
+
+  check(): Promise<CheckedRule[]> {
+    this.#unmet = [];
     return this.deadline.limit(SEARCH, (stop) =>
       Promise.all(
-        [...this.#before].map(async ([pattern, before]) => {
-          const expectation = { pattern, text: pattern.split("::").slice(1).join("::"), before };
-          const miss = findMiss(expectation, this.workspace.root, createPace(stop));
-          return { pattern, failure: await miss.catch(toProblem) };
+        [...this.#before].map(async ([rule, before]) => {
+          const text = rule.pattern.split("::").slice(1).join("::");
+          const find = rule.rejects ? findRejected : findMiss;
+          const search = find({ ...rule, text, before }, this.workspace.root, createPace(stop));
+          const failure = await search.catch(toProblem);
+          if (failure) this.#unmet.push(rule);
+          return { ...rule, failure };
         }),
       ),
     );

@@ -3,7 +3,7 @@ import type { Problem, Verification } from "../../contract/result.ts";
 
 /** A gate that is not met, or could not be checked. */
 export interface Miss {
-  gate: "expect" | "verify" | "answer-schema";
+  gate: "expect" | "reject" | "verify" | "answer-schema";
   failure: Problem;
   /** What the agent needs beside the reason. */
   evidence?: Verification;

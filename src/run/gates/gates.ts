@@ -1,16 +1,14 @@
-// Checks `--expect`, `--verify` and `--answer-schema` after a turn, and asks for fixes.
+// Checks the gates after a turn, and asks for fixes.
 import type { Problem } from "../../contract/result.ts";
 import { general, shared } from "../../contract/settings.ts";
-import { findTransportFailure, judge } from "../judge/verdict.ts";
+import { AgentsWork } from "../files/changes.ts";
+import { findTransportFailure, isUnmetGate, judgeTurn } from "../judge/verdict.ts";
 import type { Run } from "../run.ts";
 import { Expectations } from "./expectations.ts";
 import { type Miss, summarizeMiss, writeFixRequest } from "./fix-request.ts";
 
-const UNMET_CODES = ["EXPECTATION_FAILED", "VERIFY_FAILED", "ANSWER_INVALID"];
-
-/** False for a gate that could not be checked, as after a timeout. No fix would help. */
 function isUnmet({ failure }: Miss): boolean {
-  return UNMET_CODES.includes(failure.code);
+  return isUnmetGate(failure);
 }
 
 /** The first one names the error. One that could not be checked stands alone. */
@@ -30,15 +28,27 @@ function joinMisses(misses: readonly Miss[], fixes: number): Problem | undefined
 export class Gates {
   readonly #expectations: Expectations;
 
+  /** Follows the agent's changes, if a verification may have to show that the job was done. */
+  #work: AgentsWork | undefined;
+
   private constructor(private readonly run: Run) {
-    const patterns = run.context.request.settings.get(general.expect);
-    this.#expectations = new Expectations(patterns, run.workspace, run.deadline);
+    this.#expectations = new Expectations(
+      run.context.request.settings,
+      run.workspace,
+      run.deadline,
+    );
   }
 
   /** Call it before the first turn. */
   static async open(run: Run): Promise<Gates> {
     const gates = new Gates(run);
+    const { settings, isChecked } = run.context.request;
     await gates.#expectations.noteFiles();
+    const restsOnVerification =
+      settings.get(general.verify).length > 0 && settings.get(general.expect).length === 0;
+    if (restsOnVerification && !isChecked && !settings.get(general.strict))
+      gates.#work = new AgentsWork(run);
+    await gates.#work?.noteFiles();
     return gates;
   }
 
@@ -52,9 +62,8 @@ export class Gates {
       const isFixable = misses.length > 0 && misses.every(isUnmet) && this.#hasFinished();
       if (!isFixable || fixes === maxFixes) return;
       if (settings.get(general.verify).length > 0) {
-        // A file that a verification wrote must not meet an expectation in the agent's place.
-        const unmet = run.recorder.state.gates.expectations.filter(({ met }) => !met);
-        await this.#expectations.noteFiles(unmet.map(({ pattern }) => pattern));
+        await this.#expectations.passOverVerification();
+        await this.#work?.noteFiles();
       }
       const reasons = misses.map(summarizeMiss);
       run.recorder.record({ kind: "fix.requested", fix: fixes + 1, maxFixes, reasons });
@@ -66,33 +75,34 @@ export class Gates {
   /** Whether the harness did its part, so that only the gates stand between the run and success. */
   #hasFinished(): boolean {
     const { plan, recorder } = this.run;
-    const { failure, semanticStatus } = judge(
-      { ...recorder.state, gates: { expectations: [] } },
-      plan.contract,
-      plan.task.argv,
-    );
+    const { failure, semanticStatus } = judgeTurn(recorder.state, plan.contract, plan.task.argv);
     return !failure && semanticStatus !== "semantic-failed";
   }
 
   async #check(fixes: number): Promise<Miss[]> {
     // First, since a verification may write files. Even a failed turn tells which are there.
     const files = await this.#expectations.check();
-    const misses = files.flatMap(({ failure }): Miss[] =>
-      failure ? [{ gate: "expect", failure }] : [],
+    const misses = files.flatMap(({ rejects, failure }): Miss[] =>
+      failure ? [{ gate: rejects ? "reject" : "expect", failure }] : [],
     );
     const isJudged = this.#hasFinished() && misses.every(isUnmet);
+    const hasWorked =
+      files.some(({ rejects }) => !rejects) || (isJudged && (await this.#work?.hasChangedFile()));
     const { json, failure } =
       isJudged && this.run.plan.attachments.answerSchema
         ? await (await import("./answer.ts")).checkFinalAnswer(this.run)
         : {};
     if (isJudged) misses.push(...(await this.#verifyAll()));
     if (failure) misses.push({ gate: "answer-schema", failure });
-    const unmet = files.flatMap(({ pattern, failure }) => (failure ? pattern : []));
-    const patterns = this.run.context.request.settings.get(general.expect);
-    const expectations = patterns.map((pattern) => ({ pattern, met: !unmet.includes(pattern) }));
+    const expectations = files.map(({ pattern, rejects, failure }) => ({
+      pattern,
+      met: !failure,
+      ...(rejects && { rejects }),
+    }));
     this.run.recorder.record({
       kind: "gates.checked",
       expectations,
+      showsJobDone: hasWorked && misses.length === 0,
       json,
       failure: joinMisses(misses, fixes),
     });

@@ -2,9 +2,14 @@ import type { Warning } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general, shared } from "../../contract/settings.ts";
 
+/** Whether a gate could outrank a doubt. A rejection or a well-formed answer proves no work. */
+export function canShowJobDone(settings: Settings): boolean {
+  return settings.get(general.expect).length + settings.get(general.verify).length > 0;
+}
+
 export function hasGates(settings: Settings): boolean {
-  const listed = settings.get(general.expect).length + settings.get(general.verify).length;
-  return listed > 0 || settings.get(general.answerSchema) !== undefined;
+  const hasSchema = settings.get(general.answerSchema) !== undefined;
+  return canShowJobDone(settings) || hasSchema || settings.get(general.reject).length > 0;
 }
 
 /** A value in a file or a variable may be meant for other runs. */

@@ -49,7 +49,8 @@ function describeCapabilities({ placement }: HarnessIdentity): RunResult["negoti
 }
 
 function classify({ failure, semanticStatus }: Verdict): RunResult["terminal"]["classification"] {
-  if (!failure) return semanticStatus === "semantic-failed" ? semanticStatus : "success";
+  if (semanticStatus === "semantic-failed") return semanticStatus;
+  if (!failure) return "success";
   if (failure.code === "CANCELLED") return "cancelled";
   if (failure.code.endsWith("_TIMEOUT")) return "timeout";
   return failure.code === "HARNESS_FAILED" ? "exit-code" : "runner-error";
@@ -151,4 +152,10 @@ export function buildResult(run: FinishedRun): RunResult {
       observed: state.session ?? null,
     },
   };
+}
+
+/** For a success that a failure of ours overtakes. */
+export function failResult(result: RunResult, error: Problem): RunResult {
+  const terminal = { ...result.terminal, classification: "runner-error" } as const;
+  return { ...result, terminal, runnerExitCode: error.exitCode, error };
 }

@@ -4,7 +4,8 @@ import type { Envelope, TerminalContract } from "../../contract/kernel.ts";
 import type { Problem } from "../../contract/result.ts";
 import { takeLastLine } from "../record/envelope-line.ts";
 import type { RunState } from "../record/run-state.ts";
-import { findDoubt } from "./doubt.ts";
+import { findDoubt, type Standard } from "./doubt.ts";
+import { findReportedFailure, isToolCallAsText } from "./last-words.ts";
 
 const MAX_REASON_CHARACTERS = 2000;
 const SEMANTIC_STATUSES = ["success", "semantic-failed", "not-applicable"] as const;
@@ -73,8 +74,12 @@ export function findTransportFailure(state: RunState): Problem | undefined {
 }
 
 /** What to warn of when a turn that otherwise succeeded did not end in an answer. */
-export function describeMissingAnswer(state: RunState): string | undefined {
-  if (state.terminal?.isAnswered || findTransportFailure(state)) return undefined;
+export function describeMissingAnswer(state: RunState, wantsJson: boolean): string | undefined {
+  if (findTransportFailure(state)) return undefined;
+  if (state.terminal?.isAnswered)
+    return isToolCallAsText(state.answer, wantsJson)
+      ? "The model ended on a tool call that it wrote as text, so the call was never made. Check that the model and its server support tool calls."
+      : undefined;
   const rest = state.answer === "" ? "" : " The output is only what it said along the way.";
   return `The model ended without a final answer, so it may have stopped halfway.${rest}`;
 }
@@ -94,20 +99,37 @@ function readEnvelope(
   }
 }
 
-/** `contract` is null when the run needs no terminal envelope. */
+/** How the latest turn ended, whatever its work is worth. `contract` is null if it needs no envelope. */
+export function judgeTurn(
+  state: RunState,
+  contract: TerminalContract | null,
+  argv: readonly string[],
+): Verdict {
+  const failure = findTransportFailure(state);
+  if (failure) return { failure, semanticStatus: "unknown" };
+  return contract
+    ? readEnvelope(state.answer, contract, argv)
+    : { semanticStatus: "not-applicable" };
+}
+
+/** Of several failures, the harness's comes first, then the agent's word, a gate, a denial, a doubt. */
 export function judge(
   state: RunState,
   contract: TerminalContract | null,
   argv: readonly string[],
-  isStrict = false,
+  standard: Standard,
 ): Verdict {
-  const failure = findTransportFailure(state);
-  if (failure) return { failure, semanticStatus: "unknown" };
-  const verdict: Verdict = contract
-    ? readEnvelope(state.answer, contract, argv)
-    : { semanticStatus: "not-applicable" };
+  const verdict = judgeTurn(state, contract, argv);
   if (verdict.failure || verdict.semanticStatus === "semantic-failed") return verdict;
-  // Gates say nothing about what the program meant.
-  const doubt = isStrict ? findDoubt(state.warnings) : undefined;
-  return { ...verdict, failure: state.gates.failure ?? doubt };
+  const { failure: missed } = state.gates;
+  // An interrupt or the deadline may have stopped the run while a gate was being checked.
+  if (missed && !isUnmetGate(missed)) return { ...verdict, failure: missed };
+  const reported = findReportedFailure(state.answer);
+  if (reported) return { failure: reported, semanticStatus: "semantic-failed" };
+  return { ...verdict, failure: missed ?? findDoubt(state, standard) };
+}
+
+/** False for a gate that could not be checked, as after a timeout. No fix would help. */
+export function isUnmetGate({ code }: Problem): boolean {
+  return ["EXPECTATION_FAILED", "VERIFY_FAILED", "ANSWER_INVALID"].includes(code);
 }

@@ -1,7 +1,7 @@
 // Every check that comes before a launch, in order. A run, a dry run, a matrix and the doctor all
 // use this list, so they cannot disagree.
 import { problem, RunnerError, toProblem } from "../../contract/errors.ts";
-import type { Problem } from "../../contract/result.ts";
+import type { Problem, Warning } from "../../contract/result.ts";
 import { RECURSION_VARIABLE } from "../../contract/runner.ts";
 import type { Setting } from "../../contract/setting.ts";
 import { general, shared } from "../../contract/settings.ts";
@@ -14,7 +14,8 @@ import { checkTransport, select } from "../../harness/select.ts";
 import { loadKernelAtHand, retrieveKernel } from "../../kernel/choose-kernel.ts";
 import { toMarkdownKernel } from "../../kernel/markdown-kernel.ts";
 import { canonicalJson } from "../../platform/canonical-json.ts";
-import { refuseDoubts } from "../judge/doubt.ts";
+import { canShowJobDone } from "../gates/has-gates.ts";
+import { readStandard, refuseDoubts } from "../judge/doubt.ts";
 import { planLaunch } from "../launch.ts";
 import { checkNativeLog } from "../supervise/native-log.ts";
 import { completeDraft, type Draft, listWarnings } from "./draft.ts";
@@ -60,8 +61,20 @@ async function checkNamespaces({ purpose, sandbox, request }: Draft): Promise<Pr
   return (await import("../../sandbox/bubblewrap.ts")).tryBubblewrap(sandbox.bwrap);
 }
 
-function checkDoubts(draft: Draft): Problem | undefined {
-  return draft.request.settings.get(general.strict) ? refuseDoubts(listWarnings(draft)) : undefined;
+function refuseWarnings({ purpose, request }: Draft, warnings: Warning[]): Problem | undefined {
+  const standard = readStandard(request.settings, request.isChecked);
+  // A dry run is often made before the program is written.
+  const isLenient = purpose === "dry-run" && !standard.isStrict;
+  const counted = warnings.filter(({ code }) => !isLenient || code !== "PROGRAM_NOT_FOUND");
+  return refuseDoubts(counted, standard, canShowJobDone(request.settings));
+}
+
+function checkWarnings(draft: Draft): Problem | undefined {
+  return refuseWarnings(draft, listWarnings(draft));
+}
+
+function checkKernelWarning(draft: Draft): Problem | undefined {
+  return draft.kernel?.warning && refuseWarnings(draft, [draft.kernel.warning]);
 }
 
 function refuseHosted({ harness, request }: Draft): Problem | undefined {
@@ -180,8 +193,9 @@ export const CHECKS: readonly PlanCheck[] = [
   { fails: "bare", make: selectHarness },
   { fails: "bare", make: checkMetering },
   { fails: "bare", make: checkSandbox },
-  { fails: "bare", make: checkDoubts },
   { fails: "in-result", make: refuseHosted },
+  { fails: "bare", make: checkWarnings },
+  { fails: "bare", make: ({ request }) => request.findStrayInput?.() },
   { fails: "bare", make: ({ request }) => checkNativeLog(request.settings, request.cwd) },
   { fails: "bare", make: readAttachedFiles },
   { fails: "bare", make: checkServerVariables },
@@ -195,6 +209,7 @@ export const CHECKS: readonly PlanCheck[] = [
   { fails: "bare", make: startRetrieval },
   { fails: "in-result", make: admitVersion },
   { fails: "bare", make: finishRetrieval },
+  { fails: "bare", make: checkKernelWarning },
   { fails: "bare", make: checkLaunch },
   { fails: "bare", make: checkSession },
   { fails: "in-result", make: checkHandshake },

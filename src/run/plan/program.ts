@@ -2,13 +2,19 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Warning } from "../../contract/result.ts";
-import type { Environment } from "../../contract/runner.ts";
+import { general } from "../../contract/settings.ts";
 import { findNearest } from "../../platform/did-you-mean.ts";
 import { expandHome } from "../../platform/paths.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
+import type { RunRequest } from "../request.ts";
 
 /** A script with CRLF line ends leaves a carriage return after the name. */
 const FILE_NAME = /\.(?:md|prose|prose\.md)\s*$/i;
+/** A path that starts from a directory, a picture or a text. */
+const OTHER_FILE = /^(?:\.{0,2}|~)\/|\.(?:png|jpe?g|svg|txt)$/i;
+const READS_PROGRAM = ["run", "test", "lint", "compile", "preflight"];
+/** A kernel also finds a program by its name alone. */
+export const PROGRAM_EXTENSIONS = ["", ".md", ".prose", ".prose.md"];
 /** The start of a name that the kernel resolves: a URL, its own library, or a host and an owner. */
 const REMOTE = /^(?:[a-z][\w+.-]*:\/\/|git@|(?:std|co)\/|[\w-]+(?:\.[\w-]+)+\/[^/]+\/)/i;
 
@@ -38,19 +44,30 @@ function correctPath(path: string, cwd: string): string | undefined {
   return name && existsSync(resolve(cwd, parent, name)) ? join(parent, name) : undefined;
 }
 
-/** `argv` is the words for the model. */
-export function warnOfMissingProgram(
-  argv: readonly string[],
-  cwd: string,
-  env: Environment,
-): Warning[] {
-  const [command, first, second] = argv;
-  const word = command === "run" ? (first === "--" ? second : first) : command;
-  if (!word || !FILE_NAME.test(word) || word.startsWith("-")) return [];
+/** The word that must be a file. The kernel may find a bare name anywhere. */
+function findProgramWord([command = "", first, second]: readonly string[]): string | undefined {
+  const word = READS_PROGRAM.includes(command) ? (first === "--" ? second : first) : command;
+  if (!word || word.startsWith("-")) return undefined;
+  if (command === "run") return FILE_NAME.test(word) || OTHER_FILE.test(word) ? word : undefined;
   // A sentence for the model, such as "summarize notes.md", may come as one word.
-  if (command !== "run" && /\s/.test(word)) return [];
+  return FILE_NAME.test(word) && !/\s/.test(word.trim()) ? word : undefined;
+}
+
+export function warnOfMissingProgram({
+  argv,
+  cwd,
+  env,
+  settings,
+}: Pick<RunRequest, "argv" | "cwd" | "env" | "settings">): Warning[] {
+  const word = findProgramWord(argv);
+  if (!word) return [];
   const path = expandHome(word, homeDirectory(env));
-  if (existsSync(resolve(cwd, path))) return [];
+  // A kernel's library may hold programs too, such as its examples.
+  const libraries = settings.paths(general.kernel, cwd).map((at) => at.replace(/SKILL\.md$/, ""));
+  const extensions = FILE_NAME.test(word) ? [""] : PROGRAM_EXTENSIONS;
+  const isIn = (start: string): boolean =>
+    extensions.some((extension) => existsSync(resolve(start, path + extension)));
+  if ([cwd, ...libraries].some(isIn)) return [];
   if (REMOTE.test(word) && !existsSync(resolve(cwd, word.replace(/\/.*/s, "")))) return [];
   const nearest = correctPath(path, cwd);
   const advice = nearest ? `Did you mean ${nearest}?` : `The workspace is ${cwd}.`;

@@ -4,6 +4,7 @@ import type { Problem } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import type { Harness } from "../../harness/harness.ts";
+import { readStandard } from "../judge/doubt.ts";
 import type { RunState } from "./run-state.ts";
 
 export const DEFAULT_IDLE_TIMEOUT = "5m";
@@ -17,12 +18,6 @@ export interface Limits {
   failOnDenial: boolean;
 }
 
-/** `--strict` implies it. Only the flag takes that back, so that no config file weakens a strict run. */
-function failsOnDenial(settings: Settings): boolean {
-  if (settings.get(general.onDenial) === "fail") return true;
-  return settings.get(general.strict) && settings.source(general.onDenial).kind !== "flag";
-}
-
 export function readLimits(settings: Settings, harness: Harness): Limits {
   const defaultIdle = harness.streamsPartialOutput ? DEFAULT_IDLE_TIMEOUT : undefined;
   return {
@@ -31,29 +26,32 @@ export function readLimits(settings: Settings, harness: Harness): Limits {
     maxCost: settings.get(general.maxCost),
     maxTokens: settings.get(general.maxTokens),
     maxToolCalls: settings.get(general.maxToolCalls),
-    failOnDenial: failsOnDenial(settings),
+    failOnDenial: readStandard(settings).onDenial === "fail",
   };
 }
 
+const UNITS = {
+  "--max-tool-calls": (calls: number): string => `${calls} tool calls`,
+  "--max-tokens": (tokens: number): string => `${tokens} tokens`,
+  "--max-cost": (dollars: number): string => `$${Number(dollars.toPrecision(6))}`,
+};
+
 export function checkCap(
-  cap: string,
+  cap: keyof typeof UNITS,
   limit: number | undefined,
   used: number,
 ): Problem | undefined {
   if (limit === undefined || used <= limit) return undefined;
-  const reason = `The run reached ${used}, past ${cap} ${limit}.`;
+  const reason = `The run reached ${UNITS[cap](used)}, past ${cap} ${limit}.`;
   return problem("BUDGET_EXCEEDED", { reason, cap, limit, used });
 }
 
 /** The budget or rule that the run has broken, if any. */
 export function findBreach(
-  { usage, tools, denials }: RunState,
+  { usage, tools, firstDenial }: RunState,
   limits: Limits,
 ): Problem | undefined {
-  const [denial] = denials;
-  if (denial && limits.failOnDenial) {
-    return problem("PERMISSION_DENIED", { reason: denial.message, tool: denial.tool });
-  }
+  if (firstDenial && limits.failOnDenial) return firstDenial;
   return (
     checkCap("--max-tool-calls", limits.maxToolCalls, tools.calls) ??
     checkCap("--max-tokens", limits.maxTokens, usage?.totalTokens ?? 0) ??

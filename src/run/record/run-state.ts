@@ -1,5 +1,6 @@
 // Everything that the verdict depends on, as a pure fold over what happened.
 
+import { problem } from "../../contract/errors.ts";
 import type { EventOf } from "../../contract/events.ts";
 import type {
   ObservedSession,
@@ -34,6 +35,8 @@ export type RunnerEvent =
 
 export interface GateOutcome {
   expectations: RunResult["expectations"];
+  /** An expectation was met, or a verification passed after the agent had changed a file. */
+  showsJobDone?: boolean;
   /** The answer, if it fits its schema. */
   json?: unknown;
   /** Why a gate is not met, or could not be checked. */
@@ -66,6 +69,8 @@ export interface RunState {
   earlierUsage?: Usage;
   session?: ObservedSession;
   denials: RunResult["denials"];
+  /** The error that the denials give, if they fail the run. */
+  firstDenial?: Problem;
   warnings: Warning[];
   model?: string;
   /** The first model that the meter heard. A subagent may use another. */
@@ -137,6 +142,11 @@ function addWarning(warnings: Warning[], warning: Warning): Warning[] {
   return append(warnings, warning, isFirst ? Infinity : MAX_KEPT_WARNINGS);
 }
 
+function describeDenial({ tool, message, remedy }: EventOf<"permission.denied">): Problem {
+  const action = `${remedy.replace(/\.?$/, ".")} To accept denials, pass --on-denial warn.`;
+  return problem("PERMISSION_DENIED", { reason: message, action, tool });
+}
+
 function applyEvent(state: RunState, event: Observation): Partial<RunState> {
   const { tools } = state;
   switch (event.kind) {
@@ -163,7 +173,8 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
       };
     case "permission.denied": {
       const denial = { tool: event.tool, message: event.message };
-      return { denials: append(state.denials, denial, MAX_KEPT_DENIALS) };
+      const firstDenial = state.firstDenial ?? describeDenial(event);
+      return { denials: append(state.denials, denial, MAX_KEPT_DENIALS), firstDenial };
     }
     case "usage.observed": {
       if (event.usage.source === "meter")
