@@ -10,6 +10,7 @@ const MAX_MESSAGE_CHARACTERS = 64 * 1024 * 1024;
 /** Nearly all events fail these tests, and so are never parsed. */
 const STATES_USAGE = /"usage(Metadata)?":\s*\{/;
 const STATES_ERROR = /"error":\s*[{"]|"type":\s*"error"/;
+const SAYS_WHOLE = /^(completed|stop|end_turn|tool_use|tool_calls)$/i;
 
 /** Some gateways send an error with the status 200. */
 const soundReply = z.object({ error: z.optional(z.null()) });
@@ -33,7 +34,6 @@ export class BillReader {
   bill: Bill | undefined;
   /** The model has finished, so the reply was not cut off. */
   isComplete = false;
-  stopReason: string | undefined;
   /** What the provider said, if it failed after it had sent the status 200. */
   error: string | undefined;
   readonly #decoder = new TextDecoder();
@@ -44,8 +44,18 @@ export class BillReader {
   /** Gateways label their replies too loosely for `content-type` to tell. */
   #form: "json" | "events" | undefined;
   #json = "";
+  #statedStop: string | undefined;
 
-  constructor(private readonly wire: Wire) {}
+  constructor(
+    private readonly wire: Wire,
+    private readonly outputLimit = 0,
+  ) {}
+
+  /** llama.cpp says that a reply is complete although it has used the last token that it may. */
+  get stopReason(): string | undefined {
+    const isFull = this.outputLimit > 0 && this.bill?.usage.output === this.outputLimit;
+    return isFull && SAYS_WHOLE.test(this.#statedStop ?? "") ? "length" : this.#statedStop;
+  }
 
   /** Throws past the size limit. */
   push(chunk: Uint8Array): void {
@@ -80,7 +90,7 @@ export class BillReader {
   }
 
   #readEnd(value: unknown): void {
-    this.stopReason ||= this.wire.readStop(value) ?? undefined;
+    this.#statedStop = this.wire.readStop(value) || this.#statedStop;
     const failed = errorEvent.safeParse(value).data;
     if (failed) this.error ??= JSON.stringify("response" in failed ? failed.response : failed);
   }

@@ -6,7 +6,7 @@ import { serveOnLoopback } from "../platform/network.ts";
 import { parseJson } from "../platform/parse-json.ts";
 import type { Redactor } from "../platform/redaction.ts";
 import { findWire, respondWithError } from "../wire/list.ts";
-import type { Wire } from "../wire/wire.ts";
+import { count, label, type Wire } from "../wire/wire.ts";
 import { BillReader } from "./bill-reader.ts";
 import { type Entry, Ledger } from "./ledger.ts";
 import type { Prices } from "./prices.ts";
@@ -22,7 +22,20 @@ import {
 /** By then the harness is starting, and loading the prices delays nothing. */
 const LOAD_PRICES_AFTER_MS = 75;
 
-const modelRequest = z.object({ model: z.string() });
+/** The fields in which a request of any protocol names its model, and limits its reply. */
+const modelRequest = z.object({
+  model: label,
+  max_tokens: count,
+  max_completion_tokens: count,
+  max_output_tokens: count,
+  generationConfig: z.catch(z.object({ maxOutputTokens: count }), { maxOutputTokens: 0 }),
+});
+
+interface Asked {
+  model: string;
+  /** 0 if the request states none. */
+  outputLimit: number;
+}
 
 /** What the run gives the meter, and hears from it. */
 export interface MeterClient {
@@ -39,7 +52,7 @@ export interface MeterClient {
   count(total: Entry, latest: Entry, model: { asked: string; answered: string }): void;
   /** A reply stated no usage, or was cut off before it stated all. */
   miss(isComplete: boolean): void;
-  /** Hears of the end of a reply before the harness does. */
+  /** Hears of the end of a reply before the harness does, and again if a later event changes it. */
   watch(exchange: Exchange): void;
 }
 
@@ -48,9 +61,13 @@ function refuse(status: number, message: string): Response {
   return respondWithError(type, message, { status });
 }
 
-function readModel(wire: Wire, { url }: Request, body: Uint8Array): string {
-  if (wire.findModel) return wire.findModel(new URL(url).pathname) ?? "";
-  return modelRequest.safeParse(parseJson(new TextDecoder().decode(body))).data?.model ?? "";
+function readRequest(wire: Wire, { url }: Request, body: Uint8Array): Asked {
+  const sent = modelRequest.safeParse(parseJson(new TextDecoder().decode(body))).data;
+  const limit = sent?.max_output_tokens || sent?.max_completion_tokens || sent?.max_tokens;
+  return {
+    model: wire.findModel?.(new URL(url).pathname) ?? sent?.model ?? "",
+    outputLimit: limit || sent?.generationConfig.maxOutputTokens || 0,
+  };
 }
 
 function describeEnd({ error, stopReason, bill }: BillReader, asked: string): Exchange {
@@ -106,16 +123,16 @@ export class Meter implements Disposable {
     const { upstream, prices, redactor, stopped, vet } = this.client;
     const body = await request.bytes();
     // Unless it must be vetted first, the body is parsed while the provider works.
-    let model: string | undefined;
+    let asked: Asked | undefined;
     if (wire && vet) {
       await prices.load();
-      model = readModel(wire, request, body);
-      vet(model);
+      asked = readRequest(wire, request, body);
+      vet(asked.model);
     }
     // Of all statuses, 400 is the one that no harness retries for long.
     if (stopped.aborted) return refuse(400, "prose has stopped this run.");
     const replying = forward(upstream, request, body);
-    const listener = wire && this.#listen(wire, model ?? readModel(wire, request, body));
+    const listener = wire && this.#listen(wire, asked ?? readRequest(wire, request, body));
     // The provider may bill a request that it had no time to answer.
     request.signal.addEventListener("abort", () => listener?.end());
     const [reply] = await Promise.all([replying, prices.load()]).catch((error) => {
@@ -141,13 +158,14 @@ export class Meter implements Disposable {
     );
   }
 
-  #listen(wire: Wire, asked: string): Listener {
-    const reader = new BillReader(wire);
+  #listen(wire: Wire, { model: asked, outputLimit }: Asked): Listener {
+    const reader = new BillReader(wire, outputLimit);
     const { prices, count, miss, watch } = this.client;
-    let isTold = false;
+    let told: { stopReason: string | undefined } | undefined;
     const tellEnd = (): void => {
-      if (!isTold) watch(describeEnd(reader, asked));
-      isTold = true;
+      const { stopReason, error } = reader;
+      if (!told || (!error && told.stopReason !== stopReason)) watch(describeEnd(reader, asked));
+      told = { stopReason };
     };
     const countAfter = (read: () => void): void => {
       const before = reader.bill;

@@ -1,5 +1,6 @@
 // Ways to spoil a reply of the scripted model, as each provider's protocol would show them.
-import type { ModelRequest, Reply } from "../../src/rehearsal/script.ts";
+import { type ModelRequest, REPLY_TOKENS, type Reply } from "../../src/rehearsal/script.ts";
+import { findWire as findProtocol } from "../../src/wire/list.ts";
 
 export type WireName = "messages" | "responses" | "chat" | "gemini";
 type Spoil = NonNullable<Reply["spoil"]>;
@@ -61,6 +62,33 @@ export const contentFilter = stopWith({
   chat: "content_filter",
   gemini: "SAFETY",
 });
+
+/** The reply says that it is whole, but has as many tokens as the request allows. */
+export const fillLimit: Spoil = async (response, { raw }) => {
+  const limit = /"(?:max_(?:output_|completion_)?tokens|maxOutputTokens)":(\d+)/.exec(raw)[1];
+  const body = (await response.text())
+    .replace(/("(?:output_tokens|completion_tokens|candidatesTokenCount)":)50\b/g, `$1${limit}`)
+    .replace(/("total(?:_tokens|TokenCount)":)\d+/g, `$1${REPLY_TOKENS.input + Number(limit)}`);
+  return new Response(body, response);
+};
+
+/** In Gemini's protocol, an event after the one with `STOP` gives another reason. */
+export const stopTwice = rewrite(
+  (body) => `${body}data: {"candidates":[{"finishReason":"MAX_TOKENS","index":0}]}\n\n`,
+);
+
+/** A gateway that does not stream answers with one JSON object. */
+export const ignoreStreaming: Spoil = (_, { path, model }) => {
+  const turn = { id: "1", model, text: "Done.", call: undefined, tokens: REPLY_TOKENS };
+  return Response.json(findProtocol(path).respond(turn));
+};
+
+/** The stop reason announces a tool call, and there is none. Only two protocols have such a reason. */
+export const promiseCall = rewrite((body) =>
+  body
+    .replace('"end_turn"', '"tool_use"')
+    .replace('"finish_reason":"stop"', '"finish_reason":"tool_calls"'),
+);
 
 /** In OpenAI's Responses, a message that only tells what the model is about to do. */
 export const commentary = rewrite((body) =>

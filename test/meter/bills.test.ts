@@ -86,11 +86,29 @@ test.each([
   ["chat/completions", `${stream(decoy)}data: [DONE]\n\n`, undefined, false],
   [GEMINI, stream({ promptFeedback: { blockReason: "SAFETY" } }), "SAFETY", false],
   [GEMINI, stream(callWith({ finishReason: "SAFETY", error: "x" }), gemini), "STOP", false],
+  [GEMINI, stream(gemini, { candidates: [{ finishReason: "MAX_TOKENS" }] }, decoy), "MAX_TOKENS", false],
 ])("the end of %s is read from %j", (path, text, stopReason, hasError) => {
   const reader = new BillReader(findWire(`/v1/${path}`));
   reader.push(Buffer.from(text));
   reader.end();
   expect([reader.stopReason, reader.error !== undefined]).toEqual([stopReason, hasError]);
+});
+
+// biome-ignore format: a table reads best with one line to a row
+test.each([
+  ["messages", stream(start, delta({ output_tokens: 5 })), 5, "length"],
+  ["responses", JSON.stringify({ status: "completed", usage: responses }), 5, "length"],
+  ["responses", JSON.stringify({ status: "completed", usage: responses }), 6, "completed"],
+  ["responses", JSON.stringify({ ...refusal, usage: responses }), 5, "refusal"],
+  ["chat/completions", stream(finish, { usage: chat }), 5, "length"],
+  // This server pays the limit no heed.
+  ["chat/completions", stream(finish, { usage: chat }), 4, "stop"],
+  [GEMINI, stream(gemini), 25, "length"],
+])("in %s, %j with a limit of %d tokens ends with %s", (path, text, limit, stopReason) => {
+  const reader = new BillReader(findWire(`/v1/${path}`), limit);
+  reader.push(Buffer.from(text));
+  reader.end();
+  expect(reader.stopReason).toBe(stopReason);
 });
 
 test.each([
