@@ -6,10 +6,24 @@ import type { Script } from "../../src/rehearsal/script.ts";
 import { inOrder, REPLY_TOKENS } from "../../src/rehearsal/script.ts";
 import type { Scratch } from "../support/scratch.ts";
 import { KERNEL, NOTHING_LEFT, until } from "../support/scratch.ts";
+import { inTurn } from "./conversations.ts";
 import { KEY, Subject } from "./subject.ts";
 
 const LONG_COMMAND = inOrder({ shell: "touch started; sleep 300" }, { text: "Too late." });
 const NEVER_DONE = inOrder({ shell: "sleep 0.2" });
+const REPEATS = 10;
+const POLL = { shell: "sleep 0.01; test -e ready" };
+const COUNT = { shell: "echo >> count; wc -l count; exit 1" };
+const FAILING = { shell: "echo no; exit 3" };
+const STEP = { description: "A step", prompt: "Do it." };
+/** By family, the call that starts a subagent. Prime does not tell of its subagents' calls. */
+const DELEGATIONS = {
+  claude: { name: "Agent", input: { ...STEP, run_in_background: false } },
+  opencode: { name: "task", input: { ...STEP, subagent_type: "general" } },
+  gemini: { name: "invoke_agent", input: { agent_name: "generalist", prompt: "Do it." } },
+  omp: { name: "task", input: { context: "A step", tasks: [{ agent: "task", task: "Do it." }] } },
+  "agents-sdk": { name: "delegate", input: { task: "Do it." } },
+};
 /** Four runs, and OMP takes 10 s for each on a busy host. */
 const QUALIFY_LIMIT_MS = 120_000;
 /** Left to themselves, harnesses retry a 429 for minutes. */
@@ -106,6 +120,28 @@ function defineCases(harness: Harness, rehearse: (script: Script) => Subject) {
     const { error } = await subject.run("--max-tokens", String(REPLY_TOKENS.input * 1.5));
     expect(error.code).toBe("BUDGET_EXCEEDED");
   });
+
+  test("an agent may poll and watch a count, but not repeat a failing command", async () => {
+    const patient = [...Array(REPEATS).fill(POLL), ...Array(REPEATS).fill(COUNT)];
+    using subject = rehearse(inOrder(...patient, FAILING));
+    const flags = harness.family === "agents-sdk" ? ["--native-max-turns=50"] : [];
+    const { exitCode, error, result } = await subject.run(...flags);
+    expect([exitCode, error.code]).toEqual([22, "AGENT_LOOPING"]);
+    expect(error.details.reason).toMatch(/^The agent made the same call 10 times.*exit 3/s);
+    expect(result.tools.calls).toBeGreaterThanOrEqual(3 * REPEATS);
+    expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  const delegation = DELEGATIONS[harness.family];
+  if (delegation)
+    test("a subagent that repeats a failing command ends the run", async () => {
+      using subject = rehearse(inTurn({ call: delegation }, FAILING));
+      const { error, lines } = await subject.run();
+      expect(error.details.reason).toMatch(/^A subagent made the same call 10 times.*exit 3/s);
+      const [parent, child] = lines.filter(({ type }) => type === "tool.started");
+      expect(child.payload.parentToolCallId).toBe(parent.payload.toolCallId);
+      expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+    });
 
   test("SIGINT during a command cancels the run, and leaves nothing", async () => {
     using subject = rehearse(LONG_COMMAND);

@@ -8,7 +8,8 @@ import { Subject } from "./subject.ts";
 
 export const OUTCOMES = {
   finished: { exitCode: 0, doubts: [] },
-  "no-answer": { exitCode: 0, doubts: ["NO_FINAL_ANSWER"] },
+  "no-answer": { exitCode: 31, code: "RESULT_IN_DOUBT", doubts: ["NO_FINAL_ANSWER"] },
+  looping: { exitCode: 22, code: "AGENT_LOOPING", retryable: false },
   final: { exitCode: 22, code: "HARNESS_FAILED", retryable: false },
   retryable: { exitCode: 22, code: "HARNESS_FAILED", retryable: true },
   "needs-credential": { exitCode: 10, code: "HARNESS_NEEDS_AUTH", retryable: false },
@@ -36,7 +37,7 @@ const CUT = /stream|connection|socket|closed|terminated|ended|JSON|malformed|cut
 
 /** Each reply follows narration and a tool call, and is repeated for as long as the harness asks. */
 // biome-ignore format: a table reads best with one line to a row
-const ROWS: Row[] = [
+export const ROWS: Row[] = [
   ["an answer", { text: "Done." }, ["finished"]],
   ["an empty text", { text: "" }, ["no-answer"]],
   ["no content", {}, ["no-answer"]],
@@ -44,6 +45,7 @@ const ROWS: Row[] = [
   ["a refusal in place of text", { text: "I cannot help.", spoil: bad.refusalPart }, ["final", /refus|cannot help/i], "responses"],
   ["the output limit in text", { ...TEXT, spoil: bad.outputLimit }, ["final", LIMIT]],
   ["the output limit in a tool call", { ...CALL, spoil: bad.outputLimit }, ["final", LIMIT]],
+  ["the output limit after STOP", { ...TEXT, spoil: bad.stopTwice }, ["final", LIMIT], "gemini"],
   ["a content filter", { ...TEXT, spoil: bad.contentFilter }, ["final", /filter|refus|policy|safe/i]],
   ["a pause", { ...TEXT, spoil: bad.stopWith({ messages: "pause_turn" }) }, ["retryable", /pause/], "messages"],
   ["a reset in text", { ...TEXT, spoil: bad.resetConnection }, ["retryable", CUT]],
@@ -86,10 +88,22 @@ const ROWS: Row[] = [
   ), ["retryable", /overloaded|capacity/i]],
 ];
 
+/** For a harness whose requests state a limit, if we can learn it. */
+// biome-ignore format: a table reads best with one line to a row
+export const FULL_REPLY: Row = ["a reply that says it is whole at the output limit", { ...TEXT, spoil: bad.fillLimit }, ["final", LIMIT]];
+
+/** For a harness that would ask for ever after these. */
+// biome-ignore format: a table reads best with one line to a row
+export const ENDLESS_ROWS: Row[] = [
+  ["plain JSON in place of a stream", { spoil: bad.ignoreStreaming }, ["looping", /10 times/]],
+  ["a tool call's stop reason with no call", { ...TEXT, spoil: bad.promiseCall }, ["looping", /10 times/]],
+];
+
 export interface EndingsSetup {
   /** The protocol that the harness speaks with these settings. */
   wire: bad.WireName;
   name?: string;
+  rows?: Row[];
   /** By config key, over those of the harness's rehearsal. */
   settings?: Record<string, string | string[]>;
   /** By row, where the harness hides from us what the model did. Say why beside each. */
@@ -131,11 +145,11 @@ async function checkEnding(subject: Subject, wire: bad.WireName, [outcome, reaso
 
 /** `install` gives a scratch machine that has the harness. */
 export function describeEndings(harness: Harness, install: () => Scratch, setup: EndingsSetup) {
-  const { wire, name = harness.id, differs = {} } = setup;
+  const { wire, name = harness.id, rows = ROWS, differs = {} } = setup;
   const settings = { ...harness.rehearsal.settings, ...setup.settings };
   const configured = { ...harness, rehearsal: { ...harness.rehearsal, settings } };
   describe(`${name} over ${wire}`, () => {
-    for (const [row, reply, expected, only = wire] of ROWS) {
+    for (const [row, reply, expected, only = wire] of rows) {
       if (only !== wire) continue;
       const wanted = differs[row] ?? expected;
       const check = async () => {

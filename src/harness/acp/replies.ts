@@ -8,11 +8,6 @@ import { classifyProviderFailure } from "../reading/provider-failure.ts";
 import { modelEvents, warningEvent } from "../reading/steps.ts";
 import { classifyStop } from "../reading/stop-reasons.ts";
 
-/**
- * For each agent at work, with no tool call between them. OpenCode would ask for ever after a reply
- * that broke off, and sum up for ever a conversation that is too long from its start.
- */
-const MAX_FUTILE_REPLIES = 4;
 const CALLS_TOOL = /^tool_(use|calls)$/;
 
 type End = Exclude<Exchange, { kind: "asked" }>;
@@ -32,18 +27,9 @@ export class Replies {
   /** The latest reply failed, and no request has followed it. */
   awaitsRetry = false;
   #model: { asked: string; answered: string } | undefined;
-  #isSound = true;
-  #futile = 0;
-  #open = 0;
-  /** The most requests that were open at once, since the latest tool call. */
-  #agents = 1;
 
   read(exchange: Exchange): HarnessEvent[] {
     return exchange.kind === "asked" ? this.#noteRequest() : this.#noteEnd(exchange);
-  }
-
-  noteToolCall(): void {
-    if (this.#isSound) [this.#futile, this.#agents] = [0, Math.max(1, this.#open)];
   }
 
   /** Call it at the end of a turn, when the latest reply is the main agent's. */
@@ -57,7 +43,6 @@ export class Replies {
   }
 
   #noteRequest(): HarnessEvent[] {
-    this.#agents = Math.max(this.#agents, ++this.#open);
     // After a final failure of a subagent, the next request is the main agent's.
     const reason = this.awaitsRetry && this.failure?.retryable && this.failure.details?.reason;
     this.awaitsRetry = false;
@@ -67,15 +52,12 @@ export class Replies {
   #noteEnd(end: End): HarnessEvent[] {
     const failure = classify(end);
     this.failure = failure;
-    this.#open--;
     if (end.kind === "answered") this.#model = end.model;
-    this.#isSound = !failure || (end.kind === "answered" && CALLS_TOOL.test(end.stopReason ?? ""));
-    this.awaitsRetry = !this.#isSound;
+    const callsTool = end.kind === "answered" && CALLS_TOOL.test(end.stopReason ?? "");
+    const fault = callsTool ? undefined : failure;
+    this.awaitsRetry = fault !== undefined;
     // The harness bounds these retries itself, and several subagents may be waiting at once.
     const isOutage = failure?.retryable && failure.details?.httpStatus;
-    if (!failure || this.#isSound || isOutage) return [];
-    return ++this.#futile < MAX_FUTILE_REPLIES * this.#agents
-      ? []
-      : [{ kind: "run.failed", failure }];
+    return isOutage ? [] : [{ kind: "reply.ended", fault }];
   }
 }

@@ -133,9 +133,7 @@ export class AcpSession implements Session {
 
   #readUpdate(record: HarnessRecord): Step[] {
     const update = records.anyUpdate.safeParse(record).data?.params.update;
-    const steps = update && this.#sessionId ? this.#transcript.read(update) : [];
-    if (steps.some(({ kind }) => kind === "tool.completed")) this.#replies.noteToolCall();
-    return steps;
+    return update && this.#sessionId ? this.#transcript.read(update) : [];
   }
 
   #openSession(record: HarnessRecord): Step[] {

@@ -72,6 +72,7 @@ export class Transcript {
       id,
       tool: this.nameTool(call),
       summary: summarizeCall(call),
+      input: call.rawInput ?? id,
       parent,
     });
     if (started.length === 0 || meta?.prose) return started;

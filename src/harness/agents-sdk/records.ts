@@ -16,6 +16,8 @@ export const observation = z.object({
 export const toolCall = z.object({
   name: z.string(),
   call_id: z.optional(z.string()),
+  arguments: z.optional(z.unknown()),
+  usageObservation: z.optional(z.object({ completedResponseCount: z.optional(amount) })),
   /** What the model said as it made the call. */
   text: z._default(z.string(), ""),
 });

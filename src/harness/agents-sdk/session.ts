@@ -39,6 +39,10 @@ export class AgentsSdkSession implements Session {
   readonly #tools = new ToolCalls();
   /** Unfinished calls, innermost last: a delegate's calls run inside the call that started it. */
   readonly #open: { id: string; call: records.ToolCall }[] = [];
+  /** The delegates that have not answered, which run in this order, each with the reply that asked for it. */
+  #delegates: { id: string; reply: number }[] = [];
+  /** The number of the latest reply that made a call. */
+  #reply = 0;
   #calls = 0;
   #reportedTokens = 0;
 
@@ -98,7 +102,17 @@ export class AgentsSdkSession implements Session {
   #startCall(call: records.ToolCall, summary: string): Step[] {
     const id = `call-${++this.#calls}`;
     this.#open.push({ id, call });
-    return [...messageEvents(call.text), ...this.#tools.start({ id, tool: call.name, summary })];
+    const reply = call.usageObservation?.completedResponseCount ?? this.#reply;
+    // A reply that made no call was a delegate's answer.
+    this.#delegates.splice(0, reply - this.#reply - 1);
+    this.#reply = reply;
+    const parent = this.#delegates.find((delegate) => delegate.reply < reply)?.id;
+    if (call.name === "delegate" && !parent) this.#delegates.push({ id, reply });
+    const input = call.arguments ?? (summary || id);
+    return [
+      ...messageEvents(call.text),
+      ...this.#tools.start({ id, tool: call.name, summary, input, parent }),
+    ];
   }
 
   #endCall({ name, call_id }: records.ToolCall, result: unknown): Step[] {
@@ -106,6 +120,7 @@ export class AgentsSdkSession implements Session {
       ({ call }) => call.name === name && call.call_id === call_id,
     );
     const [open] = index < 0 ? [] : this.#open.splice(index, 1);
+    this.#delegates = this.#delegates.filter(({ id }) => id !== open?.id);
     const { exit_code, error, stdout, stderr, output } =
       records.toolOutcome.safeParse(result).data ?? {};
     const texts = [stdout, stderr, output, error].filter(

@@ -39,7 +39,7 @@ export function writeSettings(request: LaunchRequest): string {
       sessionRetention: { enabled: false },
     },
     advanced: { ignoreLocalEnv: true },
-    // It would take an agent that polls for one in a loop. The run's own caps bound a real loop.
+    // It would take an agent that polls for one in a loop. The run has a guard of its own.
     model: { disableLoopDetection: true },
     skills: { enabled: false },
     hooksConfig: { enabled: false },

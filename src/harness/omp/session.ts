@@ -23,6 +23,7 @@ import type { State } from "../rpc/records.ts";
 import { AnswerTool } from "./answer-tool.ts";
 import { Processes } from "./processes.ts";
 import { listAwaited } from "./servers.ts";
+import { isSubagentChatter, SUBSCRIBE, Subagents } from "./subagents.ts";
 import { readWatcher } from "./watcher.ts";
 
 /** One of these in the inventory shows that our options or the overlay had no effect. */
@@ -64,6 +65,7 @@ function checkTools({ dumpTools }: State, hasServers: boolean): Problem | undefi
 export class OmpSession implements Session {
   readonly #conversation: Conversation;
   readonly #processes = new Processes();
+  readonly #subagents = new Subagents();
   readonly #answerTool = new AnswerTool();
   /** The servers for whose tools the task is held back. */
   #awaited: string[] = [];
@@ -90,6 +92,8 @@ export class OmpSession implements Session {
 
   read(record: HarnessRecord): Step[] {
     const steps = this.#conversation.read(record);
+    for (const step of steps)
+      if (step.kind === "tool.started") this.#subagents.mainCall = step.toolCallId;
     return [...steps, ...steps.flatMap(warnOfElision), ...this.#readOwn(record)];
   }
 
@@ -102,7 +106,7 @@ export class OmpSession implements Session {
 
   /** After an abort, the closing records repeat the reply as far as it had come. */
   isPartial(record: HarnessRecord): boolean {
-    return this.#aborted || isPartial(record);
+    return this.#aborted || isPartial(record) || isSubagentChatter(record);
   }
 
   /** Asks over RPC, because on a signal OMP leaves its running command behind. */
@@ -124,12 +128,21 @@ export class OmpSession implements Session {
   #readOwn(record: HarnessRecord): Step[] {
     switch (record.type) {
       case "ready":
-        return [...this.#answerTool.offer(this.setup.answerSchema), ...this.#conversation.begin()];
+        return [
+          SUBSCRIBE,
+          ...this.#answerTool.offer(this.setup.answerSchema),
+          ...this.#conversation.begin(),
+        ];
       // One comes when tools are mounted.
       case "notice":
         return this.#awaited.length > 0 ? this.#conversation.begin() : [];
       case "host_tool_call":
         return this.#answerTool.read(record);
+      case "subagent_lifecycle":
+        this.#subagents.noteLifecycle(record);
+        return [];
+      case "subagent_event":
+        return this.#subagents.readEvent(record);
       case "turn_start":
         this.#hiddenStop = undefined;
         return [];

@@ -11,15 +11,31 @@ interface Call {
   input?: unknown;
   /** The call that started the subagent which makes this one. */
   parent?: string | null;
+  /** Tells that subagent from the others, if one call can start several. */
+  agent?: string;
+}
+
+/** Equal for calls with the same tool, arguments and `more`. */
+export function digestCall({ tool, input }: Pick<Call, "tool" | "input">, more = ""): bigint {
+  try {
+    return Bun.hash.xxHash3(`${tool}\0${JSON.stringify(input)}\0${more}`);
+  } catch {
+    // The arguments are nested too deep to be written.
+    return Bun.hash.xxHash3(`${tool}\0${more}`);
+  }
 }
 
 /** Pairs tool events, so that a call starts once and only a started call completes. */
 export class ToolCalls {
-  readonly #open = new Map<string, Call & { startedAt: number }>();
+  readonly #open = new Map<string, Call & { startedAt: number; digest: bigint }>();
 
   start(call: Call): HarnessEvent[] {
     if (this.#open.has(call.id)) return [];
-    this.#open.set(call.id, { ...call, startedAt: performance.now() });
+    this.#open.set(call.id, {
+      ...call,
+      startedAt: performance.now(),
+      digest: digestCall(call, call.parent ?? ""),
+    });
     return [{ kind: "tool.started", ...identify(call), summary: call.summary }];
   }
 
@@ -28,9 +44,11 @@ export class ToolCalls {
     if (!call) return [];
     this.#open.delete(id);
     const completed: HarnessEvent = { kind: "tool.completed", ...identify(call), failed, output };
-    const { tool, summary, input, parent, startedAt } = call;
-    if (input === undefined) return [completed];
-    const [agent, durationMs] = [parent ?? undefined, performance.now() - startedAt];
+    const { tool, summary, input, parent, agent = parent ?? undefined, startedAt } = call;
+    // Equal calls that run side by side, such as the samples of one task, count as one.
+    const hasTwin = this.#open.values().some(({ digest }) => digest === call.digest);
+    if (input === undefined || hasTwin) return [completed];
+    const durationMs = performance.now() - startedAt;
     return [
       completed,
       { kind: "call.ended", id, agent, tool, summary, input, output, failed, durationMs },

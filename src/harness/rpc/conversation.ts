@@ -14,8 +14,8 @@ import { ReplyTracker } from "./reply-tracker.ts";
 const STATE_ID = "prose.state";
 const PROMPT_ID = "prose.prompt";
 
-/** Both harnesses ask again after a tool call that was cut off, and would do so for ever. */
-const MAX_CUT_REPLIES = 4;
+/** Prime asks for no longer a reply than the first, and OMP over OpenAI's protocols than the second. */
+const OWN_OUTPUT_LIMITS_TOKENS = [32_000, 64_000];
 
 /** UI requests that only display something. Every other one waits for a person. */
 const DISPLAY_METHODS = ["setWidget", "notify", "setStatus", "setTitle", "set_editor_text"];
@@ -74,8 +74,6 @@ export class Conversation {
   readonly replies = new ReplyTracker();
   /** The harness's answer to `get_state`. Set once it is checked and the task is sent. */
   state: records.State | undefined;
-  /** In a row. */
-  #cutReplies = 0;
 
   constructor(
     private readonly setup: RpcSetup,
@@ -119,8 +117,19 @@ export class Conversation {
   /** The verdict, if the agent were to do nothing more. `otherwise` applies to a sound last reply. */
   judgeEnd(otherwise?: Problem): HarnessEvent {
     const { lastReply: reply, answer } = this.replies;
-    const fault = reply && (this.checks.findHiddenFault(reply) ?? classifyReply(reply));
+    const fault = reply && (this.#findCut(reply) ?? classifyReply(reply));
     return { kind: "agent.ended", failure: fault ?? otherwise, answer };
+  }
+
+  /** llama.cpp says that a reply is complete although it has used the last token that it may. */
+  #findCut(reply: records.AssistantMessage): Problem | undefined {
+    const limits = [this.state?.model.maxTokens, ...OWN_OUTPUT_LIMITS_TOKENS];
+    const isFull = reply.usage?.output && limits.includes(reply.usage.output);
+    const isCut = isFull || reply.stopReason === "length";
+    return (
+      this.checks.findHiddenFault(reply) ??
+      (isCut ? classifyReply({ ...reply, stopReason: "length" }) : undefined)
+    );
   }
 
   #readResponse({ id, command: name, success, error, data }: records.Response): Step[] {
@@ -156,18 +165,17 @@ export class Conversation {
     if (role !== "assistant" && role !== "toolResult") return [];
     return parseRecord(records.withMessage, record, ({ message }) => [
       ...this.replies.readLive(message),
-      ...(message.role === "assistant" ? this.#failEarly(message) : []),
+      ...(message.role === "assistant" ? this.#judgeReply(message) : []),
     ]);
   }
 
-  /** Fails the run where the harness would go on to no purpose. */
-  #failEarly(reply: records.AssistantMessage): Step[] {
-    const hidden = this.checks.findHiddenFault(reply);
-    const failure = hidden ?? classifyReply(reply);
+  #judgeReply(reply: records.AssistantMessage): Step[] {
+    const fault = this.#findCut(reply);
+    const failure = fault ?? classifyReply(reply);
     // A retry may refresh a login, but cannot mend a key.
     const isKey = this.setup.config.payer.profile.kind === "key";
     if (failure && isKey && failure.details?.httpStatus === 401) return failRun(failure);
-    this.#cutReplies = hidden || reply.stopReason === "length" ? this.#cutReplies + 1 : 0;
-    return failure && this.#cutReplies >= MAX_CUT_REPLIES ? failRun(failure) : [];
+    // Both bound their retries after an error, and each of many subagents may wake Prime for an answer.
+    return failure && reply.stopReason !== "error" ? [{ kind: "reply.ended", fault }] : [];
   }
 }

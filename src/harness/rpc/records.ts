@@ -17,6 +17,7 @@ const selectedModel = z.object({
   provider: text,
   id: text,
   baseUrl: maybeText,
+  maxTokens: tokenCount,
   cost: z.nullish(z.object({ input: amount, output: amount })),
 });
 

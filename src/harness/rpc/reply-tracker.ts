@@ -56,7 +56,7 @@ export class ReplyTracker {
       id: toolCallId,
       tool: toolName,
       summary: summarize(args),
-      input: args,
+      input: args ?? toolCallId,
     });
   }
 

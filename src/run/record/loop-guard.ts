@@ -2,64 +2,89 @@
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import type { EndedCall } from "../../harness/adapter.ts";
+import { digestCall } from "../../harness/reading/tool-calls.ts";
 
 const MAX_REPEATS = 10;
 /** A reply that was cut or refused is dear, and seldom mends itself. */
 const MAX_FAULTY_REPLIES = 4;
 /** The longest cycle of calls that is seen as one, and the most agents that are followed. */
 const MAX_REMEMBERED = 200;
-const WAITS = /\b(sleep|wait|watch|poll)/i;
+/** As a command, a function or a tool, but not as a file such as `watch.js`. */
+const WAITS = /\b(?:(?:sleep|wait|watch|poll)(?![\w./=-])|wait[_-]|setTimeout\()/i;
 /** A call that takes this long to succeed has waited, whatever its name. */
 const WAIT_MS = 1000;
-/** Harnesses and test runners say how long they took, which tells the agent nothing new. */
-const DURATION = /(?<![\w.])\d+(\.\d+)? ?(ms|s|secs?|seconds)\b|duration_ms:? [\d.]+/g;
-const TIMESTAMP = /\d{4}-\d\d-\d\d[T ][\d:_.]+/g;
+
+function joinPatterns(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join("|"), "g");
+}
+
+/** What differs between two results of one call, and tells the agent nothing new. */
+const NOISE = joinPatterns(
+  // How long it took, in the words of harnesses and test runners.
+  /(?<![\w.])(?:\d+m ?)?\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds)\b|duration_ms\W{1,3}[\d.]+/,
+  // The names that harnesses give a process group, a subagent, and the file of a long result.
+  /PGID: \d+|\b(?:ses|tool)_\w{26}|agentId: .*|<task-result .*|(?:artifact|agent):\/\/\S+/,
+  /\/tool-(?:results|outputs)\/\S+/,
+  // What harnesses count and remind the model of.
+  /subagent_tokens: \d+|\n\n\[You have received this identical output .*/,
+  /\n{0,2}<system-reminder>[^<]*<\/system-reminder>/,
+);
+
+/** In a result that succeeds, one of these may be the very change that the agent looks for. */
+const FAILURE_NOISE = joinPatterns(
+  NOISE,
+  /\d\d:\d\d:\d\d(?:[.,]\d+)?|\d{4}-\d\d-\d\dT[\d:_.]+/,
+  /\b0x[\da-f]{6,}|\b(?:node:|pid[ :=]{1,2}|PID[ :=]{1,2}|seed[ :=]{1,2})\d+|\/(?:tmp\.?\w{6,}|pytest-\d+)/,
+);
 
 interface Agent {
-  /** The digests of its recent calls, each with its output. */
+  /** The digests of its recent calls, each with its result. */
   known: Set<bigint>;
   /** How often it has made each of them since it last did or saw something new. */
   repeats: Map<bigint, number>;
-  /** Of all its calls. A call that starts a subagent is new if the subagent's work is. */
-  work: bigint;
-}
-
-function digest({ tool, input, output = "", failed }: EndedCall, delegated = 0n): bigint {
-  const timeless = output.replace(DURATION, "");
-  const seen = failed ? timeless.replace(TIMESTAMP, "") : timeless;
-  return Bun.hash.xxHash3(`${tool}\0${JSON.stringify(input)}\0${seen}\0${delegated}`);
+  /** It has waited, or done what no agent had. That makes the call which started it a new one. */
+  hasNews: boolean;
 }
 
 function forgetOldest<Key>(items: Set<Key> | Map<Key, unknown>): void {
   if (items.size > MAX_REMEMBERED) for (const key of items.keys().take(1)) items.delete(key);
 }
 
-function hasWaited({ tool, summary, failed, durationMs }: EndedCall): boolean {
-  return WAITS.test(`${tool} ${summary}`) || (!failed && durationMs >= WAIT_MS);
+/** Says whether `step` is new. */
+function learn(known: Set<bigint>, step: bigint): boolean {
+  const isNew = !known.delete(step);
+  forgetOldest(known.add(step));
+  return isNew;
 }
 
 /** Follows one turn. Each method returns the run's failure once there is a loop. */
 export class LoopGuard {
+  /** The main agent has no id. */
   readonly #agents = new Map<string | undefined, Agent>();
+  readonly #known = new Set<bigint>();
+  #latestAgent: string | undefined;
   /** The model's replies since the last tool call that a sound reply made. */
   #replies = { all: 0, faulty: 0 };
   #isLastReplySound = true;
 
   readCall(call: EndedCall): Problem | undefined {
+    const { tool, summary, output = "", failed } = call;
     if (this.#isLastReplySound) this.#replies = { all: 0, faulty: 0 };
-    const step = digest(call, this.#agents.get(call.id)?.work);
+    const step = digestCall(call, output.replace(failed ? FAILURE_NOISE : NOISE, ""));
+    const isNews = learn(this.#known, step) || this.#hasWaited(call) || this.#takeNews(call.id);
+    // The main agent may be waiting for a subagent that runs in the background.
+    if (isNews) this.#findAgent(undefined).repeats.clear();
     const agent = this.#findAgent(call.agent);
-    agent.work = Bun.hash.xxHash3(`${agent.work} ${step}`);
-    if (!agent.known.has(step) || hasWaited(call)) agent.repeats.clear();
-    agent.known.add(step);
-    forgetOldest(agent.known);
+    agent.hasNews ||= isNews;
+    if (learn(agent.known, step) || isNews) agent.repeats.clear();
+    this.#latestAgent = call.agent;
 
     const repeats = (agent.repeats.get(step) ?? 0) + 1;
     agent.repeats.set(step, repeats);
     if (repeats < MAX_REPEATS) return undefined;
     const who = call.agent ? "A subagent" : "The agent";
-    const reason = `${who} made the same call ${repeats} times, with the same result and nothing new between them.\n${call.tool} ${call.summary}`;
-    return problem("AGENT_LOOPING", { reason, tool: call.tool });
+    const reason = `${who} made the same call ${repeats} times, with the same result and nothing new between them.\n${tool} ${summary}`;
+    return problem("AGENT_LOOPING", { reason, tool });
   }
 
   /** `agents` is how many may be at work, since each gets its own share of replies. */
@@ -73,11 +98,23 @@ export class LoopGuard {
     });
   }
 
-  #findAgent(id: string | undefined): Agent {
-    const agent = this.#agents.get(id) ?? { known: new Set(), repeats: new Map(), work: 0n };
+  #hasWaited({ agent, tool, summary, failed, durationMs }: EndedCall): boolean {
+    // A delegation is slow because its subagent works, and that work has been judged.
+    const hasDelegated = !agent && this.#latestAgent;
+    return WAITS.test(`${tool} ${summary}`) || (!failed && !hasDelegated && durationMs >= WAIT_MS);
+  }
+
+  /** Forgets the subagent of a call that has ended, since a model server may use that id again. */
+  #takeNews(id: string): boolean {
+    const subagent = this.#agents.get(id);
     this.#agents.delete(id);
-    this.#agents.set(id, agent);
-    forgetOldest(this.#agents);
+    return subagent?.hasNews === true;
+  }
+
+  #findAgent(id: string | undefined): Agent {
+    const agent = this.#agents.get(id) ?? { known: new Set(), repeats: new Map(), hasNews: false };
+    this.#agents.delete(id);
+    forgetOldest(this.#agents.set(id, agent));
     return agent;
   }
 }

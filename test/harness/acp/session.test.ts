@@ -97,18 +97,3 @@ test("no update of any shape ends a turn, or throws", () => {
   });
   fc.assert(property, { seed: 17, numRuns: 300 });
 });
-
-test("one reset of each of many subagents ends no run, but endless ones do", () => {
-  const session = open();
-  const model = { asked: "m", answered: "m" };
-  const round = () =>
-    [
-      ...Array.from({ length: 5 }, () => session.readExchange({ kind: "asked" })),
-      ...Array.from({ length: 5 }, () =>
-        session.readExchange({ kind: "answered", stopReason: undefined, model }),
-      ),
-    ]
-      .flat()
-      .some(({ kind }) => kind === "run.failed");
-  expect([round(), round(), round(), round()]).toEqual([false, false, false, true]);
-});

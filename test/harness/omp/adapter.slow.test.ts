@@ -161,7 +161,7 @@ describe("the real OMP", () => {
         : parent(request),
     );
     const { json } = await box.prose(args(box, model));
-    expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 1, failed: 0 } });
+    expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 2, failed: 0 } });
     expect(json.usage.totalTokens).toBe(3150);
   });
 
@@ -192,7 +192,8 @@ describe("the real OMP", () => {
       const { json } = await box.prose(
         args(box, server, { "auth-profile": profile, kernel: directory }),
       );
-      expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 3, failed: 0 } });
+      // Three of the agent's, two of each of seven subagents, and the nested delegation.
+      expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 18, failed: 0 } });
       const requests = model.requests.filter(({ toolResults }) => toolResults.length > 0);
       expect(new Set(requests.map(findJob))).toEqual(
         new Set(["main", ...BUNDLED_AGENTS, "nested", "eval"]),

@@ -1,6 +1,13 @@
 import { omp } from "../../../src/harness/omp/index.ts";
 import { Scratch } from "../../support/scratch.ts";
-import { describeEndings } from "../endings.ts";
+import { describeEndings, FULL_REPLY } from "../endings.ts";
 import { realOmp } from "./real.ts";
 
-describeEndings(omp, () => new Scratch({ omp: realOmp() }), { wire: "chat" });
+const install = () => new Scratch({ omp: realOmp() });
+
+describeEndings(omp, install, { wire: "chat" });
+describeEndings(omp, install, {
+  wire: "responses",
+  settings: { model: "openai/gpt-5" },
+  rows: [FULL_REPLY],
+});

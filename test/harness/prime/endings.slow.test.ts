@@ -1,6 +1,6 @@
 import { prime } from "../../../src/harness/prime/index.ts";
 import { Scratch } from "../../support/scratch.ts";
-import { describeEndings } from "../endings.ts";
+import { describeEndings, FULL_REPLY, ROWS } from "../endings.ts";
 import { installPrime, realPrime } from "./stand-in.ts";
 
 function install() {
@@ -11,5 +11,6 @@ function install() {
 
 describeEndings(prime, install, {
   wire: "chat",
+  rows: [...ROWS, FULL_REPLY],
   name: realPrime ? "prime" : "the stand-in for prime",
 });

@@ -3,6 +3,7 @@ import { parseJson } from "../../../../src/platform/parse-json.ts";
 import { type Completion, complete } from "./completion.ts";
 
 const RETRY_DELAYS_MS = [200, 400, 800];
+const MAX_OUTPUT_TOKENS = 32_000;
 const IPYTHON = { type: "function", function: { name: "ipython", parameters: { type: "object" } } };
 
 export interface Connection {
@@ -66,7 +67,8 @@ export class Agent {
   #complete() {
     const { model, key } = this.connection;
     const url = `${model.baseUrl.replace(/\/v1$/, "")}/v1/chat/completions`;
-    return complete(url, key, { model: model.id, messages: this.#chat, tools: [IPYTHON] });
+    const request = { model: model.id, messages: this.#chat, tools: [IPYTHON] };
+    return complete(url, key, { ...request, max_tokens: MAX_OUTPUT_TOKENS });
   }
 
   #replyOf({ message, used, stopReason, errorMessage }: Completion) {
