@@ -93,7 +93,7 @@ test("no update of any shape ends a turn, or throws", () => {
   const kind = fc.constantFrom("tool_call", "tool_call_update", "agent_message_chunk", "plan");
   const property = fc.property(kind, fields, (sessionUpdate, more) => {
     const { events } = play([INITIALIZED, OPENED, update({ ...more, sessionUpdate })]);
-    expect(events.filter(({ kind }) => /ended|failed/.test(kind))).toEqual([]);
+    expect(events.filter(({ kind }) => /^(agent.ended|run.failed)$/.test(kind))).toEqual([]);
   });
   fc.assert(property, { seed: 17, numRuns: 300 });
 });

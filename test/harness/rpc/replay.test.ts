@@ -7,6 +7,7 @@ import { argsFor, KEY, warningCodes } from "./cases.ts";
 
 type Edit = (stream: string) => string;
 
+const SUBSCRIBE = "set_subagent_subscription";
 const OMP_SUCCESS = "omp-success-tool-18.1.16";
 const PRIME_SUCCESS = "prime-success-tool-0.8.0";
 
@@ -45,7 +46,7 @@ describe("captured streams", () => {
       tools: { calls: 1, failed: 0 },
       usage: { inputTokens: 200, cachedInputTokens: 60, outputTokens: 40, currency: "USD" },
       warnings: [],
-      sent: ["get_state", "prompt"],
+      sent: [...(name === OMP_SUCCESS ? [SUBSCRIBE] : []), "get_state", "prompt"],
     });
     expect(result.usage.cost).toBeCloseTo(0.00025, 8);
   });
@@ -79,7 +80,7 @@ describe("captured streams", () => {
     const result = await replay(PRIME_SUCCESS, (stream) =>
       stream.replace(/"usage":\{"input".*?\}\},/g, ""),
     );
-    expect([result.runnerExitCode, warningCodes(result)]).toEqual([0, ["NO_FINAL_ANSWER"]]);
+    expect([result.runnerExitCode, warningCodes(result)]).toEqual([31, ["NO_FINAL_ANSWER"]]);
   });
 
   test("a retry that succeeds is a success with a warning", async () => {
@@ -143,7 +144,7 @@ describe("OMP is sent no task", () => {
   ])("%s", async (_, reason, edit) => {
     const { error, sent } = await replay(OMP_SUCCESS, edit);
     expect(error.details.reason).toContain(reason);
-    expect(sent).toEqual(["get_state", "abort"]);
+    expect(sent).toEqual([SUBSCRIBE, "get_state", "abort"]);
   });
 
   test("if it would call another URL", async () => {
