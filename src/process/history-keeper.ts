@@ -9,6 +9,7 @@ import { sha256 } from "../platform/digest.ts";
 import { listHistoryFiles, readHistoryFile } from "../platform/history-files.ts";
 import { writePrivateFile } from "../platform/private-files.ts";
 import { Redactor } from "../platform/redaction.ts";
+import { DiskWatch } from "./disk-watch.ts";
 
 /** What is lost at most if the guardian is killed too, as when a container stops. */
 const SAVE_INTERVAL_MS = 2000;
@@ -28,6 +29,7 @@ export function writeManifest(directory: string, session: StoredSession): void {
 
 export class HistoryKeeper {
   readonly #redactor: Redactor;
+  readonly #disk: DiskWatch;
   readonly #timer = setInterval(() => this.#save(), SAVE_INTERVAL_MS);
   /** By path, the digest that a file was stored under, and its size and time then. */
   readonly #stored = new Map<string, { stamp: string; sha256: string }>();
@@ -35,19 +37,24 @@ export class HistoryKeeper {
 
   constructor(private readonly keeping: Keeping) {
     this.#redactor = new Redactor(keeping.secrets);
+    this.#disk = new DiskWatch(keeping.from);
   }
 
   /** Saves for the last time. */
   finish(): Problem | undefined {
     clearInterval(this.#timer);
+    this.#disk.stop();
     return this.#save();
   }
 
   #save(): Problem | undefined {
     const { from, to, session } = this.keeping;
     try {
-      const files = listHistoryFiles(from).map((path) => ({ path, sha256: this.#store(path) }));
-      if (files.length === 0) return undefined;
+      const paths = this.#disk.findFault() ? [] : listHistoryFiles(from);
+      const files = paths.map((path) => ({ path, sha256: this.#store(path) }));
+      // What a harness wrote on a full disk may be cut or have gaps, so the last whole copy stays.
+      const fault = this.#disk.findFault();
+      if (fault || files.length === 0) return fault;
       const listed = JSON.stringify(files);
       if (listed === this.#listed && existsSync(join(to, SESSION_FILES.manifest))) return undefined;
       writeManifest(to, { ...session, files });

@@ -9,6 +9,7 @@ import {
   type Reply,
   type Script,
 } from "../../src/rehearsal/script.ts";
+import { inMountNamespace, mountTest } from "../support/needs.ts";
 import { KERNEL, NOTHING_LEFT, until } from "../support/scratch.ts";
 import { KEY, type Subject } from "./subject.ts";
 
@@ -198,6 +199,33 @@ export function defineConversationCases(harness: Harness, rehearse: (script: Scr
     expect([...last.system, ...last.developer].join()).toContain(KERNEL.trimEnd());
     expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
   });
+
+  mountTest(
+    "a TMPDIR that fills is HOST_FAILED, and the earlier turns stay",
+    async () => {
+      let disk: string | undefined;
+      using subject = rehearse(() => {
+        if (!disk) return { text: "The plan." };
+        Bun.spawnSync(["cp", "/dev/zero", `${disk}/filler`]);
+        return { text: "Lost. ".repeat(2000) };
+      });
+      const { box, model } = subject;
+      await subject.run(...SESSION);
+      subject.options = {
+        prefix: inMountNamespace(`mount -t tmpfs -o size=100m tmpfs ${box.tmp}`),
+      };
+      const { child, ended } = subject.start(...SESSION, "--", "second-task");
+      disk = `/proc/${child.pid}/root${box.tmp}`;
+      const { exitCode, error, result } = await ended;
+      expect([exitCode, result.runnerExitCode, error.code]).toEqual([74, 74, "HOST_FAILED"]);
+      expect(error.details.reason).toMatch(/disk is full.*TMPDIR/);
+
+      [disk, subject.options] = [undefined, {}];
+      expect((await subject.run(...SESSION, "--", "third-task")).exitCode).toBe(0);
+      expect(model.requests.at(-1).raw).toMatch(/task\.md.*The plan\..*third-task/s);
+    },
+    TURNS_LIMIT_MS,
+  );
 
   slowTest(
     "it also continues after SIGKILL and after a timeout, but not beside another run",

@@ -7,6 +7,7 @@ import { inOrder } from "../../src/rehearsal/script.ts";
 import { CLAUDE_SUCCEEDS } from "../harness/claude/fake.ts";
 import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
 import { Subject } from "../harness/subject.ts";
+import { inMountNamespace, mountTest } from "../support/needs.ts";
 import { fakeRig, type Rig } from "../support/rigs.ts";
 import { NOTHING_LEFT, Scratch, until } from "../support/scratch.ts";
 
@@ -129,6 +130,28 @@ test("a conversation that the agent deletes is saved again, and one that cannot 
   const { code, result } = await rig.run([SESSION]);
   expect([result.session.continued, code]).toEqual([true, "HOST_FAILED"]);
 });
+
+const FILL = 'cp /dev/zero "$TMPDIR/filler"';
+for (const [name, options, fault] of [
+  [
+    "fills while the history is rewritten",
+    "size=1m",
+    `tail -n 1 seen | sed s/task.md/other/ > ${FILE}; ${FILL}`,
+  ],
+  ["is full for a while", "size=1m", `${FILL}; sleep 1; rm "$TMPDIR/filler"`],
+  ["has no inode left", "nr_inodes=50", 'cd "$TMPDIR"; touch $(seq 50)'],
+]) {
+  mountTest(`a TMPDIR that ${name} fails the run, and the history stays`, async () => {
+    using rig = createRig(`[ -f fault ] && { ${fault}; }`);
+    await rig.run([SESSION]);
+    const earlier = rig.read(findHistory(rig));
+    rig.write("fault", "");
+    const prefix = inMountNamespace(`mount -t tmpfs -o ${options} tmpfs ${rig.tmp}`);
+    const { exitCode, result } = await rig.run([SESSION], { prefix });
+    expect([exitCode, result.runnerExitCode]).toEqual([74, 74]);
+    expect(rig.read(findHistory(rig))).toStartWith(earlier);
+  });
+}
 
 test("a directory in the format session/1 is continued", async () => {
   using subject = new Subject(agentsSdk, new Scratch(), inOrder({ text: "Done." }));
