@@ -1,7 +1,10 @@
-// Our own connection to one server, from its handshake to its end.
+// Our own connection to one server, from its handshake to its end. A remote one may need many sessions.
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   Client,
-  SSEClientTransport,
+  ProtocolError,
+  SdkHttpError,
+  SseError,
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
@@ -10,34 +13,33 @@ import { interrupted, messageOf, RunnerError } from "../contract/errors.ts";
 import { runner } from "../contract/runner.ts";
 import { extractCause } from "../harness/reading/error-body.ts";
 import { clip } from "../platform/clip.ts";
-import { chooseFetchOptions } from "../platform/network.ts";
 import { unlessAborted, within } from "../platform/timers.ts";
 import type { Sweep } from "../process/tree.ts";
+import { createRemoteTransport, Setback } from "./remote-transport.ts";
 import { type Host, StdioTransport } from "./stdio-transport.ts";
 
 /** `npx` may first have to download the server. */
 const START_LIMIT_MS = 60_000;
+/** Our own limit comes first, and has the better words. */
+const GREETING = { timeout: 2 * START_LIMIT_MS };
+const CHECK_LIMIT_MS = 30_000;
 const CLOSE_LIMIT_MS = 2000;
+const RETRY_WAITS_MS = [250, 750, 2000, 4000];
+const MAX_RETRY_AFTER_MS = 30_000;
 const MAX_CAUSE_CHARACTERS = 500;
-
-function createTransport(server: McpServer, host: Host): Transport {
-  if (server.type === "stdio") return new StdioTransport(server, host);
-  const Remote = server.type === "sse" ? SSEClientTransport : StreamableHTTPClientTransport;
-  const url = new URL(server.url);
-  return new Remote(url, {
-    requestInit: { headers: server.headers },
-    fetch: (address, init) => fetch(address, { ...init, ...chooseFetchOptions(url) }),
-  });
-}
 
 export class Connection {
   readonly name: string;
-  readonly client = new Client(
-    { name: runner.name, version: runner.version },
-    { capabilities: { roots: {} } },
-  );
+  /** The client of the newest session. `open` sets it. */
+  client!: Client;
   tools: string[] = [];
-  readonly #transport: Transport;
+  readonly #createTransport: () => Transport;
+  readonly #stdio: StdioTransport | undefined;
+  /** Those of expired sessions too, in which a call may still be running. */
+  readonly #transports: Transport[] = [];
+  readonly #closing = new AbortController();
+  /** Calls share it, so those that find it expired open one new session between them. */
+  #session: Promise<Client> | undefined;
   /** Only the first loss of a server that had started is told. */
   #isWatched = false;
 
@@ -46,18 +48,22 @@ export class Connection {
     private readonly host: Host & { onLoss(message: string): void },
   ) {
     this.name = server.name;
-    this.#transport = createTransport(server, host);
-    const roots = [{ uri: Bun.pathToFileURL(host.scope.cwd).href, name: "workspace" }];
-    this.client.setRequestHandler("roots/list", () => ({ roots }));
-    this.client.onclose = () => this.noteLoss(new Error("The connection was closed."));
+    if (server.type === "stdio") {
+      const stdio = new StdioTransport(server, host);
+      stdio.onclose = () => this.#noteLoss(stdio.ending);
+      this.#stdio = stdio;
+      this.#createTransport = () => stdio;
+    } else this.#createTransport = () => createRemoteTransport(server);
   }
 
   /** Throws MCP_SERVER_FAILED unless the server answers and lists its tools. */
   async open(stop: AbortSignal): Promise<void> {
-    const greeting = this.#greet().then(
-      () => "",
-      (error) => this.#explain(error),
-    );
+    const greeting = this.#retry((client) => client.listTools(undefined, GREETING), true, stop)
+      .then(({ tools }) => {
+        this.tools = tools.map(({ name }) => name);
+        return "";
+      })
+      .catch((error) => this.#explain(error));
     const late = `gave no answer in ${START_LIMIT_MS / 1000} s.`;
     const fault = (await within(START_LIMIT_MS, unlessAborted(stop, greeting))) ?? late;
     if (stop.aborted) throw interrupted(stop);
@@ -69,36 +75,111 @@ export class Connection {
     this.#isWatched = true;
   }
 
-  noteLoss(error: unknown): void {
-    if (this.#isWatched) this.host.onLoss(`The MCP server ${this.name} ${this.#explain(error)}`);
-    this.#isWatched = false;
+  /** `isRepeatable` says that it does no harm if the server carries the request out twice. */
+  async ask(
+    send: (client: Client) => Promise<object>,
+    isRepeatable: boolean,
+    signal: AbortSignal,
+  ): Promise<object> {
+    try {
+      return await this.#retry(send, isRepeatable, signal);
+    } catch (error) {
+      if (!signal.aborted && !this.#stdio && this.#isWatched) await this.#checkAlive();
+      throw error;
+    }
   }
 
   /** A remote server has no sweep. */
   async close(): Promise<Sweep[]> {
     this.#isWatched = false;
-    const transport = this.#transport;
-    const ending =
-      transport instanceof StreamableHTTPClientTransport ? transport.terminateSession() : undefined;
-    await within(CLOSE_LIMIT_MS, Promise.allSettled([ending]));
-    await transport.close();
-    return transport instanceof StdioTransport ? [await transport.sweep()] : [];
+    this.#closing.abort();
+    if (this.#stdio) return [await this.#stdio.stop()];
+    const last = this.#transports.at(-1);
+    if (last instanceof StreamableHTTPClientTransport)
+      await within(CLOSE_LIMIT_MS, Promise.allSettled([last.terminateSession()]));
+    await Promise.all(this.#transports.map((transport) => transport.close()));
+    return [];
   }
 
-  async #greet(): Promise<void> {
-    // Our own limit comes first, and has the better words.
-    const options = { timeout: 2 * START_LIMIT_MS };
-    await this.client.connect(this.#transport, options);
-    if (!this.client.getServerCapabilities()?.tools) return;
-    this.tools = (await this.client.listTools(undefined, options)).tools.map(({ name }) => name);
+  async #connect(mode: "legacy" | "auto"): Promise<Client> {
+    const client = new Client(
+      { name: runner.name, version: runner.version },
+      // The default logger would write into our output.
+      { capabilities: { roots: {} }, versionNegotiation: { mode }, logger: {} },
+    );
+    const roots = [{ uri: Bun.pathToFileURL(this.host.scope.cwd).href, name: "workspace" }];
+    client.setRequestHandler("roots/list", () => ({ roots }));
+    // An SSE session ends with its stream, and no reply to its calls can come any more.
+    client.onerror = (error) => {
+      if (!(error instanceof SseError)) return;
+      if (client === this.client) this.#session = undefined;
+      client.close();
+    };
+    const transport = this.#createTransport();
+    this.#transports.push(transport);
+    await client.connect(transport, GREETING);
+    this.client = client;
+    return client;
+  }
+
+  /** The old handshake comes first, since some older servers exit on any other first request. */
+  #openSession(): Promise<Client> {
+    return this.#connect("legacy").catch((refusal) => {
+      if (!(refusal instanceof ProtocolError || refusal instanceof SdkHttpError)) throw refusal;
+      return this.#connect("auto").catch(({ cause }) => {
+        throw cause instanceof Setback ? cause : refusal;
+      });
+    });
+  }
+
+  async #retry<Result>(
+    send: (client: Client) => Promise<Result>,
+    isRepeatable: boolean,
+    signal: AbortSignal,
+  ): Promise<Result> {
+    for (let tries = 0; ; tries++) {
+      this.#session ??= this.#openSession();
+      const session = this.#session;
+      let client: Client | undefined;
+      try {
+        client = await session;
+        return await send(client);
+      } catch (error) {
+        const { kind, retryAfterMs = 0 } = error instanceof Setback ? error : {};
+        if ((!client || kind === "expired") && this.#session === session) this.#session = undefined;
+        // With no client, it was the handshake that failed, and the request was never sent.
+        const isSafe = !client || (kind && (kind !== "failed" || isRepeatable));
+        // An address that has never answered is more likely wrong than down.
+        const mayPass = this.#isWatched || (kind && kind !== "unreachable");
+        const waitMs = RETRY_WAITS_MS[tries];
+        if (!isSafe || !mayPass || !waitMs || retryAfterMs > MAX_RETRY_AFTER_MS) throw error;
+        const stop = AbortSignal.any([signal, this.#closing.signal]);
+        await sleep(Math.max(waitMs, retryAfterMs), undefined, { signal: stop });
+      }
+    }
+  }
+
+  /** One failed request does not show that a server is gone. Nor does a slow answer, or a 429. */
+  async #checkAlive(): Promise<void> {
+    const signal = AbortSignal.timeout(CHECK_LIMIT_MS);
+    const greet = (client: Client): Promise<object> =>
+      client.getProtocolEra() === "modern" ? client.discover({ signal }) : client.ping({ signal });
+    await this.#retry(greet, true, signal).catch((error) => {
+      const isBusy = signal.aborted || (error instanceof Setback && error.kind === "busy");
+      if (!isBusy && !(error instanceof ProtocolError)) this.#noteLoss(error);
+    });
+  }
+
+  #noteLoss(error: unknown): void {
+    if (this.#isWatched) this.host.onLoss(`The MCP server ${this.name} ${this.#explain(error)}`);
+    this.#isWatched = false;
   }
 
   #explain(error: unknown): string {
-    const ending = this.#transport instanceof StdioTransport && this.#transport.ending;
     const cause = clip(
       extractCause(this.host.redactor.text(messageOf(error))),
       MAX_CAUSE_CHARACTERS,
     );
-    return ending || `failed: ${cause.replace(/[.?]?$/, (end) => end || ".")}`;
+    return this.#stdio?.ending ?? `failed: ${cause.replace(/[.?]?$/, (end) => end || ".")}`;
   }
 }

@@ -1,5 +1,9 @@
-// Serves the running servers to the harness on loopback, as Streamable HTTP with no sessions.
-import { ProtocolError } from "@modelcontextprotocol/client";
+// Serves the running servers to the harness on loopback, as Streamable HTTP of MCP 2025.
+import {
+  type CallToolRequestParams,
+  type Client,
+  ProtocolError,
+} from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
 import { messageOf } from "../contract/errors.ts";
 import { serveOnLoopback } from "../platform/network.ts";
@@ -13,8 +17,9 @@ const INTERNAL_ERROR = -32603;
 const CALL_LIMIT_MS = 24 * 3_600_000;
 /** A client gives up on a response that stays silent for minutes. */
 const KEEP_ALIVE_MS = 15_000;
-const RELAYED =
-  /^(ping|tools\/(list|call)|resources\/(list|read|templates\/list)|prompts\/(list|get))$/;
+const RELAYED = /^(tools\/(list|call)|resources\/(list|read|templates\/list)|prompts\/(list|get))$/;
+
+const anyObject = z.looseObject({});
 
 const requestSchema = z.object({
   id: z.union([z.string(), z.number()]),
@@ -22,18 +27,47 @@ const requestSchema = z.object({
   params: z.optional(z.looseObject({ protocolVersion: z.optional(z.string()) })),
 });
 
+const cancellationSchema = z.object({
+  method: z.literal("notifications/cancelled"),
+  params: z.object({ requestId: requestSchema.shape.id }),
+});
+
 type RpcRequest = z.infer<typeof requestSchema>;
 
 /** We have made the handshake already. We pass on no notifications, so we promise none. */
-function repeatHandshake({ client }: Connection, { params }: RpcRequest): object {
+function repeatHandshake({ client, name }: Connection, { params }: RpcRequest): object {
   const { tools, resources, prompts } = client.getServerCapabilities() ?? {};
   return {
     // Versions are dates, and each side knows the older ones.
     protocolVersion: [params?.protocolVersion, client.getNegotiatedProtocolVersion()].sort()[0],
     capabilities: { tools: tools && {}, resources: resources && {}, prompts: prompts && {} },
-    serverInfo: client.getServerVersion(),
+    serverInfo: client.getServerVersion() ?? { name, version: "unknown" },
     instructions: client.getInstructions(),
   };
+}
+
+/** Since 2026-07-28, a tool's output may be any JSON. An older client refuses all but an object. */
+async function forward(
+  client: Client,
+  { method, params }: RpcRequest,
+  signal: AbortSignal,
+): Promise<object> {
+  const options = { signal, timeout: CALL_LIMIT_MS };
+  const isModern = client.getProtocolEra() === "modern";
+  if (isModern && method === "tools/list") {
+    const { tools } = await client.listTools(undefined, options);
+    return { tools: tools.map(({ outputSchema, ...tool }) => tool) };
+  }
+  if (isModern && method === "tools/call") {
+    // Only `callTool` copies arguments to the headers that such a server may ask for.
+    const result = await client.callTool(params as CallToolRequestParams, options);
+    const { structuredContent, ...rest } = result;
+    if (structuredContent === undefined || anyObject.safeParse(structuredContent).success)
+      return result;
+    const text = JSON.stringify(structuredContent);
+    return rest.content.length > 0 ? rest : { ...rest, content: [{ type: "text", text }] };
+  }
+  return client.request({ method, params }, anyObject, options);
 }
 
 async function answer(
@@ -41,19 +75,17 @@ async function answer(
   request: RpcRequest,
   signal: AbortSignal,
 ): Promise<object> {
-  const { method, params } = request;
+  const { method } = request;
+  if (method === "ping") return { result: {} };
   if (method === "initialize") return { result: repeatHandshake(connection, request) };
   if (!RELAYED.test(method))
     return { error: { code: METHOD_NOT_FOUND, message: "Method not found" } };
   try {
-    const options = { signal, timeout: CALL_LIMIT_MS };
-    return {
-      result: await connection.client.request({ method, params }, z.looseObject({}), options),
-    };
+    const send = (client: Client): Promise<object> => forward(client, request, signal);
+    return { result: await connection.ask(send, method !== "tools/call", signal) };
   } catch (error) {
     if (error instanceof ProtocolError)
       return { error: { code: error.code, message: error.message, data: error.data } };
-    if (!signal.aborted) connection.noteLoss(error);
     return {
       error: {
         code: INTERNAL_ERROR,
@@ -77,6 +109,8 @@ export function startRelay(
   connections: readonly Connection[],
   token: string,
 ): Bun.Server<undefined> {
+  const running = new Map<string, AbortController>();
+
   async function serve(incoming: Request): Promise<Response> {
     const connection = connections.find(
       ({ name }) => `/${name}` === new URL(incoming.url).pathname,
@@ -84,16 +118,29 @@ export function startRelay(
     if (!connection || incoming.headers.get("authorization") !== `Bearer ${token}`)
       return new Response(null, { status: 404 });
     if (incoming.method !== "POST") return new Response(null, { status: 405 });
-    const request = requestSchema.safeParse(parseJson(await incoming.text())).data;
+    // A session serves only to tell apart a harness's clients, which all count their ids from 0.
+    const session = incoming.headers.get("mcp-session-id");
+    const message = parseJson(await incoming.text());
+    const cancelled = cancellationSchema.safeParse(message).data?.params.requestId;
+    running
+      .get(JSON.stringify([connection.name, session, cancelled]))
+      ?.abort("The caller cancelled it.");
+    const request = requestSchema.safeParse(message).data;
     if (!request) return new Response(null, { status: 202 });
-    const reply = answer(connection, request, incoming.signal).then((body) =>
-      JSON.stringify({ jsonrpc: "2.0", id: request.id, ...body }),
-    );
+    const [key, cancel] = [
+      JSON.stringify([connection.name, session, request.id]),
+      new AbortController(),
+    ];
+    running.set(key, cancel);
+    const reply = answer(connection, request, AbortSignal.any([incoming.signal, cancel.signal]))
+      .then((body) => JSON.stringify({ jsonrpc: "2.0", id: request.id, ...body }))
+      .finally(() => running.delete(key));
     const [body, type] =
       request.method === "tools/call"
         ? [streamReply(reply), "text/event-stream"]
         : [await reply, "application/json"];
-    return new Response(body, { headers: { "content-type": type } });
+    const opened = request.method === "initialize" && { "mcp-session-id": crypto.randomUUID() };
+    return new Response(body, { headers: { "content-type": type, ...opened } });
   }
   return serveOnLoopback(serve);
 }

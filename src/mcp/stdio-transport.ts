@@ -42,6 +42,7 @@ export class StdioTransport implements Transport {
   }
 
   async start(): Promise<void> {
+    if (this.#child) return;
     const { command, args, env, cwd = "." } = this.server;
     const child = this.#guardian.launch({
       argv: [command, ...args],
@@ -58,20 +59,22 @@ export class StdioTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
+    if (this.ending) throw new Error("It has ended.");
     this.#child?.write(`${JSON.stringify(message)}\n`);
   }
 
-  async close(): Promise<void> {
+  /** The library closes us when a handshake is refused, but the server must stay for the next one. */
+  async close(): Promise<void> {}
+
+  /** Asks the server to end, and kills whatever is left of it. */
+  async stop(): Promise<Sweep> {
+    await using guardian = this.#guardian;
     const child = this.#child;
     child?.closeStdin();
-    if (!child || (await within(STOP_GRACE_MS, child.exited))) return;
-    child.signal("SIGTERM");
-    await within(STOP_GRACE_MS, child.exited);
-  }
-
-  /** Kills whatever is left of the server. */
-  async sweep(): Promise<Sweep> {
-    await using guardian = this.#guardian;
+    if (child && !(await within(STOP_GRACE_MS, child.exited))) {
+      child.signal("SIGTERM");
+      await within(STOP_GRACE_MS, child.exited);
+    }
     return await guardian.sweep();
   }
 

@@ -9,9 +9,11 @@ import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/
 import { z } from "zod";
 
 const [mode] = process.argv.slice(2);
-const { NOTES_TOKEN, START_DELAY_MS = 0 } = process.env;
+const { NOTES_TOKEN, START_DELAY_MS = 0, PORT } = process.env;
 
-function connect(transport) {
+let hangUps = 0;
+
+function connect(transport, socket) {
   const server = new McpServer({ name: "notes", version: "1.0.0" });
   let calls = 0;
   server.registerTool(
@@ -20,6 +22,12 @@ function connect(transport) {
     async ({ text }) => {
       if (text === "roots") text = (await server.server.listRoots()).roots[0].uri;
       if (text === "crash") process.exit(3);
+      if (text === "hang-ups") text = `${hangUps}`;
+      if (text === "hang up") {
+        hangUps++;
+        socket.destroy();
+      }
+      if (text.startsWith("[")) return { content: JSON.parse(text) };
       return {
         content: [
           { type: "text", text: `${mode ?? "stdio"} echo ${++calls}: ${text} ${NOTES_TOKEN}` },
@@ -35,17 +43,19 @@ async function serve(request, response) {
   if (request.headers.authorization !== `Bearer ${NOTES_TOKEN}`)
     return response.writeHead(401).end("No such token");
   if (mode === "http") {
-    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
-    await connect(transport);
+    const transport = new StreamableHTTPServerTransport({ enableJsonResponse: true });
+    await connect(transport, request.socket);
     return transport.handleRequest(request, response);
   }
+  if (request.method === "POST" && !request.url.endsWith(stream?.sessionId))
+    return response.writeHead(404).end("No such session");
   if (request.method === "POST") return stream.handlePostMessage(request, response);
   stream = new SSEServerTransport("/messages", response);
   return connect(stream);
 }
 
 if (mode) {
-  const listener = createServer(serve).listen(0, "127.0.0.1", () =>
+  const listener = createServer(serve).listen(Number(PORT), "127.0.0.1", () =>
     console.log(listener.address().port),
   );
 } else {
