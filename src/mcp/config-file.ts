@@ -45,10 +45,12 @@ const entrySchema = z.looseObject(
   "must be an object",
 );
 
-const fileSchema = z.object(
-  { mcpServers: z.record(z.string(), entrySchema, "must be an object that holds the servers") },
-  "must be an object",
+const entries = z.optional(
+  z.record(z.string(), entrySchema, "must be an object that holds the servers"),
 );
+
+/** `servers` is VS Code's name for the key. */
+const fileSchema = z.object({ mcpServers: entries, servers: entries }, "must be an object");
 
 function toServer(key: string, entry: z.infer<typeof entrySchema>, file: NamedFile): McpServer {
   const { command, args, env, cwd, url, headers, type = command ? "stdio" : "http" } = entry;
@@ -72,7 +74,8 @@ export function readServers(path: string, settings: Settings): McpServer[] {
       place.length > 0 ? `is wrong at ${place.join(".")}, which ${message}` : message,
     );
   }
-  const servers = Object.entries(data.mcpServers).flatMap(([key, entry]) =>
+  if (!data.mcpServers && !data.servers) throw file.reject("has neither mcpServers nor servers");
+  const servers = Object.entries({ ...data.servers, ...data.mcpServers }).flatMap(([key, entry]) =>
     entry.disabled || entry.enabled === false ? [] : toServer(key, entry, file),
   );
   if (servers.length > MAX_SERVERS)

@@ -12,7 +12,8 @@ import { realDirectory } from "../platform/real-directory.ts";
 import { isPlainWord, Redactor } from "../platform/redaction.ts";
 import { findSecrets } from "../platform/secrets.ts";
 
-const REFERENCE = /\$\{(?:env:)?(input:[\w-]+|[A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+/** It takes an unclosed default too: to fail there, and try again at each later one, is quadratic. */
+const REFERENCE = /\$\{(?:env:)?(input:[\w-]+|[A-Za-z_]\w*)(?::-([^}]*)\}?|\})/g;
 
 export interface Surroundings {
   settings: Settings;
@@ -68,7 +69,9 @@ export function expandServers(
         `would get the provider's key${how}`,
         "Give the server a key of its own, in another variable.",
       );
-    const lookUp = (_: string, name: string, fallback?: string): string => {
+    const lookUp = (reference: string, name: string, fallback?: string): string => {
+      if (!reference.endsWith("}"))
+        throw reject(`has \${${name}:- with no closing brace`, `Write \${${name}:-DEFAULT}.`);
       if (keys.some(([key]) => key === name)) throw refuseKey(`, from \${${name}}`);
       if (name.startsWith("input:"))
         throw reject(`asks for \${${name}}, and nobody is there`, "Use a variable in its place.");

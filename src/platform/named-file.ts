@@ -2,6 +2,7 @@
 import { messageOf, type RunnerError } from "../contract/errors.ts";
 import type { Setting, Settings } from "../contract/setting.ts";
 import { decodeText, InputError, readFileUpTo, toInputError } from "./bounded-input.ts";
+import { findBadLine } from "./parse-json.ts";
 
 const MAX_FILE_BYTES = 1024 * 1024;
 
@@ -42,7 +43,7 @@ export class NamedFile {
       const fault = messageOf(error).replace(/^JSON Parse error: | ".*"/gs, "");
       const action =
         "Correct it: JSON has no comments or trailing commas, and only straight double quotes.";
-      throw this.reject(`is not valid JSON: ${fault}`, action);
+      throw this.reject(`is not valid JSON at line ${findBadLine(text)}: ${fault}`, action);
     }
   }
 }

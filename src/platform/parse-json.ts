@@ -10,6 +10,21 @@ export function parseJson(
   }
 }
 
+/** The first line, from 1, at which a text can no longer be JSON, or its last. JSON.parse names none. */
+export function findBadLine(text: string): number {
+  const lines = text.trimEnd().split("\n");
+  let [first, last] = [1, lines.length];
+  while (first < last) {
+    const middle = (first + last) >> 1;
+    const start = `${lines.slice(0, middle).join("\n")}\n`;
+    // This parser tells a text that is wrong from one that is only unfinished, but takes many values.
+    const { error, values } = Bun.JSONL.parseChunk(start);
+    if (error || (values.length > 0 && parseJson(start) === undefined)) last = middle;
+    else first = middle + 1;
+  }
+  return first;
+}
+
 /** JSON.parse takes any depth, but JSON.stringify and our own walks recurse. jq 1.6 stops at 256. */
 export const MAX_JSON_DEPTH = 100;
 

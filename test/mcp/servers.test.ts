@@ -4,7 +4,13 @@ import { inOrder } from "../../src/rehearsal/script.ts";
 import { WORKSPACE_TOOLS } from "../harness/claude/calls.ts";
 import { claudeRig } from "../harness/claude/real.ts";
 import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
-import { refer, SERVER_TOKEN, STDIO_SERVER, startRemoteServer } from "../support/mcp/servers.ts";
+import {
+  refer,
+  SERVER_TOKEN,
+  STDIO_SERVER,
+  startModernServer,
+  startRemoteServer,
+} from "../support/mcp/servers.ts";
 import { fakeRig, KEY, type Rig } from "../support/rigs.ts";
 import { NOTHING_LEFT, until } from "../support/scratch.ts";
 
@@ -33,7 +39,8 @@ test.each([
   [{ a: { command: "x", args: [`--key=${refer("SAME_KEY")}`] } }, "the provider's key"],
   [{ a: { command: "x", cwd: "nowhere" } }, "cwd that is not a directory"],
   [{ a: { command: refer("input:token") } }, "nobody is there"],
-  [undefined, "mcpServers, which must be an object"],
+  [{ a: { command: "x", args: ["${A:-"] } }, "no closing brace"],
+  [undefined, "has neither mcpServers nor servers"],
 ])("%j is refused, in a dry run too", async (servers, cause) => {
   using rig = createRig();
   configure(rig, servers);
@@ -44,6 +51,34 @@ test.each([
     expect([exitCode, result.details.reason]).toEqual([2, expect.stringContaining(cause)]);
     expect(stdout).not.toContain(KEY);
   }
+});
+
+test("100,000 unclosed defaults are refused", async () => {
+  using rig = createRig();
+  configure(rig, { a: { command: "x", args: ["${A:-".repeat(100_000)] } });
+  expect((await rig.run(CONFIG)).result.details.reason).toContain("no closing brace");
+});
+
+test.each([
+  ['{\n"a": 1\n"b": 2\n}', "line 3: Expected '}'"],
+  ['{\r\n\r\n// Ours\r\n"a": 1}', "line 3: Unrecognized token '/'"],
+  ['{"a": [\n1,\n]\n}', "line 3: Unexpected comma at the end of array expression"],
+  ['{\n"a": "open\n}', "line 2: Unterminated string"],
+  ['{\n"a": hunter2\n}', "line 2: Unexpected identifier"],
+  ['{\n"a": {\n}\n\n', "line 3: Expected '}'"],
+  ["{}\n\n{\n}\n", "line 3: Unable to parse JSON string"],
+])("the error in the JSON %j is at %s", async (text, words) => {
+  using rig = createRig();
+  rig.write(".mcp.json", text);
+  expect((await rig.run(CONFIG)).result.details.reason).toEndWith(`not valid JSON at ${words}.`);
+});
+
+test("VS Code's key servers works too", async () => {
+  using rig = claudeRig(inOrder(echo("hi"), { text: "Done." }));
+  rig.env.MY_TOKEN = SERVER_TOKEN;
+  rig.write(".mcp.json", JSON.stringify({ inputs: [], servers: { my_notes: STDIO_SERVER } }));
+  await rig.run(CONFIG);
+  expect(rig.model.requests.at(-1).toolResults.join()).toContain("stdio echo 1: hi");
 });
 
 test.each([
@@ -117,6 +152,18 @@ test("an SSE server works too, past a proxy, under a name that providers allow",
   expect([exitCode, rig.model.requests.at(-1).toolResults.join()]).toEqual([
     0,
     expect.stringContaining("sse echo 1: hi"),
+  ]);
+});
+
+test.each(["stdio", "http"])("a %s server of only MCP 2026-07-28 works", async (type) => {
+  using rig = claudeRig(inOrder(echo("hi"), { text: "Done." }));
+  using modern = await startModernServer(type, `${rig.workspace}/log`);
+  configure(rig, { my_notes: modern.entry });
+  const { exitCode } = await rig.run([...CONFIG, "--strict"]);
+  expect([exitCode, rig.model.requests.at(-1)?.toolResults, rig.read("log")]).toEqual([
+    0,
+    [expect.stringContaining("modern echo: hi")],
+    "started\nhi\n",
   ]);
 });
 
