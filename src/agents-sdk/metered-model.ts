@@ -1,5 +1,11 @@
-import { type ModelRequest, type ModelResponse, OpenAIResponsesModel } from "@openai/agents";
+import {
+  type AgentInputItem,
+  type ModelRequest,
+  type ModelResponse,
+  OpenAIResponsesModel,
+} from "@openai/agents";
 import OpenAI from "openai";
+import { parseJson } from "../platform/parse-json.ts";
 import { Failure } from "./failure.ts";
 import type { Job } from "./job.ts";
 import type { RecordWriter } from "./record-writer.ts";
@@ -9,6 +15,13 @@ import { ToolRecords } from "./tool-records.ts";
 import { fetchWholeReply } from "./whole-reply.ts";
 
 const EMPTY = { stop_reason: "empty", retryable: true };
+
+/** A server that parses earlier calls, as llama.cpp does, fails on arguments that are no JSON object. */
+function mendCall(item: AgentInputItem): AgentInputItem {
+  if (item.type !== "function_call") return item;
+  const isObject = /^\s*\{/.test(item.arguments) && parseJson(item.arguments);
+  return isObject ? item : { ...item, arguments: "{}" };
+}
 
 /** Sends every request of a run, delegates' too, counts its usage, and enforces --max-turns. */
 export class MeteredModel extends OpenAIResponsesModel {
@@ -52,7 +65,8 @@ export class MeteredModel extends OpenAIResponsesModel {
     stream: false,
   ): Promise<OpenAI.Responses.Response> {
     const sentAt = performance.now();
-    const body = await super._fetchResponse(request, stream);
+    const input = typeof request.input === "string" ? request.input : request.input.map(mendCall);
+    const body = await super._fetchResponse({ ...request, input }, stream);
     const reply = parseReply(body);
     const fault = findFault(reply, this.job.limits.maxOutputTokens, performance.now() - sentAt);
     this.writer.countTokens(reply);

@@ -67,8 +67,10 @@ function explainStop(stop_reason: string, [retryable, words]: Stop): Failure {
 export function findFault(reply: Reply, maxTokens: number, tookMs: number): Failure | undefined {
   const status = reply.status ?? "completed";
   if (status === "failed" || reply.error?.message) return explainError(reply, tookMs);
-  if (status !== "completed") {
-    const reason = reply.incomplete_details?.reason ?? status;
+  // llama.cpp calls a reply completed even when it has cut it at the limit.
+  const isFull = status === "completed" && (reply.usage?.output_tokens ?? 0) >= maxTokens;
+  if (isFull || status !== "completed") {
+    const reason = isFull ? "max_output_tokens" : (reply.incomplete_details?.reason ?? status);
     const unfinished: Stop = [true, `The model's reply ended unfinished (${reason}).`];
     const [retryable, words] = STOPS.get(reason) ?? unfinished;
     return explainStop(reason, [retryable, words.replace("$TOKENS", String(maxTokens))]);

@@ -10,9 +10,9 @@ const toolInput = z.partial(z.object({ command: z.string(), task: z.string() }))
 const toolOutput = z.union([z.string(), z.object({ text: z.string() })]);
 const ownResult = z.record(z.string(), z.unknown());
 
-/** Our tools answer with a JSON object. Anything else is the SDK's complaint. */
+/** Our tools answer with a JSON object, which images may follow. Anything else is the SDK's complaint. */
 function parseToolResult(output: unknown): object {
-  const given = toolOutput.safeParse(output).data ?? "";
+  const given = toolOutput.safeParse([output].flat()[0]).data ?? "";
   const text = typeof given === "string" ? given : given.text;
   return ownResult.safeParse(parseJson(text)).data ?? { error: text };
 }

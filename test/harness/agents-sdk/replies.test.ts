@@ -53,6 +53,32 @@ test.each([
   expect([usage.totalTokens, requests.length]).toEqual([1050, 1]);
 });
 
+test.each([
+  [11_999, undefined],
+  [12_000, "max_output_tokens"],
+  [12_001, "max_output_tokens"],
+])("a completed reply of %d tokens has the stop reason %p", async (output_tokens, stopReason) => {
+  const { error, usage } = await run(inOrder(replyWith(() => ({ usage: { output_tokens } }))));
+  expect([error?.details.stopReason, usage.outputTokens]).toEqual([stopReason, output_tokens]);
+});
+
+test.each(['{"command":"echo cu', "", "null", '["true"]'])(
+  "the arguments %j fail their call, and go back as an empty object",
+  async (broken) => {
+    const call = { type: "function_call", name: "execute_shell", call_id: "a", arguments: broken };
+    const { tools, requests } = await run(
+      inOrder(
+        replyWith(() => ({ output: [call] })),
+        DONE,
+      ),
+    );
+    expect(tools).toEqual({ calls: 1, failed: 1 });
+    expect(JSON.parse(requests[1].raw).input).toContainEqual(
+      expect.objectContaining({ ...call, arguments: "{}" }),
+    );
+  },
+);
+
 test.each(["server_error", "rate_limit_exceeded"])("a 200 with %s is retried", async (code) => {
   let tries = 0;
   const result = await run(() => (tries++ === 0 ? replyWith(() => failed(code)) : DONE));
