@@ -61,11 +61,9 @@ async function forward(
   if (isModern && method === "tools/call") {
     // Only `callTool` copies arguments to the headers that such a server may ask for.
     const result = await client.callTool(params as CallToolRequestParams, options);
-    const { structuredContent, ...rest } = result;
-    if (structuredContent === undefined || anyObject.safeParse(structuredContent).success)
-      return result;
-    const text = JSON.stringify(structuredContent);
-    return rest.content.length > 0 ? rest : { ...rest, content: [{ type: "text", text }] };
+    const { structuredContent } = result;
+    const fits = z.optional(anyObject).safeParse(structuredContent).success;
+    return fits ? result : { ...result, structuredContent: { result: structuredContent } };
   }
   return client.request({ method, params }, anyObject, options);
 }
