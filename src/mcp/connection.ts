@@ -109,14 +109,15 @@ export class Connection {
     );
     const roots = [{ uri: Bun.pathToFileURL(this.host.scope.cwd).href, name: "workspace" }];
     client.setRequestHandler("roots/list", () => ({ roots }));
+    const transport = this.#createTransport();
+    this.#transports.push(transport);
     // An SSE session ends with its stream, and no reply to its calls can come any more.
     client.onerror = (error) => {
       if (!(error instanceof SseError)) return;
       if (client === this.client) this.#session = undefined;
-      client.close();
+      // Closing the client would make it forget the handshake, which the relay still repeats.
+      transport.close();
     };
-    const transport = this.#createTransport();
-    this.#transports.push(transport);
     await client.connect(transport, GREETING);
     this.client = client;
     return client;

@@ -48,7 +48,7 @@ async function startRun(notes: object) {
 }
 
 /** A server with sessions. A `fault` may answer in its place. */
-function startFaultyServer(fault = (_message): Response | undefined => undefined) {
+function startFaultyServer(fault?: (message) => Response, capabilities: object = { tools: {} }) {
   const state = { fault, sessions: 0, live: "", heard: [], unknownSession: 404 };
   async function fetch(request: Request) {
     if (request.method !== "POST") return new Response(null, { status: 405 });
@@ -59,13 +59,13 @@ function startFaultyServer(fault = (_message): Response | undefined => undefined
     if (method !== "initialize" && request.headers.get("mcp-session-id") !== state.live)
       return new Response("No such session", { status: state.unknownSession });
     state.heard.push(message);
-    const spoiled = state.fault(message);
+    const spoiled = state.fault?.(message);
     if (spoiled) return spoiled;
     if (id === undefined) return new Response(null, { status: 202 });
     if (method === "initialize") {
       state.live = `session-${++state.sessions}`;
       const serverInfo = { name: "notes", version: "1" };
-      return reply({ protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo });
+      return reply({ protocolVersion: "2025-06-18", capabilities, serverInfo });
     }
     if (method !== "tools/call") return reply(method === "ping" ? {} : { tools: [] });
     if (params.arguments.text === "wait") await new Promise(() => {});
@@ -106,6 +106,12 @@ test("one 429 is waited out, at the start and in a call", async () => {
   );
   await using run = await startRun(server.entry);
   expect([await run.call("a"), await run.finish()]).toEqual(["a", []]);
+});
+
+test("a server with no tools is not asked for any, and adds nothing to the output", async () => {
+  using server = startFaultyServer(undefined, { resources: {} });
+  await using run = await startRun(server.entry);
+  expect([server.list("tools/list"), await run.finish()]).toEqual([[], []]);
 });
 
 test("a list is asked for again after a 503", async () => {
@@ -160,6 +166,7 @@ test.each(["http", "sse"])("a call waits for an %s server that restarts", async 
   await using run = await startRun(first.entry);
   first.child.kill();
   await first.child.exited;
+  expect((await run.ask({ id: 0, method: "initialize" })).capabilities).toEqual({ tools: {} });
   const reply = run.call("a");
   using _second = await startRemoteServer(type, first.port);
   expect([await reply, await run.finish()]).toEqual([expect.stringContaining("echo 1: a"), []]);
