@@ -4,7 +4,9 @@ import { AgentsSdkSession } from "../../src/harness/agents-sdk/session.ts";
 
 function read(...records: Record<string, unknown>[]) {
   const session = new AgentsSdkSession();
-  return records.flatMap((record) => session.read(record));
+  return records
+    .flatMap((record) => session.read(record))
+    .filter(({ kind }) => kind !== "call.ended");
 }
 
 test("calls without ids are paired, also inside a delegate", () => {
