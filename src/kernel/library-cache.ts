@@ -1,5 +1,5 @@
 // Makes our copy of a published library match its inventory. A file appears there only whole and
-// verified, so commands need no lock, and the next one finishes what an interrupted one began.
+// verified, so downloads need no lock, and a command finishes what an interrupted one began.
 import {
   existsSync,
   mkdirSync,
@@ -14,6 +14,7 @@ import { RunnerError } from "../contract/errors.ts";
 import type { Library, Retrieval } from "../contract/kernel.ts";
 import { InputError } from "../platform/bounded-input.ts";
 import { sha256 } from "../platform/digest.ts";
+import { tryLock } from "../platform/file-lock.ts";
 import { isWithin } from "../platform/paths.ts";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 import { describeLeftovers, type Leftover, removeTree } from "../platform/remove-tree.ts";
@@ -31,9 +32,21 @@ import type { Release } from "./retrieve.ts";
 
 const FILES_AT_ONCE = 6;
 const LIBRARY_DEADLINE_MS = 120_000;
+const PRUNE_WAIT_MS = 10_000;
+
+/** Two commands that prune at once would each remove what the other has mended. */
+function lockPruning(directory: string): Disposable | undefined {
+  try {
+    return tryLock(`${dirname(directory)}.lock`, { waitMs: PRUNE_WAIT_MS });
+  } catch {
+    // A read-only cache has no lock, and serves as long as its copy is whole.
+    return undefined;
+  }
+}
 
 /** Removes what the inventory does not vouch for, and returns the paths that are left. */
 function prune(directory: string, listed: readonly ListedFile[]): Set<string> {
+  using _ = lockPruning(directory);
   const digests = new Map(listed.map((file) => [file.path, file.sha256]));
   const kept = new Set<string>();
   /** The wrong files, and the directories on the way to them. */

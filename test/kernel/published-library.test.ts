@@ -1,5 +1,5 @@
 import { describe, expect } from "bun:test";
-import { cpSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { cpSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../src/platform/digest.ts";
 import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
@@ -130,6 +130,37 @@ test("commands that retrieve it together each get all of it, a few files at a ti
   expect(filesIn(rig, copy())).toEqual({ "README.md": ENTRY, ...files });
   expect(readdirSync(join(copy(), ".."))).toHaveLength(1);
   expect(mostOpen).toBeWithin(2, 3 * 6 + 1);
+});
+
+const DAMAGED = many(40);
+const DAMAGES: Record<string, (copy: string) => void> = {
+  "changed files": (copy) => {
+    for (const path in DAMAGED) writeFileSync(join(copy, path), "changed");
+  },
+  "a link": (copy) => symlinkSync("f", join(copy, "alias")),
+};
+
+for (const [name, damage] of Object.entries(DAMAGES)) {
+  test(`commands that mend a copy with ${name} together each get all of it`, async () => {
+    using world = await setUp({ files: DAMAGED });
+    const { rig } = world;
+    await rig.run();
+    const copy = world.copy();
+    for (let round = 0; round < 6; round++) {
+      damage(copy);
+      for (const { result } of await Promise.all([1, 2, 3, 4].map(() => rig.run())))
+        expect(result).toMatchObject({ warnings: [], library: { origin: RELEASE_ADDRESS } });
+      expect(filesIn(rig, copy)).toEqual({ "README.md": ENTRY, ...DAMAGED });
+    }
+  });
+}
+
+mountTest("a whole copy in a read-only cache serves", async () => {
+  using world = await setUp();
+  const { rig } = world;
+  const { library } = (await rig.run()).result;
+  const prefix = inMountNamespace(`mount -o bind,ro ${rig.home} ${rig.home}`);
+  expect((await rig.run([], { prefix })).result).toMatchObject({ warnings: [], library });
 });
 
 for (const [signal, exitCode] of [
