@@ -15,6 +15,8 @@ const ENTRY = "# Published é\n";
 const FILES = { "std/README.md": "# Std\n", "a b/é #?%.md": "odd\r\n", "bin/run": "#!/bin/sh\n" };
 const many = (count: number, text = (index: number) => `${index}`) =>
   Object.fromEntries(Array.from({ length: count }, (_, index) => [`f/${index}.md`, text(index)]));
+/** Without a library, a run starts only if a gate will show that its job was done. */
+const GATE = "--verify=true";
 const never = () => new Promise<Response>(() => {});
 const status = (code: number) => () => new Response(null, { status: code });
 
@@ -51,7 +53,7 @@ test("the model is told of a whole copy and its address, and it is retrieved onc
   expect([result.library.origin, result.warnings, stderr]).toEqual([RELEASE_ADDRESS, [], ""]);
   expect(violations(result)).toEqual([]);
   expect(told()).toStartWith(ENTRY);
-  expect(told()).toEndWith(`${RELEASE_ADDRESS}\n`);
+  expect(told()).toContain(`${RELEASE_ADDRESS}\n`);
   expect(filesIn(rig, copy())).toEqual({ "README.md": ENTRY, ...FILES });
   expect(statSync(join(copy(), "bin/run")).mode & 0o100).toBe(0o100);
   expect((await rig.run()).result.library).toEqual(result.library);
@@ -96,7 +98,7 @@ mountTest("mending a copy enters no mount in it", async () => {
   await rig.run();
   rig.write("mine/keep.md", "mine");
   const prefix = inMountNamespace(`mount --bind mine ${copy()}/std`);
-  const { result } = await rig.run([], { prefix });
+  const { result } = await rig.run([GATE], { prefix });
   expect(rig.read("mine/keep.md")).toBe("mine");
   expect(result.warnings[0].message).toContain("std (a mount point)");
 });
@@ -223,7 +225,7 @@ describe("a library that cannot be trusted launches nothing", () => {
   }
 });
 
-describe("a run warns, and goes on with the address alone", () => {
+describe("a run with a gate warns, and goes on with the address alone", () => {
   const cases = [
     ["HTTP 404", { files: FILES, replies: { [`${RELEASE}/bin/run`]: status(404) } }],
     ["more than 4096 files", { files: many(4096) }],
@@ -234,12 +236,13 @@ describe("a run warns, and goes on with the address alone", () => {
   for (const [cause, published, env] of cases) {
     test(cause, async () => {
       using world = await setUp(published);
-      const { exitCode, result } = await world.rig.run([], { env });
+      expect((await world.rig.run([], { env })).exitCode).toBe(2);
+      const { exitCode, result } = await world.rig.run([GATE], { env });
       expect([exitCode, result.library]).toEqual([0, undefined]);
       expect(result.warnings).toEqual([
         { code: "LIBRARY_UNAVAILABLE", message: expect.stringContaining(cause) },
       ]);
-      expect(world.told()).toEndWith(`${RELEASE_ADDRESS}\n`);
+      expect(world.told()).toContain(`${RELEASE_ADDRESS}\n`);
       expect(world.told()).not.toContain("directory");
     });
   }
@@ -262,7 +265,7 @@ test("a kernel cached with no inventory still runs offline, and gains its librar
   const pinned = ["--kernel-sha256", sha256(ENTRY)];
   const cached = join(rig.home, `.cache/openprose/kernels/${sha256(ENTRY)}.json`);
   cpSync(join(import.meta.dir, "../fixtures/released/kernel-cache.json"), cached);
-  const offline = await rig.run(pinned, { env: { NODE_EXTRA_CA_CERTS: undefined } });
+  const offline = await rig.run([...pinned, GATE], { env: { NODE_EXTRA_CA_CERTS: undefined } });
   expect([offline.exitCode, offline.result.warnings[0].code]).toEqual([0, "LIBRARY_UNAVAILABLE"]);
   expect((await rig.run(pinned)).result.library.origin).toBe(RELEASE_ADDRESS);
 });
