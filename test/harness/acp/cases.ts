@@ -53,7 +53,11 @@ export function describeAcp(harness: Harness, install: () => Scratch, tools: Too
       using subject = rehearseIn(mode, harness, box, script);
       const { exitCode, result, lines } = await subject.run("--skill", library);
 
-      expect([exitCode, result.output.text, result.denials.length]).toEqual([0, "Done.", denials]);
+      expect([exitCode, result.output.text, result.denials.length]).toEqual([
+        denials ? 26 : 0,
+        "Done.",
+        denials,
+      ]);
       expect(
         readdirSync(box.workspace)
           .filter((name) => /^(main|sub)/.test(name))
