@@ -87,6 +87,12 @@ test("twelve equal calls that run side by side count as one", () => {
   expect(events.filter(({ kind }) => kind === "call.ended")).toHaveLength(1);
 });
 
+test("twelve subagents may each answer once, although fewer and fewer are at work", () => {
+  const guard = new LoopGuard();
+  const ends = Array.from({ length: 12 }, (_, done) => guard.readReply(undefined, 12 - done));
+  expect(ends.filter(Boolean)).toEqual([]);
+});
+
 const CUT = problem("HARNESS_FAILED", { reason: "Cut." });
 
 // biome-ignore format: a table reads best with one line to a row

@@ -63,13 +63,13 @@ export class LoopGuard {
   readonly #agents = new Map<string | undefined, Agent>();
   readonly #known = new Set<bigint>();
   #latestAgent: string | undefined;
-  /** The model's replies since the last tool call that a sound reply made. */
-  #replies = { all: 0, faulty: 0 };
+  /** The model's replies since the last tool call that a sound reply made, and the most agents at work. */
+  #replies = { all: 0, faulty: 0, agents: 1 };
   #isLastReplySound = true;
 
   readCall(call: EndedCall): Problem | undefined {
     const { tool, summary, output = "", failed } = call;
-    if (this.#isLastReplySound) this.#replies = { all: 0, faulty: 0 };
+    if (this.#isLastReplySound) this.#replies = { all: 0, faulty: 0, agents: 1 };
     const step = digestCall(call, output.replace(failed ? FAILURE_NOISE : NOISE, ""));
     const isNews = learn(this.#known, step) || this.#hasWaited(call) || this.#takeNews(call.id);
     // The main agent may be waiting for a subagent that runs in the background.
@@ -90,10 +90,12 @@ export class LoopGuard {
   /** `agents` is how many may be at work, since each gets its own share of replies. */
   readReply(fault: Problem | undefined, agents: number): Problem | undefined {
     this.#isLastReplySound = !fault;
-    if (fault && ++this.#replies.faulty >= MAX_FAULTY_REPLIES * agents) return fault;
-    if (++this.#replies.all < MAX_REPEATS * agents) return undefined;
+    const replies = this.#replies;
+    replies.agents = Math.max(replies.agents, agents);
+    if (fault && ++replies.faulty >= MAX_FAULTY_REPLIES * replies.agents) return fault;
+    if (++replies.all < MAX_REPEATS * replies.agents) return undefined;
     return problem("AGENT_LOOPING", {
-      reason: `The harness asked the model ${this.#replies.all} times, and no reply led to a tool call or ended the turn.`,
+      reason: `The harness asked the model ${replies.all} times, and no reply led to a tool call or ended the turn.`,
       action: "Check that the gateway or server streams its replies, and passes tool calls on.",
     });
   }
