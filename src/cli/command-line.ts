@@ -28,9 +28,10 @@ function refuseLateOptions(before: readonly string[], words: string[], late: Lat
   const refused = late.filter(({ isRefused }) => isRefused);
   if (!refused[0]) return;
   const suggestedArgv = [...before, ...separateOptions(words, late).flat()];
+  const forProgram = [...before, ...handToProgram(words, refused)];
   throw new RunnerError("INVOCATION_INVALID", {
-    reason: `--${refused[0].row.flag} comes after the command, where it would go to the model and not take effect.`,
-    action: `Run \`${proseCommand(suggestedArgv)}\` or, if it is for the program, \`${proseCommand([...before, ...handToProgram(words, refused)])}\``,
+    reason: `--${refused[0].flag} comes after the command, where it would go to the model and not take effect.`,
+    action: `Run: ${proseCommand(suggestedArgv)}  # or, if it is for the program: ${proseCommand(forProgram)}`,
     suggestedArgv,
   });
 }
@@ -50,7 +51,7 @@ function parseModelCommand(
   const late = findLateOptions(words, rowsByFlag);
   refuseLateOptions(before, words, late);
   const adopted = late.filter(
-    ({ row }) => row.policy.late === "take" && !options.some(({ name }) => name === row.flag),
+    ({ flag, row }) => row?.policy.late === "take" && !options.some(({ name }) => name === flag),
   );
   const [taken, rest] = separateOptions(words, adopted);
   const ours = tokenize(taken, types).flatMap((token) =>

@@ -44,7 +44,7 @@ export function checkOption(token: Extract<Token, { kind: "option" }>, types: Op
     // One letter is close to any name.
     const guess = name.length > 1 ? didYouMean(name, Object.keys(types), "--") : "";
     const help = types === runnerOptionTypes ? "--help --verbose" : "--help";
-    throw fail(`${rawName} is not an option here.`, `${guess}${help} lists the options.`);
+    throw fail(`${rawName} is not an option here.`, `${guess}${help} lists them all.`);
   }
   if (type === "boolean" && value !== undefined) {
     throw fail(`${rawName} takes no value.`, `Write ${rawName} alone.`);

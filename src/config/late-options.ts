@@ -6,7 +6,9 @@ import type { Setting } from "../contract/setting.ts";
 const PROGRAM_FILE = /\.(md|prose)$/i;
 
 export interface LateOption {
-  row: Setting;
+  flag: string;
+  /** `--help` and `--version` have none. */
+  row: Setting | undefined;
   isRefused: boolean;
   /** The places of its words: the flag, and any value that stands by itself. */
   places: number[];
@@ -21,14 +23,14 @@ export function findLateOptions(
   return open.flatMap((word, at) => {
     const [, flag = "", equals] = /^--([\w-]+)(?:(=)|$)/.exec(word) ?? [];
     const row = rows.get(flag);
-    if (!row) return [];
-    const { late } = row.policy;
+    if (!row && flag !== "help" && flag !== "version") return [];
+    const late = row?.policy.late;
     const isRefused = late === "refuse" || (late === "refuse-after-run" && words[0] === "run");
     // A kernel's own commands may have such an option, as `upgrade --dry-run` does.
     if (late === "refuse-after-run" && !isRefused && !open.some((one) => PROGRAM_FILE.test(one)))
       return [];
-    const hasValue = row.shape !== "switch" && !equals && at + 1 < open.length;
-    return { row, isRefused, places: hasValue ? [at, at + 1] : [at] };
+    const hasValue = row && row.shape !== "switch" && !equals && at + 1 < open.length;
+    return { flag, row, isRefused, places: hasValue ? [at, at + 1] : [at] };
   });
 }
 
@@ -50,7 +52,7 @@ export function handToProgram(words: readonly string[], options: readonly LateOp
 
 export function warnOfForwardedOptions(options: readonly LateOption[], advice: string): Warning[] {
   if (options.length === 0) return [];
-  const flags = new Set(options.map(({ row }) => `--${row.flag}`));
+  const flags = new Set(options.map(({ flag }) => `--${flag}`));
   const message = `${[...flags].join(", ")} after the command goes to the model, and does not take effect. ${advice}`;
   return [{ code: "OPTION_FORWARDED", message }];
 }

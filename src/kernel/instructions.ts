@@ -2,7 +2,7 @@ import type { Attachments, Skill } from "../contract/attachments.ts";
 import type { Kernel } from "../contract/kernel.ts";
 import { hasFixedImage } from "./choose-kernel.ts";
 
-const HOW_TO_FAIL =
+export const HOW_TO_FAIL =
   "If you could not do the job, or if the job's own result is a failure, such as a failed test, end your last message with this line, giving your reason in place of REASON:\nOUTCOME: failed - REASON\nOtherwise write no such line.";
 
 /** Each place ends its line, so that no punctuation can be taken for a part of it. */

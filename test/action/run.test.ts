@@ -112,10 +112,12 @@ test("a failed gate is the step's exit code, and the outputs and summary are the
   expect(job.summary).toMatch(/^## ❌ Failed.*report\.md/s);
 });
 
-test("outside the sandbox a command is denied, which fails unless strict is off", async () => {
+test("outside the sandbox a command is denied, which fails even if strict is off", async () => {
   using runner = startRunner(inOrder({ shell: "env > ../made.txt" }, { text: "Done." }));
   expect((await runner.use(CLAUDE)).exitCode).toBe(26);
-  expect((await runner.use({ ...CLAUDE, strict: "false" })).exitCode).toBe(0);
+  expect((await runner.use({ ...CLAUDE, strict: "false" })).exitCode).toBe(26);
+  const accepting = { ...CLAUDE, options: "--on-denial warn" };
+  expect((await runner.use(accepting)).exitCode).toBe(0);
   expect(runner.exists("../made.txt")).toBe(false);
 });
 

@@ -39,8 +39,9 @@ test.each([
     "run --model m --help --model=n",
     "--model, --help",
   ],
-  ["run --native-max-turns 3", "model", "", "run --native-max-turns 3", "--native-max-turns"],
-  ["write --dry-run", "model", "", "write --dry-run", "--dry-run"],
+  ["run a.md --timeout 3m", "model", "", "run a.md --timeout 3m", "--timeout"],
+  ["upgrade --dry-run", "model", "", "upgrade --dry-run", ""],
+  ["test a.prose.md --dry-run", "model", "", "test a.prose.md --dry-run", "--dry-run"],
 ])("prose %s", (argv, target, options, words, forwarded) => {
   const line = parse(argv);
   expect({
@@ -59,6 +60,11 @@ test.each([
     "--verbose run a.md --model m --max-tool-calls 2",
     "Run: prose --verbose --model m --max-tool-calls 2 run a.md",
   ],
+  ["run a.md --verify false x", "for the program: prose run a.md x -- --verify false"],
+  [
+    "test a.md --strict -- x",
+    "Run: prose --strict test a.md -- x  # or, if it is for the program: prose test a.md -- --strict x",
+  ],
   ["--modle m run", "Did you mean --model?"],
   ["--model", "Write --model VALUE"],
   ["--model --verbose run", "Write --model VALUE"],
@@ -69,4 +75,28 @@ test.each([
     code: "INVOCATION_INVALID",
     action: expect.stringContaining(action),
   });
+});
+
+test.each([
+  ...["--expect a", "--reject a::b", "--verify=true", "--answer-schema s.json", "--max-fixes 1"],
+  ...["--max-cost 1", "--max-tokens 1", "--max-tool-calls 1", "--native-max-turns 1"],
+  ...[
+    "--strict",
+    "--on-denial fail",
+    "--config c.toml",
+    "--no-project-config",
+    "--kernel-sha256 a",
+  ],
+  ...["--sandbox", "--allow-host a", "--allow-read a", "--meter", "--permission-mode plan"],
+  ...["--native-deny-tool Bash", "--codex-network false"],
+])("%s is refused after any command, and is the program's after a --", (option) => {
+  for (const command of ["run a.md", "test a.md", "a.md", "review this"]) {
+    const { suggestedArgv } = catchProblem(`${command} ${option}`).details;
+    expect(suggestedArgv.join(" ")).toBe(`${option} ${command}`);
+    expect(parse(`${command} -- ${option}`)).toMatchObject({ options: [], warnings: [] });
+  }
+});
+
+test("one letter gets no guess", () => {
+  expect(catchProblem("-p hello").action).toBe("--help --verbose lists them all.");
 });

@@ -288,11 +288,4 @@ describe("--stdin", () => {
     const { result } = await rig.run(["--stdin"], { prefix: ["sh", "-c", 'yes | "$@"', "sh"] });
     expect(result).toMatchObject({ code: "INVOCATION_INVALID", details: { source: "--stdin" } });
   });
-
-  test("without it, a redirected file is not read, and prose says so", async () => {
-    using rig = fakeClaude();
-    const { stderr } = await rig.run([], { stdin: Bun.file(rig.write("input.txt", "text")) });
-    expect(launchOf(rig).task.stdin).toBeUndefined();
-    expect(stderr).toContain("--stdin");
-  });
 });

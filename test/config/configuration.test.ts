@@ -246,3 +246,21 @@ describe("cli harness use", () => {
     expect(box.exists(box.userFile)).toBe(false);
   });
 });
+
+test("--config is read in place of the project file, above your own, and may hold any key", async () => {
+  using box = new Scratch();
+  box.write(".prose/cli.toml", 'timeout = "1s"');
+  box.write("../home/.prose/cli.toml", "max_cost = 1\nmax_tokens = 1");
+  box.write("jobs/lint.toml", 'verify = ["true"]\nmax_cost = 2');
+  const explain = (file) => box.prose(["--config", file, "cli", "config", "explain", "--json"]);
+  const { timeout, verify, maxCost, maxTokens } = (await explain("jobs/lint.toml")).json.values;
+  expect([timeout, verify, maxCost, maxTokens].map(({ value }) => value)).toEqual([
+    "10m",
+    ["true"],
+    2,
+    1,
+  ]);
+  expect((await explain("absent.toml")).json.details.reason).toContain(
+    "absent.toml does not exist",
+  );
+});

@@ -8,6 +8,7 @@ import { fakeRig } from "../support/rigs.ts";
 function createRig() {
   const rig = fakeRig("claude", "touch ~/made", CLAUDE_SUCCEEDS);
   rig.write("../home/lib/k.md", "# Kernel\n");
+  rig.write("../home/lib/task.md", "");
   return rig;
 }
 

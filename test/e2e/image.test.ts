@@ -36,6 +36,7 @@ async function answering(text, harness = "claude-sdk", ...options) {
     [harness === "codex-sdk" ? "OPENAI_API_KEY" : "ANTHROPIC_API_KEY"]: "dummy-key",
     PROSE_PROVIDER_URL: model.url,
   };
+  box.write("x.md", "");
   const args = ["--harness", harness, "--output", "json", ...options, "run", "x.md"];
   const { exitCode, json } = await box.prose(args, { binary, env });
   return { exitCode, json, seen: requests.flatMap((r) => [...r.system, ...r.developer]).join() };
@@ -104,8 +105,13 @@ test("the version is the one given to the build", async () => {
   expect((await box.prose(["--version"], { binary })).stdout).toBe("prose 2.3.4-rc.1 (bun)\n");
 });
 
+test("an image is not told of the OUTCOME line, since its envelope ends the answer", async () => {
+  expect((await answering(envelope("success"))).seen).not.toContain("OUTCOME");
+});
+
 test("the mock harness ends on the sentinel's envelope, and only the test build has it", async () => {
   using box = new Scratch();
+  box.write("x.md", "");
   const args = ["--harness", "mock", "--output", "json", "run", "x.md"];
   const { exitCode, json } = await box.prose(args, { binary: PROSE_TEST });
   expect([exitCode, json.output.text]).toEqual([0, "The mock harness ran."]);

@@ -51,6 +51,7 @@ test("every kind of event, from a Claude Code that is denied a tool and then sta
       : [
           "--verify=test -f once || ! touch once",
           "--max-fixes=1",
+          "--on-denial=warn",
           "--log-dir=logs",
           "--session-dir=talk",
         ];

@@ -73,7 +73,12 @@ export async function withReplayer(
       take({ kind: "harness.exited", exit: { code: 0, signal: null } });
       const { state } = recorder;
       const result = buildResult({
-        ...{ info, state, verdict: judge(state, null, []), startedAt: new Date() },
+        ...{
+          info,
+          state,
+          verdict: judge(state, null, [], { onDenial: "doubt" }),
+          startedAt: new Date(),
+        },
         invocation: describeInvocation(info, log.invocationId, cwd),
         eventsSha256: log.digest(),
       });

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { chmodSync, cpSync, rmSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
+import { HOW_TO_FAIL } from "../../src/kernel/instructions.ts";
 import { sha256 } from "../../src/platform/digest.ts";
 import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
 import { Suite } from "../matrix/suite.ts";
@@ -42,8 +43,9 @@ test.each([
     symlinkSync("../my lib/SKILL.md", join(rig.workspace, "linked/SKILL.md"));
     const { told, library, digests } = await runWith(rig, path);
     expect(told).toStartWith(`${entry}\n`);
-    expect(told.slice(entry.length).trim().split("\n")).toEqual([
-      expect.stringMatching(` ${directory}$`),
+    expect(told.slice(entry.length).trim().split("\n\n")).toEqual([
+      expect.stringMatching(`^.* ${directory}$`),
+      HOW_TO_FAIL,
     ]);
     expect([library.origin, digests.deliveredImageSha256]).toEqual([directory, sha256(entry)]);
     expect((await rig.run(["--kernel", path, "--dry-run"])).result.library).toEqual(library);
@@ -53,7 +55,7 @@ test.each([
 test.each(["README.md", "skill.md"])("the lone file %s gets no library", async (name) => {
   using rig = rigWith({ [`lib/${name}`]: SKILL, "lib/other.md": "" });
   const { told, library } = await runWith(rig, `lib/${name}`);
-  expect([told, library]).toEqual([SKILL, undefined]);
+  expect([told, library]).toEqual([`${SKILL}\n\n${HOW_TO_FAIL}\n`, undefined]);
 });
 
 test("the digest covers names and contents, behind links too, and nothing else", async () => {
@@ -88,12 +90,17 @@ test("a directory with no entry is refused by name", async () => {
   });
 });
 
-describe("a library that cannot be used fails a directory, and leaves a SKILL.md to run alone", () => {
+describe("a library that cannot be used fails a directory, and a SKILL.md unless a gate can show the job done", () => {
   async function check(rig, code: string, cause: string, options = {}) {
     const refused = await rig.run(["--kernel", "lib"], options);
     expect([refused.code, rig.exists("argv")]).toEqual([code, false]);
     expect(refused.result.details.reason).toContain(cause);
-    const { exitCode, result } = await rig.run(["--kernel", "lib/SKILL.md"], options);
+    const doubted = await rig.run(["--kernel", "lib/SKILL.md"], options);
+    expect([doubted.exitCode, rig.exists("argv")]).toEqual([2, false]);
+    const { exitCode, result } = await rig.run(
+      ["--kernel", "lib/SKILL.md", "--expect=argv"],
+      options,
+    );
     expect([exitCode, result.library]).toEqual([0, undefined]);
     expect(result.warnings).toEqual([
       { code: "LIBRARY_UNAVAILABLE", message: expect.stringContaining(cause) },
@@ -156,6 +163,7 @@ describe("a matrix", () => {
 
   test("keeps its outcomes while the library is unavailable", async () => {
     using suite = suiteWithSkill();
+    suite.write("m.toml", `${suite.read("m.toml")}check = ["true"]`);
     await suite.run();
     truncateSync(suite.write("skill/sparse", ""), 2 ** 36);
     expect(await reused(suite)).toBe(1);

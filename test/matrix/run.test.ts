@@ -401,9 +401,21 @@ describe("retries and caps", () => {
     expect(json.total).toMatchObject({ passed: 2, missing: 2, cost: 1 });
   });
 
-  test("--sandbox in a case's argv still goes to the program", async () => {
-    using suite = new Suite(CELL + testCase("a").replace('"p.md"', '"p.md", "--sandbox"'));
-    const { exitCode, stderr } = await suite.run();
-    expect([exitCode, stderr]).toEqual([0, expect.stringContaining("--sandbox")]);
+  test.each([
+    [
+      '"--sandbox"',
+      2,
+      'key sandbox in the case or, if it is for the program, write argv = ["run","p.md","--","--sandbox"]',
+    ],
+    ['"--verify", "false"', 2, "has --verify"],
+    ['"--dry-run"', 2, "has --dry-run"],
+    ['"--model", "m"', 0, "--model after the command goes to the model"],
+    ['"--harness=codex"', 0, "--harness after the command goes to the model"],
+    ['"--", "--verify", "false"', 0, "passed"],
+  ])("%s in a case's argv exits %d", async (words, code, said) => {
+    using suite = new Suite(CELL + testCase("a").replace('"p.md"', `"p.md", ${words}`));
+    const { exitCode, stdout, stderr } = await suite.run();
+    expect([exitCode, stdout + stderr]).toEqual([code, expect.stringContaining(said)]);
+    expect(suite.launches).toHaveLength(code === 0 ? 1 : 0);
   });
 });

@@ -44,6 +44,7 @@ export class Suite extends Scratch {
     Object.assign(this.env, { ANTHROPIC_API_KEY: KEY, PROSE_KERNEL: this.kernel });
     this.write("m.toml", matrix);
     this.write(this.#launches, "");
+    this.write("w/p.md", "");
     this.write("w/agent.sh", `echo "\${PWD#*/attempts/}" >> ${this.#launches}\n${agent}\n`);
   }
 

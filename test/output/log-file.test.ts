@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { statSync } from "node:fs";
 import { CODEX_SUCCEEDS, codex } from "../harness/codex/fake.ts";
+import { inMountNamespace, mountTest } from "../support/needs.ts";
 import { emit, fakeRig, KEY, readLog } from "../support/rigs.ts";
 
 const LOG = "--log-dir=logs";
@@ -56,3 +57,19 @@ test("a log that the run removes is written again, whole", async () => {
   const { stdout, exitCode } = await rig.prose([LOG, "--output=jsonl", "run", "task.md"]);
   expect([exitCode, readLog(rig)]).toEqual([0, stdout]);
 });
+
+mountTest(
+  "a log with no room for its last line is 74, in the result and the last event too",
+  async () => {
+    // The events before the result fit into the one page.
+    const answer = emit(codex.started, codex.says("x".repeat(1500)), codex.completed);
+    using rig = fakeRig("codex", answer);
+    const prefix = inMountNamespace("mkdir -p logs", "mount -t tmpfs -o size=4k none logs");
+    const { exitCode, result } = await rig.run([LOG], { prefix });
+    expect([exitCode, result.runnerExitCode, result.error.code]).toEqual([74, 74, "HOST_FAILED"]);
+    expect((await rig.events([LOG], { prefix })).at(-1)).toMatchObject({
+      kind: "runner.failed",
+      result: { runnerExitCode: 74 },
+    });
+  },
+);

@@ -92,12 +92,10 @@ test("the dry run and the doctor name the flag that admits a file, and a run say
   expect((await rig.run(given)).result.warnings).toEqual([]);
 });
 
-test("a second --kernel warns, and points to --instructions", async () => {
+test("a second --kernel is refused, and not dropped", async () => {
   using rig = createRig();
-  const { result } = await rig.run(["--kernel", "first.md", "--kernel", rig.kernel]);
-  expect(result.warnings).toEqual([
-    { code: "KERNEL_REPLACED", message: expect.stringContaining("--instructions") },
-  ]);
+  const { exitCode, result } = await rig.run(["--kernel", "first.md", "--kernel", rig.kernel]);
+  expect([exitCode, result.details.reason]).toEqual([2, "--kernel is given more than once."]);
 });
 
 test("a matrix finds them beside its file, and runs again when their content changes", async () => {

@@ -45,7 +45,7 @@ function replay(name: string, chunks: Uint8Array[]) {
     { kind: "harness.exited", exit: { code: 0, signal: null } },
   );
   const state = events.reduce(fold, initialState);
-  return { events, state, verdict: judge(state, null, []) };
+  return { events, state, verdict: judge(state, null, [], { onDenial: "doubt" }) };
 }
 
 test.each(STREAMS)("any chunking of %s gives the same result", (name) => {

@@ -39,9 +39,9 @@ test("one loopback port can be allowed, and the others stay the sandbox's own", 
     `curl -f ${other.url}`,
     `curl -f --noproxy '' ${other.url}`,
   ];
-  expect(await attempt(commands, () => [`--allow-host=localhost:${allowed.port}`])).toEqual(
-    commands.slice(0, 2),
-  );
+  expect(
+    await attempt(commands, () => [`--allow-host=localhost:${allowed.port}`, "--on-denial=warn"]),
+  ).toEqual(commands.slice(0, 2));
   expect(other.heard).toEqual([]);
 });
 
@@ -63,7 +63,7 @@ test("hosts are reached by the user's proxy and CA, and each refused one is a de
   using proxy = await startProxy(server.port);
   const options = { env: { https_proxy: proxy.url, CURL_CA_BUNDLE: caFile } };
   const { exitCode, result } = await rig.run(["--allow-host=*.allowed.test"], options);
-  expect([exitCode, proxy.tunnels]).toEqual([0, ["a.allowed.test:443"]]);
+  expect([exitCode, proxy.tunnels]).toEqual([26, ["a.allowed.test:443"]]);
   expect(rig.read("said")).toMatch(/^heard 0The sandbox .* --allow-host plain.test\n$/);
   expect(result.denials).toMatchObject(
     ["no.test", "plain.test"].map((host) => ({

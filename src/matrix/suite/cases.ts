@@ -111,7 +111,11 @@ function readArgv(section: Section, { rowsByFlag }: FileContext): Pick<Case, "ar
   const asKey = "Write a setting as a key of the case";
   if (/^(-|cli$)/.test(command)) {
     const action = `${asKey}, or begin argv with "--" to forward every word.`;
-    throw section.reject("argv", `has ${command} in place of a command for the model`, action);
+    throw section.reject(
+      "argv",
+      `has ${command}, which would go to the model and not take effect`,
+      action,
+    );
   }
   const late = findLateOptions(argv, rowsByFlag);
   const refused = late.filter(({ isRefused }) => isRefused);
@@ -119,8 +123,9 @@ function readArgv(section: Section, { rowsByFlag }: FileContext): Pick<Case, "ar
     const advice = `${asKey}, or put it after a "--" if it is for the program.`;
     return { argv, warnings: warnOfForwardedOptions(late, advice) };
   }
-  const { flag, key, policy } = refused[0].row;
-  const asSetting = policy.matrix === "refuse" ? "Remove it" : `Set the key ${key} in the case`;
+  const { flag, row } = refused[0];
+  const asSetting =
+    row?.policy.matrix === "refuse" ? "Remove it" : `Set the key ${row?.key} in the case`;
   throw section.reject(
     "argv",
     `has --${flag}, which would go to the model and not take effect`,

@@ -17,9 +17,11 @@ const OWN_LINE =
   /^[^\p{L}]*(?:final )?(outcome)[\s*_`]*[:：=][^\p{L}\p{N}]*fail(?:ed|ure)?(?![\p{L}\p{N}])(.*)/isu;
 /** Models also run it on from their last sentence. */
 const AFTER_SENTENCE = /(?<=[.!?。]\s{1,3})[*_]{0,2}OUTCOME\b.*/s;
-/** In other letters than ours it may be prose, as in "Outcome: failed tests now pass". */
+/** Unless it is in capitals, the line may be prose, as in "Outcome: failed tests now pass". */
 const OPENS_REASON = /^[\s*_`]*($|[^\p{L}\p{N}\s*_`]|(because|due|to|since)\b)/iu;
-const LEAD = /^[*_`]*[\s:,.\p{Pd}]*(?:[*_`]+\s+)?/u;
+/** As in "`OUTCOME: failed` is not needed": the words are quoted, and the sentence goes on. */
+const QUOTED = /^[`"“][^`"”]*[`"”] (?!because)\p{Ll}/u;
+const LEAD = /^[*_`]*\s*[:,.\p{Pd}]{0,2}[*_]*\s*/u;
 
 /** The last line of the answer, if it is `OUTCOME: failed - REASON`, gives this error. */
 export function findReportedFailure(answer: string): Problem | undefined {
@@ -30,7 +32,8 @@ export function findReportedFailure(answer: string): Problem | undefined {
   const line = lines.findLast((one) => HAS_WORDS.test(one))?.trim() ?? "";
   const [, name, rest = ""] =
     OWN_LINE.exec(line) ?? OWN_LINE.exec(AFTER_SENTENCE.exec(line)?.[0] ?? "") ?? [];
-  if (!name || (name !== "OUTCOME" && !OPENS_REASON.test(rest))) return undefined;
+  if (!name || QUOTED.test(line) || (name !== "OUTCOME" && !OPENS_REASON.test(rest)))
+    return undefined;
   const words = clip(rest.replace(LEAD, ""), MAX_REASON_CHARACTERS);
   const reason = dropClosingMarks(words) || "The agent gave no reason for its failure.";
   return problem("AGENT_REPORTED_FAILURE", { reason });
@@ -38,7 +41,7 @@ export function findReportedFailure(answer: string): Problem | undefined {
 
 /** The marks that close a line in bold or as code, and that open nothing in the reason. */
 function dropClosingMarks(words: string): string {
-  const bare = words.replace(/\*+$/, "");
+  const bare = words.replace(/[*_]+$/, "");
   return (bare.split("`").length % 2 === 0 ? bare.replace(/`$/, "") : bare).trim();
 }
 

@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { HOW_TO_FAIL } from "../../../src/kernel/instructions.ts";
 import { inOrder, type Script } from "../../../src/rehearsal/script.ts";
 import { startScriptedModel } from "../../../src/rehearsal/scripted-model.ts";
 import { AGENTS_SDK, PROSE } from "../../support/binaries/prose.ts";
@@ -70,6 +71,7 @@ test("a harness on PATH gets the recorded argv, with only the limits that were s
     `[ "$1" = --version ] && exec echo prose-agents-sdk 0.1.0
      printf '%s\\n' "$@" > argv; cp "$4" instructions; echo '{"type":"final","output":"Done."}'`,
   );
+  box.write("x.md", "");
   const flags = ["--model", "m1", "--native-max-turns", "3", "--native-tool-timeout", "1500ms"];
   const { exitCode } = await box.prose(
     ["--harness", "agents-sdk", "--kernel", box.kernel, ...flags, "run", "x.md"],
@@ -80,7 +82,7 @@ test("a harness on PATH gets the recorded argv, with only the limits that were s
     ...["--cwd", box.workspace, "--instructions", expect.any(String), "--model", "m1"],
     ...["--prompt", TASK, "--max-turns", "3", "--tool-timeout", "1.5"],
   ]);
-  expect(box.read("instructions")).toBe(KERNEL);
+  expect(box.read("instructions")).toBe(`${KERNEL}\n\n${HOW_TO_FAIL}\n`);
 });
 
 test("--native-max-turns ends the run with a native failure", async () => {
@@ -108,10 +110,10 @@ test("of --native-timeout and --timeout, the first to expire wins", async () => 
   expect(outer.result.error.details.nativeFailure).toBeUndefined();
 });
 
-test("--native-tool-timeout fails the call, and the run goes on", async () => {
+test("--native-tool-timeout fails the call, and the run ends in doubt", async () => {
   const script = inOrder({ shell: "sleep 300" }, { text: "Gave up." });
   const { result, requests } = await run(script, ["--native-tool-timeout", "200ms"]);
-  expect(result).toMatchObject({ runnerExitCode: 0, tools: { calls: 1, failed: 1 } });
+  expect(result).toMatchObject({ runnerExitCode: 31, tools: { calls: 1, failed: 1 } });
   expect(requests[1].toolResults[0]).toContain("killed after 0.2 s");
   expect(result.warnings).toEqual([
     {

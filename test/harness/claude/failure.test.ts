@@ -15,9 +15,15 @@ function replay(...records) {
   const session = new ClaudeSession({ input: "", access: {}, profileKind: "key" });
   const events = [init, ...records].flatMap((record) => session.read(record));
   const exited = { kind: "harness.exited", exit: { code: 0, signal: null } };
-  const state = [...events, exited].reduce(fold, initialState);
+  const folded = events.filter(({ kind }) => kind !== "call.ended");
+  const state = [...folded, exited].reduce(fold, initialState);
   const doubts = describeMissingAnswer(state) ? ["NO_FINAL_ANSWER"] : [];
-  return { exitCode: 0, doubts, ...state, ...judge(state, null, []).failure };
+  return {
+    exitCode: 0,
+    doubts,
+    ...state,
+    ...judge(state, null, [], { onDenial: "doubt" }).failure,
+  };
 }
 
 test.each([

@@ -31,6 +31,7 @@ describe("--expect", () => {
 
   test("is not met by the run's private files, where TMPDIR lies in the workspace", async () => {
     using rig = fakeRig("claude", CLAUDE_SUCCEEDS);
+    rig.write("../task.md", "");
     const { code } = await rig.run(["--cwd", rig.root, "--expect", "**/*.md"]);
     expect(code).toBe("EXPECTATION_FAILED");
   });
