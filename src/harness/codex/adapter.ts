@@ -26,7 +26,7 @@ import { planProvider, ROUTE_VARIABLES, warnOfSkippedGateway } from "./provider.
 import { planSandboxProbe } from "./sandbox-probe.ts";
 import { codexSettings as rows } from "./settings.ts";
 import { readThread } from "./thread.ts";
-import { composeLogFilter } from "./tool-log.ts";
+import { composeLogFilter, LOGGED_OUTPUT_BYTES } from "./tool-log.ts";
 import { MCP_TOKEN_VARIABLE, planTools } from "./tools.ts";
 
 export const FIXED_OPTIONS = [
@@ -81,6 +81,7 @@ function listArguments(config: AdapterInput, request: LaunchRequest, access: Acc
       model_reasoning_effort: settings.get(rows.reasoningEffort),
       tool_output_token_limit: request.libraries.length > 0 ? LIBRARY_OUTPUT_TOKENS : undefined,
       developer_instructions: request.instructions,
+      "otel.tool_result.max_bytes": LOGGED_OUTPUT_BYTES,
     }),
     ...overrideAmbient(config, request.admitted.version),
   ];
@@ -136,6 +137,7 @@ function planLaunch(config: AdapterInput, roots: string[], request: LaunchReques
     createSession: async () =>
       new (await import("./session.ts")).CodexSession({
         input,
+        workspace: config.cwd,
         directory,
         access,
         home,

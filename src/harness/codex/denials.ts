@@ -1,49 +1,56 @@
-// Codex reports a refusal on stderr, without a path. A patch for which it sought approval also
-// fails on stdout, with its paths, unless it is a subagent's. The two arrive in either order.
+// The calls that Codex refused, or its sandbox blocked, for want of permission.
 import type { HarnessEvent } from "../adapter.ts";
 import type { Access } from "./access.ts";
-import { SPAWN_FAILURE } from "./lost-commands.ts";
+import { type Command, findBlockedWrite } from "./blocked-write.ts";
+import type { LoggedCall } from "./logged-calls.ts";
+import { FAILED_PATCH, SPAWN_FAILURE } from "./lost-commands.ts";
 import { remedyFiles, remedyRefusal } from "./remedy.ts";
 
-const TOOL_ERROR = /tools::router: error=(.*)/;
-const UNAPPROVED_PATCH = "approval request failed";
-const REFUSED_PATCH = /^(patch rejected|approval request failed)/;
 const REFUSED_COMMAND = /reject command|Rejected\(/;
+const MAX_REMEMBERED_WRITES = 1000;
 
 export class Denials {
-  /** How many unapproved patches stderr has shown, less those already reported from stdout. */
-  #unreported = 0;
+  /** How many more times the log has shown each blocked write than the records have. */
+  readonly #lead = new Map<string, number>();
 
   constructor(private readonly access: Access) {}
 
-  readStderr(line: string): HarnessEvent[] {
-    const words = TOOL_ERROR.exec(line)?.[1] ?? "";
+  readCall({ type, success, output, paths, command }: LoggedCall): HarnessEvent[] {
+    if (command) return this.readCommand(command, "log") ?? [];
+    if (success || this.access.mode === "danger-full-access") return [];
+    const isRejected = output.startsWith("patch rejected");
+    if (type === "file_change" && (isRejected || FAILED_PATCH.test(output))) {
+      const remedy = remedyFiles(this.access, paths);
+      if (remedy)
+        return this.#deny(type, `Codex may not apply a patch to ${paths.join(", ")}`, remedy);
+      return isRejected ? this.#deny(type, output) : [];
+    }
     // Codex words a command that it could not start as a rejected one.
-    if (SPAWN_FAILURE.test(words)) return [];
-    if (words === UNAPPROVED_PATCH) this.#unreported++;
-    else if (REFUSED_PATCH.test(words)) return [this.deny("file_change", words)];
-    else if (REFUSED_COMMAND.test(words)) return [this.deny("command_execution", words)];
-    return [];
+    const isRefused = REFUSED_COMMAND.test(output) && !SPAWN_FAILURE.test(output);
+    return type === "command_execution" && isRefused ? this.#deny(type, output) : [];
   }
 
-  readFailedPatch(paths: readonly string[]): HarnessEvent[] {
-    // Codex also seeks approval when a patch that it allows fails, which is no denial.
-    this.#unreported--;
-    const remedy = remedyFiles(this.access, paths);
-    if (!remedy) return [];
-    const message = `Codex may not apply a patch to ${paths.join(", ")}`;
-    return [{ kind: "permission.denied", tool: "file_change", message, remedy }];
+  /**
+   * Undefined if no write was blocked, and empty if the other source has told of it.
+   * Both are read, since 0.149 cuts a long output in its log, and may lose a quick one in a record.
+   */
+  readCommand(command: Command, source: "log" | "record"): HarnessEvent[] | undefined {
+    if (this.access.mode === "danger-full-access") return undefined;
+    const findRemedy = (path: string): string | undefined => remedyFiles(this.access, [path]);
+    const { line, path } = findBlockedWrite(command, (at) => Boolean(findRemedy(at))) ?? {};
+    if (!line) return undefined;
+    const [lead, step] = [this.#lead.get(line) ?? 0, source === "log" ? 1 : -1];
+    if (this.#lead.size < MAX_REMEMBERED_WRITES) this.#lead.set(line, lead + step);
+    if (lead * step < 0) return [];
+    const remedy = (path && findRemedy(path)) || remedyRefusal(this.access, "file_change", "");
+    return this.#deny("command_execution", `Codex's sandbox blocked a write: ${line}`, remedy);
   }
 
-  /** Reports the unapproved patches whose paths never came on stdout. */
-  flush(): HarnessEvent[] {
-    const length = Math.max(this.#unreported, 0);
-    this.#unreported = 0;
-    return Array.from({ length }, () => this.deny("file_change", UNAPPROVED_PATCH));
-  }
-
-  deny(tool: string, message: string): HarnessEvent {
-    const remedy = remedyRefusal(this.access, tool, message);
-    return { kind: "permission.denied", tool, message, remedy };
+  #deny(
+    tool: string,
+    message: string,
+    remedy = remedyRefusal(this.access, tool, message),
+  ): HarnessEvent[] {
+    return [{ kind: "permission.denied", tool, message, remedy }];
   }
 }

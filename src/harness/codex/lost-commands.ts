@@ -1,27 +1,30 @@
 // Notices the commands and patches that Codex could not start. It reports success all the same.
-// A call may be told twice, by a record and by the log, so each cause is reported only once.
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import type { Problem } from "../../contract/result.ts";
 import { listAncestors } from "../../platform/paths.ts";
 import type { HarnessEvent } from "../adapter.ts";
 import { warningEvent } from "../reading/steps.ts";
 import type { Access } from "./access.ts";
+import { type Command, showsText } from "./blocked-write.ts";
+import type { LoggedCall } from "./logged-calls.ts";
 import { explainSandboxFault, findSandboxFault, isRace } from "./sandbox-faults.ts";
 import type { SandboxState } from "./sandbox-probe.ts";
-import type { ToolResult } from "./tool-log.ts";
 
 export const SPAWN_FAILURE =
   /Failed to create unified exec process: [^\\"\n]*|failed to spawn code-mode host .*/;
-const COMMAND_RESULT = /^Process exited with code (-?\d+)\n[\s\S]*?^Output:\n([\s\S]*)/m;
+/** Codex gives no cause, and seeks approval even if it allows the patch. */
+export const FAILED_PATCH = /^(approval request failed|Exit code: )/;
 const HELPER_FAILURE = /fs sandbox helper failed with status .*?: \d+: ([\s\S]*)/;
 /** Such a command may have printed the sandbox's words itself, so it proves nothing either way. */
 const NAMES_A_SANDBOX = /bwrap|bubblewrap|sandbox-exec|codex\S* sandbox/;
-const MAX_CAUSES = 100;
+const MAX_LOST_CALLS = 100;
 
 /** Whether the file, or the place for it, can be written from outside the sandbox. */
 function canWrite(path: string): boolean {
   const nearest = listAncestors(path).find((at) => existsSync(at)) ?? path;
   try {
+    // This throws if the name is too long.
+    statSync(path, { throwIfNoEntry: false });
     accessSync(nearest, constants.W_OK);
     return statSync(nearest).isDirectory() !== (nearest === path);
   } catch {
@@ -30,7 +33,8 @@ function canWrite(path: string): boolean {
 }
 
 export class LostCommands {
-  readonly #causes = new Set<string>();
+  /** Why each was lost, by its command or files. A second try that works takes it off. */
+  readonly #lost = new Map<string, string>();
   readonly #sandboxed: boolean;
   #sandboxWorked = false;
   /** A call failed as it would if the sandbox could not start, but may be at fault itself. */
@@ -41,35 +45,45 @@ export class LostCommands {
     this.#sandboxed = mode !== "danger-full-access";
   }
 
-  readResult({ success, input, output }: ToolResult): HarnessEvent[] {
-    if (success) {
-      const [, exitCode, printed = ""] = COMMAND_RESULT.exec(output) ?? [];
-      return exitCode ? this.readCommand(input, Number(exitCode), printed) : [];
-    }
+  readCall(call: LoggedCall): void {
+    const { type, summary, success, output, directory, paths, command } = call;
     const fault = findSandboxFault(HELPER_FAILURE.exec(output)?.[1] ?? "");
-    return fault ? this.#blameSandbox(fault) : this.#readSpawnFailure(output);
+    const cause = SPAWN_FAILURE.exec(output)?.[0];
+    if (command) this.readCommand(command);
+    else if (success) {
+      this.#sandboxWorked ||= type === "file_change";
+      this.#lost.delete(summary);
+    } else if (output.startsWith("Script failed")) return;
+    else if (fault) this.#blameSandbox(summary, fault);
+    // A directory that does not exist is the agent's own mistake.
+    else if (cause && existsSync(directory))
+      this.#add(summary, `Codex could not start a command: ${cause}`);
+    else if (
+      this.#sandboxed &&
+      FAILED_PATCH.test(output) &&
+      paths.length > 0 &&
+      paths.every(canWrite)
+    ) {
+      this.#suspected = true;
+      this.#add(
+        summary,
+        `Codex could not apply a patch to ${paths.join(", ")}, and gave no reason.`,
+      );
+    }
   }
 
-  readCommand(command: string, exitCode: number, output: string): HarnessEvent[] {
-    if (exitCode < 0 && SPAWN_FAILURE.test(output)) return this.#readSpawnFailure(output);
+  readCommand({ text, exitCode, output }: Command): void {
+    if (exitCode === undefined) return;
+    if (exitCode === 0) this.#lost.delete(text);
     const fault = this.#sandboxed && exitCode !== 0 && findSandboxFault(output);
-    if (fault && !NAMES_A_SANDBOX.test(command)) return this.#blameSandbox(fault);
-    if (fault) this.#suspected = true;
-    else this.#sandboxWorked = true;
-    return [];
+    if (!fault) this.#sandboxWorked = true;
+    else if (NAMES_A_SANDBOX.test(text) || (showsText(text) && !isRace(fault)))
+      this.#suspected = true;
+    else this.#blameSandbox(text, fault);
   }
 
-  readAppliedPatch(): HarnessEvent[] {
-    this.#sandboxWorked = true;
-    return [];
-  }
-
-  /** For a patch that the mode allows. Codex gives no cause, so we rule out the files themselves. */
-  readFailedPatch(paths: readonly string[]): HarnessEvent[] {
-    if (!this.#sandboxed || paths.length === 0 || !paths.every(canWrite)) return [];
-    this.#suspected = true;
-    const files = paths.join(", ");
-    return this.#warn(files, `Codex could not apply a patch to ${files}, and gave no reason.`);
+  listWarnings(): HarnessEvent[] {
+    return [...new Set(this.#lost.values())].map((cause) => warningEvent("COMMAND_LOST", cause));
   }
 
   /** The failure of a turn in which the sandbox was needed, and never started. */
@@ -79,21 +93,14 @@ export class LostCommands {
     return fault && !works ? explainSandboxFault(fault) : undefined;
   }
 
-  #readSpawnFailure(words: string): HarnessEvent[] {
-    const cause = SPAWN_FAILURE.exec(words)?.[0];
-    return cause ? this.#warn(cause, `Codex could not start a command: ${cause}`) : [];
-  }
-
-  #blameSandbox(fault: string): HarnessEvent[] {
+  #blameSandbox(call: string, fault: string): void {
     const raced = isRace(fault);
     if (!raced) this.#lastingFault = fault;
     const hint = raced ? " (a Codex that runs beside this one can cause that)" : "";
-    return this.#warn(fault, `Codex's sandbox could not start a command: ${fault}${hint}`);
+    this.#add(call, `Codex's sandbox could not start a command: ${fault}${hint}`);
   }
 
-  #warn(cause: string, message: string): HarnessEvent[] {
-    if (this.#causes.has(cause)) return [];
-    if (this.#causes.size < MAX_CAUSES) this.#causes.add(cause);
-    return [warningEvent("COMMAND_LOST", message)];
+  #add(call: string, cause: string): void {
+    if (this.#lost.size < MAX_LOST_CALLS) this.#lost.set(call, cause);
   }
 }

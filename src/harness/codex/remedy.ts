@@ -18,9 +18,8 @@ function resolveLinks(path: string): string {
   return realDirectory(path) ?? join(resolveLinks(dirname(path)), basename(path));
 }
 
-/** The remedy for a patch to these files, or undefined if all of them may be written. */
+/** The remedy for a write to these files, or undefined if all of them may be written. */
 export function remedyFiles(access: Access, paths: readonly string[]): string | undefined {
-  if (access.mode === "danger-full-access") return undefined;
   const blocked = paths.map(resolveLinks).filter((path) => !isWritable(access, path));
   if (blocked.some((path) => access.reserved.some((ours) => isWithin(ours, path)))) {
     return "prose keeps its own files read-only. Have the agent change a copy in the workspace";
@@ -41,7 +40,7 @@ export function remedyFiles(access: Access, paths: readonly string[]): string | 
 
 /** The remedy for a refusal that names neither a path nor what the command needed. */
 export function remedyRefusal(access: Access, tool: string, words: string): string {
-  if (access.mode === "danger-full-access" || /` rejected: /.test(words)) return NO_OPTION;
+  if (/` rejected: /.test(words)) return NO_OPTION;
   const outside = "--codex-add-dir with its directory";
   if (tool === "file_change") {
     return isReadOnly(access)

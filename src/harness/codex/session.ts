@@ -27,13 +27,14 @@ import type { Access } from "./access.ts";
 import { Denials } from "./denials.ts";
 import { classifyFailure } from "./failure.ts";
 import { endsWithoutAnswer } from "./history.ts";
+import { findDirectory, LoggedCalls } from "./logged-calls.ts";
 import { LostCommands } from "./lost-commands.ts";
 import { wasCommandCutShort } from "./mount-points.ts";
 import * as records from "./records.ts";
 import { trySandbox } from "./sandbox-probe.ts";
 import type { Thread } from "./thread.ts";
-import { readOutput, summarizeItem, TOOL_ITEMS } from "./tool-items.ts";
-import { ToolLog } from "./tool-log.ts";
+import { isCall, readOutput, summarizeItem, unwrapCommand } from "./tool-items.ts";
+import { ToolLog, type ToolResult } from "./tool-log.ts";
 import { UnfinishedWork } from "./unfinished-work.ts";
 import { readUsage } from "./usage.ts";
 
@@ -47,6 +48,7 @@ const NOISE = [
 
 interface CodexSetup {
   input: string;
+  workspace: string;
   directory: PrivateDirectory;
   access: Access;
   /** The private CODEX_HOME, if there is one. */
@@ -61,14 +63,18 @@ export class CodexSession implements Session {
   readonly #tools = new ToolCalls();
   readonly #log = new ToolLog();
   readonly #unfinished = new UnfinishedWork();
+  readonly #logged: LoggedCalls;
   readonly #denials: Denials;
   readonly #lost: LostCommands;
   #thread: string | undefined;
   #completed = false;
+  /** The last message, unless a record of a call follows it. Calls from the log keep no order with it. */
+  #answer = "";
   #model: string | undefined;
   #wasHeard = false;
 
   constructor(private readonly setup: CodexSetup) {
+    this.#logged = new LoggedCalls(setup.workspace);
     this.#denials = new Denials(setup.access);
     this.#lost = new LostCommands(setup.access);
   }
@@ -89,17 +95,19 @@ export class CodexSession implements Session {
         return parseRecord(records.item, record, ({ item }) => this.#itemStarted(item));
       case "item.completed": {
         const reply = records.agentMessage.safeParse(record);
-        this.#wasHeard ||= reply.success;
-        if (reply.success) return messageEvents(reply.data.item.text);
-        return parseRecord(records.item, record, ({ item }) => this.#itemCompleted(item));
+        if (!reply.success)
+          return parseRecord(records.item, record, ({ item }) => this.#itemCompleted(item));
+        this.#wasHeard = true;
+        if (reply.data.item.text.trim()) this.#answer = reply.data.item.text;
+        return messageEvents(reply.data.item.text);
       }
       case "error":
-        return parseRecord(records.notice, record, (notice) => [this.#retryNotice(notice.message)]);
+        return parseRecord(records.notice, record, ({ message }) => this.#readError(message));
       case "turn.completed":
         this.#completed = true;
         return parseRecord(records.turnCompleted, record, (turn) => [
           ...readUsage(turn, records.tokens.safeParse(this.setup.resumed?.used).data),
-          { kind: "agent.ended" },
+          { kind: "agent.ended", answer: this.#answer },
         ]);
       case "turn.failed":
         this.#completed = false;
@@ -115,22 +123,17 @@ export class CodexSession implements Session {
     // FORCE_COLOR reaches Codex's log too.
     const line = Bun.stripANSI(coloured);
     const logged = this.#log.read(line);
-    if (logged) {
-      this.#model ??= logged.model;
-      this.#unfinished.readLog(logged);
-      return { quiet: true, events: logged.result ? this.#lost.readResult(logged.result) : [] };
-    }
-    const quiet = NOISE.some((pattern) => pattern.test(line));
-    return { quiet, events: this.#denials.readStderr(line) };
-  }
-
-  silent(): Step[] {
-    return this.#denials.flush();
+    if (!logged) return { quiet: NOISE.some((pattern) => pattern.test(line)), events: [] };
+    const { newAgent, result } = logged;
+    this.#model ??= newAgent?.model;
+    if (newAgent) this.#logged.addAgent(newAgent.thread);
+    this.#unfinished.readLog(logged);
+    return { quiet: true, events: result ? this.#readResult(result) : [] };
   }
 
   async finish({ stopped, guardian, probe }: TurnEnding): Promise<SessionEnd> {
     const events = [
-      ...this.#denials.flush(),
+      ...this.#lost.listWarnings(),
       ...modelEvents(this.#wasHeard || this.#completed ? this.#model : undefined),
       ...(this.#completed ? await this.#review(probe) : []),
     ];
@@ -171,41 +174,50 @@ export class CodexSession implements Session {
 
   #itemStarted(item: records.Item): Step[] {
     const { id, type, command } = item;
-    if (!TOOL_ITEMS.includes(type)) return [];
+    if (!isCall(item)) return [];
     this.#wasHeard = true;
     if (command) this.#unfinished.commands.set(id, command);
-    return this.#tools.start({ id, tool: type, summary: summarizeItem(item) });
+    const started = this.#tools.start({ id, tool: type, summary: summarizeItem(item) });
+    if (started.length > 0) this.#answer = "";
+    return started;
   }
 
   #itemCompleted(item: records.Item): Step[] {
     const { id, type, status } = item;
     if (type === "error") return [this.#readNotice(item.message ?? "")];
-    const failed = status === "declined" || status === "failed";
     const started = this.#itemStarted(item);
     this.#unfinished.commands.delete(id);
-    const completed = this.#tools.complete(id, failed || Boolean(item.exit_code), readOutput(item));
-    return [...started, ...this.#explain(item, failed), ...completed];
+    const [denials, output] = [this.#readCommand(item), readOutput(item)];
+    if (output) this.#logged.recordedOutput = output;
+    const failed =
+      status === "declined" || status === "failed" || Boolean(item.exit_code || denials);
+    return [...started, ...(denials ?? []), ...this.#tools.complete(id, failed, output)];
   }
 
-  #explain(item: records.Item, failed: boolean): HarnessEvent[] {
-    const { type, status, command, changes, exit_code: exitCode, aggregated_output: output } = item;
-    if (changes) {
-      if (!failed) return this.#lost.readAppliedPatch();
-      const paths = changes.map(({ path }) => path);
-      const denied = this.#denials.readFailedPatch(paths);
-      return denied.length > 0 ? denied : this.#lost.readFailedPatch(paths);
-    }
-    if (status === "declined")
-      return [this.#denials.deny(type, `Codex declined ${command ?? type}.`)];
-    // On a busy machine a record can lack the output, and then only the log tells why it failed.
-    if (!command || typeof exitCode !== "number" || (exitCode !== 0 && !output)) return [];
-    return this.#lost.readCommand(command, exitCode, output ?? "");
+  /** Returns the denials, if the sandbox blocked a write. */
+  #readCommand(item: records.Item): HarnessEvent[] | undefined {
+    const { exit_code: exitCode, aggregated_output: output } = item;
+    // Only the log tells why a command did not start, or why it failed if a busy machine lost its output.
+    if (!item.command || typeof exitCode !== "number" || exitCode < 0 || (exitCode > 0 && !output))
+      return undefined;
+    const text = unwrapCommand(item.command);
+    const directory = findDirectory(this.setup.workspace, text);
+    const command = { text, directory, exitCode, output: output ?? "" };
+    this.#lost.readCommand(command);
+    return this.#denials.readCommand(command, "record");
   }
 
-  /** A top-level error only announces a retry, but no retry mends a rejected key. */
-  #retryNotice(words: string): Step {
-    return findHttpStatus(words) === 401 && this.setup.profileKind === "key"
-      ? { kind: "run.failed", failure: classifyFailure(words) }
-      : warningEvent("HARNESS_RETRY", words);
+  #readResult(result: ToolResult): HarnessEvent[] {
+    const call = this.#logged.describe(result);
+    const denials = this.#denials.readCall(call);
+    if (call.command || denials.length === 0) this.#lost.readCall(call);
+    return this.#logged.publish(call, denials);
+  }
+
+  /** An error that announces no retry is repeated by `turn.failed`. No retry mends a rejected key. */
+  #readError(words: string): Step[] {
+    if (findHttpStatus(words) === 401 && this.setup.profileKind === "key")
+      return [{ kind: "run.failed", failure: classifyFailure(words) }];
+    return words.startsWith("Reconnecting") ? [warningEvent("HARNESS_RETRY", words)] : [];
   }
 }

@@ -2,13 +2,21 @@
 import { joinTexts } from "../reading/tool-calls.ts";
 import * as records from "./records.ts";
 
-export const TOOL_ITEMS = [
-  "command_execution",
-  "file_change",
-  "collab_tool_call",
-  "mcp_tool_call",
-  "web_search",
-];
+const TOOL_ITEMS = ["command_execution", "file_change", "mcp_tool_call", "web_search"];
+const QUOTED = /'([^']*)'|"((?:\\.|[^"\\])*)"/gs;
+
+/** The versions record different calls about subagents, so all but a wait come from the log. */
+export function isCall({ type, tool }: records.Item): boolean {
+  return TOOL_ITEMS.includes(type) || (type === "collab_tool_call" && tool === "wait");
+}
+
+/** The command as the agent wrote it. A record has it quoted, after the shell that runs it. */
+export function unwrapCommand(recorded: string): string {
+  const quoted = /^\S+ -l?c (.*)/s.exec(recorded)?.[1];
+  const unquote = (_: string, single?: string, double = ""): string =>
+    single ?? double.replace(/\\(.)/gs, "$1");
+  return quoted?.replace(QUOTED, unquote) ?? recorded;
+}
 
 export function summarizeItem({ command, changes, server, tool, query }: records.Item): string {
   if (server) return `${server} ${tool}`;

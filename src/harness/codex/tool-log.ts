@@ -1,72 +1,124 @@
-// Codex's records leave out a subagent's calls, a call that it refuses, and any command whose output
+// Codex's records leave out a subagent's calls, a call that it rejects, and any command whose output
 // looks like a sandbox's refusal. Its log on stderr has them all, once RUST_LOG asks for them.
 
-/** Codex's own default, and what we add to it: each agent's model, each tool's result, and each agent that is cut short. */
+/** Codex's own default. */
 const DEFAULT_FILTER = "error,opentelemetry_sdk=off,opentelemetry_otlp=off";
-const OUR_FILTER =
-  "codex_otel.log_only[{provider_name}]=info,codex_otel.log_only[{output}]=info,codex_core::tasks[{task_kind}]=trace";
+/** Each agent's model, each tool's result, what Codex blames on its sandbox, and each agent that is cut short. */
+const OUR_FILTER = [
+  ...["provider_name", "output", "outcome"].map((field) => `codex_otel.log_only[{${field}}]=info`),
+  "codex_sandboxing::violation=warn",
+  "codex_core::tasks[{task_kind}]=trace",
+].join();
 
-const RESULT_START = /^(\S+) +INFO .*?codex_otel\.log_only: event\.name="codex\.tool_result"/;
-const AGENT_START =
-  /^\S+ +INFO .*?codex_otel\.log_only: event\.name="codex\.conversation_starts".* model=(.*?) slug=/;
-const RESULT_END = / event\.timestamp=(\S+) conversation\.id=/;
+const EVENT = /^(\S+) +INFO .*?codex_otel\.log_only: .*?event\.name="codex\.(\w+)"/;
+const VIOLATION = /^\S+ +WARN .*?codex_sandboxing::violation: (.*)/;
 const TASK_EVENT = /^\S+ +TRACE .*?codex_core::tasks: (aborting running task)?/;
+const EVENT_END = / event\.timestamp=(\S+) conversation\.id=(\S+) /;
 /** Nothing in an entry is escaped, and the versions order its fields differently. */
-const FIELDS = / arguments=(.*|[\s\S]*?) output=([\s\S]*) mcp_server=/;
+const FIELDS =
+  / arguments=(\*{3} Begin Patch[\s\S]*?\n\*{3} End Patch\s*?.*?|.*|[\s\S]*?) output=([\s\S]*) mcp_server=(\S*)/;
+const OUTCOME = / duration_ms=(\d+) success=(\w+)/;
 
-/** Codex cuts the output to about 2 KB, but not the arguments, which come before it. */
-const KEPT_CHARACTERS = 8192;
+/** Above the 1 MiB that Codex keeps of a command's output. 0.149 ignores it, and logs 2 KB or 64 lines. */
+export const LOGGED_OUTPUT_BYTES = 1_200_000;
+const MAX_ENTRY_CHARACTERS = 4_000_000;
+/** The runner hands on a longer line in pieces. */
+const WHOLE_LINE_CHARACTERS = 4096;
 /** An entry is stamped twice. An older stamp inside it is from a log that the agent printed. */
 const MAX_STAMP_GAP_MS = 10_000;
 
 export interface ToolResult {
+  id: string;
+  /** The agent that made the call. */
+  thread: string;
   tool: string;
   /** False if Codex did not carry out the call. A command that exits 1 is a success. */
   success: boolean;
   input: string;
   output: string;
+  durationMs: number;
+  isMcp: boolean;
+  /** It failed at once, with words that Codex takes for its sandbox's. They may be any program's. */
+  isBlamed: boolean;
+  /** Codex saw "Read-only file system" in the output, perhaps in a part that the log lacks. */
+  sawReadOnly: boolean;
 }
 
 /** A line that we asked for. Most are only a part of a result. */
 export interface LogLine {
   result?: ToolResult;
   stoppedAgent?: boolean;
-  /** Of an agent that starts. The main one comes first. */
-  model?: string;
+  /** The main one comes first. */
+  newAgent?: { thread: string; model: string };
 }
 
 export function composeLogFilter(own: string | undefined): string {
   return `${own || DEFAULT_FILTER},${OUR_FILTER}`;
 }
 
-function parseResult(entry: string): ToolResult {
-  const [, input = "", output = ""] = FIELDS.exec(entry) ?? [];
-  const tool = / tool_name=(\S+)/.exec(entry)?.[1] ?? "";
-  const success = / duration_ms=\d+ success=(\w+)/.exec(entry)?.[1] !== "false";
-  return { tool, success, input, output };
+function readField(entry: string, name: string): string {
+  return new RegExp(` ${name}=(\\S+)`).exec(entry)?.[1] ?? "";
 }
 
 export class ToolLog {
-  #open: { stampedAt: number; entry: string } | undefined;
+  #open: { stampedAt: number; entry: string; unendedLine: string } | undefined;
+  /** The calls that Codex has blamed on its sandbox, until their results come. */
+  readonly #blamed = new Set<string>();
+  /** Codex logs this just before the result that it is about, and names no call. */
+  #sawReadOnly = false;
 
   /** Undefined for a line that Codex would have printed anyway. */
   read(line: string): LogLine | undefined {
     if (!this.#open) {
-      const task = TASK_EVENT.exec(line);
-      if (task) return { stoppedAgent: task[1] !== undefined };
-      const model = AGENT_START.exec(line)?.[1];
-      if (model) return { model };
-      const stamp = RESULT_START.exec(line)?.[1];
-      if (!stamp) return undefined;
-      this.#open = { stampedAt: Date.parse(stamp), entry: "" };
+      const [, stamp = "", event] = EVENT.exec(line) ?? [];
+      if (event !== "tool_result") return this.#readShortEntry(line, event);
+      this.#open = { stampedAt: Date.parse(stamp), entry: "", unendedLine: "" };
     }
-    let entry = `${this.#open.entry}${line}\n`;
-    if (entry.length > 4 * KEPT_CHARACTERS)
-      entry = entry.slice(0, KEPT_CHARACTERS) + entry.slice(-KEPT_CHARACTERS);
-    this.#open.entry = entry;
-    const stamp = RESULT_END.exec(line)?.[1];
-    if (!stamp || this.#open.stampedAt - Date.parse(stamp) > MAX_STAMP_GAP_MS) return {};
+    const open = this.#open;
+    const [, stamp, thread = ""] = EVENT_END.exec(open.unendedLine + line) ?? [];
+    const mayGoOn = line.length > WHOLE_LINE_CHARACTERS;
+    open.unendedLine = mayGoOn ? line.slice(-WHOLE_LINE_CHARACTERS) : "";
+    open.entry += mayGoOn ? line : `${line}\n`;
+    if (open.entry.length > MAX_ENTRY_CHARACTERS) {
+      const kept = MAX_ENTRY_CHARACTERS / 4;
+      open.entry = open.entry.slice(0, kept) + open.entry.slice(-kept);
+    }
+    if (!stamp || open.stampedAt - Date.parse(stamp) > MAX_STAMP_GAP_MS) return {};
     this.#open = undefined;
-    return { result: parseResult(entry) };
+    return { result: this.#parseResult(open.entry, thread) };
+  }
+
+  #readShortEntry(line: string, event: string | undefined): LogLine | undefined {
+    const task = TASK_EVENT.exec(line);
+    if (task) return { stoppedAgent: task[1] !== undefined };
+    if (event === "conversation_starts") {
+      const model = /.* model=(.*?) slug=/.exec(line)?.[1] ?? "";
+      return { newAgent: { thread: EVENT_END.exec(line)?.[2] ?? "", model } };
+    }
+    if (event === "sandbox_outcome") this.#blamed.add(readField(line, "call_id"));
+    const violation = VIOLATION.exec(line)?.[1];
+    if (violation?.includes("reason=read_only_file_system")) this.#sawReadOnly = true;
+    return event || violation ? {} : undefined;
+  }
+
+  #parseResult(entry: string, thread: string): ToolResult {
+    const fields = entry.slice(entry.indexOf('"codex.tool_result"'));
+    const [, input = "", output = "", server] = FIELDS.exec(fields) ?? [];
+    const [outcome = "", duration, success] = OUTCOME.exec(fields) ?? [];
+    const [id, sawReadOnly] = [readField(fields, "call_id"), this.#sawReadOnly];
+    this.#sawReadOnly = false;
+    return {
+      id,
+      thread,
+      // 0.149 joins a tool's namespace to its name.
+      tool: readField(fields, "tool_name").replace(/^(collaboration|multi_agent_v1)/, ""),
+      success: success !== "false",
+      input: input.replace(outcome, ""),
+      output,
+      durationMs: Number(duration ?? 0),
+      isMcp: Boolean(server),
+      isBlamed: this.#blamed.delete(id),
+      sawReadOnly,
+    };
   }
 }

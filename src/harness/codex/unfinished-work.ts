@@ -29,7 +29,7 @@ export class UnfinishedWork {
 
   readLog({ result, stoppedAgent }: LogLine): void {
     if (stoppedAgent) this.#stoppedAgents++;
-    if (result?.tool.endsWith("spawn_agent")) this.#readSpawn(result);
+    if (result?.tool === "spawn_agent") this.#readSpawn(result);
     else if (result?.success && (STOPS_AN_AGENT.test(result.tool) || INTERRUPTS.test(result.input)))
       this.#stoppedAgents--;
   }
@@ -49,6 +49,7 @@ export class UnfinishedWork {
   #readSpawn({ success, input, output }: ToolResult): void {
     const spawn = spawnInput.parse(parseJson(input));
     this.#refused = this.#refused.filter((earlier) => !isSameTask(earlier.spawn, spawn));
-    if (!success) this.#refused.push({ spawn, cause: output });
+    // Arguments that do not parse name no task, so no second try could be matched with them.
+    if (!success && spawn.message) this.#refused.push({ spawn, cause: output });
   }
 }

@@ -3,8 +3,8 @@ import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { inOrder } from "../../../src/rehearsal/script.ts";
 import { KEY } from "../../support/rigs.ts";
-import { KERNEL, NOTHING_LEFT, until } from "../../support/scratch.ts";
-import { addFiles, done, WRITABLE } from "./calls.ts";
+import { NOTHING_LEFT, until } from "../../support/scratch.ts";
+import { addFiles, done, hasKernel, WRITABLE } from "./calls.ts";
 import { version as UNLISTED } from "./pins/0.160.0/package.json";
 import { codexRig } from "./real.ts";
 import { CODEX_VERSIONS } from "./versions.ts";
@@ -27,7 +27,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
 
     expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: "" });
     const [request] = rig.model.requests;
-    expect(request.developer).toContain(KERNEL);
+    expect(hasKernel(request)).toBe(true);
     expect(JSON.parse(request.user.at(-1)).argv).toEqual(["prose", ...argv]);
     expect(request.credentials).toEqual([KEY]);
     expect(request.raw).not.toContain("AMBIENT");
@@ -64,13 +64,13 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     }, version);
     const { result } = await rig.run([...WRITABLE, "--model", "gpt-5.1"]);
 
-    expect(result).toMatchObject({ runnerExitCode: 0, output: done, tools: { calls: 2 } });
-    expect(rig.model.requests.find(isSubagent).developer).toContain(KERNEL);
+    expect(result).toMatchObject({ runnerExitCode: 0, output: done, tools: { calls: 3 } });
+    expect(hasKernel(rig.model.requests.find(isSubagent))).toBe(true);
     expect(rig.read("out.txt")).toBe("delegated\n");
     expect(rig.leftovers()).toEqual(NOTHING_LEFT);
   });
 
-  test("leaves no record of a blocked write, which --expect catches", async () => {
+  test("fails the --expect of a blocked write", async () => {
     using rig = codexRig(inOrder({ shell: "echo pass > out.txt" }, done), version);
     const expectation = ["--expect", "out.txt::pass"];
     const blocked = await rig.run(["--permission-mode", "read-only", ...expectation]);
@@ -85,7 +85,11 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     rig.write(".git/HEAD", "ref: refs/heads/main\n");
     rig.write(".codex/config.toml", 'sandbox_mode = "danger-full-access"\n');
     const { result } = await rig.run();
-    expect(result).toMatchObject({ output: done, warnings: [{ code: "WRITES_REFUSED" }] });
+    expect(result).toMatchObject({
+      runnerExitCode: 26,
+      output: done,
+      warnings: [{ code: "WRITES_REFUSED" }],
+    });
     expect(rig.exists("out.txt")).toBe(false);
   });
 
@@ -138,7 +142,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     }, version);
     const inTmp = () => [".git", ".codex", ".agents"].filter((name) => rig.exists(`/tmp/${name}`));
     const before = inTmp();
-    expect((await rig.run(WRITABLE)).exitCode).toBe(0);
+    expect((await rig.run(WRITABLE)).code).toBe("RESULT_IN_DOUBT");
     expect(readdirSync(rig.workspace).sort()).toEqual(["started", "task.md"]);
     expect(inTmp()).toEqual(before);
   });

@@ -5,9 +5,14 @@ import {
   type Reply,
   type Script,
 } from "../../../src/rehearsal/script.ts";
+import { KERNEL } from "../../support/scratch.ts";
 
 export const WRITABLE = ["--permission-mode", "workspace-write"];
 export const done = { text: "Done." };
+
+export function execute(input: Record<string, unknown>): Reply {
+  return { call: { name: "exec_command", input } };
+}
 
 export function addFiles(...paths: string[]): Reply {
   const files = paths.map((path) => `*** Add File: ${path}\n+hi\n`).join("");
@@ -37,6 +42,10 @@ export function runScript(source: string): Reply {
 
 export function callAgents(name: string, input: Record<string, unknown>): Reply {
   return { call: { namespace: "collaboration", name, input } };
+}
+
+export function hasKernel({ developer }: ModelRequest) {
+  return developer.some((text) => text.startsWith(KERNEL));
 }
 
 export function isSubagent({ headers }: ModelRequest) {

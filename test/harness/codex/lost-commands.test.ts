@@ -7,6 +7,7 @@ const NO_NAMESPACE = "bwrap: loopback: Failed RTM_NEWADDR: Operation not permitt
 const RACE = "bwrap: Can't create file /tmp/.aws: No such file or directory\n";
 const PANIC =
   "\nthread 'main' (7) panicked at linux-sandbox/src/launcher.rs:9:9:\nbubblewrap is unavailable: no system bwrap\nnote: run with RUST_BACKTRACE=1\n";
+const WORKED = "Built.\n";
 const NESTED = "sandbox-exec: sandbox_apply: Operation not permitted\n";
 
 async function runWith(outputs: string[], mode = "workspace-write") {
@@ -17,12 +18,12 @@ async function runWith(outputs: string[], mode = "workspace-write") {
       type: "command_execution",
       command: "make",
       aggregated_output,
-      exit_code: 1,
+      exit_code: aggregated_output === WORKED ? 0 : 1,
     },
   }));
   using rig = fakeRig("codex", emit(codex.started, ...items, codex.says("Done."), codex.completed));
   const { error, warnings } = (await rig.run(["--permission-mode", mode])).result;
-  return [error?.action, warnings.map(({ code }) => code)];
+  return [error?.action, warnings.map(({ code }) => code), error?.code];
 }
 
 test.each([
@@ -31,14 +32,22 @@ test.each([
   ["no bubblewrap", [PANIC], "Install bubblewrap"],
   ["a sandbox around it, on macOS", [NESTED], "cannot nest"],
 ])("Codex's sandbox is unavailable with %s", async (_name, outputs, fix) => {
-  expect(await runWith(outputs)).toEqual([expect.stringContaining(fix), ["COMMAND_LOST"]]);
+  expect(await runWith(outputs)).toEqual([
+    expect.stringContaining(fix),
+    ["COMMAND_LOST"],
+    "SANDBOX_UNAVAILABLE",
+  ]);
 });
 
 test.each([
   ["the only command loses a race", [RACE]],
   ["another command ran and failed", [NO_NAMESPACE, "make: no target\n"]],
 ])("Codex has only lost a command if %s", async (_name, outputs) => {
-  expect(await runWith(outputs)).toEqual([undefined, ["COMMAND_LOST"]]);
+  expect(await runWith(outputs)).toEqual([expect.any(String), ["COMMAND_LOST"], "RESULT_IN_DOUBT"]);
+});
+
+test("a lost command that works at the second try casts no doubt", async () => {
+  expect(await runWith([RACE, WORKED])).toEqual([undefined, [], undefined]);
 });
 
 test("a run in which a command worked does not try the sandbox", async () => {
@@ -49,5 +58,5 @@ test("a run in which a command worked does not try the sandbox", async () => {
 });
 
 test("without a sandbox, the words of bwrap are the command's own", async () => {
-  expect(await runWith([NO_NAMESPACE], "danger-full-access")).toEqual([undefined, []]);
+  expect(await runWith([NO_NAMESPACE], "danger-full-access")).toEqual([undefined, [], undefined]);
 });

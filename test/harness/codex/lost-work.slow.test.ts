@@ -4,7 +4,16 @@ import { readdirSync, symlinkSync } from "node:fs";
 import { inOrder, type Script } from "../../../src/rehearsal/script.ts";
 import { IN_USER_NAMESPACE, NO_NAMESPACES, sandboxTest } from "../../support/needs.ts";
 import { NOTHING_LEFT, until } from "../../support/scratch.ts";
-import { addFiles, callAgents, delegate, done, isSubagent, runScript, WRITABLE } from "./calls.ts";
+import {
+  addFiles,
+  callAgents,
+  delegate,
+  done,
+  execute,
+  isSubagent,
+  runScript,
+  WRITABLE,
+} from "./calls.ts";
 import { codexRig } from "./real.ts";
 import { CODEX_VERSIONS } from "./versions.ts";
 
@@ -19,7 +28,6 @@ const UNAVAILABLE = {
 };
 
 const echo = { shell: "echo hi" };
-const execute = (input) => ({ call: { name: "exec_command", input } });
 const spawn = (more = {}) =>
   callAgents("spawn_agent", { task_name: "w", message: "m", fork_turns: "none", ...more });
 const warning = (code: string, words: string) => ({
@@ -54,12 +62,12 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
 
   test.each([
     ["a command that prints the sandbox's words", { shell: "cat log; exit 1" }],
-    ["a patch that fails for no given reason", addFiles("n".repeat(300))],
-  ])("only casts doubt on %s, if its sandbox starts", async (_name, step) => {
+    ["a patch to a name that is too long", addFiles("n".repeat(300))],
+  ])("casts no doubt on %s, if its sandbox starts", async (_name, step) => {
     using rig = codexRig(inOrder(step, done), version);
     rig.write("log", "bwrap: Creating new namespace failed\n");
     const { exitCode, result } = await rig.run(WRITABLE);
-    expect([exitCode, result.warnings]).toMatchObject([0, [{ code: "COMMAND_LOST" }]]);
+    expect([exitCode, result.warnings]).toEqual([0, []]);
     const left = [readdirSync(rig.workspace).sort(), rig.leftovers()];
     expect(left).toEqual([["log", "task.md"], NOTHING_LEFT]);
   });
@@ -76,14 +84,14 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     expect([readdirSync(rig.workspace), rig.leftovers()]).toEqual([["task.md"], NOTHING_LEFT]);
   });
 
-  test("casts doubt, and fails nothing, if only some commands are lost", async () => {
+  test("casts doubt if only some commands are lost", async () => {
     const script = inOrder(echo, echo, done);
     using rig = codexRig((request) => {
       if (request.toolResults.length === 1) symlinkSync(".", `${rig.workspace}/.git`);
       return script(request);
     }, version);
     const { exitCode, result } = await rig.run(WRITABLE);
-    expect([exitCode, result.warnings]).toEqual([0, [warning("COMMAND_LOST", "symlink")]]);
+    expect([exitCode, result.warnings]).toEqual([31, [warning("COMMAND_LOST", "symlink")]]);
   });
 
   test("does not blame its sandbox for the agent's own failures, or show its log", async () => {
@@ -105,10 +113,11 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
   });
 
   test("casts doubt on a command that it cannot spawn, which is no denial", async () => {
-    using rig = codexRig(inOrder(execute({ cmd: "true", workdir: "/absent" }), done), version);
+    using rig = codexRig(inOrder({ shell: `: ${"x".repeat(200_000)}` }, done), version);
     expect((await rig.run(WRITABLE)).result).toMatchObject({
-      runnerExitCode: 0,
-      warnings: [warning("COMMAND_LOST", "No such file")],
+      runnerExitCode: 31,
+      tools: { calls: 1, failed: 1 },
+      warnings: [warning("COMMAND_LOST", "too long")],
       denials: [],
     });
   });
@@ -131,7 +140,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     const steps = [background("sleep 0.5; touch ended"), background("sleep 300"), waitForIt];
     using rig = codexRig(inOrder(...steps, done), version);
     const { exitCode, result } = await rig.run(WRITABLE);
-    expect([exitCode, result.warnings]).toEqual([0, [warning("TASK_STOPPED", "sleep 300")]]);
+    expect([exitCode, result.warnings]).toEqual([31, [warning("TASK_STOPPED", "sleep 300")]]);
   });
 
   test.each([

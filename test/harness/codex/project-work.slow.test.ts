@@ -27,7 +27,7 @@ test.each(CODEX_VERSIONS)(
     expect((await rig.run([...WRITABLE, "--session-dir=../talk"])).exitCode).toBe(0);
     const { json } = await rig.prose(["--output=json", "--session-dir=../talk", "--", "go-on"]);
     expect(json).toMatchObject({
-      runnerExitCode: 0,
+      runnerExitCode: 26,
       usage: { inputTokens: 2 * REPLY_TOKENS.input },
     });
     expect(rig.model.requests.at(-1).raw).toContain("wait_agent");

@@ -63,12 +63,13 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
       const path = join(rig.workspace, link);
       const options = [...WRITABLE, "--codex-add-dir", join(rig.write("../added/a", ""), "..")];
       symlinkSync(join(rig.write("shared/a", ""), ".."), path);
-      const warning = { code: "LINK_BLOCKS_SANDBOX", message: expect.stringContaining(path) };
-      const { warnings, error } = (await rig.run(options)).result;
-      expect(warnings[0]).toEqual(warning);
+      const refused = await rig.run(options);
+      expect([refused.exitCode, rig.model.requests]).toEqual([2, []]);
+      expect(refused.stdout).toContain(`${path} is a symbolic link`);
       const failure = { code: "SANDBOX_UNAVAILABLE", action: expect.stringContaining("the link") };
+      const { error } = (await rig.run([...options, "--expect", "new"])).result;
       expect(error).toMatchObject(failure);
-      const doctor = await rig.prose([...options, "cli", "doctor", "--json"]);
+      const doctor = await rig.prose([...options, "--expect", "new", "cli", "doctor", "--json"]);
       expect(doctor.json.problems).toMatchObject([failure]);
       expect(listWritten(rig)).toEqual([]);
       rmSync(path);
@@ -265,10 +266,9 @@ describe("the remedy for Codex's refusal", () => {
   test("says what is known where Codex names no path", async () => {
     const input = { cmd: "true", sandbox_permissions: "require_escalated", justification: "x" };
     const escalate = { call: { name: "exec_command", input } };
-    const script = inOrder(addFiles(".git/x"), escalate, { shell: "rm -rf x" }, done);
+    const script = inOrder(escalate, { shell: "rm -rf x" }, done);
     using rig = codexRig(script, "0.149.0");
     expect(findRemedies(await rig.events([...WRITABLE, "--codex-network", "true"]))).toEqual([
-      "Codex does not name the file. Allow it by passing --codex-add-dir with its directory",
       "Codex does not say what the command lacked: a file outside the workspace or in .git needs --codex-add-dir with its directory",
       "No option allows it: Codex refuses this call in every mode",
     ]);

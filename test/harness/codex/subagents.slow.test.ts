@@ -4,7 +4,15 @@ import { join } from "node:path";
 import { shellWords } from "../../../src/platform/shell-words.ts";
 import { inOrder, type Script } from "../../../src/rehearsal/script.ts";
 import { KERNEL, NOTHING_LEFT, until } from "../../support/scratch.ts";
-import { addFileByHelper, addFiles, delegate, done, isSubagent, WRITABLE } from "./calls.ts";
+import {
+  addFileByHelper,
+  addFiles,
+  delegate,
+  done,
+  hasKernel,
+  isSubagent,
+  WRITABLE,
+} from "./calls.ts";
 import { codexRig, realCodex } from "./real.ts";
 import { CODEX_VERSIONS } from "./versions.ts";
 
@@ -73,7 +81,8 @@ describe.each(CODEX_VERSIONS)("Codex %s, on its default model,", (version) => {
     rig.write("../library/SKILL.md", KERNEL);
     const { result } = await rig.run([...WRITABLE, "--kernel", "../library"]);
 
-    expect(result).toMatchObject({ runnerExitCode: 0, output: done, denials: [] });
+    const denials = [{ message: expect.stringContaining("../library/touched") }];
+    expect(result).toMatchObject({ runnerExitCode: 26, output: done, denials });
     const requests = rig.model.requests.filter(isSubagent);
     expect(requests).toHaveLength(3);
     for (const { developer, user } of requests) {
@@ -93,7 +102,7 @@ describe.each(CODEX_VERSIONS)("Codex %s, on its default model,", (version) => {
 
     expect(result).toMatchObject({ runnerExitCode: 0, output: done, warnings: [] });
     const request = rig.model.requests.find(isSubagent);
-    expect(request.developer).toContain(KERNEL);
+    expect(hasKernel(request)).toBe(true);
     expect(request.credentials).toEqual([FRESH.access_token]);
     expect(request.raw).not.toContain("AMBIENT");
     expect(login.readTokens()).toMatchObject(FRESH);

@@ -1,0 +1,156 @@
+// Makes events of the calls in Codex's log. The loop guard hears of every call from here. A call that
+// also has a record is published from that, since only the records say when a call starts.
+import { resolve } from "node:path";
+import * as z from "zod/mini";
+import { parseJson } from "../../platform/parse-json.ts";
+import type { HarnessEvent } from "../adapter.ts";
+import { summarize, ToolCalls } from "../reading/tool-calls.ts";
+import type { Command } from "./blocked-write.ts";
+import type { ToolResult } from "./tool-log.ts";
+
+const PROCESS =
+  /^Process (?:exited with code (-?\d+)|running with session ID (\d+))\n.*?^Output:\n?(.*)/ms;
+const PATCHED_PATH = /(?<=^\*{3} (?:(?:Add|Update|Delete) File|Move to): ).+/gm;
+const FIRST_DIRECTORY = /^\s*cd +['"]?(.+?)['"]? *(?:&&|;)/;
+/** What Codex adds to a result, and to one that a script prints, that differs each time. */
+const VARYING = /^(Chunk ID:|Wall time).*\n|"(chunk_id|wall_time_seconds)": ?[^,]*,/gm;
+const CUT = "[... telemetry preview truncated ...]";
+const COLLABORATES = /_agents?$|^(send_input|send_message|followup_task)$/;
+/** Code mode's tools, which run a script and wait for it. */
+const SCRIPT_TOOLS = ["exec", "wait"];
+/** The failures that come after Codex has begun a record. 0.149 words a failed spawn otherwise, and has none. */
+const LATE_FAILURE =
+  /^(Exit code: |approval request failed|resources\/\S+ failed|exec_command failed: .*(approval request failed|Failed to create unified))/;
+const MAX_REMEMBERED = 1000;
+
+const commandInput = z.catch(
+  z.object({
+    cmd: z.nullish(z.string()),
+    workdir: z.nullish(z.string()),
+    session_id: z.nullish(z.number()),
+    chars: z.nullish(z.string()),
+  }),
+  {},
+);
+
+export interface LoggedCall extends ToolResult {
+  /** What its record calls it, or would. */
+  type: string;
+  summary: string;
+  directory: string;
+  /** The files of a patch. */
+  paths: string[];
+  /** Present if it ran, or read on from, a command. */
+  command?: Command;
+}
+
+function remember<Value>(map: Map<string, Value>, key: string, value: Value): void {
+  map.set(key, value);
+  if (map.size > MAX_REMEMBERED) for (const oldest of map.keys().take(1)) map.delete(oldest);
+}
+
+/** Where a command works, as far as its first words show. */
+export function findDirectory(start: string, command: string): string {
+  return resolve(start, FIRST_DIRECTORY.exec(command)?.[1] ?? "");
+}
+
+/** For a call of the main agent. */
+function hasRecord({ tool, type, input, output, success, isMcp, isBlamed }: LoggedCall): boolean {
+  if (isMcp) return input.trim() === "" || parseJson(input) !== undefined;
+  // The web tool, which 0.149 names with its namespace.
+  if (/^(web)?run$/.test(tool)) return !/^(unsupported call|failed to parse)/.test(output);
+  if (!success) return LATE_FAILURE.test(output);
+  if (tool === "exec_command") return type === "file_change" || !isBlamed;
+  // What write_stdin reads belongs to the record of its command.
+  return /^(apply_patch|write_stdin|wait_agent)$|_mcp_resource/.test(tool);
+}
+
+export class LoggedCalls {
+  /** The latest output in a record. It stands in for the end of an output that the log has cut. */
+  recordedOutput = "";
+  readonly #tools = new ToolCalls();
+  #main: string | undefined;
+  /** Subagents whose spawn_agent has not returned yet. */
+  readonly #newAgents: string[] = [];
+  /** The call that started each subagent. */
+  readonly #parents = new Map<string, string>();
+  /** Each agent's last error, unless a script's end came after it. */
+  readonly #errors = new Map<string, string>();
+  readonly #running = new Map<string, Command>();
+
+  constructor(private readonly workspace: string) {}
+
+  addAgent(thread: string): void {
+    if (this.#main === undefined) this.#main = thread;
+    else this.#newAgents.push(thread);
+  }
+
+  describe(result: ToolResult): LoggedCall {
+    const { tool, input, output, success, isMcp } = result;
+    const json = parseJson(input);
+    const { cmd, workdir, session_id: polled, chars } = commandInput.parse(json);
+    const directory = findDirectory(resolve(this.workspace, workdir ?? ""), cmd ?? "");
+    const call = { ...result, type: tool, summary: summarize(json) || input, directory, paths: [] };
+    if (isMcp) return { ...call, type: "mcp_tool_call", summary: tool };
+    if (COLLABORATES.test(tool)) return { ...call, type: "collab_tool_call", summary: tool };
+    if (!/^(exec_command|write_stdin|apply_patch)$/.test(tool)) return call;
+
+    const [, exitCode, session, printed] = PROCESS.exec(output) ?? [];
+    const files = (cmd ?? input).match(PATCHED_PATH);
+    // Codex applies a command that is a lone patch itself, and starts no process.
+    if (files && printed === undefined && !output.startsWith("exec_command failed")) {
+      const paths = files.map((path) => resolve(directory, path));
+      return { ...call, type: "file_change", summary: paths.join(" "), paths };
+    }
+    const summary = cmd ?? (chars?.trim() || (success ? "poll" : input));
+    const named = { ...call, type: tool === "exec_command" ? "command_execution" : tool, summary };
+    if (!success || printed === undefined) return named;
+    const earlier = this.#running.get(`${polled}`);
+    const command: Command = {
+      text: cmd ?? [earlier?.text, chars].filter(Boolean).join("\n"),
+      directory: earlier?.directory ?? directory,
+      exitCode: exitCode ? Number(exitCode) : undefined,
+      output: printed,
+      hidesError: result.sawReadOnly && printed.endsWith(CUT) && !this.#isRecorded(named),
+    };
+    if (session && !earlier) remember(this.#running, session, { ...command, output: "" });
+    return { ...named, command };
+  }
+
+  publish(call: LoggedCall, denials: HarnessEvent[]): HarnessEvent[] {
+    const { id, thread, type: tool, summary, input, success, durationMs, command } = call;
+    const agent = thread === this.#main ? undefined : (this.#parents.get(thread) ?? thread);
+    const failed = !success || Boolean(command?.exitCode) || denials.length > 0;
+    const spawned = success && call.tool === "spawn_agent" && this.#newAgents.pop();
+    if (spawned) remember(this.#parents, spawned, id);
+
+    let output = call.output.replace(VARYING, "");
+    // No record has the rest of a subagent's output, so only a failure counts as the same again.
+    if (output.endsWith(CUT)) output += agent ? (failed ? "" : id) : this.recordedOutput;
+    const ended = { id, agent, tool, summary, input, output, failed, durationMs };
+    const events = this.#isToldElsewhere(call)
+      ? denials
+      : [
+          ...this.#tools.start({ id, tool, summary, parent: agent }),
+          ...denials,
+          ...this.#tools.complete(id, failed, command?.output ?? call.output),
+        ];
+    return [...events, { kind: "call.ended", ...ended }];
+  }
+
+  #isRecorded(call: LoggedCall): boolean {
+    return call.thread === this.#main && hasRecord(call);
+  }
+
+  /** A script is told by the calls that it makes, unless it has an error of its own. */
+  #isToldElsewhere(call: LoggedCall): boolean {
+    const { thread, type, success, output } = call;
+    if (!SCRIPT_TOOLS.includes(type)) {
+      if (!success) remember(this.#errors, thread, output);
+      return this.#isRecorded(call);
+    }
+    const error = this.#errors.get(thread);
+    this.#errors.delete(thread);
+    return success || (error !== undefined && (output.includes(error) || output.endsWith(CUT)));
+  }
+}
