@@ -102,10 +102,15 @@ export async function renderOptionsPage(): Promise<string> {
   const presets = harnesses
     .filter(({ id, family }) => id !== family)
     .map(({ id, family }) => `${code(id)} takes the options of ${code(family)}.`);
+  const refused = listOptionEntries().flatMap(({ row }) =>
+    row.policy.late === "refuse" ? `--${row.flag}` : [],
+  );
   const commands = (await listCommands(root)).filter(({ command }) => command.run);
   return page("Options and commands", [
     [INTRODUCTION, ...presets].join("\n"),
     ...renderOptionSections(),
+    "## After the command",
+    `These [exit 2 there](configuration.md#the-command-line): ${codeList(refused)}.`,
     "## In a project file",
     PROJECT_FILE,
     renderRestrictions(),

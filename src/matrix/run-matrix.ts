@@ -1,6 +1,7 @@
 // Brings a results directory up to date with a plan.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { RunnerError } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { createNotices } from "../output/notices.ts";
 import { pluralize } from "../output/text.ts";
@@ -18,6 +19,7 @@ import { toAttemptKey } from "./names.ts";
 import { OutcomeReader, openOutcomeLog, rewriteOutcomes } from "./outcomes.ts";
 import { describeWork } from "./plan/dry-run.ts";
 import {
+  blamePair,
   indexPairs,
   type MatrixRequest,
   planResumption,
@@ -58,6 +60,14 @@ async function prepareRuns(attempts: readonly Attempt[], shared: SharedByAttempt
     jobs.push({ attempt, isFree: false, do: () => runAttempt(attempt, snapshot, shared) });
   }
   return jobs;
+}
+
+function checkPending({ attempts }: SuitePlan, { fates }: Resumption): void {
+  for (const attempt of attempts) {
+    const { refusal } = attempt.pair.plan;
+    if (refusal && (fates.get(toAttemptKey(attempt))?.action ?? "run") === "run")
+      throw RunnerError.from(blamePair(attempt, refusal));
+  }
 }
 
 function announce(plan: SuitePlan, review: Resumption): void {
@@ -140,6 +150,7 @@ export async function runMatrix(
 ): Promise<FinishedMatrix> {
   const { out } = request;
   const review = planResumption(plan, request);
+  checkPending(plan, review);
   const { manifest, wanted: scope, reused, rescored } = review;
   // It goes on reading the file that the rewrite replaces.
   using earlier = new OutcomeReader(out);

@@ -5,6 +5,7 @@ import { ROOT } from "../../build/script.ts";
 
 const pages = [
   "README.md",
+  "CHANGELOG.md",
   "CONTRIBUTING.md",
   ...new Bun.Glob("{docs,examples}/**/*.md").scanSync(ROOT),
 ].sort();

@@ -176,9 +176,11 @@ describe("a matrix", () => {
     using suite = suiteWithSkill();
     const released = join(import.meta.dir, "../fixtures/released/matrix");
     cpSync(released, join(suite.workspace, "out"), { recursive: true });
+    // That release ran it without its program.
+    rmSync(join(suite.workspace, "w/p.md"));
     expect([await reused(suite), await reused(suite)]).toEqual([1, 1]);
     expect((await suite.report("out", "--json")).json.total.passed).toBe(1);
     suite.write("skill/SKILL.md", "# Edited\n");
-    expect(await reused(suite)).toBe(0);
+    expect(await reused(suite, "--dry-run")).toBe(0);
   });
 });

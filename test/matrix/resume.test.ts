@@ -107,7 +107,7 @@ describe("a change", () => {
   }
 
   test.each([
-    ["argv", edit("p.md", "q.md")],
+    ["argv", edit('"p.md"', '"p.md", "more"')],
     ["a setting of the case", edit("check =", 'timeout = "1m"\ncheck =')],
     ["the cell", edit("acceptEdits", "plan")],
     ["the workspace", (suite) => suite.write("w/deep/.new", "")],

@@ -99,12 +99,12 @@ describe("a check", () => {
 
   test("has files that no agent is given, and whose caches change nothing", async () => {
     const cases = testCase("a", 'check = ["true"]\ncheck_files = ["w/tests"]') + testCase("b");
-    using suite = new Suite(CELL + cases, "answer=$(ls)");
+    using suite = new Suite(CELL + cases, "answer=$(echo *)");
     suite.write("w/tests/t", "one");
     await suite.run();
     expect(suite.outcomes().map(({ result }) => result.output.text)).toEqual([
-      "agent.sh",
-      "agent.sh",
+      "agent.sh p.md",
+      "agent.sh p.md",
     ]);
     suite.write("w/tests/__pycache__/t.pyc", "");
     expect((await suite.run(["--json"])).json).toMatchObject({ reused: 2, rescored: 0 });

@@ -38,7 +38,11 @@ function replay(name: string, chunks: Uint8Array[]) {
   const setup = { input: "", directories: [], profileKind: "key", access };
   const session = name.startsWith("claude") ? new ClaudeSession(setup) : new CodexSession(setup);
   const events = [];
-  const reader = new StdoutReader(session, (step) => events.push(step), Number.MAX_SAFE_INTEGER);
+  const reader = new StdoutReader(
+    session,
+    (step) => /^(call|reply)\.ended$/.test(step.kind) || events.push(step),
+    Number.MAX_SAFE_INTEGER,
+  );
   for (const chunk of chunks) reader.push(chunk);
   events.push(
     { kind: "stream.ended", midRecord: reader.end(), stderrTail: "" },
@@ -57,7 +61,9 @@ test.each(STREAMS)("any chunking of %s gives the same result", (name) => {
   const bytes = Buffer.from(text.replaceAll("\n", "\r\n"));
   const whole = replay(name, [bytes]);
   expect([whole.state.answer, whole.verdict.failure?.code]).toEqual(
-    name.includes("401") ? ["", "HARNESS_NEEDS_AUTH"] : [answer, undefined],
+    name.includes("401")
+      ? ["", "HARNESS_NEEDS_AUTH"]
+      : [answer, name.includes("denied") ? "PERMISSION_DENIED" : undefined],
   );
   expect(replay(name, cutAt(bytes, [...bytes.keys()]))).toEqual(whole);
   fc.assert(

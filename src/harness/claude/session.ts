@@ -3,6 +3,7 @@ import { problem } from "../../contract/errors.ts";
 import type { HarnessEvent, HarnessRecord, Session, SessionEnd, Step } from "../adapter.ts";
 import type { AuthProfile } from "../auth/profile.ts";
 import { messageEvents, modelEvents, parseRecord, sendAndClose } from "../reading/steps.ts";
+import { classifyStop } from "../reading/stop-reasons.ts";
 import { ANSWER_TOOL, joinTexts, summarize, ToolCalls } from "../reading/tool-calls.ts";
 import type { Access } from "./access.ts";
 import { BackgroundTasks } from "./background-tasks.ts";
@@ -36,6 +37,13 @@ const SCHEMA_MISSED = "error_max_structured_output_retries";
 
 /** Plan mode asks for no work, so to refuse these is no denial. */
 const WORKING_TOOLS = ["Write", "Edit", "NotebookEdit", "Bash", "ExitPlanMode"];
+
+/** After a tool call that the output limit has cut, Claude would ask again without end. */
+function readReplyEnd(stopReason: string | null | undefined): Step[] {
+  if (stopReason === "max_tokens")
+    return [{ kind: "reply.ended", fault: classifyStop(stopReason) }];
+  return stopReason === "tool_use" ? [{ kind: "reply.ended" }] : [];
+}
 
 export class ClaudeSession implements Session {
   readonly #tools = new ToolCalls();
@@ -95,6 +103,7 @@ export class ClaudeSession implements Session {
     return [
       ...(parent ? [] : this.#text.readStream(event)),
       ...(counts ? this.#usage.observe(parent, event.message?.id, counts) : []),
+      ...(parent ? [] : readReplyEnd(event.delta?.stop_reason)),
     ];
   }
 

@@ -97,13 +97,20 @@ export function summarizeWarnings(warnings: readonly Warning[]): string[] {
   });
 }
 
-/** The first problem of each cell that cannot run, with the cell's name in it. */
+export function blamePair(
+  { cell, case: task }: Pick<PairRecord, "cell" | "case">,
+  problem: Problem,
+): Problem {
+  const reason = `Cell ${cell} cannot run ${task}: ${problem.details?.reason ?? problem.message}`;
+  return { ...problem, details: { ...problem.details, reason, cell, case: task } };
+}
+
+/** The first problem of each cell that cannot run. */
 export function listObstacles({ selected }: SuitePlan): Problem[] {
   const problems = new Map<string, Problem>();
-  for (const { cell, case: task, blocked } of selected) {
-    if (!blocked || problems.has(cell)) continue;
-    const reason = `Cell ${cell} cannot run ${task}: ${blocked.details?.reason ?? blocked.message}`;
-    problems.set(cell, { ...blocked, details: { ...blocked.details, reason, cell, case: task } });
+  for (const pair of selected) {
+    if (pair.blocked && !problems.has(pair.cell))
+      problems.set(pair.cell, blamePair(pair, pair.blocked));
   }
   return [...problems.values()];
 }

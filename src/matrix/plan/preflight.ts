@@ -32,7 +32,6 @@ export interface Surroundings extends Omit<Retrieval, "settings"> {
   out: string;
   /** Whether stderr is a terminal that can redraw. */
   live: boolean;
-  isDryRun: boolean;
 }
 
 interface Source {

@@ -38,6 +38,8 @@ export interface PairPlan extends Identity {
   /** Present under the sandbox. */
   bwrap: string | undefined;
   reportsCost: boolean;
+  /** Why no attempt may start, where a dry run only warns. Stored outcomes stay valid. */
+  refusal: Problem | undefined;
 }
 
 interface Started extends Pick<PairPlan, "env" | "payer" | "reportsCost"> {
@@ -64,7 +66,7 @@ export class RunChecks {
   readonly #plans = new Map<string, PairPlan | Problem>();
 
   constructor(
-    private readonly around: Omit<Retrieval, "settings"> & { isDryRun: boolean },
+    private readonly around: Omit<Retrieval, "settings">,
     /** For the checks that start nothing. */
     private readonly scope: RunScope,
     private readonly warn: (pair: Pair, warnings: readonly Warning[]) => void,
@@ -73,13 +75,10 @@ export class RunChecks {
   async plan(pair: Pair, settings: Settings): Promise<PairPlan | Problem> {
     const { task, cell } = pair;
     // A set-up may make the program.
-    const { env, isDryRun } = this.around;
+    const { env } = this.around;
     const warnings = task.setup
       ? task.warnings
       : warnOfCase(task, { cwd: task.workspace, env, settings });
-    // The checks below are those of a dry run, which only warns of a missing program.
-    const refusal = !isDryRun && refuseDoubts(warnings, readStandard(settings), true);
-    if (refusal) return refusal;
     const values = serializeValues(settings.given.values());
     const key = digestBriefly(canonicalJson([cell, values, task.workspace, warnings, !task.check]));
     const plan =
@@ -142,6 +141,7 @@ export class RunChecks {
       env,
       bwrap,
       reportsCost,
+      refusal: refuseDoubts(warnings, readStandard(settings), true),
     };
   }
 }

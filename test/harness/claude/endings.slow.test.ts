@@ -14,8 +14,6 @@ for (const version of CLAUDE_VERSIONS) {
   describeEndings(claude, install, {
     wire: "messages",
     name: `claude ${version}`,
-    settings: { pass_env: ["CLAUDE_CODE_MAX_RETRIES"], native_max_turns: "8" },
-    // Claude tells the model that the call was not valid, and asks again until its turns run out.
-    differs: { "the output limit in a tool call": ["final", /maximum number of turns/] },
+    settings: { pass_env: ["CLAUDE_CODE_MAX_RETRIES"] },
   });
 }

@@ -60,7 +60,6 @@ async function readRequest(call: Call): Promise<MatrixRequest> {
     table: settingsTable,
     outside: (await context.configure(flags)).settings,
     live: context.isLive,
-    isDryRun: call.has("dry-run"),
     env: context.env,
     interrupts: context.interrupts,
     onLibraryProgress: context.onLibraryProgress,
@@ -89,7 +88,7 @@ async function planAndRun(
   checkOwnership(request.out);
   const plan = await planMatrix(request);
   const obstacles = listObstacles(plan);
-  if (request.isDryRun) {
+  if (call.has("dry-run")) {
     const report = buildPlanReport(plan, planResumption(plan, request));
     context.print(report, describePlan(plan, report));
   } else if (obstacles.length === 0) {
