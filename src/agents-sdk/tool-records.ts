@@ -33,7 +33,7 @@ export class ToolRecords {
       const fields = { name: call.name, call_id: call.callId, ...input, child_id };
       this.#open.push(fields);
       const text = (index === 0 && aside + answer) || undefined;
-      this.writer.write("tool_call", { ...fields, text });
+      this.writer.write("tool_call", { ...fields, text, arguments: call.arguments });
     }
   }
 

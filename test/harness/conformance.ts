@@ -70,6 +70,7 @@ function defineCases(harness: Harness, rehearse: (script: Script) => Subject) {
     for (const request of subject.model.requests) {
       const role = harness.placement === "developer" ? request.developer : request.system;
       expect(role.join("\n")).toContain(harness.respacesKernel ? KERNEL.trimEnd() : KERNEL);
+      expect(role.join("\n")).toContain("OUTCOME: failed - REASON");
       expect(request.user.join("\n")).toContain('{"argv":["prose","run","task.md"],');
       expect(request.credentials).toEqual([KEY]);
     }

@@ -9,6 +9,7 @@ import { Subject } from "./subject.ts";
 export const OUTCOMES = {
   finished: { exitCode: 0, doubts: [] },
   "no-answer": { exitCode: 31, code: "RESULT_IN_DOUBT", doubts: ["NO_FINAL_ANSWER"] },
+  "says-it-failed": { exitCode: 30, code: "AGENT_REPORTED_FAILURE", retryable: false },
   looping: { exitCode: 22, code: "AGENT_LOOPING", retryable: false },
   final: { exitCode: 22, code: "HARNESS_FAILED", retryable: false },
   retryable: { exitCode: 22, code: "HARNESS_FAILED", retryable: true },
@@ -39,6 +40,8 @@ const CUT = /stream|connection|socket|closed|terminated|ended|JSON|malformed|cut
 // biome-ignore format: a table reads best with one line to a row
 export const ROWS: Row[] = [
   ["an answer", { text: "Done." }, ["finished"]],
+  ["a word of failure", { text: "I tried.\n\n**OUTCOME: failed** - no input" }, ["says-it-failed", /^no input$/]],
+  ["a tool call as text", { text: '<tool_call>[{"name":"write","arguments":{}}]</tool_call>' }, ["no-answer", /as text/]],
   ["an empty text", { text: "" }, ["no-answer"]],
   ["no content", {}, ["no-answer"]],
   ["only commentary", { text: "Next I will write it.", spoil: bad.commentary }, ["no-answer"], "responses"],
