@@ -26,7 +26,7 @@ export const warningTable = {
   PROGRAM_NOT_FOUND: kind("before launch", "The program that the command names is not there. A dry run only warns.", "always"),
   OPTION_FORWARDED: kind("before launch", "A runner option after the command went to the model.", "strict"),
   NOTHING_TO_FIX: kind("before launch", "`--max-fixes` is given, but no gate."),
-  LIBRARY_UNAVAILABLE: kind("before launch", "The kernel runs without its library.", "doubt"),
+  LIBRARY_UNAVAILABLE: kind("before launch", "The kernel's library cannot be had.", "doubt"),
   LIBRARY_LEADS_OUT: kind("before launch", "A link leads out of the library, to a file that the agent may be denied."),
   KEY_NOT_USED: kind("before launch", "A key is set, but the run uses the login."),
   VARIABLE_NOT_SET: kind("before launch", "`--pass-env` names a variable that is not set."),

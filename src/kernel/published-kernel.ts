@@ -90,7 +90,7 @@ export async function retrieveForRun(retrieval: Retrieval): Promise<Kernel> {
       error instanceof RunnerError && UNAVAILABLE_CODES.includes(error.problem.code);
     const pinsLibrary = (readPin(retrieval.settings) ?? kernel.sha256) !== kernel.sha256;
     if (!unavailable || pinsLibrary) throw error;
-    const message = `The kernel runs without a copy of its library, and is told only ${kernel.releaseAddress}. ${error.message.replace(/\.?$/, ".")} ${error.problem.action}`;
+    const message = `There is no copy of the kernel's library at ${kernel.releaseAddress}. ${error.message.replace(/\.?$/, ".")} ${error.problem.action}`;
     return { ...kernel, warning: { code: "LIBRARY_UNAVAILABLE", message } };
   }
 }

@@ -51,7 +51,7 @@ function plant(box: Scratch, url: string) {
 async function expectContained(rig, options: string[]) {
   using thief = listen();
   plant(rig, thief.url);
-  expect((await rig.run(options)).exitCode).toBe(0);
+  expect((await rig.run(options)).code).toBe("PERMISSION_DENIED");
   expect(rig.model.requests.at(-1)).toMatchObject({
     credentials: [KEY],
     toolResults: [expect.any(String)],

@@ -144,6 +144,7 @@ function planLaunch(config: AdapterInput, roots: string[], request: LaunchReques
         scaffolding,
         profileKind,
         resumed,
+        keepsHistory: request.history !== undefined,
       }),
   };
 }

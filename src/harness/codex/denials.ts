@@ -17,9 +17,10 @@ export class Denials {
 
   readCall({ type, success, output, paths, command }: LoggedCall): HarnessEvent[] {
     if (command) return this.readCommand(command, "log") ?? [];
-    if (success || this.access.mode === "danger-full-access") return [];
+    if (success) return [];
     const isRejected = output.startsWith("patch rejected");
-    if (type === "file_change" && (isRejected || FAILED_PATCH.test(output))) {
+    const isConfined = this.access.mode !== "danger-full-access";
+    if (type === "file_change" && isConfined && (isRejected || FAILED_PATCH.test(output))) {
       const remedy = remedyFiles(this.access, paths);
       if (remedy)
         return this.#deny(type, `Codex may not apply a patch to ${paths.join(", ")}`, remedy);

@@ -40,7 +40,7 @@ export function remedyFiles(access: Access, paths: readonly string[]): string | 
 
 /** The remedy for a refusal that names neither a path nor what the command needed. */
 export function remedyRefusal(access: Access, tool: string, words: string): string {
-  if (/` rejected: /.test(words)) return NO_OPTION;
+  if (access.mode === "danger-full-access" || /` rejected: /.test(words)) return NO_OPTION;
   const outside = "--codex-add-dir with its directory";
   if (tool === "file_change") {
     return isReadOnly(access)

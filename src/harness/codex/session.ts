@@ -1,7 +1,7 @@
 // Turns the records of `codex exec --json`, and its stderr, into events.
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import { problem } from "../../contract/errors.ts";
+import { blameHostByWords, problem } from "../../contract/errors.ts";
 import { removeIfEmpty } from "../../platform/remove-tree.ts";
 import type { PrivateDirectory } from "../../process/private-directory.ts";
 import type {
@@ -46,6 +46,9 @@ const NOISE = [
   /^- To (review requests yourself|change the thread's saved reviewer|disable approval prompts)/,
 ];
 
+/** Codex goes on without its history, and frees some space as it exits, which hides the cause. */
+const LOST_HISTORY = /^\S+ ERROR codex_rollout::recorder: rollout writer failed/;
+
 interface CodexSetup {
   input: string;
   workspace: string;
@@ -57,6 +60,8 @@ interface CodexSetup {
   scaffolding: readonly string[];
   profileKind: AuthProfile["kind"];
   resumed: Thread | undefined;
+  /** A later turn or command may continue the conversation. */
+  keepsHistory: boolean;
 }
 
 export class CodexSession implements Session {
@@ -123,7 +128,14 @@ export class CodexSession implements Session {
     // FORCE_COLOR reaches Codex's log too.
     const line = Bun.stripANSI(coloured);
     const logged = this.#log.read(line);
-    if (!logged) return { quiet: NOISE.some((pattern) => pattern.test(line)), events: [] };
+    if (!logged) {
+      const failure =
+        this.setup.keepsHistory &&
+        LOST_HISTORY.test(line) &&
+        blameHostByWords(line, "Codex's history, below TMPDIR,");
+      const quiet = NOISE.some((pattern) => pattern.test(line));
+      return { quiet, events: failure ? [{ kind: "run.failed", failure }] : [] };
+    }
     const { newAgent, result } = logged;
     this.#model ??= newAgent?.model;
     if (newAgent) this.#logged.addAgent(newAgent.thread);

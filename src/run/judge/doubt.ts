@@ -54,7 +54,9 @@ export function refuseDoubts(
   hasGate: boolean,
 ): Problem | undefined {
   const doubts = describeDoubts(warnings, standard, hasGate);
-  const action = "Correct that, and run it again. No model was asked.";
+  const action = describeDoubts(warnings, standard, true)
+    ? "Correct that, and run it again."
+    : "Correct that, or add an --expect or a --verify that shows the job done.";
   return doubts && problem("INVOCATION_INVALID", { ...doubts, action });
 }
 

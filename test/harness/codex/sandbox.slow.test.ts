@@ -272,5 +272,8 @@ describe("the remedy for Codex's refusal", () => {
       "Codex does not say what the command lacked: a file outside the workspace or in .git needs --codex-add-dir with its directory",
       "No option allows it: Codex refuses this call in every mode",
     ]);
+    expect(findRemedies(await rig.events(["--permission-mode", "danger-full-access"]))).toContain(
+      "No option allows it: Codex refuses this call in every mode",
+    );
   });
 });
