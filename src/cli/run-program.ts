@@ -11,7 +11,7 @@ import type { RunRequest } from "../run/request.ts";
 import type { CommandLine } from "./command-line.ts";
 import type { Context } from "./context.ts";
 import { failIfHungUp, setReadersDeadline } from "./delivery.ts";
-import { toFlags } from "./options.ts";
+import { invocationError, toFlags } from "./options.ts";
 import { readPipedInput, watchStrayInput } from "./piped-input.ts";
 
 async function dryRun(
@@ -36,6 +36,11 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
   const { settings, cwd } = configuration;
   const { env, interrupts, mode, onLibraryProgress } = context;
   const stdin = settings.get(general.stdin) ? await readPipedInput(interrupts.stop) : undefined;
+  if (stdin?.trim() === "" && /^run( --?)*$/.test(line.words.join(" ")))
+    throw invocationError(
+      "`run` names no program, and --stdin has none.",
+      "Check the command before the pipe.",
+    );
   const asked = { settings, cwd, env, argv: line.words };
   const request = {
     ...asked,

@@ -57,12 +57,9 @@ function fitsCli({ command, path, words }: Invoked): boolean {
 }
 
 function refuseEmptyRun({ words: [command, ...rest], options }: CommandLine): void {
-  const hasProgram = !["", "-"].includes(rest.find((word) => word.trim() && word !== "--") ?? "");
+  const hasProgram = rest.some((word) => word.trim() !== "" && word !== "--");
   if (command !== "run" || hasProgram || options.some(({ name }) => name === "stdin")) return;
-  const action = rest.includes("-")
-    ? "Save it as a file, or send it with: prose --stdin run"
-    : "Name one: prose run FILE";
-  throw refuse("`run` names no program.", action, ["--help"]);
+  throw refuse("`run` names no program.", "Name one: prose run FILE", ["--help"]);
 }
 
 /** Word processors and chat turn `--` into one long dash, which makes the option the command. */

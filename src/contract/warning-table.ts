@@ -23,7 +23,7 @@ export const warningTable = {
   PROJECT_SETTING: kind("before launch", "The project file sets something that you should know of."),
   SETTING_LEFT_OUT: kind("before launch", "A config file's setting was saved for another harness."),
   USER_FILE_SKIPPED: kind("before launch", "You have a second config file of your own, whose settings are not read."),
-  PROGRAM_NOT_FOUND: kind("before launch", "The program that the command names is not there. A dry run only warns.", "always"),
+  PROGRAM_NOT_FOUND: kind("before launch", "The program that the command names is not there, or is a pipe. A dry run only warns.", "always"),
   OPTION_FORWARDED: kind("before launch", "A runner option after the command went to the model.", "strict"),
   NOTHING_TO_FIX: kind("before launch", "`--max-fixes` is given, but no gate."),
   LIBRARY_UNAVAILABLE: kind("before launch", "The kernel's library cannot be had.", "doubt"),

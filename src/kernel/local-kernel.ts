@@ -79,7 +79,7 @@ async function openImpliedLibrary(entry: string): Promise<Opened> {
   try {
     return await openLibrary(directory, entry);
   } catch (error) {
-    const message = `${directory} ${toInputError(error).message}, so ${SKILL_ENTRY} runs without a library. Give it a directory of its own.`;
+    const message = `${directory} ${toInputError(error).message}, so ${SKILL_ENTRY} has no library. Give it a directory of its own.`;
     return { warning: { code: "LIBRARY_UNAVAILABLE", message } };
   }
 }

@@ -60,7 +60,8 @@ test.each([
   using rig = fakeCodex();
   rig.write("watch", "");
   rig.write("show.prose.md", "");
-  expect((await rig.prose(split(line), { stdin: "" })).exitCode).toBe(0);
+  const stdin = line.includes("--stdin") ? "A program." : "";
+  expect((await rig.prose(split(line), { stdin })).exitCode).toBe(0);
   expect(launchOf(rig).task.argv.slice(1)).toEqual(split(line).filter((word) => word[0] !== "-"));
 });
 

@@ -26,6 +26,7 @@ function without(real: string, pattern: string) {
 test("Codex 0.160.0 is refused, then qualified, then admitted with a notice", async () => {
   using box = new Scratch({ codex: realCodex(UNLISTED) });
   using model = startScriptedModel(inOrder({ text: "Hello." }));
+  box.write("x.md", "");
   const run = () =>
     box.prose(["--harness", "codex-sdk", "--kernel", box.kernel, "run", "x.md"], {
       env: { OPENAI_API_KEY: "dummy-key", OPENAI_BASE_URL: model.url },

@@ -8,6 +8,7 @@ import { WORKSPACE_TOOLS, write } from "../harness/claude/calls.ts";
 import { CLAUDE_SUCCEEDS, claude } from "../harness/claude/fake.ts";
 import { claudeRig } from "../harness/claude/real.ts";
 import { CELL, Suite, testCase } from "../matrix/suite.ts";
+import { linuxTest } from "../support/needs.ts";
 import { emit, fakeRig, RECORD_LAUNCH } from "../support/rigs.ts";
 import { Scratch } from "../support/scratch.ts";
 
@@ -34,6 +35,10 @@ test.each(
     ["test helo.prose.md", "Did you mean hello.prose.md?"],
     ["run ./exmples/", "Did you mean examples?"],
     ["run a.png", "The workspace is"],
+    ["test exmples/", "Did you mean examples?"],
+    ["run --model m helo.prose.md", "Did you mean hello.prose.md?"],
+    ["review /dev/fd/63", "--stdin"],
+    "run --out new.md hello",
     ...["run hello.prose.md absent.md", "run ~/mine.md", "run helo", "run ./hello", "write new.md"],
     "run demos/shipped.md",
     ...["run co/x.prose.md", "run github.com/a/b/x.md", "run https://example.com/x.md"],
@@ -77,15 +82,18 @@ test.each([
   },
 );
 
-test.each([[["run", "-"]], [["run", "--", "-"]]])("%j names no program", async (words) => {
-  using rig = fakeRig("claude", RECORD_LAUNCH, CLAUDE_SUCCEEDS);
-  const { exitCode, stderr } = await rig.prose(words);
-  expect([exitCode, stderr, rig.exists("argv")]).toEqual([
-    2,
-    expect.stringContaining("--stdin"),
-    false,
-  ]);
-});
+test.each([[["run", "-"]], [["run", "--", "-"]], [["test", "-"]], [["--stdin", "run"]]])(
+  "%j names no program",
+  async (words) => {
+    using rig = fakeRig("claude", RECORD_LAUNCH, CLAUDE_SUCCEEDS);
+    const { exitCode, stderr } = await rig.prose(words);
+    expect([exitCode, stderr, rig.exists("argv")]).toEqual([
+      2,
+      expect.stringContaining("--stdin"),
+      false,
+    ]);
+  },
+);
 
 test.each([
   ["mcp__x", "allows mcp__x"],
@@ -127,6 +135,7 @@ describe.each([
     ["", "--verify=true", failed],
     ["", "--verify=>out", failed],
     ["mkdir .git; touch .git/index", "--verify=true --log-dir=logs", failed],
+    ["mkdir __pycache__ t; touch __pycache__/a t/a t/CACHEDIR.TAG", "--verify=true", failed],
     ["touch out", "--reject=out::FAIL", failed],
     ["touch out", "--strict --expect=out", failed],
   ])("after %j, with %j, exits %d", async (work, flags, exitCode) => {
@@ -139,6 +148,19 @@ describe.each([
     const prefix = ["sh", "-c", '"$@" > events 2> errors', "sh"];
     const words = ["--output=jsonl", "--verify=true", "run", "task.md"];
     expect((await rig.prose(words, { prefix })).exitCode).toBe(failed);
+  });
+
+  linuxTest("is not excused by the log of a tee", async () => {
+    using rig = fakeRig(
+      "claude",
+      emit(init),
+      "echo note >&2; until [ -s log ]; do sleep 0.02; done",
+      ...lines,
+    );
+    const prefix = ["sh", "-c", '"$@" 2>&1 | tee log', "sh"];
+    expect((await rig.prose(["--verify=true", "run", "task.md"], { prefix })).stdout).toContain(
+      `exit ${failed}`,
+    );
   });
 
   test("in a matrix is outranked by a check, and by nothing once that is gone", async () => {

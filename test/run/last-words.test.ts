@@ -11,7 +11,10 @@ const answers = (text: string) => emit(claude.init, claude.says(text), claude.re
 test.each([
   "OUTCOME: failed - no such file",
   "I tried.\r\n\r\nOUTCOME: failed - no such file\r\n\r\n",
-  "  outcome: FAILED: no such file  ",
+  "outcome: FAILED: no such file  ",
+  "  OUTCOME: failed - no such file",
+  "OUTCOME: failed\nREASON: no such file",
+  "<result>\nOUTCOME: failed - no such file\n</result>",
   "**OUTCOME: failed - no such file**",
   "**OUTCOME:** failed — no such file",
   "**Outcome**: **Failed** – no such file",
@@ -38,6 +41,7 @@ test.each([
   ["**OUTCOME: failed.**", "The agent gave no reason for its failure."],
   ["OUTCOME: failed - `a_b` lacks `c`", "`a_b` lacks `c`"],
   ["OUTCOME: failed - --force is missing", "--force is missing"],
+  ["OUTCOME: failed - 2 tests:\n- a\n- b", "2 tests:\n- a\n- b"],
   ["Outcome: failed because 2 of 3 tests fail", "because 2 of 3 tests fail"],
 ])("the reason in %j is %j", (answer, reason) => {
   expect(findReportedFailure(answer).details.reason).toBe(reason);
@@ -56,6 +60,10 @@ test.each([
   'The log holds "OUTCOME: failed - disk full".',
   "Outcome: failed tests now pass",
   "OUTCOME: failover works",
+  "Outcome: fail-safe added",
+  "- OUTCOME: failed - test a\n- OUTCOME: passed - test b",
+  "```yaml\njob: build\noutcome: failure\n```",
+  "- job 3\n  - Outcome: failed",
   '{"outcome": "failed"}',
 ])("%j reports none", (answer) => {
   expect(findReportedFailure(answer)).toBeUndefined();
@@ -72,16 +80,27 @@ test.each([
   ['```xml\n<tool_call>{"name":"bash"}</tool_call>\n```', true],
   ['```json\n{"name": "bash", "arguments": {"command": "ls"}}\n```', true],
   ['{"type": "function", "name": "bash", "parameters": {"command": "ls"}}', true],
+  ['<invoke name="Bash">\n<parameter name="command">ls</parameter>', true],
+  ['{"type":"tool_use","id":"1","name":"Bash","input":{}}', true],
+  ['{"type":"function","function":{"name":"bash","arguments":"{}"}}', true],
+  ['```json\n{"name":"get_weather","parameters":{"type":"object"}}\n```', false],
+  ['```xml\n<tools><tool name="a"/></tools>\n```', false],
   ["The parser now reads <tool_call> tags.", false],
   ['It now reads `<tool_call>{"name":"x"}</tool_call>`.', false],
   ['The form is:\n```\n<tool_call>{"name":"x"}</tool_call>\n```', false],
   ['{"name": "tea", "price": 2}', false],
 ])("%j is a tool call as text: %p", (answer, isCall) => {
-  expect(isToolCallAsText(answer, false)).toBe(isCall);
+  expect(isToolCallAsText(answer, false, true)).toBe(isCall);
 });
 
 test("JSON that a schema asks for is no tool call", () => {
-  expect(isToolCallAsText('{"name":"bash","arguments":{}}', true)).toBe(false);
+  expect(isToolCallAsText('{"name":"bash","arguments":{}}', true, false)).toBe(false);
+});
+
+test("a call in a last block of code counts only from a model that has made none", () => {
+  const answer = 'I will write it.\n```json\n{"name":"Write","arguments":{}}\n```';
+  const [withCalls, without] = [true, false].map((has) => isToolCallAsText(answer, false, has));
+  expect([withCalls, without]).toEqual([false, true]);
 });
 
 describe("the agent's word", () => {

@@ -109,6 +109,7 @@ export const result = z.object({
         outputTokens: maybeTokens,
         cacheReadInputTokens: maybeTokens,
         cacheCreationInputTokens: maybeTokens,
+        maxOutputTokens: maybeTokens,
       }),
     ),
   ),

@@ -87,7 +87,8 @@ function describeGrant({ tool, words }: Denial, rules: string[], access: Access)
   // Only the workspace profile takes rules as options, so its missing tools need the settings file.
   if (!WORKSPACE_TOOLS.includes(tool))
     return `with ${JSON.stringify(rules[0])} in permissions.allow of your Claude settings${web}`;
-  const isPlanning = access.mode === "plan" || words.endsWith("plan mode.");
+  // The user's settings may have chosen that mode.
+  const isPlanning = words.endsWith("plan mode.");
   return `with ${shellWords([
     ...(isPlanning && EDITING_TOOLS.includes(tool) ? ["--permission-mode", "default"] : []),
     ...(access.workspaceTools ? [] : ["--native-profile", WORKSPACE_PROFILE]),

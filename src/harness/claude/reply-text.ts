@@ -19,11 +19,19 @@ export class ReplyText {
   /** Text that has streamed in, but has not yet come as a whole block. */
   #arriving = "";
   #streamedId: string | undefined;
+  #outputTokens: number | undefined;
   /** The released texts of the latest reply, since its last tool call. */
   #said: string[] = [];
 
-  readStream({ type, message, delta, content_block: block }: StreamEvent["event"]): HarnessEvent[] {
+  readStream({
+    type,
+    message,
+    delta,
+    content_block: block,
+    usage,
+  }: StreamEvent["event"]): HarnessEvent[] {
     if (this.#arriving.length < MAX_ARRIVING_CHARACTERS) this.#arriving += delta?.text ?? "";
+    this.#outputTokens = usage?.output_tokens ?? this.#outputTokens;
     if (type === "message_delta") return this.#stop(delta?.stop_reason);
     // A gateway may name no stop reason, and yet close the reply properly after its text.
     if (type === "message_stop" && this.#unnamedStop && this.#said.length > 0)
@@ -59,6 +67,10 @@ export class ReplyText {
 
   /** When the stream sent no stop reason, Claude reports null, or that of the reply before. */
   correctStop(result: Result): Result {
+    // A gateway may say that a reply is whole although it has used the last token that it may.
+    const limits = Object.values(result.modelUsage ?? {}).map((used) => used.maxOutputTokens);
+    if (this.#outputTokens && limits.includes(this.#outputTokens))
+      return { ...result, stop_reason: "max_tokens" };
     if (!this.#unnamedStop || result.stop_reason === undefined) return result;
     return { ...result, stop_reason: this.#unnamedStop === "whole" ? "end_turn" : null };
   }

@@ -25,7 +25,7 @@ const WORDS = /read-only file|not permitted|failed to write file/i;
 const PATH_AFTER = /^(?:: |, \w+ | @ \w+ - | (?=\/))['"]?(.+?)(?:['"]| \(|$)/;
 const PATH_BEFORE = /['‘"]([^'‘’"]+)['’"]$|(?:^| )(\/[^:]*|[^\s:'‘"]+)$/;
 /** As a shell and its tools word an error, unlike a program that logs one and goes on. */
-const SHELL_ERROR = /^[a-z./]\S*: .+: [RO][a-z -]+$/;
+const SHELL_ERROR = /^(?:[a-z./]\S*: |Can(?:not|'t) ).+: [RO][a-z -]+(?:$| at |,)/;
 const MAX_LINE_CHARACTERS = 2000;
 
 const STEP = /\|?(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^;&|\n])+/gs;
@@ -33,7 +33,7 @@ const NOT_A_FILE = /\d*>&[\d-]|[\d&]?>+ *\/dev\/\w+/g;
 const PREAMBLE =
   /^(?:[\s|({!'"]|(?:do|then|else|if|while|time|env|xargs|\S*sh -l?c|\w+=\S*|-\S+) )*/;
 const READER =
-  /^(?:\S*\/)?(?:z?cat|[efz]?grep|rg|head|tail|less|more|nl|tac|awk|jq|cut|sort|uniq|diff|strings|ls|dmesg|journalctl|sed(?!.* -i)|find(?!.* -delete)|git (?:-\S+ )*(?:log|show|diff|grep|blame))(?:\s|$)/;
+  /^(?:\S*\/)?(?:z?cat|[efz]?grep|rg|head|tail|less|more|nl|tac|awk(?!.*>)|jq|cut|sort(?!.* -o)|read|uniq|diff|strings|ls|dmesg|journalctl|sed(?!.* (?:-\w*i|--in-place))|find(?!.* -(?:delete|exec(?! +(?:cat|grep)\b)))|git (?!.*--output)(?:-\S+ )*(?:log|show|diff|grep|blame))(?:\s|$)/;
 const READING_CODE = /\.read(?:lines|_text)?\(|readFile/;
 const WRITES_NOTHING =
   /^(?:echo|printf|cd|pwd|exit|true|false|test|\[|for|done|fi|sleep|seq|wc)(?:\s|$)|^\W*$/;
@@ -77,7 +77,8 @@ export function findBlockedWrite(
   for (const raw of Bun.stripANSI(output).split("\n")) {
     const line = raw.trim();
     const error = line.length < MAX_LINE_CHARACTERS && ERROR.exec(line);
-    if (!error || text.includes(line) || (exitCode === 0 && /warn/i.test(line))) continue;
+    if (!error || text.includes(line) || (exitCode === 0 && /warn(ing)?(?![\w.])/i.test(line)))
+      continue;
     const [, quoted, bare] = PATH_BEFORE.exec(line.slice(0, error.index)) ?? [];
     const sure = PATH_AFTER.exec(line.slice(error.index + error[0].length))?.[1] ?? quoted;
     const name = sure ?? bare ?? "";
@@ -92,7 +93,9 @@ export function findBlockedWrite(
     if (path && /^\/(dev|proc|sys)\//.test(path)) continue;
     if (path && isClosed(path)) return { line, path };
     // Linux's words need no closed path: the line may have none, or one that we resolve wrongly.
-    const isUnsure = !path || (!shows && (isNamed || /\b(cd|pushd|chdir)\b| -C /.test(text)));
+    const isUnsure = path
+      ? !shows && (isNamed || /\b(cd|pushd|chdir)\b| -C /.test(text))
+      : exitCode !== 0 || SHELL_ERROR.test(line) || isClosed(resolve(directory, "any"));
     if (error[1] && isUnsure) return { line };
   }
   const endsInWrite = mayWrite(steps.at(-1) ?? "") && !WORDS.test(text);

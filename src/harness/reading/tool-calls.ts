@@ -15,10 +15,16 @@ interface Call {
   agent?: string;
 }
 
+/** A command's `description` is for people, and a model words it anew each time. */
+function withoutLabel(input: unknown): unknown {
+  const isCommand = typeof input === "object" && input !== null && "command" in input;
+  return isCommand ? { ...input, description: undefined } : input;
+}
+
 /** Equal for calls with the same tool, arguments and `more`. */
 export function digestCall({ tool, input }: Pick<Call, "tool" | "input">, more = ""): bigint {
   try {
-    return Bun.hash.xxHash3(`${tool}\0${JSON.stringify(input)}\0${more}`);
+    return Bun.hash.xxHash3(`${tool}\0${JSON.stringify(withoutLabel(input))}\0${more}`);
   } catch {
     // The arguments are nested too deep to be written.
     return Bun.hash.xxHash3(`${tool}\0${more}`);

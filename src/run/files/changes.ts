@@ -7,46 +7,23 @@ import { Snapshot } from "./snapshot.ts";
 
 const MAX_LISTED_PATHS = 1000;
 
-const SEARCH = {
+export const SEARCH = {
   what: "The search for changed files",
   action: "Raise --timeout, or work in a smaller directory.",
   // After a timeout or an interrupt, the list is what tells how far the agent came.
   graceMs: 5000,
 };
 
-function takeSnapshot({ workspace, deadline }: Run): Promise<Snapshot> {
+export function takeSnapshot({ workspace, deadline }: Run, skipped?: RegExp): Promise<Snapshot> {
   // Even `git status` rewrites files in there.
   const skips = (path: string): boolean =>
-    path.endsWith("/.git") || Boolean(workspace.skips?.(path));
+    path.endsWith("/.git") || Boolean(skipped?.test(path) || workspace.skips?.(path));
   const tree = { ...workspace, skips, hasLinks: true };
   return deadline.limit(SEARCH, (stop) => Snapshot.take(tree, "**", createPace(stop)));
 }
 
-function isChange(kind: string): kind is "created" | "modified" | "deleted" {
+export function isChange(kind: string): kind is "created" | "modified" | "deleted" {
   return kind === "created" || kind === "modified" || kind === "deleted";
-}
-
-/** Whether the agent has changed any file, in any of its turns. */
-export class AgentsWork {
-  #before: Snapshot | undefined;
-  #hasChanged = false;
-
-  constructor(private readonly run: Run) {}
-
-  /** Call it before each turn, so that what a verification wrote does not count. */
-  async noteFiles(): Promise<void> {
-    this.#before = this.#hasChanged ? undefined : await takeSnapshot(this.run);
-  }
-
-  hasChangedFile(): Promise<boolean> {
-    return this.run.deadline.limit(SEARCH, async (stop) => {
-      for await (const { kind } of this.#before?.compare(createPace(stop)) ?? []) {
-        this.#hasChanged = isChange(kind);
-        if (this.#hasChanged) break;
-      }
-      return this.#hasChanged;
-    });
-  }
 }
 
 /** Notes what is there now, and returns the comparison. That gives undefined if it is cut short. */

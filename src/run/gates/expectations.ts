@@ -104,6 +104,8 @@ async function findRejected(
 
   for await (const change of before.compare(pace)) {
     const { kind, path } = change;
+    if (kind === "not-a-file" && !/[*?].*::/.test(pattern))
+      return fail(path, "is not a regular file", "Name a file, or DIR/** for any below DIR.");
     if (kind === "unreadable" && change.isNew) return failToRead(path, change.code);
     if (kind !== "created" && kind !== "modified") continue;
     try {

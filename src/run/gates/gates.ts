@@ -1,9 +1,9 @@
 // Checks the gates after a turn, and asks for fixes.
 import type { Problem } from "../../contract/result.ts";
 import { general, shared } from "../../contract/settings.ts";
-import { AgentsWork } from "../files/changes.ts";
 import { findTransportFailure, isUnmetGate, judgeTurn } from "../judge/verdict.ts";
 import type { Run } from "../run.ts";
+import { AgentsWork } from "./agents-work.ts";
 import { Expectations } from "./expectations.ts";
 import { type Miss, summarizeMiss, writeFixRequest } from "./fix-request.ts";
 

@@ -9,32 +9,43 @@ import { parseJson } from "../../platform/parse-json.ts";
 const MAX_READ_CHARACTERS = 64 * 1024;
 const MAX_REASON_CHARACTERS = 1000;
 
-/** A closing fence or a rule may follow the last line. */
 const HAS_WORDS = /[\p{L}\p{N}]/u;
-const HTML_TAG = /<\/?(?:b|i|p|em|strong|code|br)\/?>/gi;
+const MARKUP_TAG = /<\/\w+>|<(?:b|i|p|em|strong|code|br)\/?>/gi;
 /** The line may be a heading, a quote or an item of a list, with any part in bold or as code. */
 const OWN_LINE =
-  /^[^\p{L}]*(?:final )?(outcome)[\s*_`]*[:：=][^\p{L}\p{N}]*fail(?:ed|ure)?(?![\p{L}\p{N}])(.*)/isu;
+  /^[^\p{L}]*(?:final )?(outcome)[\s*_`]*[:：=][^\p{L}\p{N}]*fail(?:ed|ure|(?!-\p{L}))(?![\p{L}\p{N}])(.*)/isu;
 /** Models also run it on from their last sentence. */
 const AFTER_SENTENCE = /(?<=[.!?。]\s{1,3})[*_]{0,2}OUTCOME\b.*/s;
-/** Unless it is in capitals, the line may be prose, as in "Outcome: failed tests now pass". */
+/** A reason may go on in a list, in indented lines, or under its own label. */
+const GOES_ON = /^(?:\s+\S|[-*•] |\d+[.)] |\W*reason\W*:)/i;
 const OPENS_REASON = /^[\s*_`]*($|[^\p{L}\p{N}\s*_`]|(because|due|to|since)\b)/iu;
 /** As in "`OUTCOME: failed` is not needed": the words are quoted, and the sentence goes on. */
 const QUOTED = /^[`"“][^`"”]*[`"”] (?!because)\p{Ll}/u;
-const LEAD = /^[*_`]*\s*[:,.\p{Pd}]{0,2}[*_]*\s*/u;
+const LEAD = /^[*_`]*\s*[:,.\p{Pd}]{0,2}[*_]*\s*(?:reason\W*:[*_]*\s*)?/iu;
 
-/** The last line of the answer, if it is `OUTCOME: failed - REASON`, gives this error. */
+/** What follows the word `failed`, if the line reports a failure. */
+function readOutcome(line: string, isCode: boolean): string | undefined {
+  const [, name, rest = ""] =
+    OWN_LINE.exec(line) ?? OWN_LINE.exec(AFTER_SENTENCE.exec(line)?.[0] ?? "") ?? [];
+  if (!name || QUOTED.test(line.trim())) return undefined;
+  if (name === "OUTCOME") return rest;
+  // In small letters it may be data, or prose such as "Outcome: failed tests now pass".
+  return !isCode && /^\S/.test(line) && OPENS_REASON.test(rest) ? rest : undefined;
+}
+
+/** The error for an answer that ends in `OUTCOME: failed - REASON`. A fence or a rule may follow. */
 export function findReportedFailure(answer: string): Problem | undefined {
   const lines = answer
     .slice(-MAX_READ_CHARACTERS)
-    .replace(HTML_TAG, "")
-    .split(/[\r\n]/);
-  const line = lines.findLast((one) => HAS_WORDS.test(one))?.trim() ?? "";
-  const [, name, rest = ""] =
-    OWN_LINE.exec(line) ?? OWN_LINE.exec(AFTER_SENTENCE.exec(line)?.[0] ?? "") ?? [];
-  if (!name || QUOTED.test(line) || (name !== "OUTCOME" && !OPENS_REASON.test(rest)))
-    return undefined;
-  const words = clip(rest.replace(LEAD, ""), MAX_REASON_CHARACTERS);
+    .replace(MARKUP_TAG, "")
+    .split(/\r\n?|\n/);
+  const last = lines.findLastIndex((line) => HAS_WORDS.test(line));
+  const lead = lines.findLastIndex((line, at) => at <= last && !GOES_ON.test(line));
+  const rest =
+    readOutcome(lines[last] ?? "", lines[last + 1]?.includes("```") === true) ??
+    readOutcome(lines[lead] ?? "", true)?.concat("\n", lines.slice(lead + 1, last + 1).join("\n"));
+  if (rest === undefined) return undefined;
+  const words = clip(rest.replace(LEAD, "").trim(), MAX_REASON_CHARACTERS);
   const reason = dropClosingMarks(words) || "The agent gave no reason for its failure.";
   return problem("AGENT_REPORTED_FAILURE", { reason });
 }
@@ -47,26 +58,33 @@ function dropClosingMarks(words: string): string {
 
 /** How the families of models begin a call, when their server fails to take it out of the text. */
 const CALL_MARKUP =
-  /<(?:\w+:)?(?:tool_calls?|function_calls?|tool_use|tools?)>\s*(?:[[{]|<(?:\w+:)?(?:function|invoke|name|tool)|\w+\s*<arg)|<function=[\w.-]+>|\[TOOL_CALLS\]\s*[[\w]|<[|｜](?:tool.calls?|python_tag)|<\|channel\|>\w+ to=/i;
+  /<(?:\w+:)?(?:tool_calls?|function_calls?|tool_use)>\s*(?:[[{<]|\w+\s*<arg)|<tools?>\s*\{|<(?:\w+:)?invoke name=|<function=[\w.-]+>|\[TOOL_CALLS\]\s*[[\w]|<[|｜](?:tool.calls?|python_tag)|<\|channel\|>\w+ to=/i;
 const CODE = /^ *```.*?^ *```|`[^`\n]*`/gms;
-const FENCED = /^```\w*\n(.*)```$/s;
+const LAST_BLOCK = /(?:^|\n)```(\w*)\n((?:(?!\n```).)*)\n?```$/s;
 
-function isBareCall(text: string): boolean {
-  const input = z.looseObject({});
-  const call = z.union([
-    z.strictObject({ name: z.string(), arguments: input }),
-    z.strictObject({ name: z.string(), parameters: input, type: z.optional(z.string()) }),
+function isJsonCall(text: string): boolean {
+  if (!text.includes('"name"')) return false;
+  const [name, extra] = [z.string(), z.optional(z.string())];
+  // With a `type`, the parameters are those of a tool's definition.
+  const input = z.looseObject({ type: z.optional(z.never()) });
+  const named = z.union([
+    z.strictObject({ name, type: extra, id: extra, arguments: z.union([z.looseObject({}), name]) }),
+    z.strictObject({ name, type: extra, parameters: input }),
+    z.object({ name, type: z.literal("tool_use") }),
   ]);
+  const call = z.union([named, z.object({ function: named })]);
   return call.safeParse([parseJson(text)].flat()[0]).success;
 }
 
-/** Whether the answer is a tool call that no harness saw. One that it quotes as code is none. */
-export function isToolCallAsText(answer: string, wantsJson: boolean): boolean {
+/**
+ * Whether the answer is a tool call that no harness saw. One that it quotes as code is none, unless
+ * it ends the answer of a model that has made no call at all.
+ */
+export function isToolCallAsText(answer: string, wantsJson: boolean, hasCalled: boolean): boolean {
   const text = answer.slice(-MAX_READ_CHARACTERS).trim();
   // The JSON that a schema asks for may hold anything.
   if (wantsJson && parseJson(text) !== undefined) return false;
-  const fenced = FENCED.exec(text)?.[1];
-  if (CALL_MARKUP.test(fenced ?? text.replace(CODE, "")) || text.startsWith("```tool_code"))
-    return true;
-  return !wantsJson && /"name"/.test(text) && isBareCall(fenced ?? text);
+  const [block, language, code = ""] = LAST_BLOCK.exec(text) ?? [];
+  const bare = block && (block === text || !hasCalled) ? code : text.replace(CODE, "");
+  return CALL_MARKUP.test(bare) || language === "tool_code" || (!wantsJson && isJsonCall(bare));
 }

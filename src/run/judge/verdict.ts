@@ -77,7 +77,7 @@ export function findTransportFailure(state: RunState): Problem | undefined {
 export function describeMissingAnswer(state: RunState, wantsJson: boolean): string | undefined {
   if (findTransportFailure(state)) return undefined;
   if (state.terminal?.isAnswered)
-    return isToolCallAsText(state.answer, wantsJson)
+    return isToolCallAsText(state.answer, wantsJson, state.tools.calls > 0)
       ? "The model ended on a tool call that it wrote as text, so the call was never made. Check that the model and its server support tool calls."
       : undefined;
   const rest = state.answer === "" ? "" : " The output is only what it said along the way.";

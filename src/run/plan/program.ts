@@ -10,8 +10,10 @@ import type { RunRequest } from "../request.ts";
 
 /** A script with CRLF line ends leaves a carriage return after the name. */
 const FILE_NAME = /\.(?:md|prose|prose\.md)\s*$/i;
-/** A path that starts from a directory, a picture or a text. */
-const OTHER_FILE = /^(?:\.{0,2}|~)\/|\.(?:png|jpe?g|svg|txt)$/i;
+/** A path that starts from or ends in a directory, a picture, a text, or stdin. */
+const OTHER_FILE = /^(?:\.{0,2}|~)\/|\/$|\.(?:png|jpe?g|svg|txt)$|^-$/i;
+/** As the shell names `<(command)`. Only our own process can open it. */
+const OWN_PIPE = /(?:^|=)\/(?:dev\/(?:fd\/\d+|stdin)|proc\/self\/fd\/\d+)$/;
 const READS_PROGRAM = ["run", "test", "lint", "compile", "preflight"];
 /** A kernel also finds a program by its name alone. */
 export const PROGRAM_EXTENSIONS = ["", ".md", ".prose", ".prose.md"];
@@ -45,12 +47,14 @@ function correctPath(path: string, cwd: string): string | undefined {
 }
 
 /** The word that must be a file. The kernel may find a bare name anywhere. */
-function findProgramWord([command = "", first, second]: readonly string[]): string | undefined {
-  const word = READS_PROGRAM.includes(command) ? (first === "--" ? second : first) : command;
-  if (!word || word.startsWith("-")) return undefined;
-  if (command === "run") return FILE_NAME.test(word) || OTHER_FILE.test(word) ? word : undefined;
+function findProgramWord([command = "", ...rest]: readonly string[]): string | undefined {
+  const isOption = (word = ""): boolean => /^--[^=]+$/.test(word);
+  const operand = rest.find((word, at) => !/^-./.test(word) && !isOption(rest[at - 1]));
+  const readsProgram = READS_PROGRAM.includes(command);
+  const word = (readsProgram ? operand : command) ?? "";
   // A sentence for the model, such as "summarize notes.md", may come as one word.
-  return FILE_NAME.test(word) && !/\s/.test(word.trim()) ? word : undefined;
+  if (command !== "run" && /\s/.test(word.trim())) return undefined;
+  return FILE_NAME.test(word) || (readsProgram && OTHER_FILE.test(word)) ? word : undefined;
 }
 
 export function warnOfMissingProgram({
@@ -60,7 +64,13 @@ export function warnOfMissingProgram({
   settings,
 }: Pick<RunRequest, "argv" | "cwd" | "env" | "settings">): Warning[] {
   const word = findProgramWord(argv);
-  if (!word) return [];
+  const piped =
+    word === "-" && !settings.get(general.stdin) ? word : argv.find((one) => OWN_PIPE.test(one));
+  if (piped) {
+    const message = `The agent cannot read ${piped}. Save the text as a file, or pipe it with --stdin.`;
+    return [{ code: "PROGRAM_NOT_FOUND", message }];
+  }
+  if (!word || word === "-") return [];
   const path = expandHome(word, homeDirectory(env));
   // A kernel's library may hold programs too, such as its examples.
   const libraries = settings.paths(general.kernel, cwd).map((at) => at.replace(/SKILL\.md$/, ""));

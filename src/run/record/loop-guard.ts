@@ -9,9 +9,10 @@ const MAX_REPEATS = 10;
 const MAX_FAULTY_REPLIES = 4;
 /** The longest cycle of calls that is seen as one, and the most agents that are followed. */
 const MAX_REMEMBERED = 200;
-/** As a command, a function or a tool, but not as a file such as `watch.js`. */
-const WAITS = /\b(?:(?:sleep|wait|watch|poll)(?![\w./=-])|wait[_-]|setTimeout\()/i;
-/** A call that takes this long to succeed has waited, whatever its name. */
+/** As a command or a function, with its time. */
+const SLEEPS = /\bsleep(?: +["$\d.]|\()|\bsetTimeout\(/;
+const WAITS = /\b(?:wait|watch|poll)/i;
+/** A call that takes this long has waited, if it succeeds or says that it waits. */
 const WAIT_MS = 1000;
 
 function joinPatterns(...patterns: RegExp[]): RegExp {
@@ -103,7 +104,8 @@ export class LoopGuard {
   #hasWaited({ agent, tool, summary, failed, durationMs }: EndedCall): boolean {
     // A delegation is slow because its subagent works, and that work has been judged.
     const hasDelegated = !agent && this.#latestAgent;
-    return WAITS.test(`${tool} ${summary}`) || (!failed && !hasDelegated && durationMs >= WAIT_MS);
+    if (SLEEPS.test(summary) || (!failed && WAITS.test(tool))) return true;
+    return durationMs >= WAIT_MS && (WAITS.test(summary) || (!failed && !hasDelegated));
   }
 
   /** Forgets the subagent of a call that has ended, since a model server may use that id again. */

@@ -110,29 +110,29 @@ describe.each(CLAUDE_VERSIONS)("Claude Code %s", (version) => {
     expect(delegated.system.join("\n")).toContain(KERNEL.trimEnd());
   });
 
-  test("plan mode denies a command that writes, and asks no second model", async () => {
+  test("plan mode refuses a command that writes, which is no denial, and asks no second model", async () => {
     using rig = claudeRig(inOrder({ shell: "touch made" }, done), version);
     const { result } = await rig.run([...WORKSPACE_TOOLS, "--permission-mode", "plan"]);
-    expect(result).toMatchObject({ runnerExitCode: 0, denials: [{ tool: "Bash" }] });
+    expect(result).toMatchObject({ runnerExitCode: 0, denials: [], tools: { failed: 1 } });
     expect([rig.exists("made"), rig.model.requests.length]).toEqual([false, 2]);
   });
 
-  test("a path is denied by an Edit rule, and a Write rule gets a warning", async () => {
+  test("a path is denied by an Edit rule, and a Write rule is refused", async () => {
     using rig = claudeRig(inOrder(write("out.txt"), done), version);
     const options = [...WORKSPACE_TOOLS, "--permission-mode", "acceptEdits", "--native-deny-tool"];
     const denied = await rig.run([...options, "Edit(out.txt)"]);
     expect(denied.result.denials).toMatchObject([{ tool: "Write" }]);
     expect(denied.stderr).toContain("by dropping --native-deny-tool 'Edit(out.txt)'");
     const ignored = await rig.run([...options, "Write(out.txt)"]);
-    expect(ignored.result.warnings).toMatchObject([{ code: "RULE_IGNORED" }]);
-    expect(rig.exists("out.txt")).toBe(true);
+    expect(ignored.result.details.warnings).toMatchObject([{ code: "RULE_IGNORED" }]);
+    expect([ignored.exitCode, rig.exists("out.txt")]).toEqual([2, false]);
   });
 
   test("reports a denial once, with the option that does allow it", async () => {
     using rig = claudeRig(inOrder({ shell: "node -e 1" }, done), version);
     const denied = await rig.run(["--permission-mode", "acceptEdits"]);
     expect(denied.result).toMatchObject({
-      runnerExitCode: 0,
+      runnerExitCode: 26,
       denials: [{ tool: "Bash" }],
       tools: { failed: 1 },
     });
@@ -157,24 +157,21 @@ describe.each(CLAUDE_VERSIONS)("Claude Code %s", (version) => {
 
 describe("Claude's permissions", () => {
   test.each([
-    ["default", false],
-    ["plan", false],
-    ["acceptEdits", true],
-  ])("PROSE_CLAUDE_PERMISSION_MODE=%s writes: %p", async (mode, writes) => {
+    ["default", false, 26],
+    ["plan", false, 0],
+    ["acceptEdits", true, 0],
+  ])("PROSE_CLAUDE_PERMISSION_MODE=%s writes: %p", async (mode, writes, code) => {
     using rig = claudeRig(inOrder(write("out.txt"), done));
-    const { exitCode, stdout } = await rig.prose(
-      ["run", "service.prose.md", "--harness", "claude-sdk"],
-      {
-        env: {
-          PROSE_CLAUDE_PERMISSION_MODE: mode,
-          PROSE_HARNESS: undefined,
-          PROSE_AUTH_PROFILE: undefined,
-        },
+    const { exitCode, stdout } = await rig.prose(["run", "task.md", "--harness", "claude-sdk"], {
+      env: {
+        PROSE_CLAUDE_PERMISSION_MODE: mode,
+        PROSE_HARNESS: undefined,
+        PROSE_AUTH_PROFILE: undefined,
       },
-    );
-    expect({ exitCode, stdout }).toEqual({ exitCode: 0, stdout: "Done.\n" });
+    });
+    expect({ exitCode, stdout }).toEqual({ exitCode: code, stdout: "Done.\n" });
     expect(rig.exists("out.txt")).toBe(writes);
-    expect(taskOf(rig.model.requests[0]).argv).toEqual(["prose", "run", "service.prose.md"]);
+    expect(taskOf(rig.model.requests[0]).argv).toEqual(["prose", "run", "task.md"]);
   });
 
   const isRoot = process.getuid() === 0;
@@ -186,7 +183,7 @@ describe("Claude's permissions", () => {
     "bypassPermissions works for a user",
     async () => {
       using rig = claudeRig(inOrder({ shell: "node -e 1 && touch ../outside" }, done));
-      const { exitCode } = await rig.prose(["run", "service.prose.md", "--harness", "claude-sdk"], {
+      const { exitCode } = await rig.prose(["run", "task.md", "--harness", "claude-sdk"], {
         env: { PROSE_CLAUDE_PERMISSION_MODE: "bypassPermissions" },
         prefix: isRoot ? AS_ANOTHER_USER : [],
       });

@@ -98,7 +98,7 @@ test("a stream that breaks after its text is continued, or else fails the run", 
 test.concurrent(`${OLDEST} ends while a background command runs, and the warning names it`, async () => {
   using rig = claudeRig(inOrder(inBackground("sleep 300"), { text: "Started." }), OLDEST);
   expect((await rig.run(EDITS, { env: ON_TOKEN })).result).toMatchObject({
-    runnerExitCode: 0,
+    runnerExitCode: 31,
     warnings: [{ code: "TASK_STOPPED", message: expect.stringMatching(/: sleep 300$/) }],
   });
 });

@@ -1,6 +1,6 @@
 import { claude } from "../../../src/harness/claude/index.ts";
 import { Scratch } from "../../support/scratch.ts";
-import { describeEndings } from "../endings.ts";
+import { describeEndings, FULL_REPLY, ROWS } from "../endings.ts";
 import { realClaude } from "./real.ts";
 import { CLAUDE_VERSIONS } from "./versions.ts";
 
@@ -13,6 +13,7 @@ for (const version of CLAUDE_VERSIONS) {
   };
   describeEndings(claude, install, {
     wire: "messages",
+    rows: [...ROWS, FULL_REPLY],
     name: `claude ${version}`,
     settings: { pass_env: ["CLAUDE_CODE_MAX_RETRIES"] },
   });

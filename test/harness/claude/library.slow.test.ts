@@ -63,7 +63,8 @@ describe.each(CLAUDE_VERSIONS)("Claude Code %s and a library", (version) => {
     const { file } = plantLibrary(rig);
     const calls = [read(file), `cat ${file}`, `rm ${file}`];
     const { outcomes, denied } = await rig.attempt(calls, args, options);
-    expect(denied).toEqual([`rm ${file}`]);
+    expect(denied).toEqual(args.includes("plan") ? [] : [`rm ${file}`]);
+    expect(rig.read(file)).toContain("original");
     for (const { output } of outcomes.slice(0, 2)) expect(output).toContain("original");
   });
 
@@ -132,6 +133,7 @@ describe("Claude and a library", () => {
   ])("%s stays writable", async (_, cwd) => {
     using rig = callingRig();
     const made = `${plantLibrary(rig, "lib").file}.new`;
+    rig.write(`${cwd}/task.md`, "");
     expect((await rig.attempt([write(made)], [...EDITING, "--cwd", cwd])).denied).toEqual([]);
     expect(rig.read(made)).toBe("changed\n");
   });

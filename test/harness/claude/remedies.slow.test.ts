@@ -131,7 +131,6 @@ describe.each(CLAUDE_VERSIONS)("Claude Code %s: following a remedy", (version) =
     ["with no mode, on the default profile", [], WRITES, { env: ON_TOKEN }],
     ["on the bare profile", ACCEPT_EDITS, [FILES[0], COMMANDS[0]], {}],
     ["under dontAsk", [...WORKSPACE_TOOLS, "--permission-mode", "dontAsk"], WRITES, {}],
-    ["in plan mode", [...WORKSPACE_TOOLS, "--permission-mode", "plan"], WRITES, {}],
   ])("allows the call and not its neighbour %s", async (_, args, rows: Row[], options) => {
     using rig = plantFiles(version);
     const calls = rows.map(([call]) => call);

@@ -56,3 +56,8 @@ test.each([
   const { exitCode, result } = await rig.run([flag]);
   expect([exitCode, result.details.reason]).toEqual([2, expect.stringContaining(words)]);
 });
+
+test("a directory is not taken for a file that lacks the text", async () => {
+  using rig = fakeRig("claude", log("a", "FAIL"), CLAUDE_SUCCEEDS);
+  expect((await rig.run(["--reject=runs/::FAIL"])).result.error.action).toContain("DIR/**");
+});
