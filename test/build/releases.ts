@@ -53,6 +53,7 @@ export async function expectWorkingProse(box: Scratch, options: RunOptions) {
   const start = (model) => {
     const args = ["--harness", "agents-sdk", "--model", "m", "--kernel", box.kernel];
     const env = { ...options.env, OPENAI_API_KEY: "dummy-key", PROSE_PROVIDER_URL: model.url };
+    box.write("x.md", "");
     return box.start([...args, "--output", "json", "run", "x.md"], { ...options, env });
   };
   using writer = startScriptedModel(inOrder({ shell: "echo hi > hello.txt" }, { text: "Done." }));
