@@ -9,6 +9,8 @@ import { PRIVATE_FILE_MODE } from "../platform/private-files.ts";
 const PROBE_INTERVAL_MS = 50;
 /** A file system keeps less than a block in the inode itself. */
 const PROBE_BYTES = 4096;
+/** A harness removes its lock files as it exits, which makes a little room on a disk that was full. */
+const LAST_PROBE_BYTES = 1024 * 1024;
 
 export class DiskWatch {
   readonly #timer = setInterval(() => this.findFault(), PROBE_INTERVAL_MS);
@@ -18,28 +20,29 @@ export class DiskWatch {
   constructor(private readonly directory: string) {}
 
   /** The first fault of the disk, even if it has passed. */
-  findFault(): Problem | undefined {
+  findFault(bytes = PROBE_BYTES): Problem | undefined {
     const what = `The harness could not keep its history in ${this.directory}, below TMPDIR, so the conversation lacks what came after that.`;
-    this.#fault ??= blameHost(this.#probe(), what);
+    this.#fault ??= blameHost(this.#probe(bytes), what);
     return this.#fault;
   }
 
   stop(): void {
     clearInterval(this.#timer);
+    this.findFault(LAST_PROBE_BYTES);
   }
 
   /** The error code of a write. The count of free blocks would miss a quota, and root's reserve. */
-  #probe(): string | undefined {
+  #probe(bytes: number): string | undefined {
     try {
       if (this.#descriptor === undefined) {
         const path = `${this.directory}.${crypto.randomUUID()}`;
         this.#descriptor = openSync(path, "wx", PRIVATE_FILE_MODE);
         unlinkSync(path);
       }
-      writeSync(this.#descriptor, new Uint8Array(PROBE_BYTES), 0, PROBE_BYTES, 0);
+      const written = writeSync(this.#descriptor, new Uint8Array(bytes), 0, bytes, 0);
       ftruncateSync(this.#descriptor);
       const { files, ffree } = statfsSync(this.directory);
-      return files > 0 && ffree === 0 ? "ENOSPC" : undefined;
+      return written < bytes || (files > 0 && ffree === 0) ? "ENOSPC" : undefined;
     } catch (error) {
       return systemErrorCode(error);
     }

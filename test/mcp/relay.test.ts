@@ -190,10 +190,12 @@ test("a cancellation reaches the server, for the call of that client alone", asy
   using server = startFaultyServer();
   await using run = await startRun(server.entry);
   const sessions = [];
+  // A reply that nobody holds may be collected, which drops its request.
+  const replies = [];
   for (const count of [1, 2]) {
     const greeting = await run.post({ id: 0, method: "initialize", params: {} });
     sessions.push(greeting.headers.get("mcp-session-id"));
-    await run.post(calling("wait"), sessions.at(-1));
+    replies.push(await run.post(calling("wait"), sessions.at(-1)));
     await until(() => server.list("tools/call").length === count);
   }
   await run.post(cancelling("wait"), sessions[0]);
@@ -201,6 +203,7 @@ test("a cancellation reaches the server, for the call of that client alone", asy
   expect(server.list("notifications/cancelled")).toMatchObject([
     { params: { requestId: server.list("tools/call")[0].id } },
   ]);
+  expect(replies.map(({ status }) => status)).toEqual([200, 200]);
   expect(await run.finish()).toEqual([]);
 });
 

@@ -127,7 +127,9 @@ export class LoggedCalls {
     let output = call.output.replace(VARYING, "");
     // No record has the rest of a subagent's output, so only a failure counts as the same again.
     if (output.endsWith(CUT)) output += agent ? (failed ? "" : id) : this.recordedOutput;
-    const ended = { id, agent, tool, summary, input, output, failed, durationMs };
+    // The loop guard knows a wait by its name.
+    const name = call.tool === "write_stdin" && summary === "poll" ? summary : tool;
+    const ended = { id, agent, tool: name, summary, input, output, failed, durationMs };
     const events = this.#isToldElsewhere(call)
       ? denials
       : [
