@@ -1,7 +1,12 @@
 // Gathers a command's settings from its flags, the environment and config files.
 import { resolve } from "node:path";
 import type { Environment } from "../contract/runner.ts";
-import { type RawSetting, Settings, type SettingsTable } from "../contract/setting.ts";
+import {
+  type RawSetting,
+  type Setting,
+  Settings,
+  type SettingsTable,
+} from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { expandHome } from "../platform/paths.ts";
 import { realDirectory } from "../platform/real-directory.ts";
@@ -20,10 +25,14 @@ export interface Configuration {
   settings: Settings;
 }
 
+function readPathFlag(given: RawSetting, row: Setting, env: Environment): string {
+  return expandHome(String(checkValue(given, row)), homeDirectory(env));
+}
+
 export function resolveWorkspace(flags: readonly RawSetting[], env: Environment): string {
   const given = flags.find(({ key }) => key === general.cwd.key);
   if (!given) return process.cwd();
-  const named = expandHome(String(checkValue(given, general.cwd)), homeDirectory(env));
+  const named = readPathFlag(given, general.cwd, env);
   const directory = realDirectory(named);
   if (directory) return directory;
   const slip = findPathSlip(named);
@@ -38,17 +47,20 @@ export async function loadConfiguration(
   env: Environment,
 ): Promise<Configuration> {
   const cwd = resolveWorkspace(flags, env);
-  const home = homeDirectory(env);
   const named = flags.find(({ key }) => key === general.config.key);
   const ignoreProject = named || flags.some(({ key }) => key === general.noProjectConfig.key);
   const user = locateUserFile(env);
   const project = ignoreProject ? null : findProjectConfig(cwd, user.places);
   const inProject = project ? await readConfigFile(project, "project-config") : [];
   const own = await readConfigFile(user.path, "user-config");
-  const namedPath =
-    named && resolve(cwd, expandHome(String(checkValue(named, general.config)), home));
+  const namedPath = named && resolve(cwd, readPathFlag(named, general.config, env));
   const inNamed = namedPath ? await readConfigFile(namedPath, "named-config") : [];
-  const sources = { flags, env, files: [...inNamed, ...inProject, ...own], home };
+  const sources = {
+    flags,
+    env,
+    files: [...inNamed, ...inProject, ...own],
+    home: homeDirectory(env),
+  };
   const { given, inapplicable, warnings } = resolveSettings(table, sources);
   const skipped = await warnOfSkippedFiles(user, own);
   const settings = new Settings(given, inapplicable, [...skipped, ...warnings]);

@@ -36,10 +36,17 @@ function judgeBlocked({ warnings, blocked }: BlockedPlan): Judged {
   return { state: { ...initialState, warnings }, verdict };
 }
 
-/** A slow command may write to its pipe at any time. Looks once more when it is disposed. */
-function watchInput({ context, recorder }: Run): Disposable {
+/**
+ * A slow command may write to its pipe at any time. Throws if it has already, and looks once more
+ * when it is disposed.
+ */
+function watchInput({ context, recorder }: Run): Disposable | undefined {
+  const { findStrayInput } = context.request;
+  if (!findStrayInput) return undefined;
+  const waiting = findStrayInput();
+  if (waiting) throw RunnerError.from(waiting);
   const look = (): void => {
-    const failure = context.request.findStrayInput?.();
+    const failure = findStrayInput();
     if (failure) recorder.record({ kind: "run.failed", failure });
   };
   const timer = setInterval(look, INPUT_INTERVAL_MS);
@@ -57,8 +64,6 @@ async function takeTurns(run: Run, servers: Servers | undefined): Promise<void> 
   const gates = hasGates(run.context.request.settings)
     ? await (await import("./gates/gates.ts")).Gates.open(run)
     : undefined;
-  const stray = run.context.request.findStrayInput?.();
-  if (stray) throw RunnerError.from(stray);
   using _ = watchInput(run);
   await run.turn(canonicalJson(run.plan.task));
   await gates?.enforce();

@@ -33,14 +33,14 @@ export function digestCall({ tool, input }: Pick<Call, "tool" | "input">, more =
 
 /** Pairs tool events, so that a call starts once and only a started call completes. */
 export class ToolCalls {
-  readonly #open = new Map<string, Call & { startedAt: number; digest: bigint }>();
+  readonly #open = new Map<string, Call & { startedAt: number; digest?: bigint }>();
 
   start(call: Call): HarnessEvent[] {
     if (this.#open.has(call.id)) return [];
     this.#open.set(call.id, {
       ...call,
       startedAt: performance.now(),
-      digest: digestCall(call, call.parent ?? ""),
+      digest: call.input === undefined ? undefined : digestCall(call, call.parent ?? ""),
     });
     return [{ kind: "tool.started", ...identify(call), summary: call.summary }];
   }
@@ -51,9 +51,9 @@ export class ToolCalls {
     this.#open.delete(id);
     const completed: HarnessEvent = { kind: "tool.completed", ...identify(call), failed, output };
     const { tool, summary, input, parent, agent = parent ?? undefined, startedAt } = call;
+    if (input === undefined) return [completed];
     // Equal calls that run side by side, such as the samples of one task, count as one.
-    const hasTwin = this.#open.values().some(({ digest }) => digest === call.digest);
-    if (input === undefined || hasTwin) return [completed];
+    if (this.#open.values().some(({ digest }) => digest === call.digest)) return [completed];
     const durationMs = performance.now() - startedAt;
     return [
       completed,

@@ -74,8 +74,8 @@ export class RunChecks {
 
   async plan(pair: Pair, settings: Settings): Promise<PairPlan | Problem> {
     const { task, cell } = pair;
-    // A set-up may make the program.
     const { env } = this.around;
+    // A set-up may make the program.
     const warnings = task.setup
       ? task.warnings
       : warnOfCase(task, { cwd: task.workspace, env, settings });

@@ -43,7 +43,8 @@ export class AgentsWork {
   }
 
   /** In any of its turns so far. */
-  hasChangedFile(): Promise<boolean> {
+  async hasChangedFile(): Promise<boolean> {
+    if (this.#hasChanged) return true;
     const { deadline, workspace } = this.run;
     return deadline.limit(SEARCH, async (stop) => {
       const others = listPipelineFiles();

@@ -70,9 +70,10 @@ async function checkInWorker(job: AnswerJob, stop: AbortSignal): Promise<Checked
   return checked ?? { failure: interrupted(stop).problem };
 }
 
-export async function checkFinalAnswer({ plan, recorder, deadline }: Run): Promise<CheckedAnswer> {
-  const schema = plan.attachments.answerSchema?.text;
-  if (!schema) return {};
+export function checkFinalAnswer(
+  schema: string,
+  { plan, recorder, deadline }: Run,
+): Promise<CheckedAnswer> {
   const { answer, terminal } = recorder.state;
   // What the agent said along the way is no answer.
   const final = terminal?.isAnswered ? withoutEnvelope(answer, plan.contract) : "";

@@ -1,7 +1,7 @@
 // Checks the files that the run wrote against `--expect` and `--reject`.
 import { isAbsolute, relative } from "node:path";
 import { blameHost, problem, systemErrorCode, toProblem } from "../../contract/errors.ts";
-import type { Problem } from "../../contract/result.ts";
+import type { Problem, RunResult } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import { showPath } from "../../platform/file-names.ts";
@@ -50,6 +50,13 @@ function explainMisses({ pattern, text }: Expectation, misses: Misses): Problem 
   return fail(`: ${notAFile} is not a regular file`, "Name a file, or DIR/** for any below DIR.");
 }
 
+/** Why a file cannot be read. Any other error, such as an interrupt, is thrown on. */
+function toReadFault(error: unknown): { code: string } {
+  const code = systemErrorCode(error);
+  if (!code) throw error;
+  return { code };
+}
+
 /** Undefined if it is met. */
 async function findMiss(
   expectation: Expectation,
@@ -70,15 +77,10 @@ async function findMiss(
     if (kind === "unchanged") misses.unchanged ??= showPath(path);
     if (kind === "not-a-file") misses.notAFile ??= showPath(path);
     if (kind !== "created" && kind !== "modified") return false;
-    try {
-      if (text === "" || (await contains(`${cwd}/${path}`))) return true;
-      misses.withoutText ??= showPath(path);
-    } catch (error) {
-      const code = systemErrorCode(error);
-      if (!code) throw error;
-      noteFault("closed", path, code);
-    }
-    return false;
+    const found = text === "" || (await contains(`${cwd}/${path}`).catch(toReadFault));
+    if (found === false) misses.withoutText ??= showPath(path);
+    else if (found !== true) noteFault("closed", path, found.code);
+    return found === true;
   };
   for await (const change of before.compare(pace)) if (await meets(change)) return undefined;
   // Under a wildcard, a directory that happens to match explains nothing.
@@ -108,18 +110,14 @@ async function findRejected(
       return fail(path, "is not a regular file", "Name a file, or DIR/** for any below DIR.");
     if (kind === "unreadable" && change.isNew) return failToRead(path, change.code);
     if (kind !== "created" && kind !== "modified") continue;
-    try {
-      if (await contains(`${cwd}/${path}`))
-        return fail(
-          path,
-          `was written, and contains ${JSON.stringify(text)}`,
-          "Read that file for what went wrong.",
-        );
-    } catch (error) {
-      const code = systemErrorCode(error);
-      if (!code) throw error;
-      return failToRead(path, code);
-    }
+    const found = await contains(`${cwd}/${path}`).catch(toReadFault);
+    if (found === true)
+      return fail(
+        path,
+        `was written, and contains ${JSON.stringify(text)}`,
+        "Read that file for what went wrong.",
+      );
+    if (found) return failToRead(path, found.code);
   }
   return undefined;
 }
@@ -140,7 +138,6 @@ export class Expectations {
   readonly #rules: Rule[];
   /** For each rule, the files from before the agent began. */
   readonly #before = new Map<Rule, Snapshot>();
-  #unmet: Rule[] = [];
 
   constructor(
     settings: Settings,
@@ -164,21 +161,21 @@ export class Expectations {
   }
 
   /** A file that a verification wrote must not meet an expectation in the agent's place. */
-  passOverVerification(): Promise<void> {
-    return this.noteFiles(this.#unmet.filter(({ rejects }) => !rejects));
+  passOverVerification(checked: RunResult["expectations"]): Promise<void> {
+    const unmet = checked.flatMap(({ pattern, met, rejects }) => (met || rejects ? [] : pattern));
+    return this.noteFiles(
+      this.#rules.filter(({ pattern, rejects }) => !rejects && unmet.includes(pattern)),
+    );
   }
 
   check(): Promise<CheckedRule[]> {
-    this.#unmet = [];
     return this.deadline.limit(SEARCH, (stop) =>
       Promise.all(
         [...this.#before].map(async ([rule, before]) => {
           const text = rule.pattern.split("::").slice(1).join("::");
           const find = rule.rejects ? findRejected : findMiss;
           const search = find({ ...rule, text, before }, this.workspace.root, createPace(stop));
-          const failure = await search.catch(toProblem);
-          if (failure) this.#unmet.push(rule);
-          return { ...rule, failure };
+          return { ...rule, failure: await search.catch(toProblem) };
         }),
       ),
     );

@@ -62,7 +62,7 @@ export class Gates {
       const isFixable = misses.length > 0 && misses.every(isUnmet) && this.#hasFinished();
       if (!isFixable || fixes === maxFixes) return;
       if (settings.get(general.verify).length > 0) {
-        await this.#expectations.passOverVerification();
+        await this.#expectations.passOverVerification(run.recorder.state.gates.expectations);
         await this.#work?.noteFiles();
       }
       const reasons = misses.map(summarizeMiss);
@@ -88,9 +88,10 @@ export class Gates {
     const isJudged = this.#hasFinished() && misses.every(isUnmet);
     const hasWorked =
       files.some(({ rejects }) => !rejects) || (isJudged && (await this.#work?.hasChangedFile()));
+    const schema = this.run.plan.attachments.answerSchema?.text;
     const { json, failure } =
-      isJudged && this.run.plan.attachments.answerSchema
-        ? await (await import("./answer.ts")).checkFinalAnswer(this.run)
+      isJudged && schema
+        ? await (await import("./answer.ts")).checkFinalAnswer(schema, this.run)
         : {};
     if (isJudged) misses.push(...(await this.#verifyAll()));
     if (failure) misses.push({ gate: "answer-schema", failure });
