@@ -55,6 +55,8 @@ export async function compile(executable: Executable): Promise<void> {
     ...(aot && { functionSource: false }),
     jitPolicy: delaysJit ? JIT_RELUCTANCE : 1,
     ...sealed,
+    // Harnesses trust the system's store, where a company puts its CA. Bun alone would not.
+    execArgv: ["--use-system-ca"],
     ...runtime,
   };
   await Bun.build({

@@ -21,7 +21,7 @@ const TRAITS: Record<string, (harness: Harness) => string> = {
     placement.replace("-append", "") + (respacesKernel ? ", respaced" : ""),
   [`Default \`--${general.idleTimeout.flag}\``]: ({ streamsPartialOutput }) =>
     streamsPartialOutput ? DEFAULT_IDLE_TIMEOUT : "off",
-  "Caps without the meter": ({ counts }) => counts.join(", ") || "none",
+  "Runs without the meter": ({ needsMeter }) => (needsMeter ? "no" : "yes"),
 };
 
 /** The options that tell harnesses apart. options.md has those of one harness, and those of all. */

@@ -63,19 +63,21 @@ export function toWords({ name, value }: Option): string[] {
 
 /** Runner options as values for the resolver: lists gather, and otherwise the last one wins. */
 export function toFlags(options: readonly Option[]): RawSetting[] {
-  return [...Map.groupBy(options, ({ name }) => name)].flatMap(([name, uses]): RawSetting[] => {
-    const row = rowsByFlag.get(name);
-    if (!row) return [];
-    if (row.once && uses.length > 1) {
-      throw new RunnerError("INVOCATION_INVALID", {
-        reason: `--${name} is given more than once.`,
-        source: `--${name}`,
-        action: "Keep the one that you mean.",
-      });
-    }
-    const switchedOn = name === row.key.replaceAll("_", "-");
-    const values = uses.map(({ value }) => value ?? switchedOn);
-    const value = row.shape === "list" ? values : values.at(-1);
-    return [{ key: row.key, value, source: { kind: "flag", location: `--${name}` } }];
-  });
+  return [...Map.groupBy(options, ({ name }) => rowsByFlag.get(name))].flatMap(
+    ([row, uses]): RawSetting[] => {
+      const name = uses.at(-1)?.name;
+      if (!row) return [];
+      if (row.once && uses.length > 1) {
+        throw new RunnerError("INVOCATION_INVALID", {
+          reason: `--${name} is given more than once.`,
+          source: `--${name}`,
+          action: "Keep the one that you mean.",
+        });
+      }
+      const switchedOn = name === row.key.replaceAll("_", "-");
+      const values = uses.map(({ value }) => value ?? switchedOn);
+      const value = row.shape === "list" ? values : values.at(-1);
+      return [{ key: row.key, value, source: { kind: "flag", location: `--${name}` } }];
+    },
+  );
 }

@@ -1,4 +1,4 @@
-import { listRows, type Setting, type SettingsTable } from "../contract/setting.ts";
+import { listRows, mapFlags, type Setting, type SettingsTable } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { hosted } from "../harness/hosted.ts";
 import { harnesses } from "../harness/list.ts";
@@ -9,6 +9,4 @@ export const settingsTable: SettingsTable = {
   scopes: new Map([hosted, ...harnesses].map((harness) => [harness.id, harness])),
 };
 
-export const rowsByFlag: ReadonlyMap<string, Setting> = new Map(
-  listRows(settingsTable).map((row) => [row.flag, row]),
-);
+export const rowsByFlag: ReadonlyMap<string, Setting> = mapFlags(listRows(settingsTable));

@@ -30,6 +30,7 @@ export async function readConfigFile(path: string, kind: Source["kind"]): Promis
     key,
     value,
     directory,
+    savedFor: table.harness === undefined ? undefined : String(table.harness),
     source: {
       kind,
       // The line is found on demand: finding it for every key of a huge file would be slow.

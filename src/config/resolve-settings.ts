@@ -117,7 +117,7 @@ export function resolveSettings(table: SettingsTable, sources: SettingSources): 
   for (const given of [...flags, ...ownVariables, ...variables, ...files, ...defaults]) {
     const wins = !winners.has(given.key);
     const anyRow = findRow(given, rows);
-    const leftOut = wins && isSavedForAnother(given, anyRow, files, scope, table);
+    const leftOut = wins && isSavedForAnother(given, anyRow, scope, table);
     const row = (wins && !leftOut && applicable.get(given.key)) || anyRow;
     const written = checkValue(given, row);
     // Before the trust is judged, so that a project file is held to where its path leads.

@@ -1,7 +1,6 @@
 // Keeps what a config file saved for the harness that it names away from other harnesses.
 import type { Warning } from "../contract/result.ts";
 import type { RawSetting, Setting, SettingsScope, SettingsTable } from "../contract/setting.ts";
-import { general } from "../contract/settings.ts";
 
 /** Whether the harness of `scope` can use this value. */
 export function fits(
@@ -18,17 +17,11 @@ export function fits(
 export function isSavedForAnother(
   raw: RawSetting,
   { policy: { saved } }: Setting,
-  files: readonly RawSetting[],
   scope: SettingsScope,
   table: SettingsTable,
 ): boolean {
-  const { kind } = raw.source;
-  if (saved === "no" || !kind.endsWith("-config")) return false;
-  const named = files.find(
-    ({ key, source }) => key === general.harness.key && source.kind === kind,
-  );
-  if (!named) return false;
-  const savedScope = table.scopes.get(String(named.value));
+  if (saved === "no" || saved === "family-only" || raw.savedFor === undefined) return false;
+  const savedScope = table.scopes.get(raw.savedFor);
   if (saved === "family") return savedScope?.family !== scope.family;
   // A value that its own harness cannot use is a mistake, which the run must report.
   return fits(raw, table, savedScope) && !fits(raw, table, scope);

@@ -1,8 +1,14 @@
+/** An HTTP error, or with the status 200 an error in mid-stream. */
+export interface Refusal {
+  kind: "refused";
+  status: number;
+  body: string;
+}
+
 /** What the meter sees of one request to a model: that it goes out, and how its reply ends. */
 export type Exchange =
   | { kind: "asked" }
-  /** An HTTP error, or with the status 200 an error in mid-stream. */
-  | { kind: "refused"; status: number; body: string }
+  | Refusal
   /** Without a stop reason, the reply broke off. */
   | {
       kind: "answered";

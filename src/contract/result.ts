@@ -33,19 +33,31 @@ export const libraryIdentitySchema = z.object({
   sha256: digest,
 });
 
+const figures = {
+  /** All input, cached or not. */
+  inputTokens: count,
+  /** The part of the input that was read from a cache. */
+  cachedInputTokens: count,
+  /** The rest of the input. */
+  uncachedInputTokens: count,
+  /** The part of that rest which was written to a cache. */
+  cacheWriteTokens: count,
+  /** Reasoning included. */
+  outputTokens: count,
+  /** Input plus output. */
+  totalTokens: count,
+  /** Null if no price is known. */
+  cost: z.nullable(z.number()),
+};
+
 export const usageSchema = z.object({
-  status: z.literal("authoritative"),
+  /** `partial` if something may be missing, so that the figures are the least that was used. */
+  status: z.enum(["authoritative", "partial"]),
   /** Who counted the tokens. */
   source: z.enum(["harness", "meter"]),
-  inputTokens: count,
-  outputTokens: count,
-  cachedInputTokens: count,
-  /** The input that was not read from a cache, on every harness. */
-  uncachedInputTokens: count,
-  /** All input, cached or not, plus output: harnesses differ in what `inputTokens` includes. */
-  totalTokens: count,
-  cost: z.nullable(z.number()),
+  ...figures,
   currency: z.nullable(z.string()),
+  byModel: z.array(z.object({ model: z.nullable(z.string()), ...figures })),
 });
 
 export const warningSchema = z.object({ code: z.string(), message: z.string() });

@@ -17,8 +17,9 @@ export interface Policy {
   /**
    * Whether `cli harness use` saves it, and so ties it to the harness that the same file names.
    * A `family` value reaches only that harness and its presets; `if-fits`, any that can use it.
+   * Another harness refuses a `family-only` value, since to leave it out would change who is called.
    */
-  saved: "no" | "family" | "if-fits";
+  saved: "no" | "family" | "family-only" | "if-fits";
   /**
    * The flag after the command, or in a matrix's `argv`: it goes to the model, exits 2, or counts as
    * ours. Refuse a gate, a cap, and whatever confines or protects.
@@ -39,6 +40,8 @@ export interface Setting<Value = unknown> {
   key: string;
   /** Without its dashes. */
   flag: string;
+  /** The flag that undoes a switch. */
+  opposite?: string;
   variable: string | null;
   help: string;
   kind: Kind<unknown>;
@@ -80,8 +83,10 @@ export function listSetting<Item>(row: Row & { kind: Kind<Item> }): Setting<read
 }
 
 /** A flag without a value; `--no-NAME` turns the key NAME off. */
-export function switchSetting(row: Row & { kind: Kind<boolean> }): Setting<boolean> {
-  return { ...addNames(row), kind: row.kind, shape: "switch", fallback: false };
+export function switchSetting(
+  row: Row & { kind: Kind<boolean>; fallback?: boolean },
+): Setting<boolean> {
+  return { ...addNames(row), kind: row.kind, shape: "switch", fallback: row.fallback ?? false };
 }
 
 export function judgeProjectValue({ policy: { project } }: Setting, value: unknown): Trust {
@@ -106,6 +111,8 @@ export interface RawSetting {
   key: string;
   value: unknown;
   source: Source;
+  /** The harness that the same config file names. */
+  savedFor?: string;
   /** Where a relative path starts, if not in the working directory. */
   directory?: string;
   /** Of a checked value: the same before `~/` was expanded, and so alike on every machine. */
@@ -122,6 +129,13 @@ export interface SettingsScope {
   variables?: Readonly<Record<string, Setting>>;
   /** A preset's own defaults, by key. */
   defaults?: Readonly<Record<string, string>>;
+}
+
+/** By each of their flags. */
+export function mapFlags(rows: readonly Setting[]): Map<string, Setting> {
+  return new Map(
+    rows.flatMap((row) => [row.flag, row.opposite ?? row.flag].map((flag) => [flag, row])),
+  );
 }
 
 export interface SettingsTable {

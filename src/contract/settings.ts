@@ -80,7 +80,13 @@ export const general = {
   providerUrl: setting({
     key: "provider_url",
     kind: kind.httpUrl,
-    policy: { project: "refuse", saved: "no", late: "forward", path: "no", matrix: "machine" },
+    policy: {
+      project: "refuse",
+      saved: "family-only",
+      late: "forward",
+      path: "no",
+      matrix: "machine",
+    },
     help: "A gateway or local model server, for key profiles",
   }),
   passEnv: listSetting({
@@ -217,9 +223,18 @@ export const general = {
   }),
   meter: switchSetting({
     key: "meter",
+    flag: "no-meter",
+    opposite: "meter",
+    fallback: true,
     kind: kind.boolean,
-    policy: { project: "allow", saved: "no", late: "refuse", path: "no", matrix: "file" },
-    help: "Count tokens on the wire, and give the harness a one-run token in place of the key",
+    policy: {
+      project: (isOn) => (isOn ? "allow" : "refuse"),
+      saved: "no",
+      late: "refuse",
+      path: "no",
+      matrix: "file",
+    },
+    help: "Give the harness the key itself, and count by its word. --meter undoes it",
   }),
   prices: listSetting({
     key: "prices",

@@ -51,7 +51,8 @@ export const warningTable = {
   COMMAND_LOST: kind("during the run", "The harness could not start a command, a patch or a subagent of the agent's.", "doubt"),
   TASK_STOPPED: kind("during the run", "A background task was stopped before it finished.", "doubt"),
   MCP_SERVER_LOST: kind("during the run", "An MCP server ended, or could no longer be reached.", "doubt"),
-  USAGE_MISSING: kind("during the run", "A reply ended before the provider stated its usage, so the meter could not count it."),
+  USAGE_MISSING: kind("during the run", "A reply stated no usage that the meter could read, or was cut off before it had stated all."),
+  REQUEST_BLOCKED: kind("during the run", "The meter did not pass on a request, for its path or its size."),
   PRICE_UNKNOWN: kind("during the run", "`--price` is given, but not for a model that the run used."),
   SETTINGS_PLANTED: kind("during the run", "A sandboxed run that had failed also left a `.prose/cli.toml` or a `.git`, which was set aside."),
   COMMAND_TIMED_OUT: kind("during the run", "A command was killed at `--native-tool-timeout`.", "doubt"),
@@ -67,7 +68,7 @@ export const warningTable = {
   SCRIPT_NOT_FOUND: kind("cli matrix", "A check or a set-up names a script or an interpreter that is not there."),
   CHECK_TRUSTS_AGENT: kind("cli matrix", "A check names tests or a directory in the agent's copy, which the agent can change."),
   CHECK_FILES_SHOWN: kind("cli matrix", "The agent may read `check_files` after all, in its workspace or in its git history."),
-  COST_NOT_COUNTED: kind("cli matrix", "`--max-cost` cannot count a cell whose harness reports no cost, and that no price covers."),
+  COST_NOT_COUNTED: kind("cli matrix", "`--max-cost` cannot count a cell whose model has no price."),
 } satisfies Record<string, WarningKind>;
 
 export type WarningCode = keyof typeof warningTable;

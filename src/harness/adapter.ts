@@ -8,6 +8,7 @@ import type { AuthReadiness } from "../contract/reports.ts";
 import type { ObservedSession, Problem, ReportFields, Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import type { Settings } from "../contract/setting.ts";
+import type { Count } from "../contract/usage.ts";
 import type { Redactor } from "../platform/redaction.ts";
 import type { Guardian } from "../process/guardian.ts";
 import type { PrivateDirectory } from "../process/private-directory.ts";
@@ -36,15 +37,15 @@ export interface ConfiguredAdapter {
   authReadiness?: AuthReadiness;
   /** The model as requests will name it, if that is known before launch. */
   wireModel?: string;
-  /** The harness counts cost, but this model is not in its catalog. */
-  mayLackPrices?: boolean;
+  /** Matches the models that the harness may have a price for, and so can hold to --max-cost itself. */
+  ownPrices?: RegExp;
   /** The directories beside the workspace in which the agent may work. */
   extraDirectories?: readonly string[];
   /** Programs outside PATH that the harness starts, and that a sandbox must show. */
   helperPrograms?: readonly string[];
   /** The permission mode asks for a plan, and for no work. */
   onlyPlans?: boolean;
-  /** Only the harness can say if the settings work, so a dry run gives it a turn with no input. */
+  /** It checks its prices as it starts, so a dry run whose cap rests on them gives it a turn with no input. */
   needsHandshake?: boolean;
   /** Plans one turn. It writes nothing, so that a dry run can make every check. */
   planLaunch(request: LaunchRequest): Launch;
@@ -59,6 +60,8 @@ export interface SlowProbe extends Pick<Launch, "litter"> {
   explain(output: string): Problem | undefined;
 }
 
+export type Cap = "tokens" | "cost";
+
 export interface LaunchRequest {
   /** The kernel and where its library is, for the agent and its subagents alike. */
   instructions: string;
@@ -69,8 +72,10 @@ export interface LaunchRequest {
   route: Route;
   /** What is left of the run's --timeout. */
   remainingMs: number;
-  /** What is left of the run's --max-cost, if the harness's own prices must keep it. */
+  /** What is left of the run's --max-cost. */
   budgetDollars: number | undefined;
+  /** The caps that only the harness's own figures can keep, since the meter is off or has no price. */
+  keepsCaps: readonly Cap[];
   /** Present if a later turn or command may continue this conversation. */
   history?: History;
   /** For the harness's structured output. The task states the schema too, and the runner checks it. */
@@ -122,14 +127,10 @@ export interface Launch {
 /** What a record means, in terms that are the same for every harness. */
 export type HarnessEvent =
   | Progress
-  | EventOf<
-      | "assistant.message"
-      | "tool.started"
-      | "tool.completed"
-      | "permission.denied"
-      | "usage.observed"
-    >
+  | EventOf<"assistant.message" | "tool.started" | "tool.completed" | "permission.denied">
   | (EventOf<"diagnostic"> & Warning)
+  /** The turn's totals so far, not those of one request. */
+  | ({ kind: "usage.reported" } & Count)
   | { kind: "session.observed"; session: ObservedSession }
   /** The model behind the main agent's latest reply. */
   | { kind: "model.observed"; model: string }

@@ -57,12 +57,8 @@ export interface Harness extends HarnessIdentity {
   /** Passed when set: they tune the harness, and hold no credential or route. */
   tuningVariables?: readonly string[];
   ignoredVariables?: readonly IgnoredVariables[];
-  /** What it counts by itself as it works. A cap on anything else needs the meter. */
-  counts: readonly ("tokens" | "cost")[];
-  /** Its records cannot be trusted for a verdict or for usage, so every run goes through the meter. */
+  /** Its records cannot be trusted for a verdict or for usage, so it never runs without the meter. */
   needsMeter?: boolean;
-  /** Its `inputTokens` leave out what is read from a cache or written to it. */
-  countsOnlyFreshInput?: boolean;
   /** The hosts that it calls unasked, as `--allow-host` writes them. The sandbox refuses them in silence. */
   backgroundHosts?: readonly string[];
   /** Whether this version must use the bubblewrap that it ships, to nest in our sandbox. */

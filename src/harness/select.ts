@@ -3,7 +3,7 @@
 import { RunnerError } from "../contract/errors.ts";
 import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
-import type { Settings } from "../contract/setting.ts";
+import type { RawSetting, Settings } from "../contract/setting.ts";
 import { nameSetting } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import type { ConfiguredAdapter } from "./adapter.ts";
@@ -49,6 +49,21 @@ function checkApplicable(harness: Harness, settings: Settings): void {
   });
 }
 
+/** One harness's gateway must not get another's key, and neither may the vendor unasked. */
+export function checkSavedFor(harness: HarnessIdentity, given: readonly RawSetting[]): void {
+  const rows = Object.values(general).filter(({ policy }) => policy.saved === "family-only");
+  for (const { key, flag } of rows) {
+    const { savedFor, source } = given.find((raw) => raw.key === key) ?? {};
+    const owner = harnesses.find(({ id }) => id === savedFor);
+    if (!owner || owner.family === harness.family) continue;
+    throw new RunnerError("CONFIG_INVALID", {
+      reason: `${key} was saved for ${owner.id}, and ${harness.id} might send it another provider's key.`,
+      source: source?.location,
+      action: `Pass --${flag} with the address for ${harness.id}, which may be its vendor's, or remove ${key} there.`,
+    });
+  }
+}
+
 export async function select(
   harness: Harness,
   settings: Settings,
@@ -57,6 +72,7 @@ export async function select(
 ): Promise<Selection> {
   checkTransport(harness, settings);
   checkApplicable(harness, settings);
+  checkSavedFor(harness, [...settings.given.values()]);
   const payer = choosePayer(harness, settings, env);
   const unset = checkPassedVariables(harness, payer.profile, settings, env);
   const inherited = inheritEnvironment(env, settings, harness, payer.profile);

@@ -6,7 +6,7 @@ import type { Spending } from "./formats.ts";
 export const NOTHING_SPENT: Spending = { tokens: null, cost: null };
 
 export function toSpending(usage: RunResult["usage"] | undefined): Spending {
-  if (usage?.status !== "authoritative") return NOTHING_SPENT;
+  if (!usage || usage.status === "unavailable") return NOTHING_SPENT;
   return { tokens: usage.totalTokens, cost: usage.cost };
 }
 

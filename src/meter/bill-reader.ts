@@ -1,15 +1,18 @@
 // Reads what a reply says of its own cost and its end, from bytes that pass on their way to the harness.
 import { createParser } from "eventsource-parser";
 import * as z from "zod/mini";
+import { NO_TOKENS, restate } from "../contract/usage.ts";
 import { noteGarbage } from "../platform/garbage.ts";
 import { parseJson } from "../platform/parse-json.ts";
-import { type Bill, NO_USAGE, type Wire, type WireUsage } from "../wire/wire.ts";
+import type { Bill, BillLine, Wire } from "../wire/wire.ts";
 
 /** For one event, or a reply that is not streamed. */
 const MAX_MESSAGE_CHARACTERS = 64 * 1024 * 1024;
+export const MAX_NAME_CHARACTERS = 200;
 /** Nearly all events fail these tests, and so are never parsed. */
 const STATES_USAGE = /"usage(Metadata)?":\s*\{/;
 const STATES_ERROR = /"error":\s*[{"]|"type":\s*"error"/;
+const KEEPS_ALIVE = /^(ping|keepalive)$/;
 const SAYS_WHOLE = /^(completed|stop|end_turn|tool_use|tool_calls)$/i;
 
 /** Some gateways send an error with the status 200. */
@@ -22,59 +25,114 @@ const errorEvent = z.union([
   z.object({ type: z.literal("error"), message: z.string() }),
 ]);
 
+function keepCounts<Counts extends object>(counts: Counts): Partial<Counts> {
+  return Object.fromEntries(
+    Object.entries(counts).filter(([, count]) => count > 0),
+  ) as Partial<Counts>;
+}
+
 /** A later event repeats or raises a count. Some gateways put 0 for one that it leaves alone. */
+function mergeLines(earlier: BillLine | undefined, latest: BillLine): BillLine {
+  return {
+    model: (latest.model || earlier?.model)?.slice(0, MAX_NAME_CHARACTERS),
+    tokens: restate(earlier?.tokens ?? NO_TOKENS, { ...NO_TOKENS, ...keepCounts(latest.tokens) }),
+    details: { ...earlier?.details, ...keepCounts(latest.details) },
+  };
+}
+
 function mergeBills(earlier: Bill | undefined, latest: Bill): Bill {
-  const stated = Object.entries(latest.usage).filter(([, count]) => count > 0);
-  const usage: WireUsage = { ...(earlier?.usage ?? NO_USAGE), ...Object.fromEntries(stated) };
-  return { model: latest.model || earlier?.model, tier: latest.tier ?? earlier?.tier, usage };
+  return {
+    ...mergeLines(earlier, latest),
+    tier: latest.tier ?? earlier?.tier,
+    region: latest.region ?? earlier?.region,
+    statedCost: latest.statedCost ?? earlier?.statedCost,
+    passes: latest.passes?.map((pass) => mergeLines(undefined, pass)) ?? earlier?.passes,
+  };
 }
 
 export class BillReader {
-  /** Undefined until the reply states a token. */
+  /** Undefined until the reply states its usage. */
   bill: Bill | undefined;
+  /** How many events have said anything, which a ping does not. */
+  eventCount = 0;
   /** The model has finished, so the reply was not cut off. */
   isComplete = false;
   /** What the provider said, if it failed after it had sent the status 200. */
   error: string | undefined;
   readonly #decoder = new TextDecoder();
   readonly #events = createParser({
-    maxBufferSize: MAX_MESSAGE_CHARACTERS,
-    onEvent: ({ data }) => this.#read(data),
+    onEvent: ({ event = "", data }) => {
+      if (!KEEPS_ALIVE.test(event)) this.eventCount++;
+      this.#read(data);
+    },
   });
   /** Gateways label their replies too loosely for `content-type` to tell. */
   #form: "json" | "events" | undefined;
-  #json = "";
+  /** The start of an event whose end has not come. */
+  #held = "";
+  #tail = "";
   #statedStop: string | undefined;
+  #isUnreadable = false;
+  #isErrorBilled = false;
 
   constructor(
     private readonly wire: Wire,
     private readonly outputLimit = 0,
   ) {}
 
+  /** No reply is without input, so one that states none has left out a part of its usage. */
+  get statesUsage(): boolean {
+    return !this.#isUnreadable && Boolean(this.bill?.tokens.inputTokens);
+  }
+
+  /** The model has finished, or the error that stopped it came with the usage. */
+  get isBillFinal(): boolean {
+    return this.isComplete || this.#isErrorBilled;
+  }
+
   /** llama.cpp says that a reply is complete although it has used the last token that it may. */
   get stopReason(): string | undefined {
-    const isFull = this.outputLimit > 0 && this.bill?.usage.output === this.outputLimit;
+    const isFull = this.outputLimit > 0 && this.bill?.tokens.outputTokens === this.outputLimit;
     return isFull && SAYS_WHOLE.test(this.#statedStop ?? "") ? "length" : this.#statedStop;
   }
 
-  /** Throws past the size limit. */
-  push(chunk: Uint8Array): void {
+  /** Returns the events that are now whole, and have been read. Throws past the size limit. */
+  push(chunk: Uint8Array): string {
     noteGarbage(chunk.length);
     const text = this.#decoder.decode(chunk, { stream: true });
     const first = this.#form ? undefined : text.trimStart()[0];
     if (first) this.#form = first === "{" ? "json" : "events";
-    if (this.#form === "events") this.#events.feed(text);
-    else this.#json += text;
-    if (this.#json.length > MAX_MESSAGE_CHARACTERS) throw new Error("The reply is too long.");
+    // Gateways send spaces to keep a connection open.
+    if (!this.#form) return text;
+    const end = this.#form === "events" ? this.#findLastEnd(text) : 0;
+    const whole = end > 0 ? this.#held + text.slice(0, end) : "";
+    this.#held = (end > 0 ? "" : this.#held) + text.slice(end);
+    if (this.#held.length > MAX_MESSAGE_CHARACTERS) throw new Error("The reply is too long.");
+    this.#events.feed(whole);
+    return whole;
   }
 
-  end(): void {
+  /** Returns the rest of the reply. */
+  end(): string {
     // The last event may lack its blank line.
-    if (this.#form === "events") this.#events.feed("\n\n");
+    if (this.#form === "events") this.#events.feed(`${this.#held}\n\n`);
     else {
-      this.#read(this.#json);
-      this.isComplete = soundReply.safeParse(parseJson(this.#json)).success;
+      this.#read(this.#held);
+      this.isComplete = soundReply.safeParse(parseJson(this.#held)).success;
     }
+    return this.#held;
+  }
+
+  /** The place in `text` after its last blank line, which may have begun in the chunk before. */
+  #findLastEnd(text: string): number {
+    const [joined, before] = [this.#tail + text, this.#tail.length];
+    this.#tail = joined.slice(-2);
+    if (joined.endsWith("\n\n")) return text.length;
+    const findEnd = (blank: string): number => {
+      const at = joined.lastIndexOf(blank);
+      return at < 0 ? 0 : at + blank.length - before;
+    };
+    return Math.max(0, ...["\n\n", "\n\r\n"].map(findEnd));
   }
 
   #read(text: string): void {
@@ -85,8 +143,13 @@ export class BillReader {
     const value = parseJson(text);
     if (isTelling) this.#readEnd(value);
     const latest = this.wire.readBill(value);
-    if (latest && Object.values(latest.usage).some(Boolean))
-      this.bill = mergeBills(this.bill, latest);
+    if (!latest) return;
+    this.#isErrorBilled = this.error !== undefined;
+    const counts = [latest, ...(latest.passes ?? [])].flatMap(({ tokens }) =>
+      Object.values(tokens),
+    );
+    this.#isUnreadable ||= counts.some(Number.isNaN);
+    this.bill = mergeBills(this.bill, latest);
   }
 
   #readEnd(value: unknown): void {

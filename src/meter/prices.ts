@@ -1,75 +1,144 @@
-// What a request costs: by the user's `--price`, or else by the list that is built in.
-import { type Bill, NO_USAGE, type WireUsage } from "../wire/wire.ts";
+// What a request costs: what a gateway states, or else by `--price`, our table or the library's list.
+import { countFreshInput, type ModelUsage, NO_TOKENS } from "../contract/usage.ts";
+import type { Bill, BillLine } from "../wire/wire.ts";
+import {
+  CACHE_WRITE_FACTORS,
+  FEES,
+  MODEL_RATES,
+  type Rates,
+  REGION_FACTORS,
+  TIER_FACTORS,
+} from "./price-table.ts";
 
-type Catalog = typeof import("@pydantic/genai-prices");
+type Library = typeof import("@pydantic/genai-prices");
 
 const TOKENS_PER_PRICE = 1e6;
 
 /** Behind an unknown address, only these makers' closed models have a price that we can know. */
 const MAKERS = ["anthropic", "openai", "google"];
 const OPEN_WEIGHTS = /\boss\b|gemma/i;
+/** What gateways and clouds put around a model's name. */
+const WRAPPING = /^(.*\/)?((\w+\.)?anthropic\.)?|([-@]\d{4}-?\d\d-?\d\d)?(-v\d(:\d)?)?$/g;
+/** It states the cost of every reply. */
+const STATES_COST = /^https:\/\/openrouter\.ai\//;
 
-/** The last `--price` for this model. As in `--model`, a provider may stand before its name. */
-export function findOwnPrice(prices: readonly string[], model: string): number[] | undefined {
-  const given = prices.findLast((price) => `/${price}`.includes(`/${model}=`));
-  return given?.replace(/.*=/, "").split(",").map(Number);
+function findEntry<Value>(
+  table: Readonly<Record<string, Value>> = {},
+  key?: string | null,
+): Value | undefined {
+  return key && Object.hasOwn(table, key) ? table[key] : undefined;
 }
 
-function applyOwnPrice(
-  [input = 0, output = 0, cached = input]: number[],
-  usage: WireUsage,
-): number {
-  const uncached = usage.freshInput + usage.cacheWrite;
-  return (uncached * input + usage.cacheRead * cached + usage.output * output) / TOKENS_PER_PRICE;
+/** The last `--price` for this model. As in `--model`, a provider may stand before its name. */
+function findOwnRates(prices: readonly string[], model: string): Rates | undefined {
+  const given = prices.findLast((price) => `/${price}`.includes(`/${model}=`));
+  if (!given) return undefined;
+  const [input = 0, output = 0, cached = input] = given.replace(/.*=/, "").split(",").map(Number);
+  return { input, output, cached };
+}
+
+function applyRates(rates: Rates, { tokens, details }: BillLine, tier: Bill["tier"]): number {
+  const long = Math.min(details.longWrites ?? 0, tokens.cacheWriteTokens);
+  const written =
+    long * CACHE_WRITE_FACTORS.long + (tokens.cacheWriteTokens - long) * CACHE_WRITE_FACTORS.short;
+  const input =
+    (countFreshInput(tokens) + written) * rates.input + tokens.cachedInputTokens * rates.cached;
+  const output = tokens.outputTokens * rates.output;
+  const isLong = tokens.inputTokens > (rates.longInputTokens ?? Infinity);
+  const factor = findEntry(rates.tiers, tier) ?? findEntry(TIER_FACTORS, tier) ?? 1;
+  return ((isLong ? 2 * input + 1.5 * output : input + output) * factor) / TOKENS_PER_PRICE;
+}
+
+/** The library throws if a part is greater than its whole. */
+function toLibraryUsage({ tokens, details }: BillLine): Record<string, number> {
+  const cachedAudio = Math.min(details.cachedAudio ?? 0, tokens.cachedInputTokens);
+  const freshAudio = Math.max(0, (details.audioInput ?? 0) - cachedAudio);
+  const audioOutput = Math.min(details.audioOutput ?? 0, tokens.outputTokens);
+  return {
+    input_tokens: tokens.inputTokens,
+    cache_read_tokens: tokens.cachedInputTokens,
+    cache_write_tokens: tokens.cacheWriteTokens,
+    cache_write_1h_tokens: Math.min(details.longWrites ?? 0, tokens.cacheWriteTokens),
+    input_audio_tokens: cachedAudio + Math.min(freshAudio, countFreshInput(tokens)),
+    cache_audio_read_tokens: cachedAudio,
+    cache_audio_write_tokens: 0,
+    output_tokens: tokens.outputTokens,
+    output_audio_tokens: audioOutput,
+    output_image_tokens: Math.min(details.imageOutput ?? 0, tokens.outputTokens - audioOutput),
+  };
+}
+
+function addFees({ details }: Bill): number {
+  const { webSearches = 0, googleSearches = 0, fileSearches = 0 } = details;
+  return (
+    webSearches * FEES.webSearches +
+    googleSearches * FEES.googleSearches +
+    fileSearches * FEES.fileSearches
+  );
 }
 
 export class Prices {
-  #catalog: Catalog | undefined;
-
   constructor(
     private readonly own: readonly string[],
     private readonly providerApiUrl: string,
   ) {}
 
-  /** The list takes some milliseconds to load. Until it has, only `--price` is known. */
-  async load(): Promise<void> {
-    this.#catalog ??= await import("@pydantic/genai-prices");
-  }
-
   covers(model: string): boolean {
-    return this.calculate(model, { usage: NO_USAGE }) !== null;
+    const line = { tokens: NO_TOKENS, details: {} };
+    return STATES_COST.test(this.providerApiUrl) || this.#price(model, line, null) !== null;
   }
 
-  /** In dollars, or null if no price is known. A gateway may answer with another model than `asked`. */
-  calculate(asked: string, bill: Bill): number | null {
+  /** One row for each pass of the reply. A gateway may answer with another model than `asked`. */
+  itemize(asked: string, bill: Bill): ModelUsage[] {
+    const regionFactor = findEntry(REGION_FACTORS, bill.region) ?? 1;
     const answered = bill.model || asked;
-    const own = findOwnPrice(this.own, answered) ?? findOwnPrice(this.own, asked);
-    if (own) return applyOwnPrice(own, bill.usage);
-    return this.#lookUp(answered, bill) ?? this.#lookUp(asked, bill);
+    return (bill.passes ?? [bill]).map((line, index) => {
+      const name = line.model || answered;
+      const row = { model: name || null, ...line.tokens };
+      if (bill.statedCost) return { ...row, cost: index === 0 ? bill.statedCost : 0 };
+      const listed = this.#price(
+        name === answered ? asked : name,
+        { ...line, model: name },
+        bill.tier,
+      );
+      // A gateway also states 0 for a model whose price it does not know.
+      if (listed === null) return { ...row, cost: bill.statedCost ?? null };
+      return { ...row, cost: listed * regionFactor + (index === 0 ? addFees(bill) : 0) };
+    });
   }
 
-  #lookUp(model: string, { usage, tier }: Bill): number | null {
-    if (!this.#catalog) return null;
-    const { calcPrice, findProvider } = this.#catalog;
-    const counts = {
-      input_tokens: usage.freshInput + usage.cacheRead + usage.cacheWrite,
-      cache_read_tokens: usage.cacheRead,
-      cache_write_tokens: usage.cacheWrite,
-      cache_write_1h_tokens: Math.min(usage.longCacheWrite, usage.cacheWrite),
-      output_tokens: usage.output,
-      web_searches: usage.webSearches,
-    };
+  #price(asked: string, line: BillLine, tier: Bill["tier"]): number | null {
+    const answered = line.model || asked;
+    const own = findOwnRates(this.own, answered) ?? findOwnRates(this.own, asked);
+    if (own) return applyRates(own, line, tier);
+    // A local server answers any name with its one model, which has no list price.
+    const names = answered !== asked && answered.includes(asked) ? [answered, asked] : [answered];
+    for (const name of names) {
+      const rates = findEntry(MODEL_RATES, name.replace(WRAPPING, ""));
+      const cost = rates ? applyRates(rates, line, tier) : this.#lookUp(name, line, tier);
+      if (cost !== null) return cost;
+    }
+    return null;
+  }
+
+  #lookUp(model: string, line: BillLine, tier: Bill["tier"]): number | null {
+    // The list takes 5 ms to load, so only a model that needs it loads it.
+    const { calcPrice, findProvider }: Library = require("@pydantic/genai-prices");
     const provider = findProvider({ providerApiUrl: this.providerApiUrl });
     const priceContext = tier ? { service_tier: tier } : undefined;
-    const found = calcPrice(counts, model, { provider, priceContext });
+    const found = calcPrice(toLibraryUsage(line), model, { provider, priceContext });
     if (!found) return null;
     // The list knows some models by the start of a name, which a local one may borrow.
     const isLoose = calcPrice({}, `${model}~`) !== null;
     const isNamesake =
       isLoose &&
-      !model.match(/[a-z]+/gi)?.every((word) => `${found.model.id}-latest`.includes(word));
+      !model
+        .match(/[a-z]+/gi)
+        ?.every((word) => `${found.model.id}-latest-customtools`.includes(word));
     const isListPrice =
       MAKERS.includes(found.provider.id) && !OPEN_WEIGHTS.test(model) && !isNamesake;
-    return provider || isListPrice ? found.total_price : null;
+    if (!provider && !isListPrice) return null;
+    const namesTier = found.model.price_variants?.some(({ when }) => when.service_tier === tier);
+    return found.total_price * (namesTier ? 1 : (findEntry(TIER_FACTORS, tier) ?? 1));
   }
 }

@@ -1,9 +1,8 @@
-/** Hears a stream without holding any of it back. */
+/** Reads a stream on its way. Each method returns what goes on. */
 export interface Listener {
-  /** Called before the chunk goes on. */
-  hear(chunk: Uint8Array): void;
-  /** Called before the reader learns of the end. */
-  end(): void;
+  hear(chunk: Uint8Array): string;
+  /** Also called if the stream is cut. */
+  end(): string;
 }
 
 /** It reads no faster than its own reader. A cut, at either side, reaches the other as a cut. */
@@ -18,12 +17,13 @@ export function tap(source: ReadableStream<Uint8Array>, listener: Listener): Rea
   return new ReadableStream({
     async pull(controller): Promise<void> {
       try {
-        const { value } = await reader.read();
-        if (isCancelled) return;
-        if (value) listener.hear(value);
-        else listener.end();
-        if (value) controller.enqueue(value);
-        else controller.close();
+        for (let text = ""; text === ""; ) {
+          const { value } = await reader.read();
+          if (isCancelled) return;
+          text = value ? listener.hear(value) : listener.end();
+          if (text) controller.enqueue(Buffer.from(text));
+          if (!value) return controller.close();
+        }
       } catch {
         if (isCancelled) return;
         cancel();

@@ -1,5 +1,6 @@
 // The one provider of a run: what may be asked of it, and how a request gets there.
 import { chooseFetchOptions } from "../platform/network.ts";
+import type { Redactor } from "../platform/redaction.ts";
 
 export interface Upstream {
   api: keyof typeof ENDPOINTS;
@@ -22,6 +23,13 @@ const ENDPOINTS = {
   google:
     /^POST \/v1beta\/models\/[\w./-]+:(generateContent|countTokens|streamGenerateContent\?alt=sse)$/,
 };
+
+const MAX_ERROR_BYTES = 256 * 1024;
+/** For a list of models, or the results of a search. */
+const MAX_OTHER_REPLY_BYTES = 64 * 1024 * 1024;
+const ERROR_LIMIT_MS = 5000;
+/** Longer than any key. */
+const CUT_MARGIN_CHARACTERS = 8192;
 
 export const KEY_HEADERS = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 
@@ -69,6 +77,29 @@ export function forward(
     signal,
     redirect: "manual",
   });
+}
+
+/** The whole of a reply that is no model's, without the key. One that goes on and on is cut. */
+export async function readBody({ ok, body }: Response, redactor: Redactor): Promise<string> {
+  const reader = body?.getReader();
+  const timer = ok ? undefined : setTimeout(() => reader?.cancel().catch(() => {}), ERROR_LIMIT_MS);
+  const limit = ok ? MAX_OTHER_REPLY_BYTES : MAX_ERROR_BYTES;
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  try {
+    while (bytes <= limit) {
+      const chunk = (await reader?.read())?.value;
+      if (!chunk) break;
+      chunks.push(chunk);
+      bytes += chunk.length;
+    }
+  } finally {
+    clearTimeout(timer);
+    reader?.cancel().catch(() => {});
+  }
+  const text = redactor.label(Buffer.concat(chunks, Math.min(bytes, limit)).toString());
+  // A key that is cut in two can no longer be found.
+  return bytes > limit ? text.slice(0, -CUT_MARGIN_CHARACTERS) : text;
 }
 
 export function listReplyHeaders({ headers }: Response): [string, string][] {

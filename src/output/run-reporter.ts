@@ -17,8 +17,8 @@ function summarizeRun(
     pluralize(tools.calls, "tool call"),
     ...(retries > 0 ? [pluralize(retries, "retried request")] : []),
   ];
-  if (usage.status === "authoritative") {
-    parts.push(`${usage.totalTokens} tokens`);
+  if (usage.status !== "unavailable") {
+    parts.push(`${usage.status === "partial" ? "at least " : ""}${usage.totalTokens} tokens`);
     if (usage.cost !== null) parts.push(formatDollars(usage.cost));
   }
   return [...parts, ...diagnosticRefs.map((path) => `logged in ${path}`)].join(", ");

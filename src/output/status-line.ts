@@ -27,8 +27,7 @@ export class StatusLine implements Disposable {
     if (event.kind === "verification.started") this.#tools.set("", `verify ${event.command}`);
     if (event.kind === "harness.completed" || event.kind === "verification.completed")
       this.#tools.clear();
-    if (event.kind === "usage.observed" && event.usage.status === "authoritative")
-      this.#tokens = event.usage.totalTokens;
+    if (event.kind === "usage.observed") this.#tokens = event.usage.totalTokens;
   }
 
   /** Call this before `text` is written to `sink`. */

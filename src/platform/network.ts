@@ -18,6 +18,8 @@ export function chooseFetchOptions({ hostname }: URL): BunFetchRequestInit {
 /** Serves on a free loopback port. Bun would otherwise cut a reply after ten silent seconds. */
 export function serveOnLoopback(
   fetch: (request: Request) => Promise<Response>,
+  limits: { maxRequestBodySize?: number } = {},
 ): Bun.Server<undefined> {
-  return Bun.serve({ hostname: "127.0.0.1", port: 0, idleTimeout: 0, development: false, fetch });
+  const place = { hostname: "127.0.0.1", port: 0 };
+  return Bun.serve({ ...place, ...limits, idleTimeout: 0, development: false, fetch });
 }

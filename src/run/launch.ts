@@ -13,6 +13,7 @@ import { composeInstructions } from "../kernel/instructions.ts";
 import { isWithin } from "../platform/paths.ts";
 import { PRIVATE_DIRECTORY_MODE, PRIVATE_FILE_MODE } from "../platform/private-files.ts";
 import type { RunScope } from "../process/run-scope.ts";
+import { hasOwnPrice } from "./plan/metering.ts";
 import type { ReadyPlan } from "./plan/plan.ts";
 import type { RunContext } from "./request.ts";
 
@@ -45,7 +46,7 @@ export async function planLaunch(
   const { settings, cwd } = request;
   const env = inheritEnvironment(request.env, settings, harness, payer.profile);
   const route = turn.route ?? chooseDirectRoute(payer, settings, request.env);
-  const maxCost = plan.metering?.keepsCost ? undefined : settings.get(general.maxCost);
+  const maxCost = settings.get(general.maxCost);
   const remainingMs = Math.max(1, toMilliseconds(settings.get(general.timeout)) - turn.elapsedMs);
   const configure = await harness.loadAdapter();
   const configured = configure({ settings, cwd, payer, env });
@@ -53,7 +54,8 @@ export async function planLaunch(
     instructions: composeInstructions(kernel, attachments, configured.onlyPlans === true),
     libraries: listLibraries(kernel, attachments),
     input,
-    budgetDollars: maxCost && maxCost - spentDollars,
+    budgetDollars: maxCost && hasOwnPrice(configured) ? maxCost - spentDollars : undefined,
+    keepsCaps: plan.harnessCaps,
     history,
     // A structured answer would leave no room for the envelope.
     answerSchema: plan.contract ? undefined : attachments.answerSchema?.forVendor,

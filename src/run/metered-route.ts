@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf, RunnerError } from "../contract/errors.ts";
-import type { Exchange } from "../contract/exchange.ts";
+import type { Exchange, Refusal } from "../contract/exchange.ts";
 import { general } from "../contract/settings.ts";
 import { chooseKeyHeader, type Payer, type Provider, type Route } from "../harness/auth/profile.ts";
 import {
@@ -12,20 +12,41 @@ import {
   withoutV1,
 } from "../harness/auth/provider-url.ts";
 import { chooseDirectRoute } from "../harness/auth/route.ts";
+import { classifyRefusal } from "../harness/reading/provider-failure.ts";
 import { Meter } from "../meter/meter.ts";
 import { Prices } from "../meter/prices.ts";
+import type { Traffic } from "../meter/traffic.ts";
 import type { Upstream } from "../meter/upstream.ts";
-import type { Metering, ReadyPlan } from "./plan/plan.ts";
+import { serveOnLoopback } from "../platform/network.ts";
+import type { ReadyPlan } from "./plan/plan.ts";
 import { recordMeter } from "./record/meter-events.ts";
 import type { Recorder } from "./record/recorder.ts";
 import type { RunRequest } from "./request.ts";
 
+/** A silence of this length is the provider's fault, however long the run. */
+const LONGEST_SILENCE_MS = 300_000;
+
 /** Harnesses, and Anthropic, tell a subscription's token from a key by this start. */
 const SUBSCRIPTION_PREFIX = "sk-ant-oat";
 
+export interface RouteWatcher {
+  /** Told of each request to the model. */
+  readExchange(exchange: Exchange): void;
+  /** Told of any bytes from the provider. */
+  hear(): void;
+}
+
 export interface MeteredRoute extends Route, Disposable {
-  /** Tells `listener` of each request to the model, until the result is disposed. */
-  watch(listener: (exchange: Exchange) => void): Disposable;
+  /** Until the result is disposed. */
+  watch(watcher: RouteWatcher): Disposable;
+  /** What kept the provider from answering, if that is why a limit of this length has run out. */
+  explainWait(limitMs: number): string | undefined;
+}
+
+function describeSilence({ silentMs, heardAt }: Traffic, limitMs: number): string | undefined {
+  const isLong = silentMs >= Math.min(limitMs / 2, LONGEST_SILENCE_MS);
+  if (silentMs === 0 || (heardAt !== undefined && !isLong)) return undefined;
+  return `The provider had sent no answer for ${Math.round(silentMs / 1000)} s.`;
 }
 
 function chooseBase(api: Provider["api"], route: Route & { providerUrl: string }): string {
@@ -67,33 +88,47 @@ async function listAuthorities(
 /** The harness gets `token` and a loopback address. The key, headers and query stay with the meter. */
 export async function openMeteredRoute(
   plan: ReadyPlan,
-  metering: Metering,
+  provider: Provider,
   request: RunRequest,
   recorder: Recorder,
   runToken: string,
 ): Promise<MeteredRoute> {
   const { settings, env } = request;
   const direct = chooseDirectRoute(plan.payer, settings, env);
-  const upstream = describeUpstream(metering.provider, plan.payer, direct);
+  const upstream = describeUpstream(provider, plan.payer, direct);
   const [[variable = "", key = ""] = []] = Object.entries(direct.variables);
   const token =
     (key.trim().startsWith(SUBSCRIPTION_PREFIX) ? `${SUBSCRIPTION_PREFIX}-` : "") + runToken;
   const prices = new Prices(settings.get(general.prices), upstream.base);
-  let watcher: ((exchange: Exchange) => void) | undefined;
-  const meter = new Meter({
-    ...recordMeter(recorder, plan.harness, settings, metering.keepsCost ? prices : undefined),
-    upstream: { ...upstream, ca: await listAuthorities(plan.payer, request) },
+  const listeners = recordMeter(recorder, settings, plan.pricing, prices);
+  let watcher: RouteWatcher | undefined;
+  let lastRefusal: Refusal | undefined;
+  const meter = new Meter(
+    {
+      ...listeners,
+      upstream: { ...upstream, ca: await listAuthorities(plan.payer, request) },
+      prices,
+      redactor: recorder.redactor,
+      stopped: recorder.stopped,
+      hear: () => watcher?.hear(),
+      watch(exchange) {
+        if (exchange.kind !== "asked")
+          lastRefusal = exchange.kind === "refused" ? exchange : undefined;
+        listeners.watch(exchange);
+        watcher?.readExchange(exchange);
+      },
+    },
     token,
-    prices,
-    redactor: recorder.redactor,
-    stopped: recorder.stopped,
-    watch: (exchange) => watcher?.(exchange),
+  );
+  // The meter has a limit of its own, whose error names it.
+  const server = serveOnLoopback((sent) => meter.answer(sent), {
+    maxRequestBodySize: Number.MAX_SAFE_INTEGER,
   });
   // Harnesses choose Azure's protocol by its version, which is no secret.
   const version = findAzureVersion(direct);
   return {
     variables: { [variable]: token },
-    providerUrl: `${meter.origin}/v1`,
+    providerUrl: `${server.url.origin}/v1`,
     query: version ? String(new URLSearchParams({ "api-version": version })) : "",
     headers: {},
     watch(listener) {
@@ -104,6 +139,14 @@ export async function openMeteredRoute(
         },
       };
     },
-    [Symbol.dispose]: () => meter[Symbol.dispose](),
+    explainWait(limitMs) {
+      const failure = lastRefusal && classifyRefusal(lastRefusal);
+      if (!failure?.retryable) return describeSilence(meter.traffic, limitMs);
+      return `Its requests to the provider were failing: ${failure.details?.reason}`;
+    },
+    [Symbol.dispose]() {
+      meter.traffic.close();
+      server.stop(true);
+    },
   };
 }

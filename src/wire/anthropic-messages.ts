@@ -1,11 +1,16 @@
 import * as z from "zod/mini";
+import { joinInput } from "../contract/usage.ts";
 import {
+  type BillLine,
   content,
   count,
+  detail,
+  gatewayCost,
   label,
   listRoleTexts,
   listTexts,
   type ModelTurn,
+  readStatedCost,
   type Wire,
   type WireEvent,
 } from "./wire.ts";
@@ -19,16 +24,24 @@ const request = z.object({
   tools: z._default(z.array(z.object({ name: z.string() })), []),
 });
 
+const pass = z.object({
+  model: label,
+  input_tokens: count,
+  output_tokens: count,
+  cache_read_input_tokens: count,
+  cache_creation_input_tokens: count,
+  cache_creation: detail(z.object({ ephemeral_1h_input_tokens: count })),
+});
+
 const billed = z.object({
   model: label,
-  usage: z.object({
-    input_tokens: count,
-    output_tokens: count,
-    cache_read_input_tokens: count,
-    cache_creation_input_tokens: count,
-    cache_creation: z.nullish(z.object({ ephemeral_1h_input_tokens: count })),
-    server_tool_use: z.nullish(z.object({ web_search_requests: count })),
-    service_tier: label,
+  usage: z.extend(pass, {
+    ...gatewayCost,
+    /** Compaction, an advisor and a model that declined are only here. */
+    iterations: z.nullish(z.array(pass)),
+    server_tool_use: detail(z.object({ web_search_requests: count })),
+    speed: label,
+    inference_geo: label,
   }),
 });
 
@@ -36,6 +49,15 @@ const messageStart = z.object({ message: billed });
 
 const stopped = z.object({ stop_reason: label });
 const ended = z.extend(stopped, { delta: z.optional(stopped) });
+
+function readPass(used: z.infer<typeof pass>): BillLine {
+  const { cache_read_input_tokens: cached, cache_creation_input_tokens: written } = used;
+  return {
+    model: used.model,
+    tokens: joinInput(used.input_tokens, cached, written, used.output_tokens),
+    details: { longWrites: used.cache_creation?.ephemeral_1h_input_tokens },
+  };
+}
 
 function streamBlock(index: number, start: object, delta: object): WireEvent[] {
   return [
@@ -67,16 +89,18 @@ export const anthropicMessages: Wire = {
   readBill(value) {
     const message = messageStart.safeParse(value).data?.message ?? billed.safeParse(value).data;
     if (!message) return undefined;
-    const { model, usage: counts } = message;
-    const usage = {
-      freshInput: counts.input_tokens,
-      cacheRead: counts.cache_read_input_tokens,
-      cacheWrite: counts.cache_creation_input_tokens,
-      output: counts.output_tokens,
-      longCacheWrite: counts.cache_creation?.ephemeral_1h_input_tokens ?? 0,
-      webSearches: counts.server_tool_use?.web_search_requests ?? 0,
+    const { model, usage } = message;
+    const { tokens, details } = readPass(usage);
+    return {
+      model,
+      tokens,
+      details: { ...details, webSearches: usage.server_tool_use?.web_search_requests },
+      // Its `service_tier` is paid for in advance, and changes no price.
+      tier: usage.speed,
+      region: usage.inference_geo,
+      statedCost: readStatedCost(usage),
+      passes: usage.iterations?.length ? usage.iterations.map(readPass) : undefined,
     };
-    return { model, tier: counts.service_tier, usage };
   },
 
   readStop(value) {

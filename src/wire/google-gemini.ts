@@ -1,10 +1,12 @@
 import * as z from "zod/mini";
 import {
   count,
+  detail,
+  gatewayCost,
   label,
   listTexts,
   type ModelTurn,
-  NO_USAGE,
+  readStatedCost,
   type Wire,
   type WireEvent,
 } from "./wire.ts";
@@ -31,14 +33,27 @@ const request = z.object({
   tools: z._default(z.array(toolGroup), []),
 });
 
+const modalities = detail(z.array(z.object({ modality: label, tokenCount: count })));
+
+const grounded = z.object({
+  groundingMetadata: detail(z.object({ webSearchQueries: z.array(z.unknown()) })),
+});
+
 const billed = z.object({
   modelVersion: label,
+  candidates: detail(z.array(grounded)),
   usageMetadata: z.object({
     promptTokenCount: count,
     cachedContentTokenCount: count,
     toolUsePromptTokenCount: count,
     candidatesTokenCount: count,
     thoughtsTokenCount: count,
+    promptTokensDetails: modalities,
+    cacheTokensDetails: modalities,
+    candidatesTokensDetails: modalities,
+    serviceTier: label,
+    trafficType: label,
+    ...gatewayCost,
   }),
 });
 
@@ -49,6 +64,10 @@ const ended = z.object({
 
 function findModel(path: string): string | undefined {
   return PATH.exec(path)?.[1];
+}
+
+function countModality(counts: z.infer<typeof modalities>, name: string): number | undefined {
+  return counts?.find(({ modality }) => modality === name)?.tokenCount;
 }
 
 function buildTextParts({ text }: ModelTurn): object[] {
@@ -82,16 +101,26 @@ export const googleGemini: Wire = {
   findModel,
 
   readBill(value) {
-    const { modelVersion, usageMetadata: counts } = billed.safeParse(value).data ?? {};
-    if (!counts) return undefined;
-    const cacheRead = counts.cachedContentTokenCount;
-    const usage = {
-      ...NO_USAGE,
-      freshInput: Math.max(0, counts.promptTokenCount - cacheRead) + counts.toolUsePromptTokenCount,
-      cacheRead,
-      output: counts.candidatesTokenCount + counts.thoughtsTokenCount,
+    const { modelVersion, candidates, usageMetadata: usage } = billed.safeParse(value).data ?? {};
+    if (!usage) return undefined;
+    return {
+      model: modelVersion,
+      tokens: {
+        inputTokens: usage.promptTokenCount + usage.toolUsePromptTokenCount,
+        cachedInputTokens: usage.cachedContentTokenCount,
+        cacheWriteTokens: 0,
+        outputTokens: usage.candidatesTokenCount + usage.thoughtsTokenCount,
+      },
+      details: {
+        audioInput: countModality(usage.promptTokensDetails, "AUDIO"),
+        cachedAudio: countModality(usage.cacheTokensDetails, "AUDIO"),
+        audioOutput: countModality(usage.candidatesTokensDetails, "AUDIO"),
+        imageOutput: countModality(usage.candidatesTokensDetails, "IMAGE"),
+        googleSearches: candidates?.[0]?.groundingMetadata?.webSearchQueries.length,
+      },
+      tier: (usage.serviceTier ?? usage.trafficType)?.toLowerCase().replace("on_demand_", ""),
+      statedCost: readStatedCost(usage),
     };
-    return { model: modelVersion, usage };
   },
 
   readStop(value) {

@@ -1,13 +1,16 @@
 import * as z from "zod/mini";
 import {
-  cacheDetails,
   content,
   count,
+  detail,
+  gatewayCost,
+  inputDetails,
   label,
   listRoleTexts,
   listTexts,
   type ModelTurn,
-  splitOpenAiUsage,
+  readOpenAiUsage,
+  readStatedCost,
   type Wire,
   type WireEvent,
 } from "./wire.ts";
@@ -25,7 +28,9 @@ const billed = z.object({
     prompt_tokens: count,
     completion_tokens: count,
     total_tokens: count,
-    prompt_tokens_details: cacheDetails,
+    prompt_tokens_details: inputDetails,
+    completion_tokens_details: detail(z.object({ audio_tokens: count })),
+    ...gatewayCost,
   }),
 });
 
@@ -56,16 +61,14 @@ export const openaiChat: Wire = {
   readBill(value) {
     const completion = billed.safeParse(value).data;
     if (!completion) return undefined;
-    const {
-      prompt_tokens: input,
-      completion_tokens: output,
-      total_tokens: total,
-    } = completion.usage;
-    const usage = splitOpenAiUsage(
+    const { model, service_tier: tier, usage } = completion;
+    const { prompt_tokens: input, completion_tokens: output, total_tokens: total } = usage;
+    const { tokens, details } = readOpenAiUsage(
       { input, output, total },
-      completion.usage.prompt_tokens_details,
+      usage.prompt_tokens_details,
     );
-    return { model: completion.model, tier: completion.service_tier, usage };
+    details.audioOutput = usage.completion_tokens_details?.audio_tokens;
+    return { model, tier, tokens, details, statedCost: readStatedCost(usage) };
   },
 
   readStop: (value) => ended.safeParse(value).data?.choices[0]?.finish_reason,

@@ -1,13 +1,17 @@
 import * as z from "zod/mini";
 import {
-  cacheDetails,
   content,
   count,
+  type Details,
+  detail,
+  gatewayCost,
+  inputDetails,
   label,
   listRoleTexts,
   listTexts,
   type ModelTurn,
-  splitOpenAiUsage,
+  readOpenAiUsage,
+  readStatedCost,
   type Wire,
   type WireEvent,
 } from "./wire.ts";
@@ -33,8 +37,11 @@ const billed = z.object({
     input_tokens: count,
     output_tokens: count,
     total_tokens: count,
-    input_tokens_details: cacheDetails,
+    input_tokens_details: inputDetails,
+    ...gatewayCost,
   }),
+  output: detail(z.array(z.object({ type: label, action: detail(z.object({ type: label })) }))),
+  tool_usage: detail(z.object({ web_search: z.object({ num_requests: z.int().check(z.gte(0)) }) })),
 });
 
 const responseEvent = z.object({ response: billed });
@@ -49,6 +56,18 @@ const ended = z.object({
 });
 
 const endEvent = z.object({ response: ended });
+
+function countToolCalls({ output = [], tool_usage: stated }: z.infer<typeof billed>): Details {
+  // To open or search a page that a search has found costs nothing.
+  const calls = output.filter(({ action }) => !/page/.test(action?.type ?? ""));
+  const countCalls = (...types: string[]): number =>
+    calls.filter(({ type }) => types.includes(type ?? "")).length;
+  return {
+    webSearches: stated?.web_search.num_requests ?? countCalls("web_search_call"),
+    fileSearches: countCalls("file_search_call"),
+    unpricedCalls: countCalls("code_interpreter_call", "image_generation_call"),
+  };
+}
 
 function buildMessageItems({ id, text }: ModelTurn): WireEvent[] {
   if (text === undefined) return [];
@@ -101,9 +120,20 @@ export const openaiResponses: Wire = {
   readBill(value) {
     const response = responseEvent.safeParse(value).data?.response ?? billed.safeParse(value).data;
     if (!response) return undefined;
-    const { input_tokens: input, output_tokens: output, total_tokens: total } = response.usage;
-    const usage = splitOpenAiUsage({ input, output, total }, response.usage.input_tokens_details);
-    return { model: response.model, tier: response.service_tier, usage };
+    const { model, service_tier: tier, usage } = response;
+    const { input_tokens: input, output_tokens: output, total_tokens: total } = usage;
+    const { tokens, details } = readOpenAiUsage(
+      { input, output, total },
+      usage.input_tokens_details,
+    );
+    const statedCost = readStatedCost(usage);
+    return {
+      model,
+      tier,
+      tokens,
+      details: { ...details, ...countToolCalls(response) },
+      statedCost,
+    };
   },
 
   readStop(value) {

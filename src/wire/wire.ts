@@ -1,5 +1,11 @@
 // What the meter and the scripted model need of a provider's HTTP protocol, and helpers to read it.
 import * as z from "zod/mini";
+import type { Tokens } from "../contract/usage.ts";
+import { statedTokens } from "../platform/token-count.ts";
+
+const MAX_STATED_DOLLARS = 1e6;
+/** xAI's unit. */
+const TICKS_PER_DOLLAR = 1e10;
 
 /** A request to a model, in terms that are the same for every provider. */
 export interface WireRequest {
@@ -20,24 +26,40 @@ export interface ToolCall {
   input: Record<string, unknown>;
 }
 
-/** What one request has used. The first four do not overlap. */
-export interface WireUsage {
-  freshInput: number;
-  cacheRead: number;
-  cacheWrite: number;
-  output: number;
-  /** The part of `cacheWrite` that is kept for an hour, at a higher price. */
-  longCacheWrite: number;
-  webSearches: number;
+/** Counts that have a price of their own. Those of tokens are parts of a bill's `tokens`. */
+export type Details = Partial<
+  Record<
+    /** Cache writes that are kept for an hour or more. */
+    | "longWrites"
+    | "audioInput"
+    | "cachedAudio"
+    | "audioOutput"
+    | "imageOutput"
+    | "webSearches"
+    | "googleSearches"
+    | "fileSearches"
+    /** Calls of a provider's tool whose fee we cannot know. */
+    | "unpricedCalls",
+    number
+  >
+>;
+
+export interface BillLine {
+  model?: string | null;
+  tokens: Tokens;
+  details: Details;
 }
 
-/** What a reply, or one event of it, says of its own cost. */
-export interface Bill {
-  model?: string | null;
-  /** Such as `priority`. */
+/** What a reply, or one event of it, says of the request's cost so far. What it leaves out is 0. */
+export interface Bill extends BillLine {
+  /** Such as `priority` or `fast`. */
   tier?: string | null;
-  /** The request's totals so far. What the event leaves out is 0. */
-  usage: WireUsage;
+  /** Where the model ran, if the request chose that. */
+  region?: string | null;
+  /** In dollars, from a gateway. */
+  statedCost?: number;
+  /** Present if the reply took several passes, of which `tokens` leaves some out. */
+  passes?: BillLine[];
 }
 
 export interface ModelTurn {
@@ -71,33 +93,70 @@ export interface Wire {
   trailer?: string;
 }
 
-export const NO_USAGE: WireUsage = {
-  freshInput: 0,
-  cacheRead: 0,
-  cacheWrite: 0,
-  output: 0,
-  longCacheWrite: 0,
-  webSearches: 0,
-};
-
-/** Servers leave a count out, or make it null, when they have none. */
-export const count = z.catch(z.int().check(z.nonnegative()), 0);
+/** Servers leave a count out, or make it null, when they have none. One that we cannot read is NaN. */
+export const count = z.catch(
+  z.pipe(
+    z.nullish(statedTokens),
+    z.transform((tokens) => tokens ?? 0),
+  ),
+  Number.NaN,
+);
 
 export const label = z.catch(z.nullish(z.string()), null);
 
-export const cacheDetails = z.nullish(
-  z.object({ cached_tokens: count, cache_write_tokens: count }),
+/** A part of a reply that only some servers send, and others may give another shape. */
+export function detail<Value>(schema: z.ZodMiniType<Value>): z.ZodMiniType<Value | undefined> {
+  return z.catch(z.optional(schema), undefined);
+}
+
+const dollars = detail(
+  z.pipe(
+    z.union([z.number(), z.string()]),
+    z.coerce.number<string | number>().check(z.gte(0), z.lte(MAX_STATED_DOLLARS)),
+  ),
+);
+
+/** The fields of `usage` in which gateways state a cost, in any protocol. */
+export const gatewayCost = {
+  cost: detail(z.union([z.object({ total_cost: dollars }), dollars])),
+  /** With the user's own key at the provider, OpenRouter's `cost` is only its fee. */
+  is_byok: detail(z.boolean()),
+  cost_details: detail(z.object({ upstream_inference_cost: dollars })),
+  cost_in_usd_ticks: detail(z.int().check(z.gte(0))),
+};
+
+export function readStatedCost(
+  usage: z.infer<z.ZodMiniObject<typeof gatewayCost>>,
+): number | undefined {
+  const { cost, is_byok, cost_details, cost_in_usd_ticks: ticks } = usage;
+  const own = typeof cost === "number" ? cost : cost?.total_cost;
+  if (own === undefined) return ticks && ticks / TICKS_PER_DOLLAR;
+  return own + ((is_byok && cost_details?.upstream_inference_cost) || 0);
+}
+
+export const inputDetails = z.nullish(
+  z.object({
+    cached_tokens: count,
+    cache_write_tokens: count,
+    cache_write_tokens_details: detail(z.object({ ttl_12h_tokens: count })),
+    audio_tokens: count,
+  }),
 );
 
 /** OpenAI's input includes what is cached. Some servers count reasoning only in the total. */
-export function splitOpenAiUsage(
-  counts: { input: number; output: number; total: number },
-  details: z.infer<typeof cacheDetails>,
-): WireUsage {
-  const [cacheRead, cacheWrite] = [details?.cached_tokens ?? 0, details?.cache_write_tokens ?? 0];
-  const freshInput = Math.max(0, counts.input - cacheRead - cacheWrite);
-  const output = Math.max(counts.output, counts.total - counts.input);
-  return { ...NO_USAGE, freshInput, cacheRead, cacheWrite, output };
+export function readOpenAiUsage(
+  { input, output, total }: { input: number; output: number; total: number },
+  given: z.infer<typeof inputDetails>,
+): BillLine {
+  const [cached, written] = [given?.cached_tokens ?? 0, given?.cache_write_tokens ?? 0];
+  const tokens = {
+    inputTokens: Math.max(input, cached + written),
+    cachedInputTokens: cached,
+    cacheWriteTokens: written,
+    outputTokens: Math.max(output, total - input || 0),
+  };
+  const longWrites = given?.cache_write_tokens_details?.ttl_12h_tokens;
+  return { tokens, details: { longWrites, audioInput: given?.audio_tokens } };
 }
 
 const part = z.object({ text: z.optional(z.string()) });

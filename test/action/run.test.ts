@@ -100,7 +100,7 @@ test("a JSON answer is an output", async () => {
   using runner = startRunner(inOrder({ text: '{\n"verdict": "a\\nb"\n}' }));
   runner.write("schema.json", '{"type":"object"}');
   const { outputs } = await runner.use({ ...OURS, options: "--answer-schema schema.json" });
-  expect(outputs).toMatchObject({ json: '{"verdict":"a\\nb"}', cost: "" });
+  expect(outputs).toMatchObject({ json: '{"verdict":"a\\nb"}', cost: "0.00175" });
 });
 
 test("a failed gate is the step's exit code, and the outputs and summary are there", async () => {

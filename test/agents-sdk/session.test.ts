@@ -42,8 +42,8 @@ test("usage is reported when it grows, from any record", () => {
       { type: "final", output: "Done.", usage: { input_tokens: 30, output_tokens: 5 } },
     ),
   ).toMatchObject([
-    { usage: { totalTokens: 12, cachedInputTokens: 4, cost: null } },
-    { usage: { totalTokens: 35 } },
+    { byModel: [{ inputTokens: 10, outputTokens: 2, cachedInputTokens: 4, cost: null }] },
+    { byModel: [{ inputTokens: 30, outputTokens: 5 }] },
     { kind: "assistant.message", text: "Done." },
     { kind: "agent.ended" },
   ]);

@@ -209,9 +209,12 @@ describe("the child's environment", () => {
       IS_SANDBOX: "1",
       OTHER: "x",
     };
-    await rig.run(["--pass-env", "GH_TOKEN", "--provider-url", "http://localhost:1/v1/"], {
-      env: { ...kept, ...dropped, NO_PROXY: "corp" },
-    });
+    await rig.run(
+      ["--no-meter", "--pass-env", "GH_TOKEN", "--provider-url", "http://localhost:1/v1/"],
+      {
+        env: { ...kept, ...dropped, NO_PROXY: "corp" },
+      },
+    );
     const { env } = launchOf(rig);
     expect(env).toMatchObject({
       ...kept,

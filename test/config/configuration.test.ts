@@ -134,7 +134,10 @@ describe("settings", () => {
     using rig = fakeRig("claude", CLAUDE_SUCCEEDS);
     rig.env.XDG_CONFIG_HOME = rig.home;
     rig.write("../home/openprose/cli.toml", 'max_cost = 1\ntimeout = "5m"\n');
-    const project = rig.write(".prose/cli.toml", 'max_cost = 900\ntimeout = "5m"\nmodel = "m"\n');
+    const project = rig.write(
+      ".prose/cli.toml",
+      'max_cost = 900\ntimeout = "5m"\nmodel = "opus"\n',
+    );
     const message = `${project}:1 sets max_cost = 900, in place of your own value`;
     expect((await rig.run()).result.warnings).toEqual([{ code: "PROJECT_SETTING", message }]);
   });

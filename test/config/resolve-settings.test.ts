@@ -18,6 +18,7 @@ function toRaw(kind: Source["kind"], values: Values = {}): RawSetting[] {
     key,
     value,
     source: { kind, location: kind },
+    savedFor: kind.endsWith("-config") ? values.harness : undefined,
   }));
 }
 

@@ -91,6 +91,9 @@ export const ROWS: Row[] = [
   ), ["retryable", /overloaded|capacity/i]],
 ];
 
+/** The meter ends a run at these. On a login, the harness must tell of them itself. */
+export const ACCOUNT_ROWS = ROWS.filter(([, , [outcome]]) => outcome.startsWith("needs-"));
+
 /** For a harness whose requests state a limit, if we can learn it. */
 // biome-ignore format: a table reads best with one line to a row
 export const FULL_REPLY: Row = ["a reply that says it is whole at the output limit", { ...TEXT, spoil: bad.fillLimit }, ["final", LIMIT]];
@@ -107,6 +110,8 @@ export interface EndingsSetup {
   wire: bad.WireName;
   name?: string;
   rows?: Row[];
+  /** With `--no-meter`, as on a login. */
+  isDirect?: boolean;
   /** By config key, over those of the harness's rehearsal. */
   settings?: Record<string, string | string[]>;
   /** By row, where the harness hides from us what the model did. Say why beside each. */
@@ -148,15 +153,16 @@ async function checkEnding(subject: Subject, wire: bad.WireName, [outcome, reaso
 
 /** `install` gives a scratch machine that has the harness. */
 export function describeEndings(harness: Harness, install: () => Scratch, setup: EndingsSetup) {
-  const { wire, name = harness.id, rows = ROWS, differs = {} } = setup;
+  const { wire, name = harness.id, rows = ROWS, differs = {}, isDirect } = setup;
   const settings = { ...harness.rehearsal.settings, ...setup.settings };
   const configured = { ...harness, rehearsal: { ...harness.rehearsal, settings } };
-  describe(`${name} over ${wire}`, () => {
+  describe(`${name} over ${wire}${isDirect ? ", with no meter" : ""}`, () => {
     for (const [row, reply, expected, only = wire] of rows) {
       if (only !== wire) continue;
       const wanted = differs[row] ?? expected;
       const check = async () => {
         using subject = new Subject(configured, install(), narrateThen(reply));
+        if (isDirect) subject.box.env.PROSE_METER = "false";
         await checkEnding(subject, wire, wanted);
       };
       test.concurrent(`${row} is ${wanted[0]}`, () => runInTurn(check), WAIT_LIMIT_MS);

@@ -16,14 +16,16 @@ export function describeMetering(name: string, harness: Harness, install: () => 
   describe(`${name} through the meter`, () => {
     test("every request is counted and priced, and only the provider gets the key", async () => {
       using subject = rehearse(inOrder({ shell: "sleep 0.1; env" }, { text: "Done." }));
-      const { exitCode, result } = await subject.run("--strict", "--meter", ...priced);
+      const { exitCode, result } = await subject.run("--strict", ...priced);
       expect(exitCode).toBe(0);
       expect(result.usage).toMatchObject({
+        status: "authoritative",
         source: "meter",
         inputTokens: 2000,
         uncachedInputTokens: 2000,
         outputTokens: 100,
         cost: 0.005,
+        byModel: [{ totalTokens: 2100, cost: 0.005 }],
       });
       expect(result.model).toMatch(/^scripted/);
       expect(result.auth.providerUrl).toBe(subject.model.url);
@@ -45,11 +47,17 @@ export function describeMetering(name: string, harness: Harness, install: () => 
       expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
     });
 
-    test("a rejected key is still told as such", async () => {
-      using subject = rehearse(inOrder({ status: 401, text: `Incorrect API key: ${KEY}` }));
-      const { error, stdout } = await subject.run("--meter");
-      expect(error.code).toBe("HARNESS_NEEDS_AUTH");
-      expect(stdout).not.toContain(KEY);
+    test.each([
+      [401, "Incorrect API key", "HARNESS_NEEDS_AUTH"],
+      [429, "Your prepayment credits are depleted", "HARNESS_NEEDS_CREDIT"],
+    ])("%d %s ends the run at its first request", async (status, words, code) => {
+      using subject = rehearse(inOrder({ status, text: `${words}: ${KEY}` }));
+      const { error } = await subject.run();
+      expect([error.code, error.details.reason]).toEqual([
+        code,
+        `HTTP ${status}: ${words}: [REDACTED]`,
+      ]);
+      expect(subject.model.requests).toHaveLength(1);
     });
   });
 }

@@ -279,7 +279,7 @@ describe("check", () => {
   );
 
   test("gets no credential, and a key in its output is hidden", async () => {
-    const check = 'check = ["./score.sh"]\npass_env = ["GH_TOKEN"]';
+    const check = 'check = ["./score.sh"]\npass_env = ["GH_TOKEN"]\nmeter = false';
     using suite = scored(check, "env; cat leak", "echo leaked $ANTHROPIC_API_KEY > leak");
     const env = { GH_TOKEN: "dummy-token", PATH: `.:${suite.env.PATH}` };
     expect((await suite.run([], { env })).exitCode).toBe(0);

@@ -72,7 +72,7 @@ describe("key_env", () => {
 
   test("gives its cell that key alone, and it is redacted", async () => {
     using suite = new Suite(
-      cell("x", 'key_env = "MINE"') + cell("y") + testCase("a"),
+      cell("x", 'key_env = "MINE"') + cell("y") + testCase("a", "meter = false"),
       "answer=$ANTHROPIC_API_KEY; echo $ANTHROPIC_API_KEY$MINE >> $HOME/keys",
     );
     await suite.run([], { env: { MINE: OWN } });

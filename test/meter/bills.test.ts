@@ -1,9 +1,8 @@
-import { describe, expect, test } from "bun:test";
+import { expect, test } from "bun:test";
+import { countFreshInput } from "../../src/contract/usage.ts";
 import { BillReader } from "../../src/meter/bill-reader.ts";
-import { Prices } from "../../src/meter/prices.ts";
 import { isKnownEndpoint } from "../../src/meter/upstream.ts";
 import { findWire } from "../../src/wire/list.ts";
-import { NO_USAGE } from "../../src/wire/wire.ts";
 
 const stream = (...events: object[]) =>
   events.map((event) => `data: ${JSON.stringify(event)}\r\n\r\n`).join("");
@@ -44,12 +43,17 @@ const decoy = {
   delta: 'é 🙂 {"usage": {"input_tokens": 9}, "stop_reason": "x", "type": "response.completed"}',
 };
 
-/** Fresh input, cache reads, cache writes and output; then whether the reply is complete. */
+/** Fresh input, cache reads, cache writes and output, if all can be read; then whether the reply is complete. */
 // biome-ignore format: a table reads best with one line to a row
 const REPLIES: [string, string, string, number[] | undefined, boolean][] = [
   ["a stream", "messages", stream(start, decoy, delta({ output_tokens: 5 })), [10, 200, 30, 5], true],
   ["a stream that repeats its input", "messages", stream(start, delta({ ...anthropic, output_tokens: 5 })), [10, 200, 30, 5], true],
   ["a stream that zeroes its input", "messages", stream(start, delta({ input_tokens: 0, output_tokens: 5 })), [10, 200, 30, 5], true],
+  ["a stream that states its input last", "messages", stream({ message: { usage: { input_tokens: 0 } } }, delta({ ...anthropic, output_tokens: 5 })), [10, 200, 30, 5], true],
+  ["a stream that adds its input to its cache", "messages", stream({ message: { usage: { cache_read_input_tokens: 200 } } }, delta({ input_tokens: 300 })), [300, 200, 0, 0], true],
+  ["counts as a string and a fraction", "messages", JSON.stringify({ usage: { input_tokens: "100000", output_tokens: 100000.5 } }), [100_000, 0, 0, 100_001], true],
+  ["an output that is no count", "messages", stream(start, delta({ output_tokens: "many" })), undefined, true],
+  ["an input that is left out", "messages", JSON.stringify({ usage: { output_tokens: 5 } }), undefined, true],
   ["a cut stream", "messages", stream(start, decoy), [10, 200, 30, 1], false],
   ["a whole reply", "messages", JSON.stringify({ usage: { ...anthropic, output_tokens: 5 } }, null, 2), [10, 200, 30, 5], true],
   ["a stream", "responses", stream(decoy, { type: "response.completed", response: { usage: responses } }), [40, 200, 0, 5], true],
@@ -64,6 +68,7 @@ const REPLIES: [string, string, string, number[] | undefined, boolean][] = [
   ["counts that are no counts", "chat/completions", JSON.stringify({ usage: { prompt_tokens: -9, completion_tokens: "x" } }), undefined, true],
   ["an error with the status 200", "chat/completions", '{"error": {"message": "no"}}', undefined, false],
   ["a stream", GEMINI, stream(decoy, { usageMetadata: { promptTokenCount: 240 } }, gemini), [40, 200, 0, 25], true],
+  ["a stream that is all cached", GEMINI, stream({ usageMetadata: { promptTokenCount: 200 } }, { ...gemini, usageMetadata: { promptTokenCount: 200, cachedContentTokenCount: 200 } }), [0, 200, 0, 0], true],
   ["a cut stream", GEMINI, stream({ usageMetadata: { promptTokenCount: 240 } }), [240, 0, 0, 0], false],
   ["a whole reply", "models/m:generateContent", JSON.stringify(gemini), [40, 200, 0, 25], true],
 ];
@@ -126,40 +131,29 @@ test.each([
 });
 
 test.each(REPLIES)(
-  "%s of %s is counted, however it is split",
+  "%s of %s is counted and passed on, however it is split",
   (_, path, text, counts, isComplete) => {
     const bytes = Buffer.from(text);
     for (const size of [1, 7, bytes.length]) {
       const reader = new BillReader(findWire(`/v1/${path}`));
-      for (let at = 0; at < bytes.length; at += size) reader.push(bytes.subarray(at, at + size));
-      reader.end();
-      const usage = reader.bill?.usage;
-      const read = usage && [usage.freshInput, usage.cacheRead, usage.cacheWrite, usage.output];
+      let passed = "";
+      for (let at = 0; at < bytes.length; at += size)
+        passed += reader.push(bytes.subarray(at, at + size));
+      expect(passed + reader.end()).toBe(text);
+      const used = reader.statesUsage ? reader.bill.tokens : undefined;
+      const read = used && [
+        countFreshInput(used),
+        used.cachedInputTokens,
+        used.cacheWriteTokens,
+        used.outputTokens,
+      ];
       expect([read, reader.isComplete]).toEqual([counts, isComplete]);
     }
   },
 );
 
-describe("a price", () => {
-  const usage = { ...NO_USAGE, freshInput: 1e5, cacheRead: 2e4, cacheWrite: 1e4, output: 1e3 };
-  const [GATEWAY, ANTHROPIC] = ["http://127.0.0.1:1/v1", "https://api.anthropic.com/v1"];
-
-  // biome-ignore format: a table reads best with one line to a row
-  test.each([
-    ["is the list's, with its cache rates", [], ANTHROPIC, "claude-haiku-4-5", {}, 0.1 + 0.002 + 0.0125 + 0.005],
-    ["is higher for a cache of an hour", [], ANTHROPIC, "claude-haiku-4-5", { usage: { ...usage, longCacheWrite: 1e4 } }, 0.1 + 0.002 + 0.02 + 0.005],
-    ["is the maker's behind a gateway", [], GATEWAY, "claude-haiku-4-5", {}, 0.1195],
-    ["is that of the model that answered", [], GATEWAY, "cheap", { model: "claude-haiku-4-5-20251001" }, 0.1195],
-    ["is the user's before the list's", ["claude-haiku-4-5=2,10,1"], ANTHROPIC, "claude-haiku-4-5", {}, 0.22 + 0.02 + 0.01],
-    ["of cached tokens is that of input, unless given", ["m=9,9", "local/m=2, 10"], GATEWAY, "m", {}, 0.26 + 0.01],
-    ["may be nothing", ["m=0,0"], GATEWAY, "m", {}, 0],
-    ["is not another model's", ["big-m=1,1", "m-2=1,1"], GATEWAY, "m", {}, null],
-    ["is not guessed for a new model", [], "https://api.openai.com/v1", "gpt-6.3-astra", {}, null],
-    ["is not a namesake's", [], GATEWAY, "claude-3-opus-distill-qwen-7b", {}, null],
-    ["is not guessed for open weights on an unknown host", [], GATEWAY, "gpt-oss-20b", {}, null],
-  ])("%s", async (_, own, url, model, bill, dollars) => {
-    const prices = new Prices(own, url);
-    await prices.load();
-    expect(prices.calculate(model, { usage, ...bill })).toEqual(dollars === null ? null : expect.closeTo(dollars, 8));
-  });
+test.each(["\n\n", "\r\n\r\n"])("an event goes on as soon as its %j has come", (blank) => {
+  const reader = new BillReader(findWire("/v1/messages"));
+  const passed = [...`data: 1${blank}da`].map((letter) => reader.push(Buffer.from(letter)));
+  expect(passed.slice(-3)).toEqual([`data: 1${blank}`, "", ""]);
 });

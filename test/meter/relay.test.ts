@@ -1,10 +1,10 @@
 // The meter of the compiled binary, asked directly. A fake harness hands over its route, and waits.
 import { describe, expect, test } from "bun:test";
 import { serveOnLoopback } from "../../src/platform/network.ts";
-import { CLAUDE_SUCCEEDS } from "../harness/claude/fake.ts";
+import { CLAUDE_SUCCEEDS, claude } from "../harness/claude/fake.ts";
 import { listen, startProxy } from "../support/listeners.ts";
-import { testWith } from "../support/needs.ts";
-import { fakeRig, KEY, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
+import { inMountNamespace, mountTest, testWith } from "../support/needs.ts";
+import { emit, fakeRig, KEY, launchOf, RECORD_LAUNCH } from "../support/rigs.ts";
 import { until } from "../support/scratch.ts";
 import { makeCertificates } from "../support/test-ca.ts";
 
@@ -21,6 +21,7 @@ async function meter(respond: (request: Request) => Response, flags: string[] = 
   const rig = fakeRig(
     "claude",
     RECORD_LAUNCH.replace("cat > stdin", "echo {} > stdin; touch ready"),
+    emit(claude.init),
     "until [ -e go ]; do sleep 0.02; done",
     CLAUDE_SUCCEEDS,
   );
@@ -29,7 +30,7 @@ async function meter(respond: (request: Request) => Response, flags: string[] = 
     async (request) => heard.push(new Request(request)) && respond(request),
   );
   const options = { env: { PROSE_PROVIDER_URL: `${provider.url}base`, ...env } };
-  const running = rig.run(["--meter", ...flags], options);
+  const running = rig.run(flags, options);
   await until(() => rig.exists("ready"));
   const given = launchOf(rig).env;
   const token =
@@ -37,6 +38,7 @@ async function meter(respond: (request: Request) => Response, flags: string[] = 
   return {
     heard,
     given,
+    running,
     ask: (path = "/v1/messages", init: RequestInit = {}) =>
       fetch(given.ANTHROPIC_BASE_URL + path, {
         method: "POST",
@@ -70,11 +72,12 @@ test("the harness has a token, and the provider gets the key, the headers and th
   });
   expect(sent.headers.has("authorization")).toBe(false);
   const { result } = await run.finish();
-  // Claude's inputTokens have always left out the cache.
   expect([result.model, result.usage]).toMatchObject([
     "m",
     {
-      inputTokens: 10,
+      status: "authoritative",
+      inputTokens: 240,
+      cacheWriteTokens: 30,
       uncachedInputTokens: 40,
       cachedInputTokens: 200,
       totalTokens: 245,
@@ -108,7 +111,27 @@ test("only the run's token opens it, and only to the known paths", async () => {
   ].map(({ status }) => status);
   expect([statuses, run.heard]).toEqual([[401, 401, 404, 404, 404, 404, 404], []]);
   expect((await run.ask("/v1/messages/count_tokens")).status).toBe(200);
-  expect((await run.finish()).result.usage.source).toBe("harness");
+  const { usage, warnings } = (await run.finish()).result;
+  expect(usage).toEqual({ status: "unavailable" });
+  expect(
+    warnings.map(({ code, message }) => `${code} ${/[A-Z]+ \/[\w/]+/.exec(message)}`).sort(),
+  ).toEqual([
+    "REQUEST_BLOCKED DELETE /v1/messages",
+    "REQUEST_BLOCKED POST /v1/files",
+    "REQUEST_BLOCKED POST /v1/messages/batches",
+    "REQUEST_BLOCKED POST /v1/responses",
+  ]);
+});
+
+test("a request past the meter's limit is told so", async () => {
+  await using run = await meter(answer);
+  const reply = await run.ask(undefined, { body: Buffer.alloc(140e6) });
+  expect([reply.status, await reply.text(), run.heard]).toEqual([
+    413,
+    expect.stringContaining("128 MiB"),
+    [],
+  ]);
+  expect((await run.finish()).result.warnings).toMatchObject([{ code: "REQUEST_BLOCKED" }]);
 });
 
 test("a redirect is not followed, by the meter or by the harness", async () => {
@@ -131,6 +154,102 @@ test("an error keeps its status and its advice, but not the key", async () => {
     reply.headers.get("x-echo"),
     await reply.text(),
   ]).toEqual([429, "7", null, "No: [REDACTED]"]);
+});
+
+test("an error that never ends is cut", async () => {
+  const pull = (stream) => stream.enqueue(`${KEY} `.repeat(1000));
+  await using run = await meter(() => new Response(new ReadableStream({ pull }), { status: 500 }));
+  expect(await (await run.ask()).text()).toMatch(/^(\[REDACTED\] ){1000,10000}[[A-Z\]]*$/);
+});
+
+const FAILED = `{"type":"error",\n"error":{"message":"No: ${KEY}"}}`;
+const SAID = `data: {"delta":{"text":"${KEY}"}}\n\n`;
+
+// biome-ignore format: a table reads best with one line to a row
+test.each([
+  ["an error event", `${START}event: error\ndata: ${FAILED.replace("\n", "")}\n\n`, false],
+  ["a whole reply that is an error", FAILED, false],
+  ["a page that is no reply", `<html>${KEY}</html>`, false],
+  ["the model's own words", `${START}${SAID}`, true],
+])("with the status 200, does the key in %s reach the harness?", async (_, body, isKept) => {
+  const letters = [...body];
+  const pull = async (stream) => {
+    await Bun.sleep(1);
+    if (letters.length > 0) stream.enqueue(letters.splice(0, 9).join(""));
+    else stream.close();
+  };
+  await using run = await meter(() => new Response(new ReadableStream({ pull })));
+  expect(await (await run.ask()).text()).toBe(isKept ? body : body.replace(KEY, "[REDACTED]"));
+});
+
+const DEPLETED =
+  '{"error":{"message":"Your prepayment credits are depleted.","status":"RESOURCE_EXHAUSTED"}}';
+
+// biome-ignore format: a table reads best with one line to a row
+test.each([
+  [401, "Bad key.", true, "HARNESS_NEEDS_AUTH"],
+  [403, "Forbidden.", false, "HARNESS_NEEDS_AUTH"],
+  [403, "Your key was reported as leaked.", true, "HARNESS_NEEDS_AUTH"],
+  [429, DEPLETED, true, "HARNESS_NEEDS_CREDIT"],
+  [400, "Budget has been exceeded!", true, "HARNESS_NEEDS_CREDIT"],
+  [403, "Forbidden.", true, undefined],
+  [401, "This key is not allowed to access the model m.", false, undefined],
+  [429, "Slow down.", false, undefined],
+])("%d %j, after a reply or not (%p), ends the run with %p", async (status, words, hasServed, code) => {
+  const replies = [...(hasServed ? [answer()] : []), new Response(words, { status })];
+  await using run = await meter(() => replies.shift());
+  while (replies.length > 0) await run.ask().then((reply) => reply.text(), String);
+  const { error } = (await run.finish()).result;
+  expect([error?.code, error?.details.reason]).toEqual([code, code && `HTTP ${status}: ${words === DEPLETED ? "Your prepayment credits are depleted." : words}`]);
+});
+
+test("usage is split by model, and a cost that lacks one of them is partial", async () => {
+  await using run = await meter(() => Response.json({ usage: USAGE }));
+  for (const model of ["claude-opus-5-6", "local", "claude-opus-5-6"])
+    await (await run.ask(undefined, { body: JSON.stringify({ model }) })).text();
+  expect((await run.finish()).result.usage).toMatchObject({
+    status: "partial",
+    totalTokens: 735,
+    cost: 0.00066,
+    byModel: [
+      { model: "claude-opus-5-6", totalTokens: 490, cost: 0.00066 },
+      { model: "local", totalTokens: 245, cost: null },
+    ],
+  });
+});
+
+test("a cost that a gateway states in a header holds the cap", async () => {
+  const headers = { "x-litellm-response-cost": "0.95" };
+  await using run = await meter(
+    () => Response.json({ usage: USAGE }, { headers }),
+    ["--max-cost=0.5"],
+  );
+  await run
+    .ask(undefined, { body: '{"model":"claude-haiku-4-5"}' })
+    .then((reply) => reply.text(), String);
+  const { code, result } = await run.finish();
+  expect([code, result.usage.cost]).toEqual(["BUDGET_EXCEEDED", 0.95]);
+});
+
+describe("a provider that makes the harness wait", () => {
+  const every50Ms = (text: string) => () => {
+    const pull = (stream) => Bun.sleep(50).then(() => stream.enqueue(text));
+    return new Response(new ReadableStream({ start: (stream) => stream.enqueue(START), pull }));
+  };
+
+  // biome-ignore format: a table reads best with one line to a row
+  test.concurrent.each([
+    ["never answers", () => new Promise<never>(() => {}), ["--timeout=3s"], "RUN_TIMEOUT", true],
+    ["only pings", every50Ms("event: ping\ndata: {}\n\n"), ["--timeout=5s", "--idle-timeout=2s"], "RUN_TIMEOUT", true],
+    ["writes on and on", every50Ms("data: {}\n\n"), ["--timeout=4s", "--idle-timeout=2s"], "RUN_TIMEOUT", false],
+  ])("and %s", async (_, respond, flags, code, isItsFault) => {
+    await using run = await meter(respond, flags);
+    run.ask().then((reply) => reply.text()).catch(() => {});
+    const { error, usage } = (await run.running).result;
+    const blames = error.details.reason.includes("The provider had sent no answer");
+    expect([error.code, error.retryable, blames]).toEqual([code, isItsFault, isItsFault]);
+    expect(usage.status).not.toBe("authoritative");
+  });
 });
 
 test("a compressed reply is read, and arrives whole", async () => {
@@ -205,8 +324,8 @@ test("a server that states no usage fails a capped run, and only warns another",
 });
 
 test("requests that have a price are held to the cap, even beside one that has none", async () => {
-  await using run = await meter(answer, ["--max-cost=0.0001"]);
-  await (await run.ask()).text();
+  await using run = await meter(() => Response.json({ usage: USAGE }), ["--max-cost=0.0001"]);
+  await (await run.ask(undefined, { body: '{"model":"claude-next"}' })).text();
   await run
     .ask(undefined, { body: '{"model":"claude-opus-4-1"}' })
     .then((reply) => reply.text(), String);
@@ -224,6 +343,41 @@ test("a model that turns up without a price never reaches the provider", async (
   ]);
 });
 
+test("a capped run ends once a model without a price answers for one that has it", async () => {
+  await using run = await meter(answer, ["--max-cost=1"]);
+  await run.ask(undefined, { body: '{"model":"gpt-5"}' }).then((reply) => reply.text(), String);
+  expect((await run.finish()).result.error.action).toContain("--price m=IN,OUT");
+});
+
+testWith("openssl")("a certificate that is not trusted ends the run at once, by name", async () => {
+  using box = fakeRig("claude");
+  const { tls } = makeCertificates(box.root, []);
+  using provider = Bun.serve({ hostname: "127.0.0.1", port: 0, tls, fetch: answer });
+  await using run = await meter(answer, [`--provider-url=${provider.url}`]);
+  await run.ask().catch(() => {});
+  expect((await run.running).result.error).toMatchObject({
+    retryable: false,
+    action: expect.stringContaining("NODE_EXTRA_CA_CERTS"),
+    details: { reason: expect.stringContaining("certificate"), tlsError: expect.any(String) },
+  });
+});
+
+mountTest("a CA that is only in the system's store is trusted", async () => {
+  using box = fakeRig(
+    "claude",
+    'curl -s -H "x-api-key: $ANTHROPIC_API_KEY" -d {} $ANTHROPIC_BASE_URL/v1/messages >&2',
+    CLAUDE_SUCCEEDS,
+  );
+  const { caFile, tls } = makeCertificates(box.root, []);
+  using provider = Bun.serve({ hostname: "127.0.0.1", port: 0, tls, fetch: answer });
+  const prefix = inMountNamespace(
+    "mount -t tmpfs none /etc/ssl/certs",
+    `cp ${caFile} /etc/ssl/certs/ca-certificates.crt`,
+  );
+  const { exitCode, result } = await box.run([`--provider-url=${provider.url}`], { prefix });
+  expect([exitCode, result.usage.totalTokens]).toEqual([0, 245]);
+});
+
 testWith("openssl")(
   "the default provider is reached by the user's proxy and CA, and Claude is told that it is Anthropic",
   async () => {
@@ -234,7 +388,6 @@ testWith("openssl")(
     for (const [variable, status] of [
       ["NODE_EXTRA_CA_CERTS", 200],
       ["SSL_CERT_FILE", 200],
-      ["UNUSED", 502],
     ] as const) {
       await using run = await meter(answer, [], {
         PROSE_PROVIDER_URL: undefined,

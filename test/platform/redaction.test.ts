@@ -98,7 +98,7 @@ describe("in a run", () => {
     const { result, stderr } = await rig.run([], { env: { ANTHROPIC_API_KEY: "auth" } });
     expect(result).toMatchObject({
       output: { text: "I have [REDACTED]." },
-      usage: { status: "authoritative" },
+      usage: { status: "partial" },
       error: { code: "HARNESS_NEEDS_AUTH", ...errorTable.HARNESS_NEEDS_AUTH },
     });
     expect(result.error.details.reason).toContain("Bad key [REDACTED].");

@@ -2,8 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { problem } from "../../src/contract/errors.ts";
 import { classifyProviderFailure } from "../../src/harness/reading/provider-failure.ts";
-import { warningEvent } from "../../src/harness/reading/steps.ts";
-import { NO_TOKENS, usageEvent } from "../../src/harness/reading/usage.ts";
+import { usageEvent, warningEvent } from "../../src/harness/reading/steps.ts";
 import { Redactor } from "../../src/platform/redaction.ts";
 import { describeMissingAnswer } from "../../src/run/judge/verdict.ts";
 import { EventLog, SILENT_REPORTER } from "../../src/run/record/event-log.ts";
@@ -69,7 +68,7 @@ describe.each(["RUN_TIMEOUT", "IDLE_TIMEOUT"] as const)("%s", (code) => {
     expect(timeOut(notice).details.reason).toBe("Late. Its last notice: Busy.");
   });
 
-  test.each([says("Back."), calls, usageEvent(NO_TOKENS, null)])(
+  test.each([says("Back."), calls, usageEvent([], true)])(
     "after retries and then $kind does not blame the provider",
     (event) => expect(timeOut(retries("429"), event)).toEqual(plain),
   );

@@ -24,7 +24,7 @@ test("each turn is a process of the real harness, and their usage adds up", asyn
   using rig = codexRig(inOrder({ text: "Done." }));
   const { lines } = await startTurns(rig).finished;
   expect(rig.model.requests.map(({ user }) => user.at(-1))).toEqual(["first", "second"]);
-  const turn = ["assistant.message", "usage.observed", "harness.completed"];
+  const turn = ["usage.observed", "assistant.message", "harness.completed"];
   expect(lines.flatMap(({ kind }) => kind ?? [])).toEqual([
     ...["runner.started", "harness.started", "diagnostic", ...turn],
     ...["harness.started", ...turn],

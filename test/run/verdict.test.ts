@@ -63,7 +63,9 @@ describe("exit 0 is not enough", () => {
       "claude",
       emit({ ...init, apiKeySource: "none" }, says("Hi"), result("Hi")),
     );
-    expect((await rig.run(["--harness", "claude-sdk"])).code).toBe("HARNESS_NEEDS_AUTH");
+    expect((await rig.run(["--harness", "claude-sdk", "--no-meter"])).code).toBe(
+      "HARNESS_NEEDS_AUTH",
+    );
   });
 });
 

@@ -172,6 +172,7 @@ serviceTest("the key does not reach a harness, even on request", async () => {
   const options = [
     "--harness=claude",
     "--auth-profile=anthropic-api-key",
+    "--no-meter",
     "--kernel",
     world.kernel,
   ];

@@ -12,7 +12,7 @@ import type { Environment } from "../../contract/runner.ts";
 import { listRows, type RawSetting, type Setting, type Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import { type Harness, toAdapterId } from "../../harness/harness.ts";
-import { findChosenHarness, select } from "../../harness/select.ts";
+import { checkSavedFor, findChosenHarness, select } from "../../harness/select.ts";
 import { createNotices } from "../../output/notices.ts";
 import type { Call, Command } from "../command.ts";
 import { settingsTable } from "../settings-table.ts";
@@ -86,6 +86,7 @@ async function use(call: Call): Promise<number> {
 
   const path = user.target;
   const saved = await readConfigFile(user.path, "user-config");
+  if (harness) checkSavedFor(harness, [...settings.given.values(), ...saved]);
   const typed = (key: string): string | undefined => {
     const given = settings.given.get(key);
     return given?.source.kind === "flag" ? String(given.value) : undefined;

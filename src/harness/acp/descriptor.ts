@@ -10,7 +10,6 @@ export const ACP_HARNESS = {
   isolation: "partial",
   versionLine: /^(\d+\.\d+\.\d\S*)$/,
   settings: [permissionMode, shared.maxFixes, shared.sessionDir, shared.mcpConfig, shared.web],
-  counts: [],
   needsMeter: true,
   // They say nothing while the model writes a tool call, which may be a whole file.
   streamsPartialOutput: false,

@@ -4,7 +4,7 @@ import type { Exchange } from "../../contract/exchange.ts";
 import type { Problem } from "../../contract/result.ts";
 import type { HarnessEvent } from "../adapter.ts";
 import { toFailure } from "../reading/endings.ts";
-import { classifyProviderFailure } from "../reading/provider-failure.ts";
+import { classifyRefusal } from "../reading/provider-failure.ts";
 import { modelEvents, warningEvent } from "../reading/steps.ts";
 import { classifyStop } from "../reading/stop-reasons.ts";
 
@@ -13,10 +13,7 @@ const CALLS_TOOL = /^tool_(use|calls)$/;
 type End = Exclude<Exchange, { kind: "asked" }>;
 
 function classify(end: End): Problem | undefined {
-  if (end.kind === "refused") {
-    const status = end.status >= 400 ? end.status : undefined;
-    return classifyProviderFailure(status, status ? `HTTP ${status}: ${end.body}` : end.body);
-  }
+  if (end.kind === "refused") return classifyRefusal(end);
   if (end.stopReason) return classifyStop(end.stopReason);
   return toFailure("retryable", { reason: "The model's reply broke off before its end." });
 }

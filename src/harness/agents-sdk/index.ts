@@ -41,7 +41,6 @@ export const agentsSdk: Harness = {
   defaultAuthProfile: () => "openai-api-key",
   reservedVariables: /^OPENAI_(API_KEY|ORG_ID|PROJECT_ID|CUSTOM_HEADERS)$/,
   ignoredVariables: [ignoreModel("OPENAI_MODEL", "OPENAI_DEFAULT_MODEL"), OPENAI_ADDRESSES],
-  counts: ["tokens"],
   streamsPartialOutput: false,
   suggestedOptions: [],
   rehearsal: {

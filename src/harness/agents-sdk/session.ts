@@ -1,7 +1,14 @@
+import { addUp, countTokens } from "../../contract/usage.ts";
+import { Ledger } from "../../platform/ledger.ts";
 import type { HarnessRecord, Session, Step } from "../adapter.ts";
-import { messageEvents, modelEvents, parseRecord, warningEvent } from "../reading/steps.ts";
+import {
+  messageEvents,
+  modelEvents,
+  parseRecord,
+  usageEvent,
+  warningEvent,
+} from "../reading/steps.ts";
 import { summarize, ToolCalls } from "../reading/tool-calls.ts";
-import { usageEvent } from "../reading/usage.ts";
 import { classifyFailure } from "./failure.ts";
 import * as records from "./records.ts";
 
@@ -44,7 +51,8 @@ export class AgentsSdkSession implements Session {
   /** The number of the latest reply that made a call. */
   #reply = 0;
   #calls = 0;
-  #reportedTokens = 0;
+  #model: string | undefined;
+  readonly #ledger = new Ledger();
 
   open(): Step[] {
     return [{ kind: "stdin.close" }];
@@ -52,9 +60,9 @@ export class AgentsSdkSession implements Session {
 
   read(record: HarnessRecord): Step[] {
     const observed = records.observation.safeParse(record).data?.usageObservation;
-    const model = modelEvents(listModels(record).at(-1));
+    this.#model = listModels(record).at(-1);
     return [
-      ...model,
+      ...modelEvents(this.#model),
       ...this.#reportUsage(observed?.observedTokenTotals),
       ...this.#readByType(record),
     ];
@@ -90,12 +98,18 @@ export class AgentsSdkSession implements Session {
 
   #reportUsage(tokens: records.Tokens | undefined): Step[] {
     if (!tokens) return [];
-    const { input_tokens: inputTokens, output_tokens: outputTokens } = tokens;
-    const totalTokens = inputTokens + outputTokens;
-    if (totalTokens <= this.#reportedTokens) return [];
-    this.#reportedTokens = totalTokens;
-    const cachedInputTokens = tokens.cached_tokens;
-    return [usageEvent({ inputTokens, outputTokens, cachedInputTokens, totalTokens }, null)];
+    const before = addUp(this.#ledger.byModel);
+    const added = {
+      model: this.#model ?? null,
+      inputTokens: Math.max(0, tokens.input_tokens - before.inputTokens),
+      cachedInputTokens: Math.max(0, tokens.cached_tokens - before.cachedInputTokens),
+      cacheWriteTokens: 0,
+      outputTokens: Math.max(0, tokens.output_tokens - before.outputTokens),
+      cost: null,
+    };
+    if (countTokens(added) === 0) return [];
+    this.#ledger.add(added);
+    return [usageEvent(this.#ledger.byModel, true)];
   }
 
   /** We make up the call's id: the record may have none, and a model server's ids may repeat. */

@@ -45,7 +45,11 @@ export function inheritEnvironment(
   harness: Harness,
   profile?: AuthProfile,
 ): Environment {
-  const own = [...(harness.tuningVariables ?? []), ...(profile?.locators ?? [])];
+  const own = [
+    ...(harness.tuningVariables ?? []),
+    ...(profile?.locators ?? []),
+    ...(profile?.certificateVariables ?? []),
+  ];
   return {
     ...pickToolchains(env),
     ...pickVariables(env, [...ALLOWED, ...own]),

@@ -39,6 +39,8 @@ export interface AuthProfile {
   provider?: Provider;
   /** Names a file of more CAs. The meter must trust what the harness would. */
   caVariable?: string;
+  /** These name a client certificate, which the harness gets on the direct route. */
+  certificateVariables?: readonly string[];
   headers?: HeaderSources;
   /** The header that carries the credential, and that no other may replace. Default: `authorization`. */
   keyHeader?: string | null;

@@ -36,8 +36,9 @@ export function listInheritedSecrets(
 /** What opens the provider: the key, and whatever a gateway takes in a query or a header. */
 function listRouteSecrets(payer: Payer, settings: Settings, env: Environment): string[] {
   const { variables, query, headers } = chooseDirectRoute(payer, settings, env);
+  const certificate = pickVariables(env, payer.profile.certificateVariables ?? []);
   return [
-    ...Object.entries(variables).flatMap((pair) => findSecrets(...pair)),
+    ...Object.entries({ ...variables, ...certificate }).flatMap((pair) => findSecrets(...pair)),
     ...findQuerySecrets(query),
     ...Object.entries(headers).flatMap((pair) => findHeaderSecrets(...pair)),
   ];

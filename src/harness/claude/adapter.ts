@@ -18,6 +18,7 @@ import {
 } from "./access.ts";
 import { planHistory } from "./history.ts";
 import { planIsolation, warnOfUserAgents } from "./isolation.ts";
+import { findWireModel, matchOwnPrices } from "./models.ts";
 import { listPermissionArguments } from "./permissions.ts";
 import { apiKey, authToken, CLOUD_SWITCHES, foundry, vertex } from "./profiles.ts";
 import { WORKSPACE_PROFILE } from "./settings.ts";
@@ -25,7 +26,6 @@ import { linkUserSettings, locateUserDirectory, reviewUserSettings } from "./use
 
 /** The oldest version known to read the subagents' prompt from a file. */
 const SUBAGENT_FILE_SINCE = "2.1.358";
-const MODEL_ALIAS = /^(default|best|fable|opus|opusplan|sonnet|haiku)$/;
 const BARE_TOOLS = ["Bash", "Edit", "Read"];
 /** Claude refuses a budget of nothing. */
 const LEAST_BUDGET_DOLLARS = 1e-6;
@@ -82,10 +82,7 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
   const isLean = isSelfContained(payer) && !access.workspaceTools;
   // Bare mode has no web tools. A private directory with the user's settings stands in for it.
   const lean = access.web ? ["--tools", [...BARE_TOOLS, ...WEB_TOOLS].join(",")] : ["--bare"];
-  const [isolation, history] = [
-    planIsolation(config, request),
-    planHistory(request.history, config.cwd),
-  ];
+  const [isolation, history] = [planIsolation(config, request), planHistory(request, config.cwd)];
   const { budgetDollars } = request;
   // Before a fetch, Claude would ask Anthropic about the host. In a sandbox, the user has chosen it.
   const confined = access.web && settings.get(general.sandbox) && { skipWebFetchPreflight: true };
@@ -154,12 +151,6 @@ function describeConfiguration(payer: Payer, access: Access): ReportFields {
   };
 }
 
-/** Only Claude knows what an alias, such as `sonnet`, stands for. */
-function findWireModel({ settings }: AdapterInput): string | undefined {
-  const model = settings.get(general.model)?.replace(/\[.*\]$/, "");
-  return model && !MODEL_ALIAS.test(model) ? model : undefined;
-}
-
 export function configure(config: AdapterInput): ConfiguredAdapter {
   const access = chooseAccess(config);
   const { warnings, advice } = reviewUserSettings(config, !access.workspaceTools);
@@ -170,6 +161,7 @@ export function configure(config: AdapterInput): ConfiguredAdapter {
     warnings: [...warnOfAccess(access), ...warnings],
     advice,
     wireModel: findWireModel(config),
+    ownPrices: matchOwnPrices(config),
     onlyPlans: access.mode === "plan",
     extraDirectories: access.directories,
     authReadiness: kind === "key" && !needs ? "unknown" : undefined,

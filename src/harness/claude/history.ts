@@ -2,7 +2,7 @@
 // resumes. So even a first turn resumes a file, whose one entry the model never sees.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { History, Launch } from "../adapter.ts";
+import type { Launch, LaunchRequest } from "../adapter.ts";
 
 /** From these entries, later versions would report the cost of the whole conversation. */
 const SAVED_COST = /(?<=^|\n)\{"type":"cost-state"[^\n]*\n/g;
@@ -19,15 +19,18 @@ function writeSeed(sessionId: string, cwd: string): string {
   return `${JSON.stringify({ ...note, ...place, timestamp: new Date() })}\n`;
 }
 
+/** Only a subagent's history has its whole usage, so to keep a cap Claude must keep one, and copy it to us. */
 export function planHistory(
-  history: History | undefined,
+  { history: kept, keepsCaps, directory }: LaunchRequest,
   cwd: string,
 ): Pick<Launch, "args" | "files"> {
-  if (!history) return { args: ["--no-session-persistence"], files: {} };
+  const mirror = keepsCaps.includes("tokens") ? ["--session-mirror"] : [];
+  if (!kept && mirror.length === 0) return { args: ["--no-session-persistence"], files: {} };
+  const history = kept ?? { directory: directory.path, file: undefined };
   const id = crypto.randomUUID();
   const file = history.file ?? join(history.directory, `${id}.jsonl`);
   const content = history.file
     ? readFileSync(file, "utf8").replace(SAVED_COST, "")
     : writeSeed(id, cwd);
-  return { args: ["--resume", file], files: { [file]: content } };
+  return { args: ["--resume", file, ...mirror], files: { [file]: content } };
 }

@@ -33,8 +33,6 @@ export const claude: Harness = {
     /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS|UNIX_SOCKET)$|AWS_BEARER_TOKEN_BEDROCK$|CLAUDE_CODE_(OAUTH_|API_KEY_|USE_|DISABLE_NONESSENTIAL_TRAFFIC$))/,
   tuningVariables: TUNING_VARIABLES,
   ignoredVariables: IGNORED_VARIABLES,
-  counts: ["tokens", "cost"],
-  countsOnlyFreshInput: true,
   // On a subscription, it asks there for the settings of an organisation.
   backgroundHosts: ["api.anthropic.com"],
   streamsPartialOutput: true,

@@ -18,6 +18,9 @@ export const authToken: AuthProfile = {
   locators,
   providerUrl: { variable: "ANTHROPIC_BASE_URL" },
   provider: ANTHROPIC,
+  certificateVariables: ["CERT", "KEY", "KEY_PASSPHRASE"].map(
+    (part) => `CLAUDE_CODE_CLIENT_${part}`,
+  ),
   headers,
 };
 

@@ -16,6 +16,18 @@ const apiUsage = z.object({
   cache_creation_input_tokens: maybeTokens,
 });
 
+/** What a message has used so far. */
+const counted = z.object({
+  id: maybeText,
+  model: z.catch(maybeText, undefined),
+  usage: z.nullish(apiUsage),
+});
+
+/** New entries of any agent's history. */
+export const mirror = z.object({
+  entries: z.array(z.object({ message: z.catch(z.optional(counted), undefined) })),
+});
+
 /** Text, a tool call or a tool result; other types of block have none of these fields. */
 const block = z.object({
   type: text,
@@ -39,11 +51,9 @@ export const message = z.object({
   error: maybeText,
   is_api_error_message: flag,
   message: z.object({
-    id: maybeText,
-    model: z.catch(maybeText, undefined),
+    ...counted.shape,
     content: z.union([z.array(block), plainText]),
     stop_reason: maybeText,
-    usage: z.nullish(apiUsage),
   }),
 });
 
@@ -53,7 +63,7 @@ export const streamEvent = z.object({
     type: maybeText,
     content_block: z.optional(z.object({ type: text })),
     delta: z.optional(z.object({ text: maybeText, stop_reason: maybeText })),
-    message: z.optional(z.object({ id: text, usage: apiUsage })),
+    message: z.optional(z.extend(counted, { id: text })),
     usage: z.optional(apiUsage),
   }),
 });
@@ -110,6 +120,9 @@ export const result = z.object({
         cacheReadInputTokens: maybeTokens,
         cacheCreationInputTokens: maybeTokens,
         maxOutputTokens: maybeTokens,
+        costUSD: amount,
+        costBasis: maybeText,
+        canonicalModel: maybeText,
       }),
     ),
   ),
@@ -121,6 +134,7 @@ export const result = z.object({
 });
 
 export type ApiUsage = z.infer<typeof apiUsage>;
+export type Counted = z.infer<typeof counted>;
 export type Block = z.infer<typeof block>;
 export type Message = z.infer<typeof message>;
 export type StreamEvent = z.infer<typeof streamEvent>;

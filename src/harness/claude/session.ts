@@ -67,8 +67,8 @@ export class ClaudeSession implements Session {
     return sendAndClose(this.setup.input.replaceAll("@", "\\u0040"));
   }
 
-  isPartial(record: HarnessRecord): boolean {
-    return record.type === "stream_event";
+  isPartial({ type }: HarnessRecord): boolean {
+    return type === "stream_event" || type === "transcript_mirror";
   }
 
   read(record: HarnessRecord): Step[] {
@@ -78,6 +78,10 @@ export class ClaudeSession implements Session {
         const parsed = records.streamEvent.safeParse(record).data;
         return parsed ? this.#streamEvent(parsed) : [];
       }
+      case "transcript_mirror":
+        return (records.mirror.safeParse(record).data?.entries ?? []).flatMap(({ message }) =>
+          this.#usage.restate(message ?? {}),
+        );
       case "assistant":
         return parseRecord(records.message, record, (parsed) => this.#assistant(parsed));
       case "user":
@@ -99,10 +103,9 @@ export class ClaudeSession implements Session {
   }
 
   #streamEvent({ event, parent_tool_use_id: parent }: records.StreamEvent): Step[] {
-    const counts = event.message?.usage ?? event.usage;
     return [
       ...(parent ? [] : this.#text.readStream(event)),
-      ...(counts ? this.#usage.observe(parent, event.message?.id, counts) : []),
+      ...this.#usage.observe(parent, event.message ?? { usage: event.usage }),
       ...(parent ? [] : readReplyEnd(event.delta?.stop_reason)),
     ];
   }
@@ -117,7 +120,7 @@ export class ClaudeSession implements Session {
         ...(parent ? [] : this.#text.readBlock(block, reply)),
         ...this.#toolCall(block, parent),
       ]),
-      ...(reply.usage ? this.#usage.observe(parent, reply.id, reply.usage) : []),
+      ...this.#usage.observe(parent, reply),
     ];
   }
 

@@ -1,59 +1,70 @@
 // Adds up tokens as messages arrive. Claude states its totals only in a result,
 // but caps and failed runs need them earlier.
+import {
+  addUp,
+  countTokens,
+  joinInput,
+  type ModelUsage,
+  NO_TOKENS,
+  restate,
+  type Tokens,
+} from "../../contract/usage.ts";
+import { Ledger } from "../../platform/ledger.ts";
 import type { HarnessEvent } from "../adapter.ts";
-import { addTokens, NO_TOKENS, type TokenCounts, usageEvent } from "../reading/usage.ts";
-import type { ApiUsage, Result } from "./records.ts";
+import { usageEvent } from "../reading/steps.ts";
+import { OWN_MODELS } from "./models.ts";
+import type { ApiUsage, Counted, Result } from "./records.ts";
 
-function countTokens(counts: ApiUsage): TokenCounts {
-  const inputTokens = counts.input_tokens ?? 0;
-  const outputTokens = counts.output_tokens ?? 0;
-  const cachedInputTokens = counts.cache_read_input_tokens ?? 0;
-  const written = counts.cache_creation_input_tokens ?? 0;
-  const totalTokens = inputTokens + outputTokens + cachedInputTokens + written;
-  return { inputTokens, outputTokens, cachedInputTokens, totalTokens };
+function readTokens(counts: ApiUsage): Tokens {
+  const { cache_read_input_tokens: cached, cache_creation_input_tokens: written } = counts;
+  return joinInput(counts.input_tokens, cached, written, counts.output_tokens);
+}
+
+/** `modelUsage` is cumulative and counts subagents; `usage` is neither. */
+function readModels({ modelUsage }: Result): ModelUsage[] {
+  return Object.entries(modelUsage ?? {}).map(([name, used]) => {
+    const { cacheReadInputTokens: cached, cacheCreationInputTokens: written, costBasis } = used;
+    // Claude makes up a price for a model that it does not know. Older versions do not say when.
+    const isPriced = costBasis
+      ? costBasis !== "unknown"
+      : OWN_MODELS.test(used.canonicalModel ?? name);
+    return {
+      model: name.replace(/\[.*\]$/, ""),
+      ...joinInput(used.inputTokens, cached, written, used.outputTokens),
+      cost: isPriced ? (used.costUSD ?? null) : null,
+    };
+  });
 }
 
 export class UsageTally {
-  #settled = NO_TOKENS;
-  #cost: number | null = null;
-  /** The latest message of each agent. Several records repeat or update its counts. */
-  readonly #latest = new Map<string | null, { id: string; counts: ApiUsage }>();
+  readonly #ledger = new Ledger();
+  /** The id of each agent's latest message. */
+  readonly #latest = new Map<string | null, string>();
 
-  /** A null `agent` is the main one. Without an `id`, the counts update its latest message. */
-  observe(agent: string | null, id: string | null | undefined, counts: ApiUsage): HarnessEvent[] {
-    const before = this.#total().totalTokens;
-    const latest = this.#latest.get(agent);
-    if (id && id !== latest?.id) {
-      if (latest) this.#settled = addTokens(this.#settled, countTokens(latest.counts));
-      this.#latest.set(agent, { id, counts });
-    } else if (latest && (counts.output_tokens ?? 0) > (latest.counts.output_tokens ?? 0)) {
-      latest.counts = { ...latest.counts, output_tokens: counts.output_tokens };
-    }
-    const total = this.#total();
-    return total.totalTokens === before ? [] : [usageEvent(total, this.#cost)];
+  /** A null `agent` is the main one. Without an `id`, the counts are of its latest message. */
+  observe(agent: string | null, message: Counted): HarnessEvent[] {
+    if (message.id) this.#latest.set(agent, message.id);
+    return this.restate({ ...message, id: this.#latest.get(agent) });
   }
 
-  /** `modelUsage` is cumulative and counts subagents; `usage` is neither. */
+  /** Several records state the counts of one message, each as far as it knows them. */
+  restate({ id, model, usage }: Counted): HarnessEvent[] {
+    if (!id || !usage) return [];
+    const [earlier] = this.#ledger.find(id);
+    const tokens = restate(earlier ?? NO_TOKENS, readTokens(usage));
+    if (earlier && countTokens(earlier) === countTokens(tokens)) return [];
+    this.#ledger.update(id, [{ model: earlier?.model ?? model ?? null, ...tokens, cost: null }]);
+    return [usageEvent(this.#ledger.byModel, false)];
+  }
+
   conclude(result: Result): HarnessEvent {
-    const perModel = Object.values(result.modelUsage ?? {}).map((model) =>
-      countTokens({
-        input_tokens: model.inputTokens,
-        output_tokens: model.outputTokens,
-        cache_read_input_tokens: model.cacheReadInputTokens,
-        cache_creation_input_tokens: model.cacheCreationInputTokens,
-      }),
-    );
-    const ofThisTurn = countTokens(result.usage ?? {});
-    const counted = this.#total();
-    const fallback = ofThisTurn.totalTokens > counted.totalTokens ? ofThisTurn : counted;
-    this.#settled = perModel.length > 0 ? perModel.reduce(addTokens) : fallback;
-    this.#latest.clear();
-    this.#cost = result.total_cost_usd ?? this.#cost;
-    return usageEvent(this.#settled, this.#cost);
-  }
-
-  #total(): TokenCounts {
-    const open = [...this.#latest.values()].map(({ counts }) => countTokens(counts));
-    return open.reduce(addTokens, this.#settled);
+    const [stated, seen] = [readModels(result), this.#ledger.byModel];
+    const { total_cost_usd: cost = null } = result;
+    const lastTurn = { model: seen[0]?.model ?? null, ...readTokens(result.usage ?? {}), cost };
+    const total = stated.length > 0 ? stated : [lastTurn];
+    const isWhole = countTokens(addUp(total)) >= countTokens(addUp(seen));
+    // Claude's totals are nonsense if a gateway sends its counts as strings.
+    if (isWhole) this.#ledger.restart(total);
+    return usageEvent(this.#ledger.byModel, isWhole && countTokens(addUp(total)) > 0);
   }
 }

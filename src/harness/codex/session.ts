@@ -36,7 +36,7 @@ import type { Thread } from "./thread.ts";
 import { isCall, readOutput, summarizeItem, unwrapCommand } from "./tool-items.ts";
 import { ToolLog, type ToolResult } from "./tool-log.ts";
 import { UnfinishedWork } from "./unfinished-work.ts";
-import { readUsage } from "./usage.ts";
+import { UsageTally } from "./usage.ts";
 
 const REROUTED = /^model rerouted: (.+) -> (.+)/;
 /** Printed on stderr in every run, about things that we chose and the user cannot act on. */
@@ -71,6 +71,7 @@ export class CodexSession implements Session {
   readonly #logged: LoggedCalls;
   readonly #denials: Denials;
   readonly #lost: LostCommands;
+  readonly #usage: UsageTally;
   #thread: string | undefined;
   #completed = false;
   /** The last message, unless a record of a call follows it. Calls from the log keep no order with it. */
@@ -82,6 +83,7 @@ export class CodexSession implements Session {
     this.#logged = new LoggedCalls(setup.workspace);
     this.#denials = new Denials(setup.access);
     this.#lost = new LostCommands(setup.access);
+    this.#usage = new UsageTally(setup.resumed?.used);
   }
 
   open(): Step[] {
@@ -110,10 +112,10 @@ export class CodexSession implements Session {
         return parseRecord(records.notice, record, ({ message }) => this.#readError(message));
       case "turn.completed":
         this.#completed = true;
-        return parseRecord(records.turnCompleted, record, (turn) => [
-          ...readUsage(turn, records.tokens.safeParse(this.setup.resumed?.used).data),
-          { kind: "agent.ended", answer: this.#answer },
-        ]);
+        return parseRecord(records.turnCompleted, record, (turn) => {
+          this.#usage.readEnd(turn);
+          return [{ kind: "agent.ended", answer: this.#answer }];
+        });
       case "turn.failed":
         this.#completed = false;
         return parseRecord(records.turnFailed, record, ({ error }) => [
@@ -140,12 +142,13 @@ export class CodexSession implements Session {
     this.#model ??= newAgent?.model;
     if (newAgent) this.#logged.addAgent(newAgent.thread);
     this.#unfinished.readLog(logged);
-    return { quiet: true, events: result ? this.#readResult(result) : [] };
+    return { quiet: true, events: result ? this.#readResult(result) : this.#usage.readLog(logged) };
   }
 
   async finish({ stopped, guardian, probe }: TurnEnding): Promise<SessionEnd> {
     const events = [
       ...this.#lost.listWarnings(),
+      ...this.#usage.conclude(this.#model),
       ...modelEvents(this.#wasHeard || this.#completed ? this.#model : undefined),
       ...(this.#completed ? await this.#review(probe) : []),
     ];

@@ -1,11 +1,15 @@
-// Codex's records leave out a subagent's calls, a call that it rejects, and any command whose output
+// Codex's records leave out a subagent's calls and usage, a call that it rejects, and any command whose output
 // looks like a sandbox's refusal. Its log on stderr has them all, once RUST_LOG asks for them.
+import type { ModelUsage } from "../../contract/usage.ts";
+import { tokenCount } from "../reading/numbers.ts";
 
 /** Codex's own default. */
 const DEFAULT_FILTER = "error,opentelemetry_sdk=off,opentelemetry_otlp=off";
-/** Each agent's model, each tool's result, what Codex blames on its sandbox, and each agent that is cut short. */
+/** Each agent's model, each reply's usage, each tool's result, what Codex blames on its sandbox, and each agent that is cut short. */
 const OUR_FILTER = [
-  ...["provider_name", "output", "outcome"].map((field) => `codex_otel.log_only[{${field}}]=info`),
+  ...["provider_name", "input_token_count", "output", "outcome"].map(
+    (field) => `codex_otel.log_only[{${field}}]=info`,
+  ),
   "codex_sandboxing::violation=warn",
   "codex_core::tasks[{task_kind}]=trace",
 ].join();
@@ -48,6 +52,8 @@ export interface ToolResult {
 export interface LogLine {
   result?: ToolResult;
   stoppedAgent?: boolean;
+  /** What one reply has used, to any agent. */
+  used?: ModelUsage;
   /** The main one comes first. */
   newAgent?: { thread: string; model: string };
 }
@@ -58,6 +64,22 @@ export function composeLogFilter(own: string | undefined): string {
 
 function readField(entry: string, name: string): string {
   return new RegExp(` ${name}=(\\S+)`).exec(entry)?.[1] ?? "";
+}
+
+function readModel(line: string): string {
+  return /.* model=(.*?) slug=/.exec(line)?.[1] ?? "";
+}
+
+function readUsage(line: string): ModelUsage {
+  const read = (name: string): number => tokenCount.parse(readField(line, `${name}_token_count`));
+  return {
+    model: readModel(line) || null,
+    inputTokens: read("input"),
+    cachedInputTokens: read("cached"),
+    cacheWriteTokens: read("cache_write"),
+    outputTokens: read("output"),
+    cost: null,
+  };
 }
 
 export class ToolLog {
@@ -91,10 +113,9 @@ export class ToolLog {
   #readShortEntry(line: string, event: string | undefined): LogLine | undefined {
     const task = TASK_EVENT.exec(line);
     if (task) return { stoppedAgent: task[1] !== undefined };
-    if (event === "conversation_starts") {
-      const model = /.* model=(.*?) slug=/.exec(line)?.[1] ?? "";
-      return { newAgent: { thread: EVENT_END.exec(line)?.[2] ?? "", model } };
-    }
+    if (event === "conversation_starts")
+      return { newAgent: { thread: EVENT_END.exec(line)?.[2] ?? "", model: readModel(line) } };
+    if (event === "sse_event") return { used: readUsage(line) };
     if (event === "sandbox_outcome") this.#blamed.add(readField(line, "call_id"));
     const violation = VIOLATION.exec(line)?.[1];
     if (violation?.includes("reason=read_only_file_system")) this.#sawReadOnly = true;

@@ -1,17 +1,48 @@
-import type { Step } from "../adapter.ts";
-import { usageEvent } from "../reading/usage.ts";
-import type * as records from "./records.ts";
+// What a turn has used. Codex's log tells of every reply as it ends, and its records only of the
+// main agent's total, and only after a success.
+import { Ledger } from "../../platform/ledger.ts";
+import type { HarnessEvent } from "../adapter.ts";
+import { usageEvent } from "../reading/steps.ts";
+import * as records from "./records.ts";
+import type { LogLine } from "./tool-log.ts";
 
-/** A resumed thread counts on from its `earlier` totals. */
-export function readUsage(
-  { usage: counts }: records.TurnCompleted,
-  earlier: records.Tokens | undefined,
-): Step[] {
-  if (!counts) return [];
-  const countNew = (name: keyof records.Tokens): number =>
-    Math.max(0, counts[name] - (earlier?.[name] ?? 0));
-  const [inputTokens, outputTokens] = [countNew("input_tokens"), countNew("output_tokens")];
-  const cachedInputTokens = countNew("cached_input_tokens");
-  const totalTokens = inputTokens + outputTokens;
-  return [usageEvent({ inputTokens, outputTokens, cachedInputTokens, totalTokens }, null)];
+export class UsageTally {
+  readonly #ledger = new Ledger();
+  #recorded: records.Tokens | null | undefined;
+  #agents = 0;
+  #wasAgentStopped = false;
+
+  /** A resumed thread's record counts on from `earlier`. */
+  constructor(private readonly earlier: unknown) {}
+
+  readLog({ used, newAgent, stoppedAgent }: LogLine): HarnessEvent[] {
+    if (newAgent) this.#agents++;
+    this.#wasAgentStopped ||= stoppedAgent === true;
+    if (!used) return [];
+    this.#ledger.add(used);
+    return [usageEvent(this.#ledger.byModel, !this.#wasAgentStopped)];
+  }
+
+  readEnd({ usage }: records.TurnCompleted): void {
+    this.#recorded = usage;
+  }
+
+  /** The record stands in for a version that logs no usage. */
+  conclude(model: string | undefined): HarnessEvent[] {
+    const logged = this.#ledger.byModel;
+    if (logged.length > 0) return [usageEvent(logged, !this.#wasAgentStopped)];
+    const [total, earlier] = [this.#recorded, records.tokens.safeParse(this.earlier).data];
+    if (!total) return [];
+    const countNew = (name: keyof records.Tokens): number =>
+      Math.max(0, total[name] - (earlier?.[name] ?? 0));
+    const used = {
+      model: model ?? null,
+      inputTokens: countNew("input_tokens"),
+      cachedInputTokens: countNew("cached_input_tokens"),
+      cacheWriteTokens: 0,
+      outputTokens: countNew("output_tokens"),
+      cost: null,
+    };
+    return [usageEvent([used], this.#agents <= 1 && used.inputTokens > 0)];
+  }
 }

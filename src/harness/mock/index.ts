@@ -20,7 +20,6 @@ export const mock: Harness = {
   authProfiles: [{ id: "none", kind: "login" }],
   defaultAuthProfile: () => "none",
   reservedVariables: /^$/,
-  counts: [],
   streamsPartialOutput: false,
   loadAdapter: async () => (await import("./adapter.ts")).configure,
 };

@@ -51,7 +51,6 @@ export const omp: Harness = {
     ...IGNORED_VARIABLES,
     { names: ["PI_SMOL_MODEL", "PI_SLOW_MODEL", "PI_PLAN_MODEL"] },
   ],
-  counts: ["tokens", "cost"],
   // At every start it asks for the model lists of the providers that need no key for that.
   backgroundHosts: [
     ...["catalog.stencil.so", "models.dev", "coding-intl.dashscope.aliyuncs.com", "api.kilo.ai"],

@@ -23,7 +23,7 @@ import type { State } from "../rpc/records.ts";
 import { AnswerTool } from "./answer-tool.ts";
 import { Processes } from "./processes.ts";
 import { listAwaited } from "./servers.ts";
-import { isSubagentChatter, SUBSCRIBE, Subagents } from "./subagents.ts";
+import { findSubagentReply, isSubagentChatter, SUBSCRIBE, Subagents } from "./subagents.ts";
 import { readWatcher } from "./watcher.ts";
 
 /** One of these in the inventory shows that our options or the overlay had no effect. */
@@ -141,8 +141,11 @@ export class OmpSession implements Session {
       case "subagent_lifecycle":
         this.#subagents.noteLifecycle(record);
         return [];
-      case "subagent_event":
-        return this.#subagents.readEvent(record);
+      case "subagent_event": {
+        const reply = findSubagentReply(record);
+        if (!reply) return this.#subagents.readEvent(record);
+        return this.#conversation.replies.addUsage(reply.usage, reply.model);
+      }
       case "turn_start":
         this.#hiddenStop = undefined;
         return [];

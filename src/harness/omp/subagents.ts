@@ -1,9 +1,9 @@
-// The tool calls of OMP's subagents, which it sends only to a client that subscribes.
+// The tool calls and the usage of OMP's subagents, which it sends only to a client that subscribes.
 import * as z from "zod/mini";
 import type { HarnessEvent, HarnessRecord } from "../adapter.ts";
 import { joinTexts, summarize, ToolCalls } from "../reading/tool-calls.ts";
 import { sendCommand } from "../rpc/conversation.ts";
-import { toolEnd, toolStart } from "../rpc/records.ts";
+import { type AssistantMessage, assistantMessage, toolEnd, toolStart } from "../rpc/records.ts";
 
 export const SUBSCRIBE = sendCommand({
   id: "prose.subagents",
@@ -28,6 +28,16 @@ const called = z.object({
     ]),
   }),
 });
+
+const replied = z.object({
+  payload: z.object({
+    event: z.object({ type: z.literal("message_end"), message: assistantMessage }),
+  }),
+});
+
+export function findSubagentReply(record: HarnessRecord): AssistantMessage | undefined {
+  return replied.safeParse(record).data?.payload.event.message;
+}
 
 /** All but their calls may hold a message in progress, and so half a secret. */
 export function isSubagentChatter(record: HarnessRecord): boolean {

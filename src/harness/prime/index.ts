@@ -22,7 +22,6 @@ export const prime: Harness = {
   reservedVariables: RESERVED_VARIABLES,
   tuningVariables: ["PRIME_AGENT_KERNEL_*", "PI_CACHE_RETENTION", "RLM_MAX_DEPTH"],
   ignoredVariables: IGNORED_VARIABLES,
-  counts: ["tokens", "cost"],
   streamsPartialOutput: true,
   rehearsal: {
     settings: { auth_profile: "openai", model: "local/scripted" },

@@ -1,9 +1,8 @@
 // The numbers in a harness's records. One that is absent or impossible is ignored, and its record
 // is still read: a bad count must neither reach the result nor cost the answer beside it.
 import * as z from "zod/mini";
+import { statedTokens } from "../../platform/token-count.ts";
 
-/** Far above any real run, and so far below 2^53 that sums stay exact. */
-const MAX_TOKENS = 1e11;
 /** About 30 years, or a billion dollars. */
 const MAX_AMOUNT = 1e9;
 /** The start of the year 2100. */
@@ -13,7 +12,7 @@ function orAbsent(schema: z.ZodMiniType<number>): z.ZodMiniType<number | undefin
   return z.catch(z.optional(schema), undefined);
 }
 
-export const tokenCount = z.catch(z.int().check(z.gte(0), z.lte(MAX_TOKENS)), 0);
+export const tokenCount = z.catch(statedTokens, 0);
 
 /** Dollars, seconds or tries. */
 export const amount = orAbsent(z.number().check(z.gte(0), z.lte(MAX_AMOUNT)));

@@ -1,5 +1,6 @@
 // Sorts a provider's error by its HTTP status and its words, which every harness passes on.
 import type { ErrorDetails } from "../../contract/errors.ts";
+import type { Refusal } from "../../contract/exchange.ts";
 import type { Problem } from "../../contract/result.ts";
 import { type BadEnding, FILTERED, TOO_LONG, toFailure } from "./endings.ts";
 import { replacePage } from "./error-body.ts";
@@ -13,6 +14,7 @@ type Sign = [ending: BadEnding, despite: number[], words: RegExp];
 /** The first row that fits decides. */
 // biome-ignore format: a table reads best with one line to a row
 const SIGNS: readonly Sign[] = [
+  ["needs-money", [400, 403, 429], /(credits?|balance) (are|is|has been|have been) (depleted|exhausted|used up)|(used|spent) all .{0,20}credits|no credits? (left|remaining)/i],
   // Google words a limit per minute just as OpenAI words an empty account.
   ["rate-limited", [429], /RESOURCE_EXHAUSTED|gemini-api\/docs\/rate-limits|Quota exceeded for (quota )?metric/],
   ["needs-money", [400, 403, 429], /insufficient.(quota|credit|balance|funds)|credit balance|exceeded your current quota|out of (usage )?credits/i],
@@ -73,6 +75,12 @@ export function sortProviderFailure(
   );
   if (sign || !status) return sign?.[0];
   return BY_STATUS[status] ?? (status >= 500 ? "retryable" : "final");
+}
+
+export function classifyRefusal({ status, body }: Refusal): Problem {
+  return status >= 400
+    ? classifyProviderFailure(status, `HTTP ${status}: ${body}`)
+    : classifyProviderFailure(undefined, body);
 }
 
 /** Pass the whole reason: the recorder shortens it, once its secrets are hidden. */

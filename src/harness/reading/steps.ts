@@ -1,6 +1,7 @@
 // Pieces that the adapters share when they turn records into steps.
 
 import type * as z from "zod/mini";
+import type { ModelUsage } from "../../contract/usage.ts";
 import type { WarningCode } from "../../contract/warning-table.ts";
 import type { HarnessEvent, HarnessRecord, Step } from "../adapter.ts";
 
@@ -29,6 +30,10 @@ export function parseRecord<Parsed>(
   return [
     warningEvent("RECORD_IGNORED", `Ignored a ${record.type} record with an unexpected ${field}.`),
   ];
+}
+
+export function usageEvent(byModel: readonly ModelUsage[], isWhole: boolean): HarnessEvent {
+  return { kind: "usage.reported", byModel, isWhole };
 }
 
 export function modelEvents(model: string | null | undefined): HarnessEvent[] {

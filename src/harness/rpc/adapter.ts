@@ -2,7 +2,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Warning } from "../../contract/result.ts";
-import { general } from "../../contract/settings.ts";
 import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
 import { chooseModel, isInCatalog, type Model } from "../provider-model.ts";
 import { checkPayer, findWireModel } from "./model.ts";
@@ -28,10 +27,9 @@ export function createRpcAdapter(
       warnings: [...checkPayer(model, config), ...warnOfAmbientFiles(config.cwd, ambientFiles)],
       // A key that is set need not be one for this model, and we do not ask the harness.
       authReadiness: "unknown",
-      // --max-cost needs prices, and only the harness can say whether it has them for this model.
-      needsHandshake: config.settings.get(general.maxCost) !== undefined,
+      needsHandshake: true,
       wireModel: findWireModel(model),
-      mayLackPrices: !isInCatalog(model, config.payer),
+      ownPrices: isInCatalog(model, config.payer) ? /^/ : undefined,
       reportFields: () => ({}),
       planLaunch: (request) => plan(config, model, request),
     };

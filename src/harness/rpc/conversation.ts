@@ -2,7 +2,7 @@
 
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import type { AdapterInput, HarnessEvent, HarnessRecord, Step } from "../adapter.ts";
+import type { AdapterInput, Cap, HarnessEvent, HarnessRecord, Step } from "../adapter.ts";
 import type { Route } from "../auth/profile.ts";
 import type { Model } from "../provider-model.ts";
 import { parseRecord, warningEvent } from "../reading/steps.ts";
@@ -25,7 +25,7 @@ export interface RpcSetup {
   model: Model;
   route: Route;
   input: string;
-  budgetDollars?: number;
+  keepsCaps?: readonly Cap[];
   /** The file of the conversation that is continued, if one is. */
   resumed?: string;
 }
@@ -99,6 +99,9 @@ export class Conversation {
         return parseRecord(records.toolStart, record, (start) => replies.startTool(start));
       case "tool_execution_end":
         return parseRecord(records.toolEnd, record, (end) => replies.endTool(end));
+      case "compaction_start":
+      case "auto_compaction_start":
+        return replies.doubtUsage();
       case "auto_retry_start":
         return parseRecord(records.retry, record, ({ errorMessage }) => [
           warningEvent("HARNESS_RETRY", trimError(errorMessage)),
@@ -140,7 +143,7 @@ export class Conversation {
   }
 
   #sendTask(data: unknown): Step[] {
-    const { config, model, route, input, resumed, budgetDollars } = this.setup;
+    const { config, model, route, input, resumed, keepsCaps } = this.setup;
     const { data: state, error } = records.state.safeParse(data);
     if (!state) {
       const field = error.issues[0]?.path.join(".") || "form";
@@ -149,7 +152,7 @@ export class Conversation {
     const failure =
       checkHistory(state, resumed) ??
       checkSelection(model, state.model, route) ??
-      (budgetDollars === undefined ? undefined : checkPrices(state.model, config)) ??
+      (keepsCaps?.includes("cost") ? checkPrices(state.model, config) : undefined) ??
       this.checks.checkState?.(state);
     if (failure) return failRun(failure);
     if (this.checks.isReady?.(state) === false) return [];

@@ -48,7 +48,7 @@ const payload = z.object({
   items: z.array(z.object({ content: hint(z.array(z.object({ refusal: maybeText }))) })),
 });
 
-const assistantMessage = z.object({
+export const assistantMessage = z.object({
   role: z.literal("assistant"),
   content: z.array(z.object({ type: text, text: maybeText, textSignature: hint(text) })),
   api: hint(text),
@@ -67,14 +67,8 @@ const assistantMessage = z.object({
 
 const toolOutcome = { toolCallId: text, toolName: text, isError: z.nullish(z.boolean()) };
 
-const toolDetails = hint(
-  z.object({
-    /** Prime marks a cell that raised an exception only here. */
-    status: maybeText,
-    /** What OMP's subagents used during the call. */
-    usage: z.nullish(usage),
-  }),
-);
+/** Prime marks a cell that raised an exception only here. */
+const toolDetails = hint(z.object({ status: maybeText }));
 
 const toolContent = hint(z.array(z.object({ text: maybeText })));
 

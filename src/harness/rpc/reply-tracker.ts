@@ -1,8 +1,9 @@
 // What the model said, called and used, from the live stream and from a saved session alike.
+import { addUp, countTokens, joinInput } from "../../contract/usage.ts";
+import { Ledger } from "../../platform/ledger.ts";
 import type { HarnessEvent } from "../adapter.ts";
-import { messageEvents, modelEvents, warningEvent } from "../reading/steps.ts";
+import { messageEvents, modelEvents, usageEvent, warningEvent } from "../reading/steps.ts";
 import { joinTexts, summarize, ToolCalls } from "../reading/tool-calls.ts";
-import { addTokens, NO_TOKENS, usageEvent } from "../reading/usage.ts";
 import type {
   AssistantMessage,
   Message,
@@ -47,8 +48,8 @@ export class ReplyTracker {
   lastReply: AssistantMessage | undefined;
   readonly #tools = new ToolCalls();
   readonly #timesHeard = new Map<string, number>();
-  #tokens = NO_TOKENS;
-  #cost = 0;
+  readonly #ledger = new Ledger();
+  #isUsageWhole = true;
   #hasLostCommand = false;
 
   startTool({ toolCallId, toolName, args }: ToolStart): HarnessEvent[] {
@@ -64,7 +65,6 @@ export class ReplyTracker {
     return [
       ...this.startTool(call),
       ...this.#complete({ ...call, details: result?.details, content: result?.content }),
-      ...this.addUsage(result?.details?.usage),
     ];
   }
 
@@ -93,7 +93,7 @@ export class ReplyTracker {
   }
 
   get hasUsage(): boolean {
-    return this.#tokens.totalTokens > 0;
+    return countTokens(addUp(this.#ledger.byModel)) > 0;
   }
 
   /** Changes how often a message was seen: +1 for the live stream, -1 for the saved session. */
@@ -129,22 +129,26 @@ export class ReplyTracker {
     this.lastReply = reply;
     const said = messageEvents(readText(reply));
     const model = modelEvents(reply.stopReason === "error" ? undefined : reply.model);
-    return [...this.#warnIfSwapped(reply), ...model, ...said, ...this.addUsage(reply.usage)];
+    return [
+      ...this.#warnIfSwapped(reply),
+      ...model,
+      ...said,
+      ...this.addUsage(reply.usage, reply.model),
+    ];
   }
 
-  addUsage(used: MessageUsage | null | undefined): HarnessEvent[] {
-    if (!used) return [];
-    // Their `input` leaves out the cached tokens; ours includes them.
-    const inputTokens = used.input + used.cacheRead + used.cacheWrite;
-    const totalTokens = inputTokens + used.output;
-    if (totalTokens === 0) return [];
-    this.#tokens = addTokens(this.#tokens, {
-      inputTokens,
-      outputTokens: used.output,
-      cachedInputTokens: used.cacheRead,
-      totalTokens,
-    });
-    this.#cost += used.cost?.total ?? 0;
-    return [usageEvent(this.#tokens, this.priced || this.#cost > 0 ? this.#cost : null)];
+  /** The harness has made requests whose usage it does not tell. */
+  doubtUsage(): HarnessEvent[] {
+    this.#isUsageWhole = false;
+    return [usageEvent(this.#ledger.byModel, false)];
+  }
+
+  addUsage(used: MessageUsage | null | undefined, model?: string): HarnessEvent[] {
+    if (!used) return this.doubtUsage();
+    const tokens = joinInput(used.input, used.cacheRead, used.cacheWrite, used.output);
+    const cost = used.cost?.total || (this.priced ? 0 : null);
+    this.#ledger.add({ model: model ?? null, ...tokens, cost });
+    this.#isUsageWhole &&= tokens.inputTokens > 0;
+    return [usageEvent(this.#ledger.byModel, this.#isUsageWhole)];
   }
 }

@@ -50,7 +50,7 @@ function listReadyPairs({ selected }: Pick<SuitePlan, "selected">): ReadyPair[] 
 
 function warnOfUncountedCost({ maxCost }: Caps, uncounted: readonly string[]): Warning[] {
   if (maxCost === undefined || uncounted.length === 0) return [];
-  const message = `--max-cost cannot count ${uncounted.join(", ")}: the harness reports no cost. --max-tokens can, or give its model a price with the key prices.`;
+  const message = `--max-cost cannot count ${uncounted.join(", ")}: no price is known for its model. --max-tokens can, or give it one with the key prices.`;
   return [{ code: "COST_NOT_COUNTED", message }];
 }
 

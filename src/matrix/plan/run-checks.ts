@@ -12,7 +12,7 @@ import type { RunScope } from "../../process/run-scope.ts";
 import { readStandard, refuseDoubts } from "../../run/judge/doubt.ts";
 import { checkRun } from "../../run/plan/dry-run.ts";
 import { makePlan } from "../../run/plan/make-plan.ts";
-import { willPrice } from "../../run/plan/metering.ts";
+import { hasMeterPrice, hasOwnPrice } from "../../run/plan/metering.ts";
 import { warnOfMissingProgram } from "../../run/plan/program.ts";
 import type { RunRequest } from "../../run/request.ts";
 import type { Case } from "../suite/cases.ts";
@@ -125,7 +125,7 @@ export class RunChecks {
 
     const { harness, harnessVersion, admitted, attachments } = plan;
     const reportsCost =
-      known?.reportsCost ?? (harness.counts.includes("cost") || (await willPrice(plan, settings)));
+      known?.reportsCost ?? (hasOwnPrice(plan.pricing) || hasMeterPrice(plan, settings));
     const payer = known?.payer ?? plan.payer;
     this.#started.set(startKey, { env, payer, reportsCost, admitted });
     this.#kernels.set(kernelKey, plan.kernel);

@@ -3,7 +3,7 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import * as z from "zod/mini";
 import { readTomlFile } from "../../config/toml-file.ts";
-import { listRows, type SettingsTable } from "../../contract/setting.ts";
+import { listRows, mapFlags, type SettingsTable } from "../../contract/setting.ts";
 import * as kind from "../../contract/setting-kinds.ts";
 import { CASE_KEYS, type Case, readCase, TASK_KEYS } from "./cases.ts";
 import { CELL_KEYS, type Cell, readCells } from "./cells.ts";
@@ -78,7 +78,7 @@ function describeFile(file: string, table: SettingsTable, home: string): FileCon
     directory: realpathSync(dirname(resolve(file))),
     home,
     settingKeys: [...new Set(settable.map(({ key }) => key))],
-    rowsByFlag: new Map(rows.map((row) => [row.flag, row])),
+    rowsByFlag: mapFlags(rows),
   };
 }
 

@@ -2,6 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { CheckResult } from "../../contract/qualification.ts";
+import { general } from "../../contract/settings.ts";
 import { inOrder } from "../script.ts";
 import { check, findNoRequest } from "./check.ts";
 import { describeKernelCheck, findKernelFault } from "./kernel.ts";
@@ -51,7 +52,13 @@ export async function checkConversation(rehearsal: Rehearsal): Promise<CheckResu
 }
 
 export async function checkRejectedKey(rehearsal: Rehearsal): Promise<CheckResult[]> {
-  using stage = new Stage(rehearsal, inOrder({ status: 401 }));
+  // The meter would answer for the harness, which on a login must tell of this itself.
+  const source = { kind: "default", location: "rehearsal" } as const;
+  const direct = rehearsal.harness.needsMeter
+    ? []
+    : [{ key: general.meter.key, value: false, source }];
+  const flags = [...rehearsal.flags, ...direct];
+  using stage = new Stage({ ...rehearsal, flags }, inOrder({ status: 401 }));
   const performed = await stage.perform();
   const { result } = performed;
   const told = result.error?.code === "HARNESS_NEEDS_AUTH";

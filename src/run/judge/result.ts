@@ -11,7 +11,7 @@ import type { RunInfo } from "../plan/plan.ts";
 import { withoutEnvelope } from "../record/envelope-line.ts";
 import type { RunState } from "../record/run-state.ts";
 import type { Timestamps } from "../supervise/supervisor.ts";
-import { findTransportFailure, type Verdict } from "./verdict.ts";
+import { findHarnessFailure, findTransportFailure, type Verdict } from "./verdict.ts";
 
 export interface FinishedRun extends Timestamps, Pick<RunResult, "session" | "changes"> {
   info: RunInfo;
@@ -80,6 +80,14 @@ function describeTiming(run: FinishedRun): RunResult["timing"] {
   };
 }
 
+/** A harness says nothing of a request that was cut off, although the provider may bill it. */
+function concludeUsage(state: RunState): RunResult["usage"] {
+  const { usage, warnings } = state;
+  const wasCut = findHarnessFailure(state) || warnings.some(({ code }) => code === "HARNESS_RETRY");
+  if (usage?.source === "harness" && wasCut) return { ...usage, status: "partial" };
+  return usage ?? { status: "unavailable" };
+}
+
 function computeDigests(run: FinishedRun): RunResult["digests"] {
   const { harness, kernel, task } = run.info;
   const delivered = harness.runtime === "deterministic-mock" ? kernel.image.sha256 : kernel.sha256;
@@ -127,10 +135,10 @@ export function buildResult(run: FinishedRun): RunResult {
       terminalEnvelopeDigestSha256: verdict.envelope?.sha256 ?? null,
     },
     output: { text: withoutEnvelope(state.answer, info.contract), json: state.gates.json },
-    model: state.model ?? state.meteredModel ?? null,
+    model: state.model ?? state.metered?.byModel[0]?.model ?? null,
     turns: state.turns,
     session: run.session,
-    usage: state.usage ?? { status: "unavailable" },
+    usage: concludeUsage(state),
     auth: {
       profile: payer?.profile.id ?? null,
       providerUrl: payer?.providerUrl ?? null,

@@ -20,6 +20,7 @@ import { planLaunch } from "../launch.ts";
 import { checkNativeLog } from "../supervise/native-log.ts";
 import { completeDraft, type Draft, listWarnings } from "./draft.ts";
 import { checkArgumentSizes, checkPlacement, chooseContract } from "./kernel-fit.ts";
+import { listHarnessCaps, planMetering } from "./metering.ts";
 
 export interface PlanCheck {
   /** How a run reports its failure: inside a result, or as the bare error. */
@@ -40,14 +41,11 @@ async function selectHarness(draft: Draft): Promise<void> {
   else checkTransport(hosted, settings);
 }
 
-async function checkMetering(draft: Draft): Promise<void> {
+function checkMetering(draft: Draft): void {
   const { harness, selection, request } = draft;
-  const { meter, sandbox, prices, maxCost, maxTokens } = general;
   if (!harness || !selection) return;
-  if (!harness.needsMeter && !isAnyGiven(draft, [meter, sandbox, prices, maxCost, maxTokens]))
-    return;
-  const { planMetering } = await import("./metering.ts");
-  draft.metering = await planMetering(harness, selection, request.settings);
+  draft.metering = planMetering(harness, selection, request);
+  draft.harnessCaps = listHarnessCaps(selection, draft.metering, request.settings);
 }
 
 async function checkSandbox(draft: Draft): Promise<void> {
@@ -184,7 +182,7 @@ async function checkLaunch(draft: Draft): Promise<void> {
 async function checkHandshake(draft: Draft): Promise<Problem | undefined> {
   const { purpose, request, selection, problems } = draft;
   if (purpose === "run" || request.admitted || problems.length > 0) return;
-  if (!selection?.configured.needsHandshake) return;
+  if (!selection?.configured.needsHandshake || !draft.harnessCaps.includes("cost")) return;
   const plan = completeDraft(draft);
   return plan && (await import("./handshake.ts")).tryHandshake(plan, draft);
 }

@@ -18,7 +18,7 @@ import { describeOutputLimits } from "../supervise/stream-limits.ts";
 import { chooseContract } from "./kernel-fit.ts";
 import type { ReadyPlan, RunInfo } from "./plan.ts";
 
-export interface Draft extends RunContext, Pick<ReadyPlan, "metering" | "sandbox"> {
+export interface Draft extends RunContext, Pick<ReadyPlan, "metering" | "harnessCaps" | "sandbox"> {
   readonly purpose: "run" | "dry-run" | "doctor";
   /** Undefined for the hosted default. */
   readonly harness: Harness | undefined;
@@ -105,14 +105,17 @@ export function describeDraft(draft: Draft, kernel: Kernel): RunInfo {
 
 /** Undefined while a part of the plan is missing. */
 export function completeDraft(draft: Draft): ReadyPlan | undefined {
-  const { harness, selection, kernel, admitted, metering, sandbox } = draft;
+  const { harness, selection, kernel, admitted, metering, harnessCaps, sandbox } = draft;
   if (!harness || !selection || !kernel || !admitted) return undefined;
+  const { wireModel, ownPrices } = selection.configured;
   return {
     ...describeDraft(draft, kernel),
     harness,
     payer: selection.payer,
     admitted,
     metering,
+    pricing: { wireModel, ownPrices },
+    harnessCaps,
     sandbox,
   };
 }

@@ -19,6 +19,7 @@ function startDraft(purpose: Draft["purpose"], request: RunRequest, scope: RunSc
     harness,
     problems: [],
     warnings: [],
+    harnessCaps: [],
     attachments: NO_ATTACHMENTS,
     admitted: request.admitted,
     harnessVersion: request.admitted?.versionLine,

@@ -1,98 +1,102 @@
-// Whether a run goes through the meter, and whether its caps can then be kept.
-import type { RunnerError } from "../../contract/errors.ts";
-import type { Setting, Settings } from "../../contract/setting.ts";
+// A run goes through the meter if it can. This refuses what the route that it takes cannot honour.
+import { RunnerError } from "../../contract/errors.ts";
+import type { Environment } from "../../contract/runner.ts";
+import type { Settings } from "../../contract/setting.ts";
 import { askForPrice } from "../../contract/setting-kinds.ts";
 import { general } from "../../contract/settings.ts";
-import type { Payer, Provider } from "../../harness/auth/profile.ts";
+import type { Cap } from "../../harness/adapter.ts";
+import type { AuthProfile, Provider } from "../../harness/auth/profile.ts";
 import type { Harness } from "../../harness/harness.ts";
 import type { Selection } from "../../harness/select.ts";
-import { findOwnPrice, Prices } from "../../meter/prices.ts";
-import type { Metering, ReadyPlan } from "./plan.ts";
+import { Prices } from "../../meter/prices.ts";
+import type { Pricing, ReadyPlan } from "./plan.ts";
 
 export function refuseUnpriced(model: string, settings: Settings): RunnerError {
   const reason = `No price is known for ${model || "a request that names no model"}, so --max-cost could never stop it.`;
   return settings.reject(general.maxCost, reason, askForPrice(model || "MODEL"));
 }
 
-/** The first option that this run cannot honour without the meter. */
-function findNeed({ counts }: Harness, settings: Settings): Setting | undefined {
-  const needs: [Setting, unknown][] = [
-    [general.sandbox, true],
-    [general.meter, true],
-    [general.maxCost, !counts.includes("cost")],
-    [general.maxTokens, !counts.includes("tokens")],
-    // A file's prices are for whichever runs can use them.
-    [general.prices, settings.source(general.prices).kind === "flag"],
-  ];
-  return needs.find(([row, applies]) => applies && settings.get(row))?.[0];
+/** A harness that has prices has one for its default model. */
+export function hasOwnPrice({ ownPrices, wireModel }: Pricing): boolean {
+  return ownPrices !== undefined && (wireModel === undefined || ownPrices.test(wireModel));
 }
 
-async function hasPrice(
-  model: string,
-  { url }: Provider,
-  { providerUrl }: Payer,
+/** The meter has a price for every default model and alias, which a test holds it to. */
+export function hasMeterPrice(
+  { pricing: { wireModel }, payer, metering }: Pick<ReadyPlan, "pricing" | "payer" | "metering">,
   settings: Settings,
-): Promise<boolean> {
-  const prices = new Prices(settings.get(general.prices), providerUrl ?? url);
-  await prices.load();
-  return prices.covers(model);
-}
-
-/** Whether the meter is likely to give this run a cost. It cannot be sure of a default model. */
-export async function willPrice(
-  { metering, payer }: ReadyPlan,
-  settings: Settings,
-): Promise<boolean> {
+): boolean {
   if (!metering) return false;
-  if (!metering.model) return metering.keepsCost || settings.get(general.prices).length > 0;
-  return hasPrice(metering.model, metering.provider, payer, settings);
+  const prices = new Prices(settings.get(general.prices), payer.providerUrl ?? metering.url);
+  return wireModel === undefined || prices.covers(wireModel);
 }
 
-function refuseRoute(
-  row: Setting,
+function refuseCertificate({ certificateVariables = [] }: AuthProfile, env: Environment): void {
+  const name = certificateVariables.find((variable) => env[variable]);
+  if (!name) return;
+  throw new RunnerError("CONFIG_INVALID", {
+    reason: `${name} is set, and the meter cannot present a client certificate.`,
+    source: name,
+    action: "Pass --no-meter, which gives the harness the key and the certificate, or unset it.",
+  });
+}
+
+/** Throws for the first option that only the meter can honour. */
+function checkUnmetered(
   harness: Harness,
-  { payer }: Selection,
+  { payer, configured }: Selection,
   settings: Settings,
-): RunnerError {
+): void {
+  const { meter, sandbox, prices, maxCost } = general;
+  if (harness.needsMeter) {
+    const reason = `${harness.id} needs the meter: its own records hide its usage, and how a reply ended.`;
+    throw settings.reject(meter, reason, "Remove it, or choose another harness.");
+  }
+  const row = [
+    settings.get(sandbox) && sandbox,
+    settings.given.get(meter.key)?.value === true && meter,
+    settings.get(maxCost) && !hasOwnPrice(configured) && maxCost,
+    // A file's prices are for whichever runs can use them.
+    settings.source(prices).kind === "flag" && prices,
+  ].find(Boolean);
+  if (!row) return;
+  const needs = `--${row === meter ? meter.key : row.flag} needs the meter on ${harness.id}`;
+  if (payer.profile.provider) {
+    const { location } = settings.source(meter);
+    throw settings.reject(row, `${needs}, and ${location} turns it off.`, "Remove one of the two.");
+  }
   const others = harness.authProfiles.flatMap(({ id, provider }) => (provider ? id : []));
-  return settings.reject(
+  throw settings.reject(
     row,
-    `--${row.flag} needs the meter on ${harness.id}, and the auth profile ${payer.profile.id} cannot be metered.`,
+    `${needs}, and the auth profile ${payer.profile.id} cannot be metered.`,
     others.length > 0
       ? `Remove it, or pass --auth-profile with one of: ${others.join(", ")}.`
       : "Remove it.",
   );
 }
 
-/** Undefined for a run on the direct route. Throws if an option or a cap cannot be honoured. */
-export async function planMetering(
+/** Undefined for a run on the direct route. */
+export function planMetering(
   harness: Harness,
   selection: Selection,
-  settings: Settings,
-): Promise<Metering | undefined> {
-  const { payer } = selection;
-  const { provider } = payer.profile;
-  const need = findNeed(harness, settings);
-  if (!provider && need) throw refuseRoute(need, harness, selection, settings);
-  if (!provider) return undefined;
+  { settings, env }: { settings: Settings; env: Environment },
+): Provider | undefined {
+  const { profile } = selection.payer;
+  if (!profile.provider || !settings.get(general.meter))
+    return void checkUnmetered(harness, selection, settings);
+  refuseCertificate(profile, env);
+  return profile.provider;
+}
 
-  const { wireModel: model, mayLackPrices } = selection.configured;
-  const own = settings.get(general.prices);
-  const isCovered = async (): Promise<boolean> =>
-    model !== undefined && hasPrice(model, provider, payer, settings);
-  const source = settings.source(general.prices).kind;
-  // With the model unknown, a file's prices may all be for another harness.
-  const hasOwnPrice = model ? findOwnPrice(own, model) !== undefined : source === "flag";
-  const mayUsePrices =
-    !model && own.length > 0 && (source === "matrix" || !harness.counts.includes("cost"));
-  const keepsCost =
-    settings.get(general.maxCost) !== undefined &&
-    (hasOwnPrice ||
-      !harness.counts.includes("cost") ||
-      (mayLackPrices === true && (await isCovered())));
-  if (keepsCost && model && !hasOwnPrice && !(await isCovered()))
-    throw refuseUnpriced(model, settings);
-  return harness.needsMeter || need || keepsCost || hasOwnPrice || mayUsePrices
-    ? { provider, keepsCost, model }
-    : undefined;
+/** Throws if nobody has a price to keep --max-cost with. */
+export function listHarnessCaps(
+  { payer, configured: pricing }: Selection,
+  metering: Provider | undefined,
+  settings: Settings,
+): Cap[] {
+  const caps: Cap[] = !metering && settings.get(general.maxTokens) ? ["tokens"] : [];
+  if (!settings.get(general.maxCost) || hasMeterPrice({ payer, pricing, metering }, settings))
+    return caps;
+  if (!hasOwnPrice(pricing)) throw refuseUnpriced(pricing.wireModel ?? "", settings);
+  return [...caps, "cost"];
 }

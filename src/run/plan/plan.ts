@@ -4,18 +4,13 @@ import type { Task } from "../../contract/events.ts";
 import type { Kernel, TerminalContract } from "../../contract/kernel.ts";
 import type { AuthReadiness } from "../../contract/reports.ts";
 import type { Problem, ReportFields, Warning } from "../../contract/result.ts";
+import type { Cap, ConfiguredAdapter } from "../../harness/adapter.ts";
 import type { Payer, Provider } from "../../harness/auth/profile.ts";
 import type { Harness, HarnessIdentity } from "../../harness/harness.ts";
 import type { Admitted } from "../../harness/install/installation.ts";
 import type { Policy } from "../../sandbox/policy.ts";
 
-export interface Metering {
-  provider: Provider;
-  /** `--max-cost` rests on the meter's prices, and not on the harness's. */
-  keepsCost: boolean;
-  /** As requests will name it, if that is known. */
-  model: string | undefined;
-}
+export type Pricing = Pick<ConfiguredAdapter, "wireModel" | "ownPrices">;
 
 /** What is known about a run, whether or not it can start. */
 export interface RunInfo {
@@ -42,8 +37,11 @@ export interface ReadyPlan extends RunInfo {
   harness: Harness;
   payer: Payer;
   admitted: Admitted;
-  /** Present if requests go through the meter. */
-  metering?: Metering;
+  /** Where the meter sends requests. Absent on the direct route. */
+  metering?: Provider;
+  pricing: Pricing;
+  /** The caps that only the harness's own figures can keep. */
+  harnessCaps: readonly Cap[];
   /** Present under `--sandbox`. */
   sandbox?: Policy;
 }

@@ -36,7 +36,7 @@ const UNITS = {
   "--max-cost": (dollars: number): string => `$${Number(dollars.toPrecision(6))}`,
 };
 
-export function checkCap(
+function checkCap(
   cap: keyof typeof UNITS,
   limit: number | undefined,
   used: number,
@@ -48,13 +48,13 @@ export function checkCap(
 
 /** The budget or rule that the run has broken, if any. */
 export function findBreach(
-  { usage, tools, firstDenial }: RunState,
+  { usage, highestCost, tools, firstDenial }: RunState,
   limits: Limits,
 ): Problem | undefined {
   if (firstDenial && limits.failOnDenial) return firstDenial;
   return (
     checkCap("--max-tool-calls", limits.maxToolCalls, tools.calls) ??
     checkCap("--max-tokens", limits.maxTokens, usage?.totalTokens ?? 0) ??
-    checkCap("--max-cost", limits.maxCost, usage?.cost ?? 0)
+    checkCap("--max-cost", limits.maxCost, highestCost)
   );
 }

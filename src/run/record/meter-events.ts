@@ -1,76 +1,97 @@
-// Turns what the meter sees into the run's events.
-import type { Usage } from "../../contract/result.ts";
+// Turns what the meter sees into the run's events, and ends a run that has no hope.
+import type { Exchange } from "../../contract/exchange.ts";
+import type { Problem } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import type { WarningCode } from "../../contract/warning-table.ts";
-import type { Harness } from "../../harness/harness.ts";
+import { toFailure } from "../../harness/reading/endings.ts";
+import { classifyRefusal } from "../../harness/reading/provider-failure.ts";
 import { warningEvent } from "../../harness/reading/steps.ts";
-import { toUsage } from "../../harness/reading/usage.ts";
-import type { Entry } from "../../meter/ledger.ts";
-import type { MeterClient } from "../../meter/meter.ts";
+import type { MeterClient } from "../../meter/client.ts";
 import type { Prices } from "../../meter/prices.ts";
 import { refuseUnpriced } from "../plan/metering.ts";
-import { checkCap } from "./limits.ts";
+import type { Pricing } from "../plan/plan.ts";
 import type { Recorder } from "./recorder.ts";
 
-function describeTotal(
-  { usage, cost, isAllPriced }: Entry,
-  { countsOnlyFreshInput }: Harness,
-): Usage {
-  const input = usage.freshInput + usage.cacheRead + usage.cacheWrite;
-  const tokens = {
-    inputTokens: countsOnlyFreshInput ? usage.freshInput : input,
-    outputTokens: usage.output,
-    cachedInputTokens: usage.cacheRead,
-    totalTokens: input + usage.output,
-  };
-  return toUsage("meter", tokens, isAllPriced ? cost : null);
+const MAX_BLOCKED_WARNINGS = 10;
+
+/** A key may be refused one model, such as a subagent's, and still serve the others. */
+const ABOUT_A_MODEL = /\bmodels?\b/i;
+/** Once a key has served, a 403 with none of these words may be a firewall's answer to one request. */
+const ABOUT_THE_KEY = /key|token|credential|account|organi[sz]ation/i;
+
+type Listeners = Omit<MeterClient, "upstream" | "prices" | "redactor" | "stopped" | "hear">;
+
+function isHopeless({ code, details }: Problem, hasServed: boolean): boolean {
+  if (code !== "HARNESS_NEEDS_AUTH") return code === "HARNESS_NEEDS_CREDIT";
+  const words = String(details?.reason);
+  if (ABOUT_A_MODEL.test(words)) return false;
+  return details?.httpStatus !== 403 || !hasServed || ABOUT_THE_KEY.test(words);
 }
 
-/** `capPrices` are present if `--max-cost` rests on them. */
 export function recordMeter(
   recorder: Recorder,
-  harness: Harness,
   settings: Settings,
-  capPrices: Prices | undefined,
-): Pick<MeterClient, "vet" | "count" | "miss"> {
+  { ownPrices }: Pricing,
+  prices: Prices,
+): Listeners {
+  const fail = (failure: Problem): void => recorder.record({ kind: "run.failed", failure });
   const warnOnce = (code: WarningCode, message: string): void => {
     if (!recorder.state.warnings.some((warning) => warning.code === code))
       recorder.record(warningEvent(code, message));
   };
+  const hasCostCap = settings.get(general.maxCost) !== undefined;
+  const vet = (model: string): void => {
+    if (!ownPrices?.test(model) && !prices.covers(model))
+      fail(refuseUnpriced(model, settings).problem);
+  };
+  const blocked = new Set<string>();
   return {
-    vet:
-      capPrices &&
-      ((model) => {
-        if (capPrices.covers(model)) return;
-        recorder.record({ kind: "run.failed", failure: refuseUnpriced(model, settings).problem });
-      }),
-    count(total, { isAllPriced }, { asked, answered }) {
-      if (!isAllPriced && settings.get(general.prices).length > 0)
+    vet: hasCostCap ? vet : undefined,
+    count: (total) => recorder.record({ kind: "usage.metered", ...total }),
+    lackPrice(asked, answered) {
+      if (hasCostCap && !ownPrices?.test(asked)) fail(refuseUnpriced(answered, settings).problem);
+      else if (settings.get(general.prices).length > 0)
         warnOnce(
           "PRICE_UNKNOWN",
-          `The meter has no price for ${asked}. --price ${asked}=IN,OUT gives it one.`,
+          `The meter has no price for ${answered}. --price ${answered}=IN,OUT gives it one.`,
         );
-      if (answered) recorder.record({ kind: "model.metered", model: answered });
-      recorder.record({ kind: "usage.observed", usage: describeTotal(total, harness) });
-      // The harness's own cost, which stands in, lacks the requests that it did not make itself.
-      const failure = checkCap("--max-cost", recorder.limits.maxCost, total.cost);
-      if (failure) recorder.record({ kind: "run.failed", failure });
     },
     miss(isComplete) {
       const cap = [general.maxTokens, general.maxCost].find((row) => settings.get(row));
       if (isComplete && cap) {
-        const reason = `The provider states no usage in its replies, so --${cap.flag} could never stop the run.`;
+        const reason = `The provider states no usage that can be read, so --${cap.flag} could never stop the run.`;
         const action =
           "Have the server report usage, or use --max-tool-calls or --timeout instead.";
-        recorder.record({
-          kind: "run.failed",
-          failure: settings.reject(cap, reason, action).problem,
-        });
+        fail(settings.reject(cap, reason, action).problem);
       } else {
-        const how = isComplete ? "stated no usage" : "was cut off before it stated all its usage";
+        const how = isComplete
+          ? "stated no usage that can be read"
+          : "was cut off before it stated all its usage";
         warnOnce("USAGE_MISSING", `A reply ${how}, so the provider may bill more than is counted.`);
       }
+    },
+    block(reason) {
+      if (blocked.has(reason) || blocked.size >= MAX_BLOCKED_WARNINGS) return;
+      blocked.add(reason);
+      recorder.record(
+        warningEvent(
+          "REQUEST_BLOCKED",
+          `${reason} If the job needs that request, pass --no-meter.`,
+        ),
+      );
+    },
+    distrust(reason, tlsError) {
+      const action =
+        tlsError === "EPROTO"
+          ? "Check that the address serves https. If it asks for a client certificate, pass --no-meter."
+          : "Check the address and its certificate. Add a company's CA to the system's store, or name its file in NODE_EXTRA_CA_CERTS.";
+      fail(toFailure("final", { reason, action, tlsError }));
+    },
+    watch(exchange: Exchange) {
+      if (exchange.kind !== "refused") return;
+      const failure = classifyRefusal(exchange);
+      if (isHopeless(failure, recorder.state.usage?.source === "meter")) fail(failure);
     },
   };
 }

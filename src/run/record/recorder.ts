@@ -92,11 +92,11 @@ export class Recorder {
         if (text !== "") this.log.emit({ kind: event.kind, text });
         break;
       }
-      case "usage.observed": {
-        const { usage = event.usage } = this.state;
-        // Under the meter, what the harness reports seldom changes anything.
-        if (usage.source === "harness" || !Bun.deepEquals(usage, before))
-          this.log.emit({ kind: event.kind, usage });
+      case "usage.metered":
+      case "usage.reported": {
+        const { usage } = this.state;
+        if (usage && !Bun.deepEquals(usage, before))
+          this.log.emit({ kind: "usage.observed", usage });
         break;
       }
       case "tool.started":

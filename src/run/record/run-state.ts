@@ -10,10 +10,11 @@ import type {
   Verification,
   Warning,
 } from "../../contract/result.ts";
+import { addUp, type Count, groupByModel } from "../../contract/usage.ts";
 import type { HarnessEvent, Progress } from "../../harness/adapter.ts";
-import { addTokens, toUsage } from "../../harness/reading/usage.ts";
 import type { Exit } from "../../process/guardian-protocol.ts";
 import type { Sweep } from "../../process/tree.ts";
+import { chooseUsage } from "./usage.ts";
 
 /** Denials and warnings past these bounds are still published, but memory must not grow. */
 const MAX_KEPT_DENIALS = 1000;
@@ -28,7 +29,10 @@ export type RunnerEvent =
   | { kind: "harness.exited"; exit: Exit }
   | { kind: "stream.ended"; midRecord: boolean; stderrTail: string }
   | { kind: "tree.swept"; sweep: Sweep }
-  | { kind: "model.metered"; model: string }
+  /** The run's totals so far. */
+  | ({ kind: "usage.metered" } & Count)
+  /** The time is up, and the meter knows why the provider had not answered. */
+  | { kind: "provider.stalled"; notice: string }
   | { kind: "cleanup.failed"; failure: Problem }
   | EventOf<"verification.started" | "verification.completed" | "fix.requested">
   | ({ kind: "gates.checked" } & GateOutcome);
@@ -58,23 +62,25 @@ export interface RunState {
   lastNotice?: string;
   /** Why the harness is retrying, until the model is heard from again. */
   retryNotice?: string;
+  /** Why the provider had not answered when the time was up. */
+  stall?: string;
   pendingTasks: number;
   tools: { calls: number; failed: number; open: number };
   turns: number;
   /** The meter's if it has any, or else the harness's. */
   usage?: Usage;
-  meteredUsage?: Usage;
-  reportedUsage?: Usage;
+  /** What --max-cost is held to: the greater of our figure and the harness's. */
+  highestCost: number;
+  metered?: Count;
+  reported?: Count;
   /** What was reported in earlier turns. A harness gives only the totals of its own turn. */
-  earlierUsage?: Usage;
+  reportedEarlier?: Count;
   session?: ObservedSession;
   denials: RunResult["denials"];
   /** The error that the denials give, if they fail the run. */
   firstDenial?: Problem;
   warnings: Warning[];
   model?: string;
-  /** The first model that the meter heard. A subagent may use another. */
-  meteredModel?: string;
   gates: GateOutcome;
   verifications: Verification[];
   lingered: boolean;
@@ -105,6 +111,7 @@ export const initialState: RunState = {
   ...NEW_TURN,
   stopped: undefined,
   turns: 0,
+  highestCost: 0,
   tools: { calls: 0, failed: 0, open: 0 },
   denials: [],
   warnings: [],
@@ -112,16 +119,17 @@ export const initialState: RunState = {
   hasSwept: false,
 };
 
-function addUsage(earlier: Usage | undefined, latest: Usage): Usage {
-  if (!earlier) return latest;
-  const cost = earlier.cost === null ? latest.cost : earlier.cost + (latest.cost ?? 0);
-  return toUsage("harness", addTokens(earlier, latest), cost);
+function addCounts(earlier: Count | undefined, latest: Count): Count {
+  return {
+    byModel: groupByModel([...(earlier?.byModel ?? []), ...latest.byModel]),
+    isWhole: latest.isWhole && earlier?.isWhole !== false,
+  };
 }
 
-/** Where the meter lacks a price, the harness's own cost stands in. */
-function chooseUsage(metered: Usage | undefined, reported: Usage | undefined): Usage | undefined {
-  if (!metered || !reported || metered.cost !== null) return metered ?? reported;
-  return { ...metered, cost: reported.cost, currency: reported.currency };
+function recount(metered: Count | undefined, reported: Count | undefined): Partial<RunState> {
+  const usage = chooseUsage(metered, reported);
+  const highestCost = Math.max(usage?.cost ?? 0, addUp(reported?.byModel ?? []).cost ?? 0);
+  return { metered, reported, usage, highestCost };
 }
 
 function addSweep({ hasSwept, sweep: earlier }: RunState, latest: Sweep): Sweep {
@@ -155,7 +163,7 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
         ...NEW_TURN,
         turns: state.turns + 1,
         tools: { ...tools, open: 0 },
-        earlierUsage: state.reportedUsage,
+        reportedEarlier: state.reported,
         // Only the last turn's answer counts.
         warnings: state.warnings.filter(({ code }) => code !== "NO_FINAL_ANSWER"),
       };
@@ -176,13 +184,14 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
       const firstDenial = state.firstDenial ?? describeDenial(event);
       return { denials: append(state.denials, denial, MAX_KEPT_DENIALS), firstDenial };
     }
-    case "usage.observed": {
-      if (event.usage.source === "meter")
-        return { meteredUsage: event.usage, usage: chooseUsage(event.usage, state.reportedUsage) };
-      const reportedUsage = addUsage(state.earlierUsage, event.usage);
-      const usage = chooseUsage(state.meteredUsage, reportedUsage);
-      return { reportedUsage, usage, retryNotice: undefined };
+    case "usage.metered":
+      return recount(event, state.reported);
+    case "usage.reported": {
+      const reported = addCounts(state.reportedEarlier, event);
+      return { ...recount(state.metered, reported), retryNotice: undefined };
     }
+    case "provider.stalled":
+      return { stall: event.notice };
     case "diagnostic": {
       const { level, code, message } = event;
       if (level === "info") return { lastNotice: message };
@@ -193,8 +202,6 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
       return { session: event.session };
     case "model.observed":
       return { model: event.model };
-    case "model.metered":
-      return { meteredModel: state.meteredModel ?? event.model };
     case "tasks.pending":
       return { pendingTasks: event.count };
     // What a harness says while it is being stopped does not change its verdict.

@@ -11,13 +11,15 @@ function blameProvider(what: string, notice: string): ErrorDetails {
   // A harness retries what it takes to be passing, so an error that we cannot sort is that too.
   const ending = sortProviderFailure(undefined, notice) ?? "retryable";
   const { action, retryable } = toFailure(ending, { reason: notice });
-  const reason = `${what} Its requests to the provider were failing: ${notice}`;
+  const reason = `${what} ${notice}`;
   return { reason, action, retryable, httpStatus: findHttpStatus(notice) };
 }
 
 function findCause(what: string, state: RunState): ErrorDetails {
-  const { retryNotice, lastNotice, terminal, pendingTasks } = state;
-  if (retryNotice) return blameProvider(what, retryNotice);
+  const { stall, retryNotice, lastNotice, terminal, pendingTasks } = state;
+  if (stall) return blameProvider(what, stall);
+  if (retryNotice)
+    return blameProvider(what, `Its requests to the provider were failing: ${retryNotice}`);
   const reason = lastNotice ? `${what} Its last notice: ${lastNotice}` : what;
   if (!terminal || pendingTasks === 0) return { reason };
   const action = "A background task outlasted the answer. Have the program stop what it starts.";

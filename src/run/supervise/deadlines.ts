@@ -10,7 +10,8 @@ const STARTUP_LIMIT_MS = 30_000;
 const LINGER_LIMIT_MS = 5000;
 
 export interface DeadlineActions {
-  timeOut(failure: Problem): void;
+  /** `limit` is the duration that has run out. */
+  timeOut(failure: Problem, limit: string): void;
   stopLingering(): void;
 }
 
@@ -30,7 +31,7 @@ export class Deadlines {
     this.#runTimer = startTimer(remainingMs, () => this.#expireRun());
   }
 
-  /** Restarts the countdown of silence. Call it on each chunk of stdout from the first record. */
+  /** Restarts the countdown of silence. From the first record, call it for any bytes of the harness or the provider. */
   noteOutput(state: RunState): void {
     if (this.#phase === "over") return;
     this.state = state;
@@ -51,6 +52,7 @@ export class Deadlines {
       this.#timeOut(
         "IDLE_TIMEOUT",
         `The harness wrote nothing for ${idleTimeout}, with no tool call open.`,
+        idleTimeout,
       ),
     );
   }
@@ -63,18 +65,22 @@ export class Deadlines {
   }
 
   #failStartup(limit: string): void {
-    this.#timeOut("STARTUP_TIMEOUT", `The harness wrote no record within ${limit}.`);
+    this.#timeOut("STARTUP_TIMEOUT", `The harness wrote no record within ${limit}.`, limit);
   }
 
   #expireRun(): void {
     const { timeout } = this.limits;
     if (this.#phase === "starting" && this.state.turns === 1) this.#failStartup(timeout);
     else if (this.#phase === "settled") this.actions.stopLingering();
-    else if (this.watchdog.isHeld) this.actions.timeOut(describeSlowReader(timeout));
-    else this.#timeOut("RUN_TIMEOUT", `The harness was still running after ${timeout}.`);
+    else if (this.watchdog.isHeld) this.actions.timeOut(describeSlowReader(timeout), timeout);
+    else this.#timeOut("RUN_TIMEOUT", `The harness was still running after ${timeout}.`, timeout);
   }
 
-  #timeOut(code: "STARTUP_TIMEOUT" | "IDLE_TIMEOUT" | "RUN_TIMEOUT", reason: string): void {
-    this.actions.timeOut(problem(code, { reason }));
+  #timeOut(
+    code: "STARTUP_TIMEOUT" | "IDLE_TIMEOUT" | "RUN_TIMEOUT",
+    reason: string,
+    limit: string,
+  ): void {
+    this.actions.timeOut(problem(code, { reason }), limit);
   }
 }

@@ -2,6 +2,7 @@
 import { interrupted } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import type { Interrupts } from "../../contract/runner.ts";
+import { toMilliseconds } from "../../contract/setting-kinds.ts";
 import type { Session, Step } from "../../harness/adapter.ts";
 import type { Probe } from "../../harness/install/installation.ts";
 import { warningEvent } from "../../harness/reading/steps.ts";
@@ -78,7 +79,7 @@ export class Supervisor {
       job.remainingMs,
       this.#watchdog,
       {
-        timeOut: (failure) => this.#cancel("timeout", failure),
+        timeOut: (failure, limit) => this.#timeOut(failure, limit),
         stopLingering: () => this.#stopLingering(),
       },
     );
@@ -89,8 +90,11 @@ export class Supervisor {
   async watch(): Promise<void> {
     const { guardian, keeper, child, session, route, recorder, interrupts, timestamps } = this.job;
     using _failure = onAbort(recorder.stopped, () => this.#stop());
-    using _meter = route?.watch((exchange) => {
-      for (const step of session.readExchange?.(exchange) ?? []) this.#take(step);
+    using _meter = route?.watch({
+      readExchange: (exchange) => {
+        for (const step of session.readExchange?.(exchange) ?? []) this.#take(step);
+      },
+      hear: () => this.#noteActivity(),
     });
     for (const step of session.open()) this.#take(step);
     this.#pumps.start(child.stdout, (chunk) => this.#readStdout(chunk));
@@ -126,6 +130,10 @@ export class Supervisor {
   #readStdout(chunk: Uint8Array): void {
     this.#stdout.push(chunk);
     if (!this.job.recorder.state.exit) this.#silenceTimer?.refresh();
+    this.#noteActivity();
+  }
+
+  #noteActivity(): void {
     if (this.#stdout.firstRecordAt) this.#deadlines.noteOutput(this.job.recorder.state);
   }
 
@@ -140,6 +148,12 @@ export class Supervisor {
     if (step.kind === "stdin.write") this.job.child.write(step.text);
     else if (step.kind === "stdin.close") this.job.child.closeStdin();
     else this.job.recorder.record(step);
+  }
+
+  #timeOut(failure: Problem, limit: string): void {
+    const notice = this.job.route?.explainWait(toMilliseconds(limit));
+    if (notice) this.job.recorder.record({ kind: "provider.stalled", notice });
+    this.#cancel("timeout", failure);
   }
 
   #cancel(reason: "caller" | "timeout", failure: Problem): void {

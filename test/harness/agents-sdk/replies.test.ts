@@ -44,7 +44,7 @@ test.each([
   [{ output: [refusal] }, "HARNESS_FAILED", false, "The model refused: No: rate limit."],
   [failed("invalid_prompt"), "HARNESS_FAILED", false, "(invalid_prompt): Words."],
   [failed("bio_policy"), "HARNESS_FAILED", false, "(bio_policy): Words."],
-  [failed("insufficient_quota"), "HARNESS_NEEDS_CREDIT", false, "(insufficient_quota): Words."],
+  [failed("insufficient_quota"), "HARNESS_NEEDS_CREDIT", false, "Words."],
   [{ error: { code: "invalid_api_key", message: "Words." } }, "HARNESS_NEEDS_AUTH", false, "Words."],
   [{ error: { code: 402, message: "Words." } }, "HARNESS_NEEDS_CREDIT", false, "Words."],
 ])("a 200 with %j is %s, is billed, and is not asked for again", async (fields, code, retryable, words) => {
@@ -113,7 +113,10 @@ test("impossible counts take nothing from the usage", async () => {
       replyWith(() => ({ usage })),
     ),
   );
-  expect(result).toMatchObject({ output: DONE, usage: { inputTokens: 1000, outputTokens: 50 } });
+  expect(result).toMatchObject({
+    output: DONE,
+    usage: { status: "partial", inputTokens: 1000, outputTokens: 57 },
+  });
 });
 
 test.each([

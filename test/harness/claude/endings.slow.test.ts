@@ -14,6 +14,7 @@ for (const version of CLAUDE_VERSIONS) {
   describeEndings(claude, install, {
     wire: "messages",
     rows: [...ROWS, FULL_REPLY],
+    isDirect: version === CLAUDE_VERSIONS[0],
     name: `claude ${version}`,
     settings: { pass_env: ["CLAUDE_CODE_MAX_RETRIES"] },
   });

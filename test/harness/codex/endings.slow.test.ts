@@ -3,12 +3,15 @@ import { codex } from "../../../src/harness/codex/index.ts";
 import { inOrder } from "../../../src/rehearsal/script.ts";
 import { Scratch } from "../../support/scratch.ts";
 import { commentary } from "../bad-replies.ts";
-import { describeEndings } from "../endings.ts";
+import { ACCOUNT_ROWS, describeEndings } from "../endings.ts";
 import { runScript, WRITABLE } from "./calls.ts";
 import { codexRig, realCodex } from "./real.ts";
 import { CODEX_VERSIONS } from "./versions.ts";
 
-describeEndings(codex, () => new Scratch({ codex: realCodex() }), {
+const install = () => new Scratch({ codex: realCodex() });
+
+describeEndings(codex, install, { wire: "responses", rows: ACCOUNT_ROWS, isDirect: true });
+describeEndings(codex, install, {
   wire: "responses",
   // Codex drops a message that holds a refusal.
   differs: { "a refusal in place of text": ["no-answer"] },

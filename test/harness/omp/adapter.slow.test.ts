@@ -151,20 +151,6 @@ describe("the real OMP", () => {
     expect(box.leftovers()).toEqual(NOTHING_LEFT);
   });
 
-  test("counts what a subagent uses", async () => {
-    using box = createScratch();
-    const input = { context: "c", tasks: [{ agent: "task", task: "SUBTASK" }] };
-    const parent = inOrder({ call: { name: "task", input } }, ANSWER);
-    using model = startScriptedModel((request) =>
-      request.tools.includes("yield")
-        ? { call: { name: "yield", input: { data: "ok" } } }
-        : parent(request),
-    );
-    const { json } = await box.prose(args(box, model));
-    expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 2, failed: 0 } });
-    expect(json.usage.totalTokens).toBe(3150);
-  });
-
   test.each(["openai", "omp-harness-login"])(
     "every kind of subagent gets the kernel once, no other rule, and the library, on %s",
     async (profile) => {
@@ -194,6 +180,7 @@ describe("the real OMP", () => {
       );
       // Three of the agent's, two of each of seven subagents, and the nested delegation.
       expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 18, failed: 0 } });
+      expect(json.usage.totalTokens).toBe(1050 * model.requests.length);
       const requests = model.requests.filter(({ toolResults }) => toolResults.length > 0);
       expect(new Set(requests.map(findJob))).toEqual(
         new Set(["main", ...BUNDLED_AGENTS, "nested", "eval"]),

@@ -105,7 +105,7 @@ export function sharedCases(harness: "prime" | "omp", createScratch: () => Scrat
       usage: { inputTokens: 3000, outputTokens: 150, cost: null },
       warnings: [],
     });
-    expect(box.read("out.txt")).toBe(`${KEY}\n`);
+    expect(box.read("out.txt")).toStartWith("prose-run-");
     expect(model.requests).toHaveLength(3);
     const [first] = model.requests;
     expect(first).toMatchObject({ model: "org/my-model:8b", credentials: [KEY] });
@@ -173,7 +173,7 @@ export function sharedCases(harness: "prime" | "omp", createScratch: () => Scrat
     const unpriced = await box.prose(["--dry-run", ...capped("local/unpriced")]);
     const run = await box.prose(capped("local/unpriced"));
     expect([unpriced.exitCode, run.exitCode]).toEqual([2, 2]);
-    expect(unpriced.json.blockingError.details.reason).toBe(run.json.error.details.reason);
+    expect(unpriced.json.details.reason).toBe(run.json.details.reason);
     expect((await box.prose(["--dry-run", ...capped("openai/gpt-4.1")])).json.readiness).toBe(
       "ready",
     );

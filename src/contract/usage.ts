@@ -1,0 +1,79 @@
+// Tokens and their cost, in the one form that the wire, the harnesses and the result all use.
+import type { Usage } from "./result.ts";
+
+/** More models than this in one run are added up under no name, so that memory stays flat. */
+const MAX_MODELS = 50;
+/** Sums of binary fractions would print as 0.30000000000000004, and pass a cap of 0.3. */
+const COST_DIGITS = 10;
+
+export type Tokens = Pick<Usage, `${"input" | "cachedInput" | "cacheWrite" | "output"}Tokens`>;
+
+/** What one request has used, or all the requests to one model. */
+export interface ModelUsage extends Tokens {
+  model: string | null;
+  /** In dollars, of the requests that have a price. Null if none has. */
+  cost: number | null;
+}
+
+/** What the meter, or a harness, has counted so far. */
+export interface Count {
+  byModel: readonly ModelUsage[];
+  /** False if something may be missing. */
+  isWhole: boolean;
+}
+
+export const NO_TOKENS: Tokens = {
+  inputTokens: 0,
+  cachedInputTokens: 0,
+  cacheWriteTokens: 0,
+  outputTokens: 0,
+};
+
+/** The input that was neither read from a cache nor written to one. */
+export function countFreshInput(tokens: Tokens): number {
+  return Math.max(0, tokens.inputTokens - tokens.cachedInputTokens - tokens.cacheWriteTokens);
+}
+
+/** For Anthropic's way of counting, which others follow: `fresh` leaves out the cache. */
+export function joinInput(fresh = 0, cached = 0, written = 0, output = 0): Tokens {
+  return {
+    inputTokens: fresh + cached + written,
+    cachedInputTokens: cached,
+    cacheWriteTokens: written,
+    outputTokens: output,
+  };
+}
+
+/** A later statement about a request replaces an earlier one, except where it says 0. */
+export function restate(earlier: Tokens, latest: Tokens): Tokens {
+  const cachedInputTokens = latest.cachedInputTokens || earlier.cachedInputTokens;
+  const cacheWriteTokens = latest.cacheWriteTokens || earlier.cacheWriteTokens;
+  const fresh =
+    countFreshInput(latest) || countFreshInput({ ...earlier, cachedInputTokens, cacheWriteTokens });
+  const output = Math.max(earlier.outputTokens, latest.outputTokens);
+  return joinInput(fresh, cachedInputTokens, cacheWriteTokens, output);
+}
+
+export function addUp(rows: readonly ModelUsage[], model: string | null = null): ModelUsage {
+  const sum = (field: keyof Tokens | "cost"): number =>
+    rows.reduce((total, row) => total + (row[field] ?? 0), 0);
+  return {
+    model,
+    inputTokens: sum("inputTokens"),
+    cachedInputTokens: sum("cachedInputTokens"),
+    cacheWriteTokens: sum("cacheWriteTokens"),
+    outputTokens: sum("outputTokens"),
+    cost: rows.every(({ cost }) => cost === null) ? null : Number(sum("cost").toFixed(COST_DIGITS)),
+  };
+}
+
+/** One row for each model, in the order of their first use. */
+export function groupByModel(rows: readonly ModelUsage[]): ModelUsage[] {
+  const named = [...new Set(rows.map(({ model }) => model))].slice(0, MAX_MODELS);
+  const groups = Map.groupBy(rows, ({ model }) => (named.includes(model) ? model : null));
+  return [...groups].map(([model, group]) => addUp(group, model));
+}
+
+export function countTokens({ inputTokens, outputTokens }: Tokens): number {
+  return inputTokens + outputTokens;
+}

@@ -1,0 +1,31 @@
+import type { Exchange } from "../contract/exchange.ts";
+import type { Count } from "../contract/usage.ts";
+import type { Redactor } from "../platform/redaction.ts";
+import type { Prices } from "./prices.ts";
+import type { Upstream } from "./upstream.ts";
+
+/** What the run gives the meter, and hears from it. */
+export interface MeterClient {
+  upstream: Upstream;
+  prices: Prices;
+  /** Hides the key in the provider's errors. */
+  redactor: Redactor;
+  /** Once it aborts, no request goes on. */
+  stopped: AbortSignal;
+  /** Called before a request goes on, which it can prevent by stopping the run. */
+  vet?(model: string): void;
+  /** Called with the run's total, before the harness sees the bytes that raised it. */
+  count(total: Count): void;
+  /** A whole reply came from a model that has no price. */
+  lackPrice(asked: string, answered: string): void;
+  /** A reply stated no usage, or was cut off before it stated all. */
+  miss(isComplete: boolean): void;
+  /** The meter has turned a request away, for this reason. */
+  block(reason: string): void;
+  /** No secure connection to the provider can be made. `code` is that of the TLS library. */
+  distrust(reason: string, code: string): void;
+  /** Bytes have come from the provider. */
+  hear(): void;
+  /** Hears of the end of a reply before the harness does, and again if a later event changes it. */
+  watch(exchange: Exchange): void;
+}

@@ -1,0 +1,137 @@
+// Follows a run's requests to the model, of which several may be under way, and adds up their bills.
+import { countTokens } from "../contract/usage.ts";
+import { readClock } from "../platform/clock.ts";
+import { Ledger } from "../platform/ledger.ts";
+import type { Wire } from "../wire/wire.ts";
+import { BillReader } from "./bill-reader.ts";
+import type { MeterClient } from "./client.ts";
+import type { Listener } from "./tap.ts";
+
+/** LiteLLM states the cost of a reply that is not streamed here. */
+const COST_HEADER = "x-litellm-response-cost";
+
+export interface Asked {
+  model: string;
+  /** 0 if the request states none. */
+  outputLimit: number;
+}
+
+class OpenRequest implements Listener {
+  readonly #reader: BillReader;
+  #headerCost: number | undefined;
+  #toldStop: { stopReason: string | undefined } | undefined;
+
+  constructor(
+    private readonly traffic: Traffic,
+    private readonly client: MeterClient,
+    wire: Wire,
+    private readonly asked: Asked,
+  ) {
+    this.#reader = new BillReader(wire, asked.outputLimit);
+  }
+
+  begin(headers: Headers): void {
+    const cost = Number(headers.get(COST_HEADER));
+    if (cost > 0 && Number.isFinite(cost)) this.#headerCost = cost;
+    this.client.hear();
+  }
+
+  hear(chunk: Uint8Array): string {
+    if (!this.traffic.requests.has(this)) return "";
+    const reader = this.#reader;
+    const { bill, eventCount } = reader;
+    const text = reader.push(chunk);
+    this.client.hear();
+    if (reader.eventCount > eventCount) this.traffic.heardAt = readClock();
+    if (reader.bill !== bill) this.#count();
+    if (reader.stopReason || reader.error) this.#tellEnd();
+    return this.#hideKey(text, reader.error !== undefined);
+  }
+
+  end(): string {
+    if (!this.drop()) return "";
+    const reader = this.#reader;
+    const text = reader.end();
+    const { bill, isComplete, isBillFinal, statesUsage } = reader;
+    if (bill?.details.unpricedCalls && !bill.statedCost) this.traffic.doubt();
+    if (!isBillFinal || !statesUsage) this.traffic.doubt();
+    this.#count();
+    const unpriced = this.traffic.ledger.find(this).find(({ cost }) => cost === null);
+    this.traffic.ledger.settle(this);
+    this.#tellEnd();
+    if (!isBillFinal || !statesUsage) this.client.miss(isComplete);
+    else if (unpriced) this.client.lackPrice(this.asked.model, unpriced.model ?? "");
+    if (isComplete) this.traffic.heardAt = readClock();
+    return this.#hideKey(text, !isComplete);
+  }
+
+  /** For a request that no model has answered. False if it had ended already. */
+  drop(): boolean {
+    return this.traffic.requests.delete(this);
+  }
+
+  /** Only in an error: the model's own words may be the content of a file. */
+  #hideKey(text: string, isError: boolean): string {
+    return isError ? this.client.redactor.label(text) : text;
+  }
+
+  #count(): void {
+    const { bill } = this.#reader;
+    if (!bill || countTokens(bill.tokens) === 0) return;
+    const statedCost = bill.statedCost || (this.#headerCost ?? bill.statedCost);
+    const used = this.client.prices.itemize(this.asked.model, { ...bill, statedCost });
+    this.traffic.ledger.update(this, used);
+    this.traffic.report();
+  }
+
+  #tellEnd(): void {
+    const { error, stopReason, bill } = this.#reader;
+    const isNews = !this.#toldStop || (!error && this.#toldStop.stopReason !== stopReason);
+    this.#toldStop = { stopReason };
+    if (!isNews) return;
+    const model = { asked: this.asked.model, answered: bill?.model || this.asked.model };
+    this.client.watch(
+      error
+        ? { kind: "refused", status: 200, body: error }
+        : { kind: "answered", stopReason, model },
+    );
+  }
+}
+
+export class Traffic {
+  readonly ledger = new Ledger();
+  /** Those whose replies have not ended. */
+  readonly requests = new Set<OpenRequest>();
+  /** When a model last said anything. */
+  heardAt: number | undefined;
+  #busySince = 0;
+  #isWhole = true;
+
+  constructor(private readonly client: MeterClient) {}
+
+  /** For how long a request has been open, with no word from any model. */
+  get silentMs(): number {
+    return this.requests.size > 0 ? readClock() - Math.max(this.heardAt ?? 0, this.#busySince) : 0;
+  }
+
+  open(wire: Wire, asked: Asked): OpenRequest {
+    if (this.requests.size === 0) this.#busySince = readClock();
+    const request = new OpenRequest(this, this.client, wire, asked);
+    this.requests.add(request);
+    return request;
+  }
+
+  /** The provider may bill more than is counted. */
+  doubt(): void {
+    this.#isWhole = false;
+    this.report();
+  }
+
+  report(): void {
+    this.client.count({ byModel: this.ledger.byModel, isWhole: this.#isWhole });
+  }
+
+  close(): void {
+    for (const request of this.requests) request.end();
+  }
+}

@@ -1,0 +1,13 @@
+import * as z from "zod/mini";
+
+/** Far above any real run, and so far below 2^53 that sums stay exact. */
+const MAX_TOKENS = 1e11;
+
+/** A harness that adds such strings to its 0 gets "0100", which is no count. */
+const digits = z.pipe(z.string().check(z.regex(/^(0|[1-9]\d*)(\.\d+)?$/)), z.transform(Number));
+
+/** Some gateways send a count as a string, or with a fraction. */
+export const statedTokens = z.pipe(
+  z.union([z.number(), digits]).check(z.gte(0), z.lte(MAX_TOKENS)),
+  z.transform(Math.ceil),
+);

@@ -1,0 +1,47 @@
+// The run's usage, from what the meter and the harness have counted.
+import type { Usage } from "../../contract/result.ts";
+import { addUp, type Count, countTokens, type ModelUsage } from "../../contract/usage.ts";
+
+const DATE = /-\d{4}-?\d\d-?\d\d$/;
+
+function describeRow(row: ModelUsage): Usage["byModel"][number] {
+  const uncachedInputTokens = Math.max(0, row.inputTokens - row.cachedInputTokens);
+  return { ...row, uncachedInputTokens, totalTokens: countTokens(row) };
+}
+
+/** Undefined if nothing is known, which is not the same as nothing used. */
+function describeCount(source: Usage["source"], { byModel, isWhole }: Count): Usage | undefined {
+  const { model, ...total } = describeRow(addUp(byModel));
+  if (!isWhole && total.totalTokens === 0 && !total.cost) return undefined;
+  const used = byModel.filter((row) => countTokens(row) > 0);
+  const lacksPrice = total.cost !== null && used.some(({ cost }) => cost === null);
+  return {
+    status: isWhole && !lacksPrice ? "authoritative" : "partial",
+    source,
+    ...total,
+    currency: total.cost === null ? null : "USD",
+    byModel: used.map(describeRow),
+  };
+}
+
+/** A provider answers with the name that it was asked for, or adds a date to it. */
+function isSameModel(answered: string | null, asked: string | null): boolean {
+  return asked !== null && [answered, answered?.replace(DATE, "")].includes(asked);
+}
+
+/** Where the meter has no price for a model, the harness's own cost of that model stands in. */
+function borrowCosts(metered: Count, reported: readonly ModelUsage[]): Count {
+  let { isWhole } = metered;
+  const byModel = metered.byModel.map((row) => {
+    const own = reported.find(({ model, cost }) => cost !== null && isSameModel(row.model, model));
+    if (row.cost !== null || !own) return row;
+    isWhole &&= countTokens(own) >= countTokens(row);
+    return { ...row, cost: own.cost };
+  });
+  return { byModel, isWhole };
+}
+
+export function chooseUsage(metered?: Count, reported?: Count): Usage | undefined {
+  if (metered) return describeCount("meter", borrowCosts(metered, reported?.byModel ?? []));
+  return reported && describeCount("harness", reported);
+}
