@@ -131,6 +131,7 @@ export async function openMeteredRoute(
     providerUrl: `${server.url.origin}/v1`,
     query: version ? String(new URLSearchParams({ "api-version": version })) : "",
     headers: {},
+    isMetered: true,
     watch(listener) {
       watcher = listener;
       return {

@@ -65,6 +65,8 @@ export interface Route {
   query: string;
   /** For every request, by lower-case name. */
   headers: Record<string, string>;
+  /** The URL is the meter's, which passes requests on to the payer's. */
+  isMetered?: boolean;
 }
 
 /** Variables that would steer a harness outside `prose`. */

@@ -1,4 +1,4 @@
-import type { Provider, Route } from "./profile.ts";
+import type { Payer, Provider, Route } from "./profile.ts";
 
 export const ANTHROPIC: Provider = { api: "anthropic", url: "https://api.anthropic.com" };
 export const OPENAI: Provider = { api: "openai", url: "https://api.openai.com" };
@@ -30,4 +30,21 @@ export function listOpenAiHeaders(route: Route): Route["headers"] {
   const key = Object.values(route.variables)[0]?.trim();
   if (!key || key.startsWith("eyJ") || !findAzureVersion(route)) return route.headers;
   return { "api-key": key, ...route.headers };
+}
+
+/** Where the meter passes requests on to. Undefined on any other route. */
+export function findUpstream({ profile, providerUrl }: Payer, route: Route): string | undefined {
+  return route.isMetered ? (providerUrl ?? profile.provider?.url) : undefined;
+}
+
+/**
+ * Harnesses choose a provider's dialect by searching its URL, as for `deepseek.com`. So the meter's
+ * URL gets the provider's in its path, followed by enough `..` that no request has it.
+ */
+export function mentionUpstream(payer: Payer, route: Route): Route {
+  const upstream = findUpstream(payer, route);
+  if (!upstream || !route.providerUrl) return route;
+  const { origin, pathname } = new URL(route.providerUrl);
+  const back = "/..".repeat(upstream.split("/").length);
+  return { ...route, providerUrl: `${origin}/${upstream}${back}${pathname}` };
 }

@@ -2,11 +2,13 @@
 import { join } from "node:path";
 import { RunnerError } from "../../contract/errors.ts";
 import type { ReportFields } from "../../contract/result.ts";
+import type { Environment } from "../../contract/runner.ts";
 import { general, shared } from "../../contract/settings.ts";
+import { pickVariables } from "../../platform/environment.ts";
 import type { AdapterInput, ConfiguredAdapter, Launch, LaunchRequest } from "../adapter.ts";
 import { formatHeaders } from "../auth/headers.ts";
 import type { Payer, Route } from "../auth/profile.ts";
-import { ANTHROPIC, withoutV1, withV1 } from "../auth/provider-url.ts";
+import { ANTHROPIC, findUpstream, withoutV1, withV1 } from "../auth/provider-url.ts";
 import { precedes } from "../install/admitted-versions.ts";
 import { option } from "../option.ts";
 import {
@@ -51,9 +53,8 @@ function addressFoundry({ providerUrl, variables }: Route): Launch["env"] {
 }
 
 /** At another address than Anthropic's, Claude would shrink its context window and cache less. */
-function isRelayedToAnthropic({ profile, providerUrl }: Payer, route: Route): boolean {
-  const upstream = withoutV1(providerUrl ?? profile.provider?.url ?? "");
-  return upstream === ANTHROPIC.url && route.providerUrl !== providerUrl;
+function isRelayedToAnthropic(payer: Payer, route: Route): boolean {
+  return withoutV1(findUpstream(payer, route) ?? "") === ANTHROPIC.url;
 }
 
 function listRouteVariables(payer: Payer, route: Route): Launch["env"] {
@@ -72,6 +73,22 @@ function listRouteVariables(payer: Payer, route: Route): Launch["env"] {
   if (variable && route.providerUrl)
     env[variable] = (profile === vertex ? withV1 : withoutV1)(route.providerUrl);
   return profile === foundry ? { ...env, ...addressFoundry(route) } : env;
+}
+
+/** Claude would retry a request after three to ten minutes of silence. The user's own limits stay. */
+function listWaitVariables(env: Environment, remainingMs: number): Launch["env"] {
+  const limit = String(Math.ceil(remainingMs));
+  const hasStreamLimit = Object.keys(env).some((name) => name.startsWith("CLAUDE_STREAM_"));
+  const defaults = {
+    API_TIMEOUT_MS: limit,
+    CLAUDE_STREAM_IDLE_TIMEOUT_MS: limit,
+    CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS: limit,
+    // This turns off the five minutes of Claude's runtime, which no other variable can raise.
+    API_FORCE_IDLE_TIMEOUT: "0",
+    // The watchdog on bytes would cut any limit down to half an hour.
+    ...(!hasStreamLimit && { CLAUDE_ENABLE_BYTE_WATCHDOG: "0" }),
+  };
+  return { ...defaults, ...pickVariables(env, Object.keys(defaults)) };
 }
 
 function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest): Launch {
@@ -114,6 +131,7 @@ function planLaunch(config: AdapterInput, access: Access, request: LaunchRequest
       // A refusal to start then comes as a result with a name, and not only as words on stderr.
       CLAUDE_CODE_STARTUP_FAILURE_RESULTS: "1",
       ...isolation.env,
+      ...listWaitVariables(config.env, request.remainingMs),
       ...listRouteVariables(payer, request.route),
       ...(privateConfig && { CLAUDE_CONFIG_DIR: configDirectory }),
     },

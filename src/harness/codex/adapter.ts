@@ -105,7 +105,7 @@ function planLaunch(config: AdapterInput, roots: string[], request: LaunchReques
   const open = listOpenDirectories(access);
   const shared = parallel ? open.filter((path) => !isWithin(config.cwd, path)) : [];
   const scaffolding: string[] = [];
-  const [provider, tools] = [planProvider(config, request.route), planTools(config, request)];
+  const [provider, tools] = [planProvider(config, request), planTools(config, request)];
   const resumed = request.history?.file ? readThread(request.history.file) : undefined;
   const schemaFile = join(directory.path, "answer-schema.json");
   const schema = request.answerSchema?.isClosed

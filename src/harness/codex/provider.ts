@@ -3,10 +3,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Warning } from "../../contract/result.ts";
 import { shared } from "../../contract/settings.ts";
-import type { AdapterInput, Launch } from "../adapter.ts";
+import type { AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
 import { stowHeaders } from "../auth/headers.ts";
-import type { Route } from "../auth/profile.ts";
-import { listOpenAiHeaders, toOpenAiBase } from "../auth/provider-url.ts";
+import { listOpenAiHeaders, mentionUpstream, toOpenAiBase } from "../auth/provider-url.ts";
 import { locateUserHome } from "./home.ts";
 import { toOverrides } from "./overrides.ts";
 import { apiKey } from "./profiles.ts";
@@ -25,18 +24,20 @@ function splitQuery(query: string): Record<string, string> {
 
 /** Codex's built-in provider ignores OPENAI_API_KEY, so the key gets a provider of its own. */
 export function planProvider(
-  { payer: { profile }, settings }: AdapterInput,
-  route: Route,
+  { payer, settings }: AdapterInput,
+  { route, remainingMs }: LaunchRequest,
 ): Pick<Launch, "args" | "env"> {
-  if (profile !== apiKey) return { args: [], env: {} };
+  if (payer.profile !== apiKey) return { args: [], env: {} };
   const { variableByHeader, env } = stowHeaders(listOpenAiHeaders(route));
   const args = toOverrides({
     model_provider: "prose",
     "model_providers.prose": {
       name: "prose",
-      base_url: toOpenAiBase(route),
+      base_url: toOpenAiBase(mentionUpstream(payer, route)),
       env_key: "OPENAI_API_KEY",
       wire_api: "responses",
+      // Codex would retry a reply after five minutes with no event, and a ping is none.
+      stream_idle_timeout_ms: Math.ceil(remainingMs),
       // The newer models search through a tool that Codex offers only on a provider that says so.
       ...(settings.get(shared.web) && { supports_standalone_web_search: true }),
       ...(route.query && { query_params: splitQuery(route.query) }),

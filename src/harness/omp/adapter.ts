@@ -8,6 +8,7 @@ import { option } from "../option.ts";
 import type { Model } from "../provider-model.ts";
 import { createRpcAdapter } from "../rpc/adapter.ts";
 import { listRouteVariables, writeModelsFile } from "../rpc/model.ts";
+import { chooseCompat } from "./compat.ts";
 import { maskDotenv } from "./dotenv.ts";
 import { dropLostImages } from "./history.ts";
 import { writeOverlay } from "./overlay.ts";
@@ -33,7 +34,14 @@ function planStore({ payer, env }: AdapterInput, model: Model, route: Route, roo
     // OMP joins PI_CONFIG_DIR to HOME, even if it is absolute.
     env: { PI_CONFIG_DIR: relative(homeDirectory(env), root), PI_CODING_AGENT_DIR: agent },
     directories: [root, agent],
-    files: { [join(agent, "models.yml")]: writeModelsFile(model, payer, route) },
+    files: {
+      [join(agent, "models.yml")]: writeModelsFile(
+        model,
+        payer,
+        route,
+        chooseCompat(model, payer, route),
+      ),
+    },
   };
 }
 
@@ -68,6 +76,11 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
       ...listRouteVariables(route),
       ...routeSearch(config.payer, route),
       ...store.env,
+      // OMP calls Anthropic past the usual proxy variables, and heeds only its own.
+      PI_PROXY_ANTHROPIC: config.env.HTTPS_PROXY ?? config.env.https_proxy,
+      // OMP would give up after five minutes with no event. Its wait for the first follows this too.
+      PI_STREAM_IDLE_TIMEOUT_MS:
+        config.env.PI_STREAM_IDLE_TIMEOUT_MS ?? String(Math.ceil(request.remainingMs)),
     },
     directories: [...store.directories, ...rule.directories],
     files: {

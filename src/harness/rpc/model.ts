@@ -57,7 +57,12 @@ export function listRouteVariables(route: Route): Launch["env"] {
 }
 
 /** The content of the harness's models file, if the route has a provider URL or headers. */
-export function writeModelsFile(model: Model, payer: Payer, route: Route): string | undefined {
+export function writeModelsFile(
+  model: Model,
+  payer: Payer,
+  route: Route,
+  compat?: object,
+): string | undefined {
   // The file names variables, so no secret is written down, and no value is taken for a command.
   const [apiKey] = Object.keys(route.variables);
   const hasHeaders = Object.keys(route.headers).length > 0;
@@ -67,10 +72,21 @@ export function writeModelsFile(model: Model, payer: Payer, route: Route): strin
   const [api, baseUrl] = chooseProtocol(payer, route, route.providerUrl);
   const inCatalog = isInCatalog(model, payer) && !route.query;
   // Without `auth`, OMP would present an Anthropic key as a subscription token.
-  const custom = { baseUrl, api, apiKey, headers, auth: "apiKey", models: [{ id: model.id }] };
+  const custom = {
+    baseUrl,
+    api,
+    apiKey,
+    headers,
+    compat,
+    auth: "apiKey",
+    models: [{ id: model.id }],
+  };
   // Always redirect the profile's own provider too, or the harness would send it the gateway's key.
   return JSON.stringify({
-    providers: { [own]: { baseUrl, headers }, ...(!inCatalog && { [model.provider]: custom }) },
+    providers: {
+      [own]: { baseUrl, headers, compat },
+      ...(!inCatalog && { [model.provider]: custom }),
+    },
   });
 }
 
