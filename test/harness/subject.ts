@@ -12,7 +12,7 @@ export const KEY = "dummy-key-0123456789";
 function flagsOf(settings: object) {
   return Object.entries(settings).flatMap(([key, values]) => {
     const { flag } = listRows(settingsTable).find((row) => row.key === key);
-    return [values].flat().flatMap((value) => [`--${flag}`, value]);
+    return [values ?? []].flat().flatMap((value) => [`--${flag}`, value]);
   });
 }
 
@@ -24,7 +24,8 @@ export class Subject {
   options: RunOptions = {};
   readonly #flags: string[];
 
-  constructor(harness: Harness, box: Scratch, script: Script) {
+  /** `settings` replace those of the rehearsal, and an undefined one removes it. */
+  constructor(harness: Harness, box: Scratch, script: Script, settings = {}) {
     const profile = chooseRehearsalProfile(harness);
     this.box = box;
     box.write("task.md", "");
@@ -38,6 +39,7 @@ export class Subject {
       kernel: this.box.kernel,
       output: "jsonl",
       ...harness.rehearsal?.settings,
+      ...settings,
     });
   }
 

@@ -1,55 +1,51 @@
-import { expect } from "bun:test";
 import { claude } from "../../../src/harness/claude/index.ts";
-import { inOrder } from "../../../src/rehearsal/script.ts";
-import { startProxy } from "../../support/listeners.ts";
-import { sandboxTest } from "../../support/needs.ts";
 import { Scratch } from "../../support/scratch.ts";
-import { makeCertificates } from "../../support/test-ca.ts";
 import { describeContainment } from "../containment.ts";
 import { describeMetering } from "../metering.ts";
-import { claudeRig, realClaude } from "./real.ts";
+import { describeSameRequests } from "../same-requests.ts";
+import { realClaude } from "./real.ts";
 import { CLAUDE_VERSIONS } from "./versions.ts";
 
 for (const version of CLAUDE_VERSIONS) {
   const install = () => new Scratch({ claude: realClaude(version) });
   describeMetering(`Claude Code ${version}`, claude, install);
   describeContainment(`Claude Code ${version}`, claude, install);
-
-  sandboxTest(
-    `Claude Code ${version} asks Anthropic for as much context and caching from the sandbox`,
-    async () => {
-      using rig = claudeRig(inOrder({ text: "Done." }), version);
-      const { caFile, tls } = makeCertificates(rig.root, ["api.anthropic.com"]);
-      const relay = (request: Request) =>
-        fetch(rig.model.url + new URL(request.url).pathname, request);
-      using anthropic = Bun.serve({ hostname: "127.0.0.1", port: 0, tls, fetch: relay });
-      using proxy = await startProxy(anthropic.port);
-      const env = {
-        PROSE_PROVIDER_URL: undefined,
-        HTTPS_PROXY: proxy.url,
-        NODE_EXTRA_CA_CERTS: caFile,
-      };
-      const ask = async (...flags: string[]) => {
-        const { exitCode } = await rig.run(
-          ["--model=opus", "--strict", "--native-profile=claude-workspace-tools", ...flags],
-          { env },
-        );
-        const { headers, raw, model } = rig.model.requests.at(-1);
-        return [
-          exitCode,
-          model,
-          headers["anthropic-beta"].match(/context-1m|prompt-caching[^,]*/g),
-          raw.match(/"cache_control":\{.*?\}/g),
-        ];
-      };
-      const direct = await ask();
-      expect(direct).toEqual([
-        0,
-        expect.stringContaining("opus"),
-        expect.any(Array),
-        expect.any(Array),
-      ]);
-      expect(await ask("--sandbox")).toEqual(direct);
-    },
-  );
 }
+
+const DIFFERENCES = {
+  inRequests: [
+    // How long the command took.
+    /^headers\.x-claude-code-prev-tool-durations: .*/,
+    // A private directory makes a new device.
+    /^body\.metadata\.user_id: .*/,
+    // Claude chooses these three by whether any URL is set, and by the kind of credential.
+    /,(mid-conversation-system-clear-at|cyber-verification-status|tool-provenance)-[\d-]+/g,
+  ],
+  // Claude's own note to Anthropic, with a checksum of each request.
+  inPrefix: [/cch=\w+; cc_prompt_id=[\w-]+/],
+};
+
+describeSameRequests(
+  "Claude Code",
+  claude,
+  () => new Scratch({ claude: realClaude() }),
+  {
+    "Anthropic, with a key": { settings: { model: "opus" } },
+    "Anthropic, in bare mode": {
+      settings: { native_profile: undefined, native_allow_tools: undefined },
+    },
+    "Anthropic, with a subscription's token": { settings: { auth_profile: "claude-oauth-token" } },
+    "a gateway": { settings: { provider_url: "https://gateway.example" } },
+  },
+  DIFFERENCES,
+);
+
+describeSameRequests(
+  "The oldest Claude Code",
+  claude,
+  () => new Scratch({ claude: realClaude(CLAUDE_VERSIONS[0]) }),
+  {
+    Anthropic: { settings: { model: "opus" } },
+  },
+  DIFFERENCES,
+);

@@ -2,6 +2,7 @@ import { codex } from "../../../src/harness/codex/index.ts";
 import { Scratch } from "../../support/scratch.ts";
 import { describeContainment } from "../containment.ts";
 import { describeMetering } from "../metering.ts";
+import { describeSameRequests } from "../same-requests.ts";
 import { realCodex } from "./real.ts";
 import { CODEX_VERSIONS } from "./versions.ts";
 
@@ -12,3 +13,31 @@ for (const version of CODEX_VERSIONS) {
     unconfined: ["--permission-mode", "danger-full-access"],
   });
 }
+
+describeSameRequests(
+  "Codex",
+  codex,
+  () => new Scratch({ codex: realCodex() }),
+  {
+    OpenAI: {},
+    "a gateway": { settings: { provider_url: "https://gateway.example", model: "gpt-5.4" } },
+    Azure: {
+      settings: {
+        provider_url: "https://mine.openai.azure.com?api-version=preview",
+        model: "gpt-5.4",
+      },
+    },
+  },
+  {
+    inRequests: [
+      // A command's output starts with an id and a duration.
+      /Chunk ID: \w+\\nWall time: [\d.]+/,
+      // Only OpenAI's own address gets the id of the installation, which is new in every run.
+      /^headers\.x-codex-installation-id: .*/,
+      // Ids and times, which Codex writes in no fixed order.
+      /^(headers\.x-codex-turn-metadata|body\.client_metadata\.).*/,
+    ],
+    // After its prompt, its tools and the kernel, Codex lists where it may write, TMPDIR included.
+    inPrefix: [/prose-[\da-f]{10}/g],
+  },
+);
