@@ -22,8 +22,8 @@ export interface MeterClient {
   miss(isComplete: boolean): void;
   /** The meter has turned a request away, for this reason. */
   block(reason: string): void;
-  /** No secure connection to the provider can be made. `code` is that of the TLS library. */
-  distrust(reason: string, code: string): void;
+  /** No retry can make a connection to the provider. `code` is the runtime's name for the cause. */
+  giveUp(reason: string, action: string, code: string): void;
   /** Bytes have come from the provider. */
   hear(): void;
   /** Hears of the end of a reply before the harness does, and again if a later event changes it. */

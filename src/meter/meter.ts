@@ -14,7 +14,13 @@ import { forward, isKnownEndpoint, KEY_HEADERS, listReplyHeaders, readBody } fro
 /** Four times what Anthropic takes. */
 const MAX_REQUEST_MEGABYTES = 128;
 
-const TLS_ERROR = /CERT|^UNABLE_TO_(VERIFY|GET)|^ERR_(TLS|SSL)_|^EPROTO$|^INVALID_(CA|PURPOSE)$/;
+/** By their codes, the errors of a connection that no retry mends, each with its next step. */
+// biome-ignore format: a table reads best with one line to a row
+const LASTING_ERRORS: readonly [RegExp, string][] = [
+  [/CERT|^UNABLE_TO_(VERIFY|GET)|^INVALID_(CA|PURPOSE)$/, "Check the address and its certificate. Add a company's CA to the system's store, or name its file in NODE_EXTRA_CA_CERTS."],
+  [/^ERR_(TLS|SSL)_|^EPROTO$/, "Check that the address serves https. If it asks for a client certificate, pass --no-meter."],
+  [/^UnsupportedProxyProtocol$/, "The meter takes only an http or https proxy. Name one in HTTPS_PROXY, or pass --no-meter."],
+];
 
 /** The fields in which a request of any protocol names its model, and limits its reply. */
 const modelRequest = z.object({
@@ -119,11 +125,13 @@ export class Meter {
         413,
         `The request is too large: the meter takes up to ${MAX_REQUEST_MEGABYTES} MiB.`,
       );
-    const { upstream, redactor, distrust } = this.client;
+    const { upstream, redactor, giveUp } = this.client;
     const { host } = new URL(upstream.base);
-    const [code = "", cause] = [systemErrorCode(error), redactor.label(messageOf(error))];
-    if (TLS_ERROR.test(code)) distrust(`No TLS connection to ${host} can be made: ${cause}`, code);
-    return refuse(502, `Connection error at ${host}: ${cause}`);
+    const reason = redactor.label(`Connection error at ${host}: ${messageOf(error)}`);
+    const code = systemErrorCode(error) ?? "";
+    const action = LASTING_ERRORS.find(([codes]) => codes.test(code))?.[1];
+    if (action) giveUp(reason, action, code);
+    return refuse(502, reason);
   }
 
   #refuseRedirect(reply: Response): Response {

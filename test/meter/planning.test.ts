@@ -71,6 +71,18 @@ test("a client certificate needs --no-meter, and then reaches the harness", asyn
   }
 });
 
+test("a route in your Claude settings, which would lead past the meter, needs --no-meter", async () => {
+  using rig = rehearse("claude");
+  rig.write("../home/.claude/settings.json", '{"env":{"ANTHROPIC_BASE_URL":"http://127.0.0.1:1"}}');
+  expect((await rig.run()).result).toMatchObject({
+    exitCode: 2,
+    action: expect.stringContaining("--no-meter"),
+  });
+  expect((await rig.run(["--no-meter"])).result.warnings).toMatchObject([
+    { code: "USER_SETTINGS_ROUTE" },
+  ]);
+});
+
 test("your own file may turn the meter off, and a project's may not", async () => {
   using rig = rehearse("claude");
   rig.write("../home/.config/openprose/cli.toml", "meter = false");

@@ -358,8 +358,21 @@ testWith("openssl")("a certificate that is not trusted ends the run at once, by 
   expect((await run.running).result.error).toMatchObject({
     retryable: false,
     action: expect.stringContaining("NODE_EXTRA_CA_CERTS"),
-    details: { reason: expect.stringContaining("certificate"), tlsError: expect.any(String) },
+    details: {
+      reason: expect.stringContaining("certificate"),
+      connectionError: expect.any(String),
+    },
   });
+});
+
+test("a proxy that the meter cannot use ends the run at once", async () => {
+  const env = {
+    PROSE_PROVIDER_URL: "https://gateway.example",
+    HTTPS_PROXY: "socks5://127.0.0.1:1",
+  };
+  await using run = await meter(answer, [], env);
+  await run.ask().catch(() => {});
+  expect((await run.running).result.error.action).toContain("--no-meter");
 });
 
 mountTest("a CA that is only in the system's store is trusted", async () => {

@@ -2,7 +2,9 @@
 import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod/mini";
+import { RunnerError } from "../../contract/errors.ts";
 import type { Warning } from "../../contract/result.ts";
+import { general } from "../../contract/settings.ts";
 import { readStored } from "../../platform/private-files.ts";
 import { shellWords } from "../../platform/shell-words.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
@@ -14,6 +16,27 @@ const CHANGES_WHO_PAYS =
   /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS|FOUNDRY_\w+)$|CLAUDE_CODE_(OAUTH_|USE_))/;
 
 const CHOOSES_GATEWAY = /^(ANTHROPIC_BASE_URL|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY))$/;
+
+/** Claude would then take the run's token elsewhere, or bring the meter another. */
+const LEAVES_METER =
+  /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))$/;
+
+function checkMeterIsReached(
+  path: string,
+  names: string[],
+  { payer, settings }: AdapterInput,
+): void {
+  const name = names.find((candidate) => LEAVES_METER.test(candidate));
+  // The sandbox does not show the file.
+  const isMetered = payer.profile.provider && settings.get(general.meter);
+  if (!name || !isMetered || settings.get(general.sandbox)) return;
+  throw new RunnerError("CONFIG_INVALID", {
+    reason: `${path} sets ${name}, which would lead Claude past the meter.`,
+    source: path,
+    action:
+      "Pass --no-meter, or leave that file out with --native-profile claude-workspace-tools and name any gateway with --provider-url.",
+  });
+}
 
 function warnOfSkippedGateway(path: string, names: string[], payer: Payer): Warning[] {
   const name = names.find((candidate) => CHOOSES_GATEWAY.test(candidate));
@@ -52,6 +75,7 @@ export function reviewUserSettings(
   );
   const names = Object.keys(file?.env ?? {});
   if (isLoaded) {
+    checkMeterIsReached(path, names, config);
     const routing = names.filter((name) => CHANGES_WHO_PAYS.test(name));
     if (file?.apiKeyHelper) routing.push("apiKeyHelper");
     const message = `${path} sets ${routing.join(", ")}, which can override the auth profile. --native-profile claude-workspace-tools leaves that file out.`;

@@ -31,7 +31,7 @@ export type Verdict = Pick<
 
 export function isError({ code, exitCode, retryable, details }: Problem): boolean {
   if (ERROR_EXIT_CODES.includes(exitCode) || details?.httpStatus === NOT_FOUND) return true;
-  if (details?.tlsError) return true;
+  if (details?.connectionError) return true;
   // A timeout has a status if the provider was refusing the run's requests.
   if (details?.httpStatus)
     return retryable || code.endsWith("_TIMEOUT") || UNKNOWN_MODEL.test(String(details.reason));

@@ -81,13 +81,8 @@ export function recordMeter(
         ),
       );
     },
-    distrust(reason, tlsError) {
-      const action =
-        tlsError === "EPROTO"
-          ? "Check that the address serves https. If it asks for a client certificate, pass --no-meter."
-          : "Check the address and its certificate. Add a company's CA to the system's store, or name its file in NODE_EXTRA_CA_CERTS.";
-      fail(toFailure("final", { reason, action, tlsError }));
-    },
+    giveUp: (reason, action, connectionError) =>
+      fail(toFailure("final", { reason, action, connectionError })),
     watch(exchange: Exchange) {
       if (exchange.kind !== "refused") return;
       const failure = classifyRefusal(exchange);

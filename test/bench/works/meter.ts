@@ -38,10 +38,9 @@ async function withMeter<Value>(
     "until [ -e go ]; do sleep 0.5; done",
     CLAUDE_SUCCEEDS,
   );
-  const { child, finished } = rig.start(
-    ["--meter", `--provider-url=${provider.url}`, "run", "task.md"],
-    { binary },
-  );
+  const { child, finished } = rig.start([`--provider-url=${provider.url}`, "run", "task.md"], {
+    binary,
+  });
   await until(() => rig.exists("route"));
   const [url, token] = rig.read("route").trim().split(" ");
   const value = await use((isMetered, megabytes = 0) =>
@@ -92,8 +91,8 @@ export async function measure(binary: string): Promise<Score[]> {
   using fake = new FakeCodex(binary);
   fake.willSay(1);
   const ms = await race(fake, ROUNDS, {
+    "--no-meter": fake.viaProseWith("--no-meter"),
     plain: fake.viaProse,
-    "--meter": fake.viaProseWith("--meter"),
     "with the prices loaded": fake.viaProseWith("--max-cost=1", "--model=gpt-5"),
   });
   printFigures(`Short run, metered and not (median of ${ROUNDS})`, "ms", ms);
@@ -105,8 +104,8 @@ export async function measure(binary: string): Promise<Score[]> {
   };
   printFigures("The runner's peak memory, relaying one reply", "MB", peaks);
   return [
-    ["what the meter adds to a run, ms", ms["--meter"] - ms.plain, 10],
-    ["what loading prices adds, ms", ms["with the prices loaded"] - ms["--meter"]],
+    ["what the meter adds to a run, ms", ms.plain - ms["--no-meter"], 10],
+    ["what loading prices adds, ms", ms["with the prices loaded"] - ms.plain],
     ["what the meter adds to a first byte, ms", first.metered - first.direct, 2],
     ["memory relaying 500 MB / 50 MB", peaks["500 MB"] / peaks["50 MB"], 1.25],
   ];

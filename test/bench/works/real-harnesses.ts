@@ -18,7 +18,11 @@ async function bareOf(rig: Rig, name: string, prose: Contender): Promise<Contend
 cd ${saved}; printf '%s\\0' "$@" >argv; env -0 >env; cat >stdin; cp -pR "$TMPDIR/.." private
 cd "$OLDPWD"; exec ${real} "$@" <${saved}/stdin\n`;
   rig.write(join(saved, name), recorder, 0o755);
-  await runOnce(rig, { ...prose, env: { ...rig.env, PATH: `${saved}:${rig.env.PATH}` } });
+  // The meter ends with its run, so the bare harness gets the direct route.
+  await runOnce(rig, {
+    ...prose,
+    env: { PROSE_METER: "false", ...rig.env, PATH: `${saved}:${rig.env.PATH}` },
+  });
 
   const words = (file: string) => readFileSync(join(saved, file), "utf8").split("\0").slice(0, -1);
   const env = Object.fromEntries(words("env").map((word) => word.split(/=(.*)/s, 2)));
