@@ -27,7 +27,6 @@ export async function runAgent(
   const model = new MeteredModel(job, writer);
   const instructions = `${PREAMBLE}\n\n${job.instructions}`;
   const modelSettings = {
-    maxTokens: job.limits.maxOutputTokens,
     parallelToolCalls: false,
     retry: planRetries(job, writer),
     providerData: { service_tier: "default" },

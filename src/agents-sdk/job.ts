@@ -38,6 +38,7 @@ Usage: prose-agents-sdk --prompt TEXT [OPTIONS]
   --max-turns N           Model replies, delegated ones included (${defaults.maxTurns})
   --timeout SECONDS       Deadline for the run (${defaults.timeoutSeconds})
   --tool-timeout SECONDS  Deadline for one command (${defaults.toolTimeoutSeconds})
+  --max-output-tokens N   Tokens in one reply, reasoning included (${defaults.maxOutputTokens})
   --env-file FILE         Read OPENAI_API_KEY, and nothing else, from this file
   --version, --help
 
@@ -60,6 +61,8 @@ export interface Job {
   answerSchema: Record<string, unknown> | undefined;
   mcpServers: z.infer<typeof serversFile>["mcpServers"];
   limits: AgentsSdkLimits;
+  /** The user set `limits.maxOutputTokens`, so it is never lowered. */
+  isOutputLimitChosen: boolean;
   /** For messages: a user of prose knows --max-turns as --native-max-turns, and so on. */
   flagPrefix: "--" | "--native-";
   /** The sooner of our deadline and the runner's. */
@@ -79,6 +82,7 @@ const OPTIONS = {
   "max-turns": text,
   timeout: text,
   "tool-timeout": text,
+  "max-output-tokens": text,
   "env-file": text,
 };
 
@@ -127,12 +131,16 @@ function readSeconds(values: Values, name: Name): number | undefined {
   throw inputError(`--${name} must be a number of seconds above 0, and at most ${LONGEST_SECONDS}`);
 }
 
+function readCount(values: Values, name: Name): number | undefined {
+  const { data } = count.schema().safeParse(values[name]);
+  if (data || values[name] === undefined) return data;
+  throw inputError(`--${name} must be ${count.expected}`);
+}
+
 function readLimits(values: Values): AgentsSdkLimits {
-  const turns = values["max-turns"];
-  const maxTurns = count.schema().safeParse(turns).data;
-  if (turns !== undefined && !maxTurns) throw inputError(`--max-turns must be ${count.expected}`);
   return completeLimits({
-    maxTurns,
+    maxTurns: readCount(values, "max-turns"),
+    maxOutputTokens: readCount(values, "max-output-tokens"),
     timeoutSeconds: readSeconds(values, "timeout"),
     toolTimeoutSeconds: readSeconds(values, "tool-timeout"),
   });
@@ -174,6 +182,7 @@ export function readJob(args: string[], env: Environment): Job {
     answerSchema: readJsonOption(values, "answer-schema", z.record(z.string(), z.unknown())),
     mcpServers: readJsonOption(values, "mcp-config", serversFile)?.mcpServers ?? {},
     limits,
+    isOutputLimitChosen: values["max-output-tokens"] !== undefined,
     flagPrefix,
     deadline:
       runnerSeconds && runnerSeconds < limits.timeoutSeconds

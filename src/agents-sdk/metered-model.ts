@@ -1,31 +1,20 @@
-import {
-  type AgentInputItem,
-  type ModelRequest,
-  type ModelResponse,
-  OpenAIResponsesModel,
-} from "@openai/agents";
+import { type ModelRequest, type ModelResponse, OpenAIResponsesModel } from "@openai/agents";
 import OpenAI from "openai";
-import { parseJson } from "../platform/parse-json.ts";
 import { Failure } from "./failure.ts";
 import type { Job } from "./job.ts";
 import type { RecordWriter } from "./record-writer.ts";
 import { findFault, parseReply } from "./reply.ts";
 import { explainFailure, TransientFailure } from "./request-failure.ts";
+import { RequestTerms } from "./request-terms.ts";
 import { ToolRecords } from "./tool-records.ts";
 import { fetchWholeReply } from "./whole-reply.ts";
 
 const EMPTY = { stop_reason: "empty", retryable: true };
 
-/** A server that parses earlier calls, as llama.cpp does, fails on arguments that are no JSON object. */
-function mendCall(item: AgentInputItem): AgentInputItem {
-  if (item.type !== "function_call") return item;
-  const isObject = /^\s*\{/.test(item.arguments) && parseJson(item.arguments);
-  return isObject ? item : { ...item, arguments: "{}" };
-}
-
 /** Sends every request of a run, delegates' too, counts its usage, and enforces --max-turns. */
 export class MeteredModel extends OpenAIResponsesModel {
   readonly #tools: ToolRecords;
+  readonly #terms: RequestTerms;
   /** Requests go one at a time, so the one after a failure is its retry. */
   #isRetry = false;
 
@@ -42,6 +31,7 @@ export class MeteredModel extends OpenAIResponsesModel {
       model,
     );
     this.#tools = new ToolRecords(writer);
+    this.#terms = new RequestTerms(job);
   }
 
   override async getResponse(request: ModelRequest): Promise<ModelResponse> {
@@ -65,10 +55,9 @@ export class MeteredModel extends OpenAIResponsesModel {
     stream: false,
   ): Promise<OpenAI.Responses.Response> {
     const sentAt = performance.now();
-    const input = typeof request.input === "string" ? request.input : request.input.map(mendCall);
-    const body = await super._fetchResponse({ ...request, input }, stream);
+    const body = await super._fetchResponse(this.#terms.apply(request), stream);
     const reply = parseReply(body);
-    const fault = findFault(reply, this.job.limits.maxOutputTokens, performance.now() - sentAt);
+    const fault = findFault(reply, this.#terms.maxTokens, performance.now() - sentAt);
     this.writer.countTokens(reply);
     if (!(fault instanceof TransientFailure)) this.writer.usage.requests++;
     if (fault) throw fault;
@@ -83,6 +72,7 @@ export class MeteredModel extends OpenAIResponsesModel {
     try {
       return await super.getResponse(request);
     } catch (error) {
+      if (this.#terms.giveWay(error)) return this.#send(request);
       this.#isRetry = true;
       const { baseURL } = this._client;
       const tookMs = performance.now() - sentAt;

@@ -13,7 +13,8 @@ export function completeLimits(chosen: Partial<AgentsSdkLimits> = {}): AgentsSdk
     maxTurns: chosen.maxTurns ?? 20,
     timeoutSeconds: chosen.timeoutSeconds ?? 180,
     toolTimeoutSeconds: chosen.toolTimeoutSeconds ?? 30,
-    maxOutputTokens: 12_000,
+    // Reasoning counts too, and OpenAI advises leaving 25,000 for a reply with it.
+    maxOutputTokens: chosen.maxOutputTokens ?? 32_000,
   };
 }
 

@@ -36,7 +36,7 @@ test("a run is a start, paired tool records and a final, each with the usage so 
   expect(JSON.parse(agent.model.requests[0].raw)).toMatchObject({
     service_tier: "default",
     parallel_tool_calls: false,
-    max_output_tokens: 12_000,
+    max_output_tokens: 32_000,
   });
 });
 
@@ -179,6 +179,7 @@ test("--env-file gives the key and nothing else, and .env is never read unasked"
 
 test.each([
   [["--max-turns", "0"], "--max-turns must be a whole number above 0"],
+  [["--max-output-tokens", "1k"], "--max-output-tokens must be a whole number above 0"],
   [["--timeout", "3m"], "--timeout must be a number of seconds"],
   [["--cwd", "nowhere"], "nowhere, which is not a directory"],
   [["--instructions", "gone.md"], "gone.md, which does not exist"],

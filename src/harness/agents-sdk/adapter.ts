@@ -58,6 +58,7 @@ function planLaunch(
       ...option("--max-turns", limits.maxTurns),
       ...option("--timeout", limits.timeoutSeconds),
       ...option("--tool-timeout", limits.toolTimeoutSeconds),
+      ...option("--max-output-tokens", limits.maxOutputTokens),
     ],
     env: {
       OPENAI_BASE_URL: route.providerUrl ? toOpenAiBase(route) + query : undefined,

@@ -13,6 +13,7 @@ const KINDS = new Map([
 const ACTIONS = new Map([
   ["max-turns", "Raise --native-max-turns, or give the agent less to do."],
   ["timeout", "Raise --native-timeout, which is apart from --timeout."],
+  ["max_output_tokens", "Raise --native-max-output-tokens, or ask for less in one reply."],
   ["model-unavailable", "Check --model, and that the provider serves OpenAI's Responses API."],
 ]);
 
@@ -34,7 +35,7 @@ export function classifyFailure(record: ErrorRecord): Problem {
     reason,
     httpStatus: record.http_status,
     stopReason: record.stop_reason,
-    action: ACTIONS.get(setupReason ?? kind),
+    action: ACTIONS.get(setupReason ?? record.stop_reason ?? kind),
     nativeFailure: {
       kind,
       setupReason,

@@ -15,6 +15,7 @@ export function readChosenLimits(settings: Settings): Partial<AgentsSdkLimits> {
     maxTurns: settings.get(shared.nativeMaxTurns),
     timeoutSeconds: toSeconds(settings.get(rows.timeout)),
     toolTimeoutSeconds: toSeconds(settings.get(rows.toolTimeout)),
+    maxOutputTokens: settings.get(rows.maxOutputTokens),
   };
 }
 

@@ -16,4 +16,11 @@ export const agentsSdkSettings = {
     policy: { project: "allow", saved: "no", late: "forward", path: "no", matrix: "file" },
     help: "The harness's deadline for one command (30s otherwise)",
   }),
+  maxOutputTokens: setting({
+    key: "native_max_output_tokens",
+    kind: kind.count,
+    once: true,
+    policy: { project: "allow", saved: "no", late: "refuse", path: "no", matrix: "file" },
+    help: "The harness's cap on one reply, reasoning included (32000 otherwise)",
+  }),
 } satisfies Record<string, Setting>;

@@ -7,12 +7,13 @@ import { inOrder, type Script } from "../../../src/rehearsal/script.ts";
 import { startScriptedModel } from "../../../src/rehearsal/scripted-model.ts";
 import { AGENTS_SDK, PROSE } from "../../support/binaries/prose.ts";
 import { KERNEL, NOTHING_LEFT, type RunOptions, Scratch } from "../../support/scratch.ts";
+import { fillLimit } from "../bad-replies.ts";
 
 const DEFAULT_LIMITS = {
   maxTurns: 20,
   timeoutSeconds: 180,
   toolTimeoutSeconds: 30,
-  maxOutputTokens: 12_000,
+  maxOutputTokens: 32_000,
 };
 const TASK =
   '{"argv":["prose","run","x.md"],"interactionMode":"non-interactive","schema":"openprose.task-envelope/1"}';
@@ -96,6 +97,14 @@ test("--native-max-turns ends the run with a native failure", async () => {
     elapsedSeconds: expect.any(Number),
     limits: { ...DEFAULT_LIMITS, maxTurns: 2 },
   });
+});
+
+test("--native-max-output-tokens is the limit of a reply, and the advice for a cut one", async () => {
+  const script = inOrder({ text: "It is", spoil: fillLimit });
+  const { result } = await run(script, ["--native-max-output-tokens", "500"]);
+  expect(result.nativeLimits).toEqual({ ...DEFAULT_LIMITS, maxOutputTokens: 500 });
+  expect(result.error.details.reason).toContain("limit of 500 tokens");
+  expect(result.error.action).toContain("--native-max-output-tokens");
 });
 
 test("of --native-timeout and --timeout, the first to expire wins", async () => {

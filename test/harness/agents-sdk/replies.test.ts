@@ -32,7 +32,7 @@ const refusal = { type: "message", content: [{ type: "refusal", refusal: "No: ra
 
 // biome-ignore format: a table reads best with one line to a row
 test.each([
-  [incomplete("max_output_tokens"), "HARNESS_FAILED", false, "limit of 12000 tokens"],
+  [incomplete("max_output_tokens"), "HARNESS_FAILED", false, "limit of 32000 tokens"],
   [incomplete("max_messages"), "HARNESS_FAILED", false, "limit of messages"],
   [incomplete("content_filter"), "HARNESS_FAILED", false, "content filter"],
   [incomplete("reasoning_deadline_exceeded"), "HARNESS_FAILED", true, "out of time"],
@@ -54,9 +54,9 @@ test.each([
 });
 
 test.each([
-  [11_999, undefined],
-  [12_000, "max_output_tokens"],
-  [12_001, "max_output_tokens"],
+  [31_999, undefined],
+  [32_000, "max_output_tokens"],
+  [32_001, "max_output_tokens"],
 ])("a completed reply of %d tokens has the stop reason %p", async (output_tokens, stopReason) => {
   const { error, usage } = await run(inOrder(replyWith(() => ({ usage: { output_tokens } }))));
   expect([error?.details.stopReason, usage.outputTokens]).toEqual([stopReason, output_tokens]);
