@@ -1,12 +1,13 @@
 // What Node loads before Gemini CLI: the relay for its subagents, and a watch on its calls.
 import { READY_METHOD, RELAY_SOURCE } from "../acp/relay.ts";
+import { STEADY_PROMPT_SOURCE } from "./steady-prompt.ts";
 
 export const COMMAND_METHOD = "_prose/command";
 export const RESULTS_METHOD = "_prose/results";
 /** Holds the user's own NODE_OPTIONS, for the agent's commands. */
 export const OPTIONS_VARIABLE = "OPENPROSE_NODE_OPTIONS";
 
-export const PRELOAD_SOURCE = `${RELAY_SOURCE}
+export const PRELOAD_SOURCE = `${RELAY_SOURCE}${STEADY_PROMPT_SOURCE}
 import processes from "node:child_process";
 import { EventEmitter } from "node:events";
 import { syncBuiltinESMExports } from "node:module";
@@ -33,15 +34,16 @@ syncBuiltinESMExports();
 // Gemini tells neither the arguments nor the whole result of the main agent's calls. Its next request has both.
 const { fetch } = globalThis;
 globalThis.fetch = (url, init) => {
-  if (String(url).includes(":streamGenerateContent")) {
-    const { contents } = JSON.parse(init.body);
-    const parts = contents.slice(contents.findLastIndex(({ role }) => role === "model")).flatMap(({ parts }) => parts);
-    const calls = parts.flatMap((part) => part.functionCall ?? []);
-    const results = parts.flatMap((part) => part.functionResponse ?? []).map(({ name, id, response }, index) =>
-      ({ id: name + "__" + id, input: calls[index]?.args, output: String(response?.output ?? response?.error) }));
-    send({ method: "${RESULTS_METHOD}", params: results });
-  }
-  return fetch(url, init);
+  if (!String(url).includes(":streamGenerateContent")) return fetch(url, init);
+  const request = JSON.parse(init.body);
+  const { contents } = request;
+  const parts = contents.slice(contents.findLastIndex(({ role }) => role === "model")).flatMap(({ parts }) => parts);
+  const calls = parts.flatMap((part) => part.functionCall ?? []);
+  const results = parts.flatMap((part) => part.functionResponse ?? []).map(({ name, id, response }, index) =>
+    ({ id: name + "__" + id, input: calls[index]?.args, output: String(response?.output ?? response?.error) }));
+  send({ method: "${RESULTS_METHOD}", params: results });
+  hideHome(request);
+  return fetch(url, { ...init, body: JSON.stringify(request) }).then(expandHome);
 };
 
 // V8 would optimise Gemini's shell parser after its first command. Node waits for that second of

@@ -14,12 +14,14 @@ export function listLibraryVariables({ libraries }: LaunchRequest): Record<strin
 }
 
 export function writeSettings(request: LaunchRequest): string {
-  const runConfig = {
-    maxTurns: MAX_SUBAGENT_TURNS,
-    maxTimeMinutes: Math.ceil(request.remainingMs / 60_000),
+  // Gemini would give a subagent ten minutes at most, its waits for the model included.
+  const maxTimeMinutes = Math.ceil(request.remainingMs / 60_000);
+  const overrides = {
+    ...Object.fromEntries(SUBAGENTS.map((name) => [name, { runConfig: { maxTimeMinutes } }])),
+    generalist: { runConfig: { maxTimeMinutes, maxTurns: MAX_SUBAGENT_TURNS } },
   };
   return JSON.stringify({
-    agents: { overrides: { generalist: { runConfig } } },
+    agents: { overrides },
     security: { auth: { selectedType: "gemini-api-key" }, folderTrust: { enabled: true } },
     context: {
       // In any other format, a word of the kernel that starts with @ is replaced.

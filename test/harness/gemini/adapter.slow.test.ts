@@ -70,3 +70,41 @@ test("its shell parser is not optimised, which would hold up its exit", async ()
   const compilers = new Set(stdout.match(/(?<= using )(Liftoff|TurboFan)/g));
   expect([exitCode, ...compilers]).toEqual([0, "Liftoff"]);
 });
+
+test("the prompt's temporary directory works in every tool, and a resumed prompt is the same", async () => {
+  const directory = "$GEMINI_CLI_HOME/.gemini/tmp/workspace";
+  const write = call("write_file", {
+    file_path: `${directory}/note`,
+    content: "é $GEMINI_CLI_HOME",
+  });
+  const script = inTurn(write, { shell: `cp ${directory}/note copy` }, { text: "Done." });
+  using subject = new Subject(gemini, install(), script);
+  await subject.run("--session-dir=../talk");
+  await subject.run("--session-dir=../talk");
+  const [first, , , resumed] = subject.model.requests;
+  expect(first.user[0]).toContain(`temporary directory is: ${directory}\n`);
+  expect(subject.box.read("copy")).toBe("é $GEMINI_CLI_HOME");
+  expect(resumed.system).toEqual(first.system);
+  expect(resumed.user[0]).toContain(`temporary directory is: ${directory}\n`);
+});
+
+/** Notes the timers of the client that Gemini has given to `fetch`. */
+const TIMER_SPY = `
+import { writeFileSync } from "node:fs";
+const { fetch } = globalThis;
+globalThis.fetch = (...request) => {
+  const client = globalThis[Symbol.for("undici.globalDispatcher.2")];
+  const key = Object.getOwnPropertySymbols(client).find(({ description }) => description === "options");
+  writeFileSync("timers.json", JSON.stringify(client[key]));
+  return fetch(...request);
+};`;
+
+test("it waits for a reply's start, and for each chunk, until --timeout", async () => {
+  const box = new Scratch();
+  const spy = box.write("../spy.mjs", TIMER_SPY);
+  box.script("gemini", `exec node --import ${spy} '${realGemini()}' "$@"`);
+  using subject = new Subject(gemini, box, inOrder({ text: "Done." }));
+  await subject.run("--timeout=2h");
+  const { headersTimeout, bodyTimeout } = JSON.parse(box.read("timers.json"));
+  expect([headersTimeout, bodyTimeout].map((ms) => Math.round(ms / 3_600_000))).toEqual([2, 2]);
+});
