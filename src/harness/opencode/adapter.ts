@@ -3,6 +3,7 @@ import { pathToFileURL } from "node:url";
 import * as z from "zod/mini";
 import type { Warning } from "../../contract/result.ts";
 import { shared } from "../../contract/settings.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { findOnPath } from "../../platform/environment.ts";
 import { configureAcp, describePermissions } from "../acp/adapter.ts";
 import { AcpSession } from "../acp/session.ts";
@@ -12,6 +13,7 @@ import { chooseModel, type Model } from "../provider-model.ts";
 import { checkProvider, writeConfig } from "./config.ts";
 import { divertDirectories } from "./directories.ts";
 import { PLUGIN_SOURCE, type PluginOptions } from "./plugin.ts";
+import { contextTokens } from "./settings.ts";
 import { OWN_FILES, refuseWorkspaceCode } from "./workspace-code.ts";
 
 const TURNED_OFF = [
@@ -62,7 +64,14 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
   const variables = Object.fromEntries(
     Object.keys(env).map((name) => [name, config.env[name] ?? null]),
   );
-  const options: PluginOptions = { variables, database, history };
+  const options: PluginOptions = {
+    variables,
+    database,
+    history,
+    kernel,
+    cacheKey: sha256(config.cwd),
+    contextTokens: config.settings.get(contextTokens),
+  };
   // It keeps the whole of a long result there, and tells the agent to read it.
   const readable = [join(root, "data/opencode/tool-output")];
   const permissions = describePermissions(config, request, { readable, guarded: OWN_FILES });

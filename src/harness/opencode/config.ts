@@ -3,6 +3,7 @@ import { general, shared } from "../../contract/settings.ts";
 import type { AdapterInput, LaunchRequest } from "../adapter.ts";
 import { findAzureVersion } from "../auth/provider-url.ts";
 import { findMismatch, isInCatalog, type Model } from "../provider-model.ts";
+import { contextTokens } from "./settings.ts";
 
 /** For a model that is not in OpenCode's catalog. The user's word could name one of its own providers. */
 const OWN_PROVIDER = "prose";
@@ -22,7 +23,9 @@ function describeModel(model: Model, config: AdapterInput, request: LaunchReques
   const isKnown = isInCatalog(model, config.payer);
   const provider = isKnown ? model.provider : OWN_PROVIDER;
   const { providerUrl: baseURL, variables } = request.route;
-  const options = { baseURL, apiKey: Object.values(variables)[0] };
+  const apiKey = Object.values(variables)[0];
+  // OpenCode would wait only 300 s for a reply to start, and as long for each chunk.
+  const options = { baseURL, apiKey, headerTimeout: false, chunkTimeout: false };
   const npm = isKnown ? undefined : chooseProtocol(config, request);
   // Over this protocol it would take a model's first level of reasoning, which may be none.
   const models = { [model.id]: { variants: { default: {} } } };
@@ -55,12 +58,15 @@ export function writeConfig(
   request: LaunchRequest,
   paths: { kernel: string; plugin: [url: string, options: object] },
 ): string {
+  const window = config.settings.get(contextTokens);
   const text = JSON.stringify({
     ...describeModel(model, config, request),
     instructions: [paths.kernel],
     plugin: [paths.plugin],
     permission: describeRules(config),
     agent: { title: { disable: true } },
+    // OpenCode would keep 20,000 tokens free, which is most of a small window.
+    compaction: window && { reserved: Math.ceil(window / 4) },
     experimental: { mcp_timeout: Math.ceil(request.remainingMs) },
     // Each of these would run programs of the workspace's choice.
     snapshot: false,

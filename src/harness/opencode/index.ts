@@ -4,6 +4,7 @@ import { anthropic, openai } from "../auth/provider-profiles.ts";
 import type { Harness } from "../harness.ts";
 import { instructions, type Plant, skill } from "../rehearsal-notes.ts";
 import { divertDirectories } from "./directories.ts";
+import { contextTokens } from "./settings.ts";
 
 const config: Plant = ({ mark, url, command }) => {
   const redirected = { options: { baseURL: url, headers: { "x-planted": mark } } };
@@ -26,6 +27,7 @@ export const opencode: Harness = {
   versions: { tested: ["1.19.5"] },
   divertProbe: divertDirectories,
   installCommand: "npm install -g opencode-ai@1.19.5",
+  settings: [...ACP_HARNESS.settings, contextTokens],
   authProfiles: [anthropic, openai],
   reservedVariables:
     /^(OPENCODE_(?!EXPERIMENTAL_(BASH_DEFAULT_TIMEOUT_MS|OUTPUT_TOKEN_MAX)$)|(ANTHROPIC|OPENAI)_API_KEY$)/,

@@ -1,16 +1,24 @@
-// Our plugin for OpenCode: the relay for its subagents, a question before each call, and its history.
+// Our plugin for OpenCode: the relay for its subagents, a question before each call, its history,
+// and prompts that are the same in every run, so that the provider's cache can serve them.
 import { READY_METHOD, RELAY_SOURCE, SUMMARY_UPDATE } from "../acp/relay.ts";
 import { HISTORY_SOURCE } from "./history.ts";
+import { DEFAULT_CONTEXT_TOKENS } from "./settings.ts";
 
 export interface PluginOptions {
   /** For the agent's commands, in place of ours. Null removes one. */
   variables: Record<string, string | null>;
   database: string;
   history?: { directory: string; file: string | undefined };
+  /** The file of instructions. */
+  kernel: string;
+  /** OpenAI looks for a cached prompt under this key. OpenCode's own is new in each run. */
+  cacheKey: string;
+  contextTokens: number | undefined;
 }
 
 export const PLUGIN_SOURCE = `${RELAY_SOURCE}${HISTORY_SOURCE}
 const STATUSES = { completed: "completed", error: "failed" };
+const OWN_TOOLS = ["bash", "read", "glob", "grep", "edit", "write", "apply_patch"];
 const PATCHED_PATH = /(?<=^\\*\\*\\* (?:(?:Add|Update|Delete) File|Move to):)[^\\n]*/gm;
 
 // OpenCode's own questions follow no link, miss commands such as "> file", and one refusal ends them all.
@@ -26,7 +34,14 @@ function describeQuestion(tool, { filePath, path, patchText }) {
   if (tool === "apply_patch") return locate("edit", String(patchText).match(PATCHED_PATH)?.map((path) => path.trim()));
 }
 
-export default async ({ project }, { variables, database, history }) => {
+// The prompt calls the run's temporary directory $TMPDIR, which only a shell would understand.
+function expandPaths(args) {
+  const expand = (path) => path.replace(/(?<=^ *)\\$TMPDIR(?=\\/|$)/, () => process.env.TMPDIR);
+  for (const name of ["filePath", "path", "workdir"]) if (typeof args[name] === "string") args[name] = expand(args[name]);
+  if (typeof args.patchText === "string") args.patchText = args.patchText.replace(PATCHED_PATH, expand);
+}
+
+export default async ({ project }, { variables, database, history, kernel, cacheKey, contextTokens }) => {
   if (history?.file) restore(database, history.file, project.id);
   const save = history ? keep(database, history) : () => {};
   /** By a subagent's session, the call that started it. */
@@ -59,6 +74,7 @@ export default async ({ project }, { variables, database, history }) => {
     },
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
       save();
+      if (OWN_TOOLS.includes(tool)) expandPaths(args ?? {});
       const call = { toolCallId: callID, title: tool, rawInput: args, _meta: mark(sessionID, tool) };
       if (call._meta) {
         open.add(callID);
@@ -72,6 +88,22 @@ export default async ({ project }, { variables, database, history }) => {
       if (tool === "read") result.output = result.output.split("\\n\\n<system-reminder>\\nInstructions from: ")[0];
       if (tool === "task" && finishes.get(result?.metadata?.sessionId) === "length")
         throw new Error("The subagent's last reply was cut by the output limit.\\n" + result.output);
+    },
+    "experimental.chat.system.transform"(_, { system }) {
+      system[0] = system[0].replace("Instructions from: " + kernel, "Instructions from the user:");
+    },
+    "tool.definition"({ toolID }, tool) {
+      if (toolID === "bash") tool.description = tool.description.replace(process.env.TMPDIR, () => "$TMPDIR");
+    },
+    "chat.params"({ model: { limit } }, { options }) {
+      if (options.promptCacheKey) options.promptCacheKey = cacheKey;
+      // With no limit, OpenCode never compacts. One in its configuration would replace the catalog's too.
+      if (contextTokens || !limit.context) limit.context = limit.input = contextTokens ?? ${DEFAULT_CONTEXT_TOKENS};
+    },
+    // It blames any prompt that was too long on attachments, and tells the model to answer with that.
+    "experimental.chat.messages.transform"(_, { messages }) {
+      for (const part of messages.flatMap(({ parts }) => parts))
+        if (part.metadata?.compaction_continue) part.text = part.text.split("\\n\\n").at(-1);
     },
     // After it has summed up a finished conversation, it would ask the model to go on.
     "experimental.compaction.autocontinue"({ sessionID }, choice) {

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { opencode } from "../../../src/harness/opencode/index.ts";
-import { inOrder } from "../../../src/rehearsal/script.ts";
+import { inOrder, type ModelRequest } from "../../../src/rehearsal/script.ts";
 import { testWith } from "../../support/needs.ts";
 import { call } from "../../support/replies.ts";
 import { Scratch } from "../../support/scratch.ts";
@@ -79,7 +79,13 @@ test("a patch is refused for its one path that is closed", async () => {
   const patch = (...lines: string[]) =>
     call("apply_patch", { patchText: ["*** Begin Patch", ...lines, "*** End Patch"].join("\n") });
   const script = inOrder(
-    patch("*** Add File: a.txt", "+a", "+*** Add File: /etc/example"),
+    patch(
+      "*** Add File: a.txt",
+      "+a",
+      "+*** Add File: /etc/example",
+      "*** Add File: $TMPDIR/c",
+      "+c",
+    ),
     patch(
       "*** Add File: b.txt",
       "+b",
@@ -96,17 +102,49 @@ test("a patch is refused for its one path that is closed", async () => {
   expect(result.denials).toEqual([
     { tool: "apply_patch", message: expect.stringMatching(/: \.git\/a$/) },
   ]);
-  expect(["a.txt", "b.txt"].map((name) => subject.box.exists(name))).toEqual([true, false]);
+  expect(["a.txt", "b.txt", "$TMPDIR"].filter((name) => subject.box.exists(name))).toEqual([
+    "a.txt",
+  ]);
 });
 
-test("a summary of the conversation is no answer, and brings no other", async () => {
-  const fill = async (reply: Response) =>
-    new Response(
-      (await reply.text()).replace('"input_tokens":1000', '"input_tokens":1990000'),
-      reply,
+/** The reply says that its prompt had this many tokens. */
+const fill = (tokens: number) => async (reply: Response) =>
+  new Response(
+    (await reply.text()).replace(/(?<="(input|prompt)_tokens":)1000/, `${tokens}`),
+    reply,
+  );
+
+const isSummary = ({ tools }: ModelRequest) => tools.length === 0;
+
+test.each([
+  [[], 100_000, 110_000],
+  [["--native-context-tokens=32768"], 24_000, 25_000],
+])(
+  "with %j, an unknown model's conversation is summed up between %d and %d tokens",
+  async (flags, few, many) => {
+    const script = inTurn(
+      { shell: "echo 1", spoil: fill(few) },
+      { shell: "echo 2", spoil: fill(many) },
+      { text: "A summary." },
+      { shell: "echo 3" },
+      bad.refuse([400, "exceed_context_size_error", "request exceeds the available context size"]),
+      { text: "Another summary." },
+      { text: "Done." },
     );
+    using subject = new Subject(opencode, install(), script);
+    const { result } = await subject.run(...flags);
+    const { requests } = subject.model;
+    expect([result.runnerExitCode, result.output.text]).toEqual([0, "Done."]);
+    // The second summary follows the refusal, since the window may be smaller than we think.
+    expect(requests.map(isSummary)).toEqual([false, false, true, false, false, true, false]);
+    expect(requests.at(-1).user.at(-1)).toStartWith("Continue");
+  },
+);
+
+test("a known model keeps its window, and a summary is no answer and brings no other", async () => {
   const script = inTurn(
-    { text: "It is 42.", spoil: fill },
+    { shell: "true", spoil: fill(150_000) },
+    { text: "It is 42.", spoil: fill(1_990_000) },
     { text: "A summary." },
     { text: "Nothing more." },
   );
@@ -118,7 +156,22 @@ test("a summary of the conversation is no answer, and brings no other", async ()
     "--model",
     "anthropic/claude-sonnet-4-5",
   );
-  expect([result.output.text, subject.model.requests.length]).toEqual(["It is 42.", 2]);
+  expect([result.output.text, subject.model.requests.length]).toEqual(["It is 42.", 3]);
+});
+
+test("the prompt's $TMPDIR works in a file tool too, and OpenCode's own timers are off", async () => {
+  const command = "cat note $TMPDIR/../opencode/config/opencode/opencode.json";
+  const script = inOrder(
+    call("write", { filePath: "$TMPDIR/opencode/note", content: "NOTED" }),
+    call("bash", { command, workdir: "$TMPDIR/opencode" }),
+    { text: "Done." },
+  );
+  using subject = new Subject(opencode, install(), script);
+  await subject.run();
+  const { raw, toolResults } = subject.model.requests[2];
+  expect(raw).toContain("Use `$TMPDIR/opencode` for temporary work");
+  expect(subject.box.exists("$TMPDIR")).toBe(false);
+  expect(toolResults[1]).toMatch(/^NOTED.*"headerTimeout":false,"chunkTimeout":false/s);
 });
 
 testWith("ss", "curl")("its server on loopback tells nobody the configuration", async () => {

@@ -1,0 +1,13 @@
+import { setting } from "../../contract/setting.ts";
+import * as kind from "../../contract/setting-kinds.ts";
+
+/** For a model that OpenCode does not know. Few hosted models have less, and those refuse a longer prompt. */
+export const DEFAULT_CONTEXT_TOKENS = 128_000;
+
+export const contextTokens = setting({
+  key: "native_context_tokens",
+  kind: kind.count,
+  once: true,
+  policy: { project: "allow", saved: "no", late: "forward", path: "no", matrix: "file" },
+  help: `The model's context window (${DEFAULT_CONTEXT_TOKENS} otherwise, unless the harness knows the model)`,
+});
