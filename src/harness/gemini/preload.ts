@@ -31,6 +31,22 @@ processes.spawn = (program, args, how) => {
 };
 syncBuiltinESMExports();
 
+// Gemini reads no further than a line that is not data, such as a gateway's ping.
+function mendReply(reply) {
+  if (!reply.ok || !reply.body) return reply;
+  const mend = (events) => expandHome(events.replace(/(?<=^|\\n)(event|id|retry)?:[^\\n]*\\n?/g, ""));
+  let rest = "";
+  const wholeEvents = new TransformStream({
+    transform(chunk, stream) {
+      const [, events = "", unfinished] = /^(.*\\n\\r?\\n)?(.*)$/s.exec(rest + chunk);
+      rest = unfinished;
+      stream.enqueue(mend(events));
+    },
+    flush: (stream) => stream.enqueue(mend(rest)),
+  });
+  return new Response(reply.body.pipeThrough(new TextDecoderStream()).pipeThrough(wholeEvents).pipeThrough(new TextEncoderStream()), reply);
+}
+
 // Gemini tells neither the arguments nor the whole result of the main agent's calls. Its next request has both.
 const { fetch } = globalThis;
 globalThis.fetch = (url, init) => {
@@ -43,7 +59,7 @@ globalThis.fetch = (url, init) => {
     ({ id: name + "__" + id, input: calls[index]?.args, output: String(response?.output ?? response?.error) }));
   send({ method: "${RESULTS_METHOD}", params: results });
   hideHome(request);
-  return fetch(url, { ...init, body: JSON.stringify(request) }).then(expandHome);
+  return fetch(url, { ...init, body: JSON.stringify(request) }).then(mendReply);
 };
 
 // V8 would optimise Gemini's shell parser after its first command. Node waits for that second of

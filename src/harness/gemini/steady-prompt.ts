@@ -13,19 +13,8 @@ function hideHome({ systemInstruction, contents }) {
     first.text = first.text.replace(/(?<=temporary directory is: ).*(?=\\/\\.gemini\\/tmp\\/)/, VARIABLE);
 }
 
-/** The file tools know no variables, so a call's path gets the directory back. */
-function expandHome(reply) {
-  if (!reply.ok || !reply.body) return reply;
-  const expand = (text) => text.replace(/(_path":\\s*")\\$GEMINI_CLI_HOME\\b/g, (_, key) => key + JSON.stringify(HOME).slice(1, -1));
-  let rest = "";
-  const lines = new TransformStream({
-    transform(chunk, stream) {
-      const end = chunk.lastIndexOf("\\n") + 1;
-      if (end > 0) stream.enqueue(expand(rest + chunk.slice(0, end)));
-      rest = (end > 0 ? "" : rest) + chunk.slice(end);
-    },
-    flush: (stream) => stream.enqueue(expand(rest)),
-  });
-  return new Response(reply.body.pipeThrough(new TextDecoderStream()).pipeThrough(lines).pipeThrough(new TextEncoderStream()), reply);
+/** The file tools know no variables, so a call's path in a reply gets the directory back. */
+function expandHome(events) {
+  return events.replace(/(_path":\\s*")\\$GEMINI_CLI_HOME\\b/g, (_, key) => key + JSON.stringify(HOME).slice(1, -1));
 }
 `;

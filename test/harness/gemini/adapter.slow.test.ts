@@ -99,12 +99,15 @@ globalThis.fetch = (...request) => {
   return fetch(...request);
 };`;
 
-test("it waits for a reply's start, and for each chunk, until --timeout", async () => {
+test("it waits for a reply's start, and for each chunk, until --timeout, and reads past pings", async () => {
   const box = new Scratch();
   const spy = box.write("../spy.mjs", TIMER_SPY);
   box.script("gemini", `exec node --import ${spy} '${realGemini()}' "$@"`);
-  using subject = new Subject(gemini, box, inOrder({ text: "Done." }));
-  await subject.run("--timeout=2h");
+  const spoil = async (reply: Response) =>
+    new Response(`: ping\r\n\r\nevent: message\n${await reply.text()}: ping\n\n`, reply);
+  using subject = new Subject(gemini, box, inOrder({ text: "Done.", spoil }));
+  const { result } = await subject.run("--timeout=2h");
+  expect([result.output.text, subject.model.requests.length]).toEqual(["Done.", 1]);
   const { headersTimeout, bodyTimeout } = JSON.parse(box.read("timers.json"));
   expect([headersTimeout, bodyTimeout].map((ms) => Math.round(ms / 3_600_000))).toEqual([2, 2]);
 });
