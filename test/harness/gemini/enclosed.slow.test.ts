@@ -1,7 +1,21 @@
 import { gemini } from "../../../src/harness/gemini/index.ts";
+import { describeSameAcpRequests } from "../acp/same-requests.ts";
 import { describeContainment } from "../containment.ts";
 import { describeMetering } from "../metering.ts";
-import { install } from "./real.ts";
+import { KEY } from "../subject.ts";
+import { install, realGemini } from "./real.ts";
 
 describeMetering("Gemini CLI", gemini, install);
 describeContainment("Gemini CLI", gemini, install);
+
+const BYPASS = `unset GOOGLE_GEMINI_BASE_URL; GEMINI_API_KEY=${KEY}`;
+
+describeSameAcpRequests(
+  "Gemini CLI",
+  gemini,
+  { executable: realGemini, bypass: BYPASS },
+  {
+    Google: { settings: { model: "gemini-2.5-pro" } },
+  },
+  { inRequests: [/(?<=run_shell_command_)\d+/, /PGID: \d+/] },
+);
