@@ -7,6 +7,8 @@ import type { Upstream } from "./upstream.ts";
 /** What the run gives the meter, and hears from it. */
 export interface MeterClient {
   upstream: Upstream;
+  /** What the harness has in place of the key. */
+  token: string;
   prices: Prices;
   /** Hides the key in the provider's errors. */
   redactor: Redactor;

@@ -36,6 +36,14 @@ function refuse(status: number, message: string): Response {
   return respondWithError(type, message, { status });
 }
 
+function readRequestBody(request: Request): Promise<Uint8Array> {
+  const limit = MAX_REQUEST_MEGABYTES * 1024 * 1024;
+  const stated = Number(request.headers.get("content-length") ?? Infinity);
+  // Only a body that may be too large is read by its chunks, which is slower.
+  if (stated <= limit || !request.body) return request.bytes();
+  return readStreamUpTo(request.body, limit);
+}
+
 function readRequest(wire: Wire, { url }: Request, body: Uint8Array): Asked {
   const sent = modelRequest.safeParse(parseJson(new TextDecoder().decode(body))).data;
   const limit = sent?.max_output_tokens || sent?.max_completion_tokens || sent?.max_tokens;
@@ -49,10 +57,7 @@ function readRequest(wire: Wire, { url }: Request, body: Uint8Array): Asked {
 export class Meter {
   readonly traffic: Traffic;
 
-  constructor(
-    private readonly client: MeterClient,
-    private readonly token: string,
-  ) {
+  constructor(private readonly client: MeterClient) {
     this.traffic = new Traffic(client);
   }
 
@@ -74,7 +79,7 @@ export class Meter {
 
   /** Other users of this machine can reach the port, but lack the token. */
   #hasToken({ headers }: Request): boolean {
-    const token = Buffer.from(this.token);
+    const token = Buffer.from(this.client.token);
     return KEY_HEADERS.some((name) => {
       const sent = Buffer.from(headers.get(name)?.replace(/^Bearer /, "") ?? "");
       return sent.length === token.length && crypto.timingSafeEqual(sent, token);
@@ -83,9 +88,7 @@ export class Meter {
 
   async #relay(request: Request, wire: Wire | undefined): Promise<Response> {
     const { upstream, prices, redactor, stopped, vet } = this.client;
-    const body = request.body
-      ? await readStreamUpTo(request.body, MAX_REQUEST_MEGABYTES * 1024 * 1024)
-      : new Uint8Array();
+    const body = await readRequestBody(request);
     // Unless it must be vetted first, the body is parsed and its price loaded while the provider works.
     let asked = wire && vet && readRequest(wire, request, body);
     if (asked) vet?.(asked.model);

@@ -1,4 +1,5 @@
 // What a request costs: what a gateway states, or else by `--price`, our table or the library's list.
+import type { Provider } from "@pydantic/genai-prices";
 import { countFreshInput, type ModelUsage, NO_TOKENS } from "../contract/usage.ts";
 import type { Bill, BillLine } from "../wire/wire.ts";
 import {
@@ -10,9 +11,8 @@ import {
   TIER_FACTORS,
 } from "./price-table.ts";
 
-type Library = typeof import("@pydantic/genai-prices");
-
 const TOKENS_PER_PRICE = 1e6;
+const MAX_REMEMBERED_MODELS = 100;
 
 /** Behind an unknown address, only these makers' closed models have a price that we can know. */
 const MAKERS = ["anthropic", "openai", "google"];
@@ -77,7 +77,30 @@ function addFees({ details }: Bill): number {
   );
 }
 
+/** The list takes 5 ms to load, so only a model that needs it loads it. */
+function loadLibrary(): typeof import("@pydantic/genai-prices") {
+  return require("@pydantic/genai-prices");
+}
+
+/** The library's entry for this model, as a provider that has no other and so is quick to search. */
+function findListed(model: string, providerApiUrl: string): Provider | undefined {
+  const { calcPrice, findProvider } = loadLibrary();
+  const provider = findProvider({ providerApiUrl });
+  const found = calcPrice({}, model, { provider });
+  if (!found) return undefined;
+  // The list knows some models by the start of a name, which a local one may borrow.
+  const isLoose = calcPrice({}, `${model}~`) !== null;
+  const ownWords = `${found.model.id}-latest-customtools`;
+  const isNamesake = isLoose && !model.match(/[a-z]+/gi)?.every((word) => ownWords.includes(word));
+  const isListPrice =
+    MAKERS.includes(found.provider.id) && !OPEN_WEIGHTS.test(model) && !isNamesake;
+  if (!provider && !isListPrice) return undefined;
+  return { ...found.provider, models: [{ ...found.model, match: { contains: "" } }] };
+}
+
 export class Prices {
+  readonly #listed = new Map<string, Provider | undefined>();
+
   constructor(
     private readonly own: readonly string[],
     private readonly providerApiUrl: string,
@@ -122,22 +145,14 @@ export class Prices {
   }
 
   #lookUp(model: string, line: BillLine, tier: Bill["tier"]): number | null {
-    // The list takes 5 ms to load, so only a model that needs it loads it.
-    const { calcPrice, findProvider }: Library = require("@pydantic/genai-prices");
-    const provider = findProvider({ providerApiUrl: this.providerApiUrl });
+    if (this.#listed.size > MAX_REMEMBERED_MODELS) this.#listed.clear();
+    const provider = this.#listed.getOrInsertComputed(model, () =>
+      findListed(model, this.providerApiUrl),
+    );
     const priceContext = tier ? { service_tier: tier } : undefined;
-    const found = calcPrice(toLibraryUsage(line), model, { provider, priceContext });
+    const found =
+      provider && loadLibrary().calcPrice(toLibraryUsage(line), model, { provider, priceContext });
     if (!found) return null;
-    // The list knows some models by the start of a name, which a local one may borrow.
-    const isLoose = calcPrice({}, `${model}~`) !== null;
-    const isNamesake =
-      isLoose &&
-      !model
-        .match(/[a-z]+/gi)
-        ?.every((word) => `${found.model.id}-latest-customtools`.includes(word));
-    const isListPrice =
-      MAKERS.includes(found.provider.id) && !OPEN_WEIGHTS.test(model) && !isNamesake;
-    if (!provider && !isListPrice) return null;
     const namesTier = found.model.price_variants?.some(({ when }) => when.service_tier === tier);
     return found.total_price * (namesTier ? 1 : (findEntry(TIER_FACTORS, tier) ?? 1));
   }

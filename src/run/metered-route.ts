@@ -13,7 +13,8 @@ import {
 } from "../harness/auth/provider-url.ts";
 import { chooseDirectRoute } from "../harness/auth/route.ts";
 import { classifyRefusal } from "../harness/reading/provider-failure.ts";
-import { Meter } from "../meter/meter.ts";
+import type { MeterClient } from "../meter/client.ts";
+import type { Meter } from "../meter/meter.ts";
 import { Prices } from "../meter/prices.ts";
 import type { Traffic } from "../meter/traffic.ts";
 import type { Upstream } from "../meter/upstream.ts";
@@ -22,6 +23,9 @@ import type { ReadyPlan } from "./plan/plan.ts";
 import { recordMeter } from "./record/meter-events.ts";
 import type { Recorder } from "./record/recorder.ts";
 import type { RunRequest } from "./request.ts";
+
+/** By then the harness is starting, and loading the meter's code delays nothing. */
+const LOAD_AFTER_MS = 30;
 
 /** A silence of this length is the provider's fault, however long the run. */
 const LONGEST_SILENCE_MS = 300_000;
@@ -103,32 +107,37 @@ export async function openMeteredRoute(
   const listeners = recordMeter(recorder, settings, plan.pricing, prices);
   let watcher: RouteWatcher | undefined;
   let lastRefusal: Refusal | undefined;
-  const meter = new Meter(
-    {
-      ...listeners,
-      upstream: { ...upstream, ca: await listAuthorities(plan.payer, request) },
-      prices,
-      redactor: recorder.redactor,
-      stopped: recorder.stopped,
-      hear: () => watcher?.hear(),
-      watch(exchange) {
-        if (exchange.kind !== "asked")
-          lastRefusal = exchange.kind === "refused" ? exchange : undefined;
-        listeners.watch(exchange);
-        watcher?.readExchange(exchange);
-      },
-    },
+  const client: MeterClient = {
+    ...listeners,
+    upstream: { ...upstream, ca: await listAuthorities(plan.payer, request) },
     token,
-  );
+    prices,
+    redactor: recorder.redactor,
+    stopped: recorder.stopped,
+    hear: () => watcher?.hear(),
+    watch(exchange) {
+      if (exchange.kind !== "asked")
+        lastRefusal = exchange.kind === "refused" ? exchange : undefined;
+      listeners.watch(exchange);
+      watcher?.readExchange(exchange);
+    },
+  };
+  let meter: Meter | undefined;
+  const load = (): Meter => {
+    const loaded: typeof import("../meter/meter.ts") = require("../meter/meter.ts");
+    meter ??= new loaded.Meter(client);
+    return meter;
+  };
+  const loader = setTimeout(load, LOAD_AFTER_MS);
   // The meter has a limit of its own, whose error names it.
-  const server = serveOnLoopback((sent) => meter.answer(sent), {
+  const server = serveOnLoopback((sent) => load().answer(sent), {
     maxRequestBodySize: Number.MAX_SAFE_INTEGER,
   });
   // Harnesses choose Azure's protocol by its version, which is no secret.
   const version = findAzureVersion(direct);
   return {
     variables: { [variable]: token },
-    providerUrl: `${server.url.origin}/v1`,
+    providerUrl: `http://${server.hostname}:${server.port}/v1`,
     query: version ? String(new URLSearchParams({ "api-version": version })) : "",
     headers: {},
     isMetered: true,
@@ -142,11 +151,12 @@ export async function openMeteredRoute(
     },
     explainWait(limitMs) {
       const failure = lastRefusal && classifyRefusal(lastRefusal);
-      if (!failure?.retryable) return describeSilence(meter.traffic, limitMs);
+      if (!failure?.retryable) return describeSilence(load().traffic, limitMs);
       return `Its requests to the provider were failing: ${failure.details?.reason}`;
     },
     [Symbol.dispose]() {
-      meter.traffic.close();
+      clearTimeout(loader);
+      meter?.traffic.close();
       server.stop(true);
     },
   };

@@ -20,7 +20,10 @@ const ABOUT_A_MODEL = /\bmodels?\b/i;
 /** Once a key has served, a 403 with none of these words may be a firewall's answer to one request. */
 const ABOUT_THE_KEY = /key|token|credential|account|organi[sz]ation/i;
 
-type Listeners = Omit<MeterClient, "upstream" | "prices" | "redactor" | "stopped" | "hear">;
+type Listeners = Omit<
+  MeterClient,
+  "upstream" | "token" | "prices" | "redactor" | "stopped" | "hear"
+>;
 
 function isHopeless({ code, details }: Problem, hasServed: boolean): boolean {
   if (code !== "HARNESS_NEEDS_AUTH") return code === "HARNESS_NEEDS_CREDIT";
