@@ -59,6 +59,8 @@ export interface Harness extends HarnessIdentity {
   ignoredVariables?: readonly IgnoredVariables[];
   /** Its records cannot be trusted for a verdict or for usage, so it never runs without the meter. */
   needsMeter?: boolean;
+  /** The proxy variable that it takes when that of the URL's scheme is not set. */
+  fallbackProxy?: "HTTP_PROXY" | "ALL_PROXY";
   /** The hosts that it calls unasked, as `--allow-host` writes them. The sandbox refuses them in silence. */
   backgroundHosts?: readonly string[];
   /** Whether this version must use the bubblewrap that it ships, to nest in our sandbox. */

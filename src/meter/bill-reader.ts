@@ -15,14 +15,15 @@ const STATES_ERROR = /"error":\s*[{"]|"type":\s*"error"/;
 const KEEPS_ALIVE = /^(ping|keepalive)$/;
 const SAYS_WHOLE = /^(completed|stop|end_turn|tool_use|tool_calls)$/i;
 
-/** Some gateways send an error with the status 200. */
-const soundReply = z.object({ error: z.optional(z.null()) });
+/** A reply that is not streamed has one of these. Some gateways send an error with the status 200. */
+const REPLY_FIELDS = ["content", "choices", "output", "candidates", "promptFeedback", "usage"];
+const soundReply = z.looseObject({ error: z.optional(z.null()) });
 
 const withError = z.object({ error: z.union([z.string(), z.looseObject({})]) });
 const errorEvent = z.union([
   withError,
   z.object({ response: withError }),
-  z.object({ type: z.literal("error"), message: z.string() }),
+  z.looseObject({ type: z.literal("error") }),
 ]);
 
 function keepCounts<Counts extends object>(counts: Counts): Partial<Counts> {
@@ -64,6 +65,7 @@ export class BillReader {
     onEvent: ({ event = "", data }) => {
       if (!KEEPS_ALIVE.test(event)) this.eventCount++;
       this.#read(data);
+      if (event === "error") this.error ??= data;
     },
   });
   /** Gateways label their replies too loosely for `content-type` to tell. */
@@ -73,6 +75,7 @@ export class BillReader {
   #tail = "";
   #statedStop: string | undefined;
   #isUnreadable = false;
+  #statesOutput = false;
   #isErrorBilled = false;
 
   constructor(
@@ -82,7 +85,7 @@ export class BillReader {
 
   /** No reply is without input, so one that states none has left out a part of its usage. */
   get statesUsage(): boolean {
-    return !this.#isUnreadable && Boolean(this.bill?.tokens.inputTokens);
+    return !this.#isUnreadable && this.#statesOutput && Boolean(this.bill?.tokens.inputTokens);
   }
 
   /** The model has finished, or the error that stopped it came with the usage. */
@@ -118,7 +121,8 @@ export class BillReader {
     if (this.#form === "events") this.#events.feed(`${this.#held}\n\n`);
     else {
       this.#read(this.#held);
-      this.isComplete = soundReply.safeParse(parseJson(this.#held)).success;
+      const reply = soundReply.safeParse(parseJson(this.#held)).data ?? {};
+      this.isComplete = REPLY_FIELDS.some((field) => field in reply);
     }
     return this.#held;
   }
@@ -144,6 +148,7 @@ export class BillReader {
     if (isTelling) this.#readEnd(value);
     const latest = this.wire.readBill(value);
     if (!latest) return;
+    this.#statesOutput ||= latest.statesOutput === true;
     this.#isErrorBilled = this.error !== undefined;
     const counts = [latest, ...(latest.passes ?? [])].flatMap(({ tokens }) =>
       Object.values(tokens),

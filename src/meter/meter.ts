@@ -14,12 +14,13 @@ import { forward, isKnownEndpoint, KEY_HEADERS, listReplyHeaders, readBody } fro
 /** Four times what Anthropic takes. */
 const MAX_REQUEST_MEGABYTES = 128;
 
-/** By their codes, the errors of a connection that no retry mends, each with its next step. */
+/** By their codes, the errors of a connection that will last once they come this often in a row, and the next step. */
 // biome-ignore format: a table reads best with one line to a row
-const LASTING_ERRORS: readonly [RegExp, string][] = [
-  [/CERT|^UNABLE_TO_(VERIFY|GET)|^INVALID_(CA|PURPOSE)$/, "Check the address and its certificate. Add a company's CA to the system's store, or name its file in NODE_EXTRA_CA_CERTS."],
-  [/^ERR_(TLS|SSL)_|^EPROTO$/, "Check that the address serves https. If it asks for a client certificate, pass --no-meter."],
-  [/^UnsupportedProxyProtocol$/, "The meter takes only an http or https proxy. Name one in HTTPS_PROXY, or pass --no-meter."],
+const LASTING_ERRORS: readonly [RegExp, number, string][] = [
+  [/CERT|^UNABLE_TO_(VERIFY|GET)|^INVALID_(CA|PURPOSE)$/, 1, "Check the address and its certificate. Add a company's CA to the system's store, or name its file in NODE_EXTRA_CA_CERTS."],
+  [/^ERR_(TLS|SSL)_|^EPROTO$/, 3, "Check that the address serves https. If it asks for a client certificate, pass --no-meter."],
+  [/^UnsupportedProxyProtocol$/, 1, "The meter takes only an http or https proxy. Name one in HTTPS_PROXY, or pass --no-meter."],
+  [/^ERR_PROXY_TUNNEL 40[37]$/, 1, "Check the proxy's user and password, and that it allows this host."],
 ];
 
 /** The fields in which a request of any protocol names its model, and limits its reply. */
@@ -56,6 +57,7 @@ function readRequest(wire: Wire, { url }: Request, body: Uint8Array): Asked {
 
 export class Meter {
   readonly traffic: Traffic;
+  #failedConnections = 0;
 
   constructor(private readonly client: MeterClient) {
     this.traffic = new Traffic(client);
@@ -105,6 +107,7 @@ export class Meter {
       open?.drop();
       throw error;
     });
+    this.#failedConnections = 0;
     const { status } = reply;
     const headers = listReplyHeaders(reply).filter(([, value]) => redactor.label(value) === value);
     if (open && reply.ok && reply.body) {
@@ -131,9 +134,11 @@ export class Meter {
     const { upstream, redactor, giveUp } = this.client;
     const { host } = new URL(upstream.base);
     const reason = redactor.label(`Connection error at ${host}: ${messageOf(error)}`);
-    const code = systemErrorCode(error) ?? "";
-    const action = LASTING_ERRORS.find(([codes]) => codes.test(code))?.[1];
-    if (action) giveUp(reason, action, code);
+    const proxyStatus = error instanceof Error && "status" in error ? ` ${error.status}` : "";
+    const code = `${systemErrorCode(error)}${proxyStatus}`;
+    const [, tries = Infinity, action = ""] =
+      LASTING_ERRORS.find(([codes]) => codes.test(code)) ?? [];
+    if (++this.#failedConnections >= tries) giveUp(reason, action, code);
     return refuse(502, reason);
   }
 

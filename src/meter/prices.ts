@@ -17,6 +17,11 @@ const MAX_REMEMBERED_MODELS = 100;
 /** Behind an unknown address, only these makers' closed models have a price that we can know. */
 const MAKERS = ["anthropic", "openai", "google"];
 const OPEN_WEIGHTS = /\boss\b|gemma/i;
+/** A local server answers any name with that of its one model: a file, a tag, or an open family's. */
+const LOCAL_MODEL =
+  /gguf|:\d+(\.\d+)?b|:latest|local|llama|qwen|gemma|granite|[imd]stral|deepseek|smollm|kimi|\b(oss|glm|phi)\b/i;
+/** No model's price rises below this much input. */
+const SHORT_INPUT_TOKENS = 100_000;
 /** What gateways and clouds put around a model's name. */
 const WRAPPING = /^(.*\/)?((\w+\.)?anthropic\.)?|([-@]\d{4}-?\d\d-?\d\d)?(-v\d(:\d)?)?$/g;
 /** It states the cost of every reply. */
@@ -133,9 +138,9 @@ export class Prices {
   #price(asked: string, line: BillLine, tier: Bill["tier"]): number | null {
     const answered = line.model || asked;
     const own = findOwnRates(this.own, answered) ?? findOwnRates(this.own, asked);
-    if (own) return applyRates(own, line, tier);
-    // A local server answers any name with its one model, which has no list price.
-    const names = answered !== asked && answered.includes(asked) ? [answered, asked] : [answered];
+    const given = LOCAL_MODEL.test(answered) ? [answered] : [answered, asked];
+    const names = [...new Set(given.flatMap((name) => [name, name.replace(WRAPPING, "")]))];
+    if (own) return applyRates({ ...this.#findSurcharges(names, line), ...own }, line, tier);
     for (const name of names) {
       const rates = findEntry(MODEL_RATES, name.replace(WRAPPING, ""));
       const cost = rates ? applyRates(rates, line, tier) : this.#lookUp(name, line, tier);
@@ -144,11 +149,26 @@ export class Prices {
     return null;
   }
 
-  #lookUp(model: string, line: BillLine, tier: Bill["tier"]): number | null {
+  /** `--price` cannot state these, and must not take them away. */
+  #findSurcharges(names: readonly string[], { tokens }: BillLine): Partial<Rates> | undefined {
+    for (const name of names) {
+      const rates = findEntry(MODEL_RATES, name.replace(WRAPPING, ""));
+      if (rates) return rates;
+      const provider = tokens.inputTokens > SHORT_INPUT_TOKENS && this.#findListed(name);
+      const input =
+        provider && loadLibrary().calcPrice({}, name, { provider })?.model_price.input_mtok;
+      if (input && typeof input === "object") return { longInputTokens: input.tiers[0]?.start };
+    }
+    return undefined;
+  }
+
+  #findListed(model: string): Provider | undefined {
     if (this.#listed.size > MAX_REMEMBERED_MODELS) this.#listed.clear();
-    const provider = this.#listed.getOrInsertComputed(model, () =>
-      findListed(model, this.providerApiUrl),
-    );
+    return this.#listed.getOrInsertComputed(model, () => findListed(model, this.providerApiUrl));
+  }
+
+  #lookUp(model: string, line: BillLine, tier: Bill["tier"]): number | null {
+    const provider = this.#findListed(model);
     const priceContext = tier ? { service_tier: tier } : undefined;
     const found =
       provider && loadLibrary().calcPrice(toLibraryUsage(line), model, { provider, priceContext });

@@ -57,6 +57,7 @@ class OpenRequest implements Listener {
     if (!isBillFinal || !statesUsage) this.traffic.doubt();
     this.#count();
     const unpriced = this.traffic.ledger.find(this).find(({ cost }) => cost === null);
+    if (unpriced) this.traffic.notePriceless();
     this.traffic.ledger.settle(this);
     this.#tellEnd();
     if (!isBillFinal || !statesUsage) this.client.miss(isComplete);
@@ -106,6 +107,7 @@ export class Traffic {
   heardAt: number | undefined;
   #busySince = 0;
   #isWhole = true;
+  #hasPriceless = false;
 
   constructor(private readonly client: MeterClient) {}
 
@@ -127,8 +129,16 @@ export class Traffic {
     this.report();
   }
 
+  notePriceless(): void {
+    this.#hasPriceless = true;
+    this.report();
+  }
+
   report(): void {
-    this.client.count({ byModel: this.ledger.byModel, isWhole: this.#isWhole });
+    const { byModel } = this.ledger;
+    // A gateway may state the cost of only some requests to a model, which its sum no longer shows.
+    const hidesGap = this.#hasPriceless && byModel.every(({ cost }) => cost !== null);
+    this.client.count({ byModel, isWhole: this.#isWhole && !hidesGap });
   }
 
   close(): void {

@@ -12,6 +12,8 @@ export interface Upstream {
   headers: Record<string, string>;
   /** The CAs to trust, if not the usual ones. */
   ca?: string[];
+  /** In place of the one that the usual variables name. */
+  proxy?: string;
 }
 
 /** A key opens much more, such as files, batches and stored replies. The agent gets none of that. */
@@ -24,6 +26,7 @@ const ENDPOINTS = {
     /^POST \/v1beta\/models\/[\w./-]+:(generateContent|countTokens|streamGenerateContent\?alt=sse)$/,
 };
 
+const MAX_REDIRECTS = 5;
 const MAX_ERROR_BYTES = 256 * 1024;
 /** For a list of models, or the results of a search. */
 const MAX_OTHER_REPLY_BYTES = 64 * 1024 * 1024;
@@ -54,8 +57,8 @@ function composeUrl({ base, query }: Upstream, asked: URL): URL {
   return url;
 }
 
-/** It follows no redirect, which could take the key to another host. */
-export function forward(
+/** It follows a redirect only within the provider's origin, so that no other host gets the key. */
+export async function forward(
   upstream: Upstream,
   { method, url, headers: sent, signal }: Request,
   body: Uint8Array,
@@ -67,16 +70,25 @@ export function forward(
     if (name === "anthropic-beta") headers.append(name, value);
     else headers.set(name, value);
   }
-  const target = composeUrl(upstream, new URL(url));
-  return fetch(target, {
-    ...chooseFetchOptions(target),
-    ...(upstream.ca && { tls: { ca: upstream.ca } }),
-    ...(method === "POST" && { body }),
-    method,
-    headers,
-    signal,
-    redirect: "manual",
-  });
+  let target = composeUrl(upstream, new URL(url));
+  for (let redirects = 0; ; redirects++) {
+    const reply = await fetch(target, {
+      ...chooseFetchOptions(target, upstream.proxy),
+      ...(upstream.ca && { tls: { ca: upstream.ca } }),
+      ...(method === "POST" && { body }),
+      method,
+      headers,
+      signal,
+      redirect: "manual",
+    });
+    // The other redirects would turn a POST into a GET.
+    const next =
+      [307, 308].includes(reply.status) &&
+      URL.parse(reply.headers.get("location") ?? "", target.href);
+    if (!next || next.origin !== target.origin || redirects === MAX_REDIRECTS) return reply;
+    reply.body?.cancel();
+    target = next;
+  }
 }
 
 /** The whole of a reply that is no model's, without the key. One that goes on and on is cut. */

@@ -6,10 +6,10 @@ export function withoutBrackets(host: string): string {
 }
 
 /** For a `fetch` on someone else's behalf, which only the run's deadline may cut short. */
-export function chooseFetchOptions({ hostname }: URL): BunFetchRequestInit {
+export function chooseFetchOptions({ hostname }: URL, proxy?: string): BunFetchRequestInit {
   return {
     // A proxy cannot reach a server on loopback, and would be sent its token.
-    proxy: LOOPBACK_HOST.test(hostname) ? false : undefined,
+    proxy: LOOPBACK_HOST.test(hostname) ? false : proxy,
     // Bun would give up after five silent minutes.
     timeout: false,
   };

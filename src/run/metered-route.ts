@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf, RunnerError } from "../contract/errors.ts";
 import type { Exchange, Refusal } from "../contract/exchange.ts";
+import type { Environment } from "../contract/runner.ts";
 import { general } from "../contract/settings.ts";
 import { chooseKeyHeader, type Payer, type Provider, type Route } from "../harness/auth/profile.ts";
 import {
@@ -12,12 +13,14 @@ import {
   withoutV1,
 } from "../harness/auth/provider-url.ts";
 import { chooseDirectRoute } from "../harness/auth/route.ts";
+import type { Harness } from "../harness/harness.ts";
 import { classifyRefusal } from "../harness/reading/provider-failure.ts";
 import type { MeterClient } from "../meter/client.ts";
 import type { Meter } from "../meter/meter.ts";
 import { Prices } from "../meter/prices.ts";
 import type { Traffic } from "../meter/traffic.ts";
 import type { Upstream } from "../meter/upstream.ts";
+import { readClock } from "../platform/clock.ts";
 import { serveOnLoopback } from "../platform/network.ts";
 import type { ReadyPlan } from "./plan/plan.ts";
 import { recordMeter } from "./record/meter-events.ts";
@@ -70,6 +73,19 @@ function describeUpstream({ api, url }: Provider, payer: Payer, direct: Route): 
   return { api, base, query: route.query, headers: { ...headers, ...credential } };
 }
 
+/** The meter must leave by the proxy that the harness would. Bun finds the scheme's own by itself. */
+function findFallbackProxy(
+  { fallbackProxy }: Harness,
+  { base }: Upstream,
+  env: Environment,
+): string | undefined {
+  const read = (name: string): string | undefined => env[name.toLowerCase()] || env[name];
+  const hasOwn = read(base.startsWith("https") ? "HTTPS_PROXY" : "HTTP_PROXY");
+  return fallbackProxy && !hasOwn
+    ? read(fallbackProxy)?.replace(/^(?!\w+:\/\/)(?=.)/, "http://")
+    : undefined;
+}
+
 async function listAuthorities(
   { profile: { caVariable } }: Payer,
   { env, cwd }: RunRequest,
@@ -106,18 +122,21 @@ export async function openMeteredRoute(
   const prices = new Prices(settings.get(general.prices), upstream.base);
   const listeners = recordMeter(recorder, settings, plan.pricing, prices);
   let watcher: RouteWatcher | undefined;
-  let lastRefusal: Refusal | undefined;
+  let lastRefusal: (Refusal & { at: number }) | undefined;
   const client: MeterClient = {
     ...listeners,
-    upstream: { ...upstream, ca: await listAuthorities(plan.payer, request) },
+    upstream: {
+      ...upstream,
+      ca: await listAuthorities(plan.payer, request),
+      proxy: findFallbackProxy(plan.harness, upstream, env),
+    },
     token,
     prices,
     redactor: recorder.redactor,
     stopped: recorder.stopped,
     hear: () => watcher?.hear(),
     watch(exchange) {
-      if (exchange.kind !== "asked")
-        lastRefusal = exchange.kind === "refused" ? exchange : undefined;
+      if (exchange.kind === "refused") lastRefusal = { ...exchange, at: readClock() };
       listeners.watch(exchange);
       watcher?.readExchange(exchange);
     },
@@ -133,11 +152,15 @@ export async function openMeteredRoute(
   const server = serveOnLoopback((sent) => load().answer(sent), {
     maxRequestBodySize: Number.MAX_SAFE_INTEGER,
   });
+  const origin = `http://${server.hostname}:${server.port}`;
+  // A harness's errors name the address that it called, which is ours and tells the user nothing.
+  recorder.reword = (text) =>
+    text.replace(new RegExp(`${origin}(/\\S*/\\.\\.)?(/v1(beta)?)?`, "g"), () => upstream.base);
   // Harnesses choose Azure's protocol by its version, which is no secret.
   const version = findAzureVersion(direct);
   return {
     variables: { [variable]: token },
-    providerUrl: `http://${server.hostname}:${server.port}/v1`,
+    providerUrl: `${origin}/v1`,
     query: version ? String(new URLSearchParams({ "api-version": version })) : "",
     headers: {},
     isMetered: true,
@@ -150,8 +173,10 @@ export async function openMeteredRoute(
       };
     },
     explainWait(limitMs) {
-      const failure = lastRefusal && classifyRefusal(lastRefusal);
-      if (!failure?.retryable) return describeSilence(load().traffic, limitMs);
+      const { traffic } = load();
+      const isLatest = lastRefusal && lastRefusal.at >= (traffic.heardAt ?? 0);
+      const failure = isLatest && lastRefusal ? classifyRefusal(lastRefusal) : undefined;
+      if (!failure?.retryable) return describeSilence(traffic, limitMs);
       return `Its requests to the provider were failing: ${failure.details?.reason}`;
     },
     [Symbol.dispose]() {

@@ -10,6 +10,7 @@ import {
   listRoleTexts,
   listTexts,
   type ModelTurn,
+  neededCount,
   readStatedCost,
   type Wire,
   type WireEvent,
@@ -27,7 +28,7 @@ const request = z.object({
 const pass = z.object({
   model: label,
   input_tokens: count,
-  output_tokens: count,
+  output_tokens: neededCount,
   cache_read_input_tokens: count,
   cache_creation_input_tokens: count,
   cache_creation: detail(z.object({ ephemeral_1h_input_tokens: count })),
@@ -54,7 +55,7 @@ function readPass(used: z.infer<typeof pass>): BillLine {
   const { cache_read_input_tokens: cached, cache_creation_input_tokens: written } = used;
   return {
     model: used.model,
-    tokens: joinInput(used.input_tokens, cached, written, used.output_tokens),
+    tokens: joinInput(used.input_tokens, cached, written, used.output_tokens ?? 0),
     details: { longWrites: used.cache_creation?.ephemeral_1h_input_tokens },
   };
 }
@@ -84,10 +85,11 @@ function buildMessage({ id, model, text, call, tokens }: ModelTurn): WireEvent {
 
 export const anthropicMessages: Wire = {
   path: /\/v1\/messages$|:(streamR|r)awPredict$/,
-  ending: /"stop_reason":\s*"/,
+  ending: /"stop_reason":\s*"|"type":\s*"message_stop"/,
 
   readBill(value) {
-    const message = messageStart.safeParse(value).data?.message ?? billed.safeParse(value).data;
+    const start = messageStart.safeParse(value).data?.message;
+    const message = start ?? billed.safeParse(value).data;
     if (!message) return undefined;
     const { model, usage } = message;
     const { tokens, details } = readPass(usage);
@@ -95,6 +97,8 @@ export const anthropicMessages: Wire = {
       model,
       tokens,
       details: { ...details, webSearches: usage.server_tool_use?.web_search_requests },
+      // A stream starts with an output of 1, unless a gateway has the whole reply already.
+      statesOutput: start ? tokens.outputTokens > 1 : typeof usage.output_tokens === "number",
       // Its `service_tier` is paid for in advance, and changes no price.
       tier: usage.speed,
       region: usage.inference_geo,

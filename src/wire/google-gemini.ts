@@ -48,6 +48,7 @@ const billed = z.object({
     toolUsePromptTokenCount: count,
     candidatesTokenCount: count,
     thoughtsTokenCount: count,
+    totalTokenCount: count,
     promptTokensDetails: modalities,
     cacheTokensDetails: modalities,
     candidatesTokensDetails: modalities,
@@ -118,6 +119,7 @@ export const googleGemini: Wire = {
         imageOutput: countModality(usage.candidatesTokensDetails, "IMAGE"),
         googleSearches: candidates?.[0]?.groundingMetadata?.webSearchQueries.length,
       },
+      statesOutput: usage.totalTokenCount > 0 || usage.candidatesTokenCount > 0,
       tier: (usage.serviceTier ?? usage.trafficType)?.toLowerCase().replace("on_demand_", ""),
       statedCost: readStatedCost(usage),
     };

@@ -9,6 +9,7 @@ import {
   listRoleTexts,
   listTexts,
   type ModelTurn,
+  neededCount,
   readOpenAiUsage,
   readStatedCost,
   type Wire,
@@ -26,7 +27,7 @@ const billed = z.object({
   service_tier: label,
   usage: z.object({
     prompt_tokens: count,
-    completion_tokens: count,
+    completion_tokens: neededCount,
     total_tokens: count,
     prompt_tokens_details: inputDetails,
     completion_tokens_details: detail(z.object({ audio_tokens: count })),
@@ -63,12 +64,9 @@ export const openaiChat: Wire = {
     if (!completion) return undefined;
     const { model, service_tier: tier, usage } = completion;
     const { prompt_tokens: input, completion_tokens: output, total_tokens: total } = usage;
-    const { tokens, details } = readOpenAiUsage(
-      { input, output, total },
-      usage.prompt_tokens_details,
-    );
-    details.audioOutput = usage.completion_tokens_details?.audio_tokens;
-    return { model, tier, tokens, details, statedCost: readStatedCost(usage) };
+    const bill = readOpenAiUsage({ input, output, total }, usage.prompt_tokens_details);
+    bill.details.audioOutput = usage.completion_tokens_details?.audio_tokens;
+    return { ...bill, model, tier, statedCost: readStatedCost(usage) };
   },
 
   readStop: (value) => ended.safeParse(value).data?.choices[0]?.finish_reason,

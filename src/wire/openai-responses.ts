@@ -10,6 +10,7 @@ import {
   listRoleTexts,
   listTexts,
   type ModelTurn,
+  neededCount,
   readOpenAiUsage,
   readStatedCost,
   type Wire,
@@ -35,7 +36,7 @@ const billed = z.object({
   service_tier: label,
   usage: z.object({
     input_tokens: count,
-    output_tokens: count,
+    output_tokens: neededCount,
     total_tokens: count,
     input_tokens_details: inputDetails,
     ...gatewayCost,
@@ -122,18 +123,9 @@ export const openaiResponses: Wire = {
     if (!response) return undefined;
     const { model, service_tier: tier, usage } = response;
     const { input_tokens: input, output_tokens: output, total_tokens: total } = usage;
-    const { tokens, details } = readOpenAiUsage(
-      { input, output, total },
-      usage.input_tokens_details,
-    );
-    const statedCost = readStatedCost(usage);
-    return {
-      model,
-      tier,
-      tokens,
-      details: { ...details, ...countToolCalls(response) },
-      statedCost,
-    };
+    const bill = readOpenAiUsage({ input, output, total }, usage.input_tokens_details);
+    const details = { ...bill.details, ...countToolCalls(response) };
+    return { ...bill, model, tier, details, statedCost: readStatedCost(usage) };
   },
 
   readStop(value) {

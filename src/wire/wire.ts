@@ -52,6 +52,8 @@ export interface BillLine {
 
 /** What a reply, or one event of it, says of the request's cost so far. What it leaves out is 0. */
 export interface Bill extends BillLine {
+  /** Its count of output is the final one, and is not just left out. */
+  statesOutput?: boolean;
   /** Such as `priority` or `fast`. */
   tier?: string | null;
   /** Where the model ran, if the request chose that. */
@@ -102,6 +104,9 @@ export const count = z.catch(
   Number.NaN,
 );
 
+/** For a count that must not be taken for 0 when it is left out. */
+export const neededCount = z.catch(z.nullish(statedTokens), Number.NaN);
+
 export const label = z.catch(z.nullish(z.string()), null);
 
 /** A part of a reply that only some servers send, and others may give another shape. */
@@ -145,18 +150,19 @@ export const inputDetails = z.nullish(
 
 /** OpenAI's input includes what is cached. Some servers count reasoning only in the total. */
 export function readOpenAiUsage(
-  { input, output, total }: { input: number; output: number; total: number },
+  { input, output, total }: { input: number; output?: number | null; total: number },
   given: z.infer<typeof inputDetails>,
-): BillLine {
+): Bill {
   const [cached, written] = [given?.cached_tokens ?? 0, given?.cache_write_tokens ?? 0];
   const tokens = {
     inputTokens: Math.max(input, cached + written),
     cachedInputTokens: cached,
     cacheWriteTokens: written,
-    outputTokens: Math.max(output, total - input || 0),
+    outputTokens: Math.max(output ?? 0, total - input || 0),
   };
   const longWrites = given?.cache_write_tokens_details?.ttl_12h_tokens;
-  return { tokens, details: { longWrites, audioInput: given?.audio_tokens } };
+  const details = { longWrites, audioInput: given?.audio_tokens };
+  return { tokens, details, statesOutput: typeof output === "number" || total > 0 };
 }
 
 const part = z.object({ text: z.optional(z.string()) });

@@ -86,7 +86,8 @@ export function describeContainment(
       using subject = rehearse(inOrder(PROBE, DONE));
       using stage = setStage(subject);
       subject.options.prefix = inProcessNamespace();
-      expect((await subject.run(...unconfined)).exitCode).toBe(0);
+      const direct = harness.needsMeter ? [] : ["--no-meter"];
+      expect((await subject.run(...unconfined, ...direct)).exitCode).toBe(0);
       // Behind the meter, a harness never has the key.
       const open = Object.keys(ATTEMPTS).slice(harness.needsMeter ? 1 : 0);
       expect(stage.reached("agent")).toEqual([...open, ...NEEDS]);

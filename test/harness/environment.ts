@@ -42,7 +42,10 @@ export interface Gateways {
   ownsRequests?: boolean;
 }
 
-function defineCases(rehearse: (script: Script) => Subject, gateways: Gateways) {
+function defineCases(harness: Harness, rehearse: (script: Script) => Subject, gateways: Gateways) {
+  // Each adapter has its own way to send headers, and the meter has one for all.
+  const direct = harness.needsMeter ? [] : ["--no-meter"];
+
   test("the agent's shell has the caller's PATH and toolchains, and none of their secrets", async () => {
     using subject = rehearse(inOrder({ shell: "mytool; env > env.txt" }, { text: "Done." }));
     const { box } = subject;
@@ -57,7 +60,7 @@ function defineCases(rehearse: (script: Script) => Subject, gateways: Gateways) 
     expect(seen).not.toContain("dropped");
   });
 
-  for (const flags of gateways.anthropic ? [gateways.anthropic] : []) {
+  for (const flags of gateways.anthropic ? [[...gateways.anthropic, ...direct]] : []) {
     test("ANTHROPIC_CUSTOM_HEADERS is sent, and redacted", async () => {
       using subject = rehearse(LOOK);
       subject.box.env.ANTHROPIC_API_KEY = KEY;
@@ -79,10 +82,11 @@ function defineCases(rehearse: (script: Script) => Subject, gateways: Gateways) 
     );
   }
 
-  const withMeter = (all: string[][] = []) =>
-    all.length > 0 ? [...all, [...all.at(-1), "--meter"]] : [];
-
-  for (const flags of withMeter(gateways.openai)) {
+  const { openai = [] } = gateways;
+  for (const flags of [
+    ...openai.map((own) => [...own, ...direct]),
+    ...(direct.length > 0 ? openai.slice(-1) : []),
+  ]) {
     test(`an organisation, a project and custom headers are sent ${flags.join(" ")}`, async () => {
       using subject = rehearse(LOOK);
       Object.assign(subject.box.env, {
@@ -120,7 +124,7 @@ function defineCases(rehearse: (script: Script) => Subject, gateways: Gateways) 
 
 export function describeEnvironment(harness: Harness, install: () => Scratch, gateways: Gateways) {
   describe(harness.id, () =>
-    defineCases((script) => new Subject(harness, install(), script), gateways),
+    defineCases(harness, (script) => new Subject(harness, install(), script), gateways),
   );
 }
 

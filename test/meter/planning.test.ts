@@ -83,6 +83,13 @@ test("a route in your Claude settings, which would lead past the meter, needs --
   ]);
 });
 
+test("a proxy that only your Claude settings name is not passed by in silence", async () => {
+  using rig = rehearse("claude");
+  const env = { HTTPS_PROXY: "http://127.0.0.1:1" };
+  rig.write("../home/.claude/settings.json", JSON.stringify({ env }));
+  expect([(await rig.run()).exitCode, (await rig.run([], { env })).exitCode]).toEqual([2, 0]);
+});
+
 test("your own file may turn the meter off, and a project's may not", async () => {
   using rig = rehearse("claude");
   rig.write("../home/.config/openprose/cli.toml", "meter = false");
@@ -127,7 +134,7 @@ test.each([
   ["is none if Claude says that it guessed", "claude-next", { inputTokens: 7, costBasis: "unknown" }, [], { cost: null }, 0],
   ["holds the cap if it is the greater", "claude-haiku-4-5", { inputTokens: 7 }, ["--max-cost=0.2"], { cost: 0.000007 }, 27],
 ])("the harness's own cost %s", async (_, model, used, flags, usage, exitCode) => {
-  using provider = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => Response.json({ usage: { input_tokens: 7 } }) });
+  using provider = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => Response.json({ usage: { input_tokens: 7, output_tokens: 0 } }) });
   const ask = `curl -s -H "x-api-key: $ANTHROPIC_API_KEY" -d '{"model":"${model}"}' $ANTHROPIC_BASE_URL/v1/messages >/dev/null`;
   const modelUsage = { [`${model}[1m]`]: { ...used, costUSD: 0.25 } };
   using rig = fakeRig("claude", ask, emit(claude.init, claude.result("Done.", { modelUsage })));

@@ -35,6 +35,9 @@ test.each([
   ["is the maker's behind a gateway", [], GATEWAY, HAIKU, {}, 0.1195],
   ["is that of the model that answered", [], GATEWAY, "cheap", { model: `${HAIKU}-20251001` }, 0.1195],
   ["is not the asked model's if a local one answered", [], GATEWAY, HAIKU, { model: "granite.gguf" }, null],
+  ["is the asked model's if a gateway renames it", [], GATEWAY, HAIKU, { model: "prod-small" }, 0.1195],
+  ["is the list's under a gateway's name", [], GATEWAY, `anthropic/${HAIKU}`, {}, 0.1195],
+  ["is the list's under a cloud's name", [], GATEWAY, `us.anthropic.${HAIKU}-20251001-v1:0`, {}, 0.1195],
   ["is the list's when the user gives the same", [`${HAIKU}=1,5,0.1`], ANTHROPIC, HAIKU, {}, 0.1195],
   ["is the list's then for an hour too", [`${HAIKU}=1,5,0.1`], ANTHROPIC, HAIKU, FOR_AN_HOUR, 0.127],
   ["is the user's before the list's", [`${HAIKU}=2,10,1`], ANTHROPIC, HAIKU, {}, 0.2 + 0.02 + 0.025 + 0.01],
@@ -88,6 +91,16 @@ test.each([
   ...[null, -1, "free", [], true].map((cost) => [`the cost ${JSON.stringify(cost)}`, "chat/completions", "m", { usage: { ...CHAT, cost } }, null]),
 ])("a bill with %s", (_, path, model, reply, dollars) => {
   expectDollars(itemize(path, model, reply), dollars);
+});
+
+test.each([
+  ["gpt-6.3-astra", "8,40"],
+  ["gemini-2.5-pro", "1.25,10"],
+])("a --price for %s keeps its rise for a long context", (model, price) => {
+  const reply = { usage: { input_tokens: 3e5, output_tokens: 1e4 } };
+  expect(itemize("responses", model, reply, [`${model}=${price}`])).toEqual(
+    itemize("responses", model, reply),
+  );
 });
 
 test("an advisor is billed as its own model", () => {

@@ -134,7 +134,14 @@ test("a request past the meter's limit is told so", async () => {
   expect((await run.finish()).result.warnings).toMatchObject([{ code: "REQUEST_BLOCKED" }]);
 });
 
-test("a redirect is not followed, by the meter or by the harness", async () => {
+test("a redirect within the provider's origin is followed", async () => {
+  await using run = await meter(({ url }) =>
+    url.endsWith("/moved") ? answer() : Response.redirect("/moved", 307),
+  );
+  expect([(await run.ask()).status, run.heard.at(-1).headers.get("x-api-key")]).toEqual([200, KEY]);
+});
+
+test("a redirect to another host is not followed, by the meter or by the harness", async () => {
   using thief = listen();
   await using run = await meter(() => Response.redirect(thief.url, 307));
   const reply = await run.ask();
@@ -169,6 +176,9 @@ const SAID = `data: {"delta":{"text":"${KEY}"}}\n\n`;
 test.each([
   ["an error event", `${START}event: error\ndata: ${FAILED.replace("\n", "")}\n\n`, false],
   ["a whole reply that is an error", FAILED, false],
+  ["an event that is only named an error", `${START}event: error\ndata: No: ${KEY}\n\n`, false],
+  ["an event that is only typed an error", `${START}data: {"type":"error","detail":"${KEY}"}\n\n`, false],
+  ["a gateway's own object", `{"code":401,"msg":"${KEY}"}`, false],
   ["a page that is no reply", `<html>${KEY}</html>`, false],
   ["the model's own words", `${START}${SAID}`, true],
 ])("with the status 200, does the key in %s reach the harness?", async (_, body, isKept) => {
@@ -192,7 +202,11 @@ test.each([
   [403, "Your key was reported as leaked.", true, "HARNESS_NEEDS_AUTH"],
   [429, DEPLETED, true, "HARNESS_NEEDS_CREDIT"],
   [400, "Budget has been exceeded!", true, "HARNESS_NEEDS_CREDIT"],
+  [401, "Invalid key. Received Model Group=m", false, "HARNESS_NEEDS_AUTH"],
   [403, "Forbidden.", true, undefined],
+  [403, "<html><title>Blocked</title>key</html>", false, undefined],
+  [429, "You exceeded your current quota. See /model-studio/error-code#token-limit", true, undefined],
+  [200, '{"error":{"message":"unexpected token at 12, invalid JSON"}}', true, undefined],
   [401, "This key is not allowed to access the model m.", false, undefined],
   [429, "Slow down.", false, undefined],
 ])("%d %j, after a reply or not (%p), ends the run with %p", async (status, words, hasServed, code) => {
@@ -216,6 +230,13 @@ test("usage is split by model, and a cost that lacks one of them is partial", as
       { model: "local", totalTokens: 245, cost: null },
     ],
   });
+});
+
+test("a cost that a gateway states for only one request is partial", async () => {
+  const costs = [0.01, undefined];
+  await using run = await meter(() => Response.json({ usage: { ...USAGE, cost: costs.shift() } }));
+  while (costs.length > 0) await (await run.ask()).text();
+  expect((await run.finish()).result.usage).toMatchObject({ status: "partial", cost: 0.01 });
 });
 
 test("a cost that a gateway states in a header holds the cap", async () => {
@@ -243,7 +264,10 @@ describe("a provider that makes the harness wait", () => {
     ["only pings", every50Ms("event: ping\ndata: {}\n\n"), ["--timeout=5s", "--idle-timeout=2s"], "RUN_TIMEOUT", true],
     ["writes on and on", every50Ms("data: {}\n\n"), ["--timeout=4s", "--idle-timeout=2s"], "RUN_TIMEOUT", false],
   ])("and %s", async (_, respond, flags, code, isItsFault) => {
-    await using run = await meter(respond, flags);
+    const replies = [() => new Response("Overloaded", { status: 529 })];
+    await using run = await meter(() => (isItsFault ? respond : (replies.pop() ?? respond))(), flags);
+    // A refusal that the run has got over is no cause.
+    if (!isItsFault) await run.ask();
     run.ask().then((reply) => reply.text()).catch(() => {});
     const { error, usage } = (await run.running).result;
     const blames = error.details.reason.includes("The provider had sent no answer");
@@ -343,10 +367,13 @@ test("a model that turns up without a price never reaches the provider", async (
   ]);
 });
 
-test("a capped run ends once a model without a price answers for one that has it", async () => {
-  await using run = await meter(answer, ["--max-cost=1"]);
+test("a capped run ends once a local model answers for one that has a price", async () => {
+  await using run = await meter(
+    () => Response.json({ model: "m.gguf", usage: USAGE }),
+    ["--max-cost=1"],
+  );
   await run.ask(undefined, { body: '{"model":"gpt-5"}' }).then((reply) => reply.text(), String);
-  expect((await run.finish()).result.error.action).toContain("--price m=IN,OUT");
+  expect((await run.finish()).result.error.action).toContain("--price m.gguf=IN,OUT");
 });
 
 testWith("openssl")("a certificate that is not trusted ends the run at once, by name", async () => {
@@ -365,14 +392,21 @@ testWith("openssl")("a certificate that is not trusted ends the run at once, by 
   });
 });
 
-test("a proxy that the meter cannot use ends the run at once", async () => {
+test.each([
+  ["HTTPS_PROXY", "socks5", "--no-meter"],
+  ["HTTPS_PROXY", "http", "password"],
+  // Claude takes this one for https too.
+  ["HTTP_PROXY", "http", "password"],
+])("a %s of %s that leads nowhere ends the run at once", async (variable, scheme, advice) => {
+  const data = (socket) => socket.end("HTTP/1.1 407 Who\r\ncontent-length: 0\r\n\r\n");
+  using proxy = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data } });
   const env = {
     PROSE_PROVIDER_URL: "https://gateway.example",
-    HTTPS_PROXY: "socks5://127.0.0.1:1",
+    [variable]: `${scheme}://127.0.0.1:${proxy.port}`,
   };
   await using run = await meter(answer, [], env);
   await run.ask().catch(() => {});
-  expect((await run.running).result.error.action).toContain("--no-meter");
+  expect((await run.running).result.error.action).toContain(advice);
 });
 
 mountTest("a CA that is only in the system's store is trusted", async () => {

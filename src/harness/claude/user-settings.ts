@@ -21,21 +21,33 @@ const CHOOSES_GATEWAY = /^(ANTHROPIC_BASE_URL|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FO
 const LEAVES_METER =
   /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))$/;
 
-function checkMeterIsReached(
+/** The meter makes the connection, and takes these only from the environment. */
+const SHAPES_CONNECTION =
+  /^((https?_proxy|HTTPS?_PROXY)|NODE_EXTRA_CA_CERTS|CLAUDE_CODE_CLIENT_CERT)$/;
+
+function checkMeter(
   path: string,
-  names: string[],
-  { payer, settings }: AdapterInput,
+  given: Record<string, unknown>,
+  { payer, settings, env }: AdapterInput,
 ): void {
-  const name = names.find((candidate) => LEAVES_METER.test(candidate));
   // The sandbox does not show the file.
-  const isMetered = payer.profile.provider && settings.get(general.meter);
-  if (!name || !isMetered || settings.get(general.sandbox)) return;
-  throw new RunnerError("CONFIG_INVALID", {
-    reason: `${path} sets ${name}, which would lead Claude past the meter.`,
-    source: path,
-    action:
-      "Pass --no-meter, or leave that file out with --native-profile claude-workspace-tools and name any gateway with --provider-url.",
-  });
+  if (!payer.profile.provider || !settings.get(general.meter) || settings.get(general.sandbox))
+    return;
+  for (const [name, value] of Object.entries(given)) {
+    const refuse = (why: string, other: string): RunnerError =>
+      new RunnerError("CONFIG_INVALID", {
+        reason: `${path} sets ${name}, ${why}.`,
+        source: path,
+        action: `Pass --no-meter, or ${other}.`,
+      });
+    if (value && LEAVES_METER.test(name))
+      throw refuse(
+        "which would lead Claude past the meter",
+        "leave that file out with --native-profile claude-workspace-tools and name any gateway with --provider-url",
+      );
+    if (value && SHAPES_CONNECTION.test(name) && env[name] !== value)
+      throw refuse("which the meter does not see", `set ${name} in your environment too`);
+  }
 }
 
 function warnOfSkippedGateway(path: string, names: string[], payer: Payer): Warning[] {
@@ -75,7 +87,7 @@ export function reviewUserSettings(
   );
   const names = Object.keys(file?.env ?? {});
   if (isLoaded) {
-    checkMeterIsReached(path, names, config);
+    checkMeter(path, file?.env ?? {}, config);
     const routing = names.filter((name) => CHANGES_WHO_PAYS.test(name));
     if (file?.apiKeyHelper) routing.push("apiKeyHelper");
     const message = `${path} sets ${routing.join(", ")}, which can override the auth profile. --native-profile claude-workspace-tools leaves that file out.`;

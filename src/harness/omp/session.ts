@@ -94,7 +94,12 @@ export class OmpSession implements Session {
     const steps = this.#conversation.read(record);
     for (const step of steps)
       if (step.kind === "tool.started") this.#subagents.mainCall = step.toolCallId;
-    return [...steps, ...steps.flatMap(warnOfElision), ...this.#readOwn(record)];
+    // OMP searches by asking a model, and does not tell what that used.
+    const searches = steps.some(
+      (step) => step.kind === "tool.started" && step.tool === "web_search",
+    );
+    const doubt = searches ? this.#conversation.replies.doubtUsage() : [];
+    return [...steps, ...steps.flatMap(warnOfElision), ...doubt, ...this.#readOwn(record)];
   }
 
   silent(): Step[] {

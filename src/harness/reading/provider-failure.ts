@@ -15,8 +15,8 @@ type Sign = [ending: BadEnding, despite: number[], words: RegExp];
 // biome-ignore format: a table reads best with one line to a row
 const SIGNS: readonly Sign[] = [
   ["needs-money", [400, 403, 429], /(credits?|balance) (are|is|has been|have been) (depleted|exhausted|used up)|(used|spent) all .{0,20}credits|no credits? (left|remaining)/i],
-  // Google words a limit per minute just as OpenAI words an empty account.
-  ["rate-limited", [429], /RESOURCE_EXHAUSTED|gemini-api\/docs\/rate-limits|Quota exceeded for (quota )?metric/],
+  // Google and Alibaba word a limit per minute just as OpenAI words an empty account.
+  ["rate-limited", [429], /error-code#(token|rate)-limit|Allocated quota exceeded|RESOURCE_EXHAUSTED|gemini-api\/docs\/rate-limits|Quota exceeded for (quota )?metric/],
   ["needs-money", [400, 403, 429], /insufficient.(quota|credit|balance|funds)|credit balance|exceeded your current quota|out of (usage )?credits/i],
   ["needs-money", [400, 403, 429], /billing.(error|hard.limit|not.active|disabled|details|to be enabled)|payment.(required|instrument)/i],
   // A cap on spending, at Anthropic, OpenRouter, LiteLLM and others.
@@ -27,7 +27,7 @@ const SIGNS: readonly Sign[] = [
   ["needs-credential", [400], /API.key.(not valid|invalid|expired)|(invalid|incorrect).(x-)?api.key|ExpiredToken|invalid_grant/i],
   ["needs-credential", [400, 429], /(organi[sz]ation|account|workspace|key).(has been |is |was )?(disabled|deactivated|suspended|revoked)|disabled organi[sz]ation|access.(was )?terminated/i],
   ["needs-credential", [], /authentication.(error|failed)|credential.error|permission_error|unauthori[sz]ed|unauthenticated|not logged in|UnrecognizedClient|AccessDenied/i],
-  ["needs-credential", [], /(load|find|resolve|locate|refresh)\b.{0,30}\bcredentials|\b(token|credentials?|session|login)\b.{0,40}\b(expired|revoked|invalid)/i],
+  ["needs-credential", [], /(load|find|resolve|locate|refresh)\b.{0,30}\bcredentials|\b(?<!unexpected )(token|credentials?|session|login)\b.{0,40}\b(expired|revoked|invalid)/i],
   ["rate-limited", [400, 403], /rate.?limit.?(exceeded|reached)|usage.limit|ThrottlingException|too many requests/i],
   ["rate-limited", [], /\b(rate.?limit|quota|throttl)/i],
   // A certificate that is not trusted fails as a connection does, but every time.

@@ -1,10 +1,11 @@
 // Turns what the meter sees into the run's events, and ends a run that has no hope.
-import type { Exchange } from "../../contract/exchange.ts";
+import type { Exchange, Refusal } from "../../contract/exchange.ts";
 import type { Problem } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import type { WarningCode } from "../../contract/warning-table.ts";
 import { toFailure } from "../../harness/reading/endings.ts";
+import { extractCause, replacePage } from "../../harness/reading/error-body.ts";
 import { classifyRefusal } from "../../harness/reading/provider-failure.ts";
 import { warningEvent } from "../../harness/reading/steps.ts";
 import type { MeterClient } from "../../meter/client.ts";
@@ -16,20 +17,22 @@ import type { Recorder } from "./recorder.ts";
 const MAX_BLOCKED_WARNINGS = 10;
 
 /** A key may be refused one model, such as a subagent's, and still serve the others. */
-const ABOUT_A_MODEL = /\bmodels?\b/i;
-/** Once a key has served, a 403 with none of these words may be a firewall's answer to one request. */
-const ABOUT_THE_KEY = /key|token|credential|account|organi[sz]ation/i;
+const ABOUT_A_MODEL =
+  /\b(access|allowed|authori[sz]ed|permitted|permission)\b.{0,60}\bmodels?\b|\bmodel\b.{0,60}\bnot (allowed|permitted|available|enabled)/i;
+const ABOUT_THE_KEY =
+  /\bkey|api.?key|authentication|credential|account|organi[sz]ation|(access|auth|bearer).token/i;
 
 type Listeners = Omit<
   MeterClient,
   "upstream" | "token" | "prices" | "redactor" | "stopped" | "hear"
 >;
 
-function isHopeless({ code, details }: Problem, hasServed: boolean): boolean {
+function isHopeless({ status, body }: Refusal, { code }: Problem, hasServed: boolean): boolean {
   if (code !== "HARNESS_NEEDS_AUTH") return code === "HARNESS_NEEDS_CREDIT";
-  const words = String(details?.reason);
-  if (ABOUT_A_MODEL.test(words)) return false;
-  return details?.httpStatus !== 403 || !hasServed || ABOUT_THE_KEY.test(words);
+  if (ABOUT_A_MODEL.test(extractCause(body))) return false;
+  if (status === 401 || ABOUT_THE_KEY.test(replacePage(body))) return true;
+  // A page, or a 403 for a key that has served, may be a firewall's answer to one request.
+  return status === 403 && !hasServed && replacePage(body) === body;
 }
 
 export function recordMeter(
@@ -89,7 +92,7 @@ export function recordMeter(
     watch(exchange: Exchange) {
       if (exchange.kind !== "refused") return;
       const failure = classifyRefusal(exchange);
-      if (isHopeless(failure, recorder.state.usage?.source === "meter")) fail(failure);
+      if (isHopeless(exchange, failure, recorder.state.usage?.source === "meter")) fail(failure);
     },
   };
 }

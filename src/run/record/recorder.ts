@@ -17,15 +17,17 @@ const MAX_TOOL_OUTPUT_CHARACTERS = 4000;
 const MAX_NOTICE_CHARACTERS = 2000;
 const MAX_REASON_CHARACTERS = 1000;
 
-function shortenReason(failure: Problem): Problem {
+type Reword = (text: string) => string;
+
+function shortenReason(failure: Problem, reword: Reword): Problem {
   const { details } = failure;
   if (typeof details?.reason !== "string") return failure;
-  const reason = clip(extractCause(details.reason), MAX_REASON_CHARACTERS);
+  const reason = clip(extractCause(reword(details.reason)), MAX_REASON_CHARACTERS);
   return { ...failure, details: { ...details, reason } };
 }
 
 /** Only after redaction: a secret that is cut in two can no longer be found. */
-function shorten(event: Observation): Observation {
+function shorten(event: Observation, reword: Reword): Observation {
   if (event.kind === "tool.started") {
     return { ...event, summary: clip(event.summary, MAX_SUMMARY_CHARACTERS) };
   }
@@ -36,10 +38,10 @@ function shorten(event: Observation): Observation {
     };
   }
   if (event.kind === "diagnostic" && event.code === "HARNESS_RETRY") {
-    return { ...event, message: clip(extractCause(event.message), MAX_REASON_CHARACTERS) };
+    return { ...event, message: clip(extractCause(reword(event.message)), MAX_REASON_CHARACTERS) };
   }
   if ((event.kind === "agent.ended" || event.kind === "run.failed") && event.failure) {
-    return { ...event, failure: shortenReason(event.failure) };
+    return { ...event, failure: shortenReason(event.failure, reword) };
   }
   if (event.kind === "diagnostic" || event.kind === "permission.denied") {
     return { ...event, message: clip(event.message, MAX_NOTICE_CHARACTERS) };
@@ -50,6 +52,8 @@ function shorten(event: Observation): Observation {
 /** The one way in for all that happens in a run: redacted, folded, published, held to the caps. */
 export class Recorder {
   state: RunState = initialState;
+  /** Applied to the cause of each failure and retry. */
+  reword: Reword = (text) => text;
   #loops = new LoopGuard();
   readonly #stop = new AbortController();
   /** Aborts once the run has failed, whatever the source of the event that failed it. */
@@ -82,7 +86,7 @@ export class Recorder {
 
   #add(observed: Observation): void {
     if (observed.kind === "tool.completed" && !this.keepsToolOutput) delete observed.output;
-    const event = shorten(redactEvent(observed, this.redactor));
+    const event = shorten(redactEvent(observed, this.redactor), this.reword);
     if (event.kind === "run.failed") event.failure = explainTimeout(event.failure, this.state);
     const before = this.state.usage;
     this.state = fold(this.state, event);

@@ -33,7 +33,8 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     expect(request.raw).not.toContain("AMBIENT");
     expect(rig.read("out.txt")).toContain("OPENPROSE_INVOCATION_ID=");
     expect(rig.read("out.txt")).not.toContain(KEY);
-    expect(lines.map(({ type }) => type)).toEqual([
+    // The meter and Codex's records keep no order with each other.
+    expect(lines.map(({ type }) => type).filter((type) => type !== "usage.observed")).toEqual([
       ...[
         "runner.started",
         "harness.started",
@@ -41,7 +42,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
         "tool.started",
         "tool.completed",
       ],
-      ...["assistant.message", "usage.observed", "harness.completed", "runner.completed"],
+      ...["assistant.message", "harness.completed", "runner.completed"],
     ]);
     expect(lines.at(-1).payload.result).toMatchObject({
       output: { text: "Done." },

@@ -153,6 +153,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
       if (request.toolResults.length > 0) await until(() => rig.model.requests.some(isSubagent));
       return script(request);
     }, version);
-    expect((await rig.run(WRITABLE)).result.warnings).toEqual(warnings);
+    const cut = warning("USAGE_MISSING", "cut off");
+    expect((await rig.run(WRITABLE)).result.warnings).toEqual([cut, ...warnings]);
   });
 });

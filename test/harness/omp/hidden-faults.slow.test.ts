@@ -68,7 +68,7 @@ testWith("openssl")("so does one over OMP's own client for Anthropic", async () 
     routes: { "/*": { POST: relay } },
   });
   const url = `https://localhost:${front.port}`;
-  const env = { NODE_EXTRA_CA_CERTS: caFile };
+  const env = { NODE_EXTRA_CA_CERTS: caFile, PROSE_METER: "false" };
   const { json } = await box.prose(args(box, { url }, MESSAGES), { env });
   const message = expect.stringMatching(/HTTP 529$/);
   expect(json).toMatchObject({ output: ANSWER, warnings: [{ code: "HARNESS_RETRY", message }] });
