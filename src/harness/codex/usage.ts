@@ -18,7 +18,8 @@ export class UsageTally {
   readLog({ used, newAgent, stoppedAgent }: LogLine): HarnessEvent[] {
     if (newAgent) this.#agents++;
     this.#wasAgentStopped ||= stoppedAgent === true;
-    if (!used) return [];
+    // On a login Codex first warms up its connection, with a request that asks for no reply.
+    if (!used?.outputTokens) return [];
     this.#ledger.add(used);
     return [usageEvent(this.#ledger.byModel, !this.#wasAgentStopped)];
   }
