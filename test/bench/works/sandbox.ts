@@ -12,5 +12,5 @@ export async function measure(binary: string): Promise<Score[]> {
     "--sandbox": fake.viaProseWith("--sandbox", "--allow-read", fake.stream),
   });
   printFigures(`Short run, confined and not (median of ${ROUNDS})`, "ms", ms);
-  return [["what --sandbox adds, its meter included, ms", ms["--sandbox"] - ms.plain, 60]];
+  return [["what --sandbox adds to a metered run, ms", ms["--sandbox"] - ms.plain, 60]];
 }
