@@ -1,6 +1,7 @@
 // Why a model request failed, and whether to send it again.
 import { APIConnectionError, APIError } from "openai";
 import { messageOf } from "../contract/errors.ts";
+import { CONNECTION_ERROR } from "../contract/exchange.ts";
 import { Failure, type FailureFields } from "./failure.ts";
 import { CutReply } from "./whole-reply.ts";
 
@@ -51,7 +52,8 @@ function explainConnection(error: APIError, { baseURL, isFirst, tookMs }: Failed
 }
 
 export function explainFailure(error: unknown, request: FailedRequest): unknown {
-  if (error instanceof APIConnectionError) return explainConnection(error, request);
+  const isUnreached = error instanceof APIError && error.type === CONNECTION_ERROR;
+  if (error instanceof APIConnectionError || isUnreached) return explainConnection(error, request);
   if (error instanceof APIError && error.status) {
     return explainStatus(error, error.status, request.tookMs);
   }

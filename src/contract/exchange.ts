@@ -1,3 +1,6 @@
+/** The type of the error with which the meter answers when it cannot reach the provider. */
+export const CONNECTION_ERROR = "connection_error";
+
 /** An HTTP error, or with the status 200 an error in mid-stream. */
 export interface Refusal {
   kind: "refused";

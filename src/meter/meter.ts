@@ -1,6 +1,7 @@
 // A loopback relay between harness and provider. It swaps a one-run token for the key, and counts.
 import * as z from "zod/mini";
 import { messageOf, systemErrorCode } from "../contract/errors.ts";
+import { CONNECTION_ERROR } from "../contract/exchange.ts";
 import { InputError, readStreamUpTo } from "../platform/bounded-input.ts";
 import { parseJson } from "../platform/parse-json.ts";
 import { findWire, respondWithError } from "../wire/list.ts";
@@ -33,8 +34,7 @@ const modelRequest = z.object({
 });
 
 function refuse(status: number, message: string): Response {
-  const type = status < 500 ? "invalid_request_error" : "api_error";
-  return respondWithError(type, message, { status });
+  return respondWithError("invalid_request_error", message, { status });
 }
 
 function readRequestBody(request: Request): Promise<Uint8Array> {
@@ -139,7 +139,7 @@ export class Meter {
     const [, tries = Infinity, action = ""] =
       LASTING_ERRORS.find(([codes]) => codes.test(code)) ?? [];
     if (++this.#failedConnections >= tries) giveUp(reason, action, code);
-    return refuse(502, reason);
+    return respondWithError(CONNECTION_ERROR, reason, { status: 502 });
   }
 
   #refuseRedirect(reply: Response): Response {

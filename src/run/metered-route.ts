@@ -1,40 +1,22 @@
 // Puts the meter between a run's harness and its provider, and records what the meter sees.
-import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
-import { messageOf, RunnerError } from "../contract/errors.ts";
-import type { Exchange, Refusal } from "../contract/exchange.ts";
-import type { Environment } from "../contract/runner.ts";
+import type { Exchange } from "../contract/exchange.ts";
 import { general } from "../contract/settings.ts";
-import { chooseKeyHeader, type Payer, type Provider, type Route } from "../harness/auth/profile.ts";
-import {
-  findAzureVersion,
-  listOpenAiHeaders,
-  toOpenAiBase,
-  withoutV1,
-} from "../harness/auth/provider-url.ts";
+import type { Provider, Route } from "../harness/auth/profile.ts";
+import { findAzureVersion } from "../harness/auth/provider-url.ts";
 import { chooseDirectRoute } from "../harness/auth/route.ts";
-import type { Harness } from "../harness/harness.ts";
-import { classifyRefusal } from "../harness/reading/provider-failure.ts";
 import type { MeterClient } from "../meter/client.ts";
 import type { Meter } from "../meter/meter.ts";
 import { Prices } from "../meter/prices.ts";
-import type { Traffic } from "../meter/traffic.ts";
-import type { Upstream } from "../meter/upstream.ts";
-import { readClock } from "../platform/clock.ts";
 import { serveOnLoopback } from "../platform/network.ts";
+import { describeUpstream, SUBSCRIPTION_PREFIX } from "./meter-upstream.ts";
 import type { ReadyPlan } from "./plan/plan.ts";
 import { recordMeter } from "./record/meter-events.ts";
+import { ProviderWait } from "./record/provider-wait.ts";
 import type { Recorder } from "./record/recorder.ts";
 import type { RunRequest } from "./request.ts";
 
 /** By then the harness is starting, and loading the meter's code delays nothing. */
 const LOAD_AFTER_MS = 30;
-
-/** A silence of this length is the provider's fault, however long the run. */
-const LONGEST_SILENCE_MS = 300_000;
-
-/** Harnesses, and Anthropic, tell a subscription's token from a key by this start. */
-const SUBSCRIPTION_PREFIX = "sk-ant-oat";
 
 export interface RouteWatcher {
   /** Told of each request to the model. */
@@ -50,61 +32,6 @@ export interface MeteredRoute extends Route, Disposable {
   explainWait(limitMs: number): string | undefined;
 }
 
-function describeSilence({ silentMs, heardAt }: Traffic, limitMs: number): string | undefined {
-  const isLong = silentMs >= Math.min(limitMs / 2, LONGEST_SILENCE_MS);
-  if (silentMs === 0 || (heardAt !== undefined && !isLong)) return undefined;
-  return `The provider had sent no answer for ${Math.round(silentMs / 1000)} s.`;
-}
-
-function chooseBase(api: Provider["api"], route: Route & { providerUrl: string }): string {
-  if (api === "openai") return toOpenAiBase(route);
-  if (api === "google") return `${route.providerUrl.replace(/\/v1(beta)?$/, "")}/v1beta`;
-  return `${withoutV1(route.providerUrl)}/v1`;
-}
-
-function describeUpstream({ api, url }: Provider, payer: Payer, direct: Route): Upstream {
-  const route = { ...direct, providerUrl: direct.providerUrl ?? url };
-  const key = Object.values(route.variables).join("").trim();
-  const name = key.startsWith(SUBSCRIPTION_PREFIX) ? "authorization" : chooseKeyHeader(payer);
-  const credential: Upstream["headers"] =
-    name && name !== "authorization" ? { [name]: key } : { authorization: `Bearer ${key}` };
-  const headers = api === "openai" ? listOpenAiHeaders(route) : route.headers;
-  const base = chooseBase(api, route);
-  return { api, base, query: route.query, headers: { ...headers, ...credential } };
-}
-
-/** The meter must leave by the proxy that the harness would. Bun finds the scheme's own by itself. */
-function findFallbackProxy(
-  { fallbackProxy }: Harness,
-  { base }: Upstream,
-  env: Environment,
-): string | undefined {
-  const read = (name: string): string | undefined => env[name.toLowerCase()] || env[name];
-  const hasOwn = read(base.startsWith("https") ? "HTTPS_PROXY" : "HTTP_PROXY");
-  return fallbackProxy && !hasOwn
-    ? read(fallbackProxy)?.replace(/^(?!\w+:\/\/)(?=.)/, "http://")
-    : undefined;
-}
-
-async function listAuthorities(
-  { profile: { caVariable } }: Payer,
-  { env, cwd }: RunRequest,
-): Promise<string[] | undefined> {
-  const path = caVariable && env[caVariable];
-  if (!path) return undefined;
-  const { getCACertificates } = await import("node:tls");
-  try {
-    return [...getCACertificates(), readFileSync(resolve(cwd, path), "utf8")];
-  } catch (error) {
-    const reason = `${caVariable} cannot be read: ${messageOf(error)}`;
-    throw new RunnerError("CONFIG_INVALID", {
-      reason,
-      source: caVariable,
-      action: "Correct or unset it.",
-    });
-  }
-}
-
 /** The harness gets `token` and a loopback address. The key, headers and query stay with the meter. */
 export async function openMeteredRoute(
   plan: ReadyPlan,
@@ -115,28 +42,24 @@ export async function openMeteredRoute(
 ): Promise<MeteredRoute> {
   const { settings, env } = request;
   const direct = chooseDirectRoute(plan.payer, settings, env);
-  const upstream = describeUpstream(provider, plan.payer, direct);
+  const upstream = await describeUpstream(plan, provider, direct, request);
   const [[variable = "", key = ""] = []] = Object.entries(direct.variables);
   const token =
     (key.trim().startsWith(SUBSCRIPTION_PREFIX) ? `${SUBSCRIPTION_PREFIX}-` : "") + runToken;
   const prices = new Prices(settings.get(general.prices), upstream.base);
   const listeners = recordMeter(recorder, settings, plan.pricing, prices);
   let watcher: RouteWatcher | undefined;
-  let lastRefusal: (Refusal & { at: number }) | undefined;
+  const wait = new ProviderWait();
   const client: MeterClient = {
     ...listeners,
-    upstream: {
-      ...upstream,
-      ca: await listAuthorities(plan.payer, request),
-      proxy: findFallbackProxy(plan.harness, upstream, env),
-    },
+    upstream,
     token,
     prices,
     redactor: recorder.redactor,
     stopped: recorder.stopped,
     hear: () => watcher?.hear(),
     watch(exchange) {
-      if (exchange.kind === "refused") lastRefusal = { ...exchange, at: readClock() };
+      wait.read(exchange);
       listeners.watch(exchange);
       watcher?.readExchange(exchange);
     },
@@ -172,13 +95,7 @@ export async function openMeteredRoute(
         },
       };
     },
-    explainWait(limitMs) {
-      const { traffic } = load();
-      const isLatest = lastRefusal && lastRefusal.at >= (traffic.heardAt ?? 0);
-      const failure = isLatest && lastRefusal ? classifyRefusal(lastRefusal) : undefined;
-      if (!failure?.retryable) return describeSilence(traffic, limitMs);
-      return `Its requests to the provider were failing: ${failure.details?.reason}`;
-    },
+    explainWait: (limitMs) => wait.explain(load().traffic, limitMs),
     [Symbol.dispose]() {
       clearTimeout(loader);
       meter?.traffic.close();

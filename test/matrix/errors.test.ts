@@ -17,6 +17,7 @@ test.each([
   [true, classifyProviderFailure(400, "The provided model identifier is invalid.")],
   [true, classifyStop("error")],
   [true, problem("RUN_TIMEOUT", { httpStatus: 429 })],
+  [true, problem("HARNESS_FAILED", { connectionError: "CERT_HAS_EXPIRED" })],
   [true, problem("IDLE_TIMEOUT")],
   [true, problem("MCP_SERVER_FAILED")],
   [false, classifyProviderFailure(400, "prompt is too long")],

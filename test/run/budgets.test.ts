@@ -32,6 +32,29 @@ test("--max-cost stops Claude, and the cost is reported", async () => {
   expect(result.usage.cost).toBeWithin(0.012, 0.024);
 });
 
+test("a matrix's cap counts what Codex used in attempts that failed", async () => {
+  using rig = codexRig(inOrder({ shell: "true" }, { status: 400 }));
+  rig.write("w/p.md", "");
+  const cell = '[[cell]]\nname = "c"\nharness = "codex-sdk"\n';
+  rig.write(
+    "m.toml",
+    `repeat = 8\n${cell}[[case]]\nname = "a"\nargv = ["run", "p.md"]\nworkspace = "w"\n`,
+  );
+  const { stderr } = await rig.prose([
+    "cli",
+    "matrix",
+    "run",
+    "m.toml",
+    "--out=out",
+    "--jobs=1",
+    "--max-tokens=2000",
+  ]);
+  expect([rig.model.requests.length, stderr]).toEqual([
+    4,
+    expect.stringContaining("has used 2100"),
+  ]);
+});
+
 test("--native-max-turns is Claude's own cap", async () => {
   using rig = claudeRig(FOR_EVER);
   const { result } = await rig.run(["--native-max-turns", "2"]);
@@ -54,7 +77,7 @@ test("a timeout during retries says what Claude was retrying", async () => {
     code: "RUN_TIMEOUT",
     retryable: true,
     action: expect.stringContaining("provider"),
-    details: { reason: expect.stringContaining("HTTP 500") },
+    details: { reason: expect.stringMatching(/failing: HTTP 500: scripted 500$/) },
   });
 });
 

@@ -19,10 +19,14 @@ const MAX_REASON_CHARACTERS = 1000;
 
 type Reword = (text: string) => string;
 
+function shortenCause(words: string, reword: Reword): string {
+  return clip(extractCause(reword(words)), MAX_REASON_CHARACTERS);
+}
+
 function shortenReason(failure: Problem, reword: Reword): Problem {
   const { details } = failure;
   if (typeof details?.reason !== "string") return failure;
-  const reason = clip(extractCause(reword(details.reason)), MAX_REASON_CHARACTERS);
+  const reason = shortenCause(details.reason, reword);
   return { ...failure, details: { ...details, reason } };
 }
 
@@ -38,8 +42,10 @@ function shorten(event: Observation, reword: Reword): Observation {
     };
   }
   if (event.kind === "diagnostic" && event.code === "HARNESS_RETRY") {
-    return { ...event, message: clip(extractCause(reword(event.message)), MAX_REASON_CHARACTERS) };
+    return { ...event, message: shortenCause(event.message, reword) };
   }
+  if (event.kind === "provider.stalled")
+    return { ...event, notice: shortenCause(event.notice, reword) };
   if ((event.kind === "agent.ended" || event.kind === "run.failed") && event.failure) {
     return { ...event, failure: shortenReason(event.failure, reword) };
   }

@@ -88,6 +88,15 @@ test.each(["server_error", "rate_limit_exceeded"])("a 200 with %s is retried", a
   });
 });
 
+test("an address that has never answered gets no retry, behind the meter too", async () => {
+  using subject = new Subject(agentsSdk, new Scratch(), inOrder(DONE));
+  const { error, result } = await subject.run("--provider-url", "http://127.0.0.1:9");
+  expect([error.details.reason, result.warnings]).toEqual([
+    expect.stringMatching(/^http:..127.0.0.1:9.v1 cannot be reached/),
+    [],
+  ]);
+});
+
 test("commentary before the answer is no part of it", async () => {
   const both = replyWith(({ output: [answer] }) => {
     const content = [{ type: "output_text", text: "Nearly. " }];

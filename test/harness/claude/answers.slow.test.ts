@@ -110,7 +110,7 @@ test.concurrent("a 429 that Claude retries until the deadline is retryable, and 
     code: "RUN_TIMEOUT",
     retryable: true,
     action: expect.stringContaining("limit has reset"),
-    details: { reason: expect.stringContaining("rate_limit"), httpStatus: 429 },
+    details: { reason: expect.stringContaining("HTTP 429: scripted 429"), httpStatus: 429 },
   });
 });
 

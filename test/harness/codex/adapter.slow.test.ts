@@ -46,7 +46,7 @@ describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
     ]);
     expect(lines.at(-1).payload.result).toMatchObject({
       output: { text: "Done." },
-      usage: { inputTokens: 2000, outputTokens: 100, cost: null },
+      usage: { inputTokens: 2000, outputTokens: 100, cost: expect.any(Number) },
       codexCompatibility: { qualification: "qualified" },
     });
     expect(readdirSync(join(rig.home, ".codex"))).toEqual(["AGENTS.md"]);
