@@ -98,6 +98,8 @@ export function describeSameRequests(
       ...settings,
     });
     const { box, model } = subject;
+    // Prompts say whether this is a repository, and another test's Codex may make /tmp/.git meanwhile.
+    Bun.spawnSync(["git", "init", "-q"], { cwd: box.workspace, env: box.env });
     const profile =
       harness.authProfiles.find(({ id }) => id === settings?.auth_profile) ??
       chooseRehearsalProfile(harness);
