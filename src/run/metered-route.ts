@@ -18,7 +18,7 @@ import type { RunRequest } from "./request.ts";
 /** By then the harness is starting, and loading the meter's code delays nothing. */
 const LOAD_AFTER_MS = 30;
 
-export interface RouteWatcher {
+interface RouteWatcher {
   /** Told of each request to the model. */
   readExchange(exchange: Exchange): void;
   /** Told of any bytes from the provider. */
