@@ -1,10 +1,19 @@
 // The rows of the settings table that belong to no single harness.
-import { listSetting, type Setting, setting, switchSetting } from "./setting.ts";
+import { listSetting, type Policy, type Setting, setting, switchSetting } from "./setting.ts";
 import * as kind from "./setting-kinds.ts";
 
 const MIB = 1024 * 1024;
 
 /** Rows that apply to every harness, in the order of help. */
+/** For a switch that protects: a project file may turn it on, but not off. */
+const SAFEGUARD: Policy = {
+  project: (isOn) => (isOn ? "allow" : "refuse"),
+  saved: "no",
+  late: "refuse",
+  path: "no",
+  matrix: "file",
+};
+
 export const general = {
   harness: setting({
     key: "harness",
@@ -154,13 +163,7 @@ export const general = {
     key: "strict",
     common: true,
     kind: kind.boolean,
-    policy: {
-      project: (isOn) => (isOn ? "allow" : "refuse"),
-      saved: "no",
-      late: "refuse",
-      path: "no",
-      matrix: "file",
-    },
+    policy: SAFEGUARD,
     help: "Let no gate excuse a doubt, and stop at the first denial",
   }),
   onDenial: setting({
@@ -227,13 +230,7 @@ export const general = {
     opposite: "meter",
     fallback: true,
     kind: kind.boolean,
-    policy: {
-      project: (isOn) => (isOn ? "allow" : "refuse"),
-      saved: "no",
-      late: "refuse",
-      path: "no",
-      matrix: "file",
-    },
+    policy: SAFEGUARD,
     help: "Give the harness the key itself, and count by its word. --meter undoes it",
   }),
   prices: listSetting({
@@ -247,13 +244,7 @@ export const general = {
     key: "sandbox",
     common: true,
     kind: kind.boolean,
-    policy: {
-      project: (isOn) => (isOn ? "allow" : "refuse"),
-      saved: "no",
-      late: "refuse",
-      path: "no",
-      matrix: "file",
-    },
+    policy: SAFEGUARD,
     help: "Keep the agent from the key, your other files and the network (Linux)",
   }),
   allowHosts: listSetting({

@@ -70,7 +70,7 @@ export interface LaunchRequest {
   /** The user's message. Empty in a turn that only makes the handshake. */
   input: string;
   route: Route;
-  /** What is left of the run's --timeout. */
+  /** What is left of the run's --timeout, as a whole number. */
   remainingMs: number;
   /** What is left of the run's --max-cost. */
   budgetDollars: number | undefined;

@@ -44,6 +44,7 @@ function mergeLines(earlier: BillLine | undefined, latest: BillLine): BillLine {
 function mergeBills(earlier: Bill | undefined, latest: Bill): Bill {
   return {
     ...mergeLines(earlier, latest),
+    statesOutput: latest.statesOutput || earlier?.statesOutput,
     tier: latest.tier ?? earlier?.tier,
     region: latest.region ?? earlier?.region,
     statedCost: latest.statedCost ?? earlier?.statedCost,
@@ -75,7 +76,6 @@ export class BillReader {
   #tail = "";
   #statedStop: string | undefined;
   #isUnreadable = false;
-  #statesOutput = false;
   #isErrorBilled = false;
 
   constructor(
@@ -85,7 +85,7 @@ export class BillReader {
 
   /** No reply is without input, so one that states none has left out a part of its usage. */
   get statesUsage(): boolean {
-    return !this.#isUnreadable && this.#statesOutput && Boolean(this.bill?.tokens.inputTokens);
+    return !this.#isUnreadable && Boolean(this.bill?.statesOutput && this.bill.tokens.inputTokens);
   }
 
   /** The model has finished, or the error that stopped it came with the usage. */
@@ -148,7 +148,6 @@ export class BillReader {
     if (isTelling) this.#readEnd(value);
     const latest = this.wire.readBill(value);
     if (!latest) return;
-    this.#statesOutput ||= latest.statesOutput === true;
     this.#isErrorBilled = this.error !== undefined;
     const counts = [latest, ...(latest.passes ?? [])].flatMap(({ tokens }) =>
       Object.values(tokens),

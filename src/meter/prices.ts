@@ -34,6 +34,10 @@ function findEntry<Value>(
   return key && Object.hasOwn(table, key) ? table[key] : undefined;
 }
 
+function findTableRates(model: string): Rates | undefined {
+  return findEntry(MODEL_RATES, model.replace(WRAPPING, ""));
+}
+
 /** The last `--price` for this model. As in `--model`, a provider may stand before its name. */
 function findOwnRates(prices: readonly string[], model: string): Rates | undefined {
   const given = prices.findLast((price) => `/${price}`.includes(`/${model}=`));
@@ -142,7 +146,7 @@ export class Prices {
     const names = [...new Set(given.flatMap((name) => [name, name.replace(WRAPPING, "")]))];
     if (own) return applyRates({ ...this.#findSurcharges(names, line), ...own }, line, tier);
     for (const name of names) {
-      const rates = findEntry(MODEL_RATES, name.replace(WRAPPING, ""));
+      const rates = findTableRates(name);
       const cost = rates ? applyRates(rates, line, tier) : this.#lookUp(name, line, tier);
       if (cost !== null) return cost;
     }
@@ -152,7 +156,7 @@ export class Prices {
   /** `--price` cannot state these, and must not take them away. */
   #findSurcharges(names: readonly string[], { tokens }: BillLine): Partial<Rates> | undefined {
     for (const name of names) {
-      const rates = findEntry(MODEL_RATES, name.replace(WRAPPING, ""));
+      const rates = findTableRates(name);
       if (rates) return rates;
       const provider = tokens.inputTokens > SHORT_INPUT_TOKENS && this.#findListed(name);
       const input =

@@ -53,14 +53,14 @@ class OpenRequest implements Listener {
     const reader = this.#reader;
     const text = reader.end();
     const { bill, isComplete, isBillFinal, statesUsage } = reader;
-    if (bill?.details.unpricedCalls && !bill.statedCost) this.traffic.doubt();
-    if (!isBillFinal || !statesUsage) this.traffic.doubt();
+    const isMissed = !isBillFinal || !statesUsage;
+    if (isMissed || (bill?.details.unpricedCalls && !bill.statedCost)) this.traffic.doubt();
     this.#count();
     const unpriced = this.traffic.ledger.find(this).find(({ cost }) => cost === null);
     if (unpriced) this.traffic.notePriceless();
     this.traffic.ledger.settle(this);
     this.#tellEnd();
-    if (!isBillFinal || !statesUsage) this.client.miss(isComplete);
+    if (isMissed) this.client.miss(isComplete);
     else if (unpriced) this.client.lackPrice(this.asked.model, unpriced.model ?? "");
     if (isComplete) this.traffic.heardAt = readClock();
     return this.#hideKey(text, !isComplete);

@@ -61,7 +61,7 @@ export async function planLaunch(
     answerSchema: plan.contract ? undefined : attachments.answerSchema?.forVendor,
     mcpEndpoints,
     route,
-    remainingMs,
+    remainingMs: Math.ceil(remainingMs),
     admitted,
     directory: scope.directory,
     parallel: request.parallel,

@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
 import { joinInput } from "../contract/usage.ts";
+import { orAbsent } from "../platform/or-absent.ts";
 import {
   type BillLine,
   content,
   count,
-  detail,
   gatewayCost,
   label,
   listRoleTexts,
@@ -31,7 +31,7 @@ const pass = z.object({
   output_tokens: neededCount,
   cache_read_input_tokens: count,
   cache_creation_input_tokens: count,
-  cache_creation: detail(z.object({ ephemeral_1h_input_tokens: count })),
+  cache_creation: orAbsent(z.object({ ephemeral_1h_input_tokens: count })),
 });
 
 const billed = z.object({
@@ -40,7 +40,7 @@ const billed = z.object({
     ...gatewayCost,
     /** Compaction, an advisor and a model that declined are only here. */
     iterations: z.nullish(z.array(pass)),
-    server_tool_use: detail(z.object({ web_search_requests: count })),
+    server_tool_use: orAbsent(z.object({ web_search_requests: count })),
     speed: label,
     inference_geo: label,
   }),

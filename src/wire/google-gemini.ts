@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
+import { orAbsent } from "../platform/or-absent.ts";
 import {
   count,
-  detail,
   gatewayCost,
   label,
   listTexts,
@@ -33,15 +33,15 @@ const request = z.object({
   tools: z._default(z.array(toolGroup), []),
 });
 
-const modalities = detail(z.array(z.object({ modality: label, tokenCount: count })));
+const modalities = orAbsent(z.array(z.object({ modality: label, tokenCount: count })));
 
 const grounded = z.object({
-  groundingMetadata: detail(z.object({ webSearchQueries: z.array(z.unknown()) })),
+  groundingMetadata: orAbsent(z.object({ webSearchQueries: z.array(z.unknown()) })),
 });
 
 const billed = z.object({
   modelVersion: label,
-  candidates: detail(z.array(grounded)),
+  candidates: orAbsent(z.array(grounded)),
   usageMetadata: z.object({
     promptTokenCount: count,
     cachedContentTokenCount: count,

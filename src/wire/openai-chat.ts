@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
+import { orAbsent } from "../platform/or-absent.ts";
 import {
   content,
   count,
-  detail,
   gatewayCost,
   inputDetails,
   label,
@@ -30,7 +30,7 @@ const billed = z.object({
     completion_tokens: neededCount,
     total_tokens: count,
     prompt_tokens_details: inputDetails,
-    completion_tokens_details: detail(z.object({ audio_tokens: count })),
+    completion_tokens_details: orAbsent(z.object({ audio_tokens: count })),
     ...gatewayCost,
   }),
 });

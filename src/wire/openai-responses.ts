@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
+import { orAbsent } from "../platform/or-absent.ts";
 import {
   content,
   count,
   type Details,
-  detail,
   gatewayCost,
   inputDetails,
   label,
@@ -41,8 +41,10 @@ const billed = z.object({
     input_tokens_details: inputDetails,
     ...gatewayCost,
   }),
-  output: detail(z.array(z.object({ type: label, action: detail(z.object({ type: label })) }))),
-  tool_usage: detail(z.object({ web_search: z.object({ num_requests: z.int().check(z.gte(0)) }) })),
+  output: orAbsent(z.array(z.object({ type: label, action: orAbsent(z.object({ type: label })) }))),
+  tool_usage: orAbsent(
+    z.object({ web_search: z.object({ num_requests: z.int().check(z.gte(0)) }) }),
+  ),
 });
 
 const responseEvent = z.object({ response: billed });

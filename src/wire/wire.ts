@@ -1,6 +1,7 @@
 // What the meter and the scripted model need of a provider's HTTP protocol, and helpers to read it.
 import * as z from "zod/mini";
 import type { Tokens } from "../contract/usage.ts";
+import { orAbsent } from "../platform/or-absent.ts";
 import { statedTokens } from "../platform/token-count.ts";
 
 const MAX_STATED_DOLLARS = 1e6;
@@ -109,12 +110,7 @@ export const neededCount = z.catch(z.nullish(statedTokens), Number.NaN);
 
 export const label = z.catch(z.nullish(z.string()), null);
 
-/** A part of a reply that only some servers send, and others may give another shape. */
-export function detail<Value>(schema: z.ZodMiniType<Value>): z.ZodMiniType<Value | undefined> {
-  return z.catch(z.optional(schema), undefined);
-}
-
-const dollars = detail(
+const dollars = orAbsent(
   z.pipe(
     z.union([z.number(), z.string()]),
     z.coerce.number<string | number>().check(z.gte(0), z.lte(MAX_STATED_DOLLARS)),
@@ -123,11 +119,11 @@ const dollars = detail(
 
 /** The fields of `usage` in which gateways state a cost, in any protocol. */
 export const gatewayCost = {
-  cost: detail(z.union([z.object({ total_cost: dollars }), dollars])),
+  cost: orAbsent(z.union([z.object({ total_cost: dollars }), dollars])),
   /** With the user's own key at the provider, OpenRouter's `cost` is only its fee. */
-  is_byok: detail(z.boolean()),
-  cost_details: detail(z.object({ upstream_inference_cost: dollars })),
-  cost_in_usd_ticks: detail(z.int().check(z.gte(0))),
+  is_byok: orAbsent(z.boolean()),
+  cost_details: orAbsent(z.object({ upstream_inference_cost: dollars })),
+  cost_in_usd_ticks: orAbsent(z.int().check(z.gte(0))),
 };
 
 export function readStatedCost(
@@ -143,7 +139,7 @@ export const inputDetails = z.nullish(
   z.object({
     cached_tokens: count,
     cache_write_tokens: count,
-    cache_write_tokens_details: detail(z.object({ ttl_12h_tokens: count })),
+    cache_write_tokens_details: orAbsent(z.object({ ttl_12h_tokens: count })),
     audio_tokens: count,
   }),
 );

@@ -77,7 +77,7 @@ function listRouteVariables(payer: Payer, route: Route): Launch["env"] {
 
 /** Claude would retry a request after three to ten minutes of silence. The user's own limits stay. */
 function listWaitVariables(env: Environment, remainingMs: number): Launch["env"] {
-  const limit = String(Math.ceil(remainingMs));
+  const limit = String(remainingMs);
   const hasStreamLimit = Object.keys(env).some((name) => name.startsWith("CLAUDE_STREAM_"));
   const defaults = {
     API_TIMEOUT_MS: limit,

@@ -20,7 +20,7 @@ export function planIsolation(
       CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1",
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
       // Claude would give up on a call after five minutes without progress.
-      CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: String(Math.ceil(remainingMs)),
+      CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: String(remainingMs),
       // Claude logs each server in the cache that it starts with. Its settings give commands the user's.
       XDG_CACHE_HOME: join(directory.path, "cache"),
     },

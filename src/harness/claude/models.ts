@@ -6,9 +6,14 @@ export const MODEL_ALIASES = ["default", "best", "fable", "opus", "opusplan", "s
 
 export const OWN_MODELS = /claude-/;
 
+/** Claude marks a larger context after the name, as in `opus[1m]`. Requests leave that out. */
+export function withoutContextMark(model: string): string {
+  return model.replace(/\[.*\]$/, "");
+}
+
 /** Only Claude knows what an alias stands for. */
 export function findWireModel({ settings }: AdapterInput): string | undefined {
-  const model = settings.get(general.model)?.replace(/\[.*\]$/, "");
+  const model = withoutContextMark(settings.get(general.model) ?? "");
   return model && !MODEL_ALIASES.includes(model) ? model : undefined;
 }
 

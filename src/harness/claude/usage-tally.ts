@@ -12,7 +12,7 @@ import {
 import { Ledger } from "../../platform/ledger.ts";
 import type { HarnessEvent } from "../adapter.ts";
 import { usageEvent } from "../reading/steps.ts";
-import { OWN_MODELS } from "./models.ts";
+import { OWN_MODELS, withoutContextMark } from "./models.ts";
 import type { ApiUsage, Counted, Result } from "./records.ts";
 
 function readTokens(counts: ApiUsage): Tokens {
@@ -29,7 +29,7 @@ function readModels({ modelUsage }: Result): ModelUsage[] {
       ? costBasis !== "unknown"
       : OWN_MODELS.test(used.canonicalModel ?? name);
     return {
-      model: name.replace(/\[.*\]$/, ""),
+      model: withoutContextMark(name),
       ...joinInput(used.inputTokens, cached, written, used.outputTokens),
       cost: isPriced ? (used.costUSD ?? null) : null,
     };

@@ -9,6 +9,7 @@ import { readStored } from "../../platform/private-files.ts";
 import { shellWords } from "../../platform/shell-words.ts";
 import { homeDirectory } from "../../platform/user-directories.ts";
 import type { AdapterInput, ConfiguredAdapter } from "../adapter.ts";
+import { findMeteredProvider } from "../auth/choose-payer.ts";
 import type { Payer } from "../auth/profile.ts";
 import { CLOUD_SWITCHES } from "./profiles.ts";
 
@@ -31,8 +32,7 @@ function checkMeter(
   { payer, settings, env }: AdapterInput,
 ): void {
   // The sandbox does not show the file.
-  if (!payer.profile.provider || !settings.get(general.meter) || settings.get(general.sandbox))
-    return;
+  if (!findMeteredProvider(payer, settings) || settings.get(general.sandbox)) return;
   for (const [name, value] of Object.entries(given)) {
     const refuse = (why: string, other: string): RunnerError =>
       new RunnerError("CONFIG_INVALID", {

@@ -37,7 +37,7 @@ export function planProvider(
       env_key: "OPENAI_API_KEY",
       wire_api: "responses",
       // Codex would retry a reply after five minutes with no event, and a ping is none.
-      stream_idle_timeout_ms: Math.ceil(remainingMs),
+      stream_idle_timeout_ms: remainingMs,
       // The newer models search through a tool that Codex offers only on a provider that says so.
       ...(settings.get(shared.web) && { supports_standalone_web_search: true }),
       ...(route.query && { query_params: splitQuery(route.query) }),

@@ -51,7 +51,7 @@ function planLaunch(config: AdapterInput, request: LaunchRequest): Launch {
     env: {
       ...listLibraryVariables(request),
       // Gemini would wait only 60 s for a reply to start, and 300 s for each chunk. This sets both.
-      GEMINI_API_HEADERS_TIMEOUT_MS: String(Math.ceil(request.remainingMs)),
+      GEMINI_API_HEADERS_TIMEOUT_MS: String(request.remainingMs),
       GEMINI_CLI_HOME: home,
       GEMINI_CLI_NO_RELAUNCH: "1",
       GEMINI_CLI_TRUST_WORKSPACE: String(mcpEndpoints.length > 0),

@@ -80,7 +80,7 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
       PI_PROXY_ANTHROPIC: config.env.HTTPS_PROXY ?? config.env.https_proxy,
       // OMP would give up after five minutes with no event. Its wait for the first follows this too.
       PI_STREAM_IDLE_TIMEOUT_MS:
-        config.env.PI_STREAM_IDLE_TIMEOUT_MS ?? String(Math.ceil(request.remainingMs)),
+        config.env.PI_STREAM_IDLE_TIMEOUT_MS ?? String(request.remainingMs),
     },
     directories: [...store.directories, ...rule.directories],
     files: {

@@ -22,7 +22,7 @@ export function writeServersFile({ mcpEndpoints, remainingMs }: LaunchRequest): 
       action: "Give them names that differ in their letters.",
     });
   }
-  const file = describeEndpoints(mcpEndpoints, { timeout: Math.ceil(remainingMs) });
+  const file = describeEndpoints(mcpEndpoints, { timeout: remainingMs });
   return mcpEndpoints.length > 0 ? JSON.stringify(file) : undefined;
 }
 

@@ -67,7 +67,7 @@ export function writeConfig(
     agent: { title: { disable: true } },
     // OpenCode would keep 20,000 tokens free, which is most of a small window.
     compaction: window && { reserved: Math.ceil(window / 4) },
-    experimental: { mcp_timeout: Math.ceil(request.remainingMs) },
+    experimental: { mcp_timeout: request.remainingMs },
     // Each of these would run programs of the workspace's choice.
     snapshot: false,
     formatter: false,

@@ -28,9 +28,8 @@ function writeSettings({ mcpEndpoints, remainingMs }: LaunchRequest): string {
     // Refining spends model calls on notes for later sessions, which a private store never has.
     autoRefine: { enabled: false },
     // Prime would retry a request after ten minutes with no header.
-    retry: { provider: { timeoutMs: Math.ceil(remainingMs) } },
-    ...(renamed.length > 0 &&
-      describeEndpoints(renamed, { callTimeoutMs: Math.ceil(remainingMs) })),
+    retry: { provider: { timeoutMs: remainingMs } },
+    ...(renamed.length > 0 && describeEndpoints(renamed, { callTimeoutMs: remainingMs })),
   });
 }
 

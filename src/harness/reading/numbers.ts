@@ -1,16 +1,13 @@
 // The numbers in a harness's records. One that is absent or impossible is ignored, and its record
 // is still read: a bad count must neither reach the result nor cost the answer beside it.
 import * as z from "zod/mini";
+import { orAbsent } from "../../platform/or-absent.ts";
 import { statedTokens } from "../../platform/token-count.ts";
 
 /** About 30 years, or a billion dollars. */
 const MAX_AMOUNT = 1e9;
 /** The start of the year 2100. */
 const MAX_EPOCH_SECONDS = 4_102_444_800;
-
-function orAbsent(schema: z.ZodMiniType<number>): z.ZodMiniType<number | undefined> {
-  return z.catch(z.optional(schema), undefined);
-}
 
 export const tokenCount = z.catch(statedTokens, 0);
 

@@ -1,5 +1,6 @@
 // The parts of Prime's and OMP's RPC records that we read. Other fields are ignored.
 import * as z from "zod/mini";
+import { orAbsent } from "../../platform/or-absent.ts";
 import { amount, httpStatus, tokenCount } from "../reading/numbers.ts";
 
 const text = z.string();
@@ -38,27 +39,22 @@ export const usage = z.object({
   cost: z.nullish(z.object({ total: amount })),
 });
 
-/** A field that only one harness has, or only some of its providers. Any other shape is ignored. */
-function hint<Value>(schema: z.ZodMiniType<Value>): z.ZodMiniType<Value | undefined> {
-  return z.catch(z.optional(schema), undefined);
-}
-
 /** The reply as OpenAI's Responses sent it. */
 const payload = z.object({
-  items: z.array(z.object({ content: hint(z.array(z.object({ refusal: maybeText }))) })),
+  items: z.array(z.object({ content: orAbsent(z.array(z.object({ refusal: maybeText }))) })),
 });
 
 export const assistantMessage = z.object({
   role: z.literal("assistant"),
-  content: z.array(z.object({ type: text, text: maybeText, textSignature: hint(text) })),
-  api: hint(text),
-  provider: hint(text),
-  model: hint(text),
+  content: z.array(z.object({ type: text, text: maybeText, textSignature: orAbsent(text) })),
+  api: orAbsent(text),
+  provider: orAbsent(text),
+  model: orAbsent(text),
   stopReason: text,
-  stopDetails: hint(z.object({ type: text })),
-  providerPayload: hint(payload),
-  diagnostics: hint(z.array(z.object({ details: hint(z.object({ kind: text })) }))),
-  errorId: hint(z.int()),
+  stopDetails: orAbsent(z.object({ type: text })),
+  providerPayload: orAbsent(payload),
+  diagnostics: orAbsent(z.array(z.object({ details: orAbsent(z.object({ kind: text })) }))),
+  errorId: orAbsent(z.int()),
   errorMessage: maybeText,
   errorStatus: httpStatus,
   timestamp: z.nullish(z.number()),
@@ -68,9 +64,9 @@ export const assistantMessage = z.object({
 const toolOutcome = { toolCallId: text, toolName: text, isError: z.nullish(z.boolean()) };
 
 /** Prime marks a cell that raised an exception only here. */
-const toolDetails = hint(z.object({ status: maybeText }));
+const toolDetails = orAbsent(z.object({ status: maybeText }));
 
-const toolContent = hint(z.array(z.object({ text: maybeText })));
+const toolContent = orAbsent(z.array(z.object({ text: maybeText })));
 
 const toolResult = z.object({
   role: z.literal("toolResult"),
@@ -93,7 +89,7 @@ export const toolStart = z.object({
 
 export const toolEnd = z.object({
   ...toolOutcome,
-  result: hint(z.object({ details: toolDetails, content: toolContent })),
+  result: orAbsent(z.object({ details: toolDetails, content: toolContent })),
 });
 
 export const retry = z.object({ errorMessage: z._default(text, "The request failed.") });

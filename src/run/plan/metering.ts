@@ -5,6 +5,7 @@ import type { Settings } from "../../contract/setting.ts";
 import { askForPrice } from "../../contract/setting-kinds.ts";
 import { general } from "../../contract/settings.ts";
 import type { Cap } from "../../harness/adapter.ts";
+import { findMeteredProvider } from "../../harness/auth/choose-payer.ts";
 import type { AuthProfile, Provider } from "../../harness/auth/profile.ts";
 import type { Harness } from "../../harness/harness.ts";
 import type { Selection } from "../../harness/select.ts";
@@ -81,11 +82,10 @@ export function planMetering(
   selection: Selection,
   { settings, env }: { settings: Settings; env: Environment },
 ): Provider | undefined {
-  const { profile } = selection.payer;
-  if (!profile.provider || !settings.get(general.meter))
-    return void checkUnmetered(harness, selection, settings);
-  refuseCertificate(profile, env);
-  return profile.provider;
+  const provider = findMeteredProvider(selection.payer, settings);
+  if (provider) refuseCertificate(selection.payer.profile, env);
+  else checkUnmetered(harness, selection, settings);
+  return provider;
 }
 
 /** Throws if nobody has a price to keep --max-cost with. */

@@ -3,6 +3,7 @@ import type { Exchange, Refusal } from "../../contract/exchange.ts";
 import { classifyRefusal } from "../../harness/reading/provider-failure.ts";
 import type { Traffic } from "../../meter/traffic.ts";
 import { readClock } from "../../platform/clock.ts";
+import { describeFailingRequests } from "./timeout-cause.ts";
 
 /** A silence of this length is the provider's fault, however long the run. */
 const LONGEST_SILENCE_MS = 300_000;
@@ -19,8 +20,7 @@ export class ProviderWait {
     const refused = this.#refused;
     const failure =
       refused && refused.at >= (heardAt ?? 0) ? classifyRefusal(refused.refusal) : undefined;
-    if (failure?.retryable)
-      return `Its requests to the provider were failing: ${failure.details?.reason}`;
+    if (failure?.retryable) return describeFailingRequests(failure.details?.reason);
     const isLong = silentMs >= Math.min(limitMs / 2, LONGEST_SILENCE_MS);
     if (silentMs === 0 || (heardAt !== undefined && !isLong)) return undefined;
     return `The provider had sent no answer for ${Math.round(silentMs / 1000)} s.`;

@@ -7,6 +7,10 @@ import type { RunState } from "./run-state.ts";
 
 const TIMEOUTS = ["STARTUP_TIMEOUT", "IDLE_TIMEOUT", "RUN_TIMEOUT"] as const;
 
+export function describeFailingRequests(cause: unknown): string {
+  return `Its requests to the provider were failing: ${cause}`;
+}
+
 function blameProvider(what: string, notice: string): ErrorDetails {
   // A harness retries what it takes to be passing, so an error that we cannot sort is that too.
   const ending = sortProviderFailure(undefined, notice) ?? "retryable";
@@ -18,8 +22,7 @@ function blameProvider(what: string, notice: string): ErrorDetails {
 function findCause(what: string, state: RunState): ErrorDetails {
   const { stall, retryNotice, lastNotice, terminal, pendingTasks } = state;
   if (stall) return blameProvider(what, stall);
-  if (retryNotice)
-    return blameProvider(what, `Its requests to the provider were failing: ${retryNotice}`);
+  if (retryNotice) return blameProvider(what, describeFailingRequests(retryNotice));
   const reason = lastNotice ? `${what} Its last notice: ${lastNotice}` : what;
   if (!terminal || pendingTasks === 0) return { reason };
   const action = "A background task outlasted the answer. Have the program stop what it starts.";
