@@ -15,7 +15,12 @@ import {
 import { general } from "../contract/settings.ts";
 import { configDirectory, homeDirectory } from "../platform/environment.ts";
 import { expandHome, listAncestors, realDirectory } from "../platform/paths.ts";
-import { checkValue, resolveSettings, settingError } from "./resolve-settings.ts";
+import {
+  checkValue,
+  resolveSettings,
+  type SettingSources,
+  settingError,
+} from "./resolve-settings.ts";
 
 const FILE_NAME = "cli.toml";
 const DIRECTORY_VARIABLE = "PROSE_CONFIG_DIR";
@@ -122,6 +127,10 @@ export interface Configuration {
   projectConfigPath: string | null;
   userConfigPath: string;
   settings: Settings;
+  /** What `settings` were resolved from. */
+  sources: SettingSources;
+  /** Resolves other sources by the same rules, as for a fallback. */
+  resolve(sources: SettingSources): Promise<Settings>;
 }
 
 function readPathFlag(given: RawSetting, row: Setting, env: Environment): string {
@@ -162,15 +171,19 @@ export async function loadConfiguration(
     files: [...inNamed, ...inProject, ...own],
     home: homeDirectory(env),
   };
-  const resolved = resolveSettings(table, sources);
-  const context = { table, settings: resolved, own, cwd };
-  const announced = project
-    ? (await import("./project-trust.ts")).reviewProjectFile(
-        { path: project, values: inProject },
-        context,
-      )
-    : [];
-  const warnings = [...(await warnOfSkippedFiles(user, own)), ...resolved.warnings, ...announced];
-  const settings = new Settings(resolved.given, resolved.inapplicable, warnings);
-  return { cwd, projectConfigPath: project, userConfigPath: user.path, settings };
+  const skipped = await warnOfSkippedFiles(user, own);
+  const settle = async (from: SettingSources): Promise<Settings> => {
+    const resolved = resolveSettings(table, from);
+    const context = { table, settings: resolved, own, cwd };
+    const announced = project
+      ? (await import("./project-trust.ts")).reviewProjectFile(
+          { path: project, values: inProject },
+          context,
+        )
+      : [];
+    const warnings = [...skipped, ...resolved.warnings, ...announced];
+    return new Settings(resolved.given, resolved.inapplicable, warnings);
+  };
+  const paths = { projectConfigPath: project, userConfigPath: user.path };
+  return { cwd, ...paths, settings: await settle(sources), sources, resolve: settle };
 }

@@ -100,7 +100,7 @@ function warnLeftOut({ key, source }: RawSetting): Warning {
 }
 
 /** Everything that can set a value. Within a list, the first mention of a key wins. */
-interface SettingSources {
+export interface SettingSources {
   /** Flags rank above variables. */
   flags: readonly RawSetting[];
   env: Environment;

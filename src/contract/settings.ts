@@ -214,6 +214,19 @@ export const general = {
     policy: { project: "allow-inside", late: "refuse", path: "file", matrix: "file" },
     help: "The answer must be JSON that fits this JSON Schema; the result has it in output.json",
   }),
+  retries: setting({
+    key: "retries",
+    fallback: 0,
+    kind: kind.integer(0, 100),
+    policy: { project: "announce", late: "refuse", matrix: "file" },
+    help: "After a rate limit or an outage, wait and continue the conversation, up to N times",
+  }),
+  fallback: listSetting({
+    key: "fallback",
+    kind: kind.word("[HARNESS:]MODEL"),
+    policy: { project: "refuse", late: "refuse", matrix: "refuse" },
+    help: "If the run fails, put the workspace back and try this model",
+  }),
   maxToolCalls: setting({
     key: "max_tool_calls",
     kind: kind.count,

@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { computeBackoffMs } from "../../src/matrix/attempt/attempt.ts";
 import { Budget, NOTHING_SPENT } from "../../src/matrix/budget.ts";
 import { listShardAttempts } from "../../src/matrix/plan/pairs.ts";
 import { computeMedian } from "../../src/matrix/report/statistics.ts";
@@ -35,13 +34,6 @@ test("ten times ten cents reach a dollar", () => {
   const budget = new Budget({ maxCost: 1 }, NOTHING_SPENT);
   for (const _ of upTo(10)) budget.settle({}, { tokens: 1, cost: 0.1 });
   expect(budget.exhausted()?.details.used).toBe(1);
-});
-
-test("backoff doubles up to a minute, plus jitter", () => {
-  expect([0, 1, 2, 50].map((retries) => computeBackoffMs(retries, 0))).toEqual([
-    1000, 2000, 4000, 60_000,
-  ]);
-  expect(computeBackoffMs(0, 1)).toBe(1500);
 });
 
 test("the median sorts by value, and averages the middle two", () => {

@@ -6,6 +6,7 @@ import { interrupted, toProblem } from "../../contract/errors.ts";
 import type { RunResult } from "../../contract/result.ts";
 import { formatSeconds } from "../../output/text.ts";
 import { unlessAborted } from "../../platform/clock.ts";
+import { chooseWaitMs } from "../../run/waits.ts";
 import { copyWorkspace, type Workspace } from "../../workspace/copy.ts";
 import { addSpending, NOTHING_SPENT, toSpending } from "../budget.ts";
 import { blameDirectory, clearDirectory } from "../directory.ts";
@@ -18,8 +19,6 @@ import { type Grade, gradeProblem, isCheckable } from "./grade.ts";
 import { setUp } from "./suite-command.ts";
 import { type Attempt, type SharedByAttempts, WorkSite } from "./work-site.ts";
 
-const FIRST_BACKOFF_MS = 1000;
-const LONGEST_BACKOFF_MS = 60_000;
 const NO_RUN = { result: null, toolCalls: [] };
 
 /** Throws if it is interrupted. The attempt then has no outcome, and the next command runs it anew. */
@@ -106,17 +105,12 @@ async function awaitRetry(
   const { budget, progress, interrupts } = shared;
   if (!error?.retryable || grade.status !== "error") return false;
   if (retries === shared.retries || budget.exhausted()) return false;
-  const waitMs = computeBackoffMs(retries, Math.random());
+  const waitMs = chooseWaitMs(error, retries);
   progress.doing(attempt, "retrying");
   progress.say(`${labelAttempt(attempt)}: ${error.code}, retrying in ${formatSeconds(waitMs)}`);
   await unlessAborted(interrupts.stop, Bun.sleep(waitMs));
   // Other attempts may have used up the budget during the wait.
   return !budget.exhausted();
-}
-
-/** The wait doubles with each retry. Up to half is added at random, to spread parallel attempts. */
-export function computeBackoffMs(retries: number, chance: number): number {
-  return Math.min(FIRST_BACKOFF_MS * 2 ** retries, LONGEST_BACKOFF_MS) * (1 + chance / 2);
 }
 
 function describeProvenance({ plan, settings }: ReadyPair, result: RunResult | null): Provenance {
