@@ -28,7 +28,7 @@ async function main(argv: string[]): Promise<number> {
     console.log(await (await import("./cli/completion/offers.ts")).renderOffer(argv.slice(1)));
     return 0;
   }
-  const likelyRun = argv.includes("run") && !argv.includes("cli");
+  const likelyRun = (argv.includes("run") || argv.includes("--config")) && !argv.includes("cli");
   if (likelyRun) startSpareGuardian();
   return (await import("./cli/dispatch.ts")).dispatch(argv, process.env).finally(endGuardians);
 }

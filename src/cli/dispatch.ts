@@ -27,7 +27,7 @@ async function route(context: Context): Promise<number> {
     printLines([(await import("../harness/mock/index.ts")).answerAsMock(context.argv.slice(1))]);
     return 0;
   }
-  const line = parseCommandLine(context.argv);
+  let line = parseCommandLine(context.argv);
   const has = (name: string): boolean => line.options.some((option) => option.name === name);
   if (has("version")) {
     printLines([VERSION_LINE]);
@@ -39,6 +39,8 @@ async function route(context: Context): Promise<number> {
     printLines(has("verbose") ? renderFullHelp() : renderShortHelp());
     return 0;
   }
+  if (line.words.length === 0 && has("config"))
+    line = await (await import("./job-line.ts")).addJob(line, context);
   if (line.words.every((word) => line.target === "model" && word.trim() === "")) {
     const action = "Add one, such as `run FILE`; `prose --help` lists them.";
     throw invocationError("There is no command.", action, { suggestedArgv: ["--help"] });

@@ -64,6 +64,7 @@ const INTRODUCTION = `prose runs a program on an agent harness, and reports a re
 USAGE
   prose [OPTIONS] run FILE [ARGS...]   run a program
   prose [OPTIONS] [--] WORDS...        hand any other command to the kernel
+  prose [OPTIONS] --config FILE        run the job in a file
   prose cli COMMAND                    set-up, reports, matrices, hosted runs
 
 EXAMPLES

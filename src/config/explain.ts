@@ -4,7 +4,7 @@ import { general } from "../contract/settings.ts";
 import { hideQuery } from "../secrets/find-secrets.ts";
 import type { Configuration } from "./load-configuration.ts";
 
-function toCamelCase(key: string): string {
+export function toCamelCase(key: string): string {
   return key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
 }
 

@@ -12,9 +12,10 @@ import {
   type SettingsTable,
   type Source,
 } from "../contract/setting.ts";
-import { general } from "../contract/settings.ts";
+import { ARGV_KEY, general } from "../contract/settings.ts";
 import { configDirectory, homeDirectory } from "../platform/environment.ts";
 import { expandHome, listAncestors, realDirectory } from "../platform/paths.ts";
+import { type Job, readJob } from "./job.ts";
 import {
   checkValue,
   resolveSettings,
@@ -127,6 +128,8 @@ export interface Configuration {
   projectConfigPath: string | null;
   userConfigPath: string;
   settings: Settings;
+  /** The `argv` of the `--config` file. */
+  job?: Job;
   /** What `settings` were resolved from. */
   sources: SettingSources;
   /** Resolves other sources by the same rules, as for a fallback. */
@@ -165,10 +168,11 @@ export async function loadConfiguration(
   const own = await readConfigFile(user.path, "user-config");
   const namedPath = named && resolve(cwd, readPathFlag(named, general.config, env));
   const inNamed = namedPath ? await readConfigFile(namedPath, "named-config") : [];
+  const argv = inNamed.find(({ key }) => key === ARGV_KEY);
   const sources = {
     flags,
     env,
-    files: [...inNamed, ...inProject, ...own],
+    files: [...inNamed.filter((one) => one !== argv), ...inProject, ...own],
     home: homeDirectory(env),
   };
   const skipped = await warnOfSkippedFiles(user, own);
@@ -185,5 +189,6 @@ export async function loadConfiguration(
     return new Settings(resolved.given, resolved.inapplicable, warnings);
   };
   const paths = { projectConfigPath: project, userConfigPath: user.path };
-  return { cwd, ...paths, settings: await settle(sources), sources, resolve: settle };
+  const job = argv && readJob(argv, table);
+  return { cwd, ...paths, settings: await settle(sources), job, sources, resolve: settle };
 }

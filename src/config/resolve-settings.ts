@@ -4,6 +4,7 @@ import { RunnerError } from "../contract/errors.ts";
 import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import {
+  EMPTY_LISTS_VARIABLE,
   judgeSavedValue,
   listRows,
   nameSetting,
@@ -13,7 +14,7 @@ import {
   type SettingsScope,
   type SettingsTable,
 } from "../contract/setting.ts";
-import { ACCESS_KEYS, general } from "../contract/settings.ts";
+import { ACCESS_KEYS, ARGV_KEY, general } from "../contract/settings.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
 import { expandHome } from "../platform/paths.ts";
 
@@ -142,10 +143,14 @@ export function findRow(given: RawSetting, rows: readonly Setting[]): Setting {
   const named = settable.filter((row) => row.key === given.key);
   const row = named.find(({ kind }) => kind.choices?.includes(String(given.value))) ?? named[0];
   if (row) return row;
+  if (given.key === ARGV_KEY) {
+    const action = "Move the job to a file of its own, and run `prose --config FILE`.";
+    throw settingError(given, "may stand only in a file that --config names", action);
+  }
   const flagOnly = rows.find(({ key }) => key === given.key);
   if (flagOnly)
     throw settingError(given, "is not a config key", `Pass --${flagOnly.flag} instead.`);
-  const guess = didYouMean(given.key, new Set(settable.map(({ key }) => key)));
+  const guess = didYouMean(given.key, new Set([...settable.map(({ key }) => key), ARGV_KEY]));
   throw settingError(given, "is not a known key", `${guess}Correct or remove it.`);
 }
 
@@ -176,6 +181,13 @@ export function resolveSettings(table: SettingsTable, sources: SettingSources): 
   const variables = rows.flatMap((row) =>
     row.variable ? readVariable(env, row.variable, row) : [],
   );
+  const emptied = (env[EMPTY_LISTS_VARIABLE]?.match(/\w+/g) ?? []).map(
+    (key): RawSetting => ({
+      key,
+      value: [],
+      source: { kind: "environment", location: EMPTY_LISTS_VARIABLE },
+    }),
+  );
   const scope = chooseScope(table, [...flags, ...variables, ...files]);
   const [ownVariables, defaults] = readScope(scope, env);
   const applicable = new Map([...table.general, ...scope.settings].map((row) => [row.key, row]));
@@ -183,7 +195,14 @@ export function resolveSettings(table: SettingsTable, sources: SettingSources): 
   const winners = new Map<string, RawSetting>();
   const inapplicable: RawSetting[] = [];
   const warnings: Warning[] = [];
-  for (const given of [...flags, ...ownVariables, ...variables, ...files, ...defaults]) {
+  for (const given of [
+    ...flags,
+    ...emptied,
+    ...ownVariables,
+    ...variables,
+    ...files,
+    ...defaults,
+  ]) {
     const wins = !winners.has(given.key) && !isOutranked(given, winners);
     const anyRow = findRow(given, rows);
     const leftOut = wins && isSavedForAnother(given, anyRow, scope, table);

@@ -86,6 +86,9 @@ export function setting(row: Row & { kind: Kind<unknown>; fallback?: unknown }):
   return { ...addNames(row), kind: row.kind, shape: "value", fallback: row.fallback };
 }
 
+/** Names the lists that are empty whatever a file says, which no flag can say. The library sets it. */
+export const EMPTY_LISTS_VARIABLE = "PROSE_EMPTY_LISTS";
+
 /** A flag that may be repeated. Lists have no variable. */
 export function listSetting<Item>(row: Row & { kind: Kind<Item> }): Setting<readonly Item[]> {
   return { ...addNames(row), kind: row.kind, shape: "list", variable: null, fallback: [] };

@@ -18,6 +18,9 @@ export const PERMISSION_MODE_KEY = "permission_mode";
 /** Both say what the agent may do, so only one of them counts. */
 export const ACCESS_KEYS = ["access", PERMISSION_MODE_KEY];
 
+/** The one key of a config file that is no setting: the command of a `--config` file. */
+export const ARGV_KEY = "argv";
+
 /** For a switch that protects: a project file may turn it on, but not off. */
 const SAFEGUARD: Policy = {
   project: (isOn) => (isOn ? "allow" : "refuse"),
@@ -142,7 +145,7 @@ export const general = {
   }),
   kernelSha256: setting({
     key: "kernel_sha256",
-    kind: kind.matching("HEX", "64 hexadecimal digits", /^[0-9a-f]{64}$/i),
+    kind: kind.matching("HEX", "64 hexadecimal digits", /^[0-9a-fA-F]{64}$/),
     policy: { project: "allow", late: "refuse", matrix: "machine" },
     help: "The digest that the kernel or its library must have; a pinned run works offline once cached",
   }),
@@ -352,7 +355,7 @@ export const general = {
     once: true,
     flagOnly: true,
     policy: { project: "refuse", late: "refuse", path: "file", matrix: "refuse" },
-    help: "Read this file in place of .prose/cli.toml, and trust it as your own",
+    help: "Read this file in place of .prose/cli.toml, and trust it as your own. Its argv is the command, unless you type one",
   }),
   noProjectConfig: switchSetting({
     key: "no_project_config",

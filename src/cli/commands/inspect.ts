@@ -53,7 +53,8 @@ export const configExplain: Command = {
     for (const { code, message } of configuration.settings.warnings) {
       if (code !== "PROJECT_SETTING") createNotices().warn(message);
     }
-    const explanation = explain(configuration);
+    const [explanation, { job }] = [explain(configuration), configuration];
+    if (job) explanation.values[job.key] = { value: job.value, source: job.source };
     context.print(explanation, describeExplanation(explanation));
     return 0;
   },

@@ -39,7 +39,7 @@ function correctPath(path: string, cwd: string): string | undefined {
 }
 
 /** The word that must be a file. The kernel may find a bare name anywhere. */
-function findProgramWord([command = "", ...rest]: readonly string[]): string | undefined {
+export function findProgramWord([command = "", ...rest]: readonly string[]): string | undefined {
   const isOption = (word = ""): boolean => /^--[^=]+$/.test(word);
   const operand = rest.find((word, at) => !/^-./.test(word) && !isOption(rest[at - 1]));
   const readsProgram = READS_PROGRAM.includes(command);
