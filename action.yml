@@ -2,14 +2,14 @@ name: prose
 description: Run an OpenProse program on an agent harness, and get a result you can trust.
 
 inputs:
+  config:
+    description: A job's file, for --config. The other inputs outrank its keys, and the action's defaults do not
   program:
-    description: The program's file
-    required: true
+    description: The program's file, unless the config has argv
   harness:
-    description: claude, codex, omp, opencode, gemini or agents-sdk
-    required: true
+    description: claude, codex, omp, opencode, gemini or agents-sdk, unless the config names one
   api-key:
-    description: The provider's key, from a secret
+    description: The provider's key, from a secret. Give the key of another harness's fallback with env
   model:
     description: The model; omp and opencode need provider/model
   access:
@@ -22,8 +22,8 @@ inputs:
     description: The agent's workspace
     default: .
   strict:
-    description: false drops --strict
-    default: "true"
+    description: auto adds --strict unless the config has that key, true adds it always, and false never
+    default: auto
   ignore-project-config:
     description: false drops --no-project-config
     default: "true"
@@ -68,25 +68,36 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Prepare the machine
+    - name: Prepare to check the release
       if: runner.os == 'Linux'
       shell: bash
       env:
         INPUT_PREPARE_MACHINE: ${{ inputs.prepare-machine }}
-        INPUT_HARNESS: ${{ inputs.harness }}
-        INPUT_OPTIONS: ${{ inputs.options }}
-        INPUT_SANDBOX: ${{ inputs.sandbox }}
         INPUT_RELEASE: ${{ inputs.release }}
-      run: exec sh "$GITHUB_ACTION_PATH/action/prepare-machine.sh"
+      run: exec sh "$GITHUB_ACTION_PATH/action/prepare-machine.sh" release
 
-    - name: Install prose and the harness
+    - name: Install prose and the harnesses
       id: install
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
+        INPUT_CONFIG: ${{ inputs.config }}
         INPUT_HARNESS: ${{ inputs.harness }}
+        INPUT_OPTIONS: ${{ inputs.options }}
+        INPUT_IGNORE_PROJECT_CONFIG: ${{ inputs.ignore-project-config }}
         INPUT_RELEASE: ${{ inputs.release }}
         INPUT_PUBLIC_KEY: ${{ inputs.public-key }}
       run: exec node "$GITHUB_ACTION_PATH/action/install.mjs"
+
+    - name: Prepare the machine for the harnesses
+      if: runner.os == 'Linux'
+      shell: bash
+      env:
+        INPUT_PREPARE_MACHINE: ${{ inputs.prepare-machine }}
+        INPUT_HARNESSES: ${{ steps.install.outputs.harnesses }}
+        INPUT_MAY_BE_UNMETERED: ${{ steps.install.outputs.may-be-unmetered }}
+        INPUT_SANDBOX: ${{ inputs.sandbox }}
+      run: exec sh "$GITHUB_ACTION_PATH/action/prepare-machine.sh" harnesses
 
     # The only step that gets the key. With exec, a cancelled job's signal reaches it.
     - name: Run the program
@@ -96,6 +107,7 @@ runs:
       env:
         INPUT_PROSE: ${{ steps.install.outputs.prose }}
         INPUT_HARNESS_BIN: ${{ steps.install.outputs.harness-bin }}
+        INPUT_CONFIG: ${{ inputs.config }}
         INPUT_PROGRAM: ${{ inputs.program }}
         INPUT_HARNESS: ${{ inputs.harness }}
         INPUT_API_KEY: ${{ inputs.api-key }}

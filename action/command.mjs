@@ -1,36 +1,52 @@
 // From the inputs to the arguments and environment of prose.
-import { spawnSync } from "node:child_process";
 import { delimiter, join } from "node:path";
-import { chooseHarness } from "./harnesses.mjs";
-import { readChoice, readInput, readSwitch, readWords, requireInput } from "./inputs.mjs";
-import { describeProblem } from "./publish.mjs";
-import { StepError } from "./workflow.mjs";
+import { listHarnesses } from "./harnesses.mjs";
+import { readChoice, readInput, readSwitch, readWords } from "./inputs.mjs";
+import { explainOptions, listSources } from "./settings.mjs";
+import { CANNOT_START, StepError } from "./workflow.mjs";
+
+/** Whether the workflow or its config gave this setting, so that no default of ours may replace it. */
+function isGiven(setting) {
+  return ["flag", "named-config"].includes(setting?.source.kind);
+}
 
 /** The agent gets `workspace`, unless the `settings` that the user gave say what it may do. */
-function chooseAccess({ withoutSandbox, needsLinux }, { access, permissionMode }) {
-  const choice = readChoice("sandbox", ["auto", "true", "false"]);
+function chooseAccess({ withoutSandbox, needsLinux }, settings) {
+  const { access, permissionMode } = settings;
+  const input = readChoice("sandbox", ["auto", "true", "false"]);
+  const choice =
+    input === "auto" && isGiven(settings.sandbox) ? String(settings.sandbox.value) : input;
   const isLinux = process.env.RUNNER_OS === "Linux";
   // A level brings its own sandbox, and a permission mode does not.
   const confines = choice === "true" || (choice === "auto" && isLinux && permissionMode);
   const sandbox = confines ? ["--sandbox"] : [];
   if (access || permissionMode) return sandbox;
-  if (choice === "false" || (choice === "auto" && needsLinux && !isLinux)) return withoutSandbox;
+  if (input === "false" || (choice === "auto" && needsLinux && !isLinux)) return withoutSandbox;
   return [...sandbox, "--access", "workspace"];
 }
 
-/**
- * The settings that these options give, as prose reads them. It also refuses a stray word, which in a
- * run would become the command, and be paid for.
- */
-function explainOptions(prose, options, env) {
-  const args = ["cli", "config", "explain", ...options, "--json"];
-  const { status, stdout, error } = spawnSync(prose, args, { env, encoding: "utf8" });
-  if (error) throw error;
-  const report = stdout.startsWith("{") ? JSON.parse(stdout) : {};
-  if (status === 0 && report.values) return report.values;
-  const isStray = !report.code || report.details?.reason?.includes("too many words");
-  const stray = "The input options may hold only the options of a run. Quote a value with spaces.";
-  throw new StepError(isStray ? stray : describeProblem(report), status || undefined);
+function chooseStrictness({ strict, onDenial }) {
+  const choice = readChoice("strict", ["auto", "true", "false"]);
+  if (choice !== "auto") return choice === "true" ? ["--strict"] : [];
+  if (isGiven(strict)) return [];
+  // Only as a flag does the config's on_denial outrank --strict.
+  return ["--strict", ...(isGiven(onDenial) ? [`--on-denial=${onDenial.value}`] : [])];
+}
+
+/** Another harness would refuse the flag of a profile, so with one to fall back on, the preset gives it. */
+function chooseTools({ nativeProfile, preset }, others, settings) {
+  if (!nativeProfile || isGiven(settings.nativeProfile)) return [];
+  return others.length > 0 ? ["--harness", preset] : ["--native-profile", nativeProfile];
+}
+
+/** Without `program`, the config's argv is the command. */
+function chooseWords({ argv }) {
+  const [program, words] = [readInput("program"), readWords("arguments")];
+  if (program) return ["run", program.replace(/^-/, "./-"), ...words];
+  if (argv && words.length === 0) return [];
+  throw new StepError(
+    `The input program is required, ${argv ? "since arguments are given" : "unless a config has argv"}.`,
+  );
 }
 
 /** Never a guess among providers, which could send one's key to another. */
@@ -53,38 +69,51 @@ function placeKey({ keys }, profile) {
   );
 }
 
+/** A job must not learn only after its first try that a fallback has nobody to pay. */
+function requireKeys(others, env) {
+  for (const { id, preset = id, keys } of others) {
+    if (preset !== id)
+      throw new StepError(
+        `A fallback on ${id} needs a login. Write ${preset}:MODEL, which takes a key.`,
+      );
+    const variables = Object.values(keys);
+    if (variables.some((name) => env[name])) continue;
+    throw new StepError(
+      `The fallback on ${id} has no key. Set ${variables[0]} with env, from a secret.`,
+      CANNOT_START,
+    );
+  }
+}
+
 /** `directory` takes the log and any patch. */
 export function buildCommand(prose, directory) {
-  const harness = chooseHarness();
-  const [program, model, access] = [
-    requireInput("program"),
-    readInput("model"),
-    readInput("access"),
-  ];
-  const options = readWords("options");
-  const [ownFlag] = harness.options;
-  const own = options.some((word) => word.split("=")[0] === ownFlag) ? [] : harness.options;
-  const env = {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^INPUT_/.test(name))),
-    PATH: [readInput("harness-bin"), process.env.PATH].join(delimiter),
-  };
+  const [model, access] = [readInput("model"), readInput("access")];
   const given = [
-    ...["--harness", harness.id, ...own, "--verbose", "--log-dir", join(directory, "logs")],
     ...(readSwitch("patch") ? ["--patch", join(directory, "changes.patch")] : []),
     ...(model ? [`--model=${model}`] : []),
-    ...(readSwitch("strict") ? ["--strict"] : []),
-    ...(readSwitch("ignore-project-config") ? ["--no-project-config"] : []),
     ...(access ? [`--access=${access}`] : []),
-    ...options,
+    ...listSources(),
   ];
-  const settings = explainOptions(prose, given, env);
+  const settings = explainOptions(prose, given);
+  const [harness, ...named] = listHarnesses(settings);
+  const others = named.filter(({ keys }) => keys !== harness.keys);
   const namedProfile = settings.authProfile.value;
   const profile = namedProfile ?? chooseProfile(harness, settings.model.value);
   const args = [
     ...given,
+    ...(isGiven(settings.verbose) ? [] : ["--verbose"]),
+    ...(isGiven(settings.logDir) ? [] : ["--log-dir", join(directory, "logs")]),
     ...(namedProfile ? [] : ["--auth-profile", profile]),
+    ...chooseStrictness(settings),
+    ...chooseTools(harness, others, settings),
     ...chooseAccess(harness, settings),
-    ...["--output", "json", "run", program.replace(/^-/, "./-"), ...readWords("arguments")],
+    ...["--output", "json", ...chooseWords(settings)],
   ];
-  return { args, env: { ...env, ...placeKey(harness, profile) } };
+  const env = {
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^INPUT_/.test(name))),
+    PATH: [readInput("harness-bin"), process.env.PATH].join(delimiter),
+    ...placeKey(harness, profile),
+  };
+  requireKeys(others, env);
+  return { args, env };
 }

@@ -1,5 +1,5 @@
 // What the action decides for each harness. A test holds it to src/harness/; versions come from prose.
-import { readChoice } from "./inputs.mjs";
+import { StepError } from "./workflow.mjs";
 
 const ANTHROPIC = "ANTHROPIC_API_KEY";
 const OPENAI = "OPENAI_API_KEY";
@@ -12,18 +12,21 @@ const claude = {
     "anthropic-auth-token": "ANTHROPIC_AUTH_TOKEN",
     "claude-oauth-token": "CLAUDE_CODE_OAUTH_TOKEN",
   },
-  options: ["--native-profile", "claude-workspace-tools"],
+  preset: "claude-sdk",
+  nativeProfile: "claude-workspace-tools",
   withoutSandbox: ACCEPT_EDITS,
 };
 
 const codex = {
   keys: { "openai-api-key": OPENAI },
+  preset: "codex-sdk",
   withoutSandbox: ["--permission-mode", "workspace-write"],
 };
 
 /**
  * `keys` gives the variable of each auth profile. The first profile is the default, unless the model's
  * provider names it. `withoutSandbox` lets the agent edit under `sandbox: false`, and off Linux if it `needsLinux`.
+ * A `preset` is the same program, but takes a key where the harness itself takes a login.
  */
 export const HARNESSES = {
   claude,
@@ -54,7 +57,17 @@ export const HARNESSES = {
   "agents-sdk": { keys: { "openai-api-key": OPENAI } },
 };
 
-export function chooseHarness() {
-  const id = readChoice("harness", Object.keys(HARNESSES));
-  return { id, options: [], withoutSandbox: FULL, ...HARNESSES[id] };
+export function findHarness(id) {
+  if (Object.hasOwn(HARNESSES, id)) return { id, withoutSandbox: FULL, ...HARNESSES[id] };
+  const choices = Object.keys(HARNESSES).join(", ");
+  throw new StepError(
+    `The harness must be one of: ${choices}. Name it in the input harness, or in the config.`,
+  );
+}
+
+/** The harness of the run, and then every other that a fallback names. A model's name may hold a colon too. */
+export function listHarnesses({ harness, fallback }) {
+  const named = (fallback?.value ?? []).map((one) => /^([^:]*):/.exec(one)?.[1]);
+  const ids = new Set([harness.value, ...named.filter((id) => Object.hasOwn(HARNESSES, id))]);
+  return [...ids].map(findHarness);
 }

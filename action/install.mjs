@@ -1,17 +1,17 @@
-// Installs prose and the harness below RUNNER_TEMP, once in a job. The workspace takes no part in it.
+// Installs prose and the harnesses below RUNNER_TEMP, once in a job. No installer sees the workspace.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { chooseHarness } from "./harnesses.mjs";
+import { listHarnesses } from "./harnesses.mjs";
 import { readInput, requireInput } from "./inputs.mjs";
-import { addToPath, runStep, StepError, setOutput } from "./workflow.mjs";
+import { explainOptions, listSources } from "./settings.mjs";
+import { addToPath, CANNOT_START, runStep, StepError, setOutput } from "./workflow.mjs";
 
 const CHECKOUT = fileURLToPath(new URL("..", import.meta.url));
 const SOURCES = ["package.json", "package-lock.json", "build", "src"];
 const QUIET = ["--no-audit", "--no-fund", "--loglevel=error"];
-const CANNOT_START = 10;
 
 /** All that an installer gets, since the job's environment may hold keys. */
 const PASSED =
@@ -66,7 +66,7 @@ function listRuntimes({ needsBun }, root) {
 
 /** Returns the directory of its executable. */
 function installHarness(prose, harness, root) {
-  const prefix = join(root, harness.id);
+  const prefix = join(root, harness.preset ?? harness.id);
   const stamp = join(prefix, "installed");
   const own = fs.existsSync(stamp) ? undefined : findPackage(prose, harness.id, root);
   if (own) {
@@ -82,7 +82,7 @@ function installHarness(prose, harness, root) {
 }
 
 await runStep(() => {
-  const harness = chooseHarness();
+  const options = listSources();
   const release = readInput("release");
   const origin = JSON.stringify([CHECKOUT, release, readInput("public-key")]);
   const digest = createHash("sha256").update(origin).digest("hex").slice(0, 12);
@@ -95,7 +95,17 @@ await runStep(() => {
     (release ? installRelease : compileCheckout)(root, bin);
   }
   setOutput("prose", prose);
-  setOutput("harness-bin", installHarness(prose, harness, root));
+  const settings = explainOptions(prose, options);
+  const harnesses = listHarnesses(settings);
+  setOutput("harnesses", harnesses.map(({ id }) => id).join(" "));
+  setOutput(
+    "may-be-unmetered",
+    Boolean(settings.authProfile.value) || settings.meter?.value === false,
+  );
+  setOutput(
+    "harness-bin",
+    harnesses.map((one) => installHarness(prose, one, root)).join(delimiter),
+  );
   addToPath(bin);
   return 0;
 });

@@ -1,5 +1,6 @@
 #!/bin/sh
 # The only part of the action that acts as root. It does nothing that is already done.
+# Usage: prepare-machine.sh release|harnesses. Only an installed prose can tell which harnesses a job has.
 set -eu
 
 RESTRICTION=kernel.apparmor_restrict_unprivileged_userns
@@ -28,17 +29,21 @@ case $INPUT_PREPARE_MACHINE in
   *) echo "::error title=prose::The input prepare-machine must be one of: true, false." && exit 2 ;;
 esac
 
-[ -z "$INPUT_RELEASE" ] || require minisign minisign
+if [ "$1" = release ]; then
+  [ -z "$INPUT_RELEASE" ] || require minisign minisign
+  exit
+fi
+
 [ "$INPUT_SANDBOX" = false ] || require bwrap bubblewrap
 # On a cloud or without the meter, Claude's own sandbox keeps the workspace.
-case $INPUT_HARNESS/$INPUT_OPTIONS in
-  claude*/*--auth-profile* | claude*/*--no-meter*) [ "$INPUT_SANDBOX" = false ] || require socat socat ;;
+case $INPUT_HARNESSES/$INPUT_MAY_BE_UNMETERED in
+  *claude*/true) [ "$INPUT_SANDBOX" = false ] || require socat socat ;;
 esac
 # OpenCode would download it to search, which the sandbox refuses.
-[ "$INPUT_HARNESS" != opencode ] || require rg ripgrep
-case $INPUT_SANDBOX/$INPUT_HARNESS in
+case $INPUT_HARNESSES in *opencode*) require rg ripgrep ;; esac
+case $INPUT_SANDBOX/$INPUT_HARNESSES in
   # Codex's own sandbox needs them too.
-  false/codex*) allow_user_namespaces ;;
+  false/*codex*) allow_user_namespaces ;;
   false/*) ;;
   *) allow_user_namespaces ;;
 esac

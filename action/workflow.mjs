@@ -2,6 +2,9 @@
 import { randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
 
+/** The exit code of prose for a harness that is missing, or has no key. */
+export const CANNOT_START = 10;
+
 /** A failure that the workflow's author can mend. Its code is that of a bad option, unless it names one. */
 export class StepError extends Error {
   constructor(message, exitCode = 2) {

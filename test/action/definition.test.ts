@@ -27,7 +27,10 @@ test("every harness is offered, unless it needs an installer other than npm", ()
 test.each(Object.keys(HARNESSES))("the row of %s agrees with its descriptor", (id) => {
   const harness = harnesses.find((one) => one.id === id);
   const { authProfiles, prerequisites = [], optionsWithoutSandbox } = harness;
-  const { options = [], withoutSandbox } = HARNESSES[id];
+  const { nativeProfile, withoutSandbox, preset } = HARNESSES[id];
+  const options = nativeProfile ? ["--native-profile", nativeProfile] : [];
+  const own = harnesses.find((one) => one.family === harness.family && one.id !== one.family);
+  expect([preset, nativeProfile]).toEqual([own?.id, own?.defaults?.native_profile]);
   if (optionsWithoutSandbox) expect([...options, ...withoutSandbox]).toEqual(optionsWithoutSandbox);
   const variables = authProfiles.map(({ id, needs }) => [id, needs?.[0].join()]);
   expect(Object.fromEntries(variables)).toMatchObject(HARNESSES[id].keys);

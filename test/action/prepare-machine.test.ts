@@ -13,6 +13,7 @@ const install = (name: string) => [
   ...["sudo", `apt-get install -y -qq --no-install-recommends ${name}`],
 ];
 const has = (program: string) => (box: Scratch) => box.script(program, "");
+const BOTH_STEPS = '/bin/sh "$0" release && /bin/sh "$0" harnesses';
 const unchanged = () => {};
 
 const CASES: [string, object, (box: Scratch) => void, string[], number?][] = [
@@ -33,15 +34,20 @@ const CASES: [string, object, (box: Scratch) => void, string[], number?][] = [
   ],
   [
     "Claude on a cloud",
-    { INPUT_OPTIONS: "--auth-profile aws-bedrock" },
+    { INPUT_HARNESSES: "gemini claude-sdk", INPUT_MAY_BE_UNMETERED: "true" },
     has("bwrap"),
     [...install("socat"), "sudo", SYSCTL],
   ],
   ["no sandbox", { INPUT_SANDBOX: "false" }, unchanged, []],
-  ["Codex's own", { INPUT_SANDBOX: "false", INPUT_HARNESS: "codex" }, unchanged, ["sudo", SYSCTL]],
+  [
+    "Codex's own",
+    { INPUT_SANDBOX: "false", INPUT_HARNESSES: "claude codex" },
+    unchanged,
+    ["sudo", SYSCTL],
+  ],
   [
     "OpenCode",
-    { INPUT_SANDBOX: "false", INPUT_HARNESS: "opencode" },
+    { INPUT_SANDBOX: "false", INPUT_HARNESSES: "opencode" },
     unchanged,
     install("ripgrep"),
   ],
@@ -56,10 +62,15 @@ for (const [name, inputs, arrange, calls, code = 0] of CASES) {
     installStandIns(box, {});
     arrange(box);
     const env = {
-      ...{ PATH: box.bin, SOME_KEY: "secret", INPUT_PREPARE_MACHINE: "true", INPUT_OPTIONS: "" },
-      ...{ INPUT_HARNESS: "claude", INPUT_SANDBOX: "auto", INPUT_RELEASE: "", ...inputs },
+      ...{
+        PATH: box.bin,
+        SOME_KEY: "secret",
+        INPUT_PREPARE_MACHINE: "true",
+        INPUT_MAY_BE_UNMETERED: "false",
+      },
+      ...{ INPUT_HARNESSES: "claude", INPUT_SANDBOX: "auto", INPUT_RELEASE: "", ...inputs },
     };
-    const { exitCode } = await box.prose([script], { binary: "/bin/sh", env });
+    const { exitCode } = await box.prose(["-c", BOTH_STEPS, script], { binary: "/bin/sh", env });
     expect([exitCode, box.read("../calls").split("\n").filter(Boolean)]).toEqual([code, calls]);
     expect(box.read("../installers-saw")).not.toContain("secret");
   });

@@ -167,6 +167,55 @@ test("--auth-profile moves the key to that profile's variable", async () => {
   expect(runner.model.requests[0].headers.authorization).toBe(`Bearer ${KEY}`);
 });
 
+const JOB = 'argv = ["run", "lint.md"]\nharness = "agents-sdk"\nmodel = "gpt-5"\naccess = "full"\n';
+
+test("a config is the whole job, and no default of the action outranks its keys", async () => {
+  using runner = startRunner();
+  runner.write("sub/jobs/lint.md", "");
+  // Under --strict, the option after the command would fail the run.
+  const keys = 'strict = false\nlog_dir = "logs"\nverbose = false';
+  runner.write("sub/jobs/lint.toml", JOB.replace('"]', '", "--timeout"]') + keys);
+  const inputs = { config: "jobs/lint.toml", "api-key": KEY, "working-directory": "sub" };
+  const job = await runner.use(inputs);
+  expect(job).toMatchObject({ exitCode: 0, outputs: { answer: "Done." } });
+  expect(job.outputs["log-path"]).toStartWith(`${runner.workspace}/sub/jobs/logs/`);
+  expect(job.log).not.toContain("started agents-sdk");
+  expect(readResult(runner, job).access.level).toBe("full");
+  expect(runner.model.requests[0].raw).toContain("jobs/lint.md");
+  expect((await runner.use({ ...inputs, strict: "true" })).exitCode).toBe(2);
+
+  await runner.use({ ...inputs, program: "../task.md", model: "gpt-5-mini" });
+  expect(runner.model.requests[1]).toMatchObject({ model: "gpt-5-mini" });
+  expect(runner.model.requests[1].raw).not.toContain("lint.md");
+  expect((await runner.use({ ...inputs, arguments: "x" })).summary).toContain("since arguments");
+});
+
+test("a config's on_denial outranks the action's strictness", async () => {
+  using runner = startRunner(inOrder({ shell: "env > ../made.txt" }, { text: "Done." }));
+  runner.write("job.toml", 'on_denial = "warn"');
+  expect((await runner.use({ ...CLAUDE, config: "job.toml" })).exitCode).toBe(0);
+});
+
+test("the harness of a fallback is installed, and needs a key of its own", async () => {
+  using runner = startRunner();
+  const fallback = 'fallback = ["sonnet", "qwen3:8b", "codex-sdk:gpt-5.5"]';
+  runner.write(
+    "job.toml",
+    `argv = ["run", "task.md"]\nharness = "claude"\naccess = "read"\n${fallback}`,
+  );
+  const inputs = { config: "job.toml", "api-key": KEY };
+  const refused = await runner.use(inputs);
+  expect([refused.exitCode, runner.model.requests]).toEqual([10, []]);
+  expect(refused.summary).toContain("Set OPENAI_API_KEY with env");
+
+  Object.assign(runner.env, { OPENAI_API_KEY: "second-key", OPENAI_BASE_URL: runner.model.url });
+  const job = await runner.use(inputs);
+  expect(job).toMatchObject({ exitCode: 0, outputs: { answer: "Done." } });
+  expect(readResult(runner, job).nativeConfiguration.profile).toBe("claude-workspace-tools");
+  expect([...new Bun.Glob("*/codex-sdk/installed").scanSync(runner.temp)]).toHaveLength(1);
+  expect(runner.read("../installers-saw")).not.toContain("second-key");
+});
+
 test("a cancelled job stops the run, and still says so", async () => {
   using runner = startRunner(inOrder({ text: "Working", stall: true }));
   const running = runner.use(OURS);
@@ -183,6 +232,11 @@ test.each([
   [{ harness: "prime" }, 2, "harness must be one of"],
   [{ harness: "omp; touch pwned\n::add-mask::x" }, 2, "harness must be one of"],
   [{ harness: "gemini" }, 10, "404 Not Found"],
+  [{ options: "--fallback gemini:m" }, 10, "404 Not Found"],
+  [{ options: "--fallback codex:gpt-5.5" }, 2, "Write codex-sdk:MODEL"],
+  [{ harness: "" }, 2, "harness must be one of"],
+  [{ harness: "", config: "task.md" }, 2, "or in the config"],
+  [{ config: "missing.toml" }, 2, "missing.toml does not exist"],
   [{ program: "" }, 2, "program is required"],
   [{ strict: "yes" }, 2, "strict must be one of"],
   [{ access: "all" }, 2, "--access must be one of"],
