@@ -6,7 +6,8 @@ import { ROOT, script } from "./script.ts";
 
 const USAGE = `Usage: bun run docs
 
-Generates the options, errors, warnings, harness tables and schemas in docs/ from the code.`;
+Generates the options, errors, warnings, harness tables and schemas in docs/ from the code, and the
+library's table and types in build/npm/.`;
 
 await script(USAGE, async () => {
   parseArgs({ options: {} });
@@ -16,6 +17,6 @@ await script(USAGE, async () => {
     const text = generated.get(path);
     if (text === undefined) rmSync(join(docs, path));
     else await Bun.write(join(docs, path), text);
-    console.log(`${text === undefined ? "Removed" : "Wrote"} docs/${path}`);
+    console.log(`${text === undefined ? "Removed" : "Wrote"} ${join("docs", path)}`);
   }
 });

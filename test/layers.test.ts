@@ -24,6 +24,7 @@ const ALLOWED: Record<string, string[]> = {
     "harness/prime",
     "harness/mock",
   ],
+  api: [],
   matrix: [...RUN, "output", "report"],
   report: ["output", "process"],
   history: ["output", "process"],
@@ -58,6 +59,8 @@ function findLayer(path: string) {
 function mayImport(file: string, target: string) {
   const [from, to] = [findLayer(file), findLayer(target)];
   if (file === "harness/list.ts" && target.endsWith("/index.ts")) return true;
+  // Node loads the library unbuilt, so it gets contract/ as generated JavaScript, and nothing else.
+  if (from === "api") return to === "api" || target === "../build/npm/contract.mjs";
   const leaves = LEAVES.includes(from) ? LEAVES.slice(0, LEAVES.indexOf(from)) : LEAVES;
   return [from, ...leaves, ...(ALLOWED[from] ?? [])].includes(to);
 }
@@ -70,7 +73,10 @@ const imports = new Map(
     );
     return [
       file,
-      [...found].map(([, path]) => (path[0] === "." ? join(dirname(file), path) : path)),
+      [...found]
+        .map(([, path]) => (path[0] === "." ? join(dirname(file), path) : path))
+        // The library's files take their types from index.d.mts, by the name of index.mjs.
+        .filter((path) => path !== "api/index.mjs"),
     ];
   }),
 );

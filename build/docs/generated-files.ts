@@ -2,12 +2,14 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { renderErrorsPage } from "./errors-page.ts";
+import { renderFileSchemas } from "./file-schemas.ts";
 import { fillTables } from "./harness-tables.ts";
 import { renderJsonSchemas } from "./json-schemas.ts";
+import { renderLibraryContract } from "./library-contract.ts";
 import { renderOptionsPage } from "./options-page.ts";
 import { renderWarningsPage } from "./warnings-page.ts";
 
-/** Texts, by their path in docs/. */
+/** Texts, by their path from docs/. */
 export type Generated = ReadonlyMap<string, string>;
 
 export async function generate(): Promise<Generated> {
@@ -17,7 +19,10 @@ export async function generate(): Promise<Generated> {
     ["warnings.md", renderWarningsPage()],
     ["harnesses.md", fillTables("harnesses.md")],
     ["environment.md", fillTables("environment.md")],
-    ...renderJsonSchemas().map(([name, text]) => [`schemas/${name}`, text] as const),
+    ...[...renderJsonSchemas(), ...renderFileSchemas()].map(
+      ([name, text]) => [`schemas/${name}`, text] as const,
+    ),
+    ...renderLibraryContract(),
   ]);
 }
 

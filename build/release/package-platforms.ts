@@ -1,6 +1,7 @@
 // The second half of a release: archives of the executables, and the files that describe them.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import npmPackage from "../../package.json";
 import { sha256 } from "../../src/platform/digest.ts";
 import { shellWords } from "../../src/platform/shell-words.ts";
 import { prettyJson, ROOT } from "../script.ts";
@@ -15,12 +16,17 @@ export const RELEASE_MANIFEST = "release-manifest.json";
 const EXECUTABLES = ["prose", "prose-agents-sdk"];
 const FROM_REPOSITORY = ["LICENSE", "examples/hello.prose.md", "examples/kernel.md"];
 
+/** The library's files. With them, an archive is also a package that npm can install. */
+const LIBRARY = ["src/api/*", "build/npm/contract.*"];
+
 const README = `prose runs an agent harness unattended and reports a result that you can trust.
 
 Put prose and prose-agents-sdk in the same directory on your PATH. Then try:
 
   prose cli doctor
   prose --harness claude-sdk --access workspace run examples/hello.prose.md
+
+For the library, give this directory or its archive to npm install.
 `;
 
 function readPublicExecutable(directory: string, path: string): Member {
@@ -28,6 +34,30 @@ function readPublicExecutable(directory: string, path: string): Member {
   const findings = findForbiddenContent(content);
   if (findings.length === 0) return { path, content, executable: true };
   throw new Error(`${join(directory, path)} cannot be released: it holds ${findings.join(", ")}.`);
+}
+
+function listLibrary(version: string): Member[] {
+  const { name, description, license, type, main, types, exports } = npmPackage;
+  const manifest = {
+    name,
+    version,
+    description,
+    license,
+    type,
+    main,
+    types,
+    exports,
+    bin: { prose: "prose" },
+  };
+  const paths = LIBRARY.flatMap((glob) => [...new Bun.Glob(glob).scanSync(ROOT)].sort());
+  return [
+    { path: "package.json", content: Buffer.from(prettyJson(manifest)) },
+    ...paths.map(readMember),
+  ];
+}
+
+function readMember(path: string): Member {
+  return { path, content: readFileSync(join(ROOT, path)) };
 }
 
 function writeArchive(binaries: string, platform: string, version: string, outdir: string): object {
@@ -38,9 +68,10 @@ function writeArchive(binaries: string, platform: string, version: string, outdi
   const name = `openprose-prose-cli-bun-${version}-${platform}`;
   const bytes = packTarGz(name, [
     ...executables,
-    ...FROM_REPOSITORY.map((path) => ({ path, content: readFileSync(join(ROOT, path)) })),
+    ...FROM_REPOSITORY.map(readMember),
     { path: "README.txt", content: Buffer.from(README) },
     { path: "THIRD-PARTY-NOTICES.txt", content: Buffer.from(renderThirdPartyNotices()) },
+    ...listLibrary(version),
   ]);
   writeFileSync(join(outdir, `${name}.tar.gz`), bytes);
   return {

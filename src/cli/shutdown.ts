@@ -1,12 +1,14 @@
 // How a command ends: the signals that stop it, how long it waits for the readers of its output,
 // and what lost output does to its exit code.
 
+import { fstatSync, writeSync } from "node:fs";
 import { errorTable } from "../contract/error-table.ts";
 import {
   describeFailedWrite,
   describeSlowReader,
   problem,
   RunnerError,
+  systemErrorCode,
 } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import type { Interrupts } from "../contract/runner.ts";
@@ -16,6 +18,9 @@ import { printProblem } from "../output/print.ts";
 import { stderr, stdout } from "../output/sink.ts";
 import { type ClockTimer, startTimer } from "../platform/clock.ts";
 import { readTextIfAny } from "../platform/paths.ts";
+
+const HANG_UP_INTERVAL_MS = 250;
+const HUNG_UP = "The reader of standard output has hung up.";
 
 let deadline: ClockTimer | undefined;
 /** The error for stdout that is lost because we stopped waiting for its reader. */
@@ -66,6 +71,19 @@ function ignoresHangups(): boolean {
   return /^SigIgn:\s*\w*[13579bdf]$/m.test(readTextIfAny("/proc/self/status"));
 }
 
+/**
+ * A Node program reads us through a socket, on which even an empty write fails once that program has
+ * died. A run that prints nothing until its end would otherwise go on, and be paid for.
+ */
+function hasReaderDied(): boolean {
+  try {
+    if (fstatSync(1).isSocket()) writeSync(1, "");
+    return false;
+  } catch (error) {
+    return systemErrorCode(error) === "EPIPE";
+  }
+}
+
 /** Turns signals, and a stdout that nobody reads any more, into requests to stop. */
 export function listenForInterrupts(): Interrupts {
   const [stop, kill] = [new AbortController(), new AbortController()];
@@ -79,7 +97,8 @@ export function listenForInterrupts(): Interrupts {
   }
   stdout.closed.addEventListener("abort", () => {
     const lost = explainLoss();
-    stop.abort(lost ? RunnerError.from(lost) : "The reader of standard output has hung up.");
+    stop.abort(lost ? RunnerError.from(lost) : HUNG_UP);
   });
+  setInterval(() => hasReaderDied() && stop.abort(HUNG_UP), HANG_UP_INTERVAL_MS).unref();
   return { stop: stop.signal, kill: kill.signal };
 }

@@ -10,6 +10,8 @@ export interface Kind<Value> {
   /** Built on demand: a run sets few of the rows, and building them all slows its start. */
   schema(): z.ZodMiniType<Value>;
   choices?: readonly string[];
+  /** What its JSON Schema cannot learn from `schema`. */
+  json?: z.core.JSONSchema.JSONSchema;
 }
 
 export function matching(hint: string, expected: string, pattern: RegExp): Kind<string> {
@@ -68,6 +70,7 @@ export function integer(least: number, most: number): Kind<number> {
     hint: "N",
     expected: `a whole number from ${least} to ${most}`,
     schema: () => numeric(/^\d+$/, (value) => value >= least && value <= most),
+    json: { type: ["integer", "string"], minimum: least, maximum: most },
   };
 }
 
@@ -80,12 +83,14 @@ export const dollars: Kind<number> = {
   hint: "USD",
   expected: "an amount above 0, such as 2.50",
   schema: () => numeric(/^\d{0,9}\.?\d{1,9}$/, (value) => value > 0),
+  json: { type: ["number", "string"], exclusiveMinimum: 0 },
 };
 
 export const fraction: Kind<number> = {
   hint: "RATE",
   expected: "a number from 0 to 1, such as 0.8",
   schema: () => numeric(/^\d?\.?\d+$/, (value) => value <= 1),
+  json: { type: ["number", "string"], minimum: 0, maximum: 1 },
 };
 
 const UNIT_MS: Readonly<Record<string, number>> = {
@@ -95,11 +100,12 @@ const UNIT_MS: Readonly<Record<string, number>> = {
   h: 3_600_000,
   d: 86_400_000,
 };
+const DURATION = /^([1-9]\d*)(ms|s|m|h|d)$/;
 const LONGEST_DURATION_MS = 24 * 3_600_000;
 
 /** NaN unless `duration` is a positive whole number and a unit. */
 export function toMilliseconds(duration: string): number {
-  const [, amount, unit = ""] = /^([1-9]\d*)(ms|s|m|h|d)$/.exec(duration) ?? [];
+  const [, amount, unit = ""] = DURATION.exec(duration) ?? [];
   return Number(amount) * (UNIT_MS[unit] ?? Number.NaN);
 }
 
@@ -107,6 +113,7 @@ export const duration: Kind<string> = {
   hint: "DUR",
   expected: "a whole number with a unit (ms, s, m or h), such as 90s, and at most 24h",
   schema: () => z.string().check(z.refine((value) => toMilliseconds(value) <= LONGEST_DURATION_MS)),
+  json: { pattern: DURATION.source },
 };
 
 export const age: Kind<string> = {

@@ -1,5 +1,5 @@
 // prose beside its peers and the bare harness, in one run. See docs/performance.md.
-// Usage: bun run bench [short] [library] [stream] [memory] [real] [version] [latency] [meter] [sandbox] [record]
+// Usage: bun run bench [short] [library] [stream] [memory] [real] [version] [latency] [meter] [sandbox] [record] [api]
 import { cpus } from "node:os";
 import { join } from "node:path";
 import { execute, ROOT } from "../../build/script.ts";
@@ -19,6 +19,7 @@ const WORKS = {
   meter: "meter.ts",
   sandbox: "sandbox.ts",
   record: "record.ts",
+  api: "api.ts",
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(WORKS);

@@ -8,7 +8,14 @@ import { ROOT } from "../../build/script.ts";
 import { version } from "../../package.json";
 import { testIf } from "../support/needs.ts";
 import { Scratch } from "../support/scratch.ts";
-import { archiveName, expectWorkingProse, makeKey, succeed, verify } from "./releases.ts";
+import {
+  archiveName,
+  expectWorkingLibrary,
+  expectWorkingProse,
+  makeKey,
+  succeed,
+  verify,
+} from "./releases.ts";
 
 const ARM64_LIBRARIES = "/usr/aarch64-linux-gnu";
 
@@ -43,9 +50,10 @@ describe("on a machine without Bun, prose works after", () => {
 
   test("npm install of a git URL", async () => {
     using box = new Scratch();
-    box.write("package.json", "{}");
-    await npm(box, "install", GIT_URL);
-    await expectWorkingProse(box, { binary: join(box.workspace, "node_modules/.bin/prose") });
+    box.write("../package.json", "{}");
+    await npm(box, "install", "--prefix", box.root, GIT_URL);
+    await expectWorkingLibrary(box);
+    await expectWorkingProse(box, { binary: join(box.root, "node_modules/.bin/prose") });
   });
 });
 

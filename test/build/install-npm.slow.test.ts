@@ -2,12 +2,13 @@
 // downloads. `bun run release:check` does the real installs, which need the registry.
 
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "../../build/script.ts";
 import { version } from "../../package.json";
+import { linkPackage } from "../api/host.ts";
 import { Scratch } from "../support/scratch.ts";
-import { expectWorkingProse, succeed } from "./releases.ts";
+import { expectWorkingLibrary, expectWorkingProse, succeed } from "./releases.ts";
 
 const box = new Scratch();
 const installed = join(box.root, "node prefix");
@@ -20,6 +21,7 @@ beforeAll(async () => {
   symlinkSync(join(ROOT, "node_modules"), join(installed, "node_modules"));
   symlinkSync(join(installed, "build/npm/prose"), binary);
   rmSync(join(box.bin, "bun"));
+  linkPackage(box, installed);
 });
 afterAll(() => box[Symbol.dispose]());
 
@@ -36,10 +38,23 @@ test("the main job, exit codes and signals pass through the launcher", async () 
   await expectWorkingProse(box, { binary });
 });
 
-test("a linked checkout compiles into the user's cache", async () => {
+test("the library runs, and its types pass a strict tsc that knows neither Node nor Bun", async () => {
+  await expectWorkingLibrary(box);
+  cpSync(join(ROOT, "test/api/consumer.mts"), join(box.workspace, "consumer.mts"));
+  const options = "--noEmit --strict --exactOptionalPropertyTypes --module nodenext consumer.mts";
+  const tsc = join(ROOT, "node_modules/.bin/tsc");
+  expect(await box.prose(options.split(" "), { binary: tsc })).toMatchObject({
+    exitCode: 0,
+    stdout: "",
+  });
+});
+
+test("a linked checkout compiles into the user's cache, for the library as for the command", async () => {
   rmSync(join(installed, "dist"), { recursive: true, force: true });
   mkdirSync(join(installed, ".git"));
   const env = { XDG_CACHE_HOME: join(box.root, "cache") };
+  Object.assign(box.env, env);
+  await expectWorkingLibrary(box);
   expect((await box.prose(["--version"], { binary, env })).exitCode).toBe(0);
   expect(readdirSync(join(env.XDG_CACHE_HOME, "openprose/npm"))).toHaveLength(1);
   expect(readdirSync(installed)).not.toContain("dist");

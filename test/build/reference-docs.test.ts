@@ -27,8 +27,10 @@ test("an edited, a missing and a leftover file are each stale", () => {
   ]);
 });
 
-test("no schema forbids the fields that a later release adds", () => {
-  const closed = [...generated].filter(([, text]) => /Properties": false/.test(text));
+test("no schema of an output forbids the fields that a later release adds", () => {
+  const closed = [...generated].filter(
+    ([path, text]) => !path.endsWith("-file.json") && /Properties": false/.test(text),
+  );
   expect(closed.map(([path]) => path)).toEqual([]);
 });
 

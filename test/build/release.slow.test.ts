@@ -1,13 +1,20 @@
 // Compiles and installs a real release, twice.
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { listLibraries } from "../../build/release/lock-file.ts";
 import { ROOT } from "../../build/script.ts";
 import { dependencies } from "../../package.json";
 import { sha256 } from "../../src/platform/digest.ts";
 import { Scratch } from "../support/scratch.ts";
-import { archiveName, expectWorkingProse, HOST, release, succeed } from "./releases.ts";
+import {
+  archiveName,
+  expectWorkingLibrary,
+  expectWorkingProse,
+  HOST,
+  release,
+  succeed,
+} from "./releases.ts";
 
 describe("a release for this machine", () => {
   const box = new Scratch();
@@ -21,11 +28,17 @@ describe("a release for this machine", () => {
   });
   afterAll(() => box[Symbol.dispose]());
 
-  test("has an archive with both executables, the licence and the example", async () => {
+  test("has an archive with both executables, the licence, the example and the library", async () => {
     const listing = await succeed(box, ["tar", "-tzf", `first/${archive}`]);
     expect(listing.trim().split("\n")).toEqual(
       ["prose", "prose-agents-sdk", "LICENSE", "examples/hello.prose.md", "examples/kernel.md"]
-        .concat("README.txt", "THIRD-PARTY-NOTICES.txt")
+        .concat("README.txt", "THIRD-PARTY-NOTICES.txt", "package.json")
+        .concat(
+          readdirSync(join(ROOT, "src/api"))
+            .sort()
+            .map((name) => `src/api/${name}`),
+        )
+        .concat("build/npm/contract.d.mts", "build/npm/contract.mjs")
         .map((path) => `${archive.replace(".tar.gz", "")}/${path}`),
     );
   });
@@ -53,6 +66,11 @@ describe("a release for this machine", () => {
       runner: { version: "3.1.4", commit: "abc123" },
     });
     await expectWorkingProse(box, { binary });
+  });
+
+  test("is also a package for npm, whose library starts the archive's executable", async () => {
+    await succeed(box, ["npm", "install", "--offline", "--prefix", box.root, `./first/${archive}`]);
+    expect((await expectWorkingLibrary(box)).runner.version).toBe("3.1.4");
   });
 
   test("is byte for byte what another directory gives", async () => {

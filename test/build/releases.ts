@@ -2,6 +2,7 @@ import { expect } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isHost, PLATFORMS } from "../../build/release/platforms.ts";
+import { runHost } from "../api/host.ts";
 import { NOTHING_LEFT, type RunOptions, type Scratch, until } from "../support/scratch.ts";
 import { inOrder, startScriptedModel } from "../support/scripted-model.ts";
 import { runScript } from "./scripts.ts";
@@ -77,4 +78,15 @@ export async function expectWorkingProse(box: Scratch, options: RunOptions) {
   child.kill("SIGTERM");
   expect((await finished).exitCode).toBe(24);
   expect(box.leftovers()).toEqual(NOTHING_LEFT);
+}
+
+/** The main job through the library that this machine's programs import, and its own executable. */
+export async function expectWorkingLibrary(box: Scratch, runtime = "node") {
+  using model = startScriptedModel(inOrder({ text: "Done." }));
+  box.write("task.md", "");
+  const options = { harness: "agents-sdk", model: "m", kernel: box.kernel, providerUrl: model.url };
+  const body = `return run(TASK, ${JSON.stringify({ ...options, access: "full" })});`;
+  const result = await runHost(box, runtime, body, { env: { OPENAI_API_KEY: "dummy-key" } });
+  expect(result.output.text).toBe("Done.");
+  return result;
 }

@@ -1,0 +1,36 @@
+// @ts-check
+// Finds the package's own executable. An npm install compiles it on first use, as its command does.
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { createError } from "./error.mjs";
+
+/** Where a release's archive, an npm install and a built checkout have it. */
+const PLACES = ["prose", "dist/npm/prose", "dist/prose"];
+const ADVICE = "Install the package again, or name a prose with the option executable.";
+
+/** @type {(path: string) => string} */
+const inPackage = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+
+/** @returns {Promise<string>} */
+async function locate() {
+  // In a bundle, these places would be somebody else's files.
+  if (!existsSync(inPackage("build/npm/contract.mjs")))
+    throw new Error("The library has been bundled, and cannot find its executable.");
+  const built = PLACES.map(inPackage).find(existsSync);
+  const compiler = inPackage("build/npm/first-run.mjs");
+  return built ?? (await promisify(execFile)(process.execPath, [compiler])).stdout.trimEnd();
+}
+
+/** @type {Promise<string> | undefined} */
+let found;
+
+/** @returns {Promise<string>} */
+export function findExecutable() {
+  found ??= locate().catch((error) => {
+    found = undefined;
+    throw createError("HOST_FAILED", error.stderr?.trim() || error.message, ADVICE);
+  });
+  return found;
+}
