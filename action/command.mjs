@@ -34,9 +34,14 @@ function chooseStrictness({ strict, onDenial }) {
 }
 
 /** Another harness would refuse the flag of a profile, so with one to fall back on, the preset gives it. */
-function chooseTools({ nativeProfile, preset }, others, settings) {
-  if (!nativeProfile || isGiven(settings.nativeProfile)) return [];
-  return others.length > 0 ? ["--harness", preset] : ["--native-profile", nativeProfile];
+function chooseId([{ id, keys, nativeProfile, preset }, ...others], settings) {
+  const isMixed = others.some((other) => other.keys !== keys);
+  return nativeProfile && isMixed && !isGiven(settings.nativeProfile) ? preset : id;
+}
+
+function chooseTools({ id, preset, nativeProfile }, settings) {
+  const isLeft = !nativeProfile || isGiven(settings.nativeProfile) || id === preset;
+  return isLeft ? [] : ["--native-profile", nativeProfile];
 }
 
 /** Without `program`, the config's argv is the command. */
@@ -95,8 +100,8 @@ export function buildCommand(prose, directory) {
     ...listSources(),
   ];
   const settings = explainOptions(prose, given);
-  const [harness, ...named] = listHarnesses(settings);
-  const others = named.filter(({ keys }) => keys !== harness.keys);
+  const id = chooseId(listHarnesses(settings), settings);
+  const [harness, ...others] = listHarnesses({ ...settings, harness: { value: id } });
   const namedProfile = settings.authProfile.value;
   const profile = namedProfile ?? chooseProfile(harness, settings.model.value);
   const args = [
@@ -105,7 +110,7 @@ export function buildCommand(prose, directory) {
     ...(isGiven(settings.logDir) ? [] : ["--log-dir", join(directory, "logs")]),
     ...(namedProfile ? [] : ["--auth-profile", profile]),
     ...chooseStrictness(settings),
-    ...chooseTools(harness, others, settings),
+    ...["--harness", id, ...chooseTools(harness, settings)],
     ...chooseAccess(harness, settings),
     ...["--output", "json", ...chooseWords(settings)],
   ];

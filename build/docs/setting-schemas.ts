@@ -5,6 +5,9 @@ import { boolean, type Kind } from "../../src/contract/setting-kinds.ts";
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
+/** A schema's pattern has no flags, and Taplo refuses a whole schema in which one has `\0`. */
+const UNPORTABLE = /\/\w+$|\\0/;
+
 /** What a kind's parser takes, as far as a schema can say it. */
 export function describeKind(kind: Pick<Kind<unknown>, "schema" | "json">): JsonSchema {
   if (kind === boolean) return { type: "boolean" };
@@ -12,9 +15,9 @@ export function describeKind(kind: Pick<Kind<unknown>, "schema" | "json">): Json
     target: "draft-7",
     io: "input",
     override({ zodSchema, jsonSchema }) {
-      // A schema's pattern has no flags, and without them it would refuse good values.
-      const { patterns = [] } = zodSchema._zod.bag as { patterns?: Set<RegExp> };
-      if ([...patterns].some(({ flags }) => /[is]/.test(flags))) delete jsonSchema.pattern;
+      const checks = (zodSchema._zod.def.checks ?? []).map(({ _zod }) => _zod.def);
+      if (checks.some((one) => "pattern" in one && UNPORTABLE.test(String(one.pattern))))
+        delete jsonSchema.pattern;
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
     },
   });
