@@ -2,7 +2,13 @@
 // and prints the result.
 import { fstatSync } from "node:fs";
 import type { Configuration } from "../config/load-configuration.ts";
-import { invocationError, problem, systemErrorCode, toProblem } from "../contract/errors.ts";
+import {
+  invocationError,
+  problem,
+  systemErrorCode,
+  toProblem,
+  unlessThrown,
+} from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { general, shared } from "../contract/settings.ts";
 import { pruneRecords } from "../history/prune.ts";
@@ -14,6 +20,7 @@ import { isTerminal, printJson, printProblem } from "../output/print.ts";
 import { RunReporter } from "../output/run-reporter.ts";
 import { stderr } from "../output/sink.ts";
 import { escapeControls } from "../output/text.ts";
+import { describeEarlierTries } from "../output/tries.ts";
 import { decodeText, InputError, readStdinUpTo } from "../platform/bounded-input.ts";
 import { historyDirectory } from "../platform/environment.ts";
 import { executeRun, isResult } from "../run/execute.ts";
@@ -100,6 +107,7 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
   const asked = { settings, cwd, env, argv: line.words };
   const request = {
     ...asked,
+    configuration,
     stdin,
     interrupts,
     warnings: [...line.warnings, ...warnOfMissingProgram(asked)],
@@ -137,9 +145,10 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
   if (log?.failure && log.failure !== error) printProblem(log.failure);
   const lines =
     mode === "human" && isResult(ending)
-      ? [...describeChanges(ending), ...describeLanding(ending)]
+      ? [...describeEarlierTries(ending), ...describeChanges(ending), ...describeLanding(ending)]
       : [];
   for (const line of lines) stderr.write(`${escapeControls(line)}\n`);
-  if (kept.record) pruneRecords(kept.record.directory);
+  // Old records that cannot be removed say nothing about this run.
+  unlessThrown(() => kept.record && pruneRecords(kept.record.directory));
   return failIfHungUp(isResult(ending) ? ending.runnerExitCode : ending.exitCode);
 }

@@ -110,6 +110,20 @@ const payloadSchema = z.discriminatedUnion("kind", [
     /** One sentence for each gate that is not met. */
     reasons: z.array(z.string()),
   }),
+  z.object({
+    kind: z.literal("retry.scheduled"),
+    retry: z.int(),
+    maxRetries: z.int(),
+    until: z.iso.datetime(),
+    error: problemSchema,
+  }),
+  /** `error` is that of the try before. A failure in a terminal envelope has none. */
+  z.object({
+    kind: z.literal("fallback.started"),
+    harness: z.string(),
+    model: z.nullable(z.string()),
+    error: z.optional(problemSchema),
+  }),
   z.object({ kind: z.literal("runner.completed"), result: resultSchema }),
   z.object({
     kind: z.literal("runner.failed"),

@@ -6,6 +6,7 @@ export interface Refusal {
   kind: "refused";
   status: number;
   body: string;
+  headers?: Headers;
 }
 
 /** What the meter sees of one request to a model: that it goes out, and how its reply ends. */

@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import {
   imageIdentitySchema,
   libraryIdentitySchema,
+  payerSchema,
   problemSchema,
   reportFieldsSchema,
   runnerSchema,
@@ -32,6 +33,9 @@ export const dryRunSchema = z.object({
     profile: textOrNull,
     providerUrl: textOrNull,
   }),
+  fallbacks: z.optional(
+    z.array(z.object({ harness: z.string(), model: textOrNull, payer: payerSchema })),
+  ),
   billingOwner: z.string(),
   languageImage: image,
   library: z.optional(libraryIdentitySchema),

@@ -122,6 +122,27 @@ export const reportFieldsSchema = z.partial(
   }),
 );
 
+const usageIfAny = z.union([usageSchema, z.object({ status: z.literal("unavailable") })]);
+
+/** Who pays: an auth profile, and the provider's address if it is not the vendor's. */
+export const payerSchema = z.object({
+  profile: z.nullable(z.string()),
+  providerUrl: z.nullable(z.string()),
+});
+
+const trySchema = z.object({
+  harness: z.string(),
+  /** As it was asked for, or else as it answered. */
+  model: z.nullable(z.string()),
+  payer: payerSchema,
+  /** Which retry of this model it is, or 0. */
+  retry: count,
+  usage: usageIfAny,
+  error: z.optional(problemSchema),
+  /** In a model's last try, what all its tries changed. */
+  changes: z.optional(changesSchema),
+});
+
 export const resultSchema = z.object({
   schema: z.literal("openprose.runner-result/1"),
   invocationId: z.string(),
@@ -179,12 +200,10 @@ export const resultSchema = z.object({
   model: z.nullable(z.string()),
   turns: count,
   session: z.optional(z.object({ directory: z.string(), continued: z.boolean() })),
-  usage: z.union([usageSchema, z.object({ status: z.literal("unavailable") })]),
-  auth: z.object({
-    profile: z.nullable(z.string()),
-    providerUrl: z.nullable(z.string()),
-    observedSource: z.nullable(z.string()),
-  }),
+  usage: usageIfAny,
+  /** With `--retries` or `--fallback`: every try, the first included. */
+  tries: z.optional(z.array(trySchema)),
+  auth: z.extend(payerSchema, { observedSource: z.nullable(z.string()) }),
   billing: z.object({ owner: z.string(), authCategory: z.string() }),
   tools: z.object({ calls: count, failed: count }),
   denials: z.array(z.object({ tool: z.string(), message: z.string() })),
@@ -228,6 +247,7 @@ export type Usage = z.infer<typeof usageSchema>;
 export type Warning = z.infer<typeof warningSchema> & { code: WarningCode };
 export type Verification = z.infer<typeof verificationSchema>;
 export type AccessReport = z.infer<typeof accessSchema>;
+export type Try = z.infer<typeof trySchema>;
 export type Changes = z.infer<typeof changesSchema>;
 export type ObservedSession = z.infer<typeof observedSessionSchema>;
 export type ReportFields = z.infer<typeof reportFieldsSchema>;

@@ -54,6 +54,10 @@ export function restate(earlier: Tokens, latest: Tokens): Tokens {
   return joinInput(fresh, cachedInputTokens, cacheWriteTokens, output);
 }
 
+export function roundCost(dollars: number): number {
+  return Number(dollars.toFixed(COST_DIGITS));
+}
+
 export function addUp(rows: readonly ModelUsage[], model: string | null = null): ModelUsage {
   const sum = (field: keyof Tokens | "cost"): number =>
     rows.reduce((total, row) => total + (row[field] ?? 0), 0);
@@ -63,7 +67,7 @@ export function addUp(rows: readonly ModelUsage[], model: string | null = null):
     cachedInputTokens: sum("cachedInputTokens"),
     cacheWriteTokens: sum("cacheWriteTokens"),
     outputTokens: sum("outputTokens"),
-    cost: rows.every(({ cost }) => cost === null) ? null : Number(sum("cost").toFixed(COST_DIGITS)),
+    cost: rows.every(({ cost }) => cost === null) ? null : roundCost(sum("cost")),
   };
 }
 
@@ -72,6 +76,13 @@ export function groupByModel(rows: readonly ModelUsage[]): ModelUsage[] {
   const named = [...new Set(rows.map(({ model }) => model))].slice(0, MAX_MODELS);
   const groups = Map.groupBy(rows, ({ model }) => (named.includes(model) ? model : null));
   return [...groups].map(([model, group]) => addUp(group, model));
+}
+
+export function addCounts(earlier: Count | undefined, latest: Count): Count {
+  return {
+    byModel: groupByModel([...(earlier?.byModel ?? []), ...latest.byModel]),
+    isWhole: latest.isWhole && earlier?.isWhole !== false,
+  };
 }
 
 export function countTokens({ inputTokens, outputTokens }: Tokens): number {

@@ -89,7 +89,7 @@ export async function diagnose(
     settings.get(general.access) !== undefined ||
     findChosenHarness(settings)?.keeps.length === 0;
   const unconfined = mayConfine ? undefined : await listStatuses(settings, scope);
-  const request = { settings, cwd, argv: ["run"], env: scope.env, interrupts };
+  const request = { settings, configuration, cwd, argv: ["run"], env: scope.env, interrupts };
   const draft = await makeEveryCheck(request, scope);
   const statuses = unconfined ?? (await listStatuses(settings, draft.probeScope));
   const login = await makeSlowProbes(draft);

@@ -16,7 +16,6 @@ import { Redactor } from "../secrets/redaction.ts";
 export const RECORD_FILES = {
   summary: "run.json",
   events: "events.jsonl",
-  checkpoint: "checkpoint",
 };
 const MAX_COMMAND_CHARACTERS = 300;
 const ID_CHARACTERS = 8;
@@ -24,6 +23,11 @@ const ID_CHARACTERS = 8;
 /** The name of a run in commands and branches. */
 export function shortenId(invocationId: string): string {
   return invocationId.slice(-ID_CHARACTERS);
+}
+
+/** The directory in a record of the last try's checkpoint, or of that of an earlier try. */
+export function nameCheckpoint(earlierTry?: number): string {
+  return earlierTry ? `try-${earlierTry}` : "checkpoint";
 }
 
 /** A run that fails before launch has no redactor of its own, so this asks the variables. */
@@ -37,12 +41,14 @@ function summarizeEnding(ending: RunResult | Problem): Partial<RecordSummary> {
   if (ending.schema !== "openprose.runner-result/1")
     return { verdict: "failed", runnerExitCode: ending.exitCode, errorCode: ending.code };
   const { runnerExitCode, usage } = ending;
+  const lastTry = ending.tries?.at(-1);
   const counted = usage.status === "unavailable" ? undefined : usage;
   return {
     verdict: runnerExitCode === 0 ? "succeeded" : "failed",
     runnerExitCode,
     errorCode: ending.error?.code,
     model: ending.model ?? undefined,
+    ...(lastTry && { harness: lastTry.harness }),
     durationMs: ending.timing.durationMs,
     totalTokens: counted?.totalTokens,
     cost: counted?.cost ?? undefined,

@@ -9,7 +9,7 @@ import { historyDirectory } from "../platform/environment.ts";
 import { readStored } from "../platform/private-files.ts";
 import { DIFF } from "../workspace/checkpoint.ts";
 import { listRecordNames } from "./prune.ts";
-import { RECORD_FILES } from "./record.ts";
+import { nameCheckpoint, RECORD_FILES } from "./record.ts";
 
 const LEAST_ID_CHARACTERS = 4;
 
@@ -33,6 +33,8 @@ export function findRecord(env: Environment, id: string): StoredRun | undefined 
 }
 
 /** The redacted diff of a run's changes, if they are known. */
-export function readDiff({ directory }: StoredRun): string | undefined {
-  return unlessThrown(() => readFileSync(join(directory, RECORD_FILES.checkpoint, DIFF), "utf8"));
+export function readDiff({ directory }: StoredRun, earlierTry?: number): string | undefined {
+  return unlessThrown(() =>
+    readFileSync(join(directory, nameCheckpoint(earlierTry), DIFF), "utf8"),
+  );
 }

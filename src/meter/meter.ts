@@ -99,6 +99,7 @@ export class Meter {
         kind: "refused",
         status: reply.status,
         body: await reply.clone().text(),
+        headers: reply.headers,
       });
     // Codex's own search has a fee, and its reply states none.
     if (reply.ok && url.pathname.endsWith("/search")) traffic.noteUncounted();

@@ -31,14 +31,16 @@ const ABOUT_THE_KEY =
 
 /** What the meter needs of the run's recorder. */
 export interface MeterRecorder {
-  readonly state: { warnings: readonly Warning[]; usage?: { source: string } };
+  readonly state: { warnings: readonly Warning[]; metered?: Count };
   /** Hides the key in the provider's errors. */
   readonly redactor: Redactor;
   /** Once it aborts, the meter forwards no request. */
   readonly stopped: AbortSignal;
   /** Applied to the cause of each failure and retry. */
   reword(text: string): string;
-  record(event: HarnessEvent | ({ kind: "usage.metered" } & Count)): void;
+  record(
+    event: HarnessEvent | ({ kind: "usage.metered" } & Count) | { kind: "provider.answered" },
+  ): void;
 }
 
 export interface RouteWatcher {
@@ -148,9 +150,12 @@ export class Traffic {
     if (exchange.kind === "refused") {
       const failure = classifyRefusal(exchange);
       this.#refused = { failure, at: readClock() };
-      const hasServed = this.recorder.state.usage?.source === "meter";
+      const hasServed = Boolean(this.recorder.state.metered?.byModel.length);
       if (isHopeless(exchange, failure, hasServed)) this.fail(failure);
+      else this.recorder.record({ kind: "provider.refused", failure, isMetered: true });
     }
+    if (exchange.kind === "answered" && exchange.stopReason)
+      this.recorder.record({ kind: "provider.answered" });
     this.watcher?.readExchange(exchange);
   }
 

@@ -6,9 +6,10 @@ import type {
   Explanation,
   HarnessStatus,
 } from "../contract/reports.ts";
-import type { Problem, ReportFields } from "../contract/result.ts";
+import type { Problem, ReportFields, Try } from "../contract/result.ts";
 import { describeProblem } from "./print.ts";
 import { alignColumns } from "./text.ts";
+import { nameModel } from "./tries.ts";
 
 /** What is wrong, to go first: each problem, then the warnings, and a blank line after each part. */
 function describeFindings(
@@ -30,6 +31,10 @@ function describeEnclosure({ metered, sandbox }: ReportFields): string[][] {
   ];
 }
 
+function namePayer({ profile, providerUrl }: Try["payer"]): string {
+  return `${profile ?? "none"}${providerUrl ? ` at ${providerUrl}` : ""}`;
+}
+
 export function describeDryRun(report: DryRunReport): string[] {
   const { selection, auth, languageImage, blockingError, nativeConfiguration: native } = report;
   return [
@@ -37,10 +42,11 @@ export function describeDryRun(report: DryRunReport): string[] {
     ...alignColumns([
       ["Harness", `${selection.harness} (${selection.runtimeVersion ?? "no version found"})`],
       ["Model", selection.model ?? "the harness's default"],
-      [
-        "Credential",
-        `${auth.profile ?? "none"}${auth.providerUrl ? ` at ${auth.providerUrl}` : ""}`,
-      ],
+      ["Credential", namePayer(auth)],
+      ...(report.fallbacks ?? []).map((one) => [
+        "Fallback",
+        `${nameModel(one)}, paid by ${namePayer(one.payer)}`,
+      ]),
       ...(blockingError
         ? []
         : [["Kernel", `${languageImage.version} as ${report.prompt.placement}`]]),

@@ -6,6 +6,7 @@ import { createNotices, type NoticeOptions, type Notices } from "./notices.ts";
 import { printStatus } from "./print.ts";
 import { type Sink, stderr, stdout } from "./sink.ts";
 import { escapeControls, formatDollars, formatSeconds, pluralize } from "./text.ts";
+import { describeNextTry } from "./tries.ts";
 
 const REDRAW_INTERVAL_MS = 250;
 
@@ -31,6 +32,8 @@ class StatusLine implements Disposable {
     if (event.kind === "verification.started") this.#tools.set("", `verify ${event.command}`);
     if (event.kind === "harness.completed" || event.kind === "verification.completed")
       this.#tools.clear();
+    if (event.kind === "retry.scheduled") this.#tools.set("", `waiting until ${event.until}`);
+    if (event.kind === "harness.started") this.#tools.clear();
     if (event.kind === "usage.observed") this.#tokens = event.usage.totalTokens;
   }
 
@@ -63,12 +66,13 @@ class StatusLine implements Disposable {
 }
 
 function summarizeRun(
-  { timing, tools, turns, usage, error, diagnosticRefs }: RunResult,
+  { timing, tools, turns, tries = [], usage, error, diagnosticRefs }: RunResult,
   retries: number,
 ): string {
   const parts = [
     `${error ? "Failed after" : "Finished in"} ${formatSeconds(timing.durationMs)}`,
-    ...(turns > 1 ? [pluralize(turns, "turn")] : []),
+    ...(tries.length > 1 ? [`${tries.length} tries`] : []),
+    ...(turns > Math.max(1, tries.length) ? [pluralize(turns, "turn")] : []),
     pluralize(tools.calls, "tool call"),
     ...(retries > 0 ? [pluralize(retries, "retried request")] : []),
   ];
@@ -84,6 +88,8 @@ const ENDS_NARRATION: readonly RunEvent["kind"][] = [
   "assistant.message",
   "tool.started",
   "fix.requested",
+  "retry.scheduled",
+  "fallback.started",
 ];
 
 /** Empty if the run has no final answer, as after a timeout or a cut reply. */
@@ -148,6 +154,10 @@ export class RunReporter implements Reporter {
         this.#notices.warn(
           `${event.reasons.join(" ")} Asking for fix ${event.fix} of ${event.maxFixes}.`,
         );
+        break;
+      case "retry.scheduled":
+      case "fallback.started":
+        this.#notices.warn(describeNextTry(event));
         break;
       case "diagnostic":
         this.#showDiagnostic(event);

@@ -2,6 +2,7 @@
 // a subagent is a step that other steps have as their parent.
 
 import type { EventOf, RunEvent } from "../contract/events.ts";
+import { describeNextTry } from "../output/tries.ts";
 import { HeadAndTail, shortenFields } from "../platform/clip.ts";
 
 const MAX_STEPS_AT_EACH_END = 250;
@@ -75,6 +76,10 @@ function toNotice(event: RunEvent): Pick<TimelineStep, "label" | "text" | "tone"
       const label = `Fix ${event.fix} of ${event.maxFixes}`;
       return { label, text: event.reasons.join("\n"), tone: "mixed" };
     }
+    case "retry.scheduled":
+      return { label: "Retry", text: describeNextTry(event), tone: "mixed" };
+    case "fallback.started":
+      return { label: "Fallback", text: describeNextTry(event), tone: "mixed" };
     default:
       return undefined;
   }

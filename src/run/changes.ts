@@ -1,13 +1,13 @@
 // Follows what a run does to its workspace: a checkpoint before, the list of changes after, and the
-// rollback of `--atomic`.
-import { fstatSync } from "node:fs";
-import { join } from "node:path";
+// rollback of `--atomic` and `--fallback`.
+import { fstatSync, renameSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { messageOf, RunnerError } from "../contract/errors.ts";
 import type { RunResult } from "../contract/result.ts";
 import { general } from "../contract/settings.ts";
 import { warningEvent } from "../harness/reading/steps.ts";
 import { claimWorkspace } from "../history/claims.ts";
-import { RECORD_FILES, shortenId } from "../history/record.ts";
+import { nameCheckpoint, shortenId } from "../history/record.ts";
 import { cacheDirectory, stateDirectory } from "../platform/environment.ts";
 import { showPath } from "../platform/file-names.ts";
 import { listRealPaths } from "../platform/paths.ts";
@@ -19,7 +19,7 @@ import type { FileChange, Inventory } from "../workspace/checkpoint-state.ts";
 import { classifyChange, isIgnored, listChanges } from "../workspace/diff.ts";
 import type { GitProgram } from "../workspace/git.ts";
 import { findDifferences, type Tools, takeInventory } from "../workspace/inventory.ts";
-import { findRepository } from "../workspace/work-tree.ts";
+import { findRepository, readRepository } from "../workspace/work-tree.ts";
 import { canWrite, findRunsGit, NO_GIT, refuseWithoutCheckpoint } from "./plan/checkpoint-needs.ts";
 import type { Run } from "./run.ts";
 
@@ -40,9 +40,13 @@ export class ChangeWatcher implements Disposable {
   readonly git: GitProgram | undefined;
   #inventory: Inventory | undefined;
   #claim: Disposable | undefined;
+  readonly #canWrite: boolean;
+  /** HEAD as a try found it, if the try can move it and another may follow. */
+  #head: string | undefined;
 
   constructor(private readonly run: Run) {
     this.git = findRunsGit(run.plan.access, run.context.request);
+    this.#canWrite = canWrite(run.plan, run.context.request.settings);
   }
 
   /** The top of the workspace's repository, or else the workspace. */
@@ -55,23 +59,25 @@ export class ChangeWatcher implements Disposable {
   async start(): Promise<void> {
     const { request, scope } = this.run.context;
     const { cwd, env, settings, record } = request;
-    const isUndoable = canWrite(this.run.plan, settings) && !request.scratch;
+    const isUndoable = this.#canWrite && !request.scratch;
     const claim = {
       cwd,
-      putsBack: settings.get(general.atomic),
+      putsBack: settings.get(general.atomic) || this.run.tries.hasFallback,
       name: `The run ${shortenId(this.run.recorder.log.invocationId)}`,
     };
     if (isUndoable) this.#claim = await claimWorkspace(env, claim, scope.guardian.pid);
-    const directory =
-      isUndoable && record ? join(record.directory, RECORD_FILES.checkpoint) : undefined;
+    const directory = isUndoable && record ? join(record.directory, nameCheckpoint()) : undefined;
     try {
       await this.limit(LISTING, (stop) => this.#take(directory, stop));
     } catch (error) {
       if (directory) removeTree(directory);
       if (error instanceof RunnerError) throw error;
-      refuseWithoutCheckpoint(settings, messageOf(error));
-      const message = `This run cannot be undone: ${messageOf(error)}.`;
-      if (directory) this.run.plan.warnings.push({ code: "NO_CHECKPOINT", message });
+      if (isUndoable) refuseWithoutCheckpoint(settings, messageOf(error));
+      const loss = directory
+        ? "This run cannot be undone"
+        : "This run's changes will not be listed";
+      const message = `${loss}: ${messageOf(error)}.`;
+      this.run.plan.warnings.push({ code: "NO_CHECKPOINT", message });
     }
   }
 
@@ -90,21 +96,19 @@ export class ChangeWatcher implements Disposable {
       const changedFiles = changes.filter(classifyChange).length;
       if (lost) this.fields.checkpoint = { changedFiles, lost: this.#showSome(lost) };
     } catch (error) {
-      if (!this.checkpoint) return;
       const cause = messageOf(error).replace(/\.$/, "");
       const message = `What the run changed is not known (${cause}).`;
       recorder.record(warningEvent("NO_CHECKPOINT", message));
     }
   }
 
-  /** Puts the workspace back if `--atomic` asks for it. */
-  async finish(hasSucceeded: boolean): Promise<void> {
+  /** If it `putsBack`, says whether the workspace is then as it was. */
+  async finish(putsBack: boolean): Promise<boolean> {
     const { checkpoint, fields } = this;
-    const { request, scope } = this.run.context;
-    if (!checkpoint) return;
+    if (!checkpoint) return !this.#canWrite;
     try {
       checkpoint.trim();
-      if (hasSucceeded || !request.settings.get(general.atomic)) return;
+      if (!putsBack) return false;
       const { changes, lost } = await checkpoint.close({ redactor: this.run.recorder.redactor });
       const { leftOut } = await checkpoint.undo({ isForced: true });
       fields.checkpoint = {
@@ -112,12 +116,24 @@ export class ChangeWatcher implements Disposable {
         lost: this.#showSome(lost),
         rollback: { leftOut: this.#showSome(leftOut) },
       };
+      return true;
     } catch (error) {
       const message = `The rollback did not finish: ${messageOf(error)}. Mend that, and \`prose cli undo\` goes on with it.`;
       this.run.recorder.record(warningEvent("ROLLBACK_FAILED", message));
+      return false;
     } finally {
-      scope.guardian.keepCheckpoint(null);
+      this.run.context.scope.guardian.keepCheckpoint(null);
     }
+  }
+
+  /** Keeps the checkpoint as that of a try which gave way. Returns what its rollback could not put back. */
+  async setAside(number: number): Promise<string[]> {
+    const { checkpoint, fields } = this;
+    if (!checkpoint) return [];
+    renameSync(checkpoint.directory, join(dirname(checkpoint.directory), nameCheckpoint(number)));
+    const hasMoved = this.#head !== (await this.#readHead());
+    const paths = fields.checkpoint?.rollback?.leftOut ?? [];
+    return [...(hasMoved ? [`HEAD, which was ${this.#head ?? "unborn"}`] : []), ...paths];
   }
 
   [Symbol.dispose](): void {
@@ -150,6 +166,14 @@ export class ChangeWatcher implements Disposable {
     if (!git) throw new Error(NO_GIT);
     const mayLoseGit = !plan.sandbox && !plan.harnessSandbox;
     this.checkpoint = await Checkpoint.take(directory, git, taken, { mayLoseGit, stop });
+    this.#head = await this.#readHead();
+  }
+
+  async #readHead(): Promise<string | undefined> {
+    const { git, top, run } = this;
+    if (!git || !run.tries.hasFallback || run.plan.sandbox) return undefined;
+    const { Branches } = await import("../workspace/branches.ts");
+    return new Branches(git, await readRepository(git, top)).readHead().catch(() => undefined);
   }
 
   async #compare(stop: AbortSignal): Promise<FileChange[] | undefined> {

@@ -1,20 +1,23 @@
-// From request to result: plan, open the run, take its turns, close it, judge it.
+// From request to result: plan, open the run, take its turns, close it, judge it, and fall back if need be.
 import { interrupted, RunnerError, toProblem } from "../contract/errors.ts";
 import type { Reporter, RunEvent } from "../contract/events.ts";
 import type { Problem, RunResult } from "../contract/result.ts";
+import { general } from "../contract/settings.ts";
+import { listRouteSecrets } from "../harness/auth/route.ts";
 import { unlessAborted } from "../platform/clock.ts";
 import { canonicalJson } from "../platform/digest.ts";
 import { withScope } from "../process/run-scope.ts";
 import { readStandard } from "./judge/doubt.ts";
 import { buildResult, describeInvocation, failResult, type JudgedRun } from "./judge/result.ts";
-import { judge } from "./judge/verdict.ts";
+import { judge, type Verdict } from "./judge/verdict.ts";
 import { canWrite, planLanding } from "./plan/checkpoint-needs.ts";
 import { makePlan } from "./plan/checks.ts";
-import type { BlockedPlan, ReadyPlan } from "./plan/plan.ts";
+import type { ReadyPlan, RunInfo } from "./plan/plan.ts";
 import { EventLog } from "./record/event-log.ts";
-import { initialState } from "./record/run-state.ts";
+import { initialState, type RunState } from "./record/run-state.ts";
 import { hasGates, type RunContext, type RunRequest, wantsDetail } from "./request.ts";
 import { Run } from "./run.ts";
+import { Tries } from "./tries.ts";
 
 const INPUT_INTERVAL_MS = 100;
 
@@ -25,9 +28,9 @@ export function isResult(ending: RunEnding): ending is RunResult {
   return ending.schema === "openprose.runner-result/1";
 }
 
-function judgeBlocked({ warnings, blocked }: BlockedPlan): JudgedRun {
-  const verdict = { failure: blocked, semanticStatus: "unknown" } as const;
-  return { state: { ...initialState, warnings }, verdict };
+/** For a try that did not start. */
+function judgeBlocked(state: RunState, failure: Problem): JudgedRun {
+  return { state, verdict: { failure, semanticStatus: "unknown" } };
 }
 
 /**
@@ -64,9 +67,19 @@ async function takeTurns(run: Run): Promise<void> {
   await gates?.enforce();
 }
 
-async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Promise<JudgedRun> {
+async function judgeRun(run: Run): Promise<Verdict> {
+  const { plan, context, recorder } = run;
+  const standard = readStandard(context.request.settings, context.request.isChecked);
+  const verdict = judge(recorder.state, plan.contract, plan.task.argv, standard);
+  if (!verdict.failure) return verdict;
+  const { explainFailure } = await import("./judge/explain-failure.ts");
+  return { ...verdict, failure: await explainFailure(verdict.failure, run) };
+}
+
+/** Runs the job on one harness and model. It `givesWay` if the workspace is ready for the next. */
+async function carryOut(plan: ReadyPlan, context: RunContext, tries: Tries): Promise<JudgedRun> {
   const { request } = context;
-  await using run = await Run.create(plan, context, log);
+  await using run = await Run.create(plan, context, tries);
   await run.openFiles();
   using watcher =
     wantsDetail(request) || canWrite(plan, request.settings)
@@ -74,7 +87,7 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
       : undefined;
   await run.enclose();
   await watcher?.start();
-  const target = watcher && (await planLanding(request, plan.access, watcher.top));
+  tries.target ??= watcher && (await planLanding(request, plan.access, watcher.top));
   await takeTurns(run).catch((error) => {
     // Once a turn is paid for, or a server may have left something, only a result tells all.
     if (run.recorder.state.turns === 0 && !run.servers) throw error;
@@ -82,31 +95,65 @@ async function carryOut(plan: ReadyPlan, context: RunContext, log: EventLog): Pr
   });
   await run.close();
   await watcher?.close();
-  const standard = readStandard(request.settings, request.isChecked);
-  const verdict = judge(run.recorder.state, plan.contract, plan.task.argv, standard);
-  if (verdict.failure) {
-    const { explainFailure } = await import("./judge/explain-failure.ts");
-    verdict.failure = await explainFailure(verdict.failure, run);
-  }
+  const verdict = await judgeRun(run);
   const hasSucceeded = (): boolean =>
     !verdict.failure && verdict.semanticStatus !== "semantic-failed";
-  const asked = hasSucceeded() ? target : undefined;
+  const fallback = tries.hasFallback ? await import("./fallback.ts") : undefined;
+  const mayGiveWay = (): boolean => fallback?.mayFallBack(run, verdict) === true;
+  const triesNext = mayGiveWay();
+  const asked = hasSucceeded() ? tries.target : undefined;
   const { failure, ...landed } =
     watcher && (asked || run.commits.length > 0)
-      ? await (await import("./landing/index.ts")).land(run, watcher, asked)
+      ? await (await import("./landing/index.ts")).land(run, watcher, asked, triesNext)
       : {};
   verdict.failure ??= failure;
-  await watcher?.finish(hasSucceeded());
+  const putsBack = triesNext || (!hasSucceeded() && request.settings.get(general.atomic));
+  const isPutBack = (await watcher?.finish(putsBack)) ?? true;
+  const givesWay = triesNext && isPutBack && mayGiveWay();
+  if (givesWay) await fallback?.makeWay(run, watcher);
   const { state, firstEventAt, cancellationAt } = run.recorder;
+  const times = { firstEventAt, cancellationAt };
   return {
     state,
     verdict,
-    firstEventAt,
-    cancellationAt,
+    givesWay,
+    ...times,
     session: run.session,
     ...watcher?.fields,
     ...landed,
   };
+}
+
+/** Carries out the plan, and then each fallback for as long as a try gives way. */
+async function carryOutAll(
+  first: ReadyPlan,
+  { request: asked, scope }: RunContext,
+  tries: Tries,
+): Promise<JudgedRun & { info: RunInfo }> {
+  const all = [{ plan: first, settings: asked.settings }, ...first.fallbacks];
+  const otherKeys = all.flatMap(({ plan: { payer }, settings }) =>
+    payer && all.length > 1 ? listRouteSecrets(payer, settings, asked.env) : [],
+  );
+  tries.hasFallback = all.length > 1;
+  let judged = await carryOut(first, { request: { ...asked, otherKeys }, scope }, tries);
+  let info: RunInfo = first;
+  const { firstEventAt } = judged;
+  const noteTry = (): void =>
+    tries.add(info, judged.state, { error: judged.verdict.failure, changes: judged.changes });
+  for (const [index, { plan, settings }] of first.fallbacks.entries()) {
+    if (!judged.givesWay || plan.blocked) break;
+    noteTry();
+    const next = { harness: plan.harness.id, model: plan.model ?? null };
+    tries.log.emit({ kind: "fallback.started", ...next, error: judged.verdict.failure });
+    tries.hasFallback = index + 1 < first.fallbacks.length;
+    const request = { ...asked, settings, otherKeys };
+    info = plan;
+    judged = await withScope(request, (own) =>
+      carryOut(plan, { request, scope: own }, tries),
+    ).catch((error) => judgeBlocked(tries.state, toProblem(error)));
+  }
+  noteTry();
+  return { ...judged, info, firstEventAt: firstEventAt ?? judged.firstEventAt };
 }
 
 async function planAndCarryOut(context: RunContext, log: EventLog): Promise<RunResult> {
@@ -116,23 +163,25 @@ async function planAndCarryOut(context: RunContext, log: EventLog): Promise<RunR
   if (request.scratch) scope.guardian.removeAfterOwner(request.scratch);
   const plan = await unlessAborted(stop, makePlan("run", request, scope));
   if (!plan) throw interrupted(stop);
-  const judged = plan.blocked ? judgeBlocked(plan) : await carryOut(plan, context, log);
-  const invocation = describeInvocation(plan, log.invocationId, request.cwd);
+  using tries = new Tries(request, log);
+  const judged = plan.blocked
+    ? { ...judgeBlocked({ ...initialState, warnings: plan.warnings }, plan.blocked), info: plan }
+    : await carryOutAll(plan, context, tries);
   return buildResult({
     ...judged,
-    info: plan,
-    invocation,
+    invocation: describeInvocation(plan, log.invocationId, request.cwd),
     startedAt,
     eventsSha256: log.digest(),
     logFile: request.logFile,
     record: request.record && { id: request.record.id, directory: request.record.directory },
+    tries: tries.shown,
   });
 }
 
 function toLastEvent(ending: RunEnding): RunEvent {
   if (!isResult(ending)) return { kind: "runner.failed", error: ending };
   if (!ending.error) return { kind: "runner.completed", result: ending };
-  const launched = ending.digests.deliveredImageSha256 !== null;
+  const launched = ending.digests.deliveredImageSha256 !== null || ending.turns > 0;
   return { kind: "runner.failed", error: ending.error, result: launched ? ending : undefined };
 }
 

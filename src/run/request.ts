@@ -1,4 +1,5 @@
 // What a caller asks of one run, and which gates that asks for.
+import type { Configuration } from "../config/load-configuration.ts";
 import type { Attachments } from "../contract/attachments.ts";
 import type { Kernel, Retrieval } from "../contract/kernel.ts";
 import type { Problem, Warning } from "../contract/result.ts";
@@ -17,6 +18,10 @@ export interface RunRequest extends Retrieval {
   stdin?: string;
   /** Found before the run, to be reported with it. */
   warnings?: readonly Warning[];
+  /** Where the settings came from, so that each fallback can resolve its own. */
+  configuration?: Configuration;
+  /** The keys of the run's other harnesses, which must be kept from this one's agent too. */
+  otherKeys?: readonly string[];
   /** A kernel that the caller resolved, in place of the one that the settings name. */
   kernel?: Kernel;
   /** Files that the caller has read, in place of those that the settings attach. */

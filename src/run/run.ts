@@ -1,5 +1,5 @@
-// An open run. It owns what outlasts a turn: the recorder, the deadline, the history, the meter, the
-// sandbox and the MCP servers. Each turn starts one harness process.
+// A run, open on one harness and model. It owns what outlasts a turn: the recorder, the history, the
+// meter, the sandbox and the MCP servers. Each turn starts one harness process.
 import { fstatSync } from "node:fs";
 import { messageOf, problem } from "../contract/errors.ts";
 import type { Problem, RunResult } from "../contract/result.ts";
@@ -19,18 +19,20 @@ import type { Sandbox, SandboxDenials, WatchedEvent } from "../sandbox/index.ts"
 import { Redactor } from "../secrets/redaction.ts";
 import type { AgentsCommits } from "../workspace/commits.ts";
 import type { Tree } from "../workspace/glob.ts";
-import { Deadline } from "./deadline.ts";
+import type { Deadline } from "./deadline.ts";
 import { describeInvocation } from "./judge/result.ts";
 import { describeMissingAnswer, findHarnessFailure } from "./judge/verdict.ts";
 import { type PlannedLaunch, planLaunch, prepareLaunch } from "./launch.ts";
 import type { ReadyPlan } from "./plan/plan.ts";
 import { EventLog, SILENT_REPORTER } from "./record/event-log.ts";
 import { readLimits } from "./record/limits.ts";
+import { OutageWatch } from "./record/outage.ts";
 import { Recorder } from "./record/recorder.ts";
 import { type RunContext, wantsDetail } from "./request.ts";
 import type { Conversation } from "./session/conversation.ts";
 import { NativeLog } from "./supervise/native-log.ts";
 import { Supervisor } from "./supervise/supervisor.ts";
+import { Tries } from "./tries.ts";
 
 const SERVER_START = {
   what: "The start of the MCP servers",
@@ -57,13 +59,12 @@ export class Run implements AsyncDisposable {
   /** What a metered harness has in place of the key. */
   readonly #token = `prose-run-${crypto.randomUUID()}`;
   readonly #held = new AsyncDisposableStack();
-  #nativeLog: NativeLog | undefined;
   #conversation: Conversation | undefined;
   #route: MeteredRoute | undefined;
   #sandbox: Sandbox | undefined;
   #refuseNewRepositories: (() => Problem | undefined) | undefined;
 
-  static async create(plan: ReadyPlan, context: RunContext, log: EventLog): Promise<Run> {
+  static async create(plan: ReadyPlan, context: RunContext, tries: Tries): Promise<Run> {
     const { readable } = plan.access;
     const { mcpServers } = plan.attachments;
     const servers =
@@ -72,25 +73,29 @@ export class Run implements AsyncDisposable {
         : undefined;
     const tokens =
       readable.length > 0 ? (await import("../sandbox/index.ts")).listShownTokens(readable) : [];
-    return new Run(plan, context, log, servers, [...tokens, ...(servers?.secrets ?? [])]);
+    return new Run(plan, context, tries, servers, [...tokens, ...(servers?.secrets ?? [])]);
   }
 
   /** `moreSecrets` are redacted, beside those of the route and the passed variables. */
   private constructor(
     readonly plan: ReadyPlan,
     readonly context: RunContext,
-    private readonly log: EventLog,
+    readonly tries: Tries,
     readonly servers: Servers | undefined,
     moreSecrets: readonly string[],
   ) {
-    const { env, settings, cwd } = context.request;
-    this.deadline = new Deadline(context.request);
-    this.secrets = [...listSecrets(env, settings, plan), ...moreSecrets];
+    const { env, settings, cwd, otherKeys = [] } = context.request;
+    this.deadline = tries.deadline;
+    this.secrets = [...listSecrets(env, settings, plan), ...otherKeys, ...moreSecrets];
     if (plan.payer.meteredProvider) this.secrets.push(this.#token);
-    const limits = readLimits(settings, plan.harness);
+    const hearsProvider = plan.payer.meteredProvider || plan.harness.streamsPartialOutput;
+    const silenceMs = tries.hasFallback && hearsProvider ? this.deadline.remainingMs / 2 : 0;
+    const limits = readLimits(settings, plan.harness, silenceMs);
     const redactor = new Redactor(this.secrets);
     const keepsOutput = wantsDetail(context.request) || context.request.record !== undefined;
-    this.recorder = new Recorder(log, redactor, plan.contract, limits, keepsOutput);
+    const outages = new OutageWatch(this.deadline);
+    this.recorder = new Recorder(tries.log, redactor, plan.contract, limits, keepsOutput, outages);
+    this.recorder.state = tries.state;
     const skips = (path: string): boolean =>
       this.keptPaths.includes(path) || context.scope.guardian.hasMade(path);
     // Our own output may be redirected into the workspace.
@@ -103,7 +108,7 @@ export class Run implements AsyncDisposable {
     const { request, scope } = this.context;
     const { settings, cwd } = request;
     const [sessionDirectory] = settings.paths(shared.sessionDir, cwd);
-    if (sessionDirectory || settings.get(shared.maxFixes) > 0) {
+    if (sessionDirectory || settings.get(shared.maxFixes) + settings.get(general.retries) > 0) {
       const { Conversation } = await import("./session/conversation.ts");
       this.#conversation = this.#held.use(new Conversation(this.plan, scope));
       if (sessionDirectory) await this.#conversation.restore(sessionDirectory, this.secrets);
@@ -111,7 +116,9 @@ export class Run implements AsyncDisposable {
     const [nativeLog] = settings.paths(general.nativeLog, cwd);
     if (!nativeLog) return;
     const hidden = [...this.secrets, ...Object.values(this.#nonces), scope.directory.path];
-    this.#nativeLog = this.#held.use(new NativeLog(nativeLog, settings, new Redactor(hidden)));
+    const redactor = new Redactor(hidden);
+    this.tries.nativeLog ??= new NativeLog(nativeLog, settings, redactor);
+    this.tries.nativeLog.redactor = redactor;
   }
 
   /** Starts the meter and the sandbox, if the plan has them. Call it before any program starts. */
@@ -172,11 +179,32 @@ export class Run implements AsyncDisposable {
     return pickVariables(all, ["*"]);
   }
 
-  /** Runs and sweeps one harness process. A run that is stopped, or left something, takes no more. */
-  async turn(input: string): Promise<void> {
-    const { plan, context, log, recorder } = this;
-    const { stopped, cleanupFailure, sweep, turns, usage } = recorder.state;
-    if (stopped || cleanupFailure || sweep.survivors.length > 0) return;
+  /** Gives the agent `input`, with as many retries as that needs and the run has left. */
+  async turn(
+    input: string,
+    maxRetries = this.context.request.settings.get(general.retries),
+  ): Promise<void> {
+    const { recorder, tries } = this;
+    const isFirst = recorder.state.turns === 0;
+    const callsBefore = recorder.state.tools.calls;
+    for (let next = input; ; ) {
+      const hasRetry = recorder.state.retries < maxRetries;
+      recorder.outages.hasAlternative = hasRetry || tries.hasFallback;
+      const hasRun = await this.#launch(next, isFirst && next === input);
+      if (!hasRun || !hasRetry) return;
+      const { awaitRetry, RETRY_REQUEST } = await import("./retries.ts");
+      if (!(await awaitRetry(this))) return;
+      // Until the agent has done something, it is not known that the harness has stored the input.
+      if (recorder.state.tools.calls > callsBefore) next = RETRY_REQUEST;
+    }
+  }
+
+  /** Runs and sweeps one harness process, unless the run is stopped or has left something. */
+  async #launch(input: string, isBeginning: boolean): Promise<boolean> {
+    const { plan, context, recorder } = this;
+    const { log } = recorder;
+    const { stopped, cleanupFailure, sweep, turns, earlier, usage } = recorder.state;
+    if (stopped || cleanupFailure || sweep.survivors.length > 0) return false;
     const isFirst = turns === 0;
     this.#sandbox?.removeAgentsLinks();
     const launch = await planLaunch(plan, context, {
@@ -184,14 +212,14 @@ export class Run implements AsyncDisposable {
       route: this.#route,
       elapsedMs: this.deadline.elapsedMs,
       spentDollars: usage?.cost ?? 0,
-      history: this.#conversation?.findHistory(isFirst),
+      history: this.#conversation?.findHistory(isBeginning),
       mcpEndpoints: this.servers?.endpoints,
       variables: this.#variables,
       kept: this.keptPaths,
     });
     prepareLaunch(launch, context.scope);
     this.#sandbox?.admit(launch.directories, launch.urls);
-    if (isFirst) this.#start();
+    if (isFirst && earlier.turns === 0) this.#start();
     const { id: harness, transport } = plan.harness;
     log.emit({ kind: "harness.started", harness, transport, harnessVersion: plan.harnessVersion });
     for (const { code, message } of isFirst ? plan.warnings : [])
@@ -208,6 +236,7 @@ export class Run implements AsyncDisposable {
       exitCode: exit?.code ?? null,
       signal: exit?.signal ?? null,
     });
+    return true;
   }
 
   /** Stops the servers and the meter, saves the history and removes the private files, so that the verdict can tell how that went. */
@@ -238,12 +267,12 @@ export class Run implements AsyncDisposable {
   /** The files that the runner itself writes during the run. */
   get keptPaths(): string[] {
     const { logFile } = this.context.request;
-    const paths = [logFile, this.#nativeLog?.realPath, this.session?.directory];
+    const paths = [logFile, this.tries.nativeLog?.realPath, this.session?.directory];
     return paths.filter((path) => path !== undefined);
   }
 
   get #variables(): Record<string, string> {
-    return { ...this.#nonces, OPENPROSE_INVOCATION_ID: this.log.invocationId };
+    return { ...this.#nonces, OPENPROSE_INVOCATION_ID: this.tries.log.invocationId };
   }
 
   /** A matrix's attempt makes no branch. */
@@ -259,7 +288,8 @@ export class Run implements AsyncDisposable {
   }
 
   #start(): void {
-    const { plan, context, log } = this;
+    const { plan, context } = this;
+    const { log } = this.tries;
     const hide = (text: string): string => this.recorder.redactor.label(text);
     const { argv, stdin } = plan.task;
     const task = { ...plan.task, argv: argv.map(hide), stdin: stdin && hide(stdin) };
@@ -290,7 +320,7 @@ export class Run implements AsyncDisposable {
       remainingMs: this.deadline.remainingMs,
       recorder,
       observe: (event) => this.observe(event),
-      nativeLog: this.#nativeLog,
+      nativeLog: this.tries.nativeLog,
     }).watch();
   }
 }
@@ -300,8 +330,9 @@ export async function tryHandshake(
   plan: ReadyPlan,
   context: RunContext,
 ): Promise<Problem | undefined> {
-  await using run = await Run.create(plan, context, new EventLog(SILENT_REPORTER));
+  const tries = new Tries(context.request, new EventLog(SILENT_REPORTER));
+  await using run = await Run.create(plan, context, tries);
   await run.enclose();
-  await run.turn("");
+  await run.turn("", 0);
   return findHarnessFailure(run.recorder.state);
 }

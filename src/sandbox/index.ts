@@ -95,7 +95,7 @@ export function planReach(
   return describeReach(
     extend(policy, listRunsPaths(plan, request, kept), env),
     inheritEnvironment(env, settings, plan.harness),
-    createKeyHider(plan.payer, settings, env),
+    createKeyHider(plan.payer, settings, env, request.otherKeys),
   );
 }
 
@@ -129,7 +129,7 @@ export async function openSandbox(
     directory: scope.directory,
     name: "sandbox",
     env: inheritEnvironment(env, settings, harness),
-    hideKey: createKeyHider(payer, settings, env),
+    hideKey: createKeyHider(payer, settings, env, request.otherKeys),
     onRefusal,
   });
   scope.guardian.confine = (command) => sandbox.confine(command);

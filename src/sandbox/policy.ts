@@ -65,6 +65,7 @@ export interface SandboxRequest {
   /** Set if the workspace is a matrix's copy. */
   scratch?: string;
   hidden?: readonly string[];
+  otherKeys?: readonly string[];
 }
 
 interface Places extends Pick<Access, "readable" | "hosts"> {

@@ -110,6 +110,36 @@ export function defineConversationCases(harness: Harness, rehearse: (script: Scr
     ]);
   });
 
+  slowTest("a retry outlasts an outage, and repeats neither the task nor a call", async () => {
+    const outage = { status: 503, text: "Overloaded.", headers: { "retry-after": "1" } };
+    const waits = () => subject.box.read("../events").split('"type":"retry.scheduled"').length - 1;
+    using subject = rehearse(({ raw }) => {
+      if (raw.includes("retry-request")) return { text: "Done." };
+      return waits() > 0 && !subject.box.exists("once") ? { shell: "echo 1 >> once" } : outage;
+    });
+    subject.options = { prefix: ["/bin/sh", "-c", 'exec "$@" > ../events', "-"] };
+    const { exitCode } = await subject.run("--strict", "--retries", "2", "--timeout", "100s");
+    const { result } = JSON.parse(subject.box.read("../events").trim().split("\n").at(-1)).payload;
+    expect(result).toMatchObject({ usage: countTokens(2), output: { text: "Done." } });
+    expect(result.tries).toMatchObject([
+      { retry: 0, usage: { status: "unavailable" }, error: { retryable: true } },
+      { retry: 1, usage: countTokens(1), error: { details: { resetsAt: expect.any(String) } } },
+      { retry: 2, usage: countTokens(1), harness: harness.id },
+    ]);
+    expect([exitCode, subject.box.read("once")]).toEqual([0, "1\n"]);
+    const { user, raw } = subject.model.requests.at(-1);
+    expect(user.join().match(/interactionMode/g)).toHaveLength(1);
+    expect(raw).toContain("echo 1");
+    expect(subject.box.leftovers()).toEqual(NOTHING_LEFT);
+  });
+
+  slowTest("a limit that resets after the deadline ends the run at once", async () => {
+    using subject = rehearse(inTurn({ status: 429, headers: { "retry-after": "900" } }));
+    const { exitCode, error } = await subject.run();
+    expect([exitCode, error.code]).toEqual([10, "HARNESS_RATE_LIMITED"]);
+    expect(Date.parse(error.details.resetsAt) - Date.now()).toBeWithin(800_000, 900_000);
+  });
+
   slowTest("one budget covers all turns", async () => {
     using subject = rehearse(inTurn({ text: "Not yet." }));
     const { exitCode, result } = await subject.run(

@@ -8,6 +8,7 @@ import { withScope } from "../../src/process/run-scope.ts";
 import { makePlan } from "../../src/run/plan/checks.ts";
 import { EventLog, SILENT_REPORTER } from "../../src/run/record/event-log.ts";
 import { Run } from "../../src/run/run.ts";
+import { Tries } from "../../src/run/tries.ts";
 
 const [prose, ...options] = process.argv.slice(2);
 // Guardians are this executable, started again.
@@ -28,7 +29,7 @@ await withScope(request, async (scope) => {
   await using run = await Run.create(
     plan,
     { request, scope },
-    new EventLog({ ...SILENT_REPORTER, event: print }),
+    new Tries(request, new EventLog({ ...SILENT_REPORTER, event: print })),
   );
   // A second source of events, as a meter would be.
   const call = { kind: "tool.started", toolCallId: "", tool: "", summary: "" };

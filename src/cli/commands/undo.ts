@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { invocationError, messageOf, RunnerError } from "../../contract/errors.ts";
 import type { DiffReport, UndoReport } from "../../contract/history.ts";
 import type { Environment } from "../../contract/runner.ts";
+import { count } from "../../contract/setting-kinds.ts";
 import { claimWorkspace, findRival } from "../../history/claims.ts";
-import { RECORD_FILES } from "../../history/record.ts";
+import { nameCheckpoint } from "../../history/record.ts";
 import { listRecords, readDiff, type StoredRun } from "../../history/records.ts";
 import { describeLeftOut } from "../../output/changes.ts";
 import { createNotices } from "../../output/notices.ts";
@@ -13,17 +14,31 @@ import { stdout } from "../../output/sink.ts";
 import { escapeControls, pluralize } from "../../output/text.ts";
 import { listSome } from "../../platform/clip.ts";
 import { showPath } from "../../platform/file-names.ts";
-import { isWithin } from "../../platform/paths.ts";
+import { isWithin, listEntries } from "../../platform/paths.ts";
 import { Checkpoint } from "../../workspace/checkpoint.ts";
 import { hasState } from "../../workspace/checkpoint-state.ts";
 import { classifyChange, listChanges, reverse } from "../../workspace/diff.ts";
 import { findGit } from "../../workspace/git.ts";
 import type { Undone } from "../../workspace/undo.ts";
-import type { Call, Command } from "../command.ts";
+import { type Call, type Command, option } from "../command.ts";
 import { chooseRun, RUN_ARGUMENT } from "../named-run.ts";
 
 const FORCE =
   "Pass --force to put the files back all the same. What that replaces is kept, for the next undo.";
+
+const TRY_OPTION = option("N", "The run's N-th try, which gave way to a fallback");
+
+function chooseTry(run: StoredRun, call: Call): number | undefined {
+  const number = call.read("try", count);
+  if (!number || hasState(join(run.directory, nameCheckpoint(number)))) return number;
+  const kept = listEntries(run.directory).flatMap(
+    ({ name }) => /^try-(\d+)$/.exec(name)?.[1] ?? [],
+  );
+  throw invocationError(
+    `The run ${run.id} has no try ${number} that was put back for a fallback.`,
+    `Leave out --try for its last try${kept.length > 0 ? `, or name one of: ${kept.join(", ")}` : ""}.`,
+  );
+}
 
 /** Points to the run that was probably meant. */
 function hintAtEarlier(run: StoredRun, env: Environment): string {
@@ -74,7 +89,7 @@ function findDoubt(run: StoredRun, { closed }: Checkpoint, env: Environment): st
 
 export const diff: Command = {
   meta: { description: "Show what a run changed in its workspace" },
-  args: { run: RUN_ARGUMENT },
+  args: { run: RUN_ARGUMENT, try: TRY_OPTION },
   runnerOptions: ["cwd"],
   examples: ["prose cli diff", "prose cli diff 3f2a9c1e"],
   async run(call) {
@@ -82,9 +97,10 @@ export const diff: Command = {
     // The guardian of a killed run may still be writing the diff.
     if (run.verdict === "unfinished")
       await findRival(call.context.env, { cwd: run.cwd, putsBack: true });
-    const text = readDiff(run);
+    const earlierTry = chooseTry(run, call);
+    const text = readDiff(run, earlierTry);
     if (text === undefined) {
-      if (!hasState(join(run.directory, RECORD_FILES.checkpoint)))
+      if (!hasState(join(run.directory, nameCheckpoint(earlierTry))))
         throw refuseUncovered(run, call.context.env);
       throw invocationError(describeUnknown(run), "Look at the workspace itself.");
     }
@@ -109,7 +125,10 @@ async function takeBack(run: StoredRun, call: Call): Promise<Undone> {
     });
   const claim = { cwd: run.cwd, putsBack: true, name: `The undo of ${run.id}` };
   using _ = await claimWorkspace(env, claim);
-  const checkpoint = Checkpoint.open(join(run.directory, RECORD_FILES.checkpoint), git);
+  const checkpoint = Checkpoint.open(
+    join(run.directory, nameCheckpoint(chooseTry(run, call))),
+    git,
+  );
   if (!checkpoint) throw refuseUncovered(run, env);
   const isForced = call.has("force");
   const doubt = !isForced && findDoubt(run, checkpoint, env);
@@ -130,6 +149,7 @@ export const undo: Command = {
   },
   args: {
     run: RUN_ARGUMENT,
+    try: TRY_OPTION,
     force: { type: "boolean", description: "Go on although files have changed since the run" },
   },
   runnerOptions: ["cwd"],
@@ -150,7 +170,7 @@ export const undo: Command = {
       leftOut: leftOut.map(showPath),
     };
     const files = pluralize(steps.filter(classifyChange).length, "file");
-    const again = `prose cli undo ${run.id}`;
+    const again = `prose cli undo ${run.id}${call.has("try") ? ` --try ${call.optional("try")}` : ""}`;
     const done = isUndone
       ? `Undid the run ${run.id}: ${files} put back in ${run.cwd}. To take this back: ${again}`
       : `Brought back the changes of the run ${run.id}: ${files} in ${run.cwd}. To undo them again: ${again}`;

@@ -104,7 +104,7 @@ export function listInheritedSecrets(
 }
 
 /** What opens the provider: the key, and whatever a gateway takes in a query or a header. */
-function listRouteSecrets(payer: Payer, settings: Settings, env: Environment): string[] {
+export function listRouteSecrets(payer: Payer, settings: Settings, env: Environment): string[] {
   const { variables, query, headers } = chooseDirectRoute(payer, settings, env);
   const certificate = pickVariables(env, payer.profile.certificateVariables ?? []);
   return [
@@ -119,8 +119,9 @@ export function createKeyHider(
   payer: Payer,
   settings: Settings,
   env: Environment,
+  otherKeys: readonly string[] = [],
 ): (text: string) => string {
-  const keys = new Redactor(listRouteSecrets(payer, settings, env));
+  const keys = new Redactor([...listRouteSecrets(payer, settings, env), ...otherKeys]);
   return (text) => keys.label(text);
 }
 

@@ -168,7 +168,9 @@ function listRoots(config: AdapterInput): string[] {
 
 /** In the user's own home Codex runs `--ephemeral`, and keeps no history. */
 function checkHistory(config: AdapterInput): void {
-  const row = [shared.sessionDir, shared.maxFixes].find((one) => config.settings.get<unknown>(one));
+  const row = [shared.sessionDir, shared.maxFixes, general.retries].find((one) =>
+    config.settings.get<unknown>(one),
+  );
   if (!row || !needsUserHome(config)) return;
   throw config.settings.reject(
     row,

@@ -8,6 +8,7 @@ import type { Refusal } from "../../contract/exchange.ts";
 import type { Problem } from "../../contract/result.ts";
 import { orAbsent } from "../../platform/lenient-fields.ts";
 import { parseJson } from "../../platform/parse-json.ts";
+import { addReset, readReset } from "./resets.ts";
 
 type FailureRow = { code: ErrorCode } & Pick<ErrorDetails, "action" | "retryable">;
 
@@ -173,10 +174,12 @@ export function sortProviderFailure(
   return BY_STATUS[status] ?? (status >= 500 ? "retryable" : "final");
 }
 
-export function classifyRefusal({ status, body }: Refusal): Problem {
-  return status >= 400
-    ? classifyProviderFailure(status, `HTTP ${status}: ${body}`)
-    : classifyProviderFailure(undefined, body);
+export function classifyRefusal({ status, body, headers }: Refusal): Problem {
+  const failure =
+    status >= 400
+      ? classifyProviderFailure(status, `HTTP ${status}: ${body}`)
+      : classifyProviderFailure(undefined, body);
+  return addReset(failure, readReset(body, headers));
 }
 
 /** Pass the whole reason: the recorder shortens it, once its secrets are hidden. */

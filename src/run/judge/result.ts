@@ -7,15 +7,17 @@ import type { Problem, RunResult } from "../../contract/result.ts";
 import { runner } from "../../contract/runner.ts";
 import { describeBilling, toAdapterId } from "../../harness/harness.ts";
 import { canonicalJson, sha256 } from "../../platform/digest.ts";
-import { describeIsolation, type RunInfo } from "../plan/plan.ts";
+import { describeIsolation, describePayer, type RunInfo } from "../plan/plan.ts";
 import type { RunState } from "../record/run-state.ts";
 import { withoutEnvelope } from "./last-words.ts";
-import { findHarnessFailure, findTransportFailure, type Verdict } from "./verdict.ts";
+import { concludeUsage, findTransportFailure, type Verdict } from "./verdict.ts";
 
 export interface JudgedRun
   extends Pick<RunResult, "session" | "changes" | "checkpoint" | "patch" | "branches"> {
   state: RunState;
   verdict: Verdict;
+  /** The try has failed, and all is ready for a fallback. */
+  givesWay?: boolean;
   firstEventAt?: Date;
   cancellationAt?: Date;
 }
@@ -27,6 +29,7 @@ interface ResultParts extends JudgedRun {
   eventsSha256: string;
   logFile: string | undefined;
   record: RunResult["record"];
+  tries: RunResult["tries"];
 }
 
 export function describeInvocation(info: RunInfo, invocationId: string, cwd: string): Invocation {
@@ -70,7 +73,7 @@ function withRunDetails(failure: Problem, { info, state }: ResultParts): Problem
     processExit: state.exit.code,
     processSignal: state.exit.signal,
     terminalEventObserved: state.terminal !== undefined,
-    fallbackAttempted: false,
+    fallbackAttempted: state.earlier.turns > 0,
     ...failure.details,
   };
   return { ...failure, details };
@@ -87,14 +90,6 @@ function describeTiming(run: ResultParts): RunResult["timing"] {
   };
 }
 
-/** A harness says nothing of a request that was cut off, although the provider may bill it. */
-function concludeUsage(state: RunState): RunResult["usage"] {
-  const { usage, warnings } = state;
-  const wasCut = findHarnessFailure(state) || warnings.some(({ code }) => code === "HARNESS_RETRY");
-  if (usage?.source === "harness" && wasCut) return { ...usage, status: "partial" };
-  return usage ?? { status: "unavailable" };
-}
-
 function computeDigests(run: ResultParts): RunResult["digests"] {
   const { harness, kernel, task } = run.info;
   const delivered = harness.runtime === "deterministic-mock" ? kernel.image.sha256 : kernel.sha256;
@@ -109,7 +104,8 @@ function computeDigests(run: ResultParts): RunResult["digests"] {
 
 export function buildResult(run: ResultParts): RunResult {
   const { info, invocation, state, verdict } = run;
-  const { harness, harnessVersion, kernel, payer } = info;
+  const { harness, harnessVersion, kernel } = info;
+  const { earlier, tools } = state;
   const { failure, semanticStatus } = verdict;
   const { nativeConfiguration } = info.reportFields;
   const id = toAdapterId(harness);
@@ -143,15 +139,12 @@ export function buildResult(run: ResultParts): RunResult {
     },
     output: { text: withoutEnvelope(state.answer, info.contract), json: state.gates.json },
     model: state.model ?? state.metered?.byModel[0]?.model ?? null,
-    turns: state.turns,
+    turns: earlier.turns + state.turns,
     session: run.session,
-    usage: concludeUsage(state),
-    auth: {
-      profile: payer?.profile.id ?? null,
-      providerUrl: payer?.providerUrl ?? null,
-      observedSource: state.session?.apiKeySource ?? null,
-    },
-    tools: { calls: state.tools.calls, failed: state.tools.failed },
+    usage: concludeUsage(state) ?? { status: "unavailable" },
+    tries: run.tries,
+    auth: { ...describePayer(info), observedSource: state.session?.apiKeySource ?? null },
+    tools: { calls: earlier.calls + tools.calls, failed: earlier.failedCalls + tools.failed },
     denials: state.denials,
     expectations: state.gates.expectations,
     verifications: state.verifications,

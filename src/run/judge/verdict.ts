@@ -1,7 +1,7 @@
 // Decides from a run's final state whether it succeeded, and if not, which one error to report.
 import { problem, toProblem } from "../../contract/errors.ts";
 import type { Envelope, TerminalContract } from "../../contract/kernel.ts";
-import type { Problem } from "../../contract/result.ts";
+import type { Problem, Usage } from "../../contract/result.ts";
 import type { RunState } from "../record/run-state.ts";
 import { findDoubt, type Standard } from "./doubt.ts";
 import { findReportedFailure, isToolCallAsText, takeLastLine } from "./last-words.ts";
@@ -66,6 +66,14 @@ export function findHarnessFailure(state: RunState): Problem | undefined {
 
 export function findTransportFailure(state: RunState): Problem | undefined {
   return findHarnessFailure(state) ?? findEmptyRun(state);
+}
+
+/** A harness says nothing of a request that was cut off, although the provider may bill it. */
+export function concludeUsage(state: RunState): Usage | undefined {
+  const { usage, warnings, retries } = state;
+  const hasRetried = retries > 0 || warnings.some(({ code }) => code === "HARNESS_RETRY");
+  const wasCut = usage?.source === "harness" && (hasRetried || findHarnessFailure(state));
+  return wasCut ? { ...usage, status: "partial" } : usage;
 }
 
 /** What to warn of when a turn that otherwise succeeded did not end in an answer. */

@@ -5,6 +5,7 @@ import type { Problem } from "../../contract/result.ts";
 import { warningEvent } from "../../harness/reading/steps.ts";
 import { shortenId } from "../../history/record.ts";
 import { pickVariables } from "../../platform/environment.ts";
+import { listEntries } from "../../platform/paths.ts";
 import { shellWords } from "../../platform/shell-words.ts";
 import { makeSideDirectory } from "../../process/run-scope.ts";
 import { redactEvent } from "../../secrets/redaction.ts";
@@ -24,9 +25,12 @@ const LANDING = { what: "Landing the changes", action: "Raise --timeout.", grace
 const UNCHECKED =
   "The run has no checkpoint, so the agent's commits may hold work that you had not staged.";
 
+function isBundle({ name }: { name: string }): boolean {
+  return name.endsWith(".bundle");
+}
+
 class Lander {
   readonly #directory: string;
-  #bundles = 0;
 
   constructor(
     private readonly run: Run,
@@ -36,16 +40,19 @@ class Lander {
     this.#directory = makeSideDirectory(run.context.scope);
   }
 
-  /** `asked` is set if the run has succeeded with `--patch` or `--branch`. */
-  async landAll(asked: Target | undefined): Promise<Landed & { failure?: Problem }> {
+  /** `asked` is set if the run has succeeded with `--patch` or `--branch`. A try that `givesWay` gets no branch. */
+  async landAll(
+    asked: Target | undefined,
+    givesWay: boolean,
+  ): Promise<Landed & { failure?: Problem }> {
     const { run, watcher, program } = this;
     const own = run.commits.find(({ top }) => top === watcher.top);
     const repository = asked?.repository ?? (await readRepository(program, watcher.top));
     const landing = await this.#open(asked ?? { repository, head: own?.head }, true);
     const arrival = own && (await this.#import(landing, own));
-    await arrival?.check();
+    if (!givesWay) await arrival?.check();
     const failure = asked && (await landing.deliver(arrival?.tip).catch(describeFailure));
-    await arrival?.addBranches(shortenId(run.recorder.log.invocationId));
+    if (!givesWay) await arrival?.addBranches(shortenId(run.recorder.log.invocationId));
     if (landing.landed.branches && !landing.parts.changes)
       this.#warn("COMMITS_UNCHECKED", UNCHECKED);
     await this.#setAside(arrival);
@@ -90,12 +97,11 @@ class Lander {
 
   async #setAside(arrival: Arrival | undefined): Promise<void> {
     const { record } = this.run.context.request;
+    const bundles = record ? listEntries(record.directory).filter(isBundle).length : 0;
     const words = await arrival?.setAside(
-      record && join(record.directory, `commits-${this.#bundles + 1}.bundle`),
+      record && join(record.directory, `commits-${bundles + 1}.bundle`),
     );
-    if (!words) return;
-    this.#bundles++;
-    this.#warn("COMMITS_SET_ASIDE", words);
+    if (words) this.#warn("COMMITS_SET_ASIDE", words);
   }
 
   #warn(code: "COMMITS_SET_ASIDE" | "COMMITS_UNCHECKED", message: string): void {
@@ -113,12 +119,13 @@ export async function land(
   run: Run,
   watcher: ChangeWatcher,
   asked: Target | undefined,
+  givesWay: boolean,
 ): Promise<Landed & { failure?: Problem }> {
   const { git } = watcher;
   if (!git) return {};
   try {
     const { failure, ...landed } = await watcher.limit(LANDING, (stop) =>
-      new Lander(run, watcher, { ...git, stop }).landAll(asked),
+      new Lander(run, watcher, { ...git, stop }).landAll(asked, givesWay),
     );
     return { ...landed, failure: failure && redactEvent(failure, run.recorder.redactor) };
   } catch (error) {

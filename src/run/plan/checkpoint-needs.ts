@@ -5,7 +5,7 @@ import type { Access } from "../../harness/adapter.ts";
 import { findGit, type GitProgram } from "../../workspace/git.ts";
 import type { Target } from "../landing/target.ts";
 import type { RunRequest } from "../request.ts";
-import type { Draft, ReadyPlan } from "./plan.ts";
+import { type Draft, describeEnclosure, type ReadyPlan } from "./plan.ts";
 
 export const NO_GIT = "there is no git on PATH";
 
@@ -13,15 +13,20 @@ const NEEDING_ROWS: Setting[] = [general.atomic, general.patch, general.branch];
 
 /** Even under `read`, a verification or an MCP server may write. */
 export function canWrite(
-  { access, reportFields, attachments }: ReadyPlan,
+  { access, reportFields, attachments }: Pick<ReadyPlan, "access" | "reportFields" | "attachments">,
   settings: Settings,
 ): boolean {
   const writers = [...access.writable, ...attachments.mcpServers, ...settings.get(general.verify)];
-  return reportFields.access?.level !== "read" || writers.length > 0 || needsCheckpoint(settings);
+  const isAsked = NEEDING_ROWS.some((row) => settings.get(row));
+  return reportFields.access?.level !== "read" || writers.length > 0 || isAsked;
 }
 
-function needsCheckpoint(settings: Settings): boolean {
-  return NEEDING_ROWS.some((row) => settings.get(row));
+/** The option that needs a checkpoint, in a run that can write. */
+function findNeedingRow(settings: Settings): Setting | undefined {
+  const hasFallback = settings.get(general.fallback).length > 0;
+  return (
+    NEEDING_ROWS.find((row) => settings.get(row)) ?? (hasFallback ? general.fallback : undefined)
+  );
 }
 
 export function findRunsGit(
@@ -37,7 +42,7 @@ export function refuseWithoutCheckpoint(
   cause: string,
   fix = "Mend that, or have git ignore what is large",
 ): void {
-  const row = NEEDING_ROWS.find((one) => settings.get(one));
+  const row = findNeedingRow(settings);
   if (row)
     throw settings.reject(
       row,
@@ -47,9 +52,12 @@ export function refuseWithoutCheckpoint(
 }
 
 /** Refuses what can be known without a look at the workspace. */
-export async function checkCheckpointNeeds({ request, selection }: Draft): Promise<void> {
+export async function checkCheckpointNeeds(draft: Draft): Promise<void> {
+  const { request, selection, attachments } = draft;
   const { settings, recordFailure } = request;
-  if (!selection || !needsCheckpoint(settings)) return;
+  if (!selection || !findNeedingRow(settings)) return;
+  const reportFields = describeEnclosure(draft);
+  if (!canWrite({ access: selection.access, reportFields, attachments }, settings)) return;
   if (!settings.get(general.record))
     refuseWithoutCheckpoint(
       settings,

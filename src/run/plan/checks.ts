@@ -6,7 +6,7 @@ import { NO_ATTACHMENTS } from "../../contract/attachments.ts";
 import { problem, RunnerError, toProblem } from "../../contract/errors.ts";
 import type { Problem, Warning } from "../../contract/result.ts";
 import { RECURSION_VARIABLE } from "../../contract/runner.ts";
-import { shared } from "../../contract/settings.ts";
+import { general, shared } from "../../contract/settings.ts";
 import { requireKey } from "../../harness/auth/choose-payer.ts";
 import { admit } from "../../harness/install/admission.ts";
 import { detectInstallation, findExecutable } from "../../harness/install/discovery.ts";
@@ -201,6 +201,20 @@ async function checkHandshake(draft: Draft): Promise<Problem | undefined> {
   return plan && (await import("../run.ts")).tryHandshake(plan, draft);
 }
 
+async function checkFallbacks(draft: Draft): Promise<Problem | undefined> {
+  const { settings, configuration } = draft.request;
+  if (!configuration || settings.get(general.fallback).length === 0) return undefined;
+  if (settings.get(shared.sessionDir)) {
+    const reason = "--session-dir keeps one conversation, and each fallback begins another.";
+    throw settings.reject(
+      general.fallback,
+      reason,
+      "Remove one of the two; --retries works with both.",
+    );
+  }
+  return (await import("./fallbacks.ts")).planFallbacks(draft, configuration, makePlan);
+}
+
 const CHECKS: readonly PlanCheck[] = [
   { fails: "bare", make: selectHarness },
   { fails: "bare", make: checkSandbox },
@@ -208,8 +222,8 @@ const CHECKS: readonly PlanCheck[] = [
   { fails: "bare", make: (draft) => refuseWarnings(draft, listWarnings(draft)) },
   { fails: "bare", make: ({ request }) => request.findStrayInput?.() },
   { fails: "bare", make: ({ request }) => checkNativeLog(request.settings, request.cwd) },
-  { fails: "bare", make: checkCheckpointNeeds },
   { fails: "bare", make: readAttachedFiles },
+  { fails: "bare", make: checkCheckpointNeeds },
   { fails: "bare", make: checkServerVariables },
   { fails: "bare", make: readLocalKernel },
   { fails: "bare", make: noteLeftOutFiles },
@@ -225,6 +239,7 @@ const CHECKS: readonly PlanCheck[] = [
   { fails: "bare", make: checkLaunch },
   { fails: "bare", make: checkSession },
   { fails: "in-result", make: checkHandshake },
+  { fails: "in-result", make: checkFallbacks },
 ];
 
 function startDraft(purpose: Draft["purpose"], request: RunRequest, scope: RunScope): Draft {
@@ -237,6 +252,7 @@ function startDraft(purpose: Draft["purpose"], request: RunRequest, scope: RunSc
     problems: [],
     warnings: [],
     harnessCaps: [],
+    fallbacks: [],
     attachments: NO_ATTACHMENTS,
     admitted: request.admitted,
     harnessVersion: request.admitted?.versionLine,

@@ -3,12 +3,11 @@ import { explain } from "../../config/explain.ts";
 import type { Configuration } from "../../config/load-configuration.ts";
 import { identifyLibrary } from "../../contract/kernel.ts";
 import type { DryRunReport } from "../../contract/reports.ts";
-import { general } from "../../contract/settings.ts";
 import { describeBilling, toAdapterId } from "../../harness/harness.ts";
 import { withScope } from "../../process/run-scope.ts";
 import type { RunRequest } from "../request.ts";
 import { makePlan } from "./checks.ts";
-import type { Plan } from "./plan.ts";
+import { describePayer, type Plan } from "./plan.ts";
 
 const SOURCE_NAMES: Readonly<Record<string, string>> = {
   "user-config": "user",
@@ -31,7 +30,12 @@ export function checkRun(request: RunRequest): Promise<Plan> {
 }
 
 export function reportDryRun(plan: Plan, configuration: Configuration): DryRunReport {
-  const { harness, payer, kernel } = plan;
+  const { harness, kernel } = plan;
+  const fallbacks = plan.fallbacks.map(({ plan: next }) => ({
+    harness: next.harness.id,
+    model: next.model ?? null,
+    payer: describePayer(next),
+  }));
   const { owner, authCategory } = describeBilling(harness);
   return {
     schema: "openprose.runner-dry-run-report/1",
@@ -42,7 +46,7 @@ export function reportDryRun(plan: Plan, configuration: Configuration): DryRunRe
       transport: harness.transport,
       adapterId: toAdapterId(harness),
       runtimeVersion: plan.harnessVersion,
-      model: configuration.settings.get(general.model) ?? null,
+      model: plan.model ?? null,
     },
     prompt: {
       placement: harness.placement,
@@ -52,9 +56,9 @@ export function reportDryRun(plan: Plan, configuration: Configuration): DryRunRe
     auth: {
       category: authCategory,
       readiness: plan.authReadiness,
-      profile: payer?.profile.id ?? null,
-      providerUrl: payer?.providerUrl ?? null,
+      ...describePayer(plan),
     },
+    fallbacks: fallbacks.length > 0 ? fallbacks : undefined,
     billingOwner: owner,
     languageImage: { ...kernel.image, releaseEligible: kernel.releaseEligible },
     library: identifyLibrary(kernel),

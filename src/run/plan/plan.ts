@@ -4,7 +4,7 @@ import type { Attachments } from "../../contract/attachments.ts";
 import type { Task } from "../../contract/events.ts";
 import type { Kernel, TerminalContract } from "../../contract/kernel.ts";
 import type { AuthReadiness, DoctorReport } from "../../contract/reports.ts";
-import type { Problem, ReportFields, Warning } from "../../contract/result.ts";
+import type { Problem, ReportFields, Try, Warning } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
@@ -26,6 +26,8 @@ import { type RunContext, warnOfNoGate } from "../request.ts";
 export interface RunInfo {
   harness: HarnessIdentity;
   harnessVersion: string | null;
+  /** As it is asked for. */
+  model: string | undefined;
   payer?: Payer;
   /** What can be said without asking the harness. A key that is set may still be rejected. */
   authReadiness: AuthReadiness;
@@ -36,6 +38,12 @@ export interface RunInfo {
   task: Task;
   reportFields: ReportFields;
   warnings: Warning[];
+  fallbacks: Fallback[];
+}
+
+export interface Fallback {
+  settings: Settings;
+  plan: Plan;
 }
 
 export interface BlockedPlan extends RunInfo {
@@ -62,7 +70,7 @@ export type Plan = BlockedPlan | ReadyPlan;
 /** A plan in the making. Each check adds to it, and does nothing if a part that it needs is missing. */
 export interface Draft
   extends RunContext,
-    Pick<ReadyPlan, "harnessCaps" | "sandbox" | "harnessSandbox"> {
+    Pick<ReadyPlan, "harnessCaps" | "sandbox" | "harnessSandbox" | "fallbacks"> {
   readonly purpose: "run" | "dry-run" | "doctor";
   /** Undefined for the hosted default. */
   readonly harness: Harness | undefined;
@@ -121,6 +129,10 @@ export function describeEnclosure({ sandbox, selection, request }: Draft): Repor
   };
 }
 
+export function describePayer({ payer }: RunInfo): Try["payer"] {
+  return { profile: payer?.profile.id ?? null, providerUrl: payer?.providerUrl ?? null };
+}
+
 /** Isolation is enforced only by our own sandbox, and only on a machine that can make one. */
 export function describeIsolation(
   { harness, reportFields }: RunInfo,
@@ -139,6 +151,7 @@ export function describeDraft(draft: Draft, kernel: Kernel): RunInfo {
   return {
     harness: harness ?? hosted,
     harnessVersion: draft.harnessVersion ?? null,
+    model: settings.get(general.model),
     payer: selection?.payer,
     authReadiness: assessAuth(selection, env),
     kernel,
@@ -157,6 +170,7 @@ export function describeDraft(draft: Draft, kernel: Kernel): RunInfo {
       nativeOutputLimits: selection && !contract ? describeOutputLimits(settings) : undefined,
     },
     warnings: listWarnings(draft),
+    fallbacks: draft.fallbacks,
   };
 }
 

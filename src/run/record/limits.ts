@@ -2,6 +2,7 @@
 import { problem } from "../../contract/errors.ts";
 import type { Problem, ReportFields } from "../../contract/result.ts";
 import type { Settings } from "../../contract/setting.ts";
+import { toMilliseconds } from "../../contract/setting-kinds.ts";
 import { general } from "../../contract/settings.ts";
 import type { Harness } from "../../harness/harness.ts";
 import { readStandard } from "../judge/doubt.ts";
@@ -19,8 +20,11 @@ export interface RunLimits {
   failOnDenial: boolean;
 }
 
-export function readLimits(settings: Settings, harness: Harness): RunLimits {
-  const defaultIdle = harness.streamsPartialOutput ? DEFAULT_IDLE_TIMEOUT : undefined;
+/** `silenceMs` is given if a silent provider must leave time for a fallback. */
+export function readLimits(settings: Settings, harness: Harness, silenceMs?: number): RunLimits {
+  const usual = harness.streamsPartialOutput ? DEFAULT_IDLE_TIMEOUT : undefined;
+  const mostMs = toMilliseconds(DEFAULT_IDLE_TIMEOUT);
+  const defaultIdle = silenceMs ? `${Math.ceil(Math.min(silenceMs, mostMs) / 1000)}s` : usual;
   return {
     idleTimeout: settings.get(general.idleTimeout) ?? defaultIdle,
     maxCost: settings.get(general.maxCost),
@@ -48,12 +52,12 @@ function checkCap(
 
 /** The budget or rule that the run has broken, if any. */
 export function findBreach(
-  { usage, highestCost, tools, firstDenial }: RunState,
+  { usage, highestCost, tools, earlier, firstDenial }: RunState,
   limits: RunLimits,
 ): Problem | undefined {
   if (firstDenial && limits.failOnDenial) return firstDenial;
   return (
-    checkCap("--max-tool-calls", limits.maxToolCalls, tools.calls) ??
+    checkCap("--max-tool-calls", limits.maxToolCalls, earlier.calls + tools.calls) ??
     checkCap("--max-tokens", limits.maxTokens, usage?.totalTokens ?? 0) ??
     checkCap("--max-cost", limits.maxCost, highestCost)
   );

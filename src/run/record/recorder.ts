@@ -9,6 +9,7 @@ import { withoutEnvelope } from "../judge/last-words.ts";
 import type { EventLog } from "./event-log.ts";
 import { findBreach, type RunLimits } from "./limits.ts";
 import { LoopGuard } from "./loop-guard.ts";
+import { OutageWatch } from "./outage.ts";
 import { fold, initialState, type Observation, type RunState } from "./run-state.ts";
 import { explainTimeout } from "./timeout-cause.ts";
 
@@ -61,9 +62,7 @@ export class Recorder {
   firstEventAt: Date | undefined;
   cancellationAt: Date | undefined;
   #loops = new LoopGuard();
-  readonly #stop = new AbortController();
-  /** Aborts once the run has failed, whatever the source of the event that failed it. */
-  readonly stopped = this.#stop.signal;
+  #stop = new AbortController();
 
   constructor(
     readonly log: EventLog,
@@ -71,7 +70,21 @@ export class Recorder {
     private readonly contract: TerminalContract | null,
     readonly limits: RunLimits,
     private readonly keepsToolOutput = false,
+    readonly outages = new OutageWatch(),
   ) {}
+
+  /** Aborts once the try has failed, whatever the source of the event that failed it. */
+  get stopped(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  /** Stops the run from outside, unless it has failed already. */
+  cancel(reason: "caller" | "timeout", failure: Problem): void {
+    if (this.state.stopped) return;
+    this.cancellationAt = new Date();
+    this.log.emit({ kind: "runner.cancelled", reason });
+    this.record({ kind: "run.failed", failure });
+  }
 
   record(observed: Observation | Progress): void {
     const failure = this.#take(observed);
@@ -79,16 +92,17 @@ export class Recorder {
     if (this.state.stopped) this.#stop.abort();
   }
 
-  /** Returns the loop or the passed cap that this event shows. */
+  /** Returns the loop, the passed cap or the outage that this event shows. */
   #take(observed: Observation | Progress): Problem | undefined {
     const { tools, pendingTasks } = this.state;
     if (observed.kind === "call.ended") return this.#loops.readCall(observed);
     if (observed.kind === "reply.ended")
       return this.#loops.readReply(observed.fault, Math.max(1, tools.open + pendingTasks));
     if (observed.kind === "turn.opened") this.#loops = new LoopGuard();
-    if (observed.kind === "tool.updated") this.#publishUpdate(observed);
-    else this.#add(observed);
-    return findBreach(this.state, this.limits);
+    if (observed.kind === "tool.updated") return void this.#publishUpdate(observed);
+    this.#add(observed);
+    const outage = this.outages.read(observed);
+    return findBreach(this.state, this.limits) ?? outage;
   }
 
   #publishUpdate(update: EventOf<"tool.updated">): void {
@@ -100,6 +114,8 @@ export class Recorder {
   #add(observed: Observation): void {
     if (observed.kind === "tool.started" && !this.keepsToolOutput) delete observed.input;
     if (observed.kind === "tool.completed" && !this.keepsToolOutput) delete observed.output;
+    if ((observed.kind === "agent.ended" || observed.kind === "run.failed") && observed.failure)
+      observed.failure = this.outages.complete(observed.failure);
     const event = shorten(redactEvent(observed, this.redactor), this.reword);
     if (event.kind === "run.failed") event.failure = explainTimeout(event.failure, this.state);
     const before = this.state.usage;
@@ -117,6 +133,11 @@ export class Recorder {
           this.log.emit({ kind: "usage.observed", usage });
         break;
       }
+      case "retry.scheduled":
+        this.#stop = new AbortController();
+        this.cancellationAt = undefined;
+        this.log.emit(event);
+        break;
       case "tool.started":
       case "tool.completed":
       case "permission.denied":

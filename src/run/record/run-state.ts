@@ -10,11 +10,11 @@ import type {
   Verification,
   Warning,
 } from "../../contract/result.ts";
-import { addUp, type Count, groupByModel } from "../../contract/usage.ts";
+import { addCounts, addUp, type Count, roundCost } from "../../contract/usage.ts";
 import type { HarnessEvent, Progress } from "../../harness/adapter.ts";
 import type { Exit } from "../../process/guardian-protocol.ts";
 import type { Sweep } from "../../process/tree.ts";
-import { chooseUsage } from "./usage.ts";
+import { chooseCount, describeCount } from "./usage.ts";
 
 /** Denials and warnings past these bounds are still published, but memory must not grow. */
 const MAX_KEPT_DENIALS = 1000;
@@ -31,10 +31,11 @@ type RunnerEvent =
   | { kind: "tree.swept"; sweep: Sweep }
   /** The run's totals so far. */
   | ({ kind: "usage.metered" } & Count)
+  | { kind: "provider.answered" }
   /** The time is up, and the meter knows why the provider had not answered. */
   | { kind: "provider.stalled"; notice: string }
   | { kind: "cleanup.failed"; failure: Problem }
-  | EventOf<"verification.started" | "verification.completed" | "fix.requested">
+  | EventOf<"verification.started" | "verification.completed" | "fix.requested" | "retry.scheduled">
   | ({ kind: "gates.checked" } & GateOutcome);
 
 interface GateOutcome {
@@ -49,7 +50,17 @@ interface GateOutcome {
 
 export type Observation = Exclude<HarnessEvent, Progress> | RunnerEvent;
 
+/** What the models before a fallback have used. */
+interface Earlier extends Count {
+  highestCost: number;
+  turns: number;
+  calls: number;
+  failedCalls: number;
+}
+
 export interface RunState {
+  earlier: Earlier;
+  retries: number;
   /** The last terminal record, unless more work began after it. */
   terminal?: { failure?: Problem; isAnswered: boolean; exitCode?: number };
   /** The first reason for which the runner stopped the run. */
@@ -67,7 +78,7 @@ export interface RunState {
   pendingTasks: number;
   tools: { calls: number; failed: number; open: number };
   turns: number;
-  /** The meter's if it has any, or else the harness's. */
+  /** The meter's if it has any, or else the harness's, with `earlier` added. */
   usage?: Usage;
   /** What --max-cost is held to: the greater of our figure and the harness's. */
   highestCost: number;
@@ -98,6 +109,7 @@ const NEW_TURN = {
   isAnswerLast: false,
   lastNotice: undefined,
   retryNotice: undefined,
+  stall: undefined,
   pendingTasks: 0,
   gates: { expectations: [] },
   verifications: [],
@@ -110,6 +122,8 @@ const NEW_TURN = {
 export const initialState: RunState = {
   ...NEW_TURN,
   stopped: undefined,
+  earlier: { byModel: [], isWhole: true, highestCost: 0, turns: 0, calls: 0, failedCalls: 0 },
+  retries: 0,
   turns: 0,
   highestCost: 0,
   tools: { calls: 0, failed: 0, open: 0 },
@@ -119,16 +133,11 @@ export const initialState: RunState = {
   hasSwept: false,
 };
 
-function addCounts(earlier: Count | undefined, latest: Count): Count {
-  return {
-    byModel: groupByModel([...(earlier?.byModel ?? []), ...latest.byModel]),
-    isWhole: latest.isWhole && earlier?.isWhole !== false,
-  };
-}
-
-function recount(metered: Count | undefined, reported: Count | undefined): Partial<RunState> {
-  const usage = chooseUsage(metered, reported);
-  const highestCost = Math.max(usage?.cost ?? 0, addUp(reported?.byModel ?? []).cost ?? 0);
+function recount({ earlier }: RunState, metered?: Count, reported?: Count): Partial<RunState> {
+  const own = chooseCount(metered, reported);
+  const costs = [own, reported].map((count) => addUp(count?.byModel ?? []).cost ?? 0);
+  const usage = own && describeCount(metered ? "meter" : "harness", addCounts(earlier, own));
+  const highestCost = roundCost(earlier.highestCost + Math.max(...costs));
   return { metered, reported, usage, highestCost };
 }
 
@@ -185,10 +194,10 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
       return { denials: append(state.denials, denial, MAX_KEPT_DENIALS), firstDenial };
     }
     case "usage.metered":
-      return recount(event, state.reported);
+      return recount(state, event, state.reported);
     case "usage.reported": {
       const reported = addCounts(state.reportedEarlier, event);
-      return { ...recount(state.metered, reported), retryNotice: undefined };
+      return { ...recount(state, state.metered, reported), retryNotice: undefined };
     }
     case "provider.stalled":
       return { stall: event.notice };
@@ -228,6 +237,10 @@ function applyEvent(state: RunState, event: Observation): Partial<RunState> {
       return { sweep: addSweep(state, event.sweep), hasSwept: true };
     case "cleanup.failed":
       return { cleanupFailure: state.cleanupFailure ?? event.failure };
+    case "retry.scheduled":
+      return { stopped: undefined, retries: event.retry };
+    case "provider.refused":
+    case "provider.answered":
     case "verification.started":
     case "fix.requested":
       return {};

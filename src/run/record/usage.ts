@@ -4,6 +4,7 @@ import {
   addUp,
   type Count,
   countTokens,
+  groupByModel,
   type ModelUsage,
   withoutDate,
 } from "../../contract/usage.ts";
@@ -14,7 +15,10 @@ function describeRow(row: ModelUsage): Usage["byModel"][number] {
 }
 
 /** Undefined if nothing is known, which is not the same as nothing used. */
-function describeCount(source: Usage["source"], { byModel, isWhole }: Count): Usage | undefined {
+export function describeCount(
+  source: Usage["source"],
+  { byModel, isWhole }: Count,
+): Usage | undefined {
   const { model, ...total } = describeRow(addUp(byModel));
   if (!isWhole && total.totalTokens === 0 && !total.cost) return undefined;
   const used = byModel.filter((row) => countTokens(row) > 0);
@@ -45,7 +49,21 @@ function borrowCosts(metered: Count, reported: readonly ModelUsage[]): Count {
   return { byModel, isWhole };
 }
 
-export function chooseUsage(metered?: Count, reported?: Count): Usage | undefined {
-  if (metered) return describeCount("meter", borrowCosts(metered, reported?.byModel ?? []));
-  return reported && describeCount("harness", reported);
+export function chooseCount(metered?: Count, reported?: Count): Count | undefined {
+  return metered ? borrowCosts(metered, reported?.byModel ?? []) : reported;
+}
+
+/** What was used between two totals. Undefined if nothing was counted. */
+export function subtractUsage(total?: Usage, before?: Usage): Usage | undefined {
+  if (!total || total.totalTokens === before?.totalTokens) return undefined;
+  const taken = (before?.byModel ?? []).map((row) => ({
+    model: row.model,
+    inputTokens: -row.inputTokens,
+    cachedInputTokens: -row.cachedInputTokens,
+    cacheWriteTokens: -row.cacheWriteTokens,
+    outputTokens: -row.outputTokens,
+    cost: row.cost && -row.cost,
+  }));
+  const byModel = groupByModel([...total.byModel, ...taken]).filter((row) => countTokens(row) > 0);
+  return describeCount(total.source, { byModel, isWhole: total.status === "authoritative" });
 }

@@ -1,5 +1,5 @@
 // Where a harness keeps its conversation during a run, so that a later turn or command can go on.
-import { chmodSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import {
   messageOf,
@@ -57,11 +57,13 @@ export class Conversation implements Disposable {
   }
 
   /** Given no file to resume, a harness would begin anew and say nothing. */
-  findHistory(isFirstTurn: boolean): History {
+  findHistory(isBeginning: boolean): History {
     const directory = this.#historyDirectory;
     mkdirSync(directory, { recursive: true, mode: PRIVATE_DIRECTORY_MODE });
+    const isNew = isBeginning && !this.session?.continued;
+    // A first turn that got nowhere has stored its task, which its retry would send twice.
+    if (isNew) for (const file of listHistoryFiles(directory)) rmSync(join(directory, file));
     const [main] = listHistoryFiles(directory);
-    const isNew = isFirstTurn && !this.session?.continued;
     if (main || isNew) return { directory, file: main && join(directory, main) };
     throw new RunnerError("HARNESS_FAILED", {
       reason: "The harness left no history of its conversation, so it cannot go on with it.",

@@ -45,7 +45,7 @@ export class NativeLog implements Disposable {
   constructor(
     private readonly path: string,
     settings: Settings,
-    private readonly redactor: Redactor,
+    public redactor: Redactor,
   ) {
     this.#limitBytes = readCaptureLimit(settings);
     try {

@@ -76,7 +76,7 @@ export class Supervisor {
     session.open().forEach(this.#take);
     this.#pumps.start(child.stdout, (chunk) => this.#readStdout(chunk));
     this.#pumps.start(child.stderr, (chunk) => stderr.push(chunk));
-    using _stop = onAbort(stop, () => this.#cancel("caller", interrupted(stop).problem));
+    using _stop = onAbort(stop, () => recorder.cancel("caller", interrupted(stop).problem));
     using _kill = onAbort(kill, () => this.#kill());
 
     const { hostFailure, ...exit } = await this.#exited.promise;
@@ -158,15 +158,7 @@ export class Supervisor {
   #timeOut(failure: Problem, limit: string): void {
     const notice = this.job.route?.explainWait(toMilliseconds(limit));
     if (notice) this.job.recorder.record({ kind: "provider.stalled", notice });
-    this.#cancel("timeout", failure);
-  }
-
-  #cancel(reason: "caller" | "timeout", failure: Problem): void {
-    const { recorder } = this.job;
-    if (recorder.state.stopped) return;
-    recorder.cancellationAt = new Date();
-    recorder.log.emit({ kind: "runner.cancelled", reason });
-    recorder.record({ kind: "run.failed", failure });
+    this.job.recorder.cancel("timeout", failure);
   }
 
   #stopLingering(): void {
