@@ -111,7 +111,7 @@ export function defineConversationCases(harness: Harness, rehearse: (script: Scr
   });
 
   slowTest("a retry outlasts an outage, and repeats neither the task nor a call", async () => {
-    const outage = { status: 503, text: "Overloaded.", headers: { "retry-after": "1" } };
+    const outage = { status: 503, text: "Overloaded.", headers: { "retry-after": "4" } };
     const waits = () => subject.box.read("../events").split('"type":"retry.scheduled"').length - 1;
     using subject = rehearse(({ raw }) => {
       if (raw.includes("retry-request")) return { text: "Done." };

@@ -3,6 +3,7 @@
 // bus, to tell prose what Gemini does not: exit codes, whole results, and the calls of subagents.
 import processes from "node:child_process";
 import { EventEmitter } from "node:events";
+import files from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { setFlagsFromString } from "node:v8";
 import { ask, send, tell } from "../acp/add-on.mjs";
@@ -147,19 +148,34 @@ async function tellOrAsk(bus, { request, status, tool, invocation, response, cor
   bus.publish({ type: "tool-confirmation-response", correlationId, confirmed });
 }
 
+const { appendFileSync } = files;
+let isCancelled = false;
+
+/**
+ * A cancel makes Gemini take the whole turn out of its history, although the turn's work stays done.
+ * @type {typeof appendFileSync}
+ */
+function appendAndKeepTurn(path, text, how) {
+  if (!isCancelled || !String(text).startsWith('{"$rewindTo"')) appendFileSync(path, text, how);
+}
+
+const { stdin } = process;
 const { emit } = EventEmitter.prototype;
 
 /**
- * Only a subagent's calls go over Gemini's bus.
+ * Only a subagent's calls go over Gemini's bus. This also hears our cancel, without taking it from stdin.
  * @type {(this: Bus, type: string, ...rest: { toolCalls: SubagentCall[] }[]) => boolean}
  */
 function emitAndTell(type, ...rest) {
+  if (type === "data" && Object.is(this, stdin))
+    isCancelled ||= String(rest[0]).includes('"method":"session/cancel"');
   if (type === "tool-calls-update")
     for (const call of rest[0]?.toolCalls ?? []) tellOrAsk(this, call);
   return emit.call(this, type, ...rest);
 }
 
 Object.assign(processes, { spawn: spawnAndTell });
+Object.assign(files, { appendFileSync: appendAndKeepTurn });
 syncBuiltinESMExports();
 Object.assign(globalThis, { fetch: fetchAndMend });
 Object.assign(EventEmitter.prototype, { emit: emitAndTell });
@@ -169,6 +185,6 @@ Object.assign(EventEmitter.prototype, { emit: emitAndTell });
 setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
 
 // A background command would keep Gemini alive after its last turn.
-process.stdin.once("end", () => setTimeout(() => process.exit(), 1000).unref());
+stdin.once("end", () => setTimeout(() => process.exit(), 1000).unref());
 
 send({ method: "_prose/ready" });
