@@ -132,7 +132,8 @@ export class ChangeWatcher implements Disposable {
     if (!checkpoint) return [];
     renameSync(checkpoint.directory, join(dirname(checkpoint.directory), nameCheckpoint(number)));
     const hasMoved = this.#head !== (await this.#readHead());
-    const paths = fields.checkpoint?.rollback?.leftOut ?? [];
+    const hasActed = this.run.recorder.state.tools.calls > 0 || fields.checkpoint?.changedFiles;
+    const paths = hasActed ? (fields.checkpoint?.rollback?.leftOut ?? []) : [];
     return [...(hasMoved ? [`HEAD, which was ${this.#head ?? "unborn"}`] : []), ...paths];
   }
 

@@ -7,6 +7,7 @@ import type { ChangeWatcher } from "./changes.ts";
 import { concludeUsage, type Verdict } from "./judge/verdict.ts";
 import { findBreach } from "./record/limits.ts";
 import { initialState, type RunState } from "./record/run-state.ts";
+import { describeCount } from "./record/usage.ts";
 import type { Run } from "./run.ts";
 
 /** What another model may do better. A denial is not among them: the next has the same access. */
@@ -41,16 +42,18 @@ export async function makeWay(run: Run, watcher: ChangeWatcher | undefined): Pro
   const number = tries.list.length + 1;
   const traces = (await watcher?.setAside(number)) ?? [];
   const message = `Try ${number} may have changed this, which could not be put back: ${listSome(traces)}`;
-  const hasActed = recorder.state.tools.calls > 0;
-  if (traces.length > 0 && hasActed) recorder.record(warningEvent("TRY_LEFT_TRACES", message));
+  if (traces.length > 0) recorder.record(warningEvent("TRY_LEFT_TRACES", message));
   tries.state = carryOver(recorder.state, plan.payer.meteredProvider !== undefined);
 }
 
 function carryOver(state: RunState, isMetered: boolean): RunState {
-  const { earlier, tools, metered, reported } = state;
-  const usage = concludeUsage(state);
-  // Only the meter knows that a try with no usage has used nothing.
-  const isKnown = isMetered ? metered?.isWhole !== false : reported !== undefined;
+  const { earlier, tools, metered, ownUsage } = state;
+  // Only the meter knows that a try which was never answered has used nothing.
+  const isFree = isMetered && !metered;
+  const isKnown = isFree || concludeUsage(state, ownUsage)?.status === "authoritative";
+  const isWhole = earlier.isWhole && isKnown;
+  const byModel = state.usage?.byModel ?? [];
+  const usage = state.usage && describeCount(state.usage.source, { byModel, isWhole });
   return {
     ...initialState,
     usage,
@@ -59,8 +62,8 @@ function carryOver(state: RunState, isMetered: boolean): RunState {
     hasSwept: state.hasSwept,
     warnings: state.warnings.filter(({ code }) => LASTING_WARNINGS.includes(code)),
     earlier: {
-      byModel: usage?.byModel ?? [],
-      isWhole: earlier.isWhole && isKnown && usage?.status !== "partial",
+      byModel,
+      isWhole,
       highestCost: state.highestCost,
       turns: earlier.turns + state.turns,
       calls: earlier.calls + tools.calls,

@@ -21,6 +21,7 @@ export class Tries implements Disposable {
   nativeLog: NativeLog | undefined;
   /** Found before the first try, which may move HEAD. */
   target: Target | undefined;
+  /** What the latest model's tries in `list` have used. */
   #counted: RunState["usage"];
 
   constructor(
@@ -39,7 +40,8 @@ export class Tries implements Disposable {
 
   /** Notes the try that has just ended in `state`. */
   add(info: RunInfo, state: RunState, ending: Pick<Try, "error" | "changes">): void {
-    const total = concludeUsage(state);
+    const total = concludeUsage(state, state.ownUsage);
+    if (state.retries === 0) this.#counted = undefined;
     this.list.push({
       harness: info.harness.id,
       model: info.model ?? state.model ?? null,

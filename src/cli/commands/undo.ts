@@ -36,7 +36,7 @@ function chooseTry(run: StoredRun, call: Call): number | undefined {
   );
   throw invocationError(
     `The run ${run.id} has no try ${number} that was put back for a fallback.`,
-    `Leave out --try for its last try${kept.length > 0 ? `, or name one of: ${kept.join(", ")}` : ""}.`,
+    `Leave out --try for its last try${kept.length > 0 ? `, or name one of: ${kept.sort().join(", ")}` : ""}.`,
   );
 }
 

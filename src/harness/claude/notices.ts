@@ -8,14 +8,20 @@ import { warningEvent } from "../reading/steps.ts";
 import type { ClaudeAccess } from "./access.ts";
 import { rateLimit, type System, taskStopInput } from "./records.ts";
 
+/** Claude's own delay doubles, up to these bounds. A longer one is the provider's. */
+const OWN_FIRST_DELAY_MS = 625;
+const OWN_DELAY_MS = 40_000;
+
 export function readRetry(record: System, profileKind: AuthProfile["kind"]): HarnessEvent {
-  const { error, error_status: status, attempt } = record;
+  const { error, error_status: status, attempt, retry_delay_ms: delayMs = 0 } = record;
   const vague = status ? "API error" : "an error with no HTTP status";
   const cause = `${error && error !== "unknown" ? error : vague}${status ? ` (HTTP ${status})` : ""}`;
   // Claude would retry for three minutes. A login may yet refresh its token; a key cannot.
   if (status === 401 && profileKind === "key")
     return { kind: "run.failed", failure: classifyProviderFailure(status, cause) };
-  return warningEvent("HARNESS_RETRY", `Claude is retrying (attempt ${attempt}): ${cause}`);
+  const isTold = delayMs > Math.min(OWN_FIRST_DELAY_MS * 2 ** ((attempt ?? 1) - 1), OWN_DELAY_MS);
+  const told = isTold ? `; the provider asks to retry in ${Math.round(delayMs / 1000)} s` : "";
+  return warningEvent("HARNESS_RETRY", `Claude is retrying (attempt ${attempt}): ${cause}${told}`);
 }
 
 export function readFallback({ original_model, fallback_model, trigger }: System): HarnessEvent {

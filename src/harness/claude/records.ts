@@ -78,6 +78,7 @@ export const system = z.object({
   error: maybeText,
   error_status: httpStatus,
   attempt: amount,
+  retry_delay_ms: amount,
   task_id: maybeText,
   description: maybeText,
   summary: orAbsent(text),

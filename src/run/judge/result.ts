@@ -141,7 +141,7 @@ export function buildResult(run: ResultParts): RunResult {
     model: state.model ?? state.metered?.byModel[0]?.model ?? null,
     turns: earlier.turns + state.turns,
     session: run.session,
-    usage: concludeUsage(state) ?? { status: "unavailable" },
+    usage: concludeUsage(state, state.usage) ?? { status: "unavailable" },
     tries: run.tries,
     auth: { ...describePayer(info), observedSource: state.session?.apiKeySource ?? null },
     tools: { calls: earlier.calls + tools.calls, failed: earlier.failedCalls + tools.failed },

@@ -69,11 +69,11 @@ export function findTransportFailure(state: RunState): Problem | undefined {
 }
 
 /** A harness says nothing of a request that was cut off, although the provider may bill it. */
-export function concludeUsage(state: RunState): Usage | undefined {
-  const { usage, warnings, retries } = state;
+export function concludeUsage(state: RunState, usage: Usage | undefined): Usage | undefined {
+  const { ownUsage, warnings, retries } = state;
   const hasRetried = retries > 0 || warnings.some(({ code }) => code === "HARNESS_RETRY");
-  const wasCut = usage?.source === "harness" && (hasRetried || findHarnessFailure(state));
-  return wasCut ? { ...usage, status: "partial" } : usage;
+  const wasCut = ownUsage?.source === "harness" && (hasRetried || findHarnessFailure(state));
+  return usage && wasCut ? { ...usage, status: "partial" } : usage;
 }
 
 /** What to warn of when a turn that otherwise succeeded did not end in an answer. */

@@ -25,10 +25,16 @@ function splitName(text: string, first: Harness): { harness: Harness; model: str
   const [start = "", ...rest] = text.split(":");
   const harness = harnesses.find(({ id }) => id === start);
   if (harness) return { harness, model: rest.join(":") };
-  const ids = harnesses.map(({ id }) => id);
-  const meant = rest.length > 0 && findNearest(start, ids);
-  const isTypo = meant && meant.length > 4 && Math.abs(meant.length - start.length) < 2;
-  if (!isTypo) return { harness: first, model: text };
+  const alike = harnesses.filter(
+    ({ id }) => id.length > 4 && Math.abs(id.length - start.length) < 2,
+  );
+  const meant =
+    rest.length > 0 &&
+    findNearest(
+      start,
+      alike.map(({ id }) => id),
+    );
+  if (!meant) return { harness: first, model: text };
   const action = `Did you mean ${meant}:${rest.join(":")}? For a model of that name, write ${first.id}:${text}.`;
   throw refuse(`There is no harness ${start}.`, action);
 }

@@ -13,6 +13,8 @@ export class OutageWatch {
   readonly #startedAt = Date.now();
   /** From the first refusal until the model is heard again. */
   #outage: { since: number; failure: Problem; isMetered: boolean } | undefined;
+  /** The meter's latest refusal, if the same request would fail again. */
+  #final: Problem | undefined;
   #workedMs = 0;
 
   constructor(private readonly deadline = { remainingMs: Infinity }) {}
@@ -29,18 +31,21 @@ export class OutageWatch {
     }
     const isHeard = ["provider.answered", "assistant.message", "tool.started"].includes(kind);
     if (isHeard) this.#workedMs = Date.now() - this.#startedAt;
-    if (isHeard || kind === "turn.opened") this.#outage = undefined;
+    if (isHeard || kind === "turn.opened") this.#outage = this.#final = undefined;
     return undefined;
   }
 
   /** The failure of a turn, with the time at which the limit ends, if the provider said. */
   complete(failure: Problem): Problem {
     const { reason = "", resetsAt } = failure.details ?? {};
+    // Codex drops the status of some errors, and their words alone may sound as if they would pass.
+    if (this.#final && failure.retryable && failure.code === "HARNESS_FAILED") return this.#final;
     const told = resetsAt ?? this.#outage?.failure.details?.resetsAt;
     return addReset(failure, told ?? (failure.retryable && readReset(String(reason))));
   }
 
   #note(failure: Problem, isMetered: boolean): Problem | undefined {
+    if (isMetered) this.#final = failure.retryable ? undefined : failure;
     // The meter has seen the whole reply, of which a harness passes on only some words.
     if (!failure.retryable || (this.#outage?.isMetered && !isMetered)) return undefined;
     const now = Date.now();

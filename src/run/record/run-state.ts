@@ -78,7 +78,9 @@ export interface RunState {
   pendingTasks: number;
   tools: { calls: number; failed: number; open: number };
   turns: number;
-  /** The meter's if it has any, or else the harness's, with `earlier` added. */
+  /** The meter's if it has any, or else the harness's. */
+  ownUsage?: Usage;
+  /** The same with `earlier` added. */
   usage?: Usage;
   /** What --max-cost is held to: the greater of our figure and the harness's. */
   highestCost: number;
@@ -133,12 +135,22 @@ export const initialState: RunState = {
   hasSwept: false,
 };
 
-function recount({ earlier }: RunState, metered?: Count, reported?: Count): Partial<RunState> {
+function recount(state: RunState, metered?: Count, reported?: Count): Partial<RunState> {
+  const { earlier } = state;
   const own = chooseCount(metered, reported);
+  const source = metered ? "meter" : "harness";
+  const ownUsage = own && describeCount(source, own);
+  const isAlone = earlier.turns === 0;
+  const sum = own && ownUsage?.totalTokens && describeCount(source, addCounts(earlier, own));
   const costs = [own, reported].map((count) => addUp(count?.byModel ?? []).cost ?? 0);
-  const usage = own && describeCount(metered ? "meter" : "harness", addCounts(earlier, own));
   const highestCost = roundCost(earlier.highestCost + Math.max(...costs));
-  return { metered, reported, usage, highestCost };
+  return {
+    metered,
+    reported,
+    ownUsage,
+    usage: isAlone ? ownUsage : sum || state.usage,
+    highestCost,
+  };
 }
 
 function addSweep({ hasSwept, sweep: earlier }: RunState, latest: Sweep): Sweep {

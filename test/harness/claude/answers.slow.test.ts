@@ -104,8 +104,7 @@ test.concurrent(`${OLDEST} ends while a background command runs, and the warning
 });
 
 test.concurrent("a 429 that Claude retries until the deadline is retryable, and is named", async () => {
-  const limited = { status: 429, headers: { "retry-after": "30" } };
-  using rig = claudeRig(inOrder({ text: "Looking.", shell: "true" }, limited));
+  using rig = claudeRig(inOrder({ text: "Looking.", shell: "true" }, { status: 429 }));
   expect((await rig.run([...EDITS, "--timeout", "10s"])).result.error).toMatchObject({
     code: "RUN_TIMEOUT",
     retryable: true,
