@@ -236,6 +236,7 @@ export interface RunResult {
   turns: number;
   session?: { directory: string; continued: boolean; };
   usage: Usage | { status: "unavailable"; };
+  tries?: Array<{ harness: string; model: string | null; payer: { profile: string | null; providerUrl: string | null; }; retry: number; usage: Usage | { status: "unavailable"; }; error?: Problem; changes?: { created: Array<string>; modified: Array<string>; deleted: Array<string>; omitted: number; }; }>;
   auth: { profile: string | null; providerUrl: string | null; observedSource: string | null; };
   billing: { owner: string; authCategory: string; };
   tools: { calls: number; failed: number; };
@@ -269,6 +270,7 @@ export interface DryRunReport {
   prompt: { placement: string | null; strictness: "strict" | "unsupported"; };
   isolation: "strict" | "partial" | "unsupported";
   auth: { category: string; readiness: "ready" | "required" | "unknown" | "not-applicable"; profile: string | null; providerUrl: string | null; };
+  fallbacks?: Array<{ harness: string; model: string | null; payer: { profile: string | null; providerUrl: string | null; }; }>;
   billingOwner: string;
   languageImage: { formatVersion: string; version: string; sha256: string; releaseEligible: boolean; };
   library?: { origin: string; sha256: string; };
@@ -307,6 +309,8 @@ export type RunEvent =
   | (EventLine & { type: "verification.started"; payload: { kind: "verification.started"; command: string; } })
   | (EventLine & { type: "verification.completed"; payload: { kind: "verification.completed"; command: string; exitCode: number | null; output: string; } })
   | (EventLine & { type: "fix.requested"; payload: { kind: "fix.requested"; fix: number; maxFixes: number; reasons: Array<string>; } })
+  | (EventLine & { type: "retry.scheduled"; payload: { kind: "retry.scheduled"; retry: number; maxRetries: number; until: string; error: Problem; } })
+  | (EventLine & { type: "fallback.started"; payload: { kind: "fallback.started"; harness: string; model: string | null; error?: Problem; } })
   | (EventLine & { type: "runner.completed"; payload: { kind: "runner.completed"; result: RunResult; } })
   | (EventLine & { type: "runner.failed"; payload: { kind: "runner.failed"; error: Problem; result?: RunResult; } });
 

@@ -197,8 +197,10 @@ test("a config's on_denial outranks the action's strictness", async () => {
 });
 
 test("the harness of a fallback is installed, and needs a key of its own", async () => {
-  using runner = startRunner();
-  const fallback = 'fallback = ["sonnet", "qwen3:8b", "codex-sdk:gpt-5.5"]';
+  using runner = startRunner(({ model }) =>
+    model.startsWith("gpt") ? { text: "Done." } : { text: "OUTCOME: failed - too hard" },
+  );
+  const fallback = 'fallback = ["qwen3:8b", "codex-sdk:gpt-5.5"]';
   runner.write(
     "job.toml",
     `argv = ["run", "task.md"]\nharness = "claude"\naccess = "read"\n${fallback}`,
@@ -211,8 +213,13 @@ test("the harness of a fallback is installed, and needs a key of its own", async
   Object.assign(runner.env, { OPENAI_API_KEY: "second-key", OPENAI_BASE_URL: runner.model.url });
   const job = await runner.use(inputs);
   expect(job).toMatchObject({ exitCode: 0, outputs: { answer: "Done." } });
-  expect(readResult(runner, job).nativeConfiguration.profile).toBe("claude-workspace-tools");
-  expect([...new Bun.Glob("*/codex-sdk/installed").scanSync(runner.temp)]).toHaveLength(1);
+  expect(readResult(runner, job).tries).toMatchObject([
+    { harness: "claude-sdk" },
+    { harness: "claude-sdk", model: "qwen3:8b" },
+    { harness: "codex-sdk" },
+  ]);
+  expect(runner.model.requests[0].credentials).toEqual([KEY]);
+  expect(runner.model.requests.at(-1).credentials).toEqual(["second-key"]);
   expect(runner.read("../installers-saw")).not.toContain("second-key");
 });
 
