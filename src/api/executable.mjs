@@ -1,7 +1,7 @@
 // @ts-check
 // Finds the package's own executable. An npm install compiles it on first use, as its command does.
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { createError } from "./error.mjs";
@@ -18,7 +18,7 @@ async function locate() {
   // In a bundle, these places would be somebody else's files.
   if (!existsSync(inPackage("build/npm/contract.mjs")))
     throw new Error("The library has been bundled, and cannot find its executable.");
-  const built = PLACES.map(inPackage).find(existsSync);
+  const built = PLACES.map(inPackage).find((path) => existsSync(path) && statSync(path).isFile());
   const compiler = inPackage("build/npm/first-run.mjs");
   return built ?? (await promisify(execFile)(process.execPath, [compiler])).stdout.trimEnd();
 }

@@ -16,7 +16,10 @@ export function suggestArgv(words: readonly string[]): string {
 
 function readWords(given: RawSetting): string[] {
   const words = [given.value].flat();
-  if (words.length === 0 || words.some((word) => typeof word !== "string" || word.includes("\0")))
+  if (
+    words.join("").trim() === "" ||
+    words.some((word) => typeof word !== "string" || word.includes("\0"))
+  )
     throw settingError(given, "must be a list of quoted words", 'Write argv = ["run", "FILE"].');
   const [first = "", ...rest] = words.map(String);
   const isLine = !Array.isArray(given.value) || (rest.length === 0 && COMMAND_LINE.test(first));

@@ -59,7 +59,7 @@ test.each([
   ['["prose", "run", "task.md"]', 'Write argv = ["run", "task.md"]'],
   ["[]", "must be a list of quoted words"],
   ['["run", 1]', "must be a list of quoted words"],
-  ['[""]', "There is no command"],
+  ['""', "must be a list of quoted words"],
   ['["run"]', "names no program"],
   ['["run", "tsak.md"]', "Did you mean task.md?"],
   [
