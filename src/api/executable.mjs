@@ -3,7 +3,6 @@
 import { execFile } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
 import { createError } from "./error.mjs";
 
 /** Where a release's archive, an npm install and a built checkout have it. */
@@ -13,14 +12,22 @@ const ADVICE = "Install the package again, or name a prose with the option execu
 /** @type {(path: string) => string} */
 const inPackage = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
+/** `promisify` would load node:util, which costs Bun 3 ms. @returns {Promise<string>} */
+function compile() {
+  return new Promise((resolve, reject) =>
+    execFile(process.execPath, [inPackage("build/npm/first-run.mjs")], (error, path, complaint) =>
+      error ? reject(new Error(complaint.trim() || error.message)) : resolve(path.trimEnd()),
+    ),
+  );
+}
+
 /** @returns {Promise<string>} */
 async function locate() {
   // In a bundle, these places would be somebody else's files.
   if (!existsSync(inPackage("build/npm/contract.mjs")))
     throw new Error("The library has been bundled, and cannot find its executable.");
   const built = PLACES.map(inPackage).find((path) => existsSync(path) && statSync(path).isFile());
-  const compiler = inPackage("build/npm/first-run.mjs");
-  return built ?? (await promisify(execFile)(process.execPath, [compiler])).stdout.trimEnd();
+  return built ?? compile();
 }
 
 /** @type {Promise<string> | undefined} */
@@ -30,7 +37,7 @@ let found;
 export function findExecutable() {
   found ??= locate().catch((error) => {
     found = undefined;
-    throw createError("HOST_FAILED", error.stderr?.trim() || error.message, ADVICE);
+    throw createError("HOST_FAILED", error.message, ADVICE);
   });
   return found;
 }

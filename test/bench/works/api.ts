@@ -5,7 +5,7 @@ import { FakeCodex } from "../fake-codex.ts";
 import { printFigures, type Score } from "../scorecard.ts";
 
 const HOST = join(import.meta.dir, "../api-host.mjs");
-const ROUNDS = 100;
+const ROUNDS = 200;
 const LOADS = 21;
 const MOST_MS = 5;
 
