@@ -42,7 +42,7 @@ describe.each([
   });
 });
 
-test("every kind of event, from a Claude Code that is denied a tool, delegates and then stalls", async () => {
+test("every kind of event, from a Claude Code that is denied a tool, delegates, stalls and meets a limit", async () => {
   const write = { call: { name: "Write", input: { file_path: "out.txt", content: "hi" } } };
   const input = { description: "A step", prompt: "Do it.", run_in_background: false };
   const lines = [];
@@ -61,6 +61,8 @@ test("every kind of event, from a Claude Code that is denied a tool, delegates a
         ];
     lines.push(...(await rig.prose([...JSONL, ...WORKSPACE_TOOLS, ...limit, ...RUN])).lines);
   }
+  using limited = claudeRig(inTurn({ status: 429, headers: { "x-should-retry": "false" } }));
+  lines.push(...(await limited.prose([...JSONL, "--retries=1", "--fallback=haiku", ...RUN])).lines);
   expectValid(lines, "normalized-event");
   const { oneOf } = publishedSchemas.get("openprose.normalized-event/1").properties.payload;
   const kinds = oneOf.map(({ properties }) => properties.kind.const);

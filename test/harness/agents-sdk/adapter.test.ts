@@ -174,11 +174,14 @@ test.each([
 
 test.each(["--timeout", "--native-timeout"])("a wait past %s is not begun", async (flag) => {
   const busy = inOrder({ status: 429, text: "Busy.", headers: { "retry-after": "25" } });
-  const { result, requests } = await run(busy, [flag, "20s"]);
+  const { result, requests } = await run(busy, [flag, "20s", "--no-meter"]);
   expect(requests).toHaveLength(1);
   expect(result.error).toMatchObject({
     code: "HARNESS_RATE_LIMITED",
-    details: { reason: `429 Busy. (a retry in 25 s would not end within ${flag})` },
+    details: {
+      reason: `429 Busy. (a retry in 25 s would not end within ${flag})`,
+      resetsAt: expect.any(String),
+    },
   });
 });
 
