@@ -16,6 +16,7 @@ import type { ReadyPlan, RunInfo } from "./plan/plan.ts";
 import { EventLog } from "./record/event-log.ts";
 import { initialState, type RunState } from "./record/run-state.ts";
 import { hasGates, type RunContext, type RunRequest, wantsDetail } from "./request.ts";
+import { takeTurn } from "./retries.ts";
 import { Run } from "./run.ts";
 import { Tries } from "./tries.ts";
 
@@ -63,7 +64,7 @@ async function takeTurns(run: Run): Promise<void> {
     : undefined;
   await gates?.noteFiles();
   using _ = watchInput(run);
-  await run.turn(canonicalJson(run.plan.task));
+  await takeTurn(run, canonicalJson(run.plan.task));
   await gates?.enforce();
 }
 

@@ -22,8 +22,8 @@ const MODELS_FAILURES: readonly string[] = [
 /** These tell of what an earlier try has left, so the run's result must have them. */
 const LASTING_WARNINGS: readonly WarningCode[] = ["TRY_LEFT_TRACES", "COMMITS_SET_ASIDE"];
 
-/** The harness's own cap on turns, and ours on its output, have no code of their own. */
-const NATIVE_CAP = /--native-(max-turns|output-bytes)/;
+/** The harness's own caps on turns and time, and ours on its output, have no code of their own. */
+const NATIVE_CAP = /--native-(max-turns|timeout|output-bytes)/;
 
 export function mayFallBack(
   { context, recorder, tries }: Run,

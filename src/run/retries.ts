@@ -7,15 +7,29 @@ import { findBreach } from "./record/limits.ts";
 import type { Run } from "./run.ts";
 import { chooseWaitMs } from "./waits.ts";
 
-export const RETRY_REQUEST = JSON.stringify({
+const RETRY_REQUEST = JSON.stringify({
   schema: "openprose.retry-request/1",
   request:
     "Your provider was not available for a while. Go on with the same job from where you stopped, " +
     "and repeat no step that is done. Then give your whole final answer, in the form that the task asks for.",
 });
 
-/** Call it after a turn. Says whether to take that turn again, once the wait is over. */
-export async function awaitRetry({ plan, context, recorder, tries }: Run): Promise<boolean> {
+/** Gives the agent `input`, with as many retries as that needs and the run has left. */
+export async function takeTurn(run: Run, input: string): Promise<void> {
+  const { context, recorder, tries } = run;
+  const { turns, tools } = recorder.state;
+  for (;;) {
+    const hasRetry = recorder.state.retries < context.request.settings.get(general.retries);
+    recorder.outages.hasAlternative = hasRetry || tries.hasFallback;
+    // Until the agent has done something, it is not known that the harness has stored the input.
+    const hasActed = recorder.state.tools.calls > tools.calls;
+    await run.turn(hasActed ? RETRY_REQUEST : input, turns === 0 && !hasActed);
+    if (!hasRetry || !(await awaitRetry(run))) return;
+  }
+}
+
+/** Says whether to take the latest turn again, once the wait is over. */
+async function awaitRetry({ plan, context, recorder, tries }: Run): Promise<boolean> {
   const { settings, interrupts } = context.request;
   const { state, limits } = recorder;
   const error = findTransportFailure(state);

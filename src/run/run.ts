@@ -179,32 +179,15 @@ export class Run implements AsyncDisposable {
     return pickVariables(all, ["*"]);
   }
 
-  /** Gives the agent `input`, with as many retries as that needs and the run has left. */
-  async turn(
-    input: string,
-    maxRetries = this.context.request.settings.get(general.retries),
-  ): Promise<void> {
-    const { recorder, tries } = this;
-    const isFirst = recorder.state.turns === 0;
-    const callsBefore = recorder.state.tools.calls;
-    for (let next = input; ; ) {
-      const hasRetry = recorder.state.retries < maxRetries;
-      recorder.outages.hasAlternative = hasRetry || tries.hasFallback;
-      const hasRun = await this.#launch(next, isFirst && next === input);
-      if (!hasRun || !hasRetry) return;
-      const { awaitRetry, RETRY_REQUEST } = await import("./retries.ts");
-      if (!(await awaitRetry(this))) return;
-      // Until the agent has done something, it is not known that the harness has stored the input.
-      if (recorder.state.tools.calls > callsBefore) next = RETRY_REQUEST;
-    }
-  }
-
-  /** Runs and sweeps one harness process, unless the run is stopped or has left something. */
-  async #launch(input: string, isBeginning: boolean): Promise<boolean> {
+  /**
+   * Runs and sweeps one harness process. A run that is stopped, or left something, takes no more.
+   * A turn that `isBeginning` has no conversation of this run to continue.
+   */
+  async turn(input: string, isBeginning = this.recorder.state.turns === 0): Promise<void> {
     const { plan, context, recorder } = this;
     const { log } = recorder;
     const { stopped, cleanupFailure, sweep, turns, earlier, usage } = recorder.state;
-    if (stopped || cleanupFailure || sweep.survivors.length > 0) return false;
+    if (stopped || cleanupFailure || sweep.survivors.length > 0) return;
     const isFirst = turns === 0;
     this.#sandbox?.removeAgentsLinks();
     const launch = await planLaunch(plan, context, {
@@ -236,7 +219,6 @@ export class Run implements AsyncDisposable {
       exitCode: exit?.code ?? null,
       signal: exit?.signal ?? null,
     });
-    return true;
   }
 
   /** Stops the servers and the meter, saves the history and removes the private files, so that the verdict can tell how that went. */
@@ -333,6 +315,6 @@ export async function tryHandshake(
   const tries = new Tries(context.request, new EventLog(SILENT_REPORTER));
   await using run = await Run.create(plan, context, tries);
   await run.enclose();
-  await run.turn("", 0);
+  await run.turn("");
   return findHarnessFailure(run.recorder.state);
 }

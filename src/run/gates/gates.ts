@@ -3,6 +3,7 @@
 import type { Problem, Verification } from "../../contract/result.ts";
 import { general, shared } from "../../contract/settings.ts";
 import { findTransportFailure, isUnmetGate, judgeTurn } from "../judge/verdict.ts";
+import { takeTurn } from "../retries.ts";
 import type { Run } from "../run.ts";
 import { Expectations } from "./expectations.ts";
 import { AgentsWork, verify } from "./verification.ts";
@@ -89,7 +90,7 @@ export class Gates {
       const reasons = misses.map(summarizeMiss);
       run.recorder.record({ kind: "fix.requested", fix: fixes + 1, maxFixes, reasons });
       const request = writeFixRequest(misses, maxFixes - fixes - 1);
-      await run.turn(JSON.stringify(run.recorder.redactor.value(request)));
+      await takeTurn(run, JSON.stringify(run.recorder.redactor.value(request)));
     }
   }
 

@@ -172,16 +172,16 @@ test.each([
   );
 });
 
-test.each(["--timeout", "--native-timeout"])("a wait past %s is not begun", async (flag) => {
+test.each([
+  ["--timeout", "HTTP 429: Busy."],
+  ["--native-timeout", "429 Busy. (a retry in 25 s would not end within --native-timeout)"],
+])("a wait past %s is not begun", async (flag, reason) => {
   const busy = inOrder({ status: 429, text: "Busy.", headers: { "retry-after": "25" } });
-  const { result, requests } = await run(busy, [flag, "20s", "--no-meter"]);
+  const { result, requests } = await run(busy, [flag, "20s"]);
   expect(requests).toHaveLength(1);
   expect(result.error).toMatchObject({
     code: "HARNESS_RATE_LIMITED",
-    details: {
-      reason: `429 Busy. (a retry in 25 s would not end within ${flag})`,
-      resetsAt: expect.any(String),
-    },
+    details: { reason, resetsAt: expect.any(String) },
   });
 });
 
