@@ -32,18 +32,26 @@ function setUpMachine(url?: string) {
   return box;
 }
 
-sandboxTest("the nightly job passes on a new report, and fails on yesterday's", async () => {
-  let script: Script = inOrder({ shell: "echo 'Verdict: PASS' > report.md" }, { text: "Done." });
+sandboxTest("the nightly job outlasts a limit, and fails on yesterday's report", async () => {
+  const audits = inOrder({ shell: "echo 'Verdict: PASS' > report.md" }, { text: "Done." });
+  const limited = { status: 429, headers: { "retry-after": "86400" } };
+  let script: Script = (request) => (request.model.startsWith("gpt") ? audits(request) : limited);
   using runner = new Runner((request) => script(request), NEWEST);
   runner.write("audit.prose.md", "");
-  const [, audit, report, upload] = Bun.YAML.parse(listBlocks(nightly, "yaml")[0]).jobs.audit.steps;
-  const key = interpolate(audit.with["api-key"], { secrets: { ANTHROPIC_API_KEY: KEY } });
+  runner.write("jobs/audit.toml", listBlocks(nightly, "toml")[0]);
+  const { steps } = Bun.YAML.parse(listBlocks(nightly, "yaml")[0]).jobs.audit;
+  const [, audit, passes, report, upload] = steps;
+  const secrets = { ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: "second-key" };
+  const key = interpolate(audit.with["api-key"], { secrets });
+  runner.env.OPENAI_API_KEY = interpolate(audit.env.OPENAI_API_KEY, { secrets });
+  runner.env.OPENAI_BASE_URL = runner.model.url;
   for (const [exitCode, verdict] of [
     [0, "Succeeded"],
     [31, "Failed"],
   ]) {
     const job = await runner.use({ ...audit.with, "api-key": key });
     expect(job).toMatchObject({ exitCode, summary: expect.stringContaining(verdict) });
+    expect((await shell(runner, passes.run)).exitCode).toBe(0);
     const LOG = interpolate(report.env.LOG, { steps: { [audit.id]: job } });
     const env = { LOG, RUNNER_TEMP: runner.root };
     expect((await shell(runner, report.run, env)).stdout).toContain(verdict.toLowerCase());
