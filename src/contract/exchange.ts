@@ -1,3 +1,5 @@
+import type { Problem } from "./result.ts";
+
 /** The type of the error with which the meter answers when it cannot reach the provider. */
 export const CONNECTION_ERROR = "connection_error";
 
@@ -7,6 +9,8 @@ export interface Refusal {
   status: number;
   body: string;
   headers?: Headers;
+  /** As the request named it. */
+  model?: string;
 }
 
 /** What the meter sees of one request to a model: that it goes out, and how its reply ends. */
@@ -19,3 +23,8 @@ export type Exchange =
       stopReason: string | undefined;
       model: { asked: string; answered: string };
     };
+
+/** What the meter tells a run of its provider's health. */
+export type ProviderEvent =
+  | { kind: "provider.answered" }
+  | { kind: "provider.refused"; failure: Problem; isMainModel: boolean };

@@ -157,8 +157,6 @@ export type HarnessEvent =
   | { kind: "session.observed"; session: ObservedSession }
   /** The model behind the main agent's latest reply. */
   | { kind: "model.observed"; model: string }
-  /** A request has failed, and the harness may send it again. `isMetered` if the meter says so. */
-  | { kind: "provider.refused"; failure: Problem; isMetered?: boolean }
   /** Background work that must end before the run can. */
   | { kind: "tasks.pending"; count: number }
   /** More is coming, so an earlier terminal record was only interim. */

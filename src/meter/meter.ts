@@ -74,6 +74,7 @@ function readRequest(wire: Wire, { pathname }: URL, body: Uint8Array): Asked {
 
 export class Meter {
   #failedConnections = 0;
+  readonly #models = new WeakMap<Request, string>();
 
   constructor(
     private readonly upstream: Upstream,
@@ -100,6 +101,7 @@ export class Meter {
         status: reply.status,
         body: await reply.clone().text(),
         headers: reply.headers,
+        model: this.#models.get(request),
       });
     // Codex's own search has a fee, and its reply states none.
     if (reply.ok && url.pathname.endsWith("/search")) traffic.noteUncounted();
@@ -126,6 +128,7 @@ export class Meter {
     if (stopped.aborted) return refuse(400, "prose has stopped this run.");
     const replying = forward(upstream, request, url, body);
     asked ??= wire && readRequest(wire, url, body);
+    if (asked) this.#models.set(request, asked.model);
     const open = wire && asked && new OpenRequest(traffic, wire, asked);
     // The provider may bill a request that it had no time to answer.
     request.signal.addEventListener("abort", () => open?.end());

@@ -25,7 +25,7 @@ export class OpenRequest {
     private readonly asked: Asked,
   ) {
     this.#reader = new BillReader(wire, asked.outputLimit);
-    traffic.add(this);
+    traffic.add(this, asked.model);
     // This loads the price list, if the model needs it, while the provider works.
     traffic.prices.covers(asked.model);
   }
@@ -121,7 +121,7 @@ export class OpenRequest {
     const model = { asked: this.asked.model, answered: bill?.model || this.asked.model };
     this.traffic.noteExchange(
       error
-        ? { kind: "refused", status: 200, body: error }
+        ? { kind: "refused", status: 200, body: error, model: model.asked }
         : { kind: "answered", stopReason, model },
     );
   }

@@ -1,6 +1,6 @@
 // What the meter sees of a run's requests, of which several may be under way. It adds up their bills, records
 // the run's events, and ends a run that has no hope.
-import type { Exchange, Refusal } from "../contract/exchange.ts";
+import type { Exchange, ProviderEvent, Refusal } from "../contract/exchange.ts";
 import type { Problem, Warning } from "../contract/result.ts";
 import type { Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
@@ -38,9 +38,7 @@ export interface MeterRecorder {
   readonly stopped: AbortSignal;
   /** Applied to the cause of each failure and retry. */
   reword(text: string): string;
-  record(
-    event: HarnessEvent | ({ kind: "usage.metered" } & Count) | { kind: "provider.answered" },
-  ): void;
+  record(event: HarnessEvent | ({ kind: "usage.metered" } & Count) | ProviderEvent): void;
 }
 
 export interface RouteWatcher {
@@ -67,6 +65,8 @@ export class Traffic {
   readonly requests = new Set<{ end(): void }>();
   readonly #blocked = new Set<string>();
   #refused: { failure: Problem; at: number } | undefined;
+  /** A run's first request is its main agent's. */
+  #firstModel: string | undefined;
   #busySince = 0;
   #isWhole = true;
   #hasPriceless = false;
@@ -82,7 +82,8 @@ export class Traffic {
     return this.settings.get(general.maxCost) !== undefined;
   }
 
-  add(request: { end(): void }): void {
+  add(request: { end(): void }, model: string): void {
+    this.#firstModel ??= model;
     if (this.requests.size === 0) this.#busySince = readClock();
     this.requests.add(request);
   }
@@ -151,8 +152,9 @@ export class Traffic {
       const failure = classifyRefusal(exchange);
       this.#refused = { failure, at: readClock() };
       const hasServed = Boolean(this.recorder.state.metered?.byModel.length);
+      const isMainModel = (exchange.model ?? this.#firstModel) === this.#firstModel;
+      this.recorder.record({ kind: "provider.refused", failure, isMainModel });
       if (isHopeless(exchange, failure, hasServed)) this.fail(failure);
-      else this.recorder.record({ kind: "provider.refused", failure, isMetered: true });
     }
     if (exchange.kind === "answered" && exchange.stopReason)
       this.recorder.record({ kind: "provider.answered" });

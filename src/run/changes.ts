@@ -126,6 +126,13 @@ export class ChangeWatcher implements Disposable {
     }
   }
 
+  /** For a try that has done nothing. */
+  discard(): void {
+    this.run.context.scope.guardian.keepCheckpoint(null);
+    if (this.checkpoint) removeTree(this.checkpoint.directory);
+    this.checkpoint = this.fields.changes = this.fields.checkpoint = undefined;
+  }
+
   /** Keeps the checkpoint as that of a try which gave way. Returns what its rollback could not put back. */
   async setAside(number: number): Promise<string[]> {
     const { checkpoint, fields } = this;

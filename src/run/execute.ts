@@ -77,7 +77,7 @@ async function judgeRun(run: Run): Promise<Verdict> {
   return { ...verdict, failure: await explainFailure(verdict.failure, run) };
 }
 
-/** Runs the job on one harness and model. It `givesWay` if the workspace is ready for the next. */
+/** Runs the job on one harness and model. */
 async function carryOut(plan: ReadyPlan, context: RunContext, tries: Tries): Promise<JudgedRun> {
   const { request } = context;
   await using run = await Run.create(plan, context, tries);
@@ -100,18 +100,15 @@ async function carryOut(plan: ReadyPlan, context: RunContext, tries: Tries): Pro
   const hasSucceeded = (): boolean =>
     !verdict.failure && verdict.semanticStatus !== "semantic-failed";
   const fallback = tries.hasFallback ? await import("./fallback.ts") : undefined;
-  const mayGiveWay = (): boolean => fallback?.mayFallBack(run, verdict) === true;
-  const triesNext = mayGiveWay();
+  const triesNext = fallback?.shouldFallBack(run, verdict, watcher) === true;
   const asked = hasSucceeded() ? tries.target : undefined;
   const { failure, ...landed } =
     watcher && (asked || run.commits.length > 0)
       ? await (await import("./landing/index.ts")).land(run, watcher, asked, triesNext)
       : {};
   verdict.failure ??= failure;
-  const putsBack = triesNext || (!hasSucceeded() && request.settings.get(general.atomic));
-  const isPutBack = (await watcher?.finish(putsBack)) ?? true;
-  const givesWay = triesNext && isPutBack && mayGiveWay();
-  if (givesWay) await fallback?.makeWay(run, watcher);
+  const givesWay = triesNext && (await fallback?.makeWay(run, verdict, watcher));
+  if (!triesNext) await watcher?.finish(!hasSucceeded() && request.settings.get(general.atomic));
   const { state, firstEventAt, cancellationAt } = run.recorder;
   const times = { firstEventAt, cancellationAt };
   return {

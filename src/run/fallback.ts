@@ -1,5 +1,7 @@
 // `--fallback`: which failures start the next try, and how a failed one makes way for it.
 import type { ErrorCode } from "../contract/error-table.ts";
+import { interrupted } from "../contract/errors.ts";
+import type { Problem } from "../contract/result.ts";
 import type { WarningCode } from "../contract/warning-table.ts";
 import { warningEvent } from "../harness/reading/steps.ts";
 import { listSome } from "../platform/clip.ts";
@@ -23,27 +25,51 @@ const MODELS_FAILURES: readonly string[] = [
 const LASTING_WARNINGS: readonly WarningCode[] = ["TRY_LEFT_TRACES", "COMMITS_SET_ASIDE"];
 
 /** The harness's own caps on turns and time, and ours on its output, have no code of their own. */
-const NATIVE_CAP = /--native-(max-turns|timeout|output-bytes)/;
+function isNativeCap({ code, details = {} }: Problem): boolean {
+  const kinds = ["max-turns", "timeout"];
+  const isOwn = kinds.some((kind) => Bun.deepMatch({ nativeFailure: { kind } }, details));
+  return code === "HARNESS_FAILED" && (isOwn || "transportDiagnostic" in details);
+}
 
-export function mayFallBack(
+function mayFallBack(
   { context, recorder, tries }: Run,
   { failure, semanticStatus }: Verdict,
 ): boolean {
   const isModels = failure
-    ? MODELS_FAILURES.includes(failure.code) && !NATIVE_CAP.test(failure.action)
+    ? MODELS_FAILURES.includes(failure.code) && !isNativeCap(failure)
     : semanticStatus === "semantic-failed";
   const isOver = context.request.interrupts.stop.aborted || tries.deadline.remainingMs <= 0;
   return isModels && !isOver && !findBreach(recorder.state, recorder.limits);
 }
 
-/** Call it once the workspace is put back. Keeps the try's changes in the record, and what it spent for the next. */
-export async function makeWay(run: Run, watcher: ChangeWatcher | undefined): Promise<void> {
-  const { recorder, tries, plan } = run;
+/** Whether to try the next model. Call it once the try's changes are known. */
+export function shouldFallBack(run: Run, verdict: Verdict, watcher?: ChangeWatcher): boolean {
+  if (!mayFallBack(run, verdict)) return false;
+  const lost = watcher?.fields.checkpoint?.lost ?? [];
+  const message = `No fallback starts, since this is gone and cannot be put back: ${listSome(lost)}`;
+  if (lost.length > 0) run.recorder.record(warningEvent("TRY_LEFT_TRACES", message));
+  return lost.length === 0;
+}
+
+/** Puts the workspace back, and keeps the try's changes and what it spent. Says whether the next may start. */
+export async function makeWay(
+  run: Run,
+  verdict: Verdict,
+  watcher?: ChangeWatcher,
+): Promise<boolean> {
+  const { recorder, tries, plan, context } = run;
+  // If no model has answered, whatever changed meanwhile is the user's own work.
+  if (recorder.outages.hasOnlyRefused && !run.servers) watcher?.discard();
+  else if ((await watcher?.finish(true)) === false) return false;
+  const { stop } = context.request.interrupts;
+  if (stop.aborted) verdict.failure = interrupted(stop).problem;
+  if (!mayFallBack(run, verdict)) return false;
   const number = tries.list.length + 1;
   const traces = (await watcher?.setAside(number)) ?? [];
   const message = `Try ${number} may have changed this, which could not be put back: ${listSome(traces)}`;
   if (traces.length > 0) recorder.record(warningEvent("TRY_LEFT_TRACES", message));
   tries.state = carryOver(recorder.state, plan.payer.meteredProvider !== undefined);
+  return true;
 }
 
 function carryOver(state: RunState, isMetered: boolean): RunState {

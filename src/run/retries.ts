@@ -7,24 +7,31 @@ import { findBreach } from "./record/limits.ts";
 import type { Run } from "./run.ts";
 import { chooseWaitMs } from "./waits.ts";
 
-const RETRY_REQUEST = JSON.stringify({
-  schema: "openprose.retry-request/1",
-  request:
-    "Your provider was not available for a while. Go on with the same job from where you stopped, " +
-    "and repeat no step that is done. Then give your whole final answer, in the form that the task asks for.",
-});
+const REQUEST =
+  "Your provider was not available for a while. Go on with the same job from where you stopped, " +
+  "and repeat no step that is done. Then give your whole final answer, in the form that the task asks for.";
+
+/** `unanswered` is a message that the harness may or may not have stored. */
+function writeRetryRequest(unanswered?: string): string {
+  const resent = unanswered && {
+    note: "This was the last message to you. If you see it twice, it still counts once.",
+    message: JSON.parse(unanswered),
+  };
+  return JSON.stringify({ schema: "openprose.retry-request/1", request: REQUEST, ...resent });
+}
 
 /** Gives the agent `input`, with as many retries as that needs and the run has left. */
 export async function takeTurn(run: Run, input: string): Promise<void> {
   const { context, recorder, tries } = run;
   const { turns, tools } = recorder.state;
-  for (;;) {
+  const isOpening = turns === 0 && !run.session?.continued;
+  for (let next = input; ; ) {
     const hasRetry = recorder.state.retries < context.request.settings.get(general.retries);
     recorder.outages.hasAlternative = hasRetry || tries.hasFallback;
-    // Until the agent has done something, it is not known that the harness has stored the input.
-    const hasActed = recorder.state.tools.calls > tools.calls;
-    await run.turn(hasActed ? RETRY_REQUEST : input, turns === 0 && !hasActed);
+    await run.turn(next, isOpening && next === input);
     if (!hasRetry || !(await awaitRetry(run))) return;
+    if (recorder.state.tools.calls > tools.calls) next = writeRetryRequest();
+    else if (!isOpening) next = writeRetryRequest(input);
   }
 }
 
@@ -34,6 +41,8 @@ async function awaitRetry({ plan, context, recorder, tries }: Run): Promise<bool
   const { state, limits } = recorder;
   const error = findTransportFailure(state);
   if (!error?.retryable || interrupts.stop.aborted || findBreach(state, limits)) return false;
+  // A second silence would use up the time that the first has left for the fallback.
+  if (error.code === "IDLE_TIMEOUT" && tries.hasFallback) return false;
   const waitMs = chooseWaitMs(error, state.retries);
   if (waitMs >= tries.deadline.remainingMs) return false;
 

@@ -89,11 +89,12 @@ export class Run implements AsyncDisposable {
     this.secrets = [...listSecrets(env, settings, plan), ...otherKeys, ...moreSecrets];
     if (plan.payer.meteredProvider) this.secrets.push(this.#token);
     const hearsProvider = plan.payer.meteredProvider || plan.harness.streamsPartialOutput;
-    const silenceMs = tries.hasFallback && hearsProvider ? this.deadline.remainingMs / 2 : 0;
-    const limits = readLimits(settings, plan.harness, silenceMs);
+    const outages = new OutageWatch(this.deadline);
+    const findSilenceMs = (): number => Math.max(this.deadline.remainingMs / 2, outages.earnedMs);
+    const leavesTime = tries.hasFallback && hearsProvider;
+    const limits = readLimits(settings, plan.harness, leavesTime ? findSilenceMs : undefined);
     const redactor = new Redactor(this.secrets);
     const keepsOutput = wantsDetail(context.request) || context.request.record !== undefined;
-    const outages = new OutageWatch(this.deadline);
     this.recorder = new Recorder(tries.log, redactor, plan.contract, limits, keepsOutput, outages);
     this.recorder.state = tries.state;
     const skips = (path: string): boolean =>

@@ -12,7 +12,7 @@ import type { RunRequest } from "./request.ts";
 import type { NativeLog } from "./supervise/native-log.ts";
 
 export class Tries implements Disposable {
-  /** Those that have ended. */
+  /** The tries that have ended. */
   readonly list: Try[] = [];
   readonly deadline: Deadline;
   /** What the next model starts from. */

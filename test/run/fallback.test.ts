@@ -78,9 +78,25 @@ test("a provider that never answers leaves half of the time for the fallback", a
     "codex",
     `[ "$1" = --version ] && exec echo ${rigging.versionLine}; ${CODEX_SUCCEEDS}`,
   );
-  const { exitCode, result } = await rig.run(["--timeout=12s", "--fallback=codex"]);
-  expect(result.tries).toMatchObject([{ error: { code: "IDLE_TIMEOUT" } }, { harness: "codex" }]);
+  const { exitCode, result } = await rig.run(
+    ["--timeout=12s", "--retries=3", "--fallback=codex-sdk"],
+    { env: { OPENAI_API_KEY: OTHER_KEY } },
+  );
+  expect(result.tries).toMatchObject([
+    { error: { code: "IDLE_TIMEOUT" } },
+    { harness: "codex-sdk" },
+  ]);
   expect(exitCode).toBe(0);
+});
+
+test("an edit of the user's stays if no model had answered", async () => {
+  using rig = claudeRig(({ model }) => {
+    if (!model.includes("haiku")) return { text: "Done." };
+    rig.write("mine", "");
+    return { status: 429, headers: { "retry-after": "900" } };
+  });
+  const { exitCode, result } = await rig.run(["--model=haiku", "--fallback=sonnet"]);
+  expect([exitCode, result.tries[0].changes, rig.exists("mine")]).toEqual([0, undefined, true]);
 });
 
 test("the next try finds the user's work as it was, and the last one's changes stay", async () => {
@@ -118,6 +134,7 @@ test.each([
   ["a missed --expect", ":", ["--expect=two"], 2],
   ["a cap", ":", ["--max-tokens=5", "--no-meter", "--expect=two"], 1],
   ["the deadline", "sleep 100", ["--timeout=2s", "--idle-timeout=1m"], 1],
+  ["a loss that no checkpoint covers", "rm -r built; exit 1", [], 1],
   ["a workspace that cannot be put back", "rm -rf ../home/.local; exit 1", [], 1],
 ])("whether a fallback follows %s", async (_, job, flags, starts) => {
   using rig = modelsRig({ "m-one": job, "m-two": "touch two" });
@@ -157,6 +174,9 @@ describe("before the first launch", () => {
     [["--fallback=omp:a/b"], "", 2, "omp has no default auth profile"],
     [["--fallback=claude-skd:haiku"], "", 2, "Did you mean claude-sdk:haiku?"],
     [["--fallback=claude-sdk:haiku"], SAVED, 2, "would pass by the gateway"],
+    [["--fallback=a,b"], "", 2, "Give each fallback by itself"],
+    [["--fallback=claude-sdk"], 'harness = "claude-sdk"\naccess = "full"', 2, "access would be full"],
+    [["--harness=claude", "--auth-profile=anthropic-api-key", "--fallback=codex-sdk"], 'native_deny_tools = ["Read(x)"]', 2, "cannot keep native_deny_tools"],
     [["--fallback=claude-sdk", "--permission-mode=read-only"], "", 2, "--permission-mode must be"],
     [["--fallback=unpriced", "--max-cost=1"], "", 2, "No price is known for unpriced"],
     [["--fallback=b", "--access=full", "--no-record"], "", 2, "--fallback needs a checkpoint"],

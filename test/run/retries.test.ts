@@ -57,3 +57,24 @@ test.concurrent("without the meter, Codex's local time tells when a plan's limit
   const { result } = await rig.run(["--no-meter"], { env: { TZ: "Asia/Tokyo" } });
   expect(Date.parse(result.error.details.resetsAt)).toBe((resets_at + 59) * 1000);
 });
+
+test.concurrent("a limit on a subagent's model does not end the run", async () => {
+  const input = { description: "A", prompt: "Do.", model: "haiku", run_in_background: false };
+  const main = inOrder({ call: { name: "Agent", input } }, { text: "Done myself." });
+  using rig = claudeRig((sent) => (sent.model.includes("haiku") ? limited(3600) : main(sent)));
+  const { exitCode, result } = await rig.run();
+  expect([exitCode, result.output.text, result.tools.failed]).toEqual([0, "Done myself.", 1]);
+});
+
+test.concurrent("a fix that met a limit is sent again as a repeat", async () => {
+  const replies = [{ text: "One." }, { status: 429 }, { text: "Two." }];
+  using rig = codexRig(() => replies.shift());
+  const verify = "--verify=test -f once || ! touch once";
+  const { exitCode } = await rig.run([verify, "--max-fixes=1", "--retries=1"]);
+  const last = JSON.parse(rig.model.requests.at(-1).user.at(-1));
+  expect([exitCode, last.schema, last.message.schema]).toEqual([
+    0,
+    "openprose.retry-request/1",
+    "openprose.fix-request/1",
+  ]);
+});

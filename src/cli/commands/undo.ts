@@ -134,7 +134,12 @@ async function takeBack(run: StoredRun, call: Call): Promise<Undone> {
   const doubt = !isForced && findDoubt(run, checkpoint, env);
   if (doubt) throw new RunnerError("UNDO_FAILED", { reason: doubt, action: FORCE });
   // A guardian's rollback is told to nobody, so whoever asks now wants no more than that.
-  if (run.verdict === "unfinished" && checkpoint.closed?.isUndone && !call.has("run"))
+  if (
+    run.verdict === "unfinished" &&
+    checkpoint.closed?.isUndone &&
+    !call.has("run") &&
+    !call.has("try")
+  )
     return { isUndone: true, changedSince: [], steps: [], leftOut: [] };
   const undone = await checkpoint.undo({ isForced });
   const changedSince = undone.changedSince.map((path) => showPath(path) || ".");

@@ -4,7 +4,7 @@ import type { Problem } from "../../contract/result.ts";
 const UNIT_MS: Readonly<Record<string, number>> = { d: 864e5, h: 36e5, m: 6e4, s: 1000 };
 /** No limit lasts longer, so such a time is a misreading. */
 const LATEST_RESET_MS = 366 * 864e5;
-/** A number from here on counts from 1970, in seconds, and from 1000 times this, in milliseconds. */
+/** A header's smaller number is a wait in seconds. A larger one is a date: in seconds since 1970, or milliseconds if 1000 times larger. */
 const FIRST_EPOCH_SECONDS = 1e9;
 const MAX_READ_CHARACTERS = 8000;
 
@@ -77,6 +77,6 @@ export function findReset({ details }: Problem): number | undefined {
 /** Adds the time to a failure that waiting can mend, and to its next step. */
 export function addReset(failure: Problem, resetsAt: unknown): Problem {
   if (!resetsAt || !failure.retryable || failure.code === "CANCELLED") return failure;
-  const action = `Run it again after ${resetsAt}, when the provider's limit resets. To wait for that, pass --retries and a --timeout that reaches past it.`;
+  const action = `Run it again after ${resetsAt}, when the provider's limit resets. A run waits for that only with --retries left, and a --timeout that reaches past it.`;
   return { ...failure, action, details: { ...failure.details, resetsAt } };
 }

@@ -36,6 +36,7 @@ export function reportDryRun(plan: Plan, configuration: Configuration): DryRunRe
     model: next.model ?? null,
     payer: describePayer(next),
   }));
+  const warnings = [plan, ...plan.fallbacks.map((one) => one.plan)].flatMap((one) => one.warnings);
   const { owner, authCategory } = describeBilling(harness);
   return {
     schema: "openprose.runner-dry-run-report/1",
@@ -63,7 +64,7 @@ export function reportDryRun(plan: Plan, configuration: Configuration): DryRunRe
     languageImage: { ...kernel.image, releaseEligible: kernel.releaseEligible },
     library: identifyLibrary(kernel),
     configuration: listSources(configuration),
-    warnings: plan.warnings,
+    warnings: [...new Map(warnings.map((one) => [one.message, one])).values()],
     readiness: plan.blocked ? "blocked" : "ready",
     blockingError: plan.blocked ?? null,
     ...plan.reportFields,

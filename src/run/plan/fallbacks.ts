@@ -3,7 +3,7 @@ import type { Configuration } from "../../config/load-configuration.ts";
 import type { SettingSources } from "../../config/resolve-settings.ts";
 import { RunnerError, toProblem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import type { RawSetting, Settings } from "../../contract/setting.ts";
+import type { RawSetting, Setting, Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import { choosePayer } from "../../harness/auth/choose-payer.ts";
 import type { Harness } from "../../harness/harness.ts";
@@ -11,7 +11,7 @@ import { harnesses } from "../../harness/list.ts";
 import { findNearest } from "../../platform/did-you-mean.ts";
 import { type RunScope, withScope } from "../../process/run-scope.ts";
 import type { RunRequest } from "../request.ts";
-import type { Draft, Fallback, Plan } from "./plan.ts";
+import { type Draft, describeEnclosure, type Fallback, type Plan } from "./plan.ts";
 
 /** These say who pays for the first harness, and mean nothing to another. */
 const FIRSTS_OWN = [general.model, general.authProfile, general.providerUrl];
@@ -28,15 +28,17 @@ function splitName(text: string, first: Harness): { harness: Harness; model: str
   const alike = harnesses.filter(
     ({ id }) => id.length > 4 && Math.abs(id.length - start.length) < 2,
   );
-  const meant =
-    rest.length > 0 &&
-    findNearest(
-      start,
-      alike.map(({ id }) => id),
+  const ids = alike.map(({ id }) => id);
+  const meant = findNearest(start, ids);
+  const asItIs = `For a model of that name, write ${first.id}:${text}.`;
+  if (meant)
+    throw refuse(
+      `There is no harness ${start}.`,
+      `Did you mean ${[meant, ...rest].join(":")}? ${asItIs}`,
     );
-  if (!meant) return { harness: first, model: text };
-  const action = `Did you mean ${meant}:${rest.join(":")}? For a model of that name, write ${first.id}:${text}.`;
-  throw refuse(`There is no harness ${start}.`, action);
+  if (text.includes(","))
+    throw refuse("It holds a comma.", `Give each fallback by itself. ${asItIs}`);
+  return { harness: first, model: text };
 }
 
 /** The run's sources as `harness` takes them, in place of `first`. */
@@ -77,6 +79,27 @@ function checkPayer(harness: Harness, settings: Settings, { files, env }: Settin
   );
 }
 
+/** Config files give each harness its own settings, which must not change what the agent may do halfway through a run. */
+function checkAccess(first: Draft, { plan, settings }: Fallback): void {
+  const [own, next] = [describeEnclosure(first), plan.reportFields].map(
+    ({ access }) => access?.level,
+  );
+  if (own && next && own !== next)
+    throw refuse(
+      `Its access would be ${next}, and that of the first try is ${own}.`,
+      "Name one level for both with --access.",
+    );
+  const has = ({ key }: Setting): boolean => plan.harness.settings.some((row) => row.key === key);
+  const lost = first.harness?.settings.find(
+    (row) => row.policy.project === "add" && settings.given.has(row.key) && !has(row),
+  );
+  if (lost)
+    throw refuse(
+      `${plan.harness.id} cannot keep ${lost.key}, which ${settings.source(lost).location} sets.`,
+      "Remove that, or choose a fallback on the same harness.",
+    );
+}
+
 async function resolveFallback(
   text: string,
   first: Harness,
@@ -113,7 +136,9 @@ export async function planFallbacks(
   const planOne = async (text: string): Promise<Fallback> => {
     const settings = await resolveFallback(text, harness, configuration);
     const own = { ...request, settings, kernel, configuration: undefined };
-    return { settings, plan: await withScope(own, (scope) => check("dry-run", own, scope)) };
+    const plan = await withScope(own, (scope) => check("dry-run", own, scope));
+    checkAccess(draft, { settings, plan });
+    return { settings, plan };
   };
   const names = request.settings.get(general.fallback);
   const found = await Promise.all(names.map((text) => planOne(text).catch(toProblem)));

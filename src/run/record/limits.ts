@@ -20,13 +20,20 @@ export interface RunLimits {
   failOnDenial: boolean;
 }
 
-/** `silenceMs` is given if a silent provider must leave time for a fallback. */
-export function readLimits(settings: Settings, harness: Harness, silenceMs?: number): RunLimits {
+/** `findSilenceMs` is given if a silent provider must leave time for a fallback. */
+export function readLimits(
+  settings: Settings,
+  harness: Harness,
+  findSilenceMs?: () => number,
+): RunLimits {
+  const named = settings.get(general.idleTimeout);
   const usual = harness.streamsPartialOutput ? DEFAULT_IDLE_TIMEOUT : undefined;
-  const mostMs = toMilliseconds(DEFAULT_IDLE_TIMEOUT);
-  const defaultIdle = silenceMs ? `${Math.ceil(Math.min(silenceMs, mostMs) / 1000)}s` : usual;
   return {
-    idleTimeout: settings.get(general.idleTimeout) ?? defaultIdle,
+    get idleTimeout(): string | undefined {
+      if (named || !findSilenceMs) return named ?? usual;
+      const silenceMs = Math.min(findSilenceMs(), toMilliseconds(DEFAULT_IDLE_TIMEOUT));
+      return `${Math.max(1, Math.ceil(silenceMs / 1000))}s`;
+    },
     maxCost: settings.get(general.maxCost),
     maxTokens: settings.get(general.maxTokens),
     maxToolCalls: settings.get(general.maxToolCalls),

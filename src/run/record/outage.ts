@@ -15,14 +15,28 @@ export class OutageWatch {
   #outage: { since: number; failure: Problem; isMetered: boolean } | undefined;
   /** The meter's latest refusal, if the same request would fail again. */
   #final: Problem | undefined;
-  #workedMs = 0;
+  #workedMs: number | undefined;
 
   constructor(private readonly deadline = { remainingMs: Infinity }) {}
+
+  /** Stopping the harness can cost work, so the longer it has worked, the longer it is waited for. */
+  get earnedMs(): number {
+    return Math.min(this.#workedMs ?? 0, MOST_PATIENCE_MS);
+  }
+
+  /** The provider has refused, and no model has ever answered. */
+  get hasOnlyRefused(): boolean {
+    return this.#workedMs === undefined && (this.#outage?.isMetered || this.#final !== undefined);
+  }
 
   /** Returns the failure with which to end the turn, if this event is a refusal too many. */
   read(event: Observation): Problem | undefined {
     const { kind } = event;
-    if (kind === "provider.refused") return this.#note(event.failure, event.isMetered === true);
+    if (kind === "provider.refused") {
+      const failure = this.#note(event.failure, true);
+      // A limit on a subagent's model leaves the main agent free to do that work itself.
+      return event.isMainModel ? failure : undefined;
+    }
     if (kind === "diagnostic" && event.code === "HARNESS_RETRY") {
       const failure = classifyProviderFailure(undefined, event.message);
       // A harness retries only what it takes to be passing, whether or not we can sort it.
@@ -54,9 +68,8 @@ export class OutageWatch {
     const endsAt = findReset(failure) ?? now;
     const { remainingMs } = this.deadline;
     if (endsAt > now && endsAt - now >= remainingMs) return failure;
-    // Stopping the harness can cost work, so the more it has done, the longer it may go on trying.
-    const deservedMs = Math.min(Math.max(this.#workedMs, LEAST_PATIENCE_MS), MOST_PATIENCE_MS);
-    const isTooLong = endsAt - since > Math.min(deservedMs, remainingMs / 4);
+    const patienceMs = Math.min(Math.max(this.earnedMs, LEAST_PATIENCE_MS), remainingMs / 4);
+    const isTooLong = endsAt - since > patienceMs;
     return this.hasAlternative && isTooLong ? failure : undefined;
   }
 }

@@ -2,6 +2,7 @@
 
 import { problem } from "../../contract/errors.ts";
 import type { EventOf } from "../../contract/events.ts";
+import type { ProviderEvent } from "../../contract/exchange.ts";
 import type {
   ObservedSession,
   Problem,
@@ -31,7 +32,7 @@ type RunnerEvent =
   | { kind: "tree.swept"; sweep: Sweep }
   /** The run's totals so far. */
   | ({ kind: "usage.metered" } & Count)
-  | { kind: "provider.answered" }
+  | ProviderEvent
   /** The time is up, and the meter knows why the provider had not answered. */
   | { kind: "provider.stalled"; notice: string }
   | { kind: "cleanup.failed"; failure: Problem }
@@ -80,7 +81,7 @@ export interface RunState {
   turns: number;
   /** The meter's if it has any, or else the harness's. */
   ownUsage?: Usage;
-  /** The same with `earlier` added. */
+  /** The whole run's usage: `ownUsage` and that of the `earlier` models. */
   usage?: Usage;
   /** What --max-cost is held to: the greater of our figure and the harness's. */
   highestCost: number;
