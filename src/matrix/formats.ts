@@ -54,6 +54,8 @@ export const outcomeSchema = z.object({
   spent: spending,
   toolCalls: z.array(z.object({ tool: z.string(), summary: z.string(), failed: z.boolean() })),
   check: z.nullable(z.object({ exitCode: z.nullable(z.int()), output: z.string() })),
+  /** Present if the attempt's directory has `changes.patch`: how many files that changes. */
+  patch: z.optional(z.object({ files: count })),
 });
 
 /** Of a stored result, only what reports need, so that a result may gain fields. */
@@ -81,6 +83,8 @@ export const pairSchema = z.object({
   harness: z.string(),
   harnessVersion: textOrNull,
   model: textOrNull,
+  /** The categories of the case. */
+  tags: z.optional(texts),
   /** Every shard must share these parts of the fingerprint. */
   digests,
   /** A digest of the auth profile and the provider URL, in which shards may differ. */
@@ -93,6 +97,8 @@ export const manifestSchema = z.object({
   schema: z.literal(MANIFEST_FORMAT),
   title: z.string(),
   repeat: ordinal,
+  /** A pair's repeats stop at its first pass. */
+  untilPass: z.optional(z.boolean()),
   shard,
   pairs: z.array(pairSchema),
 });
