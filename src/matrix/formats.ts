@@ -11,7 +11,10 @@ const texts = z.array(z.string());
 const textOrNull = z.nullable(z.string());
 const figure = z.nullable(z.number());
 const pairNames = { case: z.string(), cell: z.string() };
-const shard = z.nullable(z.object({ index: ordinal, count: ordinal }));
+/** With `byPair`, all repeats of a pair are in one shard. */
+const shard = z.nullable(
+  z.object({ index: ordinal, count: ordinal, byPair: z.optional(z.boolean()) }),
+);
 
 /** Each figure is null where no harness reported it. */
 const spending = z.object({ tokens: figure, cost: figure });
@@ -56,6 +59,8 @@ export const outcomeSchema = z.object({
   check: z.nullable(z.object({ exitCode: z.nullable(z.int()), output: z.string() })),
   /** Present if the attempt's directory has `changes.patch`: how many files that changes. */
   patch: z.optional(z.object({ files: count })),
+  /** Why the agent's changes could not be written as a patch. */
+  noPatch: z.optional(z.string()),
 });
 
 /** Of a stored result, only what reports need, so that a result may gain fields. */

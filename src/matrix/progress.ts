@@ -3,6 +3,7 @@ import { printStatus, withoutWrapping } from "../output/print.ts";
 import { stderr } from "../output/sink.ts";
 import { escapeControls, formatSeconds, pluralize, toOneLine } from "../output/text.ts";
 import { describeSpending } from "../report/wording.ts";
+import type { Pace } from "../workspace/walk.ts";
 import type { Budget } from "./budget.ts";
 import type { Outcome } from "./formats.ts";
 import { type AttemptName, labelAttempt } from "./names.ts";
@@ -10,6 +11,8 @@ import { type AttemptName, labelAttempt } from "./names.ts";
 const LEAST_ANNOUNCED_PAIRS = 100;
 const PAUSE_INTERVAL_MS = 100;
 const REDRAW_INTERVAL_MS = 250;
+const COUNT_INTERVAL_MS = 5000;
+const LEAST_ANNOUNCED_FILES = 10_000;
 const MAX_LIVE_ROWS = 8;
 const ERASE_LINE_ABOVE = "\x1b[A\x1b[2K";
 
@@ -23,7 +26,7 @@ export async function* countChecks<Pair>(
   const describe = (done: number): string =>
     `Checking each case on each cell: ${done} of ${pairs.length}`;
   if (!live && pairs.length >= LEAST_ANNOUNCED_PAIRS) stderr.write(`${describe(0)}\n`);
-  let pausedAt = performance.now();
+  let pausedAt = -Infinity;
   try {
     for (const [done, pair] of pairs.entries()) {
       if (performance.now() - pausedAt >= PAUSE_INTERVAL_MS) {
@@ -60,6 +63,32 @@ export class MatrixProgress implements Disposable {
   doing(attempt: AttemptName, activity: string): void {
     const row = this.#running.get(attempt);
     if (row) row.activity = activity;
+  }
+
+  /** Counts the steps of `pace` as files. Without a terminal, only much work or a long time gets a line. */
+  count(attempt: AttemptName, verb: string, total: number, pace: Pace): Pace {
+    let done = 0;
+    let dueAt =
+      total >= LEAST_ANNOUNCED_FILES && verb === "copying"
+        ? 0
+        : performance.now() + COUNT_INTERVAL_MS;
+    return () => {
+      done++;
+      const pause = pace();
+      if (!pause) return undefined;
+      const activity = `${verb} its files, ${done} of ${Math.max(done, total)}`;
+      this.doing(attempt, activity);
+      if (!this.live && performance.now() >= dueAt) {
+        this.say(`${labelAttempt(attempt)}: ${activity}`);
+        dueAt = performance.now() + COUNT_INTERVAL_MS;
+      }
+      return pause;
+    };
+  }
+
+  /** For an attempt that has proved needless. */
+  skip(): void {
+    this.counts.total--;
   }
 
   say(line: string): void {

@@ -59,20 +59,20 @@ export class ChangeWatcher implements Disposable {
   async start(): Promise<void> {
     const { request, scope } = this.run.context;
     const { cwd, env, settings, record } = request;
-    const isUndoable = this.#canWrite && !request.scratch;
     const claim = {
       cwd,
       putsBack: settings.get(general.atomic) || this.run.tries.hasFallback,
       name: `The run ${shortenId(this.run.recorder.log.invocationId)}`,
     };
-    if (isUndoable) this.#claim = await claimWorkspace(env, claim, scope.guardian.pid);
-    const directory = isUndoable && record ? join(record.directory, nameCheckpoint()) : undefined;
+    if (this.#canWrite) this.#claim = await claimWorkspace(env, claim, scope.guardian.pid);
+    const directory =
+      this.#canWrite && record ? join(record.directory, nameCheckpoint()) : undefined;
     try {
       await this.limit(LISTING, (stop) => this.#take(directory, stop));
     } catch (error) {
       if (directory) removeTree(directory);
       if (error instanceof RunnerError) throw error;
-      if (isUndoable) refuseWithoutCheckpoint(settings, messageOf(error));
+      if (this.#canWrite) refuseWithoutCheckpoint(settings, messageOf(error));
       const loss = directory
         ? "This run cannot be undone"
         : "This run's changes will not be listed";

@@ -10,7 +10,7 @@ import { withScope } from "../process/run-scope.ts";
 import { readStandard } from "./judge/doubt.ts";
 import { buildResult, describeInvocation, failResult, type JudgedRun } from "./judge/result.ts";
 import { judge, type Verdict } from "./judge/verdict.ts";
-import { canWrite, planLanding } from "./plan/checkpoint-needs.ts";
+import { canWrite, findRunsGit, planLanding } from "./plan/checkpoint-needs.ts";
 import { makePlan } from "./plan/checks.ts";
 import type { ReadyPlan, RunInfo } from "./plan/plan.ts";
 import { EventLog } from "./record/event-log.ts";
@@ -82,7 +82,7 @@ async function carryOut(plan: ReadyPlan, context: RunContext, tries: Tries): Pro
   await using run = await Run.create(plan, context, tries);
   await run.openFiles();
   using watcher =
-    wantsDetail(request) || canWrite(plan, request.settings)
+    !request.listChanges && (wantsDetail(request) || canWrite(plan, request.settings))
       ? new (await import("./changes.ts")).ChangeWatcher(run)
       : undefined;
   await run.enclose();
@@ -95,6 +95,10 @@ async function carryOut(plan: ReadyPlan, context: RunContext, tries: Tries): Pro
   });
   await run.close();
   await watcher?.close();
+  const changes = await request.listChanges?.(
+    run.recorder.redactor,
+    findRunsGit(plan.access, request),
+  );
   const verdict = await judgeRun(run);
   const hasSucceeded = (): boolean =>
     !verdict.failure && verdict.semanticStatus !== "semantic-failed";
@@ -119,6 +123,7 @@ async function carryOut(plan: ReadyPlan, context: RunContext, tries: Tries): Pro
     givesWay,
     ...times,
     session: run.session,
+    changes,
     ...watcher?.fields,
     ...landed,
   };

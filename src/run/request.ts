@@ -2,12 +2,14 @@
 import type { Configuration } from "../config/load-configuration.ts";
 import type { Attachments } from "../contract/attachments.ts";
 import type { Kernel, Retrieval } from "../contract/kernel.ts";
-import type { Problem, Warning } from "../contract/result.ts";
+import type { Changes, Problem, Warning } from "../contract/result.ts";
 import type { Settings } from "../contract/setting.ts";
 import { general, shared } from "../contract/settings.ts";
 import type { Admitted } from "../harness/install/versions.ts";
 import type { RunRecord } from "../history/record.ts";
 import type { RunScope } from "../process/run-scope.ts";
+import type { Redactor } from "../secrets/redaction.ts";
+import type { GitProgram } from "../workspace/git.ts";
 
 /** Everything that one run is made from. */
 export interface RunRequest extends Retrieval {
@@ -28,8 +30,8 @@ export interface RunRequest extends Retrieval {
   attachments?: Attachments;
   /** The file in which the caller keeps the events. The run then records tools' output and changes. */
   logFile?: string;
-  /** Record tools' output and changed files even without a `logFile`. */
-  keepsDetail?: boolean;
+  /** The caller follows the workspace itself, and is asked once nothing runs any more. Tools' output is then recorded too. */
+  listChanges?(redactor: Redactor, git: GitProgram | undefined): Promise<Changes | undefined>;
   /** Where the run keeps its checkpoint, and its events in full. */
   record?: RunRecord;
   /** Why there is no `record`, although one was wanted. */
@@ -42,6 +44,8 @@ export interface RunRequest extends Retrieval {
   hidden?: readonly string[];
   /** A directory around the workspace, which another guardian removes if the runner dies. */
   scratch?: string;
+  /** The caller will wait and run it again after a retryable failure. */
+  hasRetry?: boolean;
   /** Other runs go beside this one, each in a workspace of its own. */
   parallel?: boolean;
   /** Skip version admission: for the run that decides it. */
@@ -68,8 +72,8 @@ export const ATTACHED_ROWS = [
   shared.mcpConfig,
 ];
 
-export function wantsDetail({ logFile, keepsDetail = false }: RunRequest): boolean {
-  return keepsDetail || logFile !== undefined;
+export function wantsDetail({ logFile, listChanges }: RunRequest): boolean {
+  return listChanges !== undefined || logFile !== undefined;
 }
 
 /** Whether a gate could outrank a doubt. A rejection or a well-formed answer proves no work. */

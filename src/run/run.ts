@@ -189,7 +189,8 @@ export class Run implements AsyncDisposable {
     const callsBefore = recorder.state.tools.calls;
     for (let next = input; ; ) {
       const hasRetry = recorder.state.retries < maxRetries;
-      recorder.outages.hasAlternative = hasRetry || tries.hasFallback;
+      recorder.outages.hasAlternative =
+        hasRetry || tries.hasFallback || this.context.request.hasRetry === true;
       const hasRun = await this.#launch(next, isFirst && next === input);
       if (!hasRun || !hasRetry) return;
       const { awaitRetry, RETRY_REQUEST } = await import("./retries.ts");

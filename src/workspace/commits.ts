@@ -89,7 +89,7 @@ export async function checkCommits(
   const outside = paths.filter((path) => !isWithin(changes?.prefix || ".", path));
   refusePaths("They change files outside the workspace", outside);
   const added = await git.compare([...diff, "--diff-filter=A"], call);
-  const ignored = await git.listIgnored(added);
+  const ignored = await git.listIgnored([...added.keys()]);
   // The agent may have taken a file out of .gitignore.
   const wereIgnored = listPaths(changes?.ignored ?? []).filter((path) => added.has(path));
   refusePaths("They hold an ignored file", [...ignored, ...wereIgnored]);

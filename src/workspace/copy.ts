@@ -5,10 +5,10 @@ import { copyFile, mkdir, symlink } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { decodePath, encodePath, resolveLinks, showPath } from "../platform/file-names.ts";
 import { isWithin } from "../platform/paths.ts";
+import { SMALL_FILE_BYTES } from "./byte-store.ts";
 import { isResultsDirectory, listChildren, walkTree } from "./walk.ts";
 
 const ANY_EXECUTE_BIT = 0o111;
-const SMALL_FILE_BYTES = 64 * 1024;
 
 /** Git rewrites its index and packs at will, and no two clones agree on them. */
 const GIT_INTERNALS = /(^|\/)\.git\/(?!HEAD$|refs\/heads\/)/;

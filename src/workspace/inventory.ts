@@ -44,6 +44,10 @@ export function isDirectory(entry: Entry | undefined): boolean {
   return ((entry?.mode ?? 0) & constants.S_IFMT) === constants.S_IFDIR;
 }
 
+export function isFile({ mode }: Entry): boolean {
+  return (mode & constants.S_IFMT) === constants.S_IFREG;
+}
+
 export function isLink({ mode }: Entry): boolean {
   return (mode & constants.S_IFMT) === constants.S_IFLNK;
 }
@@ -53,7 +57,7 @@ export function hasContent(entry: Entry | undefined): entry is Entry {
   return entry !== undefined && !isDirectory(entry);
 }
 
-function toEntry(path: string, stats: Stats): Entry {
+export function toEntry(path: string, stats: Stats): Entry {
   // A link's own bits mean nothing, and cannot be set.
   const mode = stats.isSymbolicLink() ? constants.S_IFLNK : stats.mode;
   const { size, ctimeMs: changedAt, ino: inode, uid, gid } = stats;

@@ -1,6 +1,6 @@
 // A temporary git directory in which commits are put together and checked. It borrows the user's
 // objects and converts files as their repository does, but has none of its commands.
-import { symlinkSync } from "node:fs";
+import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { RunnerError } from "../contract/errors.ts";
 import { listSome } from "../platform/clip.ts";
@@ -24,6 +24,11 @@ export interface Staged {
 
 /** By path from the top of the repository. */
 export type Differences = Map<string, { before: Staged; after: Staged }>;
+
+export interface Patch {
+  text: Buffer;
+  files: number;
+}
 
 interface Call {
   input?: string | Buffer;
@@ -133,6 +138,28 @@ export class LandingGit {
     return this.ask(["write-tree", "--missing-ok"], { index: await this.makeIndex(start, files) });
   }
 
+  /** What was done from `start` to `end`, done to `base` instead. Undefined if that conflicts. */
+  async merge(base: Staged, start: Staged, end: Staged): Promise<Staged | undefined> {
+    const files: string[] = [];
+    for (const { mode, id } of [base, start, end]) {
+      if (!mode.startsWith("100")) return undefined;
+      const file = this.makePath();
+      writeFileSync(file, await this.run(["cat-file", "blob", id]));
+      files.push(file);
+    }
+    const input = await this.run(["merge-file", "--stdout", ...files]).catch(() => undefined);
+    const mode = end.mode === start.mode ? base.mode : end.mode;
+    return input && { mode, id: await this.ask(["hash-object", "-w", "--stdin"], { input }) };
+  }
+
+  /** For `git apply`. Throws if its text holds a secret. */
+  async writePatch(from: string, to: string, redactor: Redactor): Promise<Patch> {
+    const text = await this.run(["diff-tree", "-p", "--binary", "-M", from, to]);
+    if (holdsSecret(text, redactor))
+      throw new Error("A line that the patch would remove holds a secret");
+    return { text, files: (await this.compare(["diff-tree", from, to])).size };
+  }
+
   /** `env` may name another author or committer. */
   commit(
     tree: string,
@@ -168,11 +195,18 @@ export class LandingGit {
     return this.run(["pack-objects", "--stdout", "-q"], { env, input });
   }
 
-  /** Those of these new files that git ignores. */
-  async listIgnored(added: Differences): Promise<string[]> {
-    const files = added.entries().map(([path, { after }]) => [path, after] as const);
-    const index = await this.makeIndex(undefined, files);
-    return splitList(await this.run(["ls-files", "-z", "-ci", "--exclude-standard"], { index }));
+  /** Those of these paths that git would ignore if they were new, by the rules in the work tree. */
+  async listIgnored(paths: readonly string[], tree?: string): Promise<string[]> {
+    if (paths.length === 0) return [];
+    const isSha256 = this.repository.config.get("extensions.objectformat") === "sha256";
+    const anyFile = { mode: "100644", id: "1".repeat(isSha256 ? 64 : 40) };
+    const index = await this.makeIndex(
+      undefined,
+      paths.map((path) => [path, anyFile]),
+    );
+    return splitList(
+      await this.run(["ls-files", "-z", "-ci", "--exclude-standard"], { index, tree }),
+    );
   }
 
   /** Those of `paths` that have a `filter` attribute, by one of the indexes or by the work tree. */

@@ -110,7 +110,7 @@ export class RunChanges {
     for (const [path, { before: committed, after }] of end.differences) {
       const users = start.differences.get(path)?.after;
       if (Bun.deepEquals(users, after)) continue;
-      const file = users ? await this.#merge(committed, users, after) : after;
+      const file = users ? await git.merge(committed, users, after) : after;
       // A path that the run left alone differs where the user deleted a file, and the run made a directory.
       if (file && paths.has(path)) landed.set(path, file);
       else mixed.push(path);
@@ -160,20 +160,5 @@ export class RunChanges {
       undefined,
       files.map((file) => [file.path, { mode: toGitMode(file), id: file.id ?? "" }]),
     );
-  }
-
-  /** What the run did from `start` to `end`, done to `base` instead. Undefined if that conflicts. */
-  async #merge(base: Staged, start: Staged, end: Staged): Promise<Staged | undefined> {
-    const { git } = this;
-    const files: string[] = [];
-    for (const { mode, id } of [base, start, end]) {
-      if (!mode.startsWith("100")) return undefined;
-      const file = git.makePath();
-      writeFileSync(file, await git.run(["cat-file", "blob", id]));
-      files.push(file);
-    }
-    const input = await git.run(["merge-file", "--stdout", ...files]).catch(() => undefined);
-    const mode = end.mode === start.mode ? base.mode : end.mode;
-    return input && { mode, id: await git.ask(["hash-object", "-w", "--stdin"], { input }) };
   }
 }

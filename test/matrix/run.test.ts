@@ -345,7 +345,9 @@ describe("retries and caps", () => {
     );
     const { exitCode, stderr } = await suite.run(["--retries", "2"]);
     expect(exitCode).toBe(0);
-    expect(stderr).toContain("a on one #1: HARNESS_RATE_LIMITED, retrying in 1.");
+    expect(stderr).toMatch(
+      /a on one #1: .*slow down.* Waiting until \S+Z for the provider to recover, then retry 1 of 2/,
+    );
     expect(suite.outcomes()).toMatchObject([{ retries: 1, spent: { tokens: 200, cost: 0.2 } }]);
     expect(suite.read("out/attempts/a/one/1/workspace/log")).toBe("ran\n");
     expect(suite.read("out/attempts/a/one/1.try-1/events.jsonl")).toContain("HARNESS_RATE_LIMITED");

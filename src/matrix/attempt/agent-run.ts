@@ -17,24 +17,35 @@ import { EVENTS } from "../directory.ts";
 import type { Outcome } from "../formats.ts";
 import { warnOfCase } from "../plan/run-checks.ts";
 import { type Grade, gradeFailure, gradeProblem, PASSED } from "./grade.ts";
+import { keepPatch, type Patched } from "./patch.ts";
 import type { AttemptContext, WorkSite } from "./work-site.ts";
 
 /** An outcome lists this many tool calls. The events have them all. */
 const MAX_LISTED_CALLS = 100;
 
-export interface AgentRun extends Pick<Outcome, "result" | "toolCalls"> {
+export interface AgentRun extends Pick<Outcome, "result" | "toolCalls" | "patch" | "noPatch"> {
   error?: Problem;
   grade: Grade;
 }
 
 /** Throws if it is interrupted. */
-export async function runAgent(context: AttemptContext): Promise<AgentRun> {
+export async function runAgent(context: AttemptContext, hasRetry: boolean): Promise<AgentRun> {
   const { attempt, site, budget, directory } = context;
   await using eventsFile = await open(join(directory, EVENTS), "w");
   await using stderrFile = await open(join(directory, "stderr.log"), "w");
   const [events, stderr] = [new Sink(eventsFile.fd), new Sink(stderrFile.fd)];
   const calls = new Timeline();
-  const ending = await executeRun(buildRequest(context), {
+  let patched: Patched = {};
+  const request: RunRequest = {
+    ...buildRequest(context),
+    hasRetry,
+    async listChanges(redactor, git) {
+      patched = await keepPatch(context, redactor, git);
+      return patched.changes;
+    },
+  };
+  context.progress.doing(attempt, "");
+  const ending = await executeRun(request, {
     event(event): void {
       if (event.kind === "usage.observed") budget.observe(attempt, toSpending(event.usage));
       if (event.kind === "tool.started")
@@ -57,7 +68,8 @@ export async function runAgent(context: AttemptContext): Promise<AgentRun> {
   const toolCalls = calls.head
     .slice(0, MAX_LISTED_CALLS)
     .map(({ label, text, tone }) => ({ tool: label, summary: text, failed: tone === "fail" }));
-  return { result, toolCalls, error, grade: gradeRun(error, result, site) };
+  const { patch, noPatch } = patched;
+  return { result, toolCalls, patch, noPatch, error, grade: gradeRun(error, result, site) };
 }
 
 function buildRequest(context: AttemptContext): RunRequest {
@@ -75,7 +87,6 @@ function buildRequest(context: AttemptContext): RunRequest {
     isChecked: task.check !== undefined,
     kernel: plan.kernel,
     attachments: plan.attachments,
-    keepsDetail: true,
     hidden,
     scratch: site.root,
     parallel,

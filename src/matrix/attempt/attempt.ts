@@ -4,10 +4,10 @@ import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { interrupted, toProblem } from "../../contract/errors.ts";
 import type { RunResult } from "../../contract/result.ts";
-import { formatSeconds } from "../../output/text.ts";
+import { describeNextTry } from "../../output/tries.ts";
 import { unlessAborted } from "../../platform/clock.ts";
 import { chooseWaitMs } from "../../run/waits.ts";
-import { copyWorkspace, type Workspace } from "../../workspace/copy.ts";
+import type { Backup } from "../../workspace/backup.ts";
 import { addSpending, NOTHING_SPENT, toSpending } from "../budget.ts";
 import { blameDirectory, clearDirectory } from "../directory.ts";
 import { OUTCOME_FORMAT, type Outcome, type Provenance, type StoredOutcome } from "../formats.ts";
@@ -15,33 +15,45 @@ import { labelAttempt, toAttemptPath } from "../names.ts";
 import type { ReadyPair } from "../plan/preflight.ts";
 import { type AgentRun, runAgent } from "./agent-run.ts";
 import { scoreWorkspace } from "./check.ts";
-import { type Grade, gradeProblem, isCheckable } from "./grade.ts";
+import { type Grade, gradeError, gradeProblem, isCheckable } from "./grade.ts";
 import { setUp } from "./suite-command.ts";
 import { type Attempt, type SharedByAttempts, WorkSite } from "./work-site.ts";
 
 const NO_RUN = { result: null, toolCalls: [] };
 
-/** Throws if it is interrupted. The attempt then has no outcome, and the next command runs it anew. */
+/** Long enough for the five hours after which a subscription's limit resets. */
+export const LONGEST_WAIT_MS = 6 * 3_600_000;
+
+/**
+ * Throws if it is interrupted. The attempt then has no new outcome. If it `hasOutcome` already, that
+ * one keeps its files until this one is whole.
+ */
 export async function runAttempt(
   attempt: Attempt,
-  source: Workspace,
+  original: Backup,
+  hasOutcome: boolean,
   shared: SharedByAttempts,
 ): Promise<Outcome> {
   const { stop } = shared.interrupts;
   const { pair, ...name } = attempt;
   const { fingerprint, digests } = pair.record;
-  const directory = join(shared.out, toAttemptPath(attempt));
-  clearAttempt(directory);
+  const home = join(shared.out, toAttemptPath(attempt));
+  const directory = hasOutcome ? `${home}.rerun` : home;
+  clearAttempt(home, hasOutcome);
   let spent = NOTHING_SPENT;
   for (let retries = 0; ; retries++) {
-    const run = await tryOnce(attempt, source, directory, shared);
-    const { result, toolCalls, grade } = run;
+    const run = await tryOnce(attempt, original, directory, retries < shared.retries, shared);
+    const { result, toolCalls, grade, patch, noPatch } = run;
     spent = addSpending(spent, toSpending(result?.usage));
     const isRetried = await awaitRetry(attempt, run, retries, shared);
     if (stop.aborted) throw interrupted(stop);
     if (isRetried) {
-      renameSync(directory, `${directory}.try-${retries + 1}`);
+      renameSync(directory, `${home}.try-${retries + 1}`);
       continue;
+    }
+    if (hasOutcome) {
+      clearDirectory(home);
+      renameSync(directory, home);
     }
     return {
       schema: OUTCOME_FORMAT,
@@ -54,42 +66,46 @@ export async function runAttempt(
       toolCalls,
       retries,
       spent,
+      patch,
+      noPatch,
     };
   }
 }
 
 /** Removes what an earlier command left of this attempt and its retries. */
-function clearAttempt(directory: string): void {
-  const stale = [directory];
-  while (existsSync(`${directory}.try-${stale.length}`)) {
-    stale.push(`${directory}.try-${stale.length}`);
-  }
-  for (const path of stale.reverse()) clearDirectory(path);
+function clearAttempt(home: string, sparesHome: boolean): void {
+  const tries: string[] = [];
+  while (existsSync(`${home}.try-${tries.length + 1}`))
+    tries.push(`${home}.try-${tries.length + 1}`);
+  for (const path of [...tries.reverse(), `${home}.rerun`]) clearDirectory(path);
+  if (!sparesHome) clearDirectory(home);
 }
 
 async function tryOnce(
   attempt: Attempt,
-  source: Workspace,
+  original: Backup,
   directory: string,
+  hasRetry: boolean,
   shared: SharedByAttempts,
 ): Promise<AgentRun> {
-  const { stop } = shared.interrupts;
+  const { files } = attempt.pair;
   let run: AgentRun | undefined;
   try {
     mkdirSync(directory, { recursive: true });
     using site = new WorkSite(attempt, shared);
     const context = { ...shared, attempt, site, directory };
-    await copyWorkspace(source, site.workspace, stop);
-    if (stop.aborted) throw interrupted(stop);
+    await site.fill(files.source.workspace.root, original);
     const failedSetup = await setUp(context);
-    run = failedSetup ? { ...NO_RUN, grade: failedSetup } : await runAgent(context);
-    if (!run.grade.passed || !attempt.pair.files.check) {
-      await site.moveInto(directory);
-      return run;
+    if (files.setup && !failedSetup) await site.noteStart();
+    run = failedSetup ? { ...NO_RUN, grade: failedSetup } : await runAgent(context, hasRetry);
+    const isChecked = run.grade.passed && files.check !== undefined;
+    if (isChecked) {
+      // What the check changes is taken back, so that a later check scores the same work.
+      await site.noteEnd();
+      run.grade = await scoreWorkspace(context).catch(blameCheckingMachine);
     }
-    // The workspace is kept before the check can change it, so that a later check scores the same work.
-    await site.keepIn(directory);
-    return { ...run, grade: await scoreWorkspace(context).catch(blameCheckingMachine) };
+    await site.keepIn(directory, isChecked);
+    return run;
   } catch (error) {
     return { ...(run ?? NO_RUN), grade: blameMachine(blameDirectory(error)) };
   }
@@ -106,8 +122,13 @@ async function awaitRetry(
   if (!error?.retryable || grade.status !== "error") return false;
   if (retries === shared.retries || budget.exhausted()) return false;
   const waitMs = chooseWaitMs(error, retries);
-  progress.doing(attempt, "retrying");
-  progress.say(`${labelAttempt(attempt)}: ${error.code}, retrying in ${formatSeconds(waitMs)}`);
+  if (waitMs > LONGEST_WAIT_MS) return false;
+  const until = new Date(Date.now() + waitMs).toJSON();
+  const next = { retry: retries + 1, maxRetries: shared.retries, until, error };
+  progress.doing(attempt, `waiting until ${until.replace(/\.\d+/, "")}`);
+  progress.say(
+    `${labelAttempt(attempt)}: ${describeNextTry({ kind: "retry.scheduled", ...next })}`,
+  );
   await unlessAborted(interrupts.stop, Bun.sleep(waitMs));
   // Other attempts may have used up the budget during the wait.
   return !budget.exhausted();
@@ -147,13 +168,14 @@ async function scoreKeptWorkspace(
   earlierWorkspace: string,
   shared: SharedByAttempts,
 ): Promise<Grade> {
-  const { stop } = shared.interrupts;
   const directory = join(shared.out, toAttemptPath(attempt));
   rmSync(join(directory, "check.log"), { force: true });
   using site = new WorkSite(attempt, shared, earlierWorkspace);
-  await site.restoreFrom(directory);
-  if (stop.aborted) throw interrupted(stop);
-  return await scoreWorkspace({ ...shared, attempt, site, directory });
+  const loss = await site.restoreFrom(directory);
+  if (!loss) return await scoreWorkspace({ ...shared, attempt, site, directory });
+  site.markInexact(directory, loss);
+  const reason = `The kept workspace cannot be copied whole, so the next command runs the agent again. ${loss}`;
+  return gradeError("HOST_FAILED", reason);
 }
 
 /** Makes a failure of the machine the attempt's error. Any other error is thrown, and ends the command. */

@@ -1,15 +1,29 @@
 // Where an attempt works, and what it is given. It makes and removes a private directory under
-// TMPDIR, far from the results and from other attempts, and copies the workspace with `cp`.
-import { existsSync, mkdirSync, statfsSync } from "node:fs";
+// TMPDIR, far from the results and from other attempts. The workspace is copied once, to there. It is
+// then put back as the agent left it, and moved among the results.
+import { existsSync, mkdirSync, statfsSync, writeFileSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { blameHost, blameHostByWords, guardWrite, RunnerError } from "../../contract/errors.ts";
+import {
+  blameHost,
+  blameHostByWords,
+  guardWrite,
+  interrupted,
+  messageOf,
+  RunnerError,
+} from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { unlessAborted } from "../../platform/clock.ts";
+import { showPath } from "../../platform/file-names.ts";
 import { describeLeftovers, removeTree } from "../../platform/remove-tree.ts";
 import type { Guardian } from "../../process/guardian.ts";
 import { chooseTemporaryRoot, findOwnTemporaryRoot } from "../../process/run-scope.ts";
+import { type Backup, backUpCopy, restoreCopy, writeCopy } from "../../workspace/backup.ts";
+import { ByteStore } from "../../workspace/byte-store.ts";
+import type { Copy } from "../../workspace/copy-changes.ts";
+import { createPace, type Pace } from "../../workspace/walk.ts";
 import type { Budget } from "../budget.ts";
+import { INEXACT, SNAPSHOTS } from "../directory.ts";
 import { type AttemptName, labelAttempt, toAttemptPath } from "../names.ts";
 import type { ReadyPair, Surroundings } from "../plan/preflight.ts";
 import type { MatrixProgress } from "../progress.ts";
@@ -45,6 +59,15 @@ export interface AttemptContext extends SharedByAttempts {
 export class WorkSite implements Disposable {
   readonly root: string;
   readonly workspace: string;
+  /** For our own files. It lies among the results, which a sandbox hides, and is made on demand. */
+  readonly scratch: string;
+  readonly #store: ByteStore;
+  #copy: Omit<Copy, "end"> & Partial<Copy> = {
+    source: "",
+    root: "",
+    fresh: new Map(),
+    start: new Map(),
+  };
 
   /** The site takes the path of `earlierWorkspace` if that is free, since build trees hold absolute paths. */
   constructor(
@@ -58,6 +81,8 @@ export class WorkSite implements Disposable {
     const isFree = earlier && !existsSync(join(parent, earlier));
     this.root = join(parent, isFree ? earlier : `prose-work-${crypto.randomUUID().slice(-10)}`);
     this.workspace = join(this.root, toAttemptPath(name), "workspace");
+    this.scratch = join(shared.out, SNAPSHOTS, basename(this.root));
+    this.#store = new ByteStore(this.scratch);
     const action = "Set TMPDIR to a writable directory with free space.";
     const make = (): void => {
       guardian.makeDirectory(this.root);
@@ -71,19 +96,51 @@ export class WorkSite implements Disposable {
     return { GIT_CEILING_DIRECTORIES: dirname(this.workspace) };
   }
 
-  /** Copies the workspace into the attempt's directory, as the agent left it. */
-  keepIn(directory: string): Promise<void> {
-    return this.#copy(this.workspace, directory);
+  /** `original` is a backup of the directory `source`. */
+  async fill(source: string, original: Backup): Promise<void> {
+    const fresh = await writeCopy(original, this.workspace, this.#count("copying", original));
+    this.#copy = { source, root: this.workspace, fresh, start: fresh };
   }
 
-  /** Like `keepIn`, but quicker, for a workspace that the attempt needs no more. */
-  async moveInto(directory: string): Promise<void> {
-    const kept = join(directory, basename(this.workspace));
-    await rename(this.workspace, kept).catch(() => this.keepIn(directory));
+  /** Call it after a set-up, whose changes are not the agent's. */
+  async noteStart(): Promise<void> {
+    this.#copy.start = await this.#backUp();
   }
 
-  restoreFrom(directory: string): Promise<void> {
-    return this.#copy(join(directory, basename(this.workspace)), dirname(this.workspace));
+  /** Backs up the workspace as the agent left it, once. */
+  async noteEnd(): Promise<Copy> {
+    const end = this.#copy.end ?? (await this.#backUp());
+    this.#copy.end = end;
+    return { ...this.#copy, end };
+  }
+
+  /** Moves the workspace into the attempt's directory. `isChecked` says that a check has had it since `noteEnd`. */
+  async keepIn(directory: string, isChecked: boolean): Promise<void> {
+    const { end } = this.#copy;
+    const unread = end?.values().find(({ isLeftOut }) => isLeftOut);
+    let loss = unread && `${showPath(unread.path || ".")} cannot be read.`;
+    if (end && isChecked)
+      await restoreCopy(end, this.workspace, this.#count("keeping", end)).catch((error) => {
+        loss ??= messageOf(error);
+      });
+    await rename(this.workspace, join(directory, basename(this.workspace))).catch(async () => {
+      const complaint = await this.#copyTree(this.workspace, directory);
+      loss ??= complaint;
+    });
+    if (loss) this.markInexact(directory, loss);
+  }
+
+  /** Returns what went wrong, if the copy lacks something. */
+  restoreFrom(directory: string): Promise<string | undefined> {
+    return this.#copyTree(join(directory, basename(this.workspace)), dirname(this.workspace));
+  }
+
+  /** Keeps every later check from scoring the kept workspace. */
+  markInexact(directory: string, loss: string): void {
+    if (this.shared.interrupts.stop.aborted) return;
+    writeFileSync(join(directory, INEXACT), `${loss}\n`);
+    const label = labelAttempt(this.name);
+    this.shared.progress.say(`${label}: its workspace cannot be scored again. ${loss}`);
   }
 
   /** The problem of a full TMPDIR, since an agent or a check that could not write seldom says why. */
@@ -95,21 +152,33 @@ export class WorkSite implements Disposable {
     return isFull ? blameHost("ENOSPC", `The attempt worked in ${dirname(this.root)}.`) : undefined;
   }
 
+  #backUp(): Promise<Backup> {
+    const { start } = this.#copy;
+    return backUpCopy(this.workspace, start, this.#store, this.#count("comparing", start));
+  }
+
+  #count(verb: string, { size }: Backup): Pace {
+    const { interrupts, progress } = this.shared;
+    return progress.count(this.name, verb, size, createPace(interrupts.stop));
+  }
+
   /** `cp` keeps links, pipes, times and names of any bytes, and a check may depend on each. */
-  async #copy(from: string, into: string): Promise<void> {
+  async #copyTree(from: string, into: string): Promise<string | undefined> {
     const { guardian, interrupts, progress } = this.shared;
-    if (!existsSync(from)) return;
+    if (!existsSync(from)) return undefined;
+    progress.doing(this.name, "copying its workspace");
     const argv = ["/bin/sh", "-c", 'PATH=/usr/bin:/bin:$PATH exec cp -a "$0" "$1"', from, into];
     const command = { argv, cwd: "/", env: { PATH: this.shared.env.PATH ?? "" } };
     const copied = await unlessAborted(interrupts.stop, guardian.capture(command, COPY_LIMIT_MS));
-    if (!copied || copied.code === 0) return;
+    if (!copied) throw interrupted(interrupts.stop);
+    if (copied.code === 0) return undefined;
     const failure = blameHostByWords(copied.output, "cp");
     if (failure) throw RunnerError.from(failure);
-    const [complaint] = copied.output.trim().split("\n");
-    progress.say(`${labelAttempt(this.name)}: its workspace is copied only in part. ${complaint}`);
+    return copied.output.trim().split("\n")[0] || "cp failed.";
   }
 
   [Symbol.dispose](): void {
+    this.#store[Symbol.dispose]();
     const leftovers = removeTree(this.root);
     this.shared.guardian.keepDirectory(this.root);
     if (leftovers.length === 0) return;

@@ -17,7 +17,9 @@ export function buildPlanReport(plan: SuitePlan, review: Resumption): MatrixPlan
     const ready = pair.blocked ? undefined : pair;
     const settings = pair.settings();
     const name = { case: pair.case, cell: pair.cell };
-    const attempts = listShardAttempts(pair.position, plan.repeat, plan.shard);
+    const attempts = listShardAttempts(pair.position, plan.repeat, plan.shard).filter(
+      (attempt) => !ready || review.wanted.has(toAttemptKey({ ...name, attempt })),
+    );
     const decided = (ready ? attempts : []).flatMap((attempt) => {
       const decision = review.decisions.get(toAttemptKey({ ...name, attempt }));
       return decision ? { attempt, action: decision.action, reason: decision.reason ?? "" } : [];

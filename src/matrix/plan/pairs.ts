@@ -140,7 +140,8 @@ export function pickPairs(pairs: readonly Pair[], patterns: readonly string[]): 
 
 /** Deals the file's attempts out in turn, so that the repeats of a slow pair are spread. */
 export function listShardAttempts(position: number, repeat: number, shard: Shard): number[] {
-  return Array.from({ length: repeat }, (_, index) => index + 1).filter(
-    (attempt) => !shard || (position * repeat + attempt - 1) % shard.count === shard.index - 1,
-  );
+  return Array.from({ length: repeat }, (_, index) => index + 1).filter((attempt) => {
+    const turn = shard?.byPair ? position : position * repeat + attempt - 1;
+    return !shard || turn % shard.count === shard.index - 1;
+  });
 }

@@ -19,7 +19,9 @@ export interface MatrixRequest extends Surroundings, Caps {
   outside: Settings;
   only: readonly string[];
   shard: Shard;
-  fresh: boolean;
+  /** What is done again although nothing has changed. */
+  redo: "fresh" | "rescore" | "rerun" | undefined;
+  untilPass: boolean;
   /** From --repeat, which outranks the file. */
   repeat: number | undefined;
   /** The directories of --baseline, which a sandbox must hide, since they hold answers too. */

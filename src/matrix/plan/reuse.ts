@@ -1,19 +1,17 @@
 // Decides for each stored outcome whether it is reused, scored again or run again. It writes nothing.
-import { lstatSync } from "node:fs";
+import { existsSync, lstatSync, type Stats } from "node:fs";
 import { join } from "node:path";
+import { unlessThrown } from "../../contract/errors.ts";
 import { isDoubt } from "../../run/judge/doubt.ts";
 import { isCheckable } from "../attempt/grade.ts";
 import type { Attempt } from "../attempt/work-site.ts";
-import { readManifest } from "../directory.ts";
+import { INEXACT, readManifest } from "../directory.ts";
 import { MANIFEST_FORMAT, type Manifest, type PairRecord, type StoredOutcome } from "../formats.ts";
 import { toAttemptKey, toAttemptPath, toPairKey } from "../names.ts";
 import type { OutcomeReader, Span } from "../outcomes.ts";
 import { digestBriefly, isCurrent, listChanges, listDifferences } from "./fingerprint.ts";
-import type { SuitePlan } from "./plan.ts";
+import type { MatrixRequest, SuitePlan } from "./plan.ts";
 import type { ReadyPair } from "./preflight.ts";
-
-/** From the dearest to the cheapest. */
-const ACTIONS = ["run", "score", "reuse"] as const;
 
 const PART_NAMES: Readonly<Record<string, string>> = {
   harnessVersion: "harness version",
@@ -22,9 +20,11 @@ const PART_NAMES: Readonly<Record<string, string>> = {
 };
 
 interface Decision {
-  action: (typeof ACTIONS)[number];
+  action: "run" | "score" | "reuse";
   /** Why the outcome is not reused. */
   reason?: string;
+  /** Although it is to run, the outcome is sound, and stays until it has a successor. */
+  stays?: boolean;
 }
 
 type DecidedOutcome = Decision & Pick<StoredOutcome, "status" | "spent"> & { span: Span };
@@ -34,6 +34,8 @@ interface Review {
   decisions: Map<string, DecidedOutcome>;
   /** The offsets of the lines that stay: those that need no run, and those that this command leaves alone. */
   kept: Set<number>;
+  /** How many of them are of a case or a cell that the file no longer has. */
+  strays: number;
   damaged: number;
 }
 
@@ -47,12 +49,24 @@ export interface Resumption extends Review {
   toRun: Attempt[];
 }
 
+type Wishes = Pick<MatrixRequest, "redo" | "untilPass">;
+
+/** Why the kept workspace could get another score than the one that the agent left. */
+function findLoss(outcome: StoredOutcome, directory: string): string | undefined {
+  const home = join(directory, toAttemptPath(outcome));
+  const look = (path: string): Stats | undefined =>
+    unlessThrown(() => lstatSync(join(home, "workspace", path)));
+  if (!look(".")?.isDirectory()) return "the workspace was not kept";
+  const { created = [], modified = [] } = outcome.result?.changes ?? {};
+  // A name that was escaped, cut or redacted for the result leads to no file.
+  const written = [...created, ...modified].filter((path) => !/\\x|…|\[REDACTED/.test(path));
+  const isWhole = !existsSync(join(home, INEXACT)) && written.every(look);
+  return isWhole ? undefined : "the workspace was kept only in part";
+}
+
 function rescore(outcome: StoredOutcome, directory: string, reason: string): Decision {
-  const path = join(directory, toAttemptPath(outcome), "workspace");
-  const isScorable =
-    !isCheckable(outcome) || lstatSync(path, { throwIfNoEntry: false })?.isDirectory();
-  if (isScorable) return { action: "score", reason };
-  return { action: "run", reason: `${reason}, and the workspace was not kept` };
+  const loss = isCheckable(outcome) && findLoss(outcome, directory);
+  return loss ? { action: "run", reason: `${reason}, and ${loss}` } : { action: "score", reason };
 }
 
 /** Whether the run itself would end otherwise now, since only a check outranks its denials and doubts. */
@@ -87,23 +101,34 @@ function decideOnEnding(
   return error ? rescore(outcome, directory, error) : undefined;
 }
 
-/** An attempt that is not `wanted` keeps its outcome, even an error, unless its pair has changed. */
+/**
+ * An attempt that is not `wanted` keeps its outcome, even an error, unless its pair has changed. So
+ * does one whose pair has left the file, since it may come back.
+ */
 export function reviewOutcomes(
   stored: OutcomeReader,
   records: readonly PairRecord[],
   wanted?: ReadonlySet<string>,
-  fresh = false,
+  redo?: Wishes["redo"],
 ): Review {
   const pairs = new Map(records.map((record) => [toPairKey(record), record]));
+  const strays = new Set<string>();
   function decide(outcome: StoredOutcome): Decision {
     const pair = pairs.get(toPairKey(outcome));
-    if (!pair) return { action: "run" };
-    const decision: Decision = isCurrent(outcome, pair)
+    if (!pair) {
+      strays.add(toAttemptKey(outcome));
+      return { action: "reuse" };
+    }
+    const own: Decision = isCurrent(outcome, pair)
       ? { action: "reuse" }
       : decideOnChange(outcome, pair, stored.directory);
-    if (decision.action === "run" || !wanted?.has(toAttemptKey(outcome))) return decision;
-    if (fresh) return { action: "run", reason: "--fresh was given" };
-    return decideOnEnding(outcome, pair, stored.directory) ?? decision;
+    if (own.action === "run" || !wanted?.has(toAttemptKey(outcome))) return own;
+    if (redo === "fresh") return { action: "run", reason: "--fresh was given" };
+    const decision = decideOnEnding(outcome, pair, stored.directory) ?? own;
+    if (decision.action !== "run" && redo === "rerun" && outcome.status === "failed")
+      return { action: "run", reason: "--rerun failed was given", stays: true };
+    if (decision.action !== "reuse" || redo !== "rescore" || !outcome.check) return decision;
+    return { ...rescore(outcome, stored.directory, "--rescore was given"), stays: true };
   }
 
   const decisions = new Map<string, DecidedOutcome>();
@@ -113,13 +138,13 @@ export function reviewOutcomes(
       damaged++;
       continue;
     }
-    const [key, decision] = [toAttemptKey(outcome), decide(outcome)];
-    // An attempt has two lines if a command that scored it again was cut short.
-    if (ACTIONS.indexOf(decision.action) >= ACTIONS.indexOf(decisions.get(key)?.action ?? "run"))
-      decisions.set(key, { ...decision, status: outcome.status, spent: outcome.spent, span });
+    // An attempt has two lines if a command that did it again was cut short. The later one counts.
+    const { status, spent } = outcome;
+    decisions.set(toAttemptKey(outcome), { ...decide(outcome), status, spent, span });
   }
-  const staying = decisions.values().filter(({ action }) => action !== "run");
-  return { decisions, kept: new Set(staying.map(({ span }) => span.offset)), damaged };
+  const staying = decisions.values().filter(({ action, stays }) => action !== "run" || stays);
+  const kept = new Set(staying.map(({ span }) => span.offset));
+  return { decisions, kept, strays: strays.size, damaged };
 }
 
 /** Whether the pair differs from its stored record only in that its library cannot be had now. */
@@ -131,11 +156,14 @@ function lacksOnlyLibrary({ plan, record }: ReadyPair, stored: PairRecord | unde
   );
 }
 
-export function planResumption(plan: SuitePlan, stored: OutcomeReader, fresh: boolean): Resumption {
+export function planResumption(
+  plan: SuitePlan,
+  stored: OutcomeReader,
+  { redo, untilPass }: Wishes,
+): Resumption {
+  const earlier = readManifest(stored.directory);
   // A pair that --only passes over keeps its record and its outcomes, until a command looks at it again.
-  const records = new Map(
-    readManifest(stored.directory)?.pairs.map((one) => [toPairKey(one), one]),
-  );
+  const records = new Map(earlier?.pairs.map((one) => [toPairKey(one), one]));
   for (const pair of plan.selected) {
     const key = toPairKey(pair);
     // An outage of the library is no change, and must not have every outcome paid for again.
@@ -144,8 +172,15 @@ export function planResumption(plan: SuitePlan, stored: OutcomeReader, fresh: bo
   const pairs = plan.known.flatMap((key) => records.get(key) ?? []);
   const { title, repeat, shard } = plan;
   const wanted = new Set(plan.attempts.map(toAttemptKey));
-  const review = reviewOutcomes(stored, pairs, wanted, fresh);
+  const review = reviewOutcomes(stored, pairs, wanted, redo);
   const manifest: Manifest = { schema: MANIFEST_FORMAT, title, repeat, shard, pairs };
+  // The outcomes stay biased until a command has filled in the rest.
+  if (untilPass || earlier?.untilPass) manifest.untilPass = true;
+  const hasPassed = (attempt: Attempt): boolean => {
+    const decided = review.decisions.get(toAttemptKey(attempt));
+    return decided?.action === "reuse" && decided.status === "passed";
+  };
+  const solved = new Set(untilPass ? plan.attempts.filter(hasPassed).map(toPairKey) : []);
   const resumption: Resumption = {
     ...review,
     manifest,
@@ -158,6 +193,7 @@ export function planResumption(plan: SuitePlan, stored: OutcomeReader, fresh: bo
     const decided = review.decisions.get(toAttemptKey(attempt));
     if (decided?.action === "reuse") resumption.reused.push(decided);
     else if (decided?.action === "score") resumption.rescored.push({ ...decided, attempt });
+    else if (solved.has(toPairKey(attempt))) wanted.delete(toAttemptKey(attempt));
     else resumption.toRun.push(attempt);
   }
   return resumption;

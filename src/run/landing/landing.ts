@@ -8,13 +8,7 @@ import { ORDINARY_FILE_MODE, replaceFile } from "../../platform/private-files.ts
 import type { Redactor } from "../../secrets/redaction.ts";
 import { Branches } from "../../workspace/branches.ts";
 import type { RunChanges } from "../../workspace/landing.ts";
-import {
-  ABSENT,
-  composeRange,
-  holdsSecret,
-  type LandingGit,
-  refusePaths,
-} from "../../workspace/landing-git.ts";
+import { ABSENT, composeRange, type LandingGit, refusePaths } from "../../workspace/landing-git.ts";
 import type { Target } from "./target.ts";
 
 export type Landed = Pick<RunResult, "patch" | "branches">;
@@ -83,9 +77,8 @@ export class Landing {
   /** After `git rm --cached`, an ignored file is still in the workspace, but must not be added again. */
   async #dropUntracked(tree: string, tip: string): Promise<string> {
     const { git } = this.parts;
-    const paths = await git.listIgnored(
-      await git.compare(["diff-tree", "--diff-filter=A", tip, tree]),
-    );
+    const added = await git.compare(["diff-tree", "--diff-filter=A", tip, tree]);
+    const paths = await git.listIgnored([...added.keys()]);
     return git.writeTree(
       tree,
       paths.map((path) => [path, { mode: ABSENT, id: tree }]),
@@ -94,9 +87,7 @@ export class Landing {
 
   async #writePatch(path: string, from: string, to: string): Promise<Landed["patch"]> {
     const { git, redactor } = this.parts;
-    const text = await git.run(["diff-tree", "-p", "--binary", "-M", from, to]);
-    if (holdsSecret(text, redactor))
-      throw new Error("A line that the patch would remove holds a secret");
+    const { text, files } = await git.writePatch(from, to, redactor);
     const detour = findDetour(path);
     const written = detour?.path ?? path;
     guardWrite(written, () => {
@@ -104,6 +95,6 @@ export class Landing {
       replaceFile(written, text, ORDINARY_FILE_MODE);
     });
     if (detour) throw RunnerError.from(detour.failure);
-    return { path, files: (await git.compare(["diff-tree", from, to])).size };
+    return { path, files };
   }
 }

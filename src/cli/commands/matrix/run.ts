@@ -8,6 +8,7 @@ import {
   checkOwnership,
   listOutputPaths,
   lockDirectory,
+  readManifest,
 } from "../../../matrix/directory.ts";
 import type { Shard } from "../../../matrix/formats.ts";
 import { OutcomeReader } from "../../../matrix/outcomes.ts";
@@ -32,13 +33,36 @@ const MAX_SHARDS = 10_000;
 /** Stands in for --out in a dry run without one. Nothing can be below it. */
 const NOWHERE = "/dev/null/results";
 
-function readShard(call: Call): Shard {
+/** The repeats of a pair must meet in one shard to stop at a pass, and must then stay there. */
+function chooseDeal(call: Call, out: string): true | undefined {
+  const { shard, repeat = 1 } = readManifest(out) ?? {};
+  if (shard?.byPair) return true;
+  if (!call.has("until-pass")) return undefined;
+  if (!shard || repeat === 1) return true;
+  throw invocationError(
+    `${out} holds a shard that ran without --until-pass, so other shards have some of its repeats.`,
+    "Leave out --until-pass, or give every shard a new --out.",
+  );
+}
+
+function readShard(call: Call, out: string): Shard {
   if (!call.has("shard")) return null;
   const [, index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(call.required("shard"))?.map(Number) ?? [];
-  if (index >= 1 && index <= count && count <= MAX_SHARDS) return { index, count };
+  if (index >= 1 && index <= count && count <= MAX_SHARDS)
+    return { index, count, byPair: chooseDeal(call, out) };
   throw invocationError(
     `--shard must be I/N, with I from 1 to N and N at most ${MAX_SHARDS}.`,
     "Write --shard 1/4 for the first of four; add 1 to an index that starts at 0.",
+  );
+}
+
+function readRedo(call: Call): MatrixRequest["redo"] {
+  call.read("rerun", kind.choice("failed"));
+  const [redo, other] = (["fresh", "rescore", "rerun"] as const).filter((name) => call.has(name));
+  if (!other) return redo;
+  throw invocationError(
+    `--${redo} and --${other} cannot be combined.`,
+    "Give each a command of its own.",
   );
 }
 
@@ -52,8 +76,9 @@ async function readRequest(call: Call): Promise<MatrixRequest> {
     file: call.required("file"),
     out: followLinks(resolve(out)),
     only: call.all("only"),
-    shard: readShard(call),
-    fresh: call.has("fresh"),
+    shard: readShard(call, out),
+    redo: readRedo(call),
+    untilPass: call.has("until-pass"),
     baselines: call.all("baseline").map((path) => followLinks(resolve(path))),
     repeat: call.read("repeat", kind.count),
     maxCost: call.read("max-cost", kind.dollars),
@@ -81,7 +106,7 @@ async function runAndReport(call: Call): Promise<number> {
   const obstacles = listObstacles(plan);
   if (call.has("dry-run")) {
     using stored = new OutcomeReader(request.out);
-    const report = buildPlanReport(plan, planResumption(plan, stored, request.fresh));
+    const report = buildPlanReport(plan, planResumption(plan, stored, request));
     context.print(report, describePlan(plan, report));
     return obstacles[0]?.exitCode ?? 0;
   }
@@ -105,12 +130,18 @@ export const matrixRun: Command = {
     out: pathOption("dir", "Where outcomes, workspaces and reports go"),
     jobs: option("N", "Attempts to run at once (default: 1)"),
     repeat: option("N", "Attempts for each case on each cell, in place of the file's"),
-    retries: option("N", "Times to repeat a retryable error, with backoff (default: 0)"),
+    retries: option("N", "Times to repeat a retryable error, after a wait (default: 0)"),
     only: { ...option("GLOB", "Run only a case, cell or case/cell (repeatable)"), multiple: true },
     shard: option("I/N", "Run the I-th of N parts, counted from 1"),
     "max-cost": option("USD", "Start no attempt once the whole matrix has cost this much"),
     "max-tokens": option("N", "Start no attempt once the whole matrix has used this many tokens"),
     ...STANDARD_OPTIONS,
+    "until-pass": {
+      type: "boolean",
+      description: "Stop a case's repeats on a cell at its first pass",
+    },
+    rescore: { type: "boolean", description: "Run the checks again, on the kept workspaces" },
+    rerun: option("failed", "Run the failed attempts again, which inflates pass rates"),
     fresh: { type: "boolean", description: "Reuse no earlier outcome" },
     "dry-run": { type: "boolean", description: "Check every cell, show the plan, start no model" },
   },
