@@ -162,7 +162,7 @@ export const logReportSchema = z.object({
   verdict: z.enum(["succeeded", "failed", "unfinished"]),
   /** Null if the run did not finish. */
   runnerExitCode: z.nullable(z.int()),
-  format: z.enum(["html", "markdown"]),
+  format: z.enum(["html", "markdown", "atif"]),
   /** With `--out`, the file that was written. */
   path: z.optional(z.string()),
   /** Without `--out`, the report itself. */

@@ -64,7 +64,7 @@ export const outcomeSchema = z.object({
 });
 
 /** Of a stored result, only what reports need, so that a result may gain fields. */
-const storedResult = z.pick(resultSchema, {
+const storedFields = z.pick(resultSchema, {
   adapter: true,
   auth: true,
   changes: true,
@@ -77,6 +77,11 @@ const storedResult = z.pick(resultSchema, {
   timing: true,
   tools: true,
   warnings: true,
+  access: true,
+});
+const storedResult = z.extend(storedFields, {
+  usage: z.optional(z.object({ status: z.string() })),
+  verifications: z.optional(resultSchema.shape.verifications),
 });
 
 /** An outcome as we read it back. */
@@ -144,10 +149,15 @@ const tallySchema = z.object({
   /** An error says nothing about the agent, and so is outside `failed` and `passRate`. */
   errors: count,
   missing: count,
-  /** From 0 to 1: the mean of the rates of the pairs that have a scored attempt. */
+  /** From 0 to 1: the mean of the rates of the pairs that have a scored attempt. Null under `untilPass`. */
   passRate: figure,
+  /** Only under `untilPass`: the pairs that have a pass, and those that have none. */
+  solved: z.optional(count),
+  unsolved: z.optional(count),
   medianMs: figure,
   ...spending.shape,
+  /** The attempts that ran, and whose cost is unknown or partial. With any, `cost` is only a floor. */
+  uncounted: count,
 });
 
 /** A 95% confidence interval. */
@@ -156,9 +166,25 @@ const interval = z.object({ low: z.number(), high: z.number() });
 /** The chance that one of `k` attempts passes, and that all do, over the cases with that many. */
 const atK = z.object({ k: count, passAtK: figure, passHatK: figure });
 
+/** One side against another, on the cases that both have. */
+const comparison = z.object({
+  cases: count,
+  wins: count,
+  losses: count,
+  ties: count,
+  /** Of the exact two-sided sign test on the wins and the losses. */
+  pValue: z.number(),
+  /** `pValue` is above 0.05. */
+  withinNoise: z.boolean(),
+  /** This side's rate less the other's. */
+  difference: z.number(),
+  interval,
+});
+const cellComparison = z.extend(comparison, { cell: z.string() });
+
 /** A cell's statistics. Errors are outside them all, and every case weighs the same in a rate or a score. */
 const statsSchema = z.object({
-  /** Null if too few of the cell's cases are scored. With none, the other figures are null too. */
+  /** Null if too few of the cell's cases are scored. With none, or under `untilPass`, the rates are null too. */
   rank: z.nullable(ordinal),
   cases: count,
   attempts: count,
@@ -171,16 +197,9 @@ const statsSchema = z.object({
   costPerAttempt: figure,
   costPerSolved: figure,
   medianMs: figure,
-  /** This cell's rate less that of the first, on the cases that both have. */
-  versusBest: z.nullable(
-    z.object({
-      cell: z.string(),
-      cases: count,
-      difference: z.number(),
-      interval,
-      withinNoise: z.boolean(),
-    }),
-  ),
+  /** This cell against the first of the ranking, and against that of `--reference`. */
+  versusBest: z.nullable(cellComparison),
+  versusReference: z.optional(z.nullable(cellComparison)),
 });
 
 const cellSchema = z.object({
@@ -198,6 +217,9 @@ const baselineSchema = z.object({
   /** The pairs that are scored in both runs, and those of this run that are not. */
   compared: count,
   unmatched: count,
+  /** Each cell against itself in the baseline. Only this says whether a move is more than chance. */
+  cells: z.array(cellComparison),
+  /** The pairs whose rate fell, and rose, by chance or not. */
   regressed: moves,
   improved: moves,
 });
@@ -206,12 +228,23 @@ const baselineSchema = z.object({
 export const matrixReportSchema = z.object({
   schema: z.literal("openprose.matrix-report/1"),
   title: z.string(),
-  /** Every attempt has an outcome, and it passed. */
+  /** Every attempt has an outcome, and it passed. Under `untilPass`, every pair has a pass. */
   passed: z.boolean(),
+  untilPass: z.boolean(),
+  reference: z.optional(z.string()),
   total: tallySchema,
   cases: texts,
   cells: z.array(cellSchema),
-  grid: z.array(z.object({ ...pairNames, ...tallySchema.shape })),
+  /** `patch` is the path of that of the pair's first pass, or else of its last attempt. */
+  grid: z.array(z.object({ ...pairNames, ...tallySchema.shape, patch: z.optional(z.string()) })),
+  /** Each cell on the cases of each tag. */
+  tags: z.array(
+    z.object({
+      tag: z.string(),
+      cases: count,
+      cells: z.array(z.extend(tallySchema, { cell: z.string(), interval: z.nullable(interval) })),
+    }),
+  ),
   missing: z.array(z.object({ ...pairNames, attempts: z.array(ordinal) })),
   missingShards: texts,
   /** Cells with an attempt whose cost is unknown. */
@@ -238,6 +271,7 @@ export type MatrixPlan = z.infer<typeof matrixPlanSchema>;
 export type Tally = z.infer<typeof tallySchema>;
 export type Interval = z.infer<typeof interval>;
 export type Stats = z.infer<typeof statsSchema>;
+export type Comparison = z.infer<typeof comparison>;
 export type CellReport = z.infer<typeof cellSchema>;
 export type BaselineReport = z.infer<typeof baselineSchema>;
 export type MatrixReport = z.infer<typeof matrixReportSchema>;

@@ -32,8 +32,9 @@ export function formatSeconds(durationMs: number): string {
   return `${(durationMs / 1000).toFixed(1)}s`;
 }
 
+/** It first drops the last binary digits, in which two ways to one sum differ, so that both round alike. */
 export function formatDollars(cost: number): string {
-  return `$${cost.toFixed(4)}`;
+  return `$${(Math.round(Number((cost * 1e4).toPrecision(10))) / 1e4).toFixed(4)}`;
 }
 
 export function pluralize(count: number, noun: string): string {

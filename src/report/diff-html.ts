@@ -1,4 +1,5 @@
 // The output of `git diff-tree -p` as a list of files, each of which opens to its changes.
+import { join } from "node:path";
 import { escapeMarkup, pluralize } from "../output/text.ts";
 import { clip } from "../platform/clip.ts";
 
@@ -9,6 +10,31 @@ const MAX_FILE_LINES = 1000;
 const MAX_FILE_CHARACTERS = 60_000;
 /** Of HTML. The files that come after so much have only their names and counts. */
 const MAX_DIFF_CHARACTERS = 2_000_000;
+
+const MAX_PATCH_BYTES = 16 * 1024 * 1024;
+
+/** Beside the events of a matrix's attempt. */
+export const PATCH = "changes.patch";
+
+export interface Diff {
+  /** The output of `git diff-tree -p`, without secrets. */
+  text: string;
+  /** The command or the file that has all of it. */
+  source: string;
+  /** The text is only the start. */
+  isCut?: boolean;
+}
+
+/** The patch of an attempt, if it has one. */
+export async function readPatch(directory: string): Promise<Diff | undefined> {
+  const file = Bun.file(join(directory, PATCH));
+  const isCut = file.size > MAX_PATCH_BYTES;
+  const text = await file
+    .slice(0, MAX_PATCH_BYTES)
+    .text()
+    .catch(() => "");
+  return text ? { text, source: PATCH, isCut } : undefined;
+}
 
 const FILE_START = "\ndiff --git ";
 /** The lines of a file's heading that tell what its name and its hunks do not. */
@@ -33,8 +59,11 @@ function describeFile([names = "", ...heading]: string[]): [label: string, name:
   return [find("deleted file ") ? "deleted" : "modified", name];
 }
 
-function renderHunks(hunks: string, hasRoom: boolean, rest: string): string {
-  const lines = hasRoom ? hunks.slice(0, MAX_FILE_CHARACTERS).split("\n", MAX_FILE_LINES) : [];
+function renderHunks(hunks: string, room: number, rest: string): string {
+  const hasRoom = room > 0;
+  const lines = hasRoom
+    ? hunks.slice(0, Math.min(room, MAX_FILE_CHARACTERS)).split("\n", MAX_FILE_LINES)
+    : [];
   const rows = lines.map((line) => {
     const tag = TAGS[line.charAt(0)] ?? "span";
     // The newline keeps the CR of a CRLF from being shown as a control character.
@@ -47,12 +76,12 @@ function renderHunks(hunks: string, hasRoom: boolean, rest: string): string {
   return (hasRoom ? `<pre>${rows.join("")}</pre>` : "") + note;
 }
 
-function renderFile(part: string, hasRoom: boolean, rest: string): string {
+function renderFile(part: string, room: number, rest: string): string {
   const start = `${part}\n@@`.indexOf("\n@@");
   const [heading, hunks] = [part.slice(0, start).split("\n", 10), part.slice(start + 1)];
   const [label, name] = describeFile(heading);
   const notes = heading.flatMap((line) => {
-    if (line.startsWith("Binary files ")) return "A binary file";
+    if (/^(Binary files |GIT binary patch)/.test(line)) return "A binary file";
     return NOTE.test(line) ? clip(line, MAX_NAME_CHARACTERS) : [];
   });
   const [added, removed] = ["\n+", "\n-"].map((sign) => countOccurrences(hunks, sign));
@@ -62,18 +91,19 @@ function renderFile(part: string, hasRoom: boolean, rest: string): string {
     notes.length > 0 ? `<small>${escapeMarkup(notes.join(", "))}</small>` : "",
   ].join("");
   if (!hunks) return `<div class="file">${row}</div>\n`;
-  return `<details><summary class="file">${row}</summary>${renderHunks(hunks, hasRoom, rest)}</details>\n`;
+  return `<details><summary class="file">${row}</summary>${renderHunks(hunks, room, rest)}</details>\n`;
 }
 
-export function renderDiff(diff: string, invocationId: string): string {
-  const rest = `<code>prose cli diff ${escapeMarkup(invocationId.slice(-8))}</code> has the rest.`;
+export function renderDiff({ text, source, isCut }: Diff, most = MAX_DIFF_CHARACTERS): string {
+  const rest = `<code>${escapeMarkup(source)}</code> has the rest.`;
   // Every line of a file's content has a sign before it, so none can pass for the start of a file.
-  const parts = `\n${diff.replace(/\n$/, "")}`.split(FILE_START).slice(1);
+  const parts = `\n${text.replace(/\n$/, "")}`.split(FILE_START).slice(1);
   let files = "";
   for (const part of parts.slice(0, MAX_FILES))
-    files += renderFile(part, files.length < MAX_DIFF_CHARACTERS, rest);
+    files += renderFile(part, Math.min(most, MAX_DIFF_CHARACTERS) - files.length, rest);
   const omitted = parts.length - MAX_FILES;
-  const gap =
-    omitted > 0 ? `<p class="gap">${pluralize(omitted, "file")} left out here. ${rest}</p>` : "";
-  return `<p class="quiet">${pluralize(parts.length, "file")}.</p><div>${files}</div>${gap}`;
+  const lost = isCut ? "The end of the patch is" : omitted > 0 && pluralize(omitted, "file");
+  const gap = lost ? `<p class="gap">${lost} left out here. ${rest}</p>` : "";
+  const count = `${isCut ? "At least " : ""}${pluralize(parts.length, "file")}`;
+  return `<p class="quiet">${count}.</p><div class="diff">${files}</div>${gap}`;
 }

@@ -1,4 +1,4 @@
-// A run as one page: the verdict, why, and then what happened. A matrix's page embeds the parts.
+// A run as one page: the verdict, why, and then what happened. A matrix's page embeds that view.
 // A `body` is HTML. Every other string is text, which is cut to size and escaped here.
 import { escapeMarkup } from "../output/text.ts";
 import { renderDiff } from "./diff-html.ts";
@@ -35,18 +35,19 @@ export function renderNote(text: string): string {
   return text && `<p class="quiet">${renderText(text)}</p>`;
 }
 
-export function renderBlock(text: string | undefined, mostCharacters?: number): string {
-  return text ? `<pre>${renderText(text, mostCharacters)}</pre>` : "";
+/** What a command printed. */
+export function renderOutput(text: string | undefined): string {
+  return text ? `<pre class="output">${renderText(text)}</pre>` : "";
 }
 
-/** The first items, and how many of `total` are left out. */
-export function renderList(items: readonly say.Item[], total = items.length): string {
+function renderList(items: readonly say.Item[]): string {
   const rows = items.slice(0, MAX_LISTED).map(({ label, text, bad }) => {
     const content = `<b>${renderText(label)}</b><code>${renderText(text)}</code>`;
     return `<li${bad ? ' class="fail"' : ""}>${content}</li>`;
   });
   const list = rows.length === 0 ? "" : `<ul class="items">${rows.join("")}</ul>`;
-  return list + (total > rows.length ? renderNote(`and ${total - rows.length} more`) : "");
+  const rest = items.length - rows.length;
+  return list + (rest > 0 ? renderNote(`and ${rest} more`) : "");
 }
 
 export function renderErrorBox(heading: string, reason: string, action = ""): string {
@@ -58,21 +59,25 @@ function renderSection(heading: string, body: string, id: string): string {
   return body && `<section id="${id}"><h2>${heading}</h2>${body}</section>\n`;
 }
 
-function renderVerdict(run: LoggedRun): string {
-  const why = say.explainVerdict(run);
+/** What ran, and its figures. `why` is HTML, and goes between them. */
+export function renderFacts(run: LoggedRun, why = ""): string {
   const started = `${run.startedAt.toISOString().slice(0, 16).replace("T", " ")} UTC`;
   const figures = say
     .listFigures(run)
     .map(([value, unit]) => `<li><b>${value}</b> <small>${unit}</small></li>`);
   return [
-    `<header class="${TONES[run.verdict]}"><h1>${say.HEADLINES[run.verdict]}</h1>`,
     `<p><code>${escapeMarkup(run.command ?? "prose")}</code></p>`,
     renderNote([started, run.harness, run.result.model].filter(Boolean).join(" · ")),
-    why ? renderErrorBox(why.heading, why.reason, why.action) : "",
+    why,
     figures.length > 0 ? `<ul class="figures">${figures.join("")}</ul>` : "",
     renderNote(say.describeDamage(run)),
-    "</header>\n",
   ].join("");
+}
+
+function renderVerdict(run: LoggedRun): string {
+  const why = say.explainVerdict(run);
+  const facts = renderFacts(run, why && renderErrorBox(why.heading, why.reason, why.action));
+  return `<header class="${TONES[run.verdict]}"><h1>${say.HEADLINES[run.verdict]}</h1>${facts}</header>\n`;
 }
 
 function renderChanges({ changes }: LogResult): string {
@@ -83,21 +88,26 @@ function renderChanges({ changes }: LogResult): string {
   return renderNote(say.countChanges(changes)) + lists.join("");
 }
 
-/** A run's result, on its own page or in a matrix's. `frame` gives a part its heading, or omits an empty one. */
-export function renderResult(
-  { result, lastMessage }: Pick<LoggedRun, "result" | "lastMessage">,
+/**
+ * What a run did, on its own page or in a matrix's. `frame` gives a part its heading, or omits an empty one.
+ * The answer, the diff and the timeline each keep to about `mostCharacters`.
+ */
+export function renderRunView(
+  { result, lastMessage, diff, timeline }: LoggedRun,
   frame: typeof renderSection,
-  mostAnswerCharacters?: number,
-  changes = renderChanges(result),
+  mostCharacters?: number,
 ): string {
-  const gates = renderList(say.listGates(result)) + renderBlock(say.findFailedOutput(result));
-  const answer = say.chooseAnswer(result, lastMessage);
+  const gates = renderList(say.listGates(result)) + renderOutput(say.findFailedOutput(result));
+  const { label, text } = say.chooseAnswer(result, lastMessage);
+  const answer = renderText(text, Math.min(mostCharacters ?? Infinity, MAX_ANSWER_CHARACTERS));
+  const changes = diff ? renderDiff(diff, mostCharacters) : renderChanges(result);
   return [
     frame("Checks", gates, "checks"),
     frame("Denials", renderList(say.listDenials(result)), "denials"),
     frame("Warnings", renderList(say.listWarnings(result)), "warnings"),
-    frame(answer.label, renderBlock(answer.text, mostAnswerCharacters), "answer"),
+    frame(label, answer && `<pre>${answer}</pre>`, "answer"),
     frame("Changed files", changes, "changes"),
+    frame("Timeline", renderTimeline(timeline, mostCharacters), "timeline"),
   ].join("");
 }
 
@@ -117,18 +127,16 @@ function renderOrigin({ cwd, result, invocationId }: LoggedRun, logName: string)
 export function renderHtmlReport(run: LoggedRun, logName: string): string {
   const links: string[] = [];
   const frame: typeof renderSection = (heading, body, id) => {
-    if (body) links.push(`<a href="#${id}">${heading}</a>`);
+    if (body && id !== "timeline") links.push(`<a href="#${id}">${heading}</a>`);
     return renderSection(heading, body, id);
   };
-  const changes = run.diff ? renderDiff(run.diff, run.invocationId) : undefined;
-  const result = renderResult(run, frame, MAX_ANSWER_CHARACTERS, changes);
+  const view = renderRunView(run, frame);
   return [
     renderPageStart(`${say.HEADLINES[run.verdict]}: ${run.command ?? logName}`, STYLE),
     renderVerdict(run),
     // On a phone the timeline comes first, and these links lead past it.
     `<nav>${links.join("")}</nav><main>`,
-    result,
-    renderSection("Timeline", renderTimeline(run.timeline), "timeline"),
+    view,
     `</main><footer>${renderOrigin(run, logName)}</footer>`,
     PAGE_END,
   ].join("");

@@ -39,7 +39,7 @@ function renderParagraph(text: string): string[] {
 }
 
 /** Quotes a model's lines in a fenced block. It must not stand inside a list or a quotation. */
-function renderQuote(whole = ""): string[] {
+export function renderQuote(whole = ""): string[] {
   const text = excerptText(whole, MAX_BLOCK_CHARACTERS).trimEnd();
   const fence = chooseFence(text, 3);
   return text ? ["", `${fence}text`, escapeControls(text), fence] : [];

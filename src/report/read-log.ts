@@ -2,7 +2,7 @@
 
 import { createReadStream, statSync } from "node:fs";
 import * as z from "zod/mini";
-import { eventLineSchema } from "../contract/events.ts";
+import { eventLineSchema, type RunEvent } from "../contract/events.ts";
 import type { LogReport } from "../contract/reports.ts";
 import { type Problem, problemSchema, resultSchema, usageSchema } from "../contract/result.ts";
 import { decodeText, InputError } from "../platform/bounded-input.ts";
@@ -10,6 +10,7 @@ import { clip } from "../platform/clip.ts";
 import { orAbsent } from "../platform/lenient-fields.ts";
 import { shellWords } from "../platform/shell-words.ts";
 import { type Line, LineSplitter, LineTooLong } from "../process/lines.ts";
+import type { Diff } from "./diff-html.ts";
 import { Timeline } from "./timeline.ts";
 
 /** A result may hold the longest answer that a run accepts twice: as text and as JSON. */
@@ -24,7 +25,12 @@ export const NAME_A_LOG = "Name a log from --log-dir, or the saved lines of --ou
 
 // Usage and results gain fields from release to release. So a report takes only those that it shows,
 // and does without any that a log lacks. Every other event is as the contract has it.
-const figures = z.pick(usageSchema, { totalTokens: true, cost: true });
+const figures = z.pick(usageSchema, {
+  totalTokens: true,
+  outputTokens: true,
+  cachedInputTokens: true,
+  cost: true,
+});
 const usage = z.extend(z.partial(figures), { status: z.string() });
 const shownFields = z.pick(resultSchema, {
   timing: true,
@@ -68,6 +74,9 @@ const envelopeSchema = z.extend(eventLineSchema, {
 
 export type LogResult = Partial<z.infer<typeof result>>;
 
+/** Gets each event but those of usage and the last, which are in the `LoggedRun`. */
+type Listener = (event: RunEvent, timestamp: string) => void;
+
 /** What a log tells of its run. It does not grow with the length of the log. */
 export class LoggedRun {
   readonly timeline = new Timeline();
@@ -78,8 +87,8 @@ export class LoggedRun {
   usage?: LogResult["usage"];
   result: LogResult = {};
   error?: Problem;
-  /** What the run changed, as the redacted output of `git diff-tree -p`. No log has it, so the caller sets it. */
-  diff?: string;
+  /** What the run changed, which no log has, so the caller sets it. */
+  diff?: Diff;
   /** Undefined unless the log has its last line. */
   exitCode?: number;
   durationMs = 0;
@@ -88,6 +97,7 @@ export class LoggedRun {
   constructor(
     readonly invocationId: string,
     readonly startedAt: Date,
+    private readonly listener?: Listener,
   ) {}
 
   get verdict(): LogReport["verdict"] {
@@ -121,6 +131,7 @@ export class LoggedRun {
         return;
     }
     this.timeline.add(event, this.durationMs);
+    this.listener?.(event, at.toISOString());
   }
 
   #end(exitCode: number, result: LogResult = {}): void {
@@ -140,6 +151,8 @@ class LogReader {
   #run: LoggedRun | undefined;
   #lines = 0;
   #unreadableLines = 0;
+
+  constructor(private readonly listener?: Listener) {}
 
   push(chunk: Buffer): void {
     const hasBom = this.#lines === 0 && chunk.subarray(0, BOM.length).equals(BOM);
@@ -173,7 +186,7 @@ class LogReader {
       );
     }
     const at = new Date(timestamp);
-    this.#run ??= new LoggedRun(invocationId, at);
+    this.#run ??= new LoggedRun(invocationId, at, this.listener);
     if (!KNOWN_KINDS.has(payload.kind)) return;
     const event = eventSchema.safeParse(payload).data;
     if (event) this.#run.add(event, at);
@@ -182,9 +195,9 @@ class LogReader {
 }
 
 /** Throws an InputError, or the error of a system call. */
-export async function readLog(path: string): Promise<LoggedRun> {
+export async function readLog(path: string, listener?: Listener): Promise<LoggedRun> {
   if (statSync(path).isDirectory()) throw refuse("is a directory", "Name one log in it.");
-  const reader = new LogReader();
+  const reader = new LogReader(listener);
   try {
     for await (const chunk of createReadStream(path)) reader.push(chunk);
   } catch (error) {

@@ -35,7 +35,7 @@ pre { max-height: 22rem; margin: 0; padding: .55rem .75rem; overflow: auto; bord
 .items li b { font-size: .82rem; }
 `;
 
-export const TIMELINE_STYLE = `
+const TIMELINE_STYLE = `
 .steps { --tone: initial; margin: .3rem 0 0; padding: 0; list-style: none; }
 .steps > li:not(.gap) { border-top: 1px solid var(--line); }
 .row { display: grid; grid-template: "at label words end open" / 3.6rem 7.5rem 1fr auto .6rem;
@@ -83,11 +83,19 @@ const DIFF_STYLE = `
 .file small { grid-area: 2 / name / auto / -1; }
 ins, del { text-decoration: none; }
 .file :is(ins, del) { color: var(--tone); }
-#changes pre { max-height: 70vh; margin-bottom: .6rem; padding: .3rem 0; tab-size: 4; }
-#changes pre > * { display: block; padding: 0 .6rem 0 calc(.6rem + 1ch); text-indent: -1ch; }
-#changes pre :is(ins, del) { background: color-mix(in srgb, var(--tone) 14%, transparent); }
-#changes pre i { color: var(--quiet); font-style: normal; }
+.diff pre { max-height: 70vh; margin-bottom: .6rem; padding: .3rem 0; tab-size: 4; }
+.diff pre > * { display: block; padding: 0 .6rem 0 calc(.6rem + 1ch); text-indent: -1ch; }
+.diff pre :is(ins, del) { background: color-mix(in srgb, var(--tone) 14%, transparent); }
+.diff pre i { color: var(--quiet); font-style: normal; }
 `;
+
+/** The look of `renderRunView`, in which a long output opens at its end. */
+export const VIEW_STYLE = `
+.figures { display: flex; flex-wrap: wrap; gap: .6rem 2.4rem; margin-bottom: 0; padding: .8rem 0 0;
+  border-top: 1px solid var(--line); list-style: none; }
+.figures b { display: block; font-size: 1.2rem; }
+.output { display: flex; flex-direction: column-reverse; }
+${TIMELINE_STYLE}${DIFF_STYLE}`;
 
 /** For the page of one run. */
 export const STYLE = `
@@ -104,9 +112,6 @@ section > .items + .items { margin-top: .3rem; }
 section > ol + h3 { margin-top: 1.2rem; }
 header .error p { max-height: 22rem; overflow: auto; }
 footer { padding: .3rem 1.4rem; color: var(--quiet); }
-.figures { display: flex; flex-wrap: wrap; gap: .6rem 2.4rem; margin-bottom: 0; padding: .8rem 0 0;
-  border-top: 1px solid var(--line); list-style: none; }
-.figures b { display: block; font-size: 1.2rem; }
 section > :is(pre, .items) { margin-top: .7rem; }
 :is(#checks, #changes, footer) .items { grid-template-columns: 4.6rem 1fr; }
 #checks li:not(.fail) b { color: var(--quiet); }
@@ -114,7 +119,7 @@ section > :is(pre, .items) { margin-top: .7rem; }
 #answer pre { max-height: 36rem; font-size: 13.5px; }
 nav { display: none; }
 nav a { padding: .5rem .3rem; color: var(--accent); }
-${TIMELINE_STYLE}${DIFF_STYLE}
+${VIEW_STYLE}
 @media (max-width: 640px) {
   main { display: flex; flex-direction: column; }
   #timeline { order: -1; }

@@ -1,7 +1,7 @@
 // A run's steps as a tree, in which each subagent holds its own.
 import { escapeMarkup, pluralize } from "../output/text.ts";
 import { shortenFields } from "../platform/clip.ts";
-import { excerptText, type Timeline, type TimelineStep } from "./timeline.ts";
+import { excerptText, TASK_ARGUMENT, type Timeline, type TimelineStep } from "./timeline.ts";
 import { describeSpending, formatDuration } from "./wording.ts";
 
 /** A longer message is folded, so that it does not bury the steps around it. */
@@ -11,8 +11,6 @@ const LEAST_STEP_CHARACTERS = 200;
 const LEAST_SHOWN_DURATION_MS = 100;
 const MAX_TIMELINE_CHARACTERS = 16_000_000;
 
-/** The harnesses' names for the argument that holds a subagent's task. */
-const TASK_ARGUMENT = /^(prompt|message|task)$/;
 /** A log has arguments in the order of their names, but what a call writes reads best last. */
 const WRITTEN_ARGUMENT = /^(new|content)/;
 

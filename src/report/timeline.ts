@@ -9,10 +9,13 @@ const MAX_STEPS_AT_EACH_END = 250;
 const MAX_KEPT_SUBAGENTS = 250;
 const MAX_REMEMBERED_CALLS = 1000;
 /** A deeper subagent stands beside its parent. A browser nests only about 500 elements. */
-const MAX_DEPTH = 50;
+export const MAX_DEPTH = 50;
 const MAX_NAME_CHARACTERS = 200;
 /** More than a run keeps of any output, so that an output is not cut twice. */
 const MAX_TEXT_CHARACTERS = 17_000;
+
+/** The harnesses' names for the argument that holds a subagent's task. */
+export const TASK_ARGUMENT = /^(prompt|message|task)$/;
 
 const FAILED = { tone: "fail", status: "failed" } as const;
 
@@ -59,7 +62,9 @@ export function describeExit(exitCode: number | null): string {
   return exitCode === 0 ? "passed" : `exit ${exitCode}`;
 }
 
-function toNotice(event: RunEvent): Pick<TimelineStep, "label" | "text" | "tone"> | undefined {
+export function toNotice(
+  event: RunEvent,
+): Pick<TimelineStep, "label" | "text" | "tone"> | undefined {
   switch (event.kind) {
     case "permission.denied":
       return { label: "Denied", text: `${event.tool}: ${event.message}`, tone: "fail" };
@@ -86,7 +91,7 @@ function toNotice(event: RunEvent): Pick<TimelineStep, "label" | "text" | "tone"
 }
 
 /** Two subagents may number their calls alike. */
-function nameCall(event: EventOf<"tool.started" | "tool.completed">): string {
+export function nameCall(event: EventOf<"tool.started" | "tool.completed">): string {
   return `tool ${event.parentToolCallId} ${event.agent} ${event.toolCallId}`;
 }
 

@@ -25,12 +25,14 @@ function abbreviateCount(count: number): string {
 interface Spent {
   tokens: number | null;
   cost: number | null;
+  /** How many attempts may have cost more than is known. */
+  uncounted?: number;
 }
 
-export function describeSpending({ tokens, cost }: Spent): string[] {
+export function describeSpending({ tokens, cost, uncounted }: Spent): string[] {
   return [
     ...(tokens === null ? [] : [`${abbreviateCount(tokens)} tok`]),
-    ...(cost === null ? [] : [formatDollars(cost)]),
+    ...(cost === null ? [] : [`${uncounted ? "at least " : ""}${formatDollars(cost)}`]),
   ];
 }
 
@@ -87,13 +89,14 @@ export function listFigures({ durationMs, timeline, usage }: LoggedRun): [string
     abbreviateCount(value),
     `${noun}${value === 1 ? "" : "s"}${more}`,
   ];
-  const { totalTokens, cost } = usage ?? {};
+  const { totalTokens, cost, status } = usage ?? {};
+  const spent = status === "partial" ? "spent, at least" : "spent";
   return [
     [formatDuration(durationMs), "elapsed"],
     count(turns, "turn"),
     count(calls, "tool call", failedCalls > 0 ? `, ${failedCalls} failed` : ""),
     ...(typeof totalTokens === "number" ? [count(totalTokens, "token")] : []),
-    typeof cost === "number" ? [formatDollars(cost), "spent"] : ["No cost", "reported"],
+    typeof cost === "number" ? [formatDollars(cost), spent] : ["No cost", "reported"],
   ];
 }
 

@@ -39,9 +39,15 @@ def compare(differences):
     return {"differences": differences, "interval": [max(-1, low), min(1, high)]}
 
 
+def sign_test(wins, losses):
+    return [wins, losses, stats.binomtest(wins, wins + losses).pvalue]
+
+
 cells = [
     [[1, 1]], [[2, 5]], [[0, 1]] * 9, [[3, 3]] * 9, [[2, 3]] * 12, [[5, 5]] * 7 + [[0, 5]] * 3,
     [[1, 2], [3, 3], [0, 1], [2, 3]], draw(225, 1, 2, 1), draw(40, 5, 1, 1), draw(200, 10, 9, 1),
 ]
 pairs = [[0], [0] * 9, [-1] * 3, [-1] * 8, list(random.integers(-5, 4, 60) / 5)]
-print(json.dumps({"cells": [describe(one) for one in cells], "pairs": [compare(one) for one in pairs]}))
+splits = [(1, 0), (5, 0), (6, 0), (7, 0), (0, 7), (4, 4), (8, 1), (8, 2), (61, 39), (60, 40), (40, 160), (5100, 4900)]
+signs = [sign_test(*one) for one in splits]
+print(json.dumps({"cells": [describe(one) for one in cells], "pairs": [compare(one) for one in pairs], "signs": signs}))

@@ -1,7 +1,7 @@
-// `cli report`: turns one run's record, or a log, into a page, or a job summary.
+// `cli report`: turns one run's record, or a log, into a page, a job summary or a trajectory.
 
 import { existsSync, statSync, writeFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { guardWrite, interrupted, invocationError, unlessThrown } from "../../contract/errors.ts";
 import type { LogReport } from "../../contract/reports.ts";
 import { RECORD_FILES } from "../../history/record.ts";
@@ -10,19 +10,52 @@ import { printJson } from "../../output/print.ts";
 import { stdout } from "../../output/sink.ts";
 import { toInputError } from "../../platform/bounded-input.ts";
 import { unlessAborted } from "../../platform/clock.ts";
+import { Trajectory } from "../../report/atif.ts";
+import { readPatch } from "../../report/diff-html.ts";
 import { renderHtmlReport } from "../../report/html.ts";
 import { renderMarkdownReport } from "../../report/markdown.ts";
 import { type LoggedRun, NAME_A_LOG, readLog } from "../../report/read-log.ts";
 import { HEADLINES } from "../../report/wording.ts";
-import { type Call, type Command, pathOption, positional } from "../command.ts";
+import { type Call, type Command, option, pathOption, positional } from "../command.ts";
 import { chooseRun } from "../named-run.ts";
 import { refuseLinkedOutputs } from "../output-paths.ts";
 
 const RUN_ID = /^(prose\/)?[\da-f-]+$/i;
 
-async function loadRun(log: string, stop: AbortSignal): Promise<LoggedRun> {
+const FORMATS = ["html", "markdown", "atif"] as const;
+
+function chooseFormat(call: Call): LogReport["format"] {
+  const format = FORMATS.find((name) => name === call.optional("format"));
+  if (!call.has("markdown")) return format ?? "html";
+  if (format && format !== "markdown")
+    throw call.reject(`--markdown contradicts --format ${format}.`);
+  return "markdown";
+}
+
+/** The directory of an attempt stands for its events. */
+function locateLog(call: Call): string {
+  const named = call.optional("run");
+  if (named === undefined || (!existsSync(named) && RUN_ID.test(named)))
+    return join(chooseRun(call).directory, RECORD_FILES.events);
+  const inside = join(named, RECORD_FILES.events);
+  return named && existsSync(inside) ? inside : named;
+}
+
+/** The changes are in the run's record, or beside the events of an attempt. */
+async function findDiff(run: LoggedRun, log: string, call: Call): Promise<LoggedRun["diff"]> {
+  const record = findRecord(call.context.env, run.invocationId);
+  const text = record && readDiff(record);
+  if (text) return { text, source: `prose cli diff ${run.invocationId.slice(-8)}` };
+  return basename(log) === RECORD_FILES.events ? await readPatch(dirname(log)) : undefined;
+}
+
+async function loadRun(
+  log: string,
+  stop: AbortSignal,
+  trajectory?: Trajectory,
+): Promise<LoggedRun> {
   try {
-    const run = await unlessAborted(stop, readLog(log));
+    const run = await unlessAborted(stop, readLog(log, trajectory?.add.bind(trajectory)));
     if (!run) throw interrupted(stop);
     return run;
   } catch (error) {
@@ -50,14 +83,12 @@ function saveReport(out: string, text: string, log: string): void {
 
 async function reportLog(call: Call): Promise<number> {
   const { context } = call;
-  const [named, out] = [call.optional("run"), call.optional("out")];
-  const isFile = named !== undefined && (existsSync(named) || !RUN_ID.test(named));
-  const log = isFile ? named : join(chooseRun(call).directory, RECORD_FILES.events);
-  const format = call.has("markdown") ? "markdown" : "html";
-  const run = await loadRun(log, context.interrupts.stop);
-  const record = format === "html" && findRecord(context.env, run.invocationId);
-  if (record) run.diff = readDiff(record);
-  const text = (format === "html" ? renderHtmlReport : renderMarkdownReport)(run, basename(log));
+  const [format, log, out] = [chooseFormat(call), locateLog(call), call.optional("out")];
+  const trajectory = format === "atif" ? new Trajectory() : undefined;
+  const run = await loadRun(log, context.interrupts.stop, trajectory);
+  if (format === "html") run.diff = await findDiff(run, log, call);
+  const render = format === "html" ? renderHtmlReport : renderMarkdownReport;
+  const text = trajectory?.render(run) ?? render(run, basename(log));
   const summary: LogReport = {
     schema: "openprose.log-report/1",
     invocationId: run.invocationId,
@@ -77,19 +108,24 @@ async function reportLog(call: Call): Promise<number> {
 }
 
 export const report: Command = {
-  meta: { description: "Turn a run into one HTML page, or a short Markdown summary" },
+  meta: { description: "Turn a run into one HTML page, a Markdown summary or a trajectory" },
   runnerOptions: ["cwd"],
   args: {
     run: positional(
-      "An id from `cli history`, a log from --log-dir, or the saved lines of --output jsonl (default: the last run in this workspace)",
+      "An id from `cli history`, a log, the saved lines of --output jsonl, or the directory of a matrix's attempt (default: the last run in this workspace)",
       { path: "file", required: false },
     ),
     out: pathOption("file", "Where to write the report (default: standard output)"),
-    markdown: { type: "boolean", description: "Write a short job summary instead of the page" },
+    format: {
+      ...option("FORMAT", "html (default), markdown for a job summary, or atif for Harbor"),
+      options: [...FORMATS],
+    },
+    markdown: { type: "boolean", description: "The same as --format markdown" },
   },
   examples: [
     "prose cli report --out last.html",
     'prose cli report logs/FILE --markdown >> "$GITHUB_STEP_SUMMARY"',
+    "prose cli report results/attempts/CASE/CELL/1 --format atif --out trajectory.json",
   ],
   run: reportLog,
 };

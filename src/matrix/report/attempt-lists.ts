@@ -5,14 +5,22 @@ import { join } from "node:path";
 import { stringify } from "csv-stringify/sync";
 import { escapeControls, escapeMarkup, toOneLine } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
+import { excerptText } from "../../report/timeline.ts";
 import { CSV } from "../directory.ts";
-import type { StoredOutcome, Tally } from "../formats.ts";
-import { toAttemptPath } from "../names.ts";
-import { type OutcomeSummary, type PairResults, readOutcome } from "./collect.ts";
-import type { Grid } from "./grid.ts";
+import type { StoredOutcome } from "../formats.ts";
+import {
+  findPatch,
+  findPath,
+  keepDeciding,
+  type OutcomeSummary,
+  type PairResults,
+  readOutcome,
+} from "./collect.ts";
+import { type Grid, tallyPairs } from "./grid.ts";
 import { explainFailure } from "./wording.ts";
 
-const MAX_FIELD_CHARACTERS = 500;
+const MAX_FIELD_CHARACTERS = 4096;
+const MAX_REASON_CHARACTERS = 500;
 /** Without a BOM, Excel reads a file in the local code page. */
 const BOM = "\ufeff";
 const CSV_OPTIONS = {
@@ -35,7 +43,8 @@ const OUTCOME_COLUMNS: Record<string, (outcome: StoredOutcome) => Value> = {
   passed: ({ status, passed }) => (status === "error" ? null : Number(passed)),
   score: ({ score }) => score,
   failure_code: ({ failureCode }) => failureCode,
-  failure_reason: ({ failureReason }) => failureReason && toOneLine(failureReason),
+  failure_reason: ({ failureReason }) =>
+    failureReason && toOneLine(excerptText(failureReason, MAX_REASON_CHARACTERS)),
   started_at: ({ result }) => result?.timing.startedAt,
   duration_ms: ({ result }) => result?.timing.durationMs,
   tokens: ({ spent }) => spent.tokens,
@@ -52,8 +61,9 @@ const OUTCOME_COLUMNS: Record<string, (outcome: StoredOutcome) => Value> = {
   confined: ({ provenance }) => Number(provenance.confined),
   kernel_sha256: ({ provenance }) => provenance.kernelSha256,
   library_sha256: ({ provenance }) => provenance.librarySha256,
-  directory: toAttemptPath,
 };
+
+const LAST_COLUMNS = ["directory", "patch", "tags", "cost_is_partial"];
 
 /** A missing attempt has no summary. */
 function listAttempts({
@@ -71,9 +81,9 @@ function renderRow(values: readonly Value[]): string {
   return stringify([row], CSV_OPTIONS);
 }
 
-export function* renderCsv(pairs: readonly PairResults[]): Generator<string> {
+export function* renderCsv(pairs: readonly PairResults[], out: string): Generator<string> {
   const pickers = Object.values(OUTCOME_COLUMNS);
-  yield `${BOM}${[...NAME_COLUMNS, ...Object.keys(OUTCOME_COLUMNS)].join(",")}\r\n`;
+  yield `${BOM}${[...NAME_COLUMNS, ...Object.keys(OUTCOME_COLUMNS), ...LAST_COLUMNS].join(",")}\r\n`;
   for (const pair of pairs) {
     for (const { attempt, summary } of listAttempts(pair)) {
       const status = summary?.status ?? "missing";
@@ -87,6 +97,10 @@ export function* renderCsv(pairs: readonly PairResults[]): Generator<string> {
         pair.harness,
         pair.model,
         ...figures,
+        summary && findPath(summary, out),
+        findPatch(summary, out),
+        pair.tags.join(";"),
+        summary && Number(summary.isUncounted),
       ]);
     }
   }
@@ -104,10 +118,8 @@ export async function moveForeignCsv(directory: string): Promise<string | undefi
   return `${path}.${copy}`;
 }
 
-function renderTotals(
-  { passed, failed, errors, missing }: Tally,
-  pairs: readonly PairResults[],
-): string {
+function renderTotals(pairs: readonly PairResults[]): string {
+  const { passed, failed, errors, missing } = tallyPairs(pairs);
   const summaries = pairs.flatMap((pair) => pair.summaries);
   const durationMs = summaries.reduce((sum, summary) => sum + (summary.durationMs ?? 0), 0);
   return `tests="${passed + failed + errors + missing}" failures="${failed}" errors="${errors + missing}" time="${durationMs / 1000}"`;
@@ -118,7 +130,7 @@ function renderFailure(summary: OutcomeSummary | undefined): string {
   if (summary.status === "passed") return "";
   const outcome = readOutcome(summary);
   const message = escapeMarkup(clip(outcome.failureReason ?? "", MAX_MESSAGE_CHARACTERS));
-  const detail = escapeMarkup(clip(explainFailure(outcome), MAX_TEXT_CHARACTERS));
+  const detail = escapeMarkup(excerptText(explainFailure(outcome), MAX_TEXT_CHARACTERS));
   const answer = escapeMarkup(clip(outcome.result?.output.text ?? "", MAX_TEXT_CHARACTERS));
   const type = escapeMarkup(outcome.failureCode ?? "");
   const tag = summary.status === "error" ? "error" : "failure";
@@ -126,13 +138,13 @@ function renderFailure(summary: OutcomeSummary | undefined): string {
 }
 
 export function* renderJunitReport(grid: Grid): Generator<string> {
-  const all = grid.columns.flatMap(({ pairs }) => pairs);
+  const all = grid.columns.flatMap(({ pairs }) => pairs.map(keepDeciding));
   yield '<?xml version="1.0" encoding="UTF-8"?>\n';
-  yield `<testsuites name="${escapeMarkup(grid.title)}" ${renderTotals(grid.total, all)}>\n`;
+  yield `<testsuites name="${escapeMarkup(grid.title)}" ${renderTotals(all)}>\n`;
   for (const column of grid.columns) {
-    const cell = escapeMarkup(column.cell);
-    yield `  <testsuite name="${cell}" ${renderTotals(column, column.pairs)}>\n`;
-    for (const pair of column.pairs) {
+    const [cell, pairs] = [escapeMarkup(column.cell), column.pairs.map(keepDeciding)];
+    yield `  <testsuite name="${cell}" ${renderTotals(pairs)}>\n`;
+    for (const pair of pairs) {
       for (const { attempt, summary } of listAttempts(pair)) {
         const names = `classname="${cell}" name="${escapeMarkup(pair.case)} #${attempt}"`;
         const seconds = (summary?.durationMs ?? 0) / 1000;

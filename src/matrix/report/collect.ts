@@ -1,7 +1,9 @@
 // Gathers the outcomes of one or more directories into a grid. Only their figures stay in memory.
-import { join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
 import { canonicalJson } from "../../platform/digest.ts";
 import { followLinks } from "../../platform/paths.ts";
+import { PATCH } from "../../report/diff-html.ts";
 import { directoryError, readManifest } from "../directory.ts";
 import type { Manifest, PairRecord, Provenance, StoredOutcome } from "../formats.ts";
 import {
@@ -14,6 +16,8 @@ import {
 } from "../names.ts";
 import { OutcomeReader, type Span } from "../outcomes.ts";
 import { isCurrent, listDifferences } from "../plan/fingerprint.ts";
+
+const NO_TAGS: string[] = [];
 
 /** A results directory, open for reading. */
 interface Origin {
@@ -29,12 +33,18 @@ export interface OutcomeSummary
   provenance: Provenance;
   startedAt: string | undefined;
   durationMs: number | undefined;
+  /** Its agent ran, and may have cost more than `spent` says. */
+  isUncounted: boolean;
+  hasPatch: boolean;
   reader: OutcomeReader;
   span: Span;
 }
 
 /** One case on one cell. */
 export interface PairResults extends Pick<PairRecord, "case" | "cell" | "harness" | "model"> {
+  tags: readonly string[];
+  /** Its repeats stop at its first pass, so that they give no rate. */
+  untilPass: boolean;
   /** In the order of their attempts. */
   summaries: OutcomeSummary[];
   missing: number[];
@@ -42,6 +52,7 @@ export interface PairResults extends Pick<PairRecord, "case" | "cell" | "harness
 
 export interface Results extends Disposable {
   title: string;
+  untilPass: boolean;
   pairs: PairResults[];
   missingShards: string[];
 }
@@ -53,6 +64,38 @@ export function readOutcome({ reader, span }: OutcomeSummary): StoredOutcome {
 /** Where the attempt's workspace and events are. */
 export function locateAttempt(summary: OutcomeSummary): string {
   return join(summary.reader.directory, toAttemptPath(summary));
+}
+
+/** The path of the attempt or of a file in it, from `base` or else whole. Undefined if it is not there, as when a shard sent only its outcomes. */
+export function findPath(summary: OutcomeSummary, base?: string, name = ""): string | undefined {
+  const path = join(locateAttempt(summary), name);
+  if (!existsSync(path)) return undefined;
+  return base === undefined ? path : relative(base, path);
+}
+
+export function findPatch(summary: OutcomeSummary | undefined, base?: string): string | undefined {
+  return summary?.hasPatch ? findPath(summary, base, PATCH) : undefined;
+}
+
+export function findPass({ summaries }: PairResults): OutcomeSummary | undefined {
+  return summaries.find(({ status }) => status === "passed");
+}
+
+/** The attempt that stands for a pair: its first pass, or else its last. */
+export function chooseAttempt(pair: PairResults): OutcomeSummary | undefined {
+  return findPass(pair) ?? pair.summaries.at(-1);
+}
+
+/** The pair with only the attempts that its verdict rests on: under `untilPass`, a pass forgives the rest. */
+export function keepDeciding(pair: PairResults): PairResults {
+  const pass = pair.untilPass && findPass(pair);
+  return pass ? { ...pair, summaries: [pass] } : pair;
+}
+
+/** A provider that turns a run away charges nothing, so an error counts only if it used tokens. */
+function isUncounted({ status, spent, result }: StoredOutcome): boolean {
+  if (status === "error" && !spent.tokens) return false;
+  return spent.cost === null || (result?.usage?.status ?? "authoritative") !== "authoritative";
 }
 
 function requireManifest(directory: string): Manifest {
@@ -111,6 +154,8 @@ function summarizeOutcomes(origins: readonly Origin[]): Map<string, OutcomeSumma
         provenance: setups.getOrInsert(canonicalJson(provenance), provenance),
         startedAt: result?.timing.startedAt,
         durationMs: result?.timing.durationMs,
+        isUncounted: isUncounted(outcome),
+        hasPatch: Boolean(outcome.patch?.files),
         reader,
         span,
       });
@@ -143,8 +188,18 @@ export function collectResults(
   const summaries = summarizeOutcomes(origins);
 
   const repeat = Math.max(...origins.map(({ manifest }) => manifest.repeat));
-  const pairs = records.flatMap(({ case: name, cell, harness, model }) => {
-    const pair: PairResults = { case: name, cell, harness, model, summaries: [], missing: [] };
+  const untilPass = origins.some(({ manifest }) => manifest.untilPass);
+  const pairs = records.flatMap(({ case: name, cell, harness, model, tags = NO_TAGS }) => {
+    const pair: PairResults = {
+      case: name,
+      cell,
+      harness,
+      model,
+      tags,
+      untilPass,
+      summaries: [],
+      missing: [],
+    };
     for (let attempt = 1; attempt <= repeat; attempt++) {
       const key = toAttemptKey({ case: name, cell, attempt });
       if (wanted && !wanted.has(key)) continue;
@@ -152,12 +207,14 @@ export function collectResults(
       if (summary) pair.summaries.push(summary);
       else pair.missing.push(attempt);
     }
+    if (untilPass && findPass(pair)) pair.missing = [];
     return pair.summaries.length + pair.missing.length > 0 ? pair : [];
   });
   const incomplete = !wanted && pairs.some(({ missing }) => missing.length > 0);
   const held = readers.move();
   return {
     title: origins[0]?.manifest.title ?? "",
+    untilPass,
     pairs,
     missingShards: incomplete ? findAbsentShards(origins) : [],
     [Symbol.dispose]: () => held.dispose(),

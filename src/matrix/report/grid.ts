@@ -1,38 +1,65 @@
 // The figures that every report shows: tallies, the ranking, and the moves since a baseline.
 
+import { invocationError } from "../../contract/errors.ts";
+import { listSome } from "../../platform/clip.ts";
 import { addSpending, NOTHING_SPENT } from "../budget.ts";
 import type { BaselineReport, CellReport, MatrixReport, Tally } from "../formats.ts";
 import { noteStep } from "../garbage.ts";
 import { toPairKey } from "../names.ts";
-import { collectResults, type OutcomeSummary, type PairResults, type Results } from "./collect.ts";
+import {
+  collectResults,
+  findPass,
+  keepDeciding,
+  type OutcomeSummary,
+  type PairResults,
+  type Results,
+} from "./collect.ts";
 import {
   type Column,
   chooseK,
+  compareCases,
+  compareCells,
+  computeInterval,
   computeMedian,
   computePassRate,
   computeStats,
+  listMarks,
   listScored,
+  type Marks,
   rankCells,
+  toMarkRate,
 } from "./statistics.ts";
 
-/** Pass rates, by pair key. Only names are matched, since a change is what is being measured. */
-type Baseline = ReadonlyMap<string, number | null>;
+/** By pair key. Only names are matched, since a change is what is being measured. */
+type Baseline = ReadonlyMap<string, Marks>;
 
 /** What the results are held to. */
 export interface Standards {
   minPassRate?: number;
   baseline?: Baseline;
+  /** The name of a cell. */
+  reference?: string;
 }
 
-type Reported = "title" | "total" | "missing" | "missingShards" | "uncountedCells";
+type Reported =
+  | "title"
+  | "untilPass"
+  | "reference"
+  | "tags"
+  | "total"
+  | "missing"
+  | "missingShards"
+  | "uncountedCells";
 
 export interface Grid extends Pick<MatrixReport, Reported | "baseline" | "minPassRate"> {
   /** The cells, in the order of the matrix file. */
   columns: Column[];
-  /** The cells, with the best first. */
+  /** The cells, with the best first. Under `untilPass` none is, and the order stays. */
   ranking: Column[];
   /** A pair is absent where --only or a shard left it out. */
   rows: { case: string; pairs: (PairResults | undefined)[] }[];
+  /** The directory that the report is for, at which its paths start. */
+  out: string;
   failures: OutcomeSummary[];
   errors: OutcomeSummary[];
 }
@@ -42,14 +69,17 @@ export function tallyPairs(pairs: readonly PairResults[]): Tally {
   const summaries = pairs.flatMap((pair) => pair.summaries);
   const count = (status: OutcomeSummary["status"]): number =>
     summaries.filter((summary) => summary.status === status).length;
+  const solved = pairs.filter(findPass).length;
   return {
     passed: count("passed"),
     failed: count("failed"),
     errors: count("error"),
     missing: pairs.reduce((sum, { missing }) => sum + missing.length, 0),
     passRate: computePassRate(pairs),
+    ...(pairs[0]?.untilPass && { solved, unsolved: pairs.length - solved }),
     medianMs: computeMedian(summaries.flatMap(({ durationMs }) => durationMs ?? [])),
     ...summaries.map(({ spent }) => spent).reduce(addSpending, NOTHING_SPENT),
+    uncounted: summaries.filter(({ isUncounted }) => isUncounted).length,
   };
 }
 
@@ -72,33 +102,83 @@ function checkRates(columns: readonly Column[], rate: number): Grid["minPassRate
   return { rate, met: cellsBelow.length === 0, cellsBelow };
 }
 
+/** Refuses what the results cannot be held to. A run asks before it spends anything. */
+export function checkStandards(
+  { minPassRate, baseline, reference }: Standards,
+  cells: readonly string[],
+  untilPass: boolean,
+): void {
+  const given = {
+    "--min-pass-rate": minPassRate,
+    "--baseline": baseline,
+    "--reference": reference,
+  };
+  const [flag] = Object.entries(given).find(([, value]) => value !== undefined) ?? [];
+  if (untilPass && flag) {
+    throw invocationError(
+      `${flag} needs pass rates, and repeats that stop at a pass, by --until-pass, give none.`,
+      `Leave out ${flag}, or run the matrix without --until-pass, which adds the other repeats.`,
+    );
+  }
+  if (reference === undefined || cells.includes(reference)) return;
+  throw invocationError(
+    `--reference ${reference} is not among the cells.`,
+    `Name one of ${listSome([...new Set(cells)])}.`,
+  );
+}
+
 /** Reads `--baseline`. It holds nothing open, so those directories may then be written. */
 export function readBaseline(directories: readonly string[]): Baseline {
   using results = collectResults(directories);
-  return new Map(results.pairs.map((pair) => [toPairKey(pair), computePassRate([pair])]));
+  const baseline = new Map(results.pairs.map((pair) => [toPairKey(pair), listMarks(pair)]));
+  checkStandards({ baseline }, [], results.untilPass);
+  return baseline;
 }
 
-/** Which cases do better or worse on a cell than in the baseline. The largest moves come first. */
-function compareWithBaseline(pairs: readonly PairResults[], baseline: Baseline): BaselineReport {
-  const moves = pairs
+/** How each cell does against itself in the baseline, and which pairs moved. The largest moves come first. */
+function compareWithBaseline(columns: readonly Column[], baseline: Baseline): BaselineReport {
+  const match = (pair: PairResults): [Marks, Marks] => [
+    listMarks(pair),
+    baseline.get(toPairKey(pair)) ?? [],
+  ];
+  const all = columns.flatMap(({ pairs }) => pairs);
+  const moves = all
     .flatMap((pair) => {
-      const [before, after] = [baseline.get(toPairKey(pair)) ?? null, computePassRate([pair])];
-      return before === null || after === null
-        ? []
-        : { case: pair.case, cell: pair.cell, before, after };
+      const [now, then] = match(pair);
+      if (now.length === 0 || then.length === 0) return [];
+      return { case: pair.case, cell: pair.cell, before: toMarkRate(then), after: toMarkRate(now) };
     })
     .sort((a, b) => Math.abs(b.after - b.before) - Math.abs(a.after - a.before));
   return {
     compared: moves.length,
-    unmatched: pairs.length - moves.length,
+    unmatched: all.length - moves.length,
+    cells: columns.flatMap(({ cell, pairs }) => {
+      const comparison = compareCases(pairs.map(match));
+      return comparison ? { cell, ...comparison } : [];
+    }),
     regressed: moves.filter(({ before, after }) => after < before),
     improved: moves.filter(({ before, after }) => after > before),
   };
 }
 
+function tallyTags(pairs: readonly PairResults[]): Grid["tags"] {
+  const tagged = pairs.flatMap((pair) => [...new Set(pair.tags)].map((tag) => ({ tag, pair })));
+  const tags = [...Map.groupBy(tagged, ({ tag }) => tag)].map(([tag, members]) => {
+    const own = members.map(({ pair }) => pair);
+    const cells = [...Map.groupBy(own, ({ cell }) => cell)].map(([cell, some]) => ({
+      cell,
+      ...tallyPairs(some),
+      interval: computeInterval(some),
+    }));
+    return { tag, cases: new Set(own.map((pair) => pair.case)).size, cells };
+  });
+  return tags.sort((a, b) => (a.tag < b.tag ? -1 : 1));
+}
+
 export function buildGrid(
-  { title, pairs, missingShards }: Results,
-  { baseline, minPassRate }: Standards,
+  { title, untilPass, pairs, missingShards }: Results,
+  out: string,
+  { baseline, minPassRate, reference }: Standards,
 ): Grid {
   const byPair = new Map(pairs.map((pair) => [toPairKey(pair), pair]));
   const k = chooseK(pairs);
@@ -109,18 +189,22 @@ export function buildGrid(
     provenance: listProvenance(own),
     pairs: own,
   }));
-  const summaries = pairs.flatMap((pair) => pair.summaries);
-  const uncounted = pairs.filter((pair) =>
-    listScored(pair).some(({ spent }) => spent.cost === null),
-  );
+  const other = columns.find(({ cell }) => cell === reference);
+  for (const column of reference === undefined ? [] : columns)
+    column.stats.versusReference = compareCells(column, other);
+  const summaries = pairs.flatMap((pair) => keepDeciding(pair).summaries);
   return {
     title,
+    out,
+    untilPass,
+    reference,
     columns,
-    ranking: rankCells(columns),
+    ranking: untilPass ? columns : rankCells(columns),
     rows: [...new Set(pairs.map((pair) => pair.case))].map((name) => ({
       case: name,
       pairs: columns.map(({ cell }) => byPair.get(toPairKey({ case: name, cell }))),
     })),
+    tags: tallyTags(pairs),
     total: tallyPairs(pairs),
     failures: summaries.filter(({ status }) => status === "failed"),
     errors: summaries.filter(({ status }) => status === "error"),
@@ -128,8 +212,8 @@ export function buildGrid(
       missing.length > 0 ? { case: name, cell, attempts: missing } : [],
     ),
     missingShards,
-    uncountedCells: [...new Set(uncounted.map(({ cell }) => cell))],
-    baseline: baseline && compareWithBaseline(pairs, baseline),
+    uncountedCells: columns.flatMap(({ cell, uncounted }) => (uncounted > 0 ? cell : [])),
+    baseline: baseline && compareWithBaseline(columns, baseline),
     minPassRate: minPassRate === undefined ? undefined : checkRates(columns, minPassRate),
   };
 }

@@ -8,16 +8,11 @@ import type { Grid } from "./grid.ts";
 import { renderCases, renderHeadings } from "./html-cases.ts";
 import { STYLE } from "./html-style.ts";
 import SCRIPT from "./page-script.js" with { type: "text" };
+import type { Column } from "./statistics.ts";
 import * as say from "./wording.ts";
 
 const MAX_LISTED = 200;
 const SHOWN_DIGEST_CHARACTERS = 12;
-
-const CLASSES = new Map([
-  [say.PASS_RATE, "lead"],
-  [say.INTERVAL, "range"],
-  [say.VERSUS_BEST, "versus"],
-]);
 
 /** The columns of "What ran", after the cell's name. */
 const PROVENANCE_COLUMNS: Record<string, (setup: CellReport["provenance"][number]) => unknown> = {
@@ -39,8 +34,10 @@ const MAX_COST_STEPS = 5;
 /** Successive hues differ by about the golden angle, so that neighbours in rank never look alike. */
 const [FIRST_HUE, HUE_STEP] = [255, 137];
 
+const NOISE_BADGE = ' <span class="badge open">within noise</span>';
+
 const METHOD =
-  "Every case weighs the same, and the intervals treat cases as the sample. Points from best are a paired difference on the cases that both cells have. pass@k is the chance that one of k attempts passes, and pass^k that all do.";
+  "Every case weighs the same, and the intervals treat cases as the sample. Two cells are compared on the cases that both have, and are within noise unless an exact sign test on the cases won and lost gives p of at most 0.05. pass@k is the chance that one of k attempts passes, and pass^k that all do.";
 
 function toPercent(share: number): string {
   return `${(100 * share).toFixed(2)}%`;
@@ -56,34 +53,46 @@ function renderRange({ interval, passRate }: Stats): string {
   return `<span class="track">${band}<b style="left:${toPercent(passRate)}"></b></span>`;
 }
 
-function renderMeasure(measure: say.Measure, stats: Stats): string {
-  const text = escapeMarkup(measure.show(stats));
+function renderMeasure(measure: say.Measure, column: Column): string {
+  const text = escapeMarkup(measure.show(column));
   const body =
     measure === say.INTERVAL
-      ? `${renderRange(stats)}<small>${text}</small>`
-      : text.replace(/ noise$/, ' <span class="badge open">within noise</span>');
-  return `<td class="${CLASSES.get(measure) ?? ""}" data-label="${measure.heading}" data-sort="${measure.value(stats) ?? ""}">${body}</td>`;
+      ? `${renderRange(column.stats)}<small>${text}</small>`
+      : text.replace(
+          / \((.*)\)( noise)?$/,
+          (_, signs, noise) => `${noise ? NOISE_BADGE : ""}<small>${signs}</small>`,
+        );
+  return `<td class="${measure.look ?? ""}" data-label="${measure.heading}" data-sort="${measure.value(column) ?? ""}">${body}</td>`;
 }
 
 function renderRanking(grid: Grid): string {
   const measures = say.listMeasures(grid);
   const rows = grid.ranking.map((column, place) => {
-    const name = `<span class="rank">${column.stats.rank ?? "-"}</span> ${escapeMarkup(column.cell)} <small>${escapeMarkup(say.describeSetup(column.pairs))}</small>`;
-    const figures = measures.map((measure) => renderMeasure(measure, column.stats));
+    const rank = say.isRanked(grid) ? `<span class="rank">${column.stats.rank ?? "-"}</span> ` : "";
+    const name = `${rank}${escapeMarkup(column.cell)} <small>${escapeMarkup(say.describeSetup(column.pairs))}</small>`;
+    const figures = measures.map((measure) => renderMeasure(measure, column));
     return `<tr><th scope="row" data-sort="${-place}">${name}</th>${figures.join("")}</tr>\n`;
   });
   return renderTable("ranking", ["Cell", ...measures.map(({ heading }) => heading)], rows);
 }
 
+/** A table of texts under its heading, or nothing if it has no rows. */
+function renderTexts(heading: string, id: string, [headings = [], ...rows]: string[][]): string {
+  const lines = rows.map(
+    (row) => `<tr>${row.map((text) => `<td>${escapeMarkup(text)}</td>`).join("")}</tr>\n`,
+  );
+  return lines.length === 0 ? "" : `<h2>${heading}</h2>${renderTable(id, headings, lines)}`;
+}
+
 function renderProvenance({ columns }: Grid): string {
   const headings = ["Cell", ...Object.keys(PROVENANCE_COLUMNS)];
   const rows = columns.flatMap(({ cell, provenance }) =>
-    provenance.map((setup) => {
-      const values = [cell, ...Object.values(PROVENANCE_COLUMNS).map((pick) => pick(setup))];
-      return `<tr>${values.map((value) => `<td>${escapeMarkup(String(value ?? "-"))}</td>`).join("")}</tr>\n`;
-    }),
+    provenance.map((setup) => [
+      cell,
+      ...Object.values(PROVENANCE_COLUMNS).map((pick) => String(pick(setup) ?? "-")),
+    ]),
   );
-  return rows.length === 0 ? "" : `<h2>What ran</h2>${renderTable("provenance", headings, rows)}`;
+  return renderTexts("What ran", "provenance", [headings, ...rows]);
 }
 
 interface Axis {
@@ -113,17 +122,26 @@ export function chooseCostAxis(costs: readonly number[]): Axis {
 
 /** Pass rate against cost, with intervals. The chart is HTML, so that its text stays legible on a phone. */
 function renderChart({ ranking }: Grid): string {
-  const points = ranking.flatMap(({ cell, stats }, place) => {
+  const points = ranking.flatMap((column, place) => {
+    const { cell, stats } = column;
     const { costPerAttempt: cost, passRate: rate, interval } = stats;
     if (cost === null || rate === null || !interval) return [];
-    return { cell, stats, cost, rate, interval, hue: `--hue:${FIRST_HUE + place * HUE_STEP}` };
+    return {
+      column,
+      cell,
+      stats,
+      cost,
+      rate,
+      interval,
+      hue: `--hue:${FIRST_HUE + place * HUE_STEP}`,
+    };
   });
   const absent = ranking
     .filter(({ stats }) => stats.attempts > 0 && stats.costPerAttempt === null)
     .map(({ cell }) => cell);
   const note =
     absent.length > 0
-      ? `No cost is known for ${say.nameCells(absent)}. meter = true and prices in the matrix file give one.`
+      ? `The whole cost is not known for ${say.nameCells(absent)}. The key prices gives a model its price.`
       : "";
   if (points.length === 0) return renderNote(note);
 
@@ -139,17 +157,17 @@ function renderChart({ ranking }: Grid): string {
     ),
   ];
   // The best cell is drawn last, and so lies on top.
-  const dots = points.toReversed().map(({ cell, stats, cost, rate, interval, hue }) => {
+  const dots = points.toReversed().map(({ column, cell, stats, cost, rate, interval, hue }) => {
     const at = `${hue};left:${toPercent(axis.place(cost))}`;
     const title = escapeMarkup(
-      `${cell}: ${say.PASS_RATE.show(stats)} (${say.INTERVAL.show(stats)}) at ${formatDollars(cost)}`,
+      `${cell}: ${say.PASS_RATE.show(column)} (${say.INTERVAL.show(column)}) at ${formatDollars(cost)}`,
     );
     const bar = `<i style="${at};bottom:${toPercent(interval.low)};top:${toPercent(1 - interval.high)}"></i>`;
     return `${bar}<b class="dot" style="${at};bottom:${toPercent(rate)}" title="${title}">${stats.rank ?? "-"}</b>`;
   });
   const legend = points.map(
-    ({ cell, stats, cost, hue }) =>
-      `<li><b class="dot" style="${hue}">${stats.rank ?? "-"}</b><span>${escapeMarkup(cell)}</span><small>${say.PASS_RATE.show(stats)} at ${formatDollars(cost)}</small></li>`,
+    ({ column, cell, stats, cost, hue }) =>
+      `<li><b class="dot" style="${hue}">${stats.rank ?? "-"}</b><span>${escapeMarkup(cell)}</span><small>${say.PASS_RATE.show(column)} at ${formatDollars(cost)}</small></li>`,
   );
   const caption = `Mean cost of an attempt${axis.isLogarithmic ? ", on a logarithmic scale" : ""}. Bars are 95% intervals.`;
   return `<h2>Pass rate against cost</h2><figure id="chart" class="card"><div class="plot" aria-hidden="true">${lines.join("")}${dots.join("")}</div>
@@ -169,13 +187,17 @@ export async function* renderHtmlReport(grid: Grid): AsyncGenerator<string> {
     ...describeSpending(total),
   ];
   const caveats = say.listCaveats(grid).map((caveat) => `<li>${escapeMarkup(caveat)}</li>`);
-  yield renderPageStart(`${title}: ${say.summarize(total)}`, STYLE, SCRIPT);
-  yield `<header><p class="quiet">prose matrix · ${escapeMarkup([title, ...facts].join(" · "))}</p><h1>${say.summarize(total)}</h1></header><main>\n`;
-  yield `${renderRanking(grid)}<p class="verdict">${escapeMarkup(say.describeRanking(grid))}</p><ul class="quiet caveats">${caveats.join("")}</ul>\n`;
-  yield renderChart(grid);
+  const verdicts = [say.describeRanking(grid), ...say.describeBaseline(grid)].map(
+    (verdict) => verdict && `<p class="verdict">${escapeMarkup(verdict)}</p>`,
+  );
+  yield renderPageStart(`${title}: ${say.summarize(grid)}`, STYLE, SCRIPT);
+  yield `<header><p class="quiet">prose matrix · ${escapeMarkup([title, ...facts].join(" · "))}</p><h1>${say.summarize(grid)}</h1></header><main>\n`;
+  yield `${renderRanking(grid)}${verdicts.join("")}<ul class="quiet caveats">${caveats.join("")}</ul>\n`;
+  if (say.isRanked(grid)) yield renderChart(grid);
+  yield renderTexts("By tag", "tags", say.tabulateTags(grid, MAX_LISTED));
   for (const [heading, items] of say.listMoves(grid, MAX_LISTED))
     yield renderBullets(heading, items);
   yield* renderCases(grid);
   yield renderBullets("Missing", say.describeMissing(grid, MAX_LISTED));
-  yield `${renderProvenance(grid)}</main><footer>${renderNote(METHOD)}</footer><script>${SCRIPT}</script>${PAGE_END}`;
+  yield `${renderProvenance(grid)}</main><footer>${renderNote(grid.untilPass ? "" : METHOD)}</footer><script>${SCRIPT}</script>${PAGE_END}`;
 }

@@ -1,4 +1,4 @@
-// Runs in the browser. It adds sorting and filtering to report.html, which is whole without them.
+// Runs in the browser. It sorts and filters report.html, and unpacks and opens its attempts.
 // The type checker reads it by itself, with a browser's globals: see `lint` in package.json.
 
 for (const table of document.querySelectorAll("table")) {
@@ -38,6 +38,37 @@ filter.oninput = () => {
   }
   count.value = `${rows.filter((row) => !row.hidden).length} of ${rows.length}`;
 };
+
+/** @param {Element} within Unpacks the attempts in it that can be seen. */
+async function unpack(within) {
+  for (const body of within.querySelectorAll(".pair[open] .attempt[open] > [data-packed]")) {
+    const packed = body.getAttribute("data-packed");
+    if (!packed) continue;
+    body.removeAttribute("data-packed");
+    body.textContent = "";
+    const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
+    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+    body.innerHTML = await new Response(stream).text();
+  }
+}
+
+// A toggle does not bubble, so it is caught on its way down.
+cases.addEventListener("toggle", ({ target }) => unpack(/** @type {Element} */ (target)), true);
+
+async function openAddress() {
+  const body = document.getElementById(decodeURIComponent(location.hash.slice(1)));
+  const pair = body?.closest(".pair");
+  if (!body || !pair) return;
+  for (const attempt of pair.querySelectorAll(".attempt"))
+    attempt.toggleAttribute("open", attempt === body.parentElement);
+  pair.toggleAttribute("open", true);
+  pair.closest("tr")?.removeAttribute("hidden");
+  pair.scrollIntoView({ block: "center", inline: "nearest" });
+  await unpack(pair);
+  body.scrollIntoView();
+}
+window.onhashchange = openAddress;
+openAddress();
 
 document.onkeydown = ({ key }) => {
   if (key === "Escape") document.querySelector(".pair[open]")?.removeAttribute("open");

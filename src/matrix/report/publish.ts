@@ -9,7 +9,7 @@ import { pluralize } from "../../output/text.ts";
 import { CSV, REPORTS, toDraftPath } from "../directory.ts";
 import type { MatrixReport } from "../formats.ts";
 import { moveForeignCsv, renderCsv, renderJunitReport } from "./attempt-lists.ts";
-import type { Results } from "./collect.ts";
+import { chooseAttempt, findPatch, type Results } from "./collect.ts";
 import { buildGrid, type Grid, type Standards, tallyPairs } from "./grid.ts";
 import { renderHtmlReport } from "./html.ts";
 import { renderMarkdownReport, renderTerminalReport } from "./summaries.ts";
@@ -48,8 +48,8 @@ function checkComplete(grid: Grid): Problem | null {
 }
 
 /** Under --min-pass-rate a failure is forgiven, but never an error. */
-function hasFailed({ total, minPassRate }: Grid): boolean {
-  return total.errors > 0 || (minPassRate ? !minPassRate.met : total.failed > 0);
+function hasFailed({ errors, failures, minPassRate }: Grid): boolean {
+  return errors.length > 0 || (minPassRate ? !minPassRate.met : failures.length > 0);
 }
 
 /** Writes every report file into `out`. The caller holds its lock. */
@@ -59,14 +59,14 @@ export async function publish(
   standards: Standards,
   run: RunFacts = {},
 ): Promise<Published> {
-  const grid = buildGrid(results, standards);
-  const { columns, rows, ranking, failures, errors, ...reported } = grid;
+  const grid = buildGrid(results, out, standards);
+  const { columns, rows, ranking, failures, errors, out: _, ...reported } = grid;
   const moved = await moveForeignCsv(out);
   const files = [
     await save(out, REPORTS.html, renderHtmlReport(grid)),
     await save(out, REPORTS.markdown, renderMarkdownReport(grid)),
     await save(out, REPORTS.junit, renderJunitReport(grid)),
-    await save(out, CSV, renderCsv(results.pairs)),
+    await save(out, CSV, renderCsv(results.pairs, out)),
   ];
   const error = run.error ?? checkComplete(grid);
   const report: MatrixReport = {
@@ -75,7 +75,12 @@ export async function publish(
     passed: failures.length + errors.length === 0 && !error,
     cases: rows.map((row) => row.case),
     cells: columns.map(({ pairs: _, ...cell }) => cell),
-    grid: results.pairs.map((one) => ({ case: one.case, cell: one.cell, ...tallyPairs([one]) })),
+    grid: results.pairs.map((one) => ({
+      case: one.case,
+      cell: one.cell,
+      ...tallyPairs([one]),
+      patch: findPatch(chooseAttempt(one)),
+    })),
     reused: run.reused,
     rescored: run.rescored,
     files,
@@ -84,6 +89,7 @@ export async function publish(
   const where = `Reports: ${files[0]}, with ${REPORTS.markdown}, ${REPORTS.junit} and ${CSV} beside it.`;
   const lines = [...renderTerminalReport(grid), where];
   if (moved) lines.push(`Your own ${CSV} is now ${moved}.`);
-  const exitCode = hasFailed(grid) ? FAILED_ATTEMPT_EXIT_CODE : (error?.exitCode ?? 0);
+  // The error is printed with its exit code, and that attempts are missing matters more than that some failed.
+  const exitCode = error?.exitCode ?? (hasFailed(grid) ? FAILED_ATTEMPT_EXIT_CODE : 0);
   return { report, lines, exitCode };
 }

@@ -1,7 +1,7 @@
 // Each cell's statistics, and its place among the others. Errors are outside them all.
 // The cases are the sample: repeats of one case are alike, and so count for less than more cases.
 import jStat from "jstat";
-import type { CellReport, Interval, Stats } from "../formats.ts";
+import type { CellReport, Comparison, Interval, Stats } from "../formats.ts";
 import type { OutcomeSummary, PairResults } from "./collect.ts";
 
 const TAIL = 0.025;
@@ -10,6 +10,8 @@ const NO_VARIANCE = 1e-12;
 const LARGEST_K = 100;
 /** Rates are sums of fractions, so equal ones may differ in their last digits. */
 const DIGITS = 12;
+/** The logarithms of jStat are good for about this many digits. */
+const P_DIGITS = 8;
 
 /** The scored attempts of one case on one cell. */
 interface Trials {
@@ -77,6 +79,54 @@ export function estimateDifference(differences: readonly number[]): {
   return { difference: jStat.mean(differences), interval };
 }
 
+/** The exact two-sided sign test: the chance of a split at least as uneven, if each case were a fair coin. */
+export function testSigns(wins: number, losses: number): number {
+  const tosses = wins + losses;
+  let tail = 0;
+  for (let heads = 0; heads <= Math.min(wins, losses); heads++)
+    tail += Math.exp(jStat.combinationln(tosses, heads) - tosses * Math.LN2);
+  return Math.min(1, Number((2 * tail).toPrecision(P_DIGITS)));
+}
+
+/** Whether each scored attempt of a pair passed, in order. */
+export type Marks = readonly boolean[];
+
+function countPasses(marks: Marks, among = marks.length): number {
+  return marks.slice(0, among).filter(Boolean).length;
+}
+
+export function toMarkRate(marks: Marks): number {
+  return roundRate(countPasses(marks) / marks.length);
+}
+
+/**
+ * Null if no case is scored on both sides. A case is won or lost on as many attempts as both have:
+ * of two equally good sides, the one with fewer attempts would have a full score more often.
+ */
+export function compareCases(all: readonly (readonly [Marks, Marks])[]): Comparison | null {
+  const cases = all.filter(([own, other]) => own.length > 0 && other.length > 0);
+  if (cases.length === 0) return null;
+  const leads = cases.map(
+    ([own, other]) => countPasses(own, other.length) - countPasses(other, own.length),
+  );
+  const wins = leads.filter((lead) => lead > 0).length;
+  const losses = leads.filter((lead) => lead < 0).length;
+  const pValue = testSigns(wins, losses);
+  const { difference, interval } = estimateDifference(
+    cases.map(([own, other]) => toMarkRate(own) - toMarkRate(other)),
+  );
+  return {
+    cases: cases.length,
+    wins,
+    losses,
+    ties: cases.length - wins - losses,
+    pValue,
+    withinNoise: pValue > 2 * TAIL,
+    difference: roundRate(difference),
+    interval,
+  };
+}
+
 /** The chance that `k` attempts, drawn from `attempts` without replacement, are all among `some`. */
 function findChanceOfAll(some: number, attempts: number, k: number): number {
   let chance = 1;
@@ -106,13 +156,23 @@ export function listScored({ summaries }: PairResults): OutcomeSummary[] {
   return summaries.filter(({ status }) => status !== "error");
 }
 
-/** The trials of each pair that has a scored attempt. */
-function listTrials(pairs: readonly PairResults[]): (Trials & { case: string })[] {
-  return pairs.flatMap((pair) => {
-    const scored = listScored(pair);
-    const passed = scored.filter(({ status }) => status === "passed").length;
-    return scored.length > 0 ? { case: pair.case, passed, attempts: scored.length } : [];
-  });
+/** Attempts that stop at a pass give none, since they would flatter every rate. */
+export function listMarks(pair: PairResults | undefined): Marks {
+  return !pair || pair.untilPass ? [] : listScored(pair).map(({ status }) => status === "passed");
+}
+
+/** The trials of each pair that has a mark. */
+function listTrials(pairs: readonly PairResults[]): Trials[] {
+  return pairs
+    .map(listMarks)
+    .flatMap((marks) =>
+      marks.length > 0 ? { passed: countPasses(marks), attempts: marks.length } : [],
+    );
+}
+
+export function computeInterval(pairs: readonly PairResults[]): Interval | null {
+  const cases = listTrials(pairs);
+  return cases.length > 0 ? estimateRate(cases).interval : null;
 }
 
 /** Every pair of case and cell weighs the same. Null if no attempt is scored. */
@@ -123,33 +183,32 @@ export function computePassRate(pairs: readonly PairResults[]): number | null {
 
 /** The `k` of pass@k for a whole matrix: the most scored attempts that any pair has. */
 export function chooseK(pairs: readonly PairResults[]): number {
-  const most = pairs.reduce((k, pair) => Math.max(k, listScored(pair).length), 1);
+  const most = pairs.reduce((k, pair) => Math.max(k, listMarks(pair).length), 1);
   return Math.min(most, LARGEST_K);
 }
 
 /** The statistics of one cell. `rankCells` fills in those that depend on the other cells. */
 export function computeStats(pairs: readonly PairResults[], k: number): Stats {
   const cases = listTrials(pairs);
-  const scored = pairs.map(listScored);
+  const scored = pairs.map(listScored).filter(({ length }) => length > 0);
   const summaries = scored.flat();
-  const solved = cases.reduce((sum, { passed }) => sum + passed, 0);
-  const costs = summaries.flatMap(({ spent }) => spent.cost ?? []);
-  // A cell has a cost only if every attempt has one, since part of a sum would flatter it.
-  const cost = costs.length === summaries.length ? computeMean(costs) : null;
-  const byK = Array.from({ length: k }, (_, index) => ({
+  const solved = summaries.filter(({ status }) => status === "passed").length;
+  // A cell has a cost only if all of it is known, since part of a sum would flatter it.
+  const isCounted = summaries.every(({ isUncounted }) => !isUncounted);
+  const cost = isCounted ? computeMean(summaries.map(({ spent }) => spent.cost ?? 0)) : null;
+  const scores = scored.map((own) => jStat.mean(own.map(({ score }) => score ?? 0)));
+  const byK = Array.from({ length: cases.length > 0 ? k : 0 }, (_, index) => ({
     k: index + 1,
     ...estimateAtK(cases, index + 1),
   }));
   return {
     rank: null,
-    cases: cases.length,
+    cases: scored.length,
     attempts: summaries.length,
     errors: pairs.reduce((sum, pair) => sum + pair.summaries.length, 0) - summaries.length,
     passRate: computePassRate(pairs),
-    interval: cases.length > 0 ? estimateRate(cases).interval : null,
-    meanScore: computeMean(
-      scored.flatMap((own) => computeMean(own.map(({ score }) => score ?? 0)) ?? []),
-    ),
+    interval: computeInterval(pairs),
+    meanScore: cases.length > 0 ? jStat.mean(scores) : null,
     k,
     passAtK: byK.at(-1)?.passAtK ?? null,
     passHatK: byK.at(-1)?.passHatK ?? null,
@@ -161,22 +220,14 @@ export function computeStats(pairs: readonly PairResults[], k: number): Stats {
   };
 }
 
-function compareWithBest({ pairs }: Column, best: Column): Stats["versusBest"] {
-  const rivals = new Map(listTrials(best.pairs).map((trials) => [trials.case, trials]));
-  const differences = listTrials(pairs).flatMap((own) => {
-    const rival = rivals.get(own.case);
-    return rival ? toRate(own) - toRate(rival) : [];
-  });
-  if (differences.length === 0) return null;
-  const { difference, interval } = estimateDifference(differences);
-  const withinNoise = interval.low <= 0 && interval.high >= 0;
-  return {
-    cell: best.cell,
-    cases: differences.length,
-    difference: roundRate(difference),
-    interval,
-    withinNoise,
-  };
+/** Null for the cell itself. */
+export function compareCells(own: Column, other: Column | undefined): Stats["versusBest"] {
+  if (!other || own === other) return null;
+  const rivals = new Map(other.pairs.map((pair) => [pair.case, pair]));
+  const comparison = compareCases(
+    own.pairs.map((pair) => [listMarks(pair), listMarks(rivals.get(pair.case))]),
+  );
+  return comparison && { cell: other.cell, ...comparison };
 }
 
 /** Gives each cell its `rank` and `versusBest`, and returns them with the best first. */
@@ -193,11 +244,10 @@ export function rankCells(columns: readonly Column[]): Column[] {
       (a.costPerAttempt ?? Number.MAX_VALUE) - (b.costPerAttempt ?? Number.MAX_VALUE),
   );
   for (const column of ranked) {
-    const [best = column] = ranked;
     const { stats } = column;
     const rate = toRankedRate(stats);
     if (rate !== null) stats.rank = 1 + ranked.findIndex((one) => toRankedRate(one.stats) === rate);
-    if (column !== best) stats.versusBest = compareWithBest(column, best);
+    stats.versusBest = compareCells(column, ranked[0]);
   }
   return ranked;
 }

@@ -1,8 +1,8 @@
 // The phrases and the columns that the terminal, the summary and the page share.
 import { formatDollars, formatSeconds, pluralize } from "../../output/text.ts";
 import type { Tone } from "../../report/timeline.ts";
-import { describeSpending, listFirst } from "../../report/wording.ts";
-import type { BaselineReport, Stats, StoredOutcome, Tally } from "../formats.ts";
+import { describeSpending, findFailedOutput, listFirst } from "../../report/wording.ts";
+import type { BaselineReport, Comparison, Stats, StoredOutcome, Tally } from "../formats.ts";
 import { labelPair } from "../names.ts";
 import type { PairResults } from "./collect.ts";
 import type { Grid } from "./grid.ts";
@@ -19,9 +19,11 @@ export function formatPercent(rate: number | null, decimals = 0): string {
   return `${percent.toFixed(decimals)}%`;
 }
 
-export function describeCount({ passed, failed, errors, missing }: Tally): string {
+export function describeCount({ passed, failed, errors, missing, solved }: Tally): string {
+  const scored =
+    solved === undefined ? `${passed}/${passed + failed}` : pluralize(passed + failed, "attempt");
   return [
-    passed + failed > 0 && `${passed}/${passed + failed}`,
+    passed + failed > 0 && scored,
     errors > 0 && pluralize(errors, "error"),
     missing > 0 && `${missing} missing`,
   ]
@@ -29,9 +31,16 @@ export function describeCount({ passed, failed, errors, missing }: Tally): strin
     .join(", ");
 }
 
+/** The pass rate, or what is solved where repeats stop at a pass. */
+export function describeResult({ passRate, solved, unsolved = 0 }: Tally): string {
+  if (solved === undefined) return formatPercent(passRate);
+  if (solved + unsolved > 1) return `${solved} of ${solved + unsolved} solved`;
+  return solved ? "solved" : "unsolved";
+}
+
 export function describeRate(tally: Tally): string {
-  const rate = tally.passRate;
-  return rate === null ? describeCount(tally) : `${formatPercent(rate)} (${describeCount(tally)})`;
+  const result = describeResult(tally);
+  return result === "-" ? describeCount(tally) : `${result} (${describeCount(tally)})`;
 }
 
 export function describeEffort(tally: Tally): string[] {
@@ -47,14 +56,19 @@ export function describeSetup(pairs: readonly PairResults[]): string {
   ].join(", ");
 }
 
-export function classifyTally({ passed, failed, errors, missing }: Tally): Tone {
+export function classifyTally({ passed, failed, errors, missing, unsolved }: Tally): Tone {
+  if (unsolved === 0) return "pass";
   if (failed > 0) return passed > 0 ? "mixed" : "fail";
   return missing + errors > 0 ? "open" : "pass";
 }
 
-export function summarize({ passed, failed, errors, missing }: Tally): string {
+export function summarize({ total, columns }: Grid): string {
+  const { passed, failed, errors, missing, solved, unsolved = 0 } = total;
+  const noun = columns.length > 1 ? "pair" : "case";
   return [
-    `${passed} of ${pluralize(passed + failed + errors + missing, "attempt")} passed`,
+    solved === undefined
+      ? `${passed} of ${pluralize(passed + failed + errors + missing, "attempt")} passed`
+      : `${solved} of ${pluralize(solved + unsolved, noun)} solved in ${pluralize(passed + failed + errors, "attempt")}`,
     ...(failed > 0 ? [`${failed} failed`] : []),
     ...(errors > 0 ? [pluralize(errors, "error")] : []),
     ...(missing > 0 ? [`${missing} missing`] : []),
@@ -87,18 +101,28 @@ function describeGate({ minPassRate, total }: Grid): string | undefined {
   return `Every cell reaches --min-pass-rate ${rate}${but}.`;
 }
 
-function describeBaseline({ baseline }: Grid): string | undefined {
-  if (!baseline) return undefined;
-  const { compared, unmatched, regressed, improved } = baseline;
+function describeSigns({ wins, losses, ties, pValue }: Comparison): string {
+  const chance = pValue < 0.001 ? "p<0.001" : `p=${Number(pValue.toFixed(3))}`;
+  return `${wins} won, ${losses} lost, ${ties} tied, ${chance}`;
+}
+
+/** A sentence for each cell, in which the test chooses the words. */
+export function describeBaseline({ baseline }: Grid): string[] {
+  if (!baseline) return [];
+  const { compared, unmatched, cells } = baseline;
   if (compared === 0)
-    return "The baseline has no scored case on a cell of the same name, so nothing is compared.";
-  const rest = unmatched > 0 ? `; ${unmatched} more cannot be compared` : "";
-  return `Since the baseline, of ${pluralize(compared, "pair")} of case and cell, ${regressed.length} regressed and ${improved.length} improved${rest}.`;
+    return ["The baseline has no scored case on a cell of the same name, so nothing is compared."];
+  const sentences = cells.map((own) => {
+    const move = own.wins > own.losses ? "has improved since" : "has regressed since";
+    return `${own.cell} ${own.withinNoise ? "is within noise of" : move} the baseline: of ${pluralize(own.cases, "case")}, ${describeSigns(own)}.`;
+  });
+  const rest = `${pluralize(unmatched, "pair")} of case and cell cannot be compared with the baseline.`;
+  return unmatched > 0 ? [...sentences, rest] : sentences;
 }
 
 /** What a reader must know before trusting the figures. */
 export function listCaveats(grid: Grid): string[] {
-  const { columns, total, uncountedCells } = grid;
+  const { columns, errors, uncountedCells, untilPass } = grid;
   const name = (isMeant: (column: Column) => boolean): string =>
     nameCells(columns.filter(isMeant).map(({ cell }) => cell));
   const isUnconfined = ({ provenance }: Column): boolean => provenance.some((one) => !one.confined);
@@ -108,102 +132,163 @@ export function listCaveats(grid: Grid): string[] {
   );
   const partial = name(({ stats }) => stats.cases > 0 && stats.cases < grid.rows.length);
   return [
-    total.errors > 0 && "Errors are outside the rates. Repeat the run's command to try them again.",
+    untilPass &&
+      "Repeats stop at the first pass, which would bias any rate or ranking, so none is given.",
+    errors.length > 0 &&
+      "Errors are outside the rates. Repeat the run's command to try them again.",
     partial && `Scored on only some of the cases: ${partial}.`,
     mixed && `More than one model answered in ${mixed}.`,
     uncountedCells.length > 0 &&
-      `Cost leaves out attempts that reported none, in ${nameCells(uncountedCells)}.`,
+      `Some of the cost is unknown in ${nameCells(uncountedCells)}, so more may have been spent.`,
     columns.some(isUnconfined) &&
       `Attempts were not confined${where}, so an agent could have read the tests or others' work. sandbox = true prevents that.`,
-    describeBaseline(grid),
     describeGate(grid),
   ].flatMap((caveat) => caveat || []);
 }
 
-/** Each list of the baseline under its heading. */
+/** The pairs that moved since the baseline, under headings that claim no cause. */
 export function listMoves({ baseline }: Grid, most: number): [heading: string, items: string[]][] {
   const describe = (move: BaselineReport["regressed"][number]): string =>
     `${labelPair(move)}: ${formatPercent(move.before)} to ${formatPercent(move.after)}`;
   return [
-    ["Regressed", listFirst(baseline?.regressed ?? [], most, describe)],
-    ["Improved", listFirst(baseline?.improved ?? [], most, describe)],
+    ["Lower than in the baseline", listFirst(baseline?.regressed ?? [], most, describe)],
+    ["Higher than in the baseline", listFirst(baseline?.improved ?? [], most, describe)],
   ];
 }
 
-/** Why an attempt did not pass, with what its check printed. */
-export function explainFailure({ failureReason, check }: StoredOutcome): string {
-  return [failureReason, check?.output].filter(Boolean).join("\n");
+/** Why an attempt did not pass, with what its check or its failed verification printed. */
+export function explainFailure({ failureReason, check, result }: StoredOutcome): string {
+  const output = check?.output ?? findFailedOutput({ verifications: result?.verifications });
+  return [failureReason, output].filter(Boolean).join("\n");
 }
 
 /** A column of the ranking. */
 export interface Measure {
   heading: string;
   /** What the page sorts the column by. */
-  value(stats: Stats): number | null;
-  show(stats: Stats): string;
+  value(column: Column): number | null;
+  show(column: Column): string;
+  /** Its class on the page. */
+  look?: "lead" | "range" | "versus";
 }
 
 /** The statistics that are plain numbers. */
-type Figure = Exclude<keyof Stats, "interval" | "byK" | "versusBest">;
+type Figure = Exclude<keyof Stats, "interval" | "byK" | "versusBest" | "versusReference">;
 
 function measure(heading: string, name: Figure, format: (value: number) => string): Measure {
-  const show = (stats: Stats): string => (stats[name] === null ? "-" : format(stats[name]));
-  return { heading, value: (stats) => stats[name], show };
+  const show = ({ stats }: Column): string => (stats[name] === null ? "-" : format(stats[name]));
+  return { heading, value: ({ stats }) => stats[name], show };
 }
 
-function formatPoints(difference: number): string {
-  return `${difference > 0 ? "+" : ""}${(100 * difference).toFixed(1)}`;
-}
-
-export const PASS_RATE = measure("Pass rate", "passRate", (rate) => formatPercent(rate, 1));
+export const PASS_RATE: Measure = {
+  ...measure("Pass rate", "passRate", (rate) => formatPercent(rate, 1)),
+  look: "lead",
+};
 
 export const INTERVAL: Measure = {
   heading: "95% interval",
-  value: ({ interval }) => interval?.low ?? null,
-  show: ({ interval }) =>
+  look: "range",
+  value: ({ stats }) => stats.interval?.low ?? null,
+  show: ({ stats: { interval } }) =>
     interval ? `${(100 * interval.low).toFixed(1)} to ${(100 * interval.high).toFixed(1)}` : "-",
 };
 
-export const VERSUS_BEST: Measure = {
-  heading: "Points from best",
-  value: ({ versusBest, rank }) => versusBest?.difference ?? (rank === 1 ? 0 : null),
-  show({ versusBest }): string {
-    if (!versusBest) return "-";
-    const { difference, interval, withinNoise } = versusBest;
-    return `${formatPoints(difference)} (${formatPoints(interval.low)} to ${formatPoints(interval.high)})${withinNoise ? " noise" : ""}`;
+const SOLVED: Measure = {
+  heading: "Solved",
+  look: "lead",
+  value: ({ solved }) => solved ?? null,
+  show: ({ solved, pairs }) => `${solved} of ${pairs.length}`,
+};
+
+const COST: Measure = {
+  heading: "Cost/solved",
+  value: ({ stats }) => stats.costPerSolved,
+  show({ stats: { costPerSolved, costPerAttempt, attempts } }): string {
+    if (costPerSolved !== null) return formatDollars(costPerSolved);
+    return attempts > 0 && costPerAttempt === null ? "unknown" : "-";
   },
 };
 
-export function listMeasures({ ranking }: Grid): Measure[] {
-  const k = ranking[0]?.stats.k ?? 1;
-  return [
-    PASS_RATE,
-    INTERVAL,
-    measure("Score", "meanScore", (score) => score.toFixed(2)),
+/** The cell that the others are held against, and how a cell does against it. */
+function chooseRival({
+  reference,
+  ranking,
+}: Grid): [string | undefined, (column: Column) => Comparison | undefined] {
+  const field = reference === undefined ? "versusBest" : "versusReference";
+  return [reference ?? ranking[0]?.cell, ({ stats }) => stats[field] ?? undefined];
+}
+
+function measureVersus(grid: Grid): Measure {
+  const [rival, compare] = chooseRival(grid);
+  return {
+    heading: `Points from ${grid.reference === undefined ? "best" : "reference"}`,
+    look: "versus",
+    value: (column) => compare(column)?.difference ?? (column.cell === rival ? 0 : null),
+    show(column): string {
+      const own = compare(column);
+      if (!own) return column.cell === grid.reference ? "reference" : "-";
+      const points = `${own.difference > 0 ? "+" : ""}${(100 * own.difference).toFixed(1)}`;
+      return `${points} (${describeSigns(own)})${own.withinNoise ? " noise" : ""}`;
+    },
+  };
+}
+
+export function isRanked({ columns, untilPass }: Grid): boolean {
+  return columns.length > 1 && !untilPass;
+}
+
+export function listMeasures(grid: Grid): Measure[] {
+  const k = grid.columns[0]?.stats.k ?? 1;
+  const atK = [
     measure(`pass@${k}`, "passAtK", formatPercent),
     measure(`pass^${k}`, "passHatK", formatPercent),
+  ];
+  const score = measure("Score", "meanScore", (mean) => mean.toFixed(2));
+  // With one attempt a case, pass@k and pass^k only repeat the pass rate.
+  const rates = [PASS_RATE, INTERVAL, score, ...(k > 1 ? atK : [])];
+  return [
+    ...(grid.untilPass ? [SOLVED, measure("Attempts", "attempts", String)] : rates),
     measure("Errors", "errors", String),
-    measure("Cost/solved", "costPerSolved", formatDollars),
+    COST,
     measure("Median", "medianMs", formatSeconds),
-    VERSUS_BEST,
+    ...(isRanked(grid) ? [measureVersus(grid)] : []),
   ];
 }
 
-/** What the paired differences amount to. Empty unless two cells can be compared. */
-export function describeRanking({ ranking: [best, ...others] }: Grid): string {
-  const name = (isMeant: (versus: NonNullable<Stats["versusBest"]>) => boolean): string => {
-    const own = others.filter(({ stats: { versusBest } }) => versusBest && isMeant(versusBest));
-    const isAll = own.length > 2 && own.length === others.length;
+/** What the paired tests amount to. Empty unless two cells can be compared. */
+export function describeRanking(grid: Grid): string {
+  const [rival, compare] = chooseRival(grid);
+  const name = (isMeant: (own: Comparison) => boolean): string => {
+    const own = grid.ranking.filter((column) => {
+      const comparison = compare(column);
+      return comparison && isMeant(comparison);
+    });
+    const isAll = own.length > 2 && own.length === grid.ranking.length - 1;
     return isAll ? "the others" : nameCells(own.map(({ cell }) => cell));
   };
-  const worse = name(({ interval }) => interval.high < 0);
+  const worse = name(({ withinNoise, wins, losses }) => !withinNoise && wins < losses);
   const alike = name(({ withinNoise }) => withinNoise);
-  const better = name(({ interval }) => interval.low > 0);
+  const better = name(({ withinNoise, wins, losses }) => !withinNoise && wins > losses);
   const sentences = [
     worse && `is ahead of ${worse} by more than noise`,
     alike && `cannot be told apart from ${alike}: the difference is within noise`,
-    better && `is behind ${better} on the cases that both have`,
+    better && `is behind ${better} by more than noise`,
   ].filter(Boolean);
-  if (!best || sentences.length === 0) return "";
-  return `On ${pluralize(best.stats.cases, "case")}, ${best.cell} ${sentences.join(". It ")}.`;
+  return sentences.length === 0 ? "" : `Case by case, ${rival} ${sentences.join(". It ")}.`;
+}
+
+/** The headings, and then a row for each of the first tags, and one that counts the rest. */
+export function tabulateTags({ tags, columns }: Grid, most: number): string[][] {
+  const rows = tags.slice(0, most).map(({ tag, cases, cells }) => [
+    tag,
+    String(cases),
+    ...columns.map(({ cell }) =>
+      cells
+        .filter((own) => own.cell === cell)
+        .map(describeRate)
+        .join(),
+    ),
+  ]);
+  if (tags.length > most) rows.push([`and ${tags.length - most} more`]);
+  return rows.length === 0 ? [] : [["Tag", "Cases", ...columns.map(({ cell }) => cell)], ...rows];
 }

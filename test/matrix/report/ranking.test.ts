@@ -33,7 +33,7 @@ test("the JSON keeps the file's order, and has each cell's statistics", () => {
   });
   expect(close).toMatchObject({
     rank: 2,
-    versusBest: { cell: "strong", cases: 14, withinNoise: true },
+    versusBest: { cell: "strong", cases: 14, wins: 0, losses: 1, ties: 13, withinNoise: true },
   });
   expect(weak).toMatchObject({
     rank: 3,
@@ -82,10 +82,29 @@ test("every report leads with the ranking, and says what is noise", async () => 
     );
 });
 
+test("--reference holds every cell against that one", async () => {
+  const { json } = await suite.report("out", "--reference", "weak", "--out", "ref", "--json");
+  expect(json.cells.map(({ stats }) => stats.versusReference)).toMatchObject([
+    null,
+    { cell: "weak", wins: 13, losses: 1, withinNoise: false },
+    { cell: "weak", wins: 14, difference: 0.5 },
+  ]);
+  for (const name of ["summary.md", "report.html"])
+    expect(suite.read(`ref/${name}`)).toContain("weak is behind strong, close by more than noise");
+  const { exitCode, stderr } = await suite.run(["--reference", "wek", "--out", "unpaid"]);
+  expect([exitCode, suite.exists("unpaid")]).toEqual([2, false]);
+  expect(stderr).toContain("Name one of weak, close, strong.");
+});
+
+test("a cost that is partly unknown is never shown as the whole", async () => {
+  expect(report.cells.map(({ uncounted }) => uncounted)).toEqual([14, 2, 0]);
+  expect((await suite.report("out")).stdout).toMatch(/weak .* unknown .*; at least \$6\.8000\./s);
+});
+
 test("the page has a chart, and each attempt's timeline, tool output and changed files", () => {
   const html = suite.read("out/report.html");
   expect(select(html, "#chart .plot .dot")).toEqual(["1"]);
-  expect(html).toContain("No cost is known for close, weak.");
+  expect(html).toContain("The whole cost is not known for close, weak.");
   const [attempt] = select(html, "#cases .attempt.pass");
   for (const part of ["Timeline", "what make said", "createdbuilt"])
     expect(attempt).toContain(part);
@@ -107,7 +126,7 @@ test("--min-pass-rate forgives no missing attempt, and takes no percentage", asy
   expect((await own.run(["--min-pass-rate", "80"])).stderr).toContain("from 0 to 1, such as 0.8");
 });
 
-test("--baseline lists what regressed and what improved, even since the same directory", async () => {
+test("--baseline lists what fell and what rose, even since the same directory", async () => {
   const failing = (name) => `case $PWD in */${name}/x/*) exit 1 ;; esac`;
   using own = new Suite(
     cell("x") + ["a", "b", "c"].map((name) => testCase(name)).join(""),
@@ -120,10 +139,14 @@ test("--baseline lists what regressed and what improved, even since the same dir
   expect((await own.run(["--baseline", "out", "--json"])).json.baseline).toEqual({
     compared: 3,
     unmatched: 1,
+    cells: [expect.objectContaining({ cell: "x", wins: 1, losses: 1, ties: 1, withinNoise: true })],
     regressed: [{ case: "b", cell: "x", before: 1, after: 0 }],
     improved: [{ case: "a", cell: "x", before: 0, after: 1 }],
   });
-  expect(own.read("out/summary.md")).toContain("### Regressed\n\n- b on x: 100% to 0%");
+  const summary = own.read("out/summary.md");
+  expect(summary).toContain("### Lower than in the baseline\n\n- b on x: 100% to 0%");
+  expect(summary).toContain("x is within noise of the baseline: of 3 cases, 1 won, 1 lost, 1 tied");
+  expect(summary).not.toMatch(/regress/i);
 });
 
 testWith("python3")("results.csv has a row for each attempt, and no formula", async () => {

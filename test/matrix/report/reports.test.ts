@@ -33,7 +33,7 @@ test("a pair of report.html opens to the answer, tool calls, denials and error, 
   for (const part of ["answer", "call", "denial", "error"]) {
     expect(attempt).toContain(`${part} &lt;/pre&gt;&lt;img src=x&gt;]]&gt;`);
   }
-  expect(select(html, "img, link, [src], [href]")).toEqual([]);
+  expect(select(html, 'img, link, [src], [href]:not([href^="#"])')).toEqual([]);
   const [script, ...others] = select(html, "script");
   expect(others).toEqual([]);
   expect(html).toContain(`script-src 'sha256-${Bun.SHA256.hash(script, "base64")}'">`);
@@ -42,7 +42,7 @@ test("a pair of report.html opens to the answer, tool calls, denials and error, 
 test("summary.md keeps its table, and model text stays in a code span", () => {
   const html = Bun.markdown.html(suite.read("out/summary.md"));
   expect(select(html, "img, a, em")).toEqual([]);
-  expect(select(html, "th").slice(-2)).toEqual(["Case", "&lt;img src=x&gt; | *b*"]);
+  expect(select(html, "td").slice(0, 2)).toEqual(["&lt;img src=x&gt; | *b*", "failed"]);
   expect(select(html, "li > code")[0]).toContain("error &lt;/pre&gt;&lt;img src=x&gt;]]&gt; | ``");
 });
 
@@ -64,10 +64,11 @@ test("the terminal shows control characters instead of obeying them", () => {
   expect(terminal).not.toContain("\x1b");
 });
 
-test("`report` gives what the run gave", async () => {
+test("`report` gives what the run gave, with paths that start where it is", async () => {
   const { exitCode } = await suite.report("out", "--out", "again");
   expect(exitCode).toBe(1);
   for (const name of ["report.html", "summary.md", "junit.xml", "results.csv"]) {
-    expect(suite.read(`again/${name}`)).toBe(suite.read(`out/${name}`));
+    const expected = suite.read(`out/${name}`).replace(/(?<=<code>|,")attempts\//g, "../out/$&");
+    expect(suite.read(`again/${name}`)).toBe(expected);
   }
 });

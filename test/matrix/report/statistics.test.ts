@@ -3,9 +3,11 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { chooseCostAxis } from "../../../src/matrix/report/html.ts";
 import {
+  compareCases,
   estimateAtK,
   estimateDifference,
   estimateRate,
+  testSigns,
 } from "../../../src/matrix/report/statistics.ts";
 import reference from "../../fixtures/scipy-reference.json";
 
@@ -31,6 +33,28 @@ test.each(reference.pairs)(
     expect(estimateDifference(differences).interval).toEqual(toInterval(interval));
   },
 );
+
+test.each(reference.signs)(
+  "the sign test of %i wins and %i losses is SciPy's",
+  (wins, losses, p) => {
+    expect(testSigns(wins, losses) / p).toEqual(near(1));
+  },
+);
+
+test.each([
+  [7, 1, { wins: 7, losses: 0, ties: 1, pValue: 0.015625, withinNoise: false }],
+  [5, 0, { wins: 5, pValue: 0.0625, withinNoise: true }],
+  [0, 9, { ties: 9, pValue: 1, withinNoise: true }],
+])("%i wins and %i ties give %j", (wins, ties, expected) => {
+  const cases = [...Array(wins).fill([[true], [false]]), ...Array(ties).fill([[true], [true]])];
+  expect(compareCases(cases)).toMatchObject(expected);
+});
+
+test("a side does not lose for having more attempts in which to fail", () => {
+  const nineOfTen = (at) => Array.from({ length: 10 }, (_, index) => index !== at % 10);
+  const cases = Array.from({ length: 50 }, (_, at) => [nineOfTen(at), [at % 10 !== 5]]);
+  expect(compareCases(cases)).toMatchObject({ wins: 5, losses: 5, withinNoise: true });
+});
 
 test("repeating cases that always end alike narrows nothing", () => {
   const cases = (attempts) => [1, 1, 1, 0].map((rate) => ({ passed: rate * attempts, attempts }));

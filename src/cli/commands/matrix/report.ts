@@ -2,6 +2,7 @@
 import { resolve } from "node:path";
 import { blameDirectory, listOutputPaths, lockDirectory } from "../../../matrix/directory.ts";
 import { collectResults } from "../../../matrix/report/collect.ts";
+import { checkStandards } from "../../../matrix/report/grid.ts";
 import { type Published, publish } from "../../../matrix/report/publish.ts";
 import { followLinks } from "../../../platform/paths.ts";
 import { type Call, type Command, pathOption, positional } from "../../command.ts";
@@ -15,6 +16,11 @@ async function merge(call: Call): Promise<Published> {
   try {
     const standards = readStandards(call);
     using results = collectResults(call.all("dir"));
+    checkStandards(
+      standards,
+      results.pairs.map(({ cell }) => cell),
+      results.untilPass,
+    );
     using _ = lockDirectory(out);
     return await publish(results, out, standards);
   } catch (error) {

@@ -13,17 +13,16 @@ export const STANDARD_OPTIONS: Record<string, Argument> = {
     "Exit 0 if every cell passes this share, from 0 to 1, with no error",
   ),
   baseline: {
-    ...pathOption(
-      "dir",
-      "List what regressed or improved since these results (repeat it for shards)",
-    ),
+    ...pathOption("dir", "Compare each cell with itself in these results (repeat it for shards)"),
     multiple: true,
   },
+  reference: option("CELL", "Compare every cell with this one, in place of the best"),
 };
 
 export function readStandards(call: Call): Standards {
   return {
     minPassRate: call.read("min-pass-rate", kind.fraction),
+    reference: call.optional("reference"),
     baseline: call.has("baseline") ? readBaseline(call.all("baseline")) : undefined,
   };
 }

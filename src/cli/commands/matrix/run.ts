@@ -17,6 +17,7 @@ import { listMatrixRows } from "../../../matrix/plan/pairs.ts";
 import { listObstacles, type MatrixRequest, planMatrix } from "../../../matrix/plan/plan.ts";
 import { planResumption } from "../../../matrix/plan/reuse.ts";
 import { collectResults } from "../../../matrix/report/collect.ts";
+import { checkStandards } from "../../../matrix/report/grid.ts";
 import { publish } from "../../../matrix/report/publish.ts";
 import { runMatrix } from "../../../matrix/run-matrix.ts";
 import { printJson } from "../../../output/print.ts";
@@ -103,6 +104,11 @@ async function runAndReport(call: Call): Promise<number> {
   const standards = readStandards(call);
   checkOwnership(request.out);
   const plan = await planMatrix(request);
+  checkStandards(
+    standards,
+    plan.selected.map(({ cell }) => cell),
+    call.has("until-pass"),
+  );
   const obstacles = listObstacles(plan);
   if (call.has("dry-run")) {
     using stored = new OutcomeReader(request.out);
@@ -112,8 +118,10 @@ async function runAndReport(call: Call): Promise<number> {
   }
   if (obstacles[0]) {
     // A person mends all obstacles in one go; a program expects one object.
-    for (const one of context.mode === "human" ? obstacles : [obstacles[0]]) context.fail(one);
-    return obstacles[0].exitCode;
+    const { exitCode } = obstacles[0];
+    for (const one of context.mode === "human" ? obstacles : [obstacles[0]])
+      context.fail({ ...one, exitCode });
+    return exitCode;
   }
   using _ = lockDirectory(request.out);
   const finished = await runMatrix(plan, request);
