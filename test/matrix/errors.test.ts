@@ -79,6 +79,7 @@ test.each([
   const { exitCode, json } = await suite.run(["--json"]);
   expect(suite.launches).toEqual(["a/x/1", "a/y/1", "a/y/2", "a/y/3"]);
   expect([exitCode, json.error.code, json.error.details.cell]).toEqual([1, code, "x"]);
+  expect(json.error.exitCode).toBe(exitCode);
   expect(json.cells.map(({ stats }) => stats.rank)).toEqual([null, 1]);
 });
 

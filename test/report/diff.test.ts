@@ -9,7 +9,8 @@ import { Scratch } from "../support/scratch.ts";
 
 const REST = "prose cli diff 89abcdef has the rest.";
 
-function render(diff: string) {
+function render(text: string) {
+  const diff = { text, source: "prose cli diff 89abcdef" };
   const run = Object.assign(new LoggedRun("0123456789abcdef", new Date(0)), { diff });
   return renderHtmlReport(run, "run.jsonl");
 }

@@ -68,7 +68,9 @@ export async function publish(
     await save(out, REPORTS.junit, renderJunitReport(grid)),
     await save(out, CSV, renderCsv(results.pairs, out)),
   ];
-  const error = run.error ?? checkComplete(grid);
+  const gap = run.error ?? checkComplete(grid);
+  // A cell is stopped by the error of an attempt, and ends the command as any such error does.
+  const error = gap?.details?.cell ? { ...gap, exitCode: FAILED_ATTEMPT_EXIT_CODE } : gap;
   const report: MatrixReport = {
     schema: "openprose.matrix-report/1",
     ...reported,
