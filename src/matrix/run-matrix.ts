@@ -37,7 +37,7 @@ import type { RunFacts } from "./report/publish.ts";
 /** After one of these codes, every other attempt of the cell would end the same way. */
 const CELL_STOPPERS = ["HARNESS_NEEDS_AUTH", "HARNESS_NEEDS_CREDIT"] as const;
 
-type FinishedMatrix = RunFacts & Pick<Resumption, "manifest" | "wanted">;
+type FinishedMatrix = RunFacts & Pick<Resumption, "manifest">;
 
 interface Job {
   attempt: Attempt;

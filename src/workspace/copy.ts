@@ -1,12 +1,20 @@
 // Lists a workspace once, and digests and copies it from that list, so that the two always agree.
 // It writes only below the copy's directory, and no link in a copy leads back to an original.
-import { constants, existsSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  existsSync,
+  openSync,
+  readlinkSync,
+  readSync,
+  statSync,
+} from "node:fs";
 import { copyFile, mkdir, symlink } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { decodePath, encodePath, resolveLinks, showPath } from "../platform/file-names.ts";
 import { isWithin } from "../platform/paths.ts";
 import { SMALL_FILE_BYTES } from "./byte-store.ts";
-import { isResultsDirectory, listChildren, walkTree } from "./walk.ts";
+import { createPace, isResultsDirectory, listChildren, walkTree } from "./walk.ts";
 
 const ANY_EXECUTE_BIT = 0o111;
 
@@ -47,7 +55,9 @@ export function listWorkspace(root: string, out: string, hidden?: ReadonlySet<st
   // `parent` is a real path. The trail has those of the directories whose links led there.
   const start = { parent: resolveLinks(root), trail: [] as string[] };
   for (const { name, type, path: relativePath, note, enter } of walkTree(root, start)) {
-    const [path, own, isLink] = [relativePath || ".", join(note.parent, name), type === "link"];
+    const [path, isLink] = [relativePath || ".", type === "link"];
+    // `join` would take longer than the system call.
+    const own = name ? `${note.parent === "/" ? "" : note.parent}/${name}` : note.parent;
     const target = isLink ? chooseLinkTarget(root, path, own !== join(root, path)) : undefined;
     if (target !== undefined) {
       entries.push({ kind: "link", path, target });
@@ -73,12 +83,21 @@ export function listWorkspace(root: string, out: string, hidden?: ReadonlySet<st
   return { root, entries };
 }
 
+const readBuffer = Buffer.allocUnsafe(SMALL_FILE_BYTES);
+
 export async function digestFile(path: string): Promise<string> {
-  const hasher = new Bun.CryptoHasher("sha256");
   const file = encodePath(path);
-  // A stream costs more to set up than a small file does to read.
-  if (statSync(file).size <= SMALL_FILE_BYTES) hasher.update(readFileSync(file));
-  else for await (const chunk of Bun.file(file as string).stream()) hasher.update(chunk);
+  const descriptor = openSync(file, "r");
+  try {
+    // A stream costs more to set up than a small file does to read.
+    const size = readSync(descriptor, readBuffer);
+    if (readSync(descriptor, readBuffer, 0, 1, size) === 0)
+      return Bun.SHA256.hash(readBuffer.subarray(0, size), "hex");
+  } finally {
+    closeSync(descriptor);
+  }
+  const hasher = new Bun.CryptoHasher("sha256");
+  for await (const chunk of Bun.file(file as string).stream()) hasher.update(chunk);
   return hasher.digest("hex");
 }
 
@@ -88,10 +107,13 @@ export async function digestWorkspace(
   stop?: AbortSignal,
 ): Promise<string> {
   const hasher = new Bun.CryptoHasher("sha256");
+  const pace = createPace();
   for (const entry of entries) {
+    const pause = pace();
+    if (pause) await pause;
     if (stop?.aborted) break;
     if (GIT_INTERNALS.test(entry.path) || (entry.kind === "directory" && !entry.empty)) continue;
-    const content = entry.kind === "file" ? await digestFile(join(root, entry.path)) : null;
+    const content = entry.kind === "file" ? await digestFile(`${root}/${entry.path}`) : null;
     hasher.update(JSON.stringify([entry, content]));
   }
   return hasher.digest("hex");

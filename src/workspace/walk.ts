@@ -93,11 +93,11 @@ export function listLinksIn(
 /** Await it between the steps of a long walk: it lets timers and signals in, and throws on a stop. */
 export type Pace = () => Promise<void> | undefined;
 
-export function createPace(stop: AbortSignal): Pace {
+export function createPace(stop?: AbortSignal): Pace {
   let pausedAt = performance.now();
   const pause = async (): Promise<void> => {
     await setImmediate();
-    if (stop.aborted) throw interrupted(stop);
+    if (stop?.aborted) throw interrupted(stop);
     pausedAt = performance.now();
   };
   return () => (performance.now() - pausedAt > SLICE_MS ? pause() : undefined);

@@ -1,5 +1,5 @@
 // What a matrix adds to its runs, and how it grows, on an instant fake harness.
-// Usage: bun run bench:matrix [--cases 1000] [--rounds 3]
+// Usage: bun run bench:matrix [--cases 1000] [--rounds 3] [--files 10000] [--files 200000]
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -12,12 +12,13 @@ import { printFigures, printScores } from "./scorecard.ts";
 const [JOBS, GROWTH] = ["2", 10];
 /** The shape of Aider's polyglot benchmark. */
 const READY = { cases: 225, cells: 4, files: 10 };
-const TARGETS = { overhead: 1.2, growth: 11, megabytes: 150, readySeconds: 3 };
+const TARGETS = { overhead: 1.2, growth: 11, megabytes: 150, readySeconds: 3, copies: 2 };
 
 const { values } = parseArgs({
   options: {
     cases: { type: "string", default: "1000" },
     rounds: { type: "string", default: "3" },
+    files: { type: "string", multiple: true, default: ["10000", "200000"] },
   },
 });
 const [size, rounds] = [Number(values.cases), Number(values.rounds)];
@@ -74,6 +75,34 @@ function xargs(runs: number) {
   return measure(argv, isDone, new Blob(["p.md\n".repeat(runs)]));
 }
 
+/** One attempt whose agent and check both write, and `cp -a` of the same workspace. */
+async function raceCopy(files: number) {
+  for (let index = 0; index < files; index++)
+    box.write(
+      `big-${files}/${Math.floor(index / 50)}/${index}.txt`,
+      `Line ${index}.\n`.repeat(200),
+    );
+  box.write(`big-${files}/agent.sh`, "echo more >> 0/0.txt; echo new > new.txt");
+  const keys = `argv = ["run", "agent.sh"]\nworkspace = "big-${files}"\ncheck = ["touch", "0/1.txt", "built"]`;
+  const file = box.write(`big-${files}.toml`, `${cell("one")}[[case]]\nname = "big"\n${keys}`);
+  const [copies, attempts] = [[], []];
+  for (let round = 0; round < rounds; round++) {
+    copies.push(await measure(["cp", "-a", `big-${files}`, `copy-${directories}`], () => true));
+    attempts.push(await run(file, 1));
+  }
+  return { files, copy: summarize(copies), attempt: summarize(attempts) };
+}
+
+function summarize(all) {
+  return {
+    seconds: computeMedian(all.map(({ seconds }) => seconds)),
+    megabytes: Math.max(...all.map(({ megabytes }) => megabytes)),
+  };
+}
+
+const races = [];
+for (const files of values.files) races.push(await raceCopy(Number(files)));
+
 const many = size * GROWTH;
 const [smallFile, largeFile] = [writeSuite(size), writeSuite(many)];
 const keys = 'check = ["true"]\ncheck_files = ["{path}"]';
@@ -86,10 +115,6 @@ for (let round = 0; round < rounds; round++) {
   const attempts = READY.cases * READY.cells;
   dryRuns.push(await matrix(["run", readyFile, "--dry-run"], { attempts, readiness: "ready" }));
 }
-const summarize = (all) => ({
-  seconds: computeMedian(all.map(({ seconds }) => seconds)),
-  megabytes: Math.max(...all.map(({ megabytes }) => megabytes)),
-});
 const [peer, small, ready] = [peers, smalls, dryRuns].map(summarize);
 const large = await run(largeFile, many);
 const resumed = await run(largeFile, many, many);
@@ -102,6 +127,12 @@ const measured = Object.entries({
   "the same again, all reused": resumed,
   "its report alone": reported,
   [`dry run, ${READY.cases} cases by ${READY.cells} cells (median of ${rounds})`]: ready,
+  ...Object.fromEntries(
+    races.flatMap(({ files, copy, attempt }) => [
+      [`cp -a, ${files} files (median of ${rounds})`, copy],
+      [`one attempt, ${files} files (median of ${rounds})`, attempt],
+    ]),
+  ),
 });
 const pick = (key) => Object.fromEntries(measured.map(([name, one]) => [name, one[key]]));
 printFigures("Time", "s", pick("seconds"));
@@ -112,4 +143,9 @@ printScores([
   ["run, MB", large.megabytes, TARGETS.megabytes],
   ["ready, s", ready.seconds, TARGETS.readySeconds],
   ["resume and report, MB", Math.max(resumed.megabytes, reported.megabytes), TARGETS.megabytes],
+  ...races.map(({ files, copy, attempt }) => [
+    `attempt / cp -a, ${files} files`,
+    attempt.seconds / copy.seconds,
+    TARGETS.copies,
+  ]),
 ]);

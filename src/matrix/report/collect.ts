@@ -173,7 +173,17 @@ function findAbsentShards(origins: readonly Origin[]): string[] {
     .map((index) => `${index}/${count}`);
 }
 
-/** A run passes its manifest, and the keys of the attempts to cover. Otherwise the whole matrix is expected. */
+/** Only the `wanted` attempts, or the same object if it has no others. */
+export function narrowResults(results: Results, wanted?: ReadonlySet<string>): Results {
+  const isWanted = (one: AttemptName): boolean => wanted?.has(toAttemptKey(one)) ?? true;
+  if (results.pairs.every(({ summaries }) => summaries.every(isWanted))) return results;
+  const pairs = results.pairs
+    .map((pair) => ({ ...pair, summaries: pair.summaries.filter(isWanted) }))
+    .filter(({ summaries, missing }) => summaries.length + missing.length > 0);
+  return { ...results, pairs };
+}
+
+/** Takes every outcome. A run passes its manifest, and the keys of the attempts to expect. Otherwise the whole matrix is expected. */
 export function collectResults(
   paths: readonly string[],
   { manifest, wanted }: { manifest?: Manifest; wanted?: ReadonlySet<string> } = {},
@@ -188,6 +198,7 @@ export function collectResults(
   const summaries = summarizeOutcomes(origins);
 
   const repeat = Math.max(...origins.map(({ manifest }) => manifest.repeat));
+  const last = summaries.values().reduce((most, { attempt }) => Math.max(most, attempt), repeat);
   const untilPass = origins.some(({ manifest }) => manifest.untilPass);
   const pairs = records.flatMap(({ case: name, cell, harness, model, tags = NO_TAGS }) => {
     const pair: PairResults = {
@@ -200,12 +211,11 @@ export function collectResults(
       summaries: [],
       missing: [],
     };
-    for (let attempt = 1; attempt <= repeat; attempt++) {
+    for (let attempt = 1; attempt <= last; attempt++) {
       const key = toAttemptKey({ case: name, cell, attempt });
-      if (wanted && !wanted.has(key)) continue;
       const summary = summaries.get(key);
       if (summary) pair.summaries.push(summary);
-      else pair.missing.push(attempt);
+      else if (wanted?.has(key) ?? attempt <= repeat) pair.missing.push(attempt);
     }
     if (untilPass && findPass(pair)) pair.missing = [];
     return pair.summaries.length + pair.missing.length > 0 ? pair : [];

@@ -9,7 +9,7 @@ import { pluralize } from "../../output/text.ts";
 import { CSV, REPORTS, toDraftPath } from "../directory.ts";
 import type { MatrixReport } from "../formats.ts";
 import { moveForeignCsv, renderCsv, renderJunitReport } from "./attempt-lists.ts";
-import { chooseAttempt, findPatch, type Results } from "./collect.ts";
+import { chooseAttempt, findPatch, narrowResults, type Results } from "./collect.ts";
 import { buildGrid, type Grid, type Standards, tallyPairs } from "./grid.ts";
 import { renderHtmlReport } from "./html.ts";
 import { renderMarkdownReport, renderTerminalReport } from "./summaries.ts";
@@ -19,7 +19,9 @@ const FAILED_ATTEMPT_EXIT_CODE = 1;
 const MAX_NAMED_GAPS = 3;
 
 /** What only `cli matrix run` knows. */
-export type RunFacts = Partial<Pick<MatrixReport, "reused" | "rescored" | "error">>;
+export type RunFacts = Partial<Pick<MatrixReport, "reused" | "rescored" | "error">> & {
+  wanted?: ReadonlySet<string>;
+};
 
 export interface Published {
   report: MatrixReport;
@@ -52,21 +54,23 @@ function hasFailed({ errors, failures, minPassRate }: Grid): boolean {
   return errors.length > 0 || (minPassRate ? !minPassRate.met : failures.length > 0);
 }
 
-/** Writes every report file into `out`. The caller holds its lock. */
+/** Writes every report file into `out`, whose lock the caller holds. The files cover `all`, and the rest what the run asked for. */
 export async function publish(
-  results: Results,
+  all: Results,
   out: string,
   standards: Standards,
   run: RunFacts = {},
 ): Promise<Published> {
+  const results = narrowResults(all, run.wanted);
   const grid = buildGrid(results, out, standards);
+  const whole = results === all ? grid : buildGrid(all, out, standards);
   const { columns, rows, ranking, failures, errors, out: _, ...reported } = grid;
   const moved = await moveForeignCsv(out);
   const files = [
-    await save(out, REPORTS.html, renderHtmlReport(grid)),
-    await save(out, REPORTS.markdown, renderMarkdownReport(grid)),
-    await save(out, REPORTS.junit, renderJunitReport(grid)),
-    await save(out, CSV, renderCsv(results.pairs, out)),
+    await save(out, REPORTS.html, renderHtmlReport(whole)),
+    await save(out, REPORTS.markdown, renderMarkdownReport(whole)),
+    await save(out, REPORTS.junit, renderJunitReport(whole)),
+    await save(out, CSV, renderCsv(all.pairs, out)),
   ];
   const gap = run.error ?? checkComplete(grid);
   // A cell is stopped by the error of an attempt, and ends the command as any such error does.
