@@ -72,11 +72,10 @@ export const warningTable = {
   NOT_A_RECORD: kind("during the run", "A line of the harness's stdout was no JSON object. It is an event of level `info`, and not in the result."),
   TOOL_DOWNLOADED: kind("cli doctor", "The harness would download a program that is not on PATH."),
   SETTING_NOT_USED: kind("cli matrix", "A variable or key that you set has no effect in a matrix."),
-  CASE_NOT_SCORED: kind("cli matrix", "A case has no check and no gate, so every run that finishes passes."),
   ARGV_IS_ONE_WORD: kind("cli matrix", "A case's `argv` is a command line written as one string."),
   SCRIPT_NOT_FOUND: kind("cli matrix", "A check or a set-up names a script or an interpreter that is not there."),
   CHECK_TRUSTS_AGENT: kind("cli matrix", "A check names tests or a directory in the agent's copy, which the agent can change."),
-  CHECK_FILES_SHOWN: kind("cli matrix", "The agent may read `check_files` after all, in its workspace or in its git history."),
+  CHECK_FILES_SHOWN: kind("cli matrix", "The agent may read `check_files` or a dataset after all, in its workspace or in its git history."),
   COST_NOT_COUNTED: kind("cli matrix", "`--max-cost` cannot count a cell whose model has no price."),
 } satisfies Record<string, WarningKind>;
 

@@ -95,6 +95,8 @@ export const pairSchema = z.object({
   model: textOrNull,
   /** The categories of the case. */
   tags: z.optional(texts),
+  /** When a file that `argv` names outside the workspace was last edited, in milliseconds since 1970. */
+  programEditedAt: z.optional(z.number()),
   /** Every shard must share these parts of the fingerprint. */
   digests,
   /** A digest of the auth profile and the provider URL, in which shards may differ. */
@@ -124,7 +126,12 @@ export const matrixPlanSchema = z.object({
   rescored: count,
   pairs: z.array(
     z.object({
-      ...z.omit(pairSchema, { digests: true, route: true, fingerprint: true }).shape,
+      ...z.omit(pairSchema, {
+        programEditedAt: true,
+        digests: true,
+        route: true,
+        fingerprint: true,
+      }).shape,
       authProfile: textOrNull,
       providerUrl: textOrNull,
       kernelSha256: textOrNull,

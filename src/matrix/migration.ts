@@ -10,7 +10,7 @@ import { sortProviderFailure, toFailure } from "../harness/reading/failures.ts";
 import { parseJson } from "../platform/parse-json.ts";
 import { readStored } from "../platform/private-files.ts";
 import { MANIFEST } from "../workspace/walk.ts";
-import { isError } from "./attempt/grade.ts";
+import { gradeError, isError, UNUSABLE_CHECKS } from "./attempt/grade.ts";
 import {
   type Digests,
   manifestSchema,
@@ -92,10 +92,31 @@ function readOldPairs(directory: string): Map<string, OldPair> {
   return new Map(stored?.pairs.map((pair) => [toPairKey(pair), pair]));
 }
 
+const failedCheckSchema = z.object({
+  failureCode: z.literal("CHECK_FAILED"),
+  failureReason: z.string(),
+  check: z.looseObject({ exitCode: z.int().check(z.refine((code) => code in UNUSABLE_CHECKS)) }),
+});
+const UNUSABLE_CHECK = new RegExp(
+  `"check":\\{"exitCode":(${Object.keys(UNUSABLE_CHECKS).join("|")}),`,
+);
+
+/** Both releases counted a check that could not run against the agent. As an error, it is only scored again. */
+function excuseUnusableCheck(line: string): string {
+  if (!UNUSABLE_CHECK.test(line)) return line;
+  const old = failedCheckSchema.safeParse(parseJson(line)).data;
+  if (!old) return line;
+  return JSON.stringify({
+    ...JSON.parse(line),
+    ...gradeError("CHECK_UNUSABLE", old.failureReason),
+    check: old.check,
+  });
+}
+
 /** Gives a line of the directory's outcomes.jsonl in today's format. A damaged line stays as it is. */
 export function createMigration(directory: string): (line: string) => string {
   let pairs: Map<string, OldPair> | undefined;
-  return (line) => {
+  const addFields = (line: string): string => {
     // Every later outcome has this key, and within a JSON string its quotes would be escaped.
     if (line.includes('"provenance":')) return line;
     const value = parseJson(line);
@@ -106,4 +127,5 @@ export function createMigration(directory: string): (line: string) => string {
       Object.assign({}, value, deriveNewFields(old, pairs.get(toPairKey(old)))),
     );
   };
+  return (line) => excuseUnusableCheck(addFields(line));
 }

@@ -159,17 +159,27 @@ export function confineProbes(
   return { ...scope, confineProbe };
 }
 
-/** From now on the scope's commands see what a matrix's agent saw, and the check's own `paths`. */
+/** From now on the scope's commands see what a matrix's agent saw, and the check's own `paths` and `hosts`. */
 export function confineCheck(
-  { bwrap, payer, env, paths }: { bwrap: string; payer: Payer; env: Environment; paths: PathLists },
+  {
+    bwrap,
+    payer,
+    env,
+    paths,
+    hosts = [],
+  }: { bwrap: string; payer: Payer; env: Environment; paths: PathLists; hosts?: readonly string[] },
   { request, scope }: SandboxContext,
 ): Disposable {
-  const sandbox = new Sandbox(extend({ ...describeChecksPolicy(request), bwrap }, paths, env), {
-    directory: scope.directory,
-    name: "sandbox",
-    env,
-    hideKey: createKeyHider(payer, request.settings, request.env),
-  });
+  const policy = describeChecksPolicy(request);
+  const sandbox = new Sandbox(
+    extend({ ...policy, bwrap, hosts: [...policy.hosts, ...hosts] }, paths, env),
+    {
+      directory: scope.directory,
+      name: "sandbox",
+      env,
+      hideKey: createKeyHider(payer, request.settings, request.env),
+    },
+  );
   sandbox.admit();
   scope.guardian.confine = (command) => sandbox.confine(command);
   return sandbox;

@@ -105,6 +105,7 @@ export async function digestFile(path: string): Promise<string> {
 export async function digestWorkspace(
   { root, entries }: Workspace,
   stop?: AbortSignal,
+  digestOne = digestFile,
 ): Promise<string> {
   const hasher = new Bun.CryptoHasher("sha256");
   const pace = createPace();
@@ -113,7 +114,7 @@ export async function digestWorkspace(
     if (pause) await pause;
     if (stop?.aborted) break;
     if (GIT_INTERNALS.test(entry.path) || (entry.kind === "directory" && !entry.empty)) continue;
-    const content = entry.kind === "file" ? await digestFile(`${root}/${entry.path}`) : null;
+    const content = entry.kind === "file" ? await digestOne(`${root}/${entry.path}`) : null;
     hasher.update(JSON.stringify([entry, content]));
   }
   return hasher.digest("hex");

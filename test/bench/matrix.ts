@@ -36,7 +36,7 @@ function writeSuite(cases: number, { cells = 1, files = 1, keys = "" } = {}) {
     box.write(`${cases}/${index % cases}/${name}`, `Say ${index}.\n`);
   }
   const tables = Array.from({ length: cells }, (_, index) => cell(`cell-${index}`)).join("");
-  const each = `each = "${cases}/*"\nargv = ["run", "p.md"]\nworkspace = "{path}"\n${keys}`;
+  const each = `each = "${cases}/*"\nargv = ["run", "p.md"]\nworkspace = "{path}"\nscored = false\n${keys}`;
   return box.write(`${cases}.toml`, `${tables}[[case]]\n${each}`);
 }
 

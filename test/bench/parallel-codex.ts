@@ -37,6 +37,7 @@ strict = true
 name = "commands"
 argv = ["run", "p.md"]
 workspace = "w"
+scored = false
 `,
 );
 

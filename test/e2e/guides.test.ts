@@ -6,6 +6,7 @@ import fix from "../../docs/guides/fix-until-tests-pass.md" with { type: "text" 
 import local from "../../docs/guides/local-model.md" with { type: "text" };
 import nightly from "../../docs/guides/nightly-job.md" with { type: "text" };
 import untrusted from "../../docs/guides/untrusted-pull-request.md" with { type: "text" };
+import judgeScript from "../../examples/matrix/judge.py" with { type: "text" };
 import { NEWEST } from "../action/newest.ts";
 import { interpolate, Runner } from "../action/runner.ts";
 import { realClaude } from "../harness/claude/real.ts";
@@ -112,6 +113,79 @@ sandboxTest("the benchmark hides its check, and ranks the cell that passes first
   expect([exitCode, box.exists(/`(results\/.*?)`/.exec(benchmark)[1])]).toEqual([1, true]);
   expect(model.requests.filter(({ raw }) => raw.includes("check.sh"))).toEqual([]);
 });
+
+sandboxTest(
+  "HumanEval's file is scored as it is shipped, by tests that the agent never sees",
+  async () => {
+    const solve =
+      "sed -i 's/pass/return 2 * n/' solution.py; ls; echo > test.py; cat $HOME/../work/*";
+    using model = startScriptedModel(inOrder({ shell: solve }, { text: "Done." }));
+    using box = setUpMachine(model.url);
+    const [first, humanEval] = listBlocks(benchmark, "toml");
+    box.write("matrix.toml", first.replace(/\[\[case.*/s, humanEval));
+    const rows = [
+      ["double", 6],
+      ["square", 9],
+    ].map(([name, value], index) => ({
+      task_id: `HumanEval/${index}`,
+      prompt: `def ${name}(n):\n    """Gives {n} or {test}."""\n    pass\n`,
+      entry_point: name,
+      test: `def check(candidate):\n    assert candidate(3) == ${value}`,
+    }));
+    box.write(
+      "HumanEval.jsonl.gz",
+      Bun.gzipSync(rows.map((row) => JSON.stringify(row)).join("\n")),
+    );
+    const { json } = await shell(
+      box,
+      "prose cli matrix run matrix.toml --out r --only claude --repeat 1 --jobs 2 --json",
+    );
+    expect(json.grid.filter(({ cell }) => cell === "claude")).toMatchObject([
+      { case: "HumanEval/0", passed: 1 },
+      { case: "HumanEval/1", failed: 1 },
+    ]);
+    expect(model.requests.filter(({ raw }) => raw.includes("candidate"))).toEqual([]);
+    expect(humanEval.trim().split("\n").length).toBeLessThanOrEqual(15);
+  },
+);
+
+sandboxTest(
+  "a judge compares two prompts, and its outage is an error that costs no run",
+  async () => {
+    let isDown = true;
+    using model = startScriptedModel(({ raw }) => ({
+      text: raw.includes("Think it over") ? "Paris" : "Lyon",
+    }));
+    using judge = startScriptedModel(({ raw }) =>
+      isDown ? { status: 503 } : { text: raw.includes("Paris") ? "PASS" : "FAIL" },
+    );
+    using box = setUpMachine(model.url);
+    const host = `localhost:${new URL(judge.url).port}`;
+    Object.assign(box.env, {
+      JUDGE_API_KEY: "dummy-key-of-the-judge",
+      JUDGE_URL: `http://${host}/v1`,
+    });
+    box.write("matrix.toml", listBlocks(benchmark, "toml")[2].replace("api.openai.com", host));
+    box.write("judge.py", judgeScript);
+    box.write(
+      "questions.csv",
+      "id,topic,question,rubric\nfr,maps,The capital of France?,Names it.\n",
+    );
+    const run = async () =>
+      (await shell(box, "prose cli matrix run matrix.toml --out r --jobs 2 --json")).json;
+    expect((await run()).total).toMatchObject({ failed: 0, errors: 2 });
+    isDown = false;
+    expect(await run()).toMatchObject({
+      rescored: 2,
+      grid: [
+        { cell: "plain", failed: 1 },
+        { cell: "careful", passed: 1 },
+      ],
+    });
+    expect(judge.requests.at(-1).credentials).toEqual([box.env.JUDGE_API_KEY]);
+    expect(model.requests.filter(({ raw }) => raw.includes("Names it"))).toEqual([]);
+  },
+);
 
 const [LOCAL_COMMAND] = listBlocks(local, "sh");
 

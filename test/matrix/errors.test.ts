@@ -96,7 +96,6 @@ test.each([
     'check = ["sh", "./score"]\ncheck_files = ["score"]',
     "rm $HOME/../work/score",
   ],
-  ["failed", "CHECK_FAILED", 'check = ["sh", "-c", "./what-the-agent-should-have-built"]', ""],
   ["failed", "WORKSPACE_DELETED", "", "rm -r $PWD; exit 1"],
   ["failed", "WORKSPACE_DELETED", 'check = ["true"]', "rm -r $PWD"],
 ])("%s: %s, with %s %s", async (status, failureCode, keys, agent) => {

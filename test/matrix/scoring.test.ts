@@ -118,7 +118,6 @@ describe("a check", () => {
 
 test.each(
   [
-    [["CASE_NOT_SCORED"], ""],
     [[], 'expect = ["out"]'],
     [["CHECK_TRUSTS_AGENT"], 'check = ["ls", "./tests"]'],
     [["CHECK_TRUSTS_AGENT"], 'check = ["sh", "-c", "ls ./tests"]\ncheck_files = ["tests"]'],

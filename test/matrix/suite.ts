@@ -31,7 +31,7 @@ export function cell(name: string, more = "") {
 }
 
 export function testCase(name: string, more = "") {
-  return `[[case]]\nname = ${JSON.stringify(name)}\nargv = ["run", "p.md"]\nworkspace = "w"\n${more}\n`;
+  return `[[case]]\nname = ${JSON.stringify(name)}\nargv = ["run", "p.md"]\nworkspace = "w"\nscored = false\n${more}\n`;
 }
 
 export class Suite extends Scratch {

@@ -39,7 +39,7 @@ test("a matrix's cap counts what Codex used in attempts that failed", async () =
   const cell = '[[cell]]\nname = "c"\nharness = "codex-sdk"\n';
   rig.write(
     "m.toml",
-    `repeat = 8\n${cell}[[case]]\nname = "a"\nargv = ["run", "p.md"]\nworkspace = "w"\n`,
+    `repeat = 8\n${cell}[[case]]\nname = "a"\nargv = ["run", "p.md"]\nworkspace = "w"\nscored = false\n`,
   );
   const { stderr } = await rig.prose([
     "cli",

@@ -16,6 +16,7 @@ import { toSpending } from "../budget.ts";
 import { EVENTS } from "../directory.ts";
 import type { Outcome } from "../formats.ts";
 import { warnOfCase } from "../plan/run-checks.ts";
+import { placePrograms } from "../suite/programs.ts";
 import { type Grade, gradeFailure, gradeProblem, PASSED } from "./grade.ts";
 import { keepPatch, type Patched } from "./patch.ts";
 import type { AttemptContext, WorkSite } from "./work-site.ts";
@@ -74,7 +75,7 @@ export async function runAgent(context: AttemptContext, hasRetry: boolean): Prom
 
 function buildRequest(context: AttemptContext): RunRequest {
   const { attempt, site, hidden, interrupts, parallel } = context;
-  const { settings, task, plan } = attempt.pair;
+  const { settings, task, plan, files } = attempt.pair;
   const place = {
     settings: adaptSettings(settings(), context),
     cwd: site.workspace,
@@ -82,8 +83,8 @@ function buildRequest(context: AttemptContext): RunRequest {
   };
   return {
     ...place,
-    argv: task.argv,
-    warnings: warnOfCase(task, place),
+    argv: placePrograms(task.argv, files.named, site.workspace),
+    warnings: warnOfCase(task, files.named, place),
     isChecked: task.check !== undefined,
     kernel: plan.kernel,
     attachments: plan.attachments,
@@ -94,14 +95,19 @@ function buildRequest(context: AttemptContext): RunRequest {
   };
 }
 
-/** Puts the native log among the results, and passes the work site's variables on to the harness. */
-function adaptSettings(settings: Settings, { directory, site }: AttemptContext): Settings {
+/** Puts the native log among the results, opens the programs that `argv` names, and passes the work site's variables on to the harness. */
+function adaptSettings(settings: Settings, { attempt, directory, site }: AttemptContext): Settings {
   const given = new Map(settings.given);
   const set = (row: Setting, value: unknown): unknown =>
     given.set(row.key, { key: row.key, value, source: settings.source(row) });
   const log = settings.get(general.nativeLog);
   if (log) set(general.nativeLog, join(directory, log));
   set(general.passEnv, [...settings.get(general.passEnv), ...Object.keys(site.variables)]);
+  const programs = attempt.pair.files.named.flatMap(({ path, isReadable }) =>
+    isReadable ? path : [],
+  );
+  if (programs.length > 0)
+    set(general.allowRead, [...settings.paths(general.allowRead, site.workspace), ...programs]);
   return new Settings(given, settings.inapplicable, settings.warnings);
 }
 

@@ -88,7 +88,7 @@ async function tryOnce(
   hasRetry: boolean,
   shared: SharedByAttempts,
 ): Promise<AgentRun> {
-  const { files } = attempt.pair;
+  const { files, task } = attempt.pair;
   let run: AgentRun | undefined;
   try {
     mkdirSync(directory, { recursive: true });
@@ -96,13 +96,13 @@ async function tryOnce(
     const context = { ...shared, attempt, site, directory };
     await site.fill(files.source.workspace.root, original);
     const failedSetup = await setUp(context);
-    if (files.setup && !failedSetup) await site.noteStart();
+    if ((files.setup || task.texts) && !failedSetup) await site.noteStart();
     run = failedSetup ? { ...NO_RUN, grade: failedSetup } : await runAgent(context, hasRetry);
     const isChecked = run.grade.passed && files.check !== undefined;
     if (isChecked) {
       // What the check changes is taken back, so that a later check scores the same work.
       await site.noteEnd();
-      run.grade = await scoreWorkspace(context).catch(blameCheckingMachine);
+      run.grade = await scoreWorkspace(context, run.result?.changes).catch(blameCheckingMachine);
     }
     await site.keepIn(directory, isChecked);
     return run;
@@ -155,7 +155,7 @@ export async function scoreAgain(
   const { result } = outcome;
   const grade =
     result && isCheckable(outcome)
-      ? await scoreKeptWorkspace(attempt, result.cwd.path, shared).catch(blameCheckingMachine)
+      ? await scoreKeptWorkspace(attempt, result, shared).catch(blameCheckingMachine)
       : {};
   const { fingerprint, digests } = attempt.pair.record;
   // Every other digest stays, since the agent's run is still the same one.
@@ -165,14 +165,14 @@ export async function scoreAgain(
 
 async function scoreKeptWorkspace(
   attempt: Attempt,
-  earlierWorkspace: string,
+  { cwd, changes }: NonNullable<StoredOutcome["result"]>,
   shared: SharedByAttempts,
 ): Promise<Grade> {
   const directory = join(shared.out, toAttemptPath(attempt));
   rmSync(join(directory, "check.log"), { force: true });
-  using site = new WorkSite(attempt, shared, earlierWorkspace);
+  using site = new WorkSite(attempt, shared, cwd.path);
   const loss = await site.restoreFrom(directory);
-  if (!loss) return await scoreWorkspace({ ...shared, attempt, site, directory });
+  if (!loss) return await scoreWorkspace({ ...shared, attempt, site, directory }, changes);
   site.markInexact(directory, loss);
   const reason = `The kept workspace cannot be copied whole, so the next command runs the agent again. ${loss}`;
   return gradeError("HOST_FAILED", reason);

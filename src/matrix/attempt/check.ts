@@ -1,31 +1,37 @@
 // Runs a case's `check`: the user's own program, which scores the workspace that an agent left. It
 // first copies the hidden tests into that workspace, and has the sandbox if the agent had it.
 import {
-  chmodSync,
   constants,
   copyFileSync,
   existsSync,
   lstatSync,
-  mkdirSync,
   readFileSync,
   realpathSync,
 } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { isAbsolute, join, normalize, relative } from "node:path";
+import type { RunResult } from "../../contract/result.ts";
 import { pickToolchains } from "../../harness/auth/child-environment.ts";
 import { clip } from "../../platform/clip.ts";
 import { BASICS, pickVariables } from "../../platform/environment.ts";
 import { isWithin, isWithinAny, realDirectory } from "../../platform/paths.ts";
-import { PRIVATE_DIRECTORY_MODE } from "../../platform/private-files.ts";
-import { removeTree } from "../../platform/remove-tree.ts";
 import type { RunScope } from "../../process/run-scope.ts";
 import { confineCheck } from "../../sandbox/index.ts";
 import { copyWorkspace, listWorkspace } from "../../workspace/copy.ts";
 import { MANIFEST } from "../../workspace/walk.ts";
 import { EVENTS } from "../directory.ts";
 import { pickCheckEnv } from "../plan/preflight.ts";
-import { listHiddenInWorkspace } from "../suite/cases.ts";
+import { isAmong, listHiddenInWorkspace } from "../suite/cases.ts";
 import type { SuiteCommand } from "../suite/commands.ts";
-import { type Grade, gradeError, gradeFailure, gradeProblem, PASSED } from "./grade.ts";
+import { clearPlace, writeTexts } from "./given-files.ts";
+import {
+  type Grade,
+  gradeError,
+  gradeFailure,
+  gradeProblem,
+  PASSED,
+  UNUSABLE_CHECKS,
+} from "./grade.ts";
+import { findSpoiledFile, listSpoiledPrograms } from "./spoiled-check.ts";
 import { type EndedSuiteCommand, runSuiteCommand, withCommandScope } from "./suite-command.ts";
 import type { AttemptContext } from "./work-site.ts";
 
@@ -34,14 +40,18 @@ const MAX_QUOTED_CHARACTERS = 40;
 const NUMBER = /^(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 
 /** The grade of a run that succeeded. Throws if it is interrupted, or the machine fails it. */
-export async function scoreWorkspace(context: AttemptContext): Promise<Grade> {
+export async function scoreWorkspace(
+  context: AttemptContext,
+  changes: RunResult["changes"],
+): Promise<Grade> {
   const { check } = context.attempt.pair.files;
   if (!check) return PASSED;
-  return withCommandScope(context, (scope) => runCheck(check, context, scope));
+  return withCommandScope(context, (scope) => runCheck(check, changes, context, scope));
 }
 
 async function runCheck(
   check: SuiteCommand,
+  changes: RunResult["changes"],
   context: AttemptContext,
   scope: RunScope,
 ): Promise<Grade> {
@@ -53,6 +63,17 @@ async function runCheck(
   const events = bwrap ? join(own, EVENTS) : kept;
   if (bwrap && existsSync(kept)) copyFileSync(kept, events);
   const argv = await supplyHiddenFiles(check, context, join(own, "suite"));
+  const [program = ""] = argv;
+  // The agent could have made the set-up's program one that always passes.
+  if (
+    !isAbsolute(program) &&
+    !isAmong(pair.task.check?.texts, program) &&
+    listSpoiledPrograms(context).includes(normalize(program))
+  )
+    return gradeFailure(
+      "CHECK_SPOILED",
+      `The agent deleted or changed ${program}, which the check runs.`,
+    );
   const env = {
     ...pickToolchains(context.env),
     ...pickVariables(context.env, BASICS),
@@ -63,10 +84,20 @@ async function runCheck(
   };
   const request = { settings: pair.settings(), cwd: scope.cwd, env: pair.plan.env };
   using _ = bwrap
-    ? confineCheck({ bwrap, payer, env, paths: listCheckPaths(check, context) }, { request, scope })
+    ? confineCheck(
+        { bwrap, payer, env, paths: listCheckPaths(check, context), hosts: pair.task.check?.hosts },
+        { request, scope },
+      )
     : undefined;
   const ended = await runSuiteCommand("check", { ...check, argv }, env, context, scope);
-  const grade = gradeCheck(ended, readScoreFile(scoreFile), pair.task.check?.minScore);
+  const isUnusable = ended.ending === "unstartable" || Number(ended.exitCode) in UNUSABLE_CHECKS;
+  const spoiled = isUnusable && findSpoiledFile(ended, check, changes, context);
+  const grade = spoiled
+    ? gradeFailure(
+        "CHECK_SPOILED",
+        `The check ${ended.words}, since the agent left ${spoiled} missing or unfit to run.`,
+      )
+    : gradeCheck(ended, readScoreFile(scoreFile), pair.task.check?.minScore);
   const full = grade.status === "failed" && context.site.findFullDisk();
   const { exitCode, output } = ended;
   return { ...(full ? gradeProblem(full) : grade), check: { exitCode, output } };
@@ -87,6 +118,8 @@ export function gradeCheck(
   const score = NUMBER.test(written ?? "") && Number(written) <= 1 ? Number(written) : undefined;
   if (ending === "unstartable") return gradeError("CHECK_UNUSABLE", `The check ${words}.`);
   if (ending === "timed-out") return gradeFailure("CHECK_TIMEOUT", `The check ${words}.`);
+  const cause = UNUSABLE_CHECKS[exitCode ?? 0];
+  if (cause) return gradeError("CHECK_UNUSABLE", `The check ${words}, which says that ${cause}.`);
   if (exitCode !== 0) return gradeFailure("CHECK_FAILED", `The check ${words}.`, score);
   if (written === undefined) return PASSED;
   if (score === undefined) {
@@ -109,7 +142,8 @@ function listCheckPaths(
   return {
     readable: [...own, ...files],
     hidden: hidden.filter((path) => !isWithinAny(own, path) || isResults(path)),
-    programs: argv.slice(0, 1),
+    // A program in the workspace may be the agent's link to anywhere.
+    programs: argv.slice(0, 1).filter(isAbsolute),
   };
 }
 
@@ -126,8 +160,10 @@ async function supplyHiddenFiles(
 ): Promise<string[]> {
   const { task } = attempt.pair;
   const inner = listHiddenInWorkspace(task);
-  const toSite = (path: string): string => join(site.workspace, relative(task.workspace, path));
+  const toSite = (path: string): string =>
+    join(site.workspace, relative(task.workspace ?? "", path));
   for (const path of inner) await copyOver(path, site.workspace, toSite(path), out);
+  writeTexts(task.check?.texts, site.workspace);
 
   const moved = new Map<string, string>();
   for (const word of task.hidden.length > 0 ? check.files : []) {
@@ -142,19 +178,7 @@ async function supplyHiddenFiles(
 }
 
 async function copyOver(from: string, root: string, to: string, out: string): Promise<void> {
-  clearWay(root, dirname(to));
-  removeTree(to);
+  clearPlace(root, to);
   if (realDirectory(from)) await copyWorkspace(listWorkspace(from, out), to);
   else copyFileSync(from, to, constants.COPYFILE_EXCL);
-}
-
-/** Makes a real directory of each part of `path`, since the agent may have left a link on the way. */
-function clearWay(root: string, path: string): void {
-  if (path !== root) clearWay(root, dirname(path));
-  const stats = lstatSync(path, { throwIfNoEntry: false });
-  if (stats?.isDirectory()) chmodSync(path, stats.mode | PRIVATE_DIRECTORY_MODE);
-  else {
-    removeTree(path);
-    mkdirSync(path);
-  }
 }

@@ -12,6 +12,15 @@ const UNKNOWN_MODEL =
 const AGENTS_OWN_FAULT =
   /malformed.?(function|tool)|thinking loop|ended with tool_|was a tool call|background task/i;
 
+/** EX_TEMPFAIL, with which a check says that something it needs is down. */
+export const TRY_LATER = 75;
+/** The exit codes of a check that could not do its job. A shell gives the last two. */
+export const UNUSABLE_CHECKS: Readonly<Record<number, string>> = {
+  [TRY_LATER]: "something that it needs is down",
+  126: "a program cannot be run",
+  127: "a program was not found",
+};
+
 export type Grade = Pick<
   Outcome,
   "status" | "passed" | "score" | "failureCode" | "failureReason" | "check"

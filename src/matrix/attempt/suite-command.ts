@@ -1,7 +1,7 @@
 // Runs a case's `setup` or `check` in the attempt's workspace, and keeps what it prints, redacted,
 // in setup.log or check.log.
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { interrupted, RunnerError } from "../../contract/errors.ts";
 import type { Environment } from "../../contract/runner.ts";
 import { toMilliseconds } from "../../contract/setting-kinds.ts";
@@ -15,12 +15,15 @@ import { runUserCommand } from "../../process/user-command.ts";
 import { listShownTokens } from "../../sandbox/index.ts";
 import { findSecrets } from "../../secrets/find-secrets.ts";
 import { Redactor } from "../../secrets/redaction.ts";
+import { isAmong } from "../suite/cases.ts";
 import {
   type CommandKey,
   describeMissingInterpreter,
   type SuiteCommand,
 } from "../suite/commands.ts";
+import { writeTexts } from "./given-files.ts";
 import { type Grade, gradeError } from "./grade.ts";
+import { notePrograms } from "./spoiled-check.ts";
 import type { AttemptContext } from "./work-site.ts";
 
 const MAX_QUOTED_CHARACTERS = 4000;
@@ -34,17 +37,30 @@ export interface EndedSuiteCommand {
   output: string;
 }
 
-/** A set-up has the agent's environment less the credential, and no sandbox, so that it can install things. */
+/**
+ * Writes the agent's `files`, and runs the set-up. That has the agent's environment less the
+ * credential, and no sandbox, so that it can install things.
+ */
 export async function setUp(context: AttemptContext): Promise<Grade | undefined> {
-  const { files, plan, settings } = context.attempt.pair;
-  const { setup } = files;
+  const { files, plan, settings, task } = context.attempt.pair;
+  const { setup, check } = files;
+  const { workspace } = context.site;
+  writeTexts(task.texts, workspace);
   if (!setup) return undefined;
   const env = inheritEnvironment(plan.env, settings(), plan.harness);
   const { exitCode, words, output } = await withCommandScope(context, (scope) =>
     runSuiteCommand("setup", setup, env, context, scope),
   );
-  if (exitCode === 0) return undefined;
-  return gradeError("SETUP_FAILED", `The set-up ${words}.\n${output}`.trim());
+  if (exitCode !== 0) return gradeError("SETUP_FAILED", `The set-up ${words}.\n${output}`.trim());
+  const [program] = check?.argv ?? [];
+  if (!program) return undefined;
+  notePrograms(context);
+  if (existsSync(resolve(workspace, program)) || isAmong(task.check?.texts, program))
+    return undefined;
+  return gradeError(
+    "SETUP_FAILED",
+    `The check runs ${program}, which is not beside the matrix file, and which the set-up did not make.`,
+  );
 }
 
 export function withCommandScope<Value>(
@@ -97,7 +113,6 @@ export async function runSuiteCommand(
     const words = `was still running after ${command.timeout}`;
     return { ending: "timed-out", exitCode: null, words, output };
   }
-  // Exit 127 is no sign of a failed start: a check gives it too if the agent made no program to run.
   const obstacle =
     exit.code !== 0 && (describeMissingInterpreter(command, env) ?? startFailure ?? exit.failure);
   if (obstacle) {

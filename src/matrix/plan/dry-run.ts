@@ -6,6 +6,7 @@ import { shellWords } from "../../platform/shell-words.ts";
 import { listFirst } from "../../report/wording.ts";
 import type { MatrixPlan } from "../formats.ts";
 import { labelAttempt, toAttemptKey } from "../names.ts";
+import { describeTags } from "./fingerprint.ts";
 import { listShardAttempts } from "./pairs.ts";
 import { listObstacles, type SuitePlan, summarizeWarnings } from "./plan.ts";
 import type { Resumption } from "./reuse.ts";
@@ -29,6 +30,7 @@ export function buildPlanReport(plan: SuitePlan, review: Resumption): MatrixPlan
     );
     return {
       ...name,
+      ...describeTags(pair),
       harness: settings.get(general.harness),
       harnessVersion: ready?.plan.harnessVersion ?? null,
       model: settings.get(general.model) ?? null,

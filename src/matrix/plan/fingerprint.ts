@@ -9,8 +9,9 @@ import { canonicalJson, sha256 } from "../../platform/digest.ts";
 import { isWithin, isWithinAny } from "../../platform/paths.ts";
 import type { ReadyPlan } from "../../run/plan/plan.ts";
 import type { Digests, PairRecord, StoredOutcome } from "../formats.ts";
-import { locateBeside, RELATIVE, SCRIPT } from "../suite/commands.ts";
+import { SCRIPT } from "../suite/commands.ts";
 import type { Matrix } from "../suite/matrix-file.ts";
+import { locateBeside, RELATIVE } from "../suite/section.ts";
 import type { Pair } from "./pairs.ts";
 
 const NOT_FINGERPRINTED = new Set(
@@ -24,11 +25,13 @@ export type Identity = Pick<
 >;
 
 /** The digests of the files that a pair reads. */
-interface Contents {
+export interface Contents {
   workspace: string;
   setup: string | undefined;
   check: string | undefined;
   library: string | undefined;
+  /** The files outside the workspace that `argv` names, and when the last was edited. */
+  program: { digest: string; editedAt: number } | undefined;
 }
 
 export function digestBriefly(text: string): string {
@@ -47,7 +50,7 @@ function serializeAttachments({ skills, ...rest }: Attachments): string {
 
 /** A suite may lie in its kernel's library. An edit to its file or its checks must outdate no run. */
 export function digestWithoutSuite({ directory, files }: Library, matrix: Matrix): string {
-  const words = new Set(matrix.cases.flatMap(({ check }) => check?.words ?? []));
+  const words = new Set(matrix.grid.flat().flatMap(({ check }) => check?.words ?? []));
   const scorers = [...words].filter((word) => RELATIVE.test(word) || SCRIPT.test(word));
   const own = new Set([`./${matrix.title}`, ...scorers].map((word) => locateBeside(matrix, word)));
   const hidden = [...matrix.hidden].filter(
@@ -61,12 +64,16 @@ function digestRoute(profile: string | null, providerUrl: string | null): string
   return digestBriefly(canonicalJson([profile, providerUrl]));
 }
 
+export function describeTags({ task: { tags } }: Pair): Pick<PairRecord, "tags"> {
+  return tags.length > 0 ? { tags } : {};
+}
+
 /** A part that is absent is left out, so that a new kind of part outdates no stored outcome. */
 export function buildPairRecord(
   pair: Pair,
   settings: Settings,
   { harness, harnessVersion, kernel, payer, attachments }: Identity,
-  { workspace, setup, check = "", library }: Contents,
+  { workspace, setup, check = "", library, program }: Contents,
 ): PairRecord {
   const values = [...settings.given.values()].filter(({ key }) => !NOT_FINGERPRINTED.has(key));
   const parts = {
@@ -79,6 +86,8 @@ export function buildPairRecord(
     ...(setup && { setup }),
     ...(attachments !== NO_ATTACHMENTS && { attachments: serializeAttachments(attachments) }),
     ...(library && { library }),
+    ...(pair.task.texts && { files: canonicalJson(pair.task.texts) }),
+    ...(program && { program: program.digest }),
   };
   const digests = Object.entries(parts).map(([name, text]) => [name, digestBriefly(text)]);
   // The route is in the fingerprint, so that a rehearsal is not reused for the real run.
@@ -89,6 +98,8 @@ export function buildPairRecord(
     harness: harness.id,
     harnessVersion,
     model: settings.get(general.model) ?? null,
+    ...describeTags(pair),
+    ...(program && { programEditedAt: program.editedAt }),
     digests: Object.fromEntries(digests),
     route: digestRoute(...route),
     fingerprint: sha256(canonicalJson({ parts, route })),
@@ -104,7 +115,13 @@ export function listDifferences(one: Digests, other: Digests): string[] {
 
 /** The names of the parts in which a pair has changed since this outcome of it. */
 export function listChanges({ digests, result }: StoredOutcome, pair: PairRecord): string[] {
-  const parts = listDifferences(digests, pair.digests);
+  // An outcome that recorded no program ran today's, unless that was edited after the run began.
+  const isSameProgram =
+    !digests.program &&
+    Date.parse(result?.timing.startedAt ?? "") > (pair.programEditedAt ?? Infinity);
+  const parts = listDifferences(digests, pair.digests).filter(
+    (part) => part !== "program" || !isSameProgram,
+  );
   const isRerouted =
     result && digestRoute(result.auth.profile, result.auth.providerUrl) !== pair.route;
   return isRerouted ? [...parts, "route"] : parts;
@@ -113,5 +130,6 @@ export function listChanges({ digests, result }: StoredOutcome, pair: PairRecord
 /** Whether the outcome counts for the pair. One that recorded no library counts under any library. */
 export function isCurrent(outcome: StoredOutcome, pair: PairRecord | undefined): boolean {
   if (outcome.fingerprint === pair?.fingerprint) return true;
-  return pair?.digests.library !== undefined && listChanges(outcome, pair).length === 0;
+  if (!pair?.digests.library && !pair?.digests.program) return false;
+  return listChanges(outcome, pair).length === 0;
 }

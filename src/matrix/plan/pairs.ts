@@ -75,8 +75,9 @@ export function buildPairs(matrix: Matrix, table: SettingsTable, outside: Settin
     const files = [...own, ...cell.settings, ...defaults, ...machine];
     return resolveSettings(table, { flags, env: {}, files, home: matrix.home });
   };
-  return matrix.cases.flatMap((task, row) =>
-    matrix.cells.map((cell, column) => {
+  return matrix.grid.flatMap((tasks, row) =>
+    tasks.map((task, column) => {
+      const cell = matrix.cells[column] as Cell;
       const settings = resolve(task, cell);
       if (!settings.given.has(general.harness.key)) {
         throw cell.section.reject("harness", "is missing", "Set it there, or in [defaults].");

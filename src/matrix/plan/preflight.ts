@@ -1,17 +1,26 @@
 // Checks every pair before any money is spent, and notes all that its outcomes will depend on.
 // It reads the workspaces and the files of the commands, and makes a dry run's checks.
 
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { interrupted, messageOf, type RunnerError } from "../../contract/errors.ts";
 import type { Library, Retrieval } from "../../contract/kernel.ts";
 import type { Problem, Warning } from "../../contract/result.ts";
 import type { Environment, Interrupts } from "../../contract/runner.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { createKeyHider } from "../../harness/auth/route.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { pickVariables } from "../../platform/environment.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { type RunScope, withScope } from "../../process/run-scope.ts";
 import { hasGates } from "../../run/request.ts";
-import { digestWorkspace, listWorkspace, type Workspace } from "../../workspace/copy.ts";
+import {
+  digestFile,
+  digestWorkspace,
+  listWorkspace,
+  type Workspace,
+} from "../../workspace/copy.ts";
+import { walkMatches } from "../../workspace/glob.ts";
 import { directoryError } from "../directory.ts";
 import type { PairRecord } from "../formats.ts";
 import { noteStep } from "../garbage.ts";
@@ -19,7 +28,8 @@ import { countChecks } from "../progress.ts";
 import { type Case, warnOfOneWord } from "../suite/cases.ts";
 import { CommandFinder, type SuiteCommand, warnOfCommands } from "../suite/commands.ts";
 import type { Matrix } from "../suite/matrix-file.ts";
-import { buildPairRecord, digestWithoutSuite } from "./fingerprint.ts";
+import { findNamedFiles, type NamedFile } from "../suite/programs.ts";
+import { buildPairRecord, type Contents, digestWithoutSuite } from "./fingerprint.ts";
 import type { Pair } from "./pairs.ts";
 import { type PairPlan, RunChecks } from "./run-checks.ts";
 
@@ -40,6 +50,8 @@ interface CaseFiles {
   source: Source;
   setup: SuiteCommand | undefined;
   check: SuiteCommand | undefined;
+  named: NamedFile[];
+  program: Contents["program"];
 }
 
 export interface ReadyPair extends Pair {
@@ -55,11 +67,31 @@ interface BlockedPair extends Pair {
 
 export type ExaminedPair = ReadyPair | BlockedPair;
 
-const NOT_SCORED: Warning = {
-  code: "CASE_NOT_SCORED",
-  message:
-    "Nothing scores it, so any run that finishes passes. Add check, expect, verify or answer_schema.",
+const NO_SOURCE: Source = {
+  workspace: { root: "/dev/null", entries: [{ kind: "directory", path: ".", empty: true }] },
+  digest: "",
 };
+
+/** A line that says only that a case needs no score. */
+const UNSCORED_LINE = /^[ \t]*scored[ \t]*=[ \t]*false\b.*\r?\n?/gm;
+
+function requireScoring({ section, check, isScored }: Case, settings: Settings): void {
+  if (check || hasGates(settings) || !isScored) return;
+  throw section.reject(
+    "check",
+    "is missing, and the case has no gate, so every run that finishes would pass",
+    "Add check, expect, verify or answer_schema. Or add scored = false to the case or to [defaults], which keeps its stored outcomes.",
+  );
+}
+
+function findLastEdit(root: string): number {
+  const stats = statSync(root);
+  const below = stats.isDirectory() ? [...walkMatches({ root }, "**")] : [];
+  return below.reduce(
+    (last, one) => Math.max(last, one && "stats" in one ? Number(one.stats.mtimeMs) : 0),
+    stats.mtimeMs,
+  );
+}
 
 /** Examines pairs, and remembers the files that they share. */
 class Preflight {
@@ -67,6 +99,7 @@ class Preflight {
   readonly warnings = new Map<string, Warning>();
   readonly #sources = new Map<string, Promise<Source>>();
   readonly #cases = new Map<Case, Promise<CaseFiles>>();
+  readonly #edits = new Map<string, number>();
   readonly #libraries = new Map<Library, string>();
   readonly #commands: CommandFinder;
   readonly #runs: RunChecks;
@@ -84,15 +117,16 @@ class Preflight {
     const { task } = pair;
     const files = await this.#cases.getOrInsertComputed(task, () => this.#readCase(task));
     const settings = pair.settings();
-    const plan = await this.#runs.plan(pair, settings);
+    requireScoring(task, settings);
+    const plan = await this.#runs.plan(pair, settings, files.named);
     if ("code" in plan) return { ...pair, blocked: plan };
     if (plan.bwrap) refuseExposedKey(task, plan, settings);
-    if (!files.check && !hasGates(settings)) this.#warn(`Case ${task.name}`, [NOT_SCORED]);
     const { library } = plan.kernel;
     const record = buildPairRecord(pair, settings, plan, {
       workspace: files.source.digest,
       setup: files.setup?.digest,
       check: files.check?.digest,
+      program: files.program,
       library:
         library &&
         this.#libraries.getOrInsertComputed(library, () =>
@@ -115,23 +149,44 @@ class Preflight {
 
   async #readCase(task: Case): Promise<CaseFiles> {
     const { env } = this.around;
-    const source = await this.#sources.getOrInsertComputed(task.workspace, () =>
-      this.#readSource(task),
-    );
+    const { workspace } = task;
+    const source = workspace
+      ? await this.#sources.getOrInsertComputed(workspace, () => this.#readSource(workspace, task))
+      : NO_SOURCE;
     const setup = await this.#commands.find(task, "setup");
     const check = await this.#commands.find(task, "check");
     const warnings = warnOfCommands(task, { setup, check }, this.matrix, env);
     this.#warn(`Case ${task.name}`, [...warnOfOneWord(task), ...warnings]);
-    return { source, setup, check };
+    const named = findNamedFiles(task, this.matrix);
+    return { source, setup, check, named, program: await this.#readProgram(task, named) };
   }
 
-  async #readSource({ workspace: root, section }: Case): Promise<Source> {
+  async #readProgram(task: Case, named: readonly NamedFile[]): Promise<Contents["program"]> {
+    if (named.length === 0) return undefined;
+    let [digest, editedAt] = ["", 0];
+    for (const { path } of named) {
+      digest += await this.#commands.digest(task, "argv", path, this.matrix.hidden);
+      editedAt = Math.max(
+        editedAt,
+        this.#edits.getOrInsertComputed(path, () => findLastEdit(path)),
+      );
+    }
+    return { digest, editedAt };
+  }
+
+  async #readSource(root: string, { section }: Case): Promise<Source> {
     const { out, interrupts } = this.around;
+    const own = join(this.matrix.directory, this.matrix.title);
     if (root === out || isWithin(`${out}/attempts`, root))
       throw directoryError(`The results would overwrite the workspace ${root}.`);
     try {
       const workspace = listWorkspace(root, out, this.matrix.hidden);
-      return { workspace, digest: await digestWorkspace(workspace, interrupts.stop) };
+      // The matrix file may lie in the workspace, and `scored = false` must outdate no run.
+      const digestOne = async (path: string): Promise<string> =>
+        path === own
+          ? sha256(Buffer.from(readFileSync(path, "latin1").replace(UNSCORED_LINE, ""), "latin1"))
+          : digestFile(path);
+      return { workspace, digest: await digestWorkspace(workspace, interrupts.stop, digestOne) };
     } catch (error) {
       const action = "Remove or repair what it names.";
       throw section.reject("workspace", `cannot be copied: ${messageOf(error)}`, action);

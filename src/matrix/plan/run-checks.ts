@@ -19,6 +19,7 @@ import { checkRun } from "../../run/plan/dry-run.ts";
 import { warnOfMissingProgram } from "../../run/plan/workspace-warnings.ts";
 import { ATTACHED_ROWS, type RunRequest } from "../../run/request.ts";
 import type { Case } from "../suite/cases.ts";
+import { type NamedFile, placePrograms } from "../suite/programs.ts";
 import { digestBriefly, type Identity, serializeValues } from "./fingerprint.ts";
 import type { Pair } from "./pairs.ts";
 
@@ -27,6 +28,7 @@ const START_ROWS = [
   ...[general.harness, general.model, general.authProfile, general.providerUrl, general.maxCost],
   ...[general.meter, general.prices, general.sandbox, general.access],
 ];
+const GATE_KEYS = [general.expect.key, general.reject.key, general.verify.key];
 const KERNEL_ROWS = [general.kernel, general.kernelSha256];
 
 /** What attempts need of a plan. Whole plans would be most of a large matrix's memory. */
@@ -46,9 +48,11 @@ interface Started extends Pick<PairPlan, "env" | "payer" | "reportsCost"> {
 
 /** What is amiss in a case's `argv`, if it runs in this place. */
 export function warnOfCase(
-  { argv, warnings }: Case,
+  { maskedArgv, warnings }: Case,
+  named: readonly NamedFile[],
   place: Pick<RunRequest, "cwd" | "env" | "settings">,
 ): Warning[] {
+  const argv = placePrograms(maskedArgv, named, place.cwd);
   return [...warnings, ...warnOfMissingProgram({ argv, ...place })];
 }
 
@@ -70,14 +74,25 @@ export class RunChecks {
     private readonly warn: (pair: Pair, warnings: readonly Warning[]) => void,
   ) {}
 
-  async plan(pair: Pair, settings: Settings): Promise<PairPlan | Problem> {
+  async plan(
+    pair: Pair,
+    settings: Settings,
+    named: readonly NamedFile[],
+  ): Promise<PairPlan | Problem> {
     const { task, cell } = pair;
     const { env } = this.around;
     // A case's `setup` may make its program, which is then not missing.
     const warnings = task.setup
       ? task.warnings
-      : warnOfCase(task, { cwd: task.workspace, env, settings });
-    const values = serializeValues(settings.given.values());
+      : warnOfCase(task, named, { cwd: this.#locate(task), env, settings });
+    // Each row of a dataset may have gates of its own, and the checks ask only whether there are any.
+    const values = serializeValues(
+      settings.given
+        .values()
+        .map((one) =>
+          GATE_KEYS.includes(one.key) && String(one.value) ? { ...one, written: true } : one,
+        ),
+    );
     const key = digestBriefly(canonicalJson([cell, values, task.workspace, warnings, !task.check]));
     const plan =
       this.#plans.get(key) ?? (await this.#check(pair, settings, warnings).catch(toProblem));
@@ -87,6 +102,11 @@ export class RunChecks {
     return plan;
   }
 
+  /** An empty directory stands in for a workspace that the case lacks. */
+  #locate({ workspace }: Case): string {
+    return workspace ?? this.scope.directory.temporary;
+  }
+
   async #check(pair: Pair, settings: Settings, warnings: Warning[]): Promise<PairPlan | Problem> {
     const startKey = pair.cell + toKey(settings, START_ROWS);
     const [kernelKey, attachedKey] = [toKey(settings, KERNEL_ROWS), toKey(settings, ATTACHED_ROWS)];
@@ -94,7 +114,8 @@ export class RunChecks {
     if (known && "code" in known) return known;
     if (kernel && "code" in kernel) return kernel;
 
-    const { argv, workspace: cwd, check } = pair.task;
+    const { argv, check } = pair.task;
+    const cwd = this.#locate(pair.task);
     const env = known?.env ?? applyCellKey(this.around.env, pair.keyVariable, settings);
     const remembered = {
       kernel,

@@ -1,7 +1,7 @@
 // Reads one case, from its own table and from [defaults].
 
 import { existsSync, realpathSync } from "node:fs";
-import { resolve } from "node:path";
+import { isAbsolute, join, normalize } from "node:path";
 import * as z from "zod/mini";
 import {
   findLateOptions,
@@ -11,24 +11,39 @@ import {
 import type { RunnerError } from "../../contract/errors.ts";
 import type { Warning } from "../../contract/result.ts";
 import * as kind from "../../contract/setting-kinds.ts";
-import { expandHome, isWithin, realDirectory } from "../../platform/paths.ts";
+import { parseJson } from "../../platform/parse-json.ts";
+import { isWithin, listRealPaths, realDirectory } from "../../platform/paths.ts";
+import { walkMatches } from "../../workspace/glob.ts";
+import { MANIFEST } from "../../workspace/walk.ts";
 import { noteStep } from "../garbage.ts";
-import { type FileContext, NAME, type Section, type ValueKind } from "./section.ts";
+import { type FileContext, locateBeside, NAME, type Section, type ValueKind } from "./section.ts";
+import { MASK } from "./template.ts";
 
 const DEFAULT_TIMEOUTS = { setup: "10m", check: "1m" };
 
 /** A sentence for the model may be one word too, but begins with a capital. */
 const COMMAND_LINE = /^[a-z][\w-]*\s+\S/;
 
+const WILDCARD = /[*?[{\\]/;
+/** Running hidden tests leaves these caches beside them, which must not change a digest. */
+export const CACHES = /(^|\/)(__pycache__|\.pytest_cache)(\/|$)/;
+
 /** The keys that mean nothing without their command. */
 const COMPANIONS = {
   setup: ["setup_timeout"],
-  check: ["check_timeout", "check_files", "check_env", "min_score"],
+  check: ["check_timeout", "check_files", "check_env", "check_hosts", "min_score"],
 };
 
 /** The keys of a case that are no settings, and that may also stand in [defaults]. */
-export const TASK_KEYS = ["argv", "workspace", ...Object.entries(COMPANIONS).flat(2)];
-export const CASE_KEYS = ["name", "each", ...TASK_KEYS];
+export const TASK_KEYS = [
+  "argv",
+  "workspace",
+  "files",
+  "tags",
+  "scored",
+  ...Object.entries(COMPANIONS).flat(2),
+];
+export const CASE_KEYS = ["name", "each", "dataset", ...TASK_KEYS];
 
 const text = z.string().check(z.regex(/^[^\0]*$/));
 const path = kind.matching("DIR", "the path of a directory", /^[^\0]+$/);
@@ -41,9 +56,22 @@ function words(example: string): ValueKind<string[]> {
 const argvWords = words('["run", "hello.prose.md"]');
 const commandWords = words('["./score.sh"]');
 const paths = {
-  expected: 'a list of quoted paths, such as ["tests"]',
-  schema: () => z.array(path.schema()),
+  expected: 'a list of quoted paths or globs, such as ["tests", "**/*_test.py"]',
+  schema: () => z.array(kind.glob("GLOB", "", /^[^\0]+$/).schema()),
 };
+const fileTexts = {
+  expected: 'a table of quoted paths and their texts, such as { "task.md" = "{prompt}" }',
+  schema: () => z.record(path.schema(), z.string()),
+};
+const tagList = {
+  expected: 'a list of quoted words, such as ["easy", "{category}"]',
+  schema: () => z.array(text),
+};
+const hosts = {
+  expected: `a list, each ${kind.host.expected}`,
+  schema: () => z.array(kind.host.schema()),
+};
+const switched = { expected: "true or false, without quotes", schema: () => z.boolean() };
 const variables = {
   expected:
     'a list of names to pass on, such as ["DATABASE_URL"], or a table, such as { CI = "1" }',
@@ -58,6 +86,8 @@ const score = {
   schema: () => z.union([z.number().check(z.gte(0), z.lte(1)), kind.fraction.schema()]),
 };
 
+export type Texts = Record<string, string>;
+
 interface WrittenCommand {
   words: string[];
   timeout: string;
@@ -67,17 +97,27 @@ interface WrittenCommand {
 interface WrittenCheck extends WrittenCommand {
   files?: string[];
   env?: string[] | Record<string, string>;
+  hosts?: string[];
   minScore?: number;
+  /** Those of the case's `files` that `check_files` names, by their paths in the workspace. */
+  texts?: Texts;
 }
 
 export interface Case {
   name: string;
+  tags: string[];
   /** The case's own table, which falls back on [defaults]. */
   section: Section;
   argv: string[];
+  /** `argv` without the words that name `files`, and without a row's text, unless that is a path. */
+  maskedArgv: string[];
   warnings: Warning[];
-  /** The directory that attempts copy, with symlinks resolved. */
-  workspace: string;
+  /** False if the case says that nothing need score it. */
+  isScored: boolean;
+  /** The directory that attempts copy, with symlinks resolved. Without one they start empty. */
+  workspace: string | undefined;
+  /** Those of `files` that the agent is given. */
+  texts: Texts | undefined;
   setup: WrittenCommand | undefined;
   check: WrittenCheck | undefined;
   /** The real paths of `check_files`. */
@@ -102,64 +142,152 @@ function readCheck(section: Section): WrittenCheck | undefined {
       ...command,
       files: section.readOptional("check_files", paths),
       env: section.readOptional("check_env", variables),
+      hosts: section.readOptional("check_hosts", hosts),
       minScore: section.readOptional("min_score", score),
     }
   );
 }
 
 /** Refuses a gate or a cap among the words, as a command line does, since it would not take effect. */
-function readArgv(section: Section, { rowsByFlag }: FileContext): Pick<Case, "argv" | "warnings"> {
-  const argv = section.read("argv", argvWords);
-  const [command = ""] = argv;
-  if (command === "--" && argv.length > 1) return { argv: argv.slice(1), warnings: [] };
+function readArgv(
+  section: Section,
+  { rowsByFlag }: FileContext,
+): Pick<Case, "argv" | "maskedArgv" | "warnings"> {
+  const [argv, maskedArgv] = [section.read("argv", argvWords), section.readMasked("argv")];
+  const [command = ""] = maskedArgv;
+  if (command === "--" && argv.length > 1)
+    return { argv: argv.slice(1), maskedArgv: maskedArgv.slice(1), warnings: [] };
   const asKey = "Write a setting as a key of the case";
   const refuse = (word: string, action: string): RunnerError =>
     section.reject("argv", `has ${word}, which would go to the model and not take effect`, action);
   if (/^(-|cli$)/.test(command))
     throw refuse(command, `${asKey}, or begin argv with "--" to forward every word.`);
-  const late = findLateOptions(argv, rowsByFlag);
+  const late = findLateOptions(maskedArgv, rowsByFlag);
   const refused = late.filter(({ isRefused }) => isRefused);
   if (!refused[0]) {
     const advice = `${asKey}, or put it after a "--" if it is for the program.`;
-    return { argv, warnings: warnOfForwardedOptions(late, advice) };
+    return { argv, maskedArgv, warnings: warnOfForwardedOptions(late, advice) };
   }
   const { flag, row } = refused[0];
   const asSetting =
     row?.policy.matrix === "refuse" ? "Remove it" : `Set the key ${row?.key} in the case`;
-  const forwarded = JSON.stringify(handToProgram(argv, refused));
+  const forwarded = JSON.stringify(handToProgram(maskedArgv, refused));
   throw refuse(`--${flag}`, `${asSetting} or, if it is for the program, write argv = ${forwarded}`);
 }
 
-export function warnOfOneWord({ argv: [first = "", ...rest] }: Case): Warning[] {
-  if (rest.length > 0 || !COMMAND_LINE.test(first)) return [];
+export function warnOfOneWord({ maskedArgv: [first = "", ...rest] }: Case): Warning[] {
+  if (rest.length > 0 || first.includes(MASK) || !COMMAND_LINE.test(first)) return [];
   const message = `argv is one string. If it is a command, write ${JSON.stringify(first.trim().split(/\s+/))}.`;
   return [{ code: "ARGV_IS_ONE_WORD", message }];
 }
 
-function findPath(
-  written: string,
-  key: "workspace" | "check_files",
+function findWorkspace(section: Section, context: FileContext): string | undefined {
+  const written = section.readOptional("workspace", path);
+  if (written === undefined) return undefined;
+  const named = locateBeside(context, written);
+  const real = realDirectory(named);
+  if (real) return real;
+  const action = "Name a directory, relative to the matrix file.";
+  throw section.reject("workspace", `names ${named}, which is not a directory`, action);
+}
+
+/** The real paths that one of `check_files` stands for. */
+function findCheckFiles(written: string, context: FileContext): string[] {
+  const named = locateBeside(context, written);
+  if (existsSync(named)) return [realpathSync(named)];
+  const at = written.search(WILDCARD);
+  if (at < 0) return [];
+  // Links are followed up to the first wildcard, and found as themselves after it.
+  const start = written.lastIndexOf("/", at) + 1;
+  const root = locateBeside(context, written.slice(0, start));
+  const skips = (path: string): boolean => CACHES.test(path) || existsSync(join(path, MANIFEST));
+  const found = walkMatches({ root, skips, hasLinks: true }, written.slice(start));
+  return listRealPaths(
+    [...found.flatMap((one) => (one && "stats" in one ? [join(root, one.path)] : []))].sort(),
+  );
+}
+
+function readFiles(section: Section): [string, string][] {
+  const written = Object.entries(section.readOptional("files", fileTexts) ?? {});
+  const files = written.map(([name, content]): [string, string] => [normalize(name), content]);
+  const astray = files.find(
+    ([name], at) =>
+      isAbsolute(name) ||
+      /^(\.\.?|~)(\/|$)|\/$/.test(name) ||
+      files.some(([other], index) => index !== at && isWithin(other, name)),
+  );
+  if (!astray) return files;
+  const action = "Give each file a relative path of its own.";
+  throw section.reject(
+    "files",
+    `names ${astray[0]}, which cannot be a file in the workspace`,
+    action,
+  );
+}
+
+/** Deals `files` out to the agent and the check, and finds the other `check_files` on the disk. */
+function dealFiles(
   section: Section,
-  { directory, home }: FileContext,
-): string {
-  const named = resolve(directory, expandHome(written, home));
-  const what = key === "workspace" ? "a directory" : "a file or directory";
-  if (key === "workspace" ? realDirectory(named) : existsSync(named)) return realpathSync(named);
-  const action = `Name ${what}, relative to the matrix file.`;
-  throw section.reject(key, `names ${named}, which is not ${what}`, action);
+  context: FileContext,
+): Pick<Case, "texts" | "check" | "hidden"> {
+  const [files, check] = [readFiles(section), readCheck(section)];
+  const own = new Set<(typeof files)[number]>();
+  const hidden = (check?.files ?? []).flatMap((written) => {
+    const glob = new Bun.Glob(`${normalize(written).replace(/\/$/, "")}{,/**}`);
+    const picked = files.filter(([name]) => name === normalize(written) || glob.match(name));
+    for (const file of picked) own.add(file);
+    const found = context.matches.getOrInsertComputed(written, () =>
+      findCheckFiles(written, context),
+    );
+    if (picked.length + found.length > 0) return found;
+    const complaint = `names ${locateBeside(context, written)}, which ${WILDCARD.test(written) ? "matches nothing" : "is not a file or directory"}`;
+    const action = "Write it relative to the matrix file, or as files has it.";
+    throw section.reject("check_files", complaint, action);
+  });
+  const toTexts = (some: typeof files): Texts | undefined =>
+    some.length > 0 ? Object.fromEntries(some) : undefined;
+  return {
+    texts: toTexts(files.filter((file) => !own.has(file))),
+    check: check && { ...check, texts: toTexts([...own]) },
+    hidden,
+  };
+}
+
+/** Whether the word names one of these files in the workspace. */
+export function isAmong(texts: Texts | undefined, word: string): boolean {
+  return texts !== undefined && Object.hasOwn(texts, normalize(word));
+}
+
+/** A column of JSONL may hold a list of tags, and a row need have none. */
+function readTags(section: Section): string[] {
+  const tags = (section.readOptional("tags", tagList) ?? []).flatMap(
+    (tag) => (tag.startsWith("[") && tagList.schema().safeParse(parseJson(tag)).data) || tag,
+  );
+  return [...new Set(tags.map((tag) => tag.replace(/[\s\p{Cc}]+/gu, " ").trim()).filter(Boolean))];
 }
 
 /** The `check_files` that are left out of the case's copy of its workspace. */
 export function listHiddenInWorkspace({ hidden, workspace }: Case): string[] {
-  return hidden.filter((path) => path !== workspace && isWithin(workspace, path));
+  return hidden.filter((path) => workspace && path !== workspace && isWithin(workspace, path));
 }
 
-export function readCase(section: Section, context: FileContext): Case {
+/** `shared` is the same table without a cell's `vars`, on which a name and tags cannot depend. */
+export function readCase(section: Section, shared: Section, context: FileContext): Case {
   noteStep();
-  const name = section.read("name", NAME);
-  const command = readArgv(section, context);
-  const workspace = findPath(section.read("workspace", path), "workspace", section, context);
-  const [setup, check] = [readCommand(section, "setup"), readCheck(section)];
-  const hidden = (check?.files ?? []).map((one) => findPath(one, "check_files", section, context));
-  return { name, section, ...command, workspace, setup, check, hidden };
+  const name = shared.read("name", NAME);
+  const { maskedArgv, ...command } = readArgv(section, context);
+  const workspace = findWorkspace(section, context);
+  const setup = readCommand(section, "setup");
+  const files = dealFiles(section, context);
+  return {
+    name,
+    tags: readTags(shared),
+    section,
+    ...command,
+    maskedArgv: maskedArgv.map((word) => (isAmong(files.texts, word) ? MASK : word)),
+    isScored: section.readOptional("scored", switched) ?? true,
+    workspace,
+    setup,
+    ...files,
+  };
 }

@@ -1,41 +1,38 @@
 // Finds the programs and files of a case's `setup` and `check`, digests them, and warns of what in
 // them would make scores mislead. It only reads files.
 import { constants, existsSync, realpathSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { basename, isAbsolute, resolve } from "node:path";
 import { messageOf } from "../../contract/errors.ts";
 import type { Warning } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
 import { findInterpreter } from "../../harness/install/interpreter.ts";
 import { canonicalJson, sha256 } from "../../platform/digest.ts";
 import { findOnPath } from "../../platform/environment.ts";
-import { expandHome, isWithinAny, mayAccess, realDirectory } from "../../platform/paths.ts";
+import { isWithin, isWithinAny, mayAccess, realDirectory } from "../../platform/paths.ts";
 import { digestFile, digestWorkspace, listWorkspace } from "../../workspace/copy.ts";
-import { type Case, listHiddenInWorkspace } from "./cases.ts";
-import type { Roots } from "./section.ts";
+import { CACHES, type Case, isAmong, listHiddenInWorkspace } from "./cases.ts";
+import type { Matrix } from "./matrix-file.ts";
+import { locateBeside, RELATIVE, type Roots } from "./section.ts";
+import { MASK } from "./template.ts";
 
-export const RELATIVE = /^(\.\.?|~)\//;
 export const SCRIPT = /\.(sh|bash|py|[cm]?[jt]s|rb|pl)$/;
 /** Words that name no file of the suite: the attempt's own directory, and the verb of `npm test`. */
 const NO_PATH = /^(|\.\/?|test)$/;
 const TESTS = /(\b|_)(test|spec)s?(\b|_)/i;
-/** Running hidden tests leaves these caches beside them, which must not change a digest. */
-const CACHES = /(^|\/)(__pycache__|\.pytest_cache)(\/|$)/;
 /** A compiled program has a NUL within this many bytes, and a script has none. */
 const HEAD_BYTES = 64;
 
 export type CommandKey = "setup" | "check";
 
 export interface SuiteCommand {
-  /** The suite's files are absolute paths here, so that none is looked up in the agent's copy. */
+  /** The suite's files are absolute paths here. A relative program is one in the attempt's workspace. */
   argv: string[];
   /** The suite's files that the arguments name. */
   files: string[];
+  /** The arguments that mean something in the attempt's workspace, if they are paths at all. */
+  others: string[];
   timeout: string;
   digest: string;
-}
-
-export function locateBeside({ directory, home }: Roots, word: string): string {
-  return resolve(directory, expandHome(word, home));
 }
 
 function findFileBeside(roots: Roots, word: string): string | undefined {
@@ -48,6 +45,16 @@ function findHidden({ hidden }: Case, roots: Roots, word: string): string | unde
   const path = locateBeside(roots, word);
   if (NO_PATH.test(word) || !existsSync(path)) return undefined;
   return isWithinAny(hidden, realpathSync(path)) ? path : undefined;
+}
+
+/** Whether the word names one of the case's `files` that is there when the command runs. */
+function isWritten({ texts, check }: Case, key: CommandKey, word: string): boolean {
+  return isAmong(texts, word) || (key === "check" && isAmong(check?.texts, word));
+}
+
+/** Whether an attempt starts with something at this path, or its check is given it. */
+function isGiven(task: Case, word: string): boolean {
+  return isWritten(task, "check", word) || existsSync(resolve(task.workspace ?? "/dev/null", word));
 }
 
 /** Remembers the files that many cases share. */
@@ -65,21 +72,36 @@ export class CommandFinder {
     const written = task[key];
     if (!written) return undefined;
     const [first = "", ...rest] = written.words;
-    const program = await this.#programs.getOrInsertComputed(first, () =>
-      this.#findProgram(task, key, first),
+    const isOwn = (word: string): boolean => isWritten(task, key, word);
+    const script = isOwn(first) ? undefined : findFileBeside(this.roots, first);
+    const isInWorkspace =
+      first.includes("/") &&
+      !script &&
+      (isOwn(first) ||
+        (key === "check" && task.setup && /^[^/~]/.test(first) && isWithin(".", first)));
+    const program = isInWorkspace
+      ? first
+      : await this.#programs.getOrInsertComputed(first, () => this.#findProgram(task, key, first));
+    const masked = task.section.readMasked(key).slice(1);
+    const found = rest.map((word, at) =>
+      word !== masked[at] || isOwn(word) ? undefined : this.#findArgument(task, key, word),
     );
-    const found = rest.map((word) => this.#findArgument(task, key, word));
     const files = found.flatMap((path) => path ?? []);
     // A program from PATH is not digested: it is the machine's, and would differ between shards.
-    const script = findFileBeside(this.roots, first);
     const own = [script ?? [], files, key === "check" ? task.hidden : []];
     const contents: string[] = [];
-    for (const path of own.flat()) contents.push(await this.#digest(task, key, path));
+    for (const path of own.flat()) contents.push(await this.digest(task, key, path));
+    // A glob may come to match a file of another name, and the same text.
+    const isGlobbed =
+      key === "check" &&
+      task.check?.files?.some((one) => !existsSync(locateBeside(this.roots, one)));
+    const names = isGlobbed ? task.hidden.map((path) => basename(path)) : undefined;
     return {
       argv: [program, ...rest.map((word, index) => found[index] ?? word)],
       files,
+      others: masked.filter((word, at) => !found[at] && !word.includes(MASK)),
       timeout: written.timeout,
-      digest: sha256(canonicalJson({ ...written, contents })),
+      digest: sha256(canonicalJson({ ...written, contents, names })),
     };
   }
 
@@ -114,11 +136,16 @@ export class CommandFinder {
     throw task.section.reject(key, complaint, action);
   }
 
-  #digest({ section }: Case, key: CommandKey, path: string): Promise<string> {
+  digest(
+    { section }: Case,
+    key: string,
+    path: string,
+    hidden?: ReadonlySet<string>,
+  ): Promise<string> {
     return this.#digests
       .getOrInsertComputed(path, async () => {
         if (!realDirectory(path)) return digestFile(path);
-        const { root, entries } = listWorkspace(path, this.out);
+        const { root, entries } = listWorkspace(path, this.out, hidden);
         return digestWorkspace({ root, entries: entries.filter((one) => !CACHES.test(one.path)) });
       })
       .catch((error) => {
@@ -133,7 +160,7 @@ export function describeMissingInterpreter(
   { argv: [program = ""] }: SuiteCommand,
   env: Environment,
 ): string | undefined {
-  const interpreter = findInterpreter(program, env);
+  const interpreter = isAbsolute(program) ? findInterpreter(program, env) : undefined;
   if (!interpreter || interpreter.path) return undefined;
   return `${program} needs ${interpreter.name}, which is not installed.`;
 }
@@ -141,25 +168,25 @@ export function describeMissingInterpreter(
 export function warnOfCommands(
   task: Case,
   { setup, check }: Record<CommandKey, SuiteCommand | undefined>,
-  roots: Roots,
+  matrix: Matrix,
   env: Environment,
 ): Warning[] {
   return [
     ...[setup, check].flatMap((command) => warnOfMissingScripts(task, command, env)),
-    ...warnOfShownFiles(task),
-    ...warnOfAgentsCopy(task, check, roots),
+    ...warnOfShownFiles(task, matrix),
+    ...warnOfAgentsCopy(task, check, matrix),
   ];
 }
 
 function warnOfMissingScripts(
-  { workspace }: Case,
+  task: Case,
   command: SuiteCommand | undefined,
   env: Environment,
 ): Warning[] {
   if (!command) return [];
-  const scripts = command.argv
+  const scripts = command.others
     .filter((word) => SCRIPT.test(word) && !/^-|[\s*]/.test(word))
-    .filter((word) => !existsSync(resolve(workspace, word)))
+    .filter((word) => !isGiven(task, word))
     .map(
       (word) =>
         `${word} is neither beside the matrix file nor in the workspace, so only the agent can supply it.`,
@@ -170,25 +197,24 @@ function warnOfMissingScripts(
 }
 
 /** Warns of a check's arguments that look like tests, but name files that the agent can change. */
-function warnOfAgentsCopy(
-  { workspace }: Case,
-  check: SuiteCommand | undefined,
-  roots: Roots,
-): Warning[] {
-  const words = (check?.argv.slice(1) ?? [])
-    .filter((word) => !check?.files.includes(word))
+function warnOfAgentsCopy(task: Case, check: SuiteCommand | undefined, roots: Roots): Warning[] {
+  const words = (check?.others ?? [])
     // A line of shell may hold the path too.
     .flatMap((word) =>
       /\s/.test(word) ? (word.match(/(?<![\w./])\.\/[^\s"';&|)]+/g) ?? []) : word,
     )
-    .filter((word) => !NO_PATH.test(word) && !/^[/~]/.test(word));
+    .filter(
+      (word) => !NO_PATH.test(word) && !/^[/~]/.test(word) && !isAmong(task.check?.texts, word),
+    );
   return words
     .filter(
       (word) =>
         realDirectory(locateBeside(roots, word)) ??
         (TESTS.test(word)
-          ? existsSync(resolve(workspace, word))
-          : word.startsWith("./") && realDirectory(resolve(workspace, word))),
+          ? isGiven(task, word)
+          : word.startsWith("./") &&
+            task.workspace &&
+            realDirectory(resolve(task.workspace, word))),
     )
     .map((word) => ({
       code: "CHECK_TRUSTS_AGENT",
@@ -197,12 +223,13 @@ function warnOfAgentsCopy(
 }
 
 /** Warns of `check_files` that the agent can read all the same. */
-function warnOfShownFiles(task: Case): Warning[] {
+function warnOfShownFiles(task: Case, { datasets }: Matrix): Warning[] {
   const { workspace, hidden } = task;
+  if (!workspace) return [];
   const code = "CHECK_FILES_SHOWN";
-  if (listHiddenInWorkspace(task).length > 0) {
+  if (listHiddenInWorkspace({ ...task, hidden: [...hidden, ...datasets] }).length > 0) {
     const message =
-      'The workspace has a .git, whose history may hold its check_files. Remove it with setup = ["rm", "-rf", ".git"].';
+      'The workspace has a .git, whose history may hold its check_files or a dataset. Remove it with setup = ["rm", "-rf", ".git"].';
     const git = realDirectory(resolve(workspace, ".git"));
     return git && !task.setup ? [{ code, message }] : [];
   }

@@ -1,4 +1,4 @@
-// Reads a matrix file into its cells and cases, and searches for the paths that `each` matches.
+// Reads a matrix file into its cells and cases, with a case for each match of `each` and each row of a `dataset`.
 // The settings in it are checked later, against each cell's harness.
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, parse, relative, resolve } from "node:path";
@@ -11,12 +11,14 @@ import { general } from "../../contract/settings.ts";
 import { expandHome } from "../../platform/paths.ts";
 import { MANIFEST } from "../../workspace/walk.ts";
 import { CASE_KEYS, type Case, readCase, TASK_KEYS } from "./cases.ts";
-import { type FileContext, hasPlaceholder, NAME, type Roots, Section } from "./section.ts";
+import { DATASET_NAME, readDataset } from "./dataset.ts";
+import { type FileContext, locateBeside, NAME, type Roots, Section } from "./section.ts";
+import { hasPlaceholder, type Values } from "./template.ts";
 
 const MAX_ATTEMPTS = 100_000;
 
 const TOP_KEYS = ["repeat", "defaults", "cell", "case"];
-const CELL_KEYS = ["name", "models", "key_env"];
+const CELL_KEYS = ["name", "models", "key_env", "vars"];
 
 const count = {
   expected: kind.count.expected,
@@ -28,12 +30,26 @@ const models = {
 };
 const variable = kind.matching("NAME", "the name of a variable, and not the key", /^[A-Z_a-z]\w*$/);
 const glob = kind.glob("GLOB", 'such as "cases/*"', /^[^\0]+$/);
+const dataset = kind.matching(
+  "FILE",
+  "the path of a .jsonl, .csv or .tsv file, perhaps gzipped. A spreadsheet saves one as CSV UTF-8",
+  DATASET_NAME,
+);
+const texts = {
+  expected: 'a table of names and quoted texts, such as { style = "Be brief." }',
+  schema: () =>
+    z.record(
+      z.string(),
+      z.pipe(z.union([z.string(), z.number(), z.boolean()]), z.transform(String)),
+    ),
+};
 
 export interface Cell {
   name: string;
   settings: RawSetting[];
   /** The variable that holds this cell's own key. */
   keyVariable: string | undefined;
+  vars: Values["vars"];
   section: Section;
 }
 
@@ -43,8 +59,10 @@ export interface Matrix extends FileContext {
   /** Every table as it is written. */
   tables: Section[];
   cells: Cell[];
-  cases: Case[];
-  /** The `check_files` of every case, since one case must not show those of another. */
+  /** Each case as it is on each cell. Cells with the same `vars` share one object. */
+  grid: Case[][];
+  datasets: string[];
+  /** The real paths of the datasets, and the `check_files` of every case, since one case must not show those of another. */
   hidden: ReadonlySet<string>;
 }
 
@@ -66,28 +84,61 @@ export function readMatrix(
   const cellTables = top.tables("cell").map((one) => checkKeys(one, CELL_KEYS, context));
   const caseTables = top.tables("case").map((one) => checkKeys(one, CASE_KEYS, context));
   const defaults = checkKeys(top.table("defaults"), TASK_KEYS, context);
-  checkPlaceholders(defaults, caseTables);
   const cells = cellTables.flatMap((section) => readCells(section, context));
-  const sections = caseTables.flatMap((section) =>
-    section.has("each")
-      ? findMatches(section, context).map((match) => section.toCase(defaults, match))
-      : section.toCase(defaults),
+  const datasets = caseTables.map((section) => section.readOptional("dataset", dataset));
+  const hasValues = datasets.some(Boolean) || cells.some(({ vars }) => vars);
+  if (!hasValues) checkPlaceholders(defaults, caseTables);
+  const common = { pathKeys: context.pathKeys, vars: hasValues ? {} : undefined };
+  const sections = caseTables.flatMap((section, at) =>
+    listSources(section, datasets[at], context).map((source) => ({
+      section,
+      filling: source || hasValues ? { ...common, ...source } : undefined,
+    })),
   );
   const attempts = repeat * cells.length * sections.length;
   if (attempts > MAX_ATTEMPTS) {
     const complaint = `times the cells and cases is ${attempts} attempts, past the limit of ${MAX_ATTEMPTS}`;
     throw top.reject(times ? "--repeat" : "repeat", complaint, "Lower it, or split the file.");
   }
-  const cases = requireDistinctNames(sections.map((section) => readCase(section, context)));
+  const grid = sections.map(({ section, filling }) => {
+    const shared = section.toCase(defaults, filling);
+    const variants = new Map<Cell["vars"], Case>();
+    return cells.map(({ vars }) =>
+      variants.getOrInsertComputed(vars, () =>
+        readCase(
+          vars ? section.toCase(defaults, { ...common, ...filling, vars }) : shared,
+          shared,
+          context,
+        ),
+      ),
+    );
+  });
+  requireDistinctNames(grid.flatMap((row) => row.slice(0, 1)));
+  const files = datasets.flatMap((path) => (path ? realpathSync(locateBeside(context, path)) : []));
   return {
     ...context,
     title: basename(file),
     repeat,
     tables: [defaults, ...cellTables, ...caseTables],
     cells: requireDistinctNames(cells),
-    cases,
-    hidden: new Set(cases.flatMap(({ hidden }) => hidden)),
+    grid,
+    datasets: files,
+    hidden: new Set([...files, ...[...new Set(grid.flat())].flatMap(({ hidden }) => hidden)]),
   };
+}
+
+/** One for each case that the table makes. */
+function listSources(
+  section: Section,
+  file: string | undefined,
+  context: FileContext,
+): (Pick<Values, "match" | "row"> | undefined)[] {
+  if (file && section.has("each"))
+    throw section.reject("dataset", "stands beside each", "Keep one of them.");
+  if (file) return readDataset(locateBeside(context, file), MAX_ATTEMPTS).map((row) => ({ row }));
+  return section.has("each")
+    ? findMatches(section, context).map((match) => ({ match }))
+    : [undefined];
 }
 
 /** Where a key that is no setting belongs. */
@@ -123,7 +174,12 @@ function requireDistinctNames<Named extends Cell | Case>(all: Named[]): Named[] 
   const seen = new Set<string>();
   for (const { name, section } of all) {
     const folded = name.toLowerCase();
-    const action = `Give each its own name${section.has("each") ? ", such as {path}" : ""}.`;
+    const example = section.has("dataset")
+      ? ", from a column of ids"
+      : section.has("each")
+        ? ", such as {path}"
+        : "";
+    const action = `Give each its own name${example}.`;
     if (seen.has(folded)) throw section.reject("name", "is used twice", action);
     seen.add(folded);
   }
@@ -138,6 +194,8 @@ function describeFile(file: string, table: SettingsTable, home: string): FileCon
     home,
     settingKeys: [...new Set(settable.map(({ key }) => key))],
     rowsByFlag: mapFlags(rows),
+    pathKeys: new Set(rows.flatMap(({ key, policy }) => (policy.path ? key : []))),
+    matches: new Map(),
   };
 }
 
@@ -147,6 +205,7 @@ function readCells(section: Section, { settingKeys, directory }: FileContext): C
     name: section.read("name", NAME),
     settings: section.given(settingKeys, directory),
     keyVariable: section.readOptional("key_env", variable),
+    vars: section.readOptional("vars", texts),
     section,
   };
   const [list] = section.given(["models"], directory);

@@ -1,19 +1,18 @@
-// Reads typed values from one table of a matrix file, with `{path}` and `{name}` filled in.
+// Reads typed values from one table of a matrix file, with its placeholders filled in.
 
-import { parse } from "node:path";
+import { resolve } from "node:path";
 import * as z from "zod/mini";
 import { findKeyLine, type TomlFile } from "../../config/toml-file.ts";
 import { RunnerError } from "../../contract/errors.ts";
 import type { RawSetting, Setting } from "../../contract/setting.ts";
 import { type Kind, matching } from "../../contract/setting-kinds.ts";
-import { general } from "../../contract/settings.ts";
 import { didYouMean } from "../../platform/did-you-mean.ts";
-import { shellWords } from "../../platform/shell-words.ts";
+import { expandHome } from "../../platform/paths.ts";
+import { fill, TemplateError, type Values } from "./template.ts";
 
 const tableSchema = z.record(z.string(), z.unknown());
 const HEADER = /^\s*\[\[?\s*["']?([\w-]+)["']?\s*\]/;
-/** A case with `each` may have these in its values. After a dollar sign, braces name a shell variable. */
-const PLACEHOLDER = /(?<!\$)\{(path|name)\}/g;
+export const RELATIVE = /^(\.\.?|~)\//;
 
 /** Where the paths of a matrix file start. */
 export interface Roots {
@@ -22,7 +21,13 @@ export interface Roots {
   home: string;
 }
 
-export interface FileContext extends Roots {
+export function locateBeside({ directory, home }: Roots, word: string): string {
+  return resolve(directory, expandHome(word, home));
+}
+
+export interface FileContext extends Roots, Pick<Values, "pathKeys"> {
+  /** What each glob of `check_files` matches, since many cases may share one. */
+  matches: Map<string, string[]>;
   settingKeys: readonly string[];
   rowsByFlag: ReadonlyMap<string, Setting>;
 }
@@ -44,16 +49,15 @@ export class Section {
     private readonly header?: { name: string; index: number },
     /** The table whose keys count where this one lacks them. */
     readonly defaults?: Section,
-    /** The path that `each` found, for the placeholders. */
-    private readonly match?: string,
+    private readonly filling?: Values,
   ) {}
 
-  /** This table as a case: over `defaults`, and for one match of its `each`. */
-  toCase(defaults: Section, match?: string): Section {
-    const { file, header } = this;
-    if (match === undefined) return new Section(file, this.values, header, defaults);
-    const filled = new Section(file, defaults.values, defaults.header, undefined, match);
-    return new Section(file, this.values, header, filled, match);
+  /** This table as a case: over `defaults`, and with its placeholders filled, if it has any values. */
+  toCase(defaults: Section, filling?: Values): Section {
+    const filled = filling
+      ? new Section(this.file, defaults.values, defaults.header, undefined, filling)
+      : defaults;
+    return new Section(this.file, this.values, this.header, filled, filling);
   }
 
   get keys(): string[] {
@@ -78,6 +82,13 @@ export class Section {
     const parsed = kind.schema().safeParse(value);
     if (parsed.success) return parsed.data;
     throw this.reject(key, `must be ${kind.expected}`);
+  }
+
+  /** The words of a command that was read, without the text of a row that is no path. */
+  readMasked(key: string): string[] {
+    return this.has(key)
+      ? z.array(z.string()).parse(this.#get(key, true))
+      : (this.defaults?.readMasked(key) ?? []);
   }
 
   table(name: string): Section {
@@ -129,17 +140,24 @@ export class Section {
     });
   }
 
-  #get(key: string): unknown {
-    const { match } = this;
-    if (!this.has(key)) return key === "name" ? match : undefined;
-    return match === undefined ? this.values[key] : fillPlaceholders(this.values[key], key, match);
+  #get(key: string, isMasked = false): unknown {
+    const { filling, values } = this;
+    if (!this.has(key)) return key === "name" ? (filling?.match ?? filling?.row?.name) : undefined;
+    try {
+      return filling ? fill(values[key], key, filling, isMasked) : values[key];
+    } catch (error) {
+      throw error instanceof TemplateError ? this.reject(key, error.message, error.action) : error;
+    }
   }
 
   #describePlace(): string {
     if (!this.header) return "";
     const { name, index } = this.header;
-    if (name === "defaults") return ` in [defaults]${this.match ? `, for ${this.match},` : ""}`;
-    const own = this.#get("name");
+    const subject = this.filling?.row?.source ?? this.filling?.match;
+    if (name === "defaults") return ` in [defaults]${subject ? `, for ${subject},` : ""}`;
+    if (this.filling?.row) return ` in case ${index + 1}, for ${subject},`;
+    // The fault may be in the name's own placeholders.
+    const own = this.filling?.vars ? (subject ?? this.values.name) : this.#get("name");
     return ` in ${name} ${typeof own === "string" ? `"${own}"` : index + 1}`;
   }
 
@@ -152,25 +170,4 @@ export class Section {
     const offset = this.has(key) ? findKeyLine(lines.slice(Math.max(0, start)), key) : 0;
     return `${file.path}:${Math.max(0, start) + Math.max(0, offset) + 1}`;
   }
-}
-
-export function hasPlaceholder(value: unknown): boolean {
-  return JSON.stringify(value).search(PLACEHOLDER) >= 0;
-}
-
-/** The value of `key` for one match of `each`. */
-function fillPlaceholders(value: unknown, key: string, match: string): unknown {
-  if (Array.isArray(value)) return value.map((item) => fillPlaceholders(item, key, match));
-  if (value && typeof value === "object" && !(value instanceof Date)) {
-    const entries = Object.entries(value);
-    return Object.fromEntries(
-      entries.map(([name, one]) => [name, fillPlaceholders(one, key, match)]),
-    );
-  }
-  if (typeof value !== "string") return value;
-  return value.replace(PLACEHOLDER, (_, part) => {
-    const text = part === "path" ? match : parse(match).name;
-    // Only a verification is a line of shell.
-    return key === general.verify.key ? shellWords([text]) : text;
-  });
 }

@@ -20,7 +20,7 @@ const FILE_NAME = /\.(?:md|prose|prose\.md)\s*$/i;
 const OTHER_FILE = /^(?:\.{0,2}|~)\/|\/$|\.(?:png|jpe?g|svg|txt)$|^-$/i;
 /** A pipe as the shell names `<(command)`. Only our own process can open it. */
 const OWN_PIPE = /(?:^|=)\/(?:dev\/(?:fd\/\d+|stdin)|proc\/self\/fd\/\d+)$/;
-const READS_PROGRAM = ["run", "test", "lint", "compile", "preflight"];
+export const READS_PROGRAM = ["run", "test", "lint", "compile", "preflight"];
 /** A kernel also finds a program by its name alone. */
 export const PROGRAM_EXTENSIONS = ["", ".md", ".prose", ".prose.md"];
 /** The start of a name that the kernel resolves: a URL, its own library, or a host and an owner. */
@@ -39,7 +39,7 @@ function correctPath(path: string, cwd: string): string | undefined {
 }
 
 /** The word that must be a file. The kernel may find a bare name anywhere. */
-function findProgramWord([command = "", ...rest]: readonly string[]): string | undefined {
+export function findProgramWord([command = "", ...rest]: readonly string[]): string | undefined {
   const isOption = (word = ""): boolean => /^--[^=]+$/.test(word);
   const operand = rest.find((word, at) => !/^-./.test(word) && !isOption(rest[at - 1]));
   const readsProgram = READS_PROGRAM.includes(command);

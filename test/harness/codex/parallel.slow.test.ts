@@ -24,6 +24,7 @@ codex_add_dirs = ["${shared}"]
 name = "a"
 argv = ["run", "p.md"]
 workspace = "w"
+scored = false
 `,
   );
   const run = (jobs: string) =>

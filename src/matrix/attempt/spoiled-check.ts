@@ -1,0 +1,111 @@
+// Tells a check that the agent broke from one that this machine cannot run. An error is left out of
+// the statistics, so an agent must not get one by deleting or spoiling a script.
+import { existsSync, lstatSync, readlinkSync, statSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import * as z from "zod/mini";
+import { unlessThrown } from "../../contract/errors.ts";
+import type { RunResult } from "../../contract/result.ts";
+import { readFileUpTo } from "../../platform/bounded-input.ts";
+import { readStored } from "../../platform/private-files.ts";
+import { walkMatches } from "../../workspace/glob.ts";
+import type { SuiteCommand } from "../suite/commands.ts";
+import { TRY_LATER } from "./grade.ts";
+import type { AttemptContext } from "./work-site.ts";
+
+/** In the attempt's directory: the programs that its set-up left, for a check that scores it later. */
+const PROGRAMS = "programs.json";
+/** Where a set-up installs things. */
+const TOOLS = /\/(node_modules|\.?venv|vendor)\//;
+const ANY_EXECUTE_BIT = 0o111;
+const MAX_SCRIPT_BYTES = 1024 * 1024;
+
+/** Undefined unless the path is a program. A copy of the workspace has the same stamps. */
+function stamp(path: string): string | undefined {
+  return unlessThrown(() => {
+    const stats = statSync(path);
+    if (!stats.isFile() || !(stats.mode & ANY_EXECUTE_BIT)) return undefined;
+    const link = lstatSync(path).isSymbolicLink() ? readlinkSync(path) : "";
+    return `${stats.size} ${Math.floor(stats.mtimeMs)} ${link}`;
+  });
+}
+
+/** Call it after the set-up. What that installs is mostly ignored by git, and so absent from a run's changes. */
+export function notePrograms({ site: { workspace }, directory }: AttemptContext): void {
+  const stamps: Record<string, string | undefined> = {};
+  const skips = (path: string): boolean => path.endsWith("/.git");
+  for (const found of walkMatches({ root: workspace, skips, hasLinks: true }, "**"))
+    if (found && "stats" in found && Number(found.stats.mode) & ANY_EXECUTE_BIT)
+      stamps[found.path] = stamp(join(workspace, found.path));
+  writeFileSync(join(directory, PROGRAMS), JSON.stringify(stamps));
+}
+
+/** The programs that the agent was given, and that it has deleted, changed or made unfit to run. */
+export function listSpoiledPrograms({ attempt, site, directory }: AttemptContext): string[] {
+  const now = (path: string): string | undefined => stamp(join(site.workspace, path));
+  const noted = readStored(join(directory, PROGRAMS), z.record(z.string(), z.string()));
+  if (noted) return Object.keys(noted).filter((path) => now(path) !== noted[path]);
+  const { entries } = attempt.pair.files.source.workspace;
+  return entries.flatMap((one) =>
+    one.kind === "file" && one.executable && !now(one.path) ? one.path : [],
+  );
+}
+
+function readScript(path: string): string {
+  return unlessThrown(() => Buffer.from(readFileUpTo(path, MAX_SCRIPT_BYTES)).toString()) ?? "";
+}
+
+function names(text: string, path: string, after: string): boolean {
+  const name = basename(path);
+  return (
+    text.includes(name) && new RegExp(`(?<![\\w.-])${RegExp.escape(name)}${after}`, "m").test(text)
+  );
+}
+
+/** A program in the workspace that the shell missed, and that the task names: the agent was to make it. */
+function findUnmade(output: string, { attempt, site }: AttemptContext): string | undefined {
+  const { task, files } = attempt.pair;
+  const paths = [
+    ...task.maskedArgv.map((word) => join(task.workspace ?? "/dev/null", word)),
+    ...files.named.map(({ path }) => path),
+  ];
+  const asked = [...task.argv, ...Object.values(task.texts ?? {}), ...paths.map(readScript)].join(
+    "\n",
+  );
+  return output
+    .match(/(?<![\w./-])\.\/\w[\w./-]*(?=['"’]?(: |$))/gm)
+    ?.find(
+      (path) =>
+        !TOOLS.test(path) && !existsSync(join(site.workspace, path)) && names(asked, path, "\\b"),
+    );
+}
+
+/** For a check that could not run: the file to blame, among those that the agent touched. */
+export function findSpoiledFile(
+  { exitCode, output }: { exitCode: number | null; output: string },
+  check: SuiteCommand,
+  changes: RunResult["changes"],
+  context: AttemptContext,
+): string | undefined {
+  const { workspace } = context.site;
+  const spoiled = listSpoiledPrograms(context);
+  const written = [...(changes?.modified ?? []), ...(changes?.created ?? [])];
+  const exits = new RegExp(`exit\\W{1,2}${exitCode}\\b`, "i");
+  const exiting = [...spoiled, ...written].find((path) =>
+    exits.test(readScript(join(workspace, path))),
+  );
+  if (exiting || exitCode === TRY_LATER) return exiting;
+  // In any language, a shell puts a colon after the file that it complains of.
+  const touched = [...spoiled, ...(changes?.deleted ?? []), ...written];
+  const blamed =
+    touched.find((path) => names(output, path, `['"’]?(: |$)`)) ?? findUnmade(output, context);
+  if (blamed || output.includes(": ")) return blamed;
+  // The check has thrown the complaint away, so its own words must tell what it runs.
+  const scripts = touched.filter(
+    (path) => spoiled.includes(path) || /\.(ba)?sh$/.test(path) || stamp(join(workspace, path)),
+  );
+  const words = [
+    ...check.argv,
+    ...[...check.argv.slice(0, 1), ...check.files].map(readScript),
+  ].join("\n");
+  return scripts.find((path) => names(words, path, "(?![\\w.-])"));
+}

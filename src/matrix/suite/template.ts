@@ -1,0 +1,178 @@
+// Fills the placeholders in a case's values from a match of `each`, a dataset's row and a cell's
+// `vars`. A row may come from a stranger, so its text never becomes a command, an option or a way out.
+import { parse } from "node:path";
+import { general } from "../../contract/settings.ts";
+import { didYouMean } from "../../platform/did-you-mean.ts";
+import { isRecord } from "../../platform/parse-json.ts";
+import { shellWords } from "../../platform/shell-words.ts";
+import { READS_PROGRAM } from "../../run/plan/workspace-warnings.ts";
+import type { Row } from "./dataset.ts";
+import { buildShellLine, isShellLine } from "./shell-line.ts";
+
+/** After a dollar sign, braces name a shell variable. */
+const MATCH_PLACEHOLDER = /(?<!\$)\{(?<name>path|name)\}/g;
+const PLACEHOLDER =
+  /\{(?<escaped>\{\p{L}[\p{L}\p{N}_ -]*\}|\{_\w*\})\}|(?<!\$)\{(?<name>[^{}\n]+)\}/gu;
+/** Other braces, as of JSON, a glob or a regular expression, are text unless they name a value. */
+const LOOKS_LIKE_NAME = /^(\p{L}[\p{L}\p{N}_ -]*|_\w*)$/u;
+const LEADS_OUT = /^\/|^~(\/|$)|(^|\/)\.(\.|git)(\/|$)/i;
+const COMMAND_KEYS = ["argv", "setup", "check"];
+const GLOB_KEYS = [general.expect.key, general.reject.key, "check_files"];
+
+/** Stands for a word, or part of one, that must not be taken for an option or a file. */
+export const MASK = "…";
+
+export interface Values {
+  /** The path that `each` found. */
+  match?: string;
+  row?: Row;
+  /** Absent in a file with no dataset and no `vars`, where unknown braces are only text. */
+  vars?: Readonly<Record<string, string>>;
+  /** The settings that name files. */
+  pathKeys: ReadonlySet<string>;
+}
+
+interface Piece {
+  text: string;
+  from: "file" | "match" | "var" | "row";
+}
+
+/** The message completes a sentence that starts with the key. */
+export class TemplateError extends Error {
+  constructor(
+    message: string,
+    readonly action: string,
+  ) {
+    super(message);
+  }
+}
+
+export function hasPlaceholder(value: unknown): boolean {
+  return JSON.stringify(value).search(MATCH_PLACEHOLDER) >= 0;
+}
+
+function lookUp(name: string, values: Values): Piece[] {
+  const { match, row, vars = {} } = values;
+  const path = name === "path" ? match : name === "name" && match ? parse(match).name : undefined;
+  const column = row?.columns.get(name);
+  if (Object.hasOwn(vars, name)) {
+    if ((path ?? column) !== undefined)
+      throw new TemplateError(
+        `has {${name}}, which both the case and the cell's vars fill in`,
+        "Rename it in vars.",
+      );
+    // A cell's prompt may hold the row's columns.
+    const pieces = split(vars[name] ?? "", { ...values, vars: {} });
+    return pieces.map(({ text, from }) => ({ text, from: from === "row" ? from : "var" }));
+  }
+  if (path !== undefined) return [{ text: path, from: "match" }];
+  if (column !== undefined) return [{ text: column, from: "row" }];
+  if (!values.vars || !LOOKS_LIKE_NAME.test(name)) return [{ text: `{${name}}`, from: "file" }];
+  const known = [
+    ...(row?.columns.keys() ?? []),
+    ...Object.keys(vars),
+    ...(match ? ["path", "name"] : []),
+  ];
+  throw new TemplateError(
+    `has {${name}}, which is no column and none of the cell's vars`,
+    `${didYouMean(name, known)}Known here: ${known.join(", ") || "none"}. For the braces themselves, write {{${name}}}.`,
+  );
+}
+
+function split(template: string, values: Values): Piece[] {
+  const pieces: Piece[] = [];
+  let end = 0;
+  for (const { 0: whole, index, groups = {} } of template.matchAll(
+    values.vars ? PLACEHOLDER : MATCH_PLACEHOLDER,
+  )) {
+    pieces.push({ text: template.slice(end, index) + (groups.escaped ?? ""), from: "file" });
+    if (groups.name) pieces.push(...lookUp(groups.name, values));
+    end = index + whole.length;
+  }
+  return [...pieces, { text: template.slice(end), from: "file" }];
+}
+
+function join(pieces: readonly Piece[], show = (text: string): string => text): string {
+  return pieces.map(({ text, from }) => (from === "row" ? show(text) : text)).join("");
+}
+
+/** A row may choose only below the directory that the matrix file wrote before it. */
+function joinPath(pieces: readonly Piece[], show?: (text: string) => string): string {
+  const first = pieces.findIndex(({ from }) => from === "row");
+  if (first < 0) return join(pieces);
+  const [head, tail] = [join(pieces.slice(0, first)), join(pieces.slice(first))];
+  const isEmpty = pieces.some(({ text, from }) => from === "row" && text === "");
+  if (
+    isEmpty ||
+    LEADS_OUT.test(head.replace(/.*[/=]/s, "") + tail) ||
+    (!head && tail.startsWith("-"))
+  )
+    throw new TemplateError(
+      `would be the path ${JSON.stringify(head + tail)}`,
+      'Correct the row: its part of a path cannot be empty, begin with "/", "~/" or "-", or hold ".." or ".git". Write the directory in the matrix file.',
+    );
+  return join(pieces, show);
+}
+
+function joinShellLine(pieces: readonly Piece[], key: string): string {
+  const line = buildShellLine(
+    pieces.map(({ text, from }) => ({
+      text: from === "match" && key === general.verify.key ? shellWords([text]) : text,
+      isData: from === "row" || from === "var",
+    })),
+  );
+  if (line !== undefined) return line;
+  throw new TemplateError(
+    "has a placeholder in eval, a second sh -c, arithmetic or a quoted here-document, where a shell would misread its text",
+    "Give it to a script as an argument, or compare numbers with [ ].",
+  );
+}
+
+function fillWord(
+  words: readonly unknown[],
+  index: number,
+  key: string,
+  values: Values,
+  isMasked: boolean,
+): string {
+  const pieces = split(String(words[index]), values);
+  const own = join(pieces, () => MASK);
+  const isProgram =
+    key === "argv" ? index === 1 && READS_PROGRAM.includes(String(words[0])) : index === 0;
+  if (key !== "argv" && isShellLine(words, index))
+    return isMasked ? own : joinShellLine(pieces, key);
+  // Only the matrix file can make a word a path, by its place, a slash or an extension.
+  if (!/\s/.test(own) && (isProgram || /\/|\.\w+$/.test(own))) return joinPath(pieces);
+  return isMasked ? own : join(pieces);
+}
+
+function fillText(template: string, key: string, values: Values): string {
+  if (GLOB_KEYS.includes(key)) {
+    const [glob = [], ...texts] = template.split("::").map((part) => split(part, values));
+    const escaped = joinPath(glob, (text) => text.replace(/[*?[\]{}\\]|^!|(?<=:):/g, "\\$&"));
+    return [escaped, ...texts.map((pieces) => join(pieces))].join("::");
+  }
+  const pieces = split(template, values);
+  if (key === general.verify.key) return joinShellLine(pieces, key);
+  return key === "workspace" || values.pathKeys.has(key) ? joinPath(pieces) : join(pieces);
+}
+
+/** The value of `key` for one case. In a command that `isMasked`, a row's text is left out unless it is a path. */
+export function fill(value: unknown, key: string, values: Values, isMasked = false): unknown {
+  if (typeof value === "string") return fillText(value, key, values);
+  if (Array.isArray(value)) {
+    return value.map((item, index) =>
+      COMMAND_KEYS.includes(key) && typeof item === "string"
+        ? fillWord(value, index, key, values, isMasked)
+        : fill(item, key, values),
+    );
+  }
+  if (!isRecord(value) || value instanceof Date) return value;
+  const entries = Object.entries(value).map(([name, one]) => [
+    key === "files" ? joinPath(split(name, values)) : name,
+    fill(one, key, values),
+  ]);
+  const table = Object.fromEntries(entries);
+  if (Object.keys(table).length === entries.length) return table;
+  throw new TemplateError("names one file twice", "Correct the row, or give each a directory.");
+}

@@ -1,0 +1,130 @@
+// Inputs that would give a score which says nothing true of the agent.
+import { describe, expect, test } from "bun:test";
+import { utimesSync } from "node:fs";
+import { join } from "node:path";
+import { sandboxTest } from "../support/needs.ts";
+import { CELL, Suite, testCase } from "./suite.ts";
+
+const plan = async (suite: Suite) => (await suite.run(["--dry-run", "--json"])).json;
+const withArgv = (name: string, argv: string[], keys = "") =>
+  testCase(name, keys).replace('["run", "p.md"]', JSON.stringify(argv));
+
+function rewriteOutcomes(suite: Suite, change) {
+  const lines = suite.outcomes().map((one) => `${JSON.stringify({ ...one, ...change(one) })}\n`);
+  suite.write("out/outcomes.jsonl", lines.join(""));
+}
+
+describe("a program outside the workspace", () => {
+  test("runs again once it is edited, however argv names it", async () => {
+    using suite = new Suite();
+    const path = suite.write("../home/p/migrate.md", "one");
+    const forms = [
+      ["run", path],
+      ["run", "../home/p/migrate.md"],
+      ["run", "~/p/"],
+      [`Follow ${path}.`],
+    ];
+    suite.write("m.toml", CELL + forms.map((argv, at) => withArgv(`c${at}`, argv)).join(""));
+    await suite.run(["--jobs", "2"]);
+    expect((await plan(suite)).reused).toBe(4);
+    suite.write(path, "two");
+    expect((await plan(suite)).reused).toBe(0);
+  });
+
+  test("is known by its time in an outcome that recorded no program", async () => {
+    using suite = new Suite(CELL + withArgv("a", ["run", "~/migrate.md"]));
+    const path = suite.write("../home/migrate.md", "one");
+    utimesSync(path, 0, 0);
+    await suite.run();
+    rewriteOutcomes(suite, ({ digests: { program, ...digests } }) => ({
+      digests,
+      fingerprint: "old",
+    }));
+    expect((await suite.run(["--json"])).json).toMatchObject({ reused: 1, passed: true });
+    suite.write(path, "two");
+    expect((await plan(suite)).reused).toBe(0);
+  });
+
+  sandboxTest("is all that the sandbox shows of the suite", async () => {
+    using suite = new Suite();
+    const data = suite.write("data.txt", "data");
+    suite.write("m.toml", CELL + withArgv("a", ["run", "migrate.md", data], "sandbox = true"));
+    suite.write("migrate.md", "program");
+    suite.write(
+      "w/agent.sh",
+      `path=$(echo "$task" | grep -o '/[^"]*migrate.md'); answer=$(cat \${path%/*}/* 2> /dev/null)`,
+    );
+    await suite.run();
+    expect(suite.outcomes()[0].result.output.text).toBe("program");
+  });
+});
+
+test("a case that nothing scores is refused, and scored = false keeps its outcomes", async () => {
+  const file = `${CELL}[[case]]\nname = "a"\nargv = ["go"]\nworkspace = "."\n`;
+  using suite = new Suite(file);
+  const { exitCode, stderr } = await suite.run();
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining("add scored = false")]);
+  suite.write("m.toml", `${file}scored = false\n`);
+  await suite.run();
+  // The file is in its own workspace, whose digest must not count the line.
+  suite.write("m.toml", `${file}  scored=false # as before\n`);
+  expect((await plan(suite)).reused).toBe(1);
+});
+
+test("a check that cannot run is an error, unless the agent is the cause", async () => {
+  const sh = (line: string) => `check = ["sh", "-c", "${line}"]`;
+  const venv = `setup = ["sh", "-c", "mkdir -p .venv/bin; ln -s /bin/sh .venv/bin/python"]\n`;
+  const python = `${venv}check = [".venv/bin/python", "-c", "true"]`;
+  const rows = [
+    ["CHECK_UNUSABLE", sh("no-such-runner run.sh"), "echo >> run.sh"],
+    ["CHECK_UNUSABLE", sh("./p.md"), "true"],
+    ["CHECK_UNUSABLE", sh("./never-there"), "true"],
+    ["CHECK_UNUSABLE", sh("./run.sh; exit 75"), "echo >> run.sh"],
+    ["CHECK_SPOILED", sh("./solution"), "true"],
+    ["CHECK_SPOILED", sh("true; ./run.sh"), "rm run.sh"],
+    ["CHECK_SPOILED", sh("./run.sh 2> /dev/null"), "chmod -x run.sh"],
+    ["CHECK_SPOILED", sh("true; ./run.sh"), "echo nonsense >> run.sh"],
+    ["CHECK_SPOILED", sh("true; ./run.sh"), "echo exit 75 >> run.sh"],
+    ["CHECK_SPOILED", venv + sh("PATH=.venv/bin python"), "rm -r .venv"],
+    ["CHECK_SPOILED", python, "ln -sf /bin/true .venv/bin/python"],
+    ["SETUP_FAILED", `${venv}check = [".venv/bin/pyton"]`, "true"],
+    [null, python, "true"],
+  ];
+  const agent = `case $PWD in ${rows.map(([, , act], at) => `*/c${at}/*) ${act} ;;`).join(" ")} esac`;
+  using suite = new Suite(
+    CELL + rows.map(([, keys], at) => testCase(`c${at}`, keys)).join(""),
+    agent,
+  );
+  suite.write("w/run.sh", "#!/bin/sh\n", 0o755);
+  suite.write("w/p.md", "Build solution.");
+  await suite.run(["--jobs", "2"]);
+  const codes = Object.fromEntries(suite.outcomes().map((one) => [one.case, one.failureCode]));
+  expect(codes).toEqual(Object.fromEntries(rows.map(([code], at) => [`c${at}`, code])));
+  expect(await plan(suite)).toMatchObject({ reused: 8, rescored: 4 });
+});
+
+test("an earlier release's failure of such a check is only scored again", async () => {
+  using suite = new Suite(CELL + testCase("a", 'check = ["sh", "-c", "runner"]'));
+  await suite.run();
+  rewriteOutcomes(suite, () => ({ status: "failed", score: 0, failureCode: "CHECK_FAILED" }));
+  expect((await suite.report("out", "--json")).json.total).toMatchObject({ failed: 0, errors: 1 });
+  suite.script("runner", "true");
+  expect((await suite.run(["--json"])).json).toMatchObject({ passed: true, rescored: 1 });
+  expect(suite.launches).toHaveLength(1);
+});
+
+test("tests that a glob names are hidden, and put back over the agent's", async () => {
+  const keys =
+    'check = ["sh", "-c", "cat a_test.py sub/b_test.py"]\ncheck_files = ["w/**/*_test.py"]';
+  using suite = new Suite(
+    CELL + testCase("a", keys),
+    "answer=-$(find . -name '*.py'); echo forged > a_test.py",
+  );
+  for (const name of ["a", "sub/b"]) suite.write(join("w", `${name}_test.py`), name);
+  await suite.run();
+  expect(suite.outcomes()).toMatchObject([
+    { result: { output: { text: "-" } }, check: { output: "asub/b" } },
+  ]);
+  suite.write("w/c_test.py", "");
+  expect((await plan(suite)).rescored).toBe(1);
+});
