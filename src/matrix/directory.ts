@@ -15,7 +15,6 @@ export const SUPERSEDED = "superseded.jsonl";
 export const SNAPSHOTS = ".snapshots";
 /** In the directory of each attempt. */
 export const EVENTS = "events.jsonl";
-export const PATCH = "changes.patch";
 /** Beside a kept workspace that is not as the agent left it. It says why. */
 export const INEXACT = "workspace.inexact";
 export const CSV = "results.csv";

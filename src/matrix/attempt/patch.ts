@@ -5,6 +5,7 @@ import { messageOf, RunnerError } from "../../contract/errors.ts";
 import type { Changes } from "../../contract/result.ts";
 import { listSome } from "../../platform/clip.ts";
 import { showPath } from "../../platform/file-names.ts";
+import { PATCH } from "../../report/diff-html.ts";
 import { NO_GIT } from "../../run/plan/checkpoint-needs.ts";
 import type { Redactor } from "../../secrets/redaction.ts";
 import {
@@ -15,7 +16,6 @@ import {
 } from "../../workspace/copy-changes.ts";
 import { listChanges } from "../../workspace/diff.ts";
 import type { GitProgram } from "../../workspace/git.ts";
-import { PATCH } from "../directory.ts";
 import type { Outcome } from "../formats.ts";
 import { labelAttempt } from "../names.ts";
 import type { AttemptContext } from "./work-site.ts";

@@ -178,8 +178,10 @@ function tallyTags(pairs: readonly PairResults[]): Grid["tags"] {
 export function buildGrid(
   { title, untilPass, pairs, missingShards }: Results,
   out: string,
-  { baseline, minPassRate, reference }: Standards,
+  standards: Standards,
 ): Grid {
+  // A run may be cut short before it has added the repeats that an earlier one left out.
+  const { baseline, minPassRate, reference } = untilPass ? {} : standards;
   const byPair = new Map(pairs.map((pair) => [toPairKey(pair), pair]));
   const k = chooseK(pairs);
   const columns = [...Map.groupBy(pairs, ({ cell }) => cell)].map(([cell, own]) => ({

@@ -2,7 +2,13 @@
 import { join } from "node:path";
 import { escapeMarkup, formatSeconds, pluralize } from "../../output/text.ts";
 import { readPatch } from "../../report/diff-html.ts";
-import { renderErrorBox, renderFacts, renderOutput, renderRunView } from "../../report/html.ts";
+import {
+  renderErrorBox,
+  renderFacts,
+  renderNote,
+  renderOutput,
+  renderRunView,
+} from "../../report/html.ts";
 import { LoggedRun, readLog } from "../../report/read-log.ts";
 import { describeSpending } from "../../report/wording.ts";
 import { EVENTS } from "../directory.ts";
@@ -14,12 +20,12 @@ import type { Grid } from "./grid.ts";
 /** The events of more attempts would take too long to read. */
 const MAX_READ_ATTEMPTS = 5000;
 /** The attempts share this much for their messages and output, and as much for their diffs. */
-const MAX_SHARED_CHARACTERS = 64_000_000;
+const MAX_SHARED_CHARACTERS = 32_000_000;
 const MAX_ATTEMPT_CHARACTERS = 4_000_000;
 /** Once the attempts take this much of the page, no more events are read. */
 const MAX_PAGE_CHARACTERS = 64_000_000;
 /** Past this much HTML, attempts are compressed, and the page's script unpacks one when it is opened. */
-const MAX_PLAIN_CHARACTERS = 1_000_000;
+const MAX_PLAIN_CHARACTERS = 500_000;
 
 const TONES = { passed: "pass", failed: "fail", error: "open" };
 
@@ -60,11 +66,12 @@ function renderHeading(outcome: StoredOutcome, { isUncounted }: OutcomeSummary):
 }
 
 function renderBody(outcome: StoredOutcome, run: LoggedRun | undefined, share: number): string {
-  const { result, check, failureCode, failureReason } = outcome;
+  const { result, check, failureCode, failureReason, noPatch } = outcome;
   return [
     failureCode ? renderErrorBox(failureCode, failureReason ?? "", result?.error?.action) : "",
     renderPart("Check output", renderOutput(check?.output)),
     renderPart("Run", run ? renderFacts(run) : ""),
+    renderPart("No patch", renderNote(noPatch ?? "")),
     renderRunView(run ?? recallRun(outcome), renderPart, share),
   ].join("");
 }

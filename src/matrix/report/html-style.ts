@@ -49,10 +49,13 @@ const CASES = `
 #filter:not([hidden]) { display: flex; flex-wrap: wrap; gap: .5rem; align-items: center; margin-top: .6rem; }
 input, select { padding: .35rem .6rem; border: 1px solid var(--line); border-radius: .4rem; background: var(--card); color: inherit; font: inherit; }
 .scroll { max-height: 88vh; margin-top: .6rem; overflow: auto; }
+/* The grid is last only while it is being read, and to lay it out again and again would slow that down. */
+.scroll:last-child { display: none; }
 #cases { border-spacing: 0; }
 #cases :is(th, td) { padding: .15rem; }
 #cases th { position: sticky; z-index: 1; left: 0; background: var(--page); font-size: .85rem; }
-#cases thead th { top: 0; padding: .3rem .75rem; color: var(--ink); vertical-align: bottom; overflow-wrap: anywhere; max-width: 12rem; }
+#cases thead th { top: 0; padding: .3rem .75rem; color: var(--ink); vertical-align: bottom; }
+#cases thead button { display: block; width: max-content; max-width: 15rem; overflow-wrap: anywhere; }
 #cases thead th:first-child { z-index: 2; }
 #cases th:first-child { padding: .15rem .8rem .15rem 0; }
 #cases tbody th div { width: max-content; max-width: 19rem; overflow-wrap: anywhere; }

@@ -199,5 +199,5 @@ export async function* renderHtmlReport(grid: Grid): AsyncGenerator<string> {
     yield renderBullets(heading, items);
   yield* renderCases(grid);
   yield renderBullets("Missing", say.describeMissing(grid, MAX_LISTED));
-  yield `${renderProvenance(grid)}</main><footer>${renderNote(grid.untilPass ? "" : METHOD)}</footer><script>${SCRIPT}</script>${PAGE_END}`;
+  yield `${renderProvenance(grid)}<footer>${renderNote(grid.untilPass ? "" : METHOD)}</footer></main><script>${SCRIPT}</script>${PAGE_END}`;
 }

@@ -1,5 +1,5 @@
 // A matrix in brief: the lines that its commands print, and summary.md for a CI job.
-import { alignColumns, pluralize } from "../../output/text.ts";
+import { alignColumns, pluralize, toOneLine } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
 import {
   escapeMarkdown,
@@ -49,15 +49,15 @@ function tabulateCells(grid: Grid): string[][] {
   return say.isRanked(grid) ? rows : rows.map((row) => row.slice(1));
 }
 
-/** What became of a pair, in a word, and the detail. */
-function describeChange(pair: PairResults): [string, string] {
+/** What became of a pair, in a word and in detail, and why it has no patch. */
+function describeChange(pair: PairResults): [string, string, string?] {
   const summary = chooseAttempt(pair);
   if (!summary) return ["missing", ""];
-  const { status, failureCode, patch, result } = readOutcome(summary);
+  const { status, failureCode, patch, noPatch, result } = readOutcome(summary);
   if (status !== "passed") return [status, failureCode ?? ""];
   const { created = [], modified = [], deleted = [], omitted = 0 } = result?.changes ?? {};
   const files = patch?.files || created.length + modified.length + deleted.length + omitted;
-  if (files > 0) return ["changed", pluralize(files, "file")];
+  if (files > 0) return ["changed", pluralize(files, "file"), noPatch];
   // The first release recorded no changes.
   return [result?.changes || result?.access?.level === "read" ? "unchanged" : "passed", ""];
 }
@@ -66,10 +66,12 @@ function describeChange(pair: PairResults): [string, string] {
 function tabulateChanges({ columns }: Grid, most: number, base?: string): string[][] {
   const pairs = columns[0]?.pairs ?? [];
   const rows = pairs.slice(0, most).map((pair) => {
-    const [word, detail] = describeChange(pair);
+    const [word, detail, noPatch] = describeChange(pair);
     const isRepeated = pair.summaries.length + pair.missing.length > 1;
     const details = [detail, isRepeated && say.describeCount(tallyPairs([pair]))].filter(Boolean);
-    const patch = findPatch(chooseAttempt(pair), base) ?? (word === "changed" ? "no patch" : "");
+    const patch =
+      findPatch(chooseAttempt(pair), base) ??
+      (word === "changed" ? `no patch${noPatch ? `: ${toOneLine(noPatch)}` : ""}` : "");
     return [pair.case, word, details.join("; "), patch];
   });
   if (pairs.length > most) rows.push([`and ${pairs.length - most} more`]);

@@ -243,7 +243,7 @@ export function listMeasures(grid: Grid): Measure[] {
     measure(`pass@${k}`, "passAtK", formatPercent),
     measure(`pass^${k}`, "passHatK", formatPercent),
   ];
-  const score = measure("Score", "meanScore", (mean) => mean.toFixed(2));
+  const score = measure("Score", "meanScore", (mean) => mean.toFixed(3));
   // With one attempt a case, pass@k and pass^k only repeat the pass rate.
   const rates = [PASS_RATE, INTERVAL, score, ...(k > 1 ? atK : [])];
   return [

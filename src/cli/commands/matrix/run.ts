@@ -104,11 +104,10 @@ async function runAndReport(call: Call): Promise<number> {
   const standards = readStandards(call);
   checkOwnership(request.out);
   const plan = await planMatrix(request);
-  checkStandards(
-    standards,
-    plan.selected.map(({ cell }) => cell),
-    call.has("until-pass"),
-  );
+  // Earlier repeats that stopped at a pass stay so for the pairs that --only leaves alone.
+  const staysBiased = request.only.length > 0 && readManifest(request.out)?.untilPass === true;
+  const cells = plan.selected.map(({ cell }) => cell);
+  checkStandards(standards, cells, request.untilPass || staysBiased);
   const obstacles = listObstacles(plan);
   if (call.has("dry-run")) {
     using stored = new OutcomeReader(request.out);
