@@ -129,6 +129,7 @@ export class CopyPatcher {
     const needsSetup: string[] = [];
     for (const { path } of mixed) {
       const [original, start, end] = [base.get(path), from.get(path), to.get(path)];
+      if (Bun.deepEquals(original, start)) continue;
       const merged = original && start && end && (await git.merge(original, start, end));
       if (merged) {
         from.set(path, original);

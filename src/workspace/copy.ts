@@ -120,18 +120,11 @@ export async function digestWorkspace(
   return hasher.digest("hex");
 }
 
-/** The copy is incomplete if `stop` aborts. */
-export async function copyWorkspace(
-  { root, entries }: Workspace,
-  to: string,
-  stop?: AbortSignal,
-): Promise<Workspace> {
+export async function copyWorkspace({ root, entries }: Workspace, to: string): Promise<void> {
   for (const entry of entries) {
-    if (stop?.aborted) break;
     const copy = encodePath(join(to, entry.path));
     if (entry.kind === "directory") await mkdir(copy, { recursive: true });
     else if (entry.kind === "link") await symlink(encodePath(entry.target), copy);
     else await copyFile(encodePath(join(root, entry.path)), copy, constants.COPYFILE_FICLONE);
   }
-  return { root: to, entries };
 }

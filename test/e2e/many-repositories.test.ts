@@ -1,4 +1,4 @@
-// Runs the guide from the page's own text. REPOSITORIES=30 tries it at full size.
+// Runs the guide from the page's own text. REPOSITORIES=30, with a longer --timeout, tries it at full size.
 import { expect } from "bun:test";
 import page from "../../docs/guides/many-repositories.md" with { type: "text" };
 import { realClaude } from "../harness/claude/real.ts";
@@ -42,8 +42,7 @@ sandboxTest("one change across many repositories ends as patches that apply", as
     (line) => () => box.prose(["-c", line], { binary: "/bin/sh" }),
   );
 
-  const { exitCode, stdout, stderr } = await run();
-  if (process.env.REPOSITORIES) console.log(stderr, stdout);
+  const { exitCode, stdout } = await run();
   for (const row of [/r0 +changed/, /r1 +unchanged/, /r2 +failed/]) expect(stdout).toMatch(row);
   const attempts = box.read("results/outcomes.jsonl").trim().split("\n").length;
   expect([exitCode, attempts]).toEqual([1, COUNT + 2 * Math.floor(COUNT / 3)]);

@@ -70,6 +70,24 @@ describe("changes.patch", () => {
     expect(listPatched(suite)).toEqual([".gitignore", "a.log", "c.log"]);
   });
 
+  gitTest("leaves out what takes the place of a hidden test, in a workspace or not", async () => {
+    const keys = `${CHECK}\ncheck_files = ["w/t"]\nfiles = { given = "1" }`;
+    using suite = new Suite(CELL + testCase("a", keys), "echo 2 | tee t given");
+    suite.write("w/t", "hidden");
+    expect((await suite.run()).stderr).not.toContain("set-up");
+    expect(listPatched(suite)).toEqual(["given"]);
+    suite.write(
+      "m.toml",
+      CELL +
+        testCase("a", `${CHECK}\nfiles = { "agent.sh" = "echo 2 > t" }`).replace(
+          'workspace = "w"',
+          "",
+        ),
+    );
+    await suite.run();
+    expect(listPatched(suite)).toEqual(["t"]);
+  });
+
   gitTest("says so if it builds on the set-up", async () => {
     using suite = new Suite(
       CELL + testCase("a", `check = ["true"]\nsetup = ["touch", "lock"]`),

@@ -5,6 +5,7 @@ import { messageOf, RunnerError } from "../../contract/errors.ts";
 import type { Changes } from "../../contract/result.ts";
 import { listSome } from "../../platform/clip.ts";
 import { showPath } from "../../platform/file-names.ts";
+import { isWithinAny } from "../../platform/paths.ts";
 import { PATCH } from "../../report/diff-html.ts";
 import { NO_GIT } from "../../run/plan/checkpoint-needs.ts";
 import type { Redactor } from "../../secrets/redaction.ts";
@@ -18,6 +19,7 @@ import { listChanges } from "../../workspace/diff.ts";
 import type { GitProgram } from "../../workspace/git.ts";
 import type { Outcome } from "../formats.ts";
 import { labelAttempt } from "../names.ts";
+import { isAmong, listHiddenInWorkspace } from "../suite/cases.ts";
 import type { AttemptContext } from "./work-site.ts";
 
 /** Git waits for ever on a .gitignore that is a pipe. */
@@ -48,11 +50,15 @@ export async function keepPatch(
       const patcher = await CopyPatcher.open(copy, { ...program, stop }, site.scratch);
       const ignored = await patcher.listIgnored(changes.map(({ path }) => path));
       changes = changes.filter(({ path }) => !ignored.has(path));
-      if (changes.length > 0) patch = await patcher.write(changes, redactor);
+      // The copy lacks the hidden tests, so a file in their place would clash with the user's own.
+      const hidden = listHiddenInWorkspace(attempt.pair.task);
+      const own = changes.filter(({ path }) => !isWithinAny(hidden, join(copy.source, path)));
+      if (own.length > 0) patch = await patcher.write(own, redactor);
     }
     writeFileSync(join(directory, PATCH), patch.text);
-    const mixed = listSome(patch.needsSetup.map(show));
-    if (mixed)
+    const { workspace, texts } = attempt.pair.task;
+    const mixed = listSome(patch.needsSetup.filter((path) => !isAmong(texts, path)).map(show));
+    if (mixed && workspace)
       progress.say(
         `${labelAttempt(attempt)}: its patch applies only after the set-up, which also changed ${mixed}.`,
       );

@@ -112,7 +112,10 @@ async function runAndReport(call: Call): Promise<number> {
   if (call.has("dry-run")) {
     using stored = new OutcomeReader(request.out);
     const report = buildPlanReport(plan, planResumption(plan, stored, request));
-    context.print(report, describePlan(plan, report));
+    const note = request.untilPass
+      ? ["Under --until-pass, each pass spares the rest of its repeats."]
+      : [];
+    context.print(report, [...describePlan(plan, report), ...note]);
     return obstacles[0]?.exitCode ?? 0;
   }
   if (obstacles[0]) {
