@@ -79,7 +79,7 @@ describe("changes.patch", () => {
     suite.write(
       "m.toml",
       CELL +
-        testCase("a", `${CHECK}\nfiles = { "agent.sh" = "echo 2 > t" }`).replace(
+        testCase("a", `${CHECK}\nfiles = { "p.md" = "", "agent.sh" = "echo 2 > t" }`).replace(
           'workspace = "w"',
           "",
         ),
