@@ -4,7 +4,7 @@ import type { EventOf, RunEvent } from "../contract/events.ts";
 import { shellWords } from "../platform/shell-words.ts";
 import type { LoggedRun } from "./read-log.ts";
 import { describeExit, MAX_DEPTH, nameCall, TASK_ARGUMENT, toNotice } from "./timeline.ts";
-import { explainVerdict } from "./wording.ts";
+import { describeDamage, explainVerdict } from "./wording.ts";
 
 const VERSION = "ATIF-v1.8";
 const NOTES =
@@ -176,7 +176,7 @@ export class Trajectory {
       ...describeActor({ ...this.#main, id: invocationId, steps }),
       session_id: invocationId,
       agent: { ...this.#main.agent, model_name: result.model ?? undefined },
-      notes: NOTES,
+      notes: `${NOTES} ${describeDamage(run)}`.trim(),
       final_metrics: { ...describeMetrics(run), total_steps: steps.length },
       extra: { verdict, exit_code: exitCode, error_code: error?.code, changes: result.changes },
     };

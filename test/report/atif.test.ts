@@ -105,6 +105,11 @@ test.each([
   expect([extra.verdict, steps.at(-1).message]).toEqual([verdict, expect.stringContaining(why)]);
 });
 
+test("the notes tell of a damaged line", async () => {
+  const { json } = await report(`${toLog(FAILURE)}{"cut`, "--format", "atif");
+  expect(json.notes).toEndWith("1 line of the log could not be read.");
+});
+
 test("a fallback keeps both tries, and names the last harness", async () => {
   const [started, ...rest] = turn(...call("Bash", "second"));
   const fallback = { kind: "fallback.started", harness: "codex", model: null };

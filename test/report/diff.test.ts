@@ -19,6 +19,13 @@ function addFile(name: string, lines: string) {
   return `diff --git a/${name} b/${name}\nnew file mode 100644\n@@ -0,0 +1 @@\n${lines}`;
 }
 
+test("the bytes of a binary patch stay off the page", () => {
+  const html = render(
+    "diff --git a/b b/b\nindex 1..2 100644\nGIT binary patch\nliteral 2\nJcmZQz000\n",
+  );
+  expect([html.includes("A binary file"), html.includes("JcmZQz")]).toEqual([true, false]);
+});
+
 test("every kind of change in git's own diff gets its name, counts and note", () => {
   using box = new Scratch();
   const options = { cwd: box.workspace, env: box.env };

@@ -175,10 +175,12 @@ function tallyTags(pairs: readonly PairResults[]): Grid["tags"] {
   return tags.sort((a, b) => (a.tag < b.tag ? -1 : 1));
 }
 
+/** The reference is looked for in `all`, since --only may have left it out of the results. */
 export function buildGrid(
   { title, untilPass, pairs, missingShards }: Results,
   out: string,
   standards: Standards,
+  all = pairs,
 ): Grid {
   // A run may be cut short before it has added the repeats that an earlier one left out.
   const { baseline, minPassRate, reference } = untilPass ? {} : standards;
@@ -191,9 +193,10 @@ export function buildGrid(
     provenance: listProvenance(own),
     pairs: own,
   }));
-  const other = columns.find(({ cell }) => cell === reference);
-  for (const column of reference === undefined ? [] : columns)
-    column.stats.versusReference = compareCells(column, other);
+  if (reference !== undefined) {
+    const other = { cell: reference, pairs: all.filter(({ cell }) => cell === reference) };
+    for (const column of columns) column.stats.versusReference = compareCells(column, other);
+  }
   const summaries = pairs.flatMap((pair) => keepDeciding(pair).summaries);
   return {
     title,

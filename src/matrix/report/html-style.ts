@@ -54,8 +54,7 @@ input, select { padding: .35rem .6rem; border: 1px solid var(--line); border-rad
 #cases { border-spacing: 0; }
 #cases :is(th, td) { padding: .15rem; }
 #cases th { position: sticky; z-index: 1; left: 0; background: var(--page); font-size: .85rem; }
-#cases thead th { top: 0; padding: .3rem .75rem; color: var(--ink); vertical-align: bottom; }
-#cases thead button { display: block; width: max-content; max-width: 15rem; overflow-wrap: anywhere; }
+#cases thead th { top: 0; padding: .3rem .75rem; color: var(--ink); vertical-align: bottom; overflow-wrap: anywhere; max-width: 12rem; }
 #cases thead th:first-child { z-index: 2; }
 #cases th:first-child { padding: .15rem .8rem .15rem 0; }
 #cases tbody th div { width: max-content; max-width: 19rem; overflow-wrap: anywhere; }
@@ -79,7 +78,7 @@ input, select { padding: .35rem .6rem; border: 1px solid var(--line); border-rad
 .attempt { margin-top: .75rem; padding: 0 .9rem; border: 1px solid var(--line); border-radius: .55rem; }
 .attempt > summary { padding: .6rem 0; cursor: pointer; }
 .attempt h3 { margin: .3rem 0 0; color: var(--quiet); font-size: .78rem; }
-.attempt > div { padding-bottom: .8rem; scroll-margin-top: 9rem; }
+.attempt > div { padding-bottom: .8rem; scroll-margin-top: 15rem; }
 .attempt .figures { gap: .3rem 1.6rem; margin-top: .5rem; padding-top: .5rem; }
 .attempt .figures b { font-size: 1rem; }
 .files { margin-bottom: .6rem; font-size: .78rem; }

@@ -62,7 +62,7 @@ export async function publish(
   run: RunFacts = {},
 ): Promise<Published> {
   const results = narrowResults(all, run.wanted);
-  const grid = buildGrid(results, out, standards);
+  const grid = buildGrid(results, out, standards, all.pairs);
   const whole = results === all ? grid : buildGrid(all, out, standards);
   const { columns, rows, ranking, failures, errors, out: _, ...reported } = grid;
   const moved = await moveForeignCsv(out);

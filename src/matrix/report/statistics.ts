@@ -221,8 +221,11 @@ export function computeStats(pairs: readonly PairResults[], k: number): Stats {
 }
 
 /** Null for the cell itself. */
-export function compareCells(own: Column, other: Column | undefined): Stats["versusBest"] {
-  if (!other || own === other) return null;
+export function compareCells(
+  own: Column,
+  other: Pick<Column, "cell" | "pairs"> | undefined,
+): Stats["versusBest"] {
+  if (!other || own.cell === other.cell) return null;
   const rivals = new Map(other.pairs.map((pair) => [pair.case, pair]));
   const comparison = compareCases(
     own.pairs.map((pair) => [listMarks(pair), listMarks(rivals.get(pair.case))]),

@@ -251,7 +251,7 @@ export function listMeasures(grid: Grid): Measure[] {
     measure("Errors", "errors", String),
     COST,
     measure("Median", "medianMs", formatSeconds),
-    ...(isRanked(grid) ? [measureVersus(grid)] : []),
+    ...(isRanked(grid) || grid.reference ? [measureVersus(grid)] : []),
   ];
 }
 

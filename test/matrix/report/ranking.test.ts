@@ -91,6 +91,8 @@ test("--reference holds every cell against that one", async () => {
   ]);
   for (const name of ["summary.md", "report.html"])
     expect(suite.read(`ref/${name}`)).toContain("weak is behind strong, close by more than noise");
+  const { stdout } = await suite.run(["--only", "strong", "--reference", "weak"]);
+  expect(stdout).toContain("Points from reference +50.0 (14 won, 0 lost, 0 tied, p<0.001)");
   const { exitCode, stderr } = await suite.run(["--reference", "wek", "--out", "unpaid"]);
   expect([exitCode, suite.exists("unpaid")]).toEqual([2, false]);
   expect(stderr).toContain("Name one of weak, close, strong.");

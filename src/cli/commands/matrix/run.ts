@@ -104,10 +104,10 @@ async function runAndReport(call: Call): Promise<number> {
   const standards = readStandards(call);
   checkOwnership(request.out);
   const plan = await planMatrix(request);
-  // Earlier repeats that stopped at a pass stay so for the pairs that --only leaves alone.
-  const staysBiased = request.only.length > 0 && readManifest(request.out)?.untilPass === true;
-  const cells = plan.selected.map(({ cell }) => cell);
-  checkStandards(standards, cells, request.untilPass || staysBiased);
+  // The pairs that --only leaves alone stay in the results, with any repeats that stopped at a pass.
+  const rest = request.only.length > 0 ? readManifest(request.out) : undefined;
+  const cells = [...plan.selected, ...(rest?.pairs ?? [])].map(({ cell }) => cell);
+  checkStandards(standards, cells, request.untilPass || rest?.untilPass === true);
   const obstacles = listObstacles(plan);
   if (call.has("dry-run")) {
     using stored = new OutcomeReader(request.out);
