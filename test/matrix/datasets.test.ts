@@ -120,7 +120,7 @@ describe("a row's text", () => {
 
   test("is no wildcard, and braces that name nothing stay", () => {
     expect(fill(["{a}/*::{a}"], "expect", values("[*]"))).toEqual(["\\[\\*\\]/*::[*]"]);
-    expect(fill('{{b}} ${b} {"k":{b}} {x,y} {3}', "files", values(""))).toBe(
+    expect(fill('{{b}} ${b} {"k":{B}} {x,y} {3}', "files", values(""))).toBe(
       '{b} ${b} {"k":B} {x,y} {3}',
     );
   });

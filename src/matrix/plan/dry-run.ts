@@ -4,19 +4,26 @@ import { describeProblem } from "../../output/print.ts";
 import { alignColumns, pluralize } from "../../output/text.ts";
 import { shellWords } from "../../platform/shell-words.ts";
 import { listFirst } from "../../report/wording.ts";
-import type { MatrixPlan } from "../formats.ts";
+import type { MatrixPlan, PairRecord } from "../formats.ts";
+import { noteStep } from "../garbage.ts";
 import { labelAttempt, toAttemptKey } from "../names.ts";
 import { describeTags } from "./fingerprint.ts";
-import { listShardAttempts } from "./pairs.ts";
+import { listShardAttempts, type Pair } from "./pairs.ts";
 import { listObstacles, type SuitePlan, summarizeWarnings } from "./plan.ts";
 import type { Resumption } from "./reuse.ts";
 
 const MAX_NAMED_ATTEMPTS = 5;
 
+function describeBlocked(pair: Pair): Pick<PairRecord, "harness" | "model"> {
+  const settings = pair.settings();
+  noteStep();
+  return { harness: settings.get(general.harness), model: settings.get(general.model) ?? null };
+}
+
 export function buildPlanReport(plan: SuitePlan, review: Resumption): MatrixPlan {
   const pairs = plan.selected.map((pair) => {
     const ready = pair.blocked ? undefined : pair;
-    const settings = pair.settings();
+    const { harness, model } = ready?.record ?? describeBlocked(pair);
     const name = { case: pair.case, cell: pair.cell };
     const attempts = listShardAttempts(pair.position, plan.repeat, plan.shard).filter(
       (attempt) => !ready || review.wanted.has(toAttemptKey({ ...name, attempt })),
@@ -31,9 +38,9 @@ export function buildPlanReport(plan: SuitePlan, review: Resumption): MatrixPlan
     return {
       ...name,
       ...describeTags(pair),
-      harness: settings.get(general.harness),
+      harness,
       harnessVersion: ready?.plan.harnessVersion ?? null,
-      model: settings.get(general.model) ?? null,
+      model,
       authProfile: ready?.plan.payer.profile.id ?? null,
       providerUrl: ready?.plan.payer.providerUrl ?? null,
       kernelSha256: ready?.plan.kernel.sha256 ?? null,

@@ -73,18 +73,21 @@ export function buildPairs(matrix: Matrix, table: SettingsTable, outside: Settin
       section?.given(matrix.settingKeys, matrix.directory),
     );
     const files = [...own, ...cell.settings, ...defaults, ...machine];
-    return resolveSettings(table, { flags, env: {}, files, home: matrix.home });
+    const settings = resolveSettings(table, { flags, env: {}, files, home: matrix.home });
+    if (!settings.given.has(general.harness.key))
+      throw cell.section.reject("harness", "is missing", "Set it there, or in [defaults].");
+    checkNativeLogName(settings);
+    checkDirectories(settings, directoryRows);
+    return settings;
   };
   return matrix.grid.flatMap((tasks, row) =>
     tasks.map((task, column) => {
       const cell = matrix.cells[column] as Cell;
-      const settings = resolve(task, cell);
-      if (!settings.given.has(general.harness.key)) {
-        throw cell.section.reject("harness", "is missing", "Set it there, or in [defaults].");
+      // This finds a fault in any cell or case, selected or not. The preflight tries the other pairs.
+      if (row === 0 || column === 0) {
+        resolve(task, cell);
+        noteStep();
       }
-      noteStep();
-      checkNativeLogName(settings);
-      checkDirectories(settings, directoryRows);
       const position = row * matrix.cells.length + column;
       return {
         case: task.name,

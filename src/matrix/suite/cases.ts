@@ -15,7 +15,6 @@ import { parseJson } from "../../platform/parse-json.ts";
 import { isWithin, listRealPaths, realDirectory } from "../../platform/paths.ts";
 import { walkMatches } from "../../workspace/glob.ts";
 import { MANIFEST } from "../../workspace/walk.ts";
-import { noteStep } from "../garbage.ts";
 import { type FileContext, locateBeside, NAME, type Section, type ValueKind } from "./section.ts";
 import { MASK } from "./template.ts";
 
@@ -50,7 +49,10 @@ const path = kind.matching("DIR", "the path of a directory", /^[^\0]+$/);
 
 function words(example: string): ValueKind<string[]> {
   const schema = z.array(text).check(z.minLength(1));
-  return { expected: `a list of quoted words, such as ${example}`, schema: () => schema };
+  return {
+    expected: `a list of quoted words with no NUL, such as ${example}`,
+    schema: () => schema,
+  };
 }
 
 const argvWords = words('["run", "hello.prose.md"]');
@@ -273,7 +275,6 @@ export function listHiddenInWorkspace({ hidden, workspace }: Case): string[] {
 
 /** `shared` is the same table without a cell's `vars`, on which a name and tags cannot depend. */
 export function readCase(section: Section, shared: Section, context: FileContext): Case {
-  noteStep();
   const name = shared.read("name", NAME);
   const { maskedArgv, ...command } = readArgv(section, context);
   const workspace = findWorkspace(section, context);

@@ -94,6 +94,7 @@ export class CommandFinder {
     // A glob may come to match a file of another name, and the same text.
     const isGlobbed =
       key === "check" &&
+      task.hidden.length > 0 &&
       task.check?.files?.some((one) => !existsSync(locateBeside(this.roots, one)));
     const names = isGlobbed ? task.hidden.map((path) => basename(path)) : undefined;
     return {

@@ -10,6 +10,7 @@ import * as kind from "../../contract/setting-kinds.ts";
 import { general } from "../../contract/settings.ts";
 import { expandHome } from "../../platform/paths.ts";
 import { MANIFEST } from "../../workspace/walk.ts";
+import { noteStep } from "../garbage.ts";
 import { CASE_KEYS, type Case, readCase, TASK_KEYS } from "./cases.ts";
 import { DATASET_NAME, readDataset } from "./dataset.ts";
 import { type FileContext, locateBeside, NAME, type Roots, Section } from "./section.ts";
@@ -101,6 +102,7 @@ export function readMatrix(
     throw top.reject(times ? "--repeat" : "repeat", complaint, "Lower it, or split the file.");
   }
   const grid = sections.map(({ section, filling }) => {
+    noteStep();
     const shared = section.toCase(defaults, filling);
     const variants = new Map<Cell["vars"], Case>();
     return cells.map(({ vars }) =>

@@ -23,14 +23,14 @@ export interface NamedFile {
 }
 
 function findNamedFile(word: string, isProgram: boolean, task: Case, matrix: Matrix): NamedFile[] {
+  // Any other relative word, such as README.md, may name what the agent is to write.
+  if (!isProgram && !ABSOLUTE.test(word) && !(RELATIVE.test(word) && PROGRAM.test(word))) return [];
   const { workspace } = task;
   const extensions = isProgram ? PROGRAM_EXTENSIONS : [""];
   const findAt = (path: string): string | undefined =>
     extensions.map((extension) => path + extension).find((one) => existsSync(one));
   let path = findAt(locateBeside(matrix, word));
   if (!ABSOLUTE.test(word)) {
-    // Any other relative word, such as README.md, may name what the agent is to write.
-    if (!isProgram && !(RELATIVE.test(word) && PROGRAM.test(word))) return [];
     const own = workspace && findAt(resolve(workspace, word));
     if (own && isWithin(".", word)) return [];
     path ??= own;

@@ -34,6 +34,9 @@ export interface FileContext extends Roots, Pick<Values, "pathKeys"> {
 
 export type ValueKind<Value> = Pick<Kind<Value>, "expected" | "schema">;
 
+/** Building a schema costs more than using it, and every row of a dataset uses the same few. */
+const schemas = new WeakMap<object, unknown>();
+
 export const NAME = matching(
   "NAME",
   "one line of 1 to 100 characters",
@@ -79,7 +82,10 @@ export class Section {
   readOptional<Value>(key: string, kind: ValueKind<Value>): Value | undefined {
     const value = this.#get(key);
     if (value === undefined) return this.defaults?.readOptional(key, kind);
-    const parsed = kind.schema().safeParse(value);
+    const parsed = z.safeParse(
+      schemas.getOrInsertComputed(kind, kind.schema) as z.ZodMiniType<Value>,
+      value,
+    );
     if (parsed.success) return parsed.data;
     throw this.reject(key, `must be ${kind.expected}`);
   }
@@ -87,7 +93,7 @@ export class Section {
   /** The words of a command that was read, without the text of a row that is no path. */
   readMasked(key: string): string[] {
     return this.has(key)
-      ? z.array(z.string()).parse(this.#get(key, true))
+      ? [this.#get(key, true)].flat().map(String)
       : (this.defaults?.readMasked(key) ?? []);
   }
 

@@ -68,6 +68,11 @@ function lookUp(name: string, values: Values): Piece[] {
   if (path !== undefined) return [{ text: path, from: "match" }];
   if (column !== undefined) return [{ text: column, from: "row" }];
   if (!values.vars || !LOOKS_LIKE_NAME.test(name)) return [{ text: `{${name}}`, from: "file" }];
+  // People capitalize a spreadsheet's header as they like.
+  const [alike, rival] = [...(row?.columns ?? [])].filter(
+    ([one]) => one.toLowerCase() === name.toLowerCase(),
+  );
+  if (alike && !rival) return [{ text: alike[1], from: "row" }];
   const known = [
     ...(row?.columns.keys() ?? []),
     ...Object.keys(vars),
@@ -93,7 +98,8 @@ function split(template: string, values: Values): Piece[] {
 }
 
 function join(pieces: readonly Piece[], show = (text: string): string => text): string {
-  return pieces.map(({ text, from }) => (from === "row" ? show(text) : text)).join("");
+  // Unlike an array's join, this makes no copy of a column that stands alone.
+  return pieces.reduce((all, { text, from }) => all + (from === "row" ? show(text) : text), "");
 }
 
 /** A row may choose only below the directory that the matrix file wrote before it. */
