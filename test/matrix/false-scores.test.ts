@@ -89,6 +89,8 @@ test("a check that cannot run is an error, unless the agent is the cause", async
     ["CHECK_SPOILED", python, "ln -sf /bin/true .venv/bin/python"],
     ["SETUP_FAILED", `${venv}check = [".venv/bin/pyton"]`, "true"],
     [null, python, "true"],
+    ["CHECK_UNUSABLE", 'verify = ["no-such-runner"]', "true"],
+    ["VERIFY_FAILED", 'verify = ["./run.sh"]', "rm run.sh"],
   ];
   const agent = `case $PWD in ${rows.map(([, , act], at) => `*/c${at}/*) ${act} ;;`).join(" ")} esac`;
   using suite = new Suite(
@@ -100,7 +102,7 @@ test("a check that cannot run is an error, unless the agent is the cause", async
   await suite.run(["--jobs", "2"]);
   const codes = Object.fromEntries(suite.outcomes().map((one) => [one.case, one.failureCode]));
   expect(codes).toEqual(Object.fromEntries(rows.map(([code], at) => [`c${at}`, code])));
-  expect(await plan(suite)).toMatchObject({ reused: 8, rescored: 4 });
+  expect(await plan(suite)).toMatchObject({ reused: 9, rescored: 4 });
 });
 
 test("an earlier release's failure of such a check is only scored again", async () => {

@@ -19,6 +19,7 @@ import { warnOfCase } from "../plan/run-checks.ts";
 import { placePrograms } from "../suite/programs.ts";
 import { type Grade, gradeFailure, gradeProblem, PASSED } from "./grade.ts";
 import { keepPatch, type Patched } from "./patch.ts";
+import { excuseVerification } from "./spoiled-check.ts";
 import type { AttemptContext, WorkSite } from "./work-site.ts";
 
 /** An outcome lists this many tool calls. The events have them all. */
@@ -70,7 +71,8 @@ export async function runAgent(context: AttemptContext, hasRetry: boolean): Prom
     .slice(0, MAX_LISTED_CALLS)
     .map(({ label, text, tone }) => ({ tool: label, summary: text, failed: tone === "fail" }));
   const { patch, noPatch } = patched;
-  return { result, toolCalls, patch, noPatch, error, grade: gradeRun(error, result, site) };
+  const grade = excuseVerification(result, context) ?? gradeRun(error, result, site);
+  return { result, toolCalls, patch, noPatch, error, grade };
 }
 
 function buildRequest(context: AttemptContext): RunRequest {

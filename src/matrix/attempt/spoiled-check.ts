@@ -9,7 +9,7 @@ import { readFileUpTo } from "../../platform/bounded-input.ts";
 import { readStored } from "../../platform/private-files.ts";
 import { walkMatches } from "../../workspace/glob.ts";
 import type { SuiteCommand } from "../suite/commands.ts";
-import { TRY_LATER } from "./grade.ts";
+import { type Grade, gradeError, TRY_LATER, UNUSABLE_CHECKS } from "./grade.ts";
 import type { AttemptContext } from "./work-site.ts";
 
 /** In the attempt's directory: the programs that its set-up left, for a check that scores it later. */
@@ -82,7 +82,7 @@ function findUnmade(output: string, { attempt, site }: AttemptContext): string |
 /** For a check that could not run: the file to blame, among those that the agent touched. */
 export function findSpoiledFile(
   { exitCode, output }: { exitCode: number | null; output: string },
-  check: SuiteCommand,
+  check: Pick<SuiteCommand, "argv" | "files">,
   changes: RunResult["changes"],
   context: AttemptContext,
 ): string | undefined {
@@ -108,4 +108,24 @@ export function findSpoiledFile(
     ...[...check.argv.slice(0, 1), ...check.files].map(readScript),
   ].join("\n");
   return scripts.find((path) => names(words, path, "(?![\\w.-])"));
+}
+
+/** The error of a run whose verification could not run, as a check cannot, unless the agent is the cause. */
+export function excuseVerification(
+  result: RunResult | null,
+  context: AttemptContext,
+): Grade | undefined {
+  const failed = result?.verifications.findLast(({ exitCode }) => exitCode !== 0);
+  if (result?.error?.code !== "VERIFY_FAILED" || !failed || !UNUSABLE_CHECKS[failed.exitCode ?? 0])
+    return undefined;
+  // An agent that deleted its workspace has left nothing to run.
+  if (!existsSync(context.site.workspace)) return undefined;
+  const reason = String(result.error.details?.reason);
+  const isSpoiled = findSpoiledFile(
+    failed,
+    { argv: ["", failed.command], files: [] },
+    result.changes,
+    context,
+  );
+  return isSpoiled ? undefined : gradeError("CHECK_UNUSABLE", reason);
 }

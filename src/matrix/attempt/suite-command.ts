@@ -52,10 +52,9 @@ export async function setUp(context: AttemptContext): Promise<Grade | undefined>
     runSuiteCommand("setup", setup, env, context, scope),
   );
   if (exitCode !== 0) return gradeError("SETUP_FAILED", `The set-up ${words}.\n${output}`.trim());
-  const [program] = check?.argv ?? [];
-  if (!program) return undefined;
   notePrograms(context);
-  if (existsSync(resolve(workspace, program)) || isAmong(task.check?.texts, program))
+  const [program] = check?.argv ?? [];
+  if (!program || existsSync(resolve(workspace, program)) || isAmong(task.check?.texts, program))
     return undefined;
   return gradeError(
     "SETUP_FAILED",
