@@ -85,6 +85,8 @@ export async function backUpOriginal(
     if (entry.kind === "directory") items.set(path, { ...blank, mode: constants.S_IFDIR });
     else if (entry.kind === "link")
       items.set(path, { ...blank, mode: constants.S_IFLNK, target: encodePath(entry.target) });
+    else if (entry.bytes)
+      items.set(path, { ...blank, mode: entry.mode, size: entry.bytes.length, bytes: entry.bytes });
     else {
       const item = saveFile(root, path, openSync(locate(root, path), "r"), store);
       items.set(path, item instanceof Promise ? await item : item);

@@ -8,8 +8,9 @@ import { removeTree } from "../platform/remove-tree.ts";
 export const SMALL_FILE_BYTES = 64 * 1024;
 const BLOCK_BYTES = 4 * SMALL_FILE_BYTES;
 
-/** A part of a block, or the path of a large file's own copy. */
-export type Bytes = { store: ByteStore; block: number; start: number; end: number } | string;
+/** The bytes themselves, a part of a block, or the path of a large file's own copy. */
+export type Bytes =
+  Buffer | { store: ByteStore; block: number; start: number; end: number } | string;
 
 export class ByteStore implements Disposable {
   /** The block that is being filled. It reaches the disk only once it is full. */
@@ -42,6 +43,7 @@ export class ByteStore implements Disposable {
   /** The result is good until the next file is added. */
   static read(bytes: Bytes): Buffer {
     if (typeof bytes === "string") return readFileSync(bytes);
+    if (Buffer.isBuffer(bytes)) return bytes;
     return bytes.store.#readBlock(bytes.block).subarray(bytes.start, bytes.end);
   }
 

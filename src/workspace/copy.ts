@@ -1,14 +1,6 @@
 // Lists a workspace once, and digests and copies it from that list, so that the two always agree.
 // It writes only below the copy's directory, and no link in a copy leads back to an original.
-import {
-  closeSync,
-  constants,
-  existsSync,
-  openSync,
-  readlinkSync,
-  readSync,
-  statSync,
-} from "node:fs";
+import { constants, existsSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { copyFile, mkdir, symlink } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { decodePath, encodePath, resolveLinks, showPath } from "../platform/file-names.ts";
@@ -21,10 +13,10 @@ const ANY_EXECUTE_BIT = 0o111;
 /** Git rewrites its index and packs at will, and no two clones agree on them. */
 const GIT_INTERNALS = /(^|\/)\.git\/(?!HEAD$|refs\/heads\/)/;
 
-/** `path` is relative to the workspace. Stored digests cover these fields, in this order. */
+/** `path` is relative to the workspace. `bytes` are those that the digest has read, if it had room for them. */
 type Entry =
   | { kind: "directory"; path: string; empty: boolean }
-  | { kind: "file"; path: string; executable: boolean }
+  | { kind: "file"; path: string; mode: number; size: number; bytes?: Buffer }
   | { kind: "link"; path: string; target: string };
 
 export interface Workspace {
@@ -68,7 +60,7 @@ export function listWorkspace(root: string, out: string, hidden?: ReadonlySet<st
     const stats = statSync(encodePath(real));
     // The .git file of a worktree or submodule would send the agent's commits to the original.
     if (stats.isFile() && path !== ".git") {
-      entries.push({ kind: "file", path, executable: (stats.mode & ANY_EXECUTE_BIT) !== 0 });
+      entries.push({ kind: "file", path, mode: stats.mode, size: stats.size });
     }
     if (!stats.isDirectory()) continue;
     const trail = isLink ? [...note.trail, note.parent] : note.trail;
@@ -83,29 +75,26 @@ export function listWorkspace(root: string, out: string, hidden?: ReadonlySet<st
   return { root, entries };
 }
 
-const readBuffer = Buffer.allocUnsafe(SMALL_FILE_BYTES);
-
-export async function digestFile(path: string): Promise<string> {
+/** `known` are the file's bytes, if they have been read. */
+export async function digestFile(path: string, known?: Buffer): Promise<string> {
   const file = encodePath(path);
-  const descriptor = openSync(file, "r");
-  try {
-    // A stream costs more to set up than a small file does to read.
-    const size = readSync(descriptor, readBuffer);
-    if (readSync(descriptor, readBuffer, 0, 1, size) === 0)
-      return Bun.SHA256.hash(readBuffer.subarray(0, size), "hex");
-  } finally {
-    closeSync(descriptor);
-  }
+  // A stream costs more to set up than a small file does to read.
+  if (known || statSync(file).size <= SMALL_FILE_BYTES)
+    return Bun.SHA256.hash(known ?? readFileSync(file), "hex");
   const hasher = new Bun.CryptoHasher("sha256");
   for await (const chunk of Bun.file(file as string).stream()) hasher.update(chunk);
   return hasher.digest("hex");
 }
 
-/** Digests names and contents, but not the location or the times. Incomplete if `stop` aborts. */
+/**
+ * Digests names and contents, but not the location or the times. Incomplete if `stop` aborts. As far
+ * as `room` lasts, small files stay in memory, so that a copy need not read them again.
+ */
 export async function digestWorkspace(
   { root, entries }: Workspace,
   stop?: AbortSignal,
   digestOne = digestFile,
+  room = { bytes: 0 },
 ): Promise<string> {
   const hasher = new Bun.CryptoHasher("sha256");
   const pace = createPace();
@@ -114,8 +103,18 @@ export async function digestWorkspace(
     if (pause) await pause;
     if (stop?.aborted) break;
     if (GIT_INTERNALS.test(entry.path) || (entry.kind === "directory" && !entry.empty)) continue;
-    const content = entry.kind === "file" ? await digestOne(`${root}/${entry.path}`) : null;
-    hasher.update(JSON.stringify([entry, content]));
+    if (entry.kind !== "file") {
+      hasher.update(JSON.stringify([entry, null]));
+      continue;
+    }
+    const { kind, path, mode, size } = entry;
+    const file = `${root}/${path}`;
+    const bytes = size <= SMALL_FILE_BYTES ? readFileSync(encodePath(file)) : undefined;
+    room.bytes -= bytes?.length ?? 0;
+    if (room.bytes > 0) entry.bytes = bytes;
+    // Stored digests cover these fields, in this order.
+    const named = { kind, path, executable: (mode & ANY_EXECUTE_BIT) !== 0 };
+    hasher.update(JSON.stringify([named, await digestOne(file, bytes)]));
   }
   return hasher.digest("hex");
 }

@@ -154,10 +154,13 @@ export class LandingGit {
 
   /** For `git apply`. Throws if its text holds a secret. */
   async writePatch(from: string, to: string, redactor: Redactor): Promise<Patch> {
-    const text = await this.run(["diff-tree", "-p", "--binary", "-M", from, to]);
+    const [text, { size: files }] = await Promise.all([
+      this.run(["diff-tree", "-p", "--binary", "-M", from, to]),
+      this.compare(["diff-tree", from, to]),
+    ]);
     if (holdsSecret(text, redactor))
       throw new Error("A line that the patch would remove holds a secret");
-    return { text, files: (await this.compare(["diff-tree", from, to])).size };
+    return { text, files };
   }
 
   /** `env` may name another author or committer. */

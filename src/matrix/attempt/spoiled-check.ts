@@ -46,7 +46,7 @@ export function listSpoiledPrograms({ attempt, site, directory }: AttemptContext
   if (noted) return Object.keys(noted).filter((path) => now(path) !== noted[path]);
   const { entries } = attempt.pair.files.source.workspace;
   return entries.flatMap((one) =>
-    one.kind === "file" && one.executable && !now(one.path) ? one.path : [],
+    one.kind === "file" && (one.mode & 0o111) !== 0 && !now(one.path) ? one.path : [],
   );
 }
 

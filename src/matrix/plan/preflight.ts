@@ -67,6 +67,9 @@ interface BlockedPair extends Pair {
 
 export type ExaminedPair = ReadyPair | BlockedPair;
 
+/** Of the small files in all workspaces together. */
+const MAX_HELD_BYTES = 32 * 1024 * 1024;
+
 const NO_SOURCE: Source = {
   workspace: { root: "/dev/null", entries: [{ kind: "directory", path: ".", empty: true }] },
   digest: "",
@@ -101,6 +104,7 @@ class Preflight {
   readonly #cases = new Map<Case, Promise<CaseFiles>>();
   readonly #edits = new Map<string, number>();
   readonly #libraries = new Map<Library, string>();
+  readonly #room = { bytes: MAX_HELD_BYTES };
   readonly #commands: CommandFinder;
   readonly #runs: RunChecks;
 
@@ -182,11 +186,14 @@ class Preflight {
     try {
       const workspace = listWorkspace(root, out, this.matrix.hidden);
       // The matrix file may lie in the workspace, and `scored = false` must outdate no run.
-      const digestOne = async (path: string): Promise<string> =>
+      const digestOne = async (path: string, bytes?: Buffer): Promise<string> =>
         path === own
           ? sha256(Buffer.from(readFileSync(path, "latin1").replace(UNSCORED_LINE, ""), "latin1"))
-          : digestFile(path);
-      return { workspace, digest: await digestWorkspace(workspace, interrupts.stop, digestOne) };
+          : digestFile(path, bytes);
+      return {
+        workspace,
+        digest: await digestWorkspace(workspace, interrupts.stop, digestOne, this.#room),
+      };
     } catch (error) {
       const action = "Remove or repair what it names.";
       throw section.reject("workspace", `cannot be copied: ${messageOf(error)}`, action);
