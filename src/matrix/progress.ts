@@ -78,8 +78,8 @@ export class MatrixProgress implements Disposable {
       if (!pause) return undefined;
       const activity = `${verb} its files, ${done} of ${Math.max(done, total)}`;
       this.doing(attempt, activity);
-      if (!this.live && performance.now() >= dueAt) {
-        this.say(`${labelAttempt(attempt)}: ${activity}`);
+      if (performance.now() >= dueAt) {
+        this.#show(this.live ? [] : [`${labelAttempt(attempt)}: ${activity}`]);
         dueAt = performance.now() + COUNT_INTERVAL_MS;
       }
       return pause;
