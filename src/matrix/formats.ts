@@ -11,7 +11,10 @@ const texts = z.array(z.string());
 const textOrNull = z.nullable(z.string());
 const figure = z.nullable(z.number());
 const pairNames = { case: z.string(), cell: z.string() };
-const shard = z.nullable(z.object({ index: ordinal, count: ordinal }));
+/** With `byPair`, all repeats of a pair are in one shard. */
+const shard = z.nullable(
+  z.object({ index: ordinal, count: ordinal, byPair: z.optional(z.boolean()) }),
+);
 
 /** Each figure is null where no harness reported it. */
 const spending = z.object({ tokens: figure, cost: figure });
@@ -54,10 +57,14 @@ export const outcomeSchema = z.object({
   spent: spending,
   toolCalls: z.array(z.object({ tool: z.string(), summary: z.string(), failed: z.boolean() })),
   check: z.nullable(z.object({ exitCode: z.nullable(z.int()), output: z.string() })),
+  /** Present if the attempt's directory has `changes.patch`: how many files that changes. */
+  patch: z.optional(z.object({ files: count })),
+  /** Why the agent's changes could not be written as a patch. */
+  noPatch: z.optional(z.string()),
 });
 
 /** Of a stored result, only what reports need, so that a result may gain fields. */
-const storedResult = z.pick(resultSchema, {
+const storedFields = z.pick(resultSchema, {
   adapter: true,
   auth: true,
   changes: true,
@@ -70,6 +77,11 @@ const storedResult = z.pick(resultSchema, {
   timing: true,
   tools: true,
   warnings: true,
+  access: true,
+});
+const storedResult = z.extend(storedFields, {
+  usage: z.optional(z.object({ status: z.string() })),
+  verifications: z.optional(resultSchema.shape.verifications),
 });
 
 /** An outcome as we read it back. */
@@ -81,6 +93,10 @@ export const pairSchema = z.object({
   harness: z.string(),
   harnessVersion: textOrNull,
   model: textOrNull,
+  /** The categories of the case. */
+  tags: z.optional(texts),
+  /** When a file that `argv` names outside the workspace was last edited, in milliseconds since 1970. */
+  programEditedAt: z.optional(z.number()),
   /** Every shard must share these parts of the fingerprint. */
   digests,
   /** A digest of the auth profile and the provider URL, in which shards may differ. */
@@ -93,6 +109,8 @@ export const manifestSchema = z.object({
   schema: z.literal(MANIFEST_FORMAT),
   title: z.string(),
   repeat: ordinal,
+  /** A pair's repeats stop at its first pass. */
+  untilPass: z.optional(z.boolean()),
   shard,
   pairs: z.array(pairSchema),
 });
@@ -108,7 +126,12 @@ export const matrixPlanSchema = z.object({
   rescored: count,
   pairs: z.array(
     z.object({
-      ...z.omit(pairSchema, { digests: true, route: true, fingerprint: true }).shape,
+      ...z.omit(pairSchema, {
+        programEditedAt: true,
+        digests: true,
+        route: true,
+        fingerprint: true,
+      }).shape,
       authProfile: textOrNull,
       providerUrl: textOrNull,
       kernelSha256: textOrNull,
@@ -133,10 +156,15 @@ const tallySchema = z.object({
   /** An error says nothing about the agent, and so is outside `failed` and `passRate`. */
   errors: count,
   missing: count,
-  /** From 0 to 1: the mean of the rates of the pairs that have a scored attempt. */
+  /** From 0 to 1: the mean of the rates of the pairs that have a scored attempt. Null under `untilPass`. */
   passRate: figure,
+  /** Only under `untilPass`: the pairs that have a pass, and those that have none. */
+  solved: z.optional(count),
+  unsolved: z.optional(count),
   medianMs: figure,
   ...spending.shape,
+  /** The attempts that ran, and whose cost is unknown or partial. With any, `cost` is only a floor. */
+  uncounted: count,
 });
 
 /** A 95% confidence interval. */
@@ -145,9 +173,25 @@ const interval = z.object({ low: z.number(), high: z.number() });
 /** The chance that one of `k` attempts passes, and that all do, over the cases with that many. */
 const atK = z.object({ k: count, passAtK: figure, passHatK: figure });
 
+/** One side against another, on the cases that both have. */
+const comparison = z.object({
+  cases: count,
+  wins: count,
+  losses: count,
+  ties: count,
+  /** Of the exact two-sided sign test on the wins and the losses. */
+  pValue: z.number(),
+  /** `pValue` is above 0.05. */
+  withinNoise: z.boolean(),
+  /** This side's rate less the other's. */
+  difference: z.number(),
+  interval,
+});
+const cellComparison = z.extend(comparison, { cell: z.string() });
+
 /** A cell's statistics. Errors are outside them all, and every case weighs the same in a rate or a score. */
 const statsSchema = z.object({
-  /** Null if too few of the cell's cases are scored. With none, the other figures are null too. */
+  /** Null if too few of the cell's cases are scored. With none, or under `untilPass`, the rates are null too. */
   rank: z.nullable(ordinal),
   cases: count,
   attempts: count,
@@ -160,16 +204,9 @@ const statsSchema = z.object({
   costPerAttempt: figure,
   costPerSolved: figure,
   medianMs: figure,
-  /** This cell's rate less that of the first, on the cases that both have. */
-  versusBest: z.nullable(
-    z.object({
-      cell: z.string(),
-      cases: count,
-      difference: z.number(),
-      interval,
-      withinNoise: z.boolean(),
-    }),
-  ),
+  /** This cell against the first of the ranking, and against that of `--reference`. */
+  versusBest: z.nullable(cellComparison),
+  versusReference: z.optional(z.nullable(cellComparison)),
 });
 
 const cellSchema = z.object({
@@ -187,6 +224,9 @@ const baselineSchema = z.object({
   /** The pairs that are scored in both runs, and those of this run that are not. */
   compared: count,
   unmatched: count,
+  /** Each cell against itself in the baseline. Only this says whether a move is more than chance. */
+  cells: z.array(cellComparison),
+  /** The pairs whose rate fell, and rose, by chance or not. */
   regressed: moves,
   improved: moves,
 });
@@ -195,12 +235,23 @@ const baselineSchema = z.object({
 export const matrixReportSchema = z.object({
   schema: z.literal("openprose.matrix-report/1"),
   title: z.string(),
-  /** Every attempt has an outcome, and it passed. */
+  /** Every attempt has an outcome, and it passed. Under `untilPass`, every pair has a pass. */
   passed: z.boolean(),
+  untilPass: z.boolean(),
+  reference: z.optional(z.string()),
   total: tallySchema,
   cases: texts,
   cells: z.array(cellSchema),
-  grid: z.array(z.object({ ...pairNames, ...tallySchema.shape })),
+  /** `patch` is the path of that of the pair's first pass, or else of its last attempt. */
+  grid: z.array(z.object({ ...pairNames, ...tallySchema.shape, patch: z.optional(z.string()) })),
+  /** Each cell on the cases of each tag. */
+  tags: z.array(
+    z.object({
+      tag: z.string(),
+      cases: count,
+      cells: z.array(z.extend(tallySchema, { cell: z.string(), interval: z.nullable(interval) })),
+    }),
+  ),
   missing: z.array(z.object({ ...pairNames, attempts: z.array(ordinal) })),
   missingShards: texts,
   /** Cells with an attempt whose cost is unknown. */
@@ -227,6 +278,7 @@ export type MatrixPlan = z.infer<typeof matrixPlanSchema>;
 export type Tally = z.infer<typeof tallySchema>;
 export type Interval = z.infer<typeof interval>;
 export type Stats = z.infer<typeof statsSchema>;
+export type Comparison = z.infer<typeof comparison>;
 export type CellReport = z.infer<typeof cellSchema>;
 export type BaselineReport = z.infer<typeof baselineSchema>;
 export type MatrixReport = z.infer<typeof matrixReportSchema>;

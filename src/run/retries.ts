@@ -27,7 +27,8 @@ export async function takeTurn(run: Run, input: string): Promise<void> {
   const isOpening = turns === 0 && !run.session?.continued;
   for (let next = input; ; ) {
     const hasRetry = recorder.state.retries < context.request.settings.get(general.retries);
-    recorder.outages.hasAlternative = hasRetry || tries.hasFallback;
+    recorder.outages.hasAlternative =
+      hasRetry || tries.hasFallback || context.request.hasRetry === true;
     await run.turn(next, isOpening && next === input);
     if (!hasRetry || !(await awaitRetry(run))) return;
     if (recorder.state.tools.calls > tools.calls) next = writeRetryRequest();

@@ -5,18 +5,18 @@ import { copyFile, mkdir, symlink } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { decodePath, encodePath, resolveLinks, showPath } from "../platform/file-names.ts";
 import { isWithin } from "../platform/paths.ts";
-import { isResultsDirectory, listChildren, walkTree } from "./walk.ts";
+import { SMALL_FILE_BYTES } from "./byte-store.ts";
+import { createPace, isResultsDirectory, listChildren, walkTree } from "./walk.ts";
 
 const ANY_EXECUTE_BIT = 0o111;
-const SMALL_FILE_BYTES = 64 * 1024;
 
 /** Git rewrites its index and packs at will, and no two clones agree on them. */
 const GIT_INTERNALS = /(^|\/)\.git\/(?!HEAD$|refs\/heads\/)/;
 
-/** `path` is relative to the workspace. Stored digests cover these fields, in this order. */
+/** `path` is relative to the workspace. `bytes` are those that the digest has read, if it had room for them. */
 type Entry =
   | { kind: "directory"; path: string; empty: boolean }
-  | { kind: "file"; path: string; executable: boolean }
+  | { kind: "file"; path: string; mode: number; size: number; bytes?: Buffer }
   | { kind: "link"; path: string; target: string };
 
 export interface Workspace {
@@ -47,7 +47,9 @@ export function listWorkspace(root: string, out: string, hidden?: ReadonlySet<st
   // `parent` is a real path. The trail has those of the directories whose links led there.
   const start = { parent: resolveLinks(root), trail: [] as string[] };
   for (const { name, type, path: relativePath, note, enter } of walkTree(root, start)) {
-    const [path, own, isLink] = [relativePath || ".", join(note.parent, name), type === "link"];
+    const [path, isLink] = [relativePath || ".", type === "link"];
+    // `join` would take longer than the system call.
+    const own = name ? `${note.parent === "/" ? "" : note.parent}/${name}` : note.parent;
     const target = isLink ? chooseLinkTarget(root, path, own !== join(root, path)) : undefined;
     if (target !== undefined) {
       entries.push({ kind: "link", path, target });
@@ -58,7 +60,7 @@ export function listWorkspace(root: string, out: string, hidden?: ReadonlySet<st
     const stats = statSync(encodePath(real));
     // The .git file of a worktree or submodule would send the agent's commits to the original.
     if (stats.isFile() && path !== ".git") {
-      entries.push({ kind: "file", path, executable: (stats.mode & ANY_EXECUTE_BIT) !== 0 });
+      entries.push({ kind: "file", path, mode: stats.mode, size: stats.size });
     }
     if (!stats.isDirectory()) continue;
     const trail = isLink ? [...note.trail, note.parent] : note.trail;
@@ -73,42 +75,55 @@ export function listWorkspace(root: string, out: string, hidden?: ReadonlySet<st
   return { root, entries };
 }
 
-export async function digestFile(path: string): Promise<string> {
-  const hasher = new Bun.CryptoHasher("sha256");
+/** `known` are the file's bytes, if they have been read. */
+export async function digestFile(path: string, known?: Buffer): Promise<string> {
   const file = encodePath(path);
   // A stream costs more to set up than a small file does to read.
-  if (statSync(file).size <= SMALL_FILE_BYTES) hasher.update(readFileSync(file));
-  else for await (const chunk of Bun.file(file as string).stream()) hasher.update(chunk);
+  if (known || statSync(file).size <= SMALL_FILE_BYTES)
+    return Bun.SHA256.hash(known ?? readFileSync(file), "hex");
+  const hasher = new Bun.CryptoHasher("sha256");
+  for await (const chunk of Bun.file(file as string).stream()) hasher.update(chunk);
   return hasher.digest("hex");
 }
 
-/** Digests names and contents, but not the location or the times. Incomplete if `stop` aborts. */
+/**
+ * Digests names and contents, but not the location or the times. Incomplete if `stop` aborts. As far
+ * as `room` lasts, small files stay in memory, so that a copy need not read them again.
+ */
 export async function digestWorkspace(
   { root, entries }: Workspace,
   stop?: AbortSignal,
+  digestOne = digestFile,
+  room = { bytes: 0 },
 ): Promise<string> {
   const hasher = new Bun.CryptoHasher("sha256");
+  const pace = createPace();
   for (const entry of entries) {
+    const pause = pace();
+    if (pause) await pause;
     if (stop?.aborted) break;
     if (GIT_INTERNALS.test(entry.path) || (entry.kind === "directory" && !entry.empty)) continue;
-    const content = entry.kind === "file" ? await digestFile(join(root, entry.path)) : null;
-    hasher.update(JSON.stringify([entry, content]));
+    if (entry.kind !== "file") {
+      hasher.update(JSON.stringify([entry, null]));
+      continue;
+    }
+    const { kind, path, mode, size } = entry;
+    const file = `${root}/${path}`;
+    const bytes = size <= SMALL_FILE_BYTES ? readFileSync(encodePath(file)) : undefined;
+    room.bytes -= bytes?.length ?? 0;
+    if (room.bytes > 0) entry.bytes = bytes;
+    // Stored digests cover these fields, in this order.
+    const named = { kind, path, executable: (mode & ANY_EXECUTE_BIT) !== 0 };
+    hasher.update(JSON.stringify([named, await digestOne(file, bytes)]));
   }
   return hasher.digest("hex");
 }
 
-/** The copy is incomplete if `stop` aborts. */
-export async function copyWorkspace(
-  { root, entries }: Workspace,
-  to: string,
-  stop?: AbortSignal,
-): Promise<Workspace> {
+export async function copyWorkspace({ root, entries }: Workspace, to: string): Promise<void> {
   for (const entry of entries) {
-    if (stop?.aborted) break;
     const copy = encodePath(join(to, entry.path));
     if (entry.kind === "directory") await mkdir(copy, { recursive: true });
     else if (entry.kind === "link") await symlink(encodePath(entry.target), copy);
     else await copyFile(encodePath(join(root, entry.path)), copy, constants.COPYFILE_FICLONE);
   }
-  return { root: to, entries };
 }

@@ -79,6 +79,7 @@ test.each([
   const { exitCode, json } = await suite.run(["--json"]);
   expect(suite.launches).toEqual(["a/x/1", "a/y/1", "a/y/2", "a/y/3"]);
   expect([exitCode, json.error.code, json.error.details.cell]).toEqual([1, code, "x"]);
+  expect(json.error.exitCode).toBe(exitCode);
   expect(json.cells.map(({ stats }) => stats.rank)).toEqual([null, 1]);
 });
 
@@ -95,7 +96,6 @@ test.each([
     'check = ["sh", "./score"]\ncheck_files = ["score"]',
     "rm $HOME/../work/score",
   ],
-  ["failed", "CHECK_FAILED", 'check = ["sh", "-c", "./what-the-agent-should-have-built"]', ""],
   ["failed", "WORKSPACE_DELETED", "", "rm -r $PWD; exit 1"],
   ["failed", "WORKSPACE_DELETED", 'check = ["true"]', "rm -r $PWD"],
 ])("%s: %s, with %s %s", async (status, failureCode, keys, agent) => {

@@ -9,7 +9,8 @@ import { Scratch } from "../support/scratch.ts";
 
 const REST = "prose cli diff 89abcdef has the rest.";
 
-function render(diff: string) {
+function render(text: string) {
+  const diff = { text, source: "prose cli diff 89abcdef" };
   const run = Object.assign(new LoggedRun("0123456789abcdef", new Date(0)), { diff });
   return renderHtmlReport(run, "run.jsonl");
 }
@@ -17,6 +18,13 @@ function render(diff: string) {
 function addFile(name: string, lines: string) {
   return `diff --git a/${name} b/${name}\nnew file mode 100644\n@@ -0,0 +1 @@\n${lines}`;
 }
+
+test("the bytes of a binary patch stay off the page", () => {
+  const html = render(
+    "diff --git a/b b/b\nindex 1..2 100644\nGIT binary patch\nliteral 2\nJcmZQz000\n",
+  );
+  expect([html.includes("A binary file"), html.includes("JcmZQz")]).toEqual([true, false]);
+});
 
 test("every kind of change in git's own diff gets its name, counts and note", () => {
   using box = new Scratch();

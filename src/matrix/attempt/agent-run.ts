@@ -16,25 +16,38 @@ import { toSpending } from "../budget.ts";
 import { EVENTS } from "../directory.ts";
 import type { Outcome } from "../formats.ts";
 import { warnOfCase } from "../plan/run-checks.ts";
+import { placePrograms } from "../suite/programs.ts";
 import { type Grade, gradeFailure, gradeProblem, PASSED } from "./grade.ts";
+import { keepPatch, type Patched } from "./patch.ts";
+import { excuseVerification } from "./spoiled-check.ts";
 import type { AttemptContext, WorkSite } from "./work-site.ts";
 
 /** An outcome lists this many tool calls. The events have them all. */
 const MAX_LISTED_CALLS = 100;
 
-export interface AgentRun extends Pick<Outcome, "result" | "toolCalls"> {
+export interface AgentRun extends Pick<Outcome, "result" | "toolCalls" | "patch" | "noPatch"> {
   error?: Problem;
   grade: Grade;
 }
 
 /** Throws if it is interrupted. */
-export async function runAgent(context: AttemptContext): Promise<AgentRun> {
+export async function runAgent(context: AttemptContext, hasRetry: boolean): Promise<AgentRun> {
   const { attempt, site, budget, directory } = context;
   await using eventsFile = await open(join(directory, EVENTS), "w");
   await using stderrFile = await open(join(directory, "stderr.log"), "w");
   const [events, stderr] = [new Sink(eventsFile.fd), new Sink(stderrFile.fd)];
   const calls = new Timeline();
-  const ending = await executeRun(buildRequest(context), {
+  let patched: Patched = {};
+  const request: RunRequest = {
+    ...buildRequest(context),
+    hasRetry,
+    async listChanges(redactor, git) {
+      patched = await keepPatch(context, redactor, git);
+      return patched.changes;
+    },
+  };
+  context.progress.doing(attempt, "");
+  const ending = await executeRun(request, {
     event(event): void {
       if (event.kind === "usage.observed") budget.observe(attempt, toSpending(event.usage));
       if (event.kind === "tool.started")
@@ -57,12 +70,14 @@ export async function runAgent(context: AttemptContext): Promise<AgentRun> {
   const toolCalls = calls.head
     .slice(0, MAX_LISTED_CALLS)
     .map(({ label, text, tone }) => ({ tool: label, summary: text, failed: tone === "fail" }));
-  return { result, toolCalls, error, grade: gradeRun(error, result, site) };
+  const { patch, noPatch } = patched;
+  const grade = excuseVerification(result, context) ?? gradeRun(error, result, site);
+  return { result, toolCalls, patch, noPatch, error, grade };
 }
 
 function buildRequest(context: AttemptContext): RunRequest {
   const { attempt, site, hidden, interrupts, parallel } = context;
-  const { settings, task, plan } = attempt.pair;
+  const { settings, task, plan, files } = attempt.pair;
   const place = {
     settings: adaptSettings(settings(), context),
     cwd: site.workspace,
@@ -70,12 +85,11 @@ function buildRequest(context: AttemptContext): RunRequest {
   };
   return {
     ...place,
-    argv: task.argv,
-    warnings: warnOfCase(task, place),
+    argv: placePrograms(task.argv, files.named, site.workspace),
+    warnings: warnOfCase(task, files.named, place),
     isChecked: task.check !== undefined,
     kernel: plan.kernel,
     attachments: plan.attachments,
-    keepsDetail: true,
     hidden,
     scratch: site.root,
     parallel,
@@ -83,14 +97,19 @@ function buildRequest(context: AttemptContext): RunRequest {
   };
 }
 
-/** Puts the native log among the results, and passes the work site's variables on to the harness. */
-function adaptSettings(settings: Settings, { directory, site }: AttemptContext): Settings {
+/** Puts the native log among the results, opens the programs that `argv` names, and passes the work site's variables on to the harness. */
+function adaptSettings(settings: Settings, { attempt, directory, site }: AttemptContext): Settings {
   const given = new Map(settings.given);
   const set = (row: Setting, value: unknown): unknown =>
     given.set(row.key, { key: row.key, value, source: settings.source(row) });
   const log = settings.get(general.nativeLog);
   if (log) set(general.nativeLog, join(directory, log));
   set(general.passEnv, [...settings.get(general.passEnv), ...Object.keys(site.variables)]);
+  const programs = attempt.pair.files.named.flatMap(({ path, isReadable }) =>
+    isReadable ? path : [],
+  );
+  if (programs.length > 0)
+    set(general.allowRead, [...settings.paths(general.allowRead, site.workspace), ...programs]);
   return new Settings(given, settings.inapplicable, settings.warnings);
 }
 

@@ -73,17 +73,21 @@ export function buildPairs(matrix: Matrix, table: SettingsTable, outside: Settin
       section?.given(matrix.settingKeys, matrix.directory),
     );
     const files = [...own, ...cell.settings, ...defaults, ...machine];
-    return resolveSettings(table, { flags, env: {}, files, home: matrix.home });
+    const settings = resolveSettings(table, { flags, env: {}, files, home: matrix.home });
+    if (!settings.given.has(general.harness.key))
+      throw cell.section.reject("harness", "is missing", "Set it there, or in [defaults].");
+    checkNativeLogName(settings);
+    checkDirectories(settings, directoryRows);
+    return settings;
   };
-  return matrix.cases.flatMap((task, row) =>
-    matrix.cells.map((cell, column) => {
-      const settings = resolve(task, cell);
-      if (!settings.given.has(general.harness.key)) {
-        throw cell.section.reject("harness", "is missing", "Set it there, or in [defaults].");
+  return matrix.grid.flatMap((tasks, row) =>
+    tasks.map((task, column) => {
+      const cell = matrix.cells[column] as Cell;
+      // This finds a fault in any cell or case, selected or not. The preflight tries the other pairs.
+      if (row === 0 || column === 0) {
+        resolve(task, cell);
+        noteStep();
       }
-      noteStep();
-      checkNativeLogName(settings);
-      checkDirectories(settings, directoryRows);
       const position = row * matrix.cells.length + column;
       return {
         case: task.name,
@@ -140,7 +144,8 @@ export function pickPairs(pairs: readonly Pair[], patterns: readonly string[]): 
 
 /** Deals the file's attempts out in turn, so that the repeats of a slow pair are spread. */
 export function listShardAttempts(position: number, repeat: number, shard: Shard): number[] {
-  return Array.from({ length: repeat }, (_, index) => index + 1).filter(
-    (attempt) => !shard || (position * repeat + attempt - 1) % shard.count === shard.index - 1,
-  );
+  return Array.from({ length: repeat }, (_, index) => index + 1).filter((attempt) => {
+    const turn = shard?.byPair ? position : position * repeat + attempt - 1;
+    return !shard || turn % shard.count === shard.index - 1;
+  });
 }

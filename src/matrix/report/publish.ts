@@ -9,7 +9,7 @@ import { pluralize } from "../../output/text.ts";
 import { CSV, REPORTS, toDraftPath } from "../directory.ts";
 import type { MatrixReport } from "../formats.ts";
 import { moveForeignCsv, renderCsv, renderJunitReport } from "./attempt-lists.ts";
-import type { Results } from "./collect.ts";
+import { chooseAttempt, findPatch, narrowResults, type Results } from "./collect.ts";
 import { buildGrid, type Grid, type Standards, tallyPairs } from "./grid.ts";
 import { renderHtmlReport } from "./html.ts";
 import { renderMarkdownReport, renderTerminalReport } from "./summaries.ts";
@@ -19,7 +19,9 @@ const FAILED_ATTEMPT_EXIT_CODE = 1;
 const MAX_NAMED_GAPS = 3;
 
 /** What only `cli matrix run` knows. */
-export type RunFacts = Partial<Pick<MatrixReport, "reused" | "rescored" | "error">>;
+export type RunFacts = Partial<Pick<MatrixReport, "reused" | "rescored" | "error">> & {
+  wanted?: ReadonlySet<string>;
+};
 
 export interface Published {
   report: MatrixReport;
@@ -48,34 +50,43 @@ function checkComplete(grid: Grid): Problem | null {
 }
 
 /** Under --min-pass-rate a failure is forgiven, but never an error. */
-function hasFailed({ total, minPassRate }: Grid): boolean {
-  return total.errors > 0 || (minPassRate ? !minPassRate.met : total.failed > 0);
+function hasFailed({ errors, failures, minPassRate }: Grid): boolean {
+  return errors.length > 0 || (minPassRate ? !minPassRate.met : failures.length > 0);
 }
 
-/** Writes every report file into `out`. The caller holds its lock. */
+/** Writes every report file into `out`, whose lock the caller holds. The files cover `all`, and the rest what the run asked for. */
 export async function publish(
-  results: Results,
+  all: Results,
   out: string,
   standards: Standards,
   run: RunFacts = {},
 ): Promise<Published> {
-  const grid = buildGrid(results, standards);
-  const { columns, rows, ranking, failures, errors, ...reported } = grid;
+  const results = narrowResults(all, run.wanted);
+  const grid = buildGrid(results, out, standards, all.pairs);
+  const whole = results === all ? grid : buildGrid(all, out, standards);
+  const { columns, rows, ranking, failures, errors, out: _, ...reported } = grid;
   const moved = await moveForeignCsv(out);
   const files = [
-    await save(out, REPORTS.html, renderHtmlReport(grid)),
-    await save(out, REPORTS.markdown, renderMarkdownReport(grid)),
-    await save(out, REPORTS.junit, renderJunitReport(grid)),
-    await save(out, CSV, renderCsv(results.pairs)),
+    await save(out, REPORTS.html, renderHtmlReport(whole)),
+    await save(out, REPORTS.markdown, renderMarkdownReport(whole)),
+    await save(out, REPORTS.junit, renderJunitReport(whole)),
+    await save(out, CSV, renderCsv(all.pairs, out)),
   ];
-  const error = run.error ?? checkComplete(grid);
+  const gap = run.error ?? checkComplete(grid);
+  // A cell is stopped by the error of an attempt, and ends the command as any such error does.
+  const error = gap?.details?.cell ? { ...gap, exitCode: FAILED_ATTEMPT_EXIT_CODE } : gap;
   const report: MatrixReport = {
     schema: "openprose.matrix-report/1",
     ...reported,
     passed: failures.length + errors.length === 0 && !error,
     cases: rows.map((row) => row.case),
     cells: columns.map(({ pairs: _, ...cell }) => cell),
-    grid: results.pairs.map((one) => ({ case: one.case, cell: one.cell, ...tallyPairs([one]) })),
+    grid: results.pairs.map((one) => ({
+      case: one.case,
+      cell: one.cell,
+      ...tallyPairs([one]),
+      patch: findPatch(chooseAttempt(one)),
+    })),
     reused: run.reused,
     rescored: run.rescored,
     files,
@@ -84,6 +95,7 @@ export async function publish(
   const where = `Reports: ${files[0]}, with ${REPORTS.markdown}, ${REPORTS.junit} and ${CSV} beside it.`;
   const lines = [...renderTerminalReport(grid), where];
   if (moved) lines.push(`Your own ${CSV} is now ${moved}.`);
-  const exitCode = hasFailed(grid) ? FAILED_ATTEMPT_EXIT_CODE : (error?.exitCode ?? 0);
+  // The error is printed with its exit code, and that attempts are missing matters more than that some failed.
+  const exitCode = error?.exitCode ?? (hasFailed(grid) ? FAILED_ATTEMPT_EXIT_CODE : 0);
   return { report, lines, exitCode };
 }
