@@ -40,7 +40,7 @@ testWith("actionlint")("so do the manual's uses of the action, held to action.ym
     CLEAN,
   );
   expect(lint(NIGHTLY)).toEqual(CLEAN);
-  expect(lint(NIGHTLY.replace("program:", "programme:")).output).toContain('"programme"');
+  expect(lint(NIGHTLY.replace("config:", "configure:")).output).toContain('"configure"');
 });
 
 test("no workflow uses an action that needs Node 20", () => {
