@@ -95,6 +95,8 @@ export const pairSchema = z.object({
   model: textOrNull,
   /** The categories of the case. */
   tags: z.optional(texts),
+  /** False if the case has no check and no gate. A pass then says only that the run finished, and no rate counts it. */
+  scored: z.optional(z.literal(false)),
   /** When a file that `argv` names outside the workspace was last edited, in milliseconds since 1970. */
   programEditedAt: z.optional(z.number()),
   /** Every shard must share these parts of the fingerprint. */
@@ -127,6 +129,7 @@ export const matrixPlanSchema = z.object({
   pairs: z.array(
     z.object({
       ...z.omit(pairSchema, {
+        scored: true,
         programEditedAt: true,
         digests: true,
         route: true,

@@ -71,6 +71,20 @@ test("a case that nothing scores is refused, and scored = false keeps its outcom
   expect((await plan(suite)).reused).toBe(1);
 });
 
+test("a case that nothing scores is outside the rates", async () => {
+  const free = '[[case]]\nname = "free"\nargv = ["go"]\n';
+  using suite = new Suite(
+    `[defaults]\nscored = false\n${CELL}${free}${testCase("a", 'check = ["false"]')}`,
+  );
+  expect((await suite.run()).stdout).toMatch(/^Outside the rates, .*: free\.$/m);
+  expect((await suite.report("out", "--json")).json).toMatchObject({
+    total: { passRate: 0 },
+    cells: [{ stats: { cases: 1, errors: 0, meanScore: 0, costPerSolved: null } }],
+    grid: [{ passRate: null }, { passRate: 0 }],
+  });
+  expect(suite.read("out/results.csv")).toContain('"passed","claude-sdk",,,,');
+});
+
 test("a check that cannot run is an error, unless the agent is the cause", async () => {
   const sh = (line: string) => `check = ["sh", "-c", "${line}"]`;
   const venv = `setup = ["sh", "-c", "mkdir -p .venv/bin; ln -s /bin/sh .venv/bin/python"]\n`;

@@ -30,8 +30,10 @@ export function cell(name: string, more = "") {
   return `${CELL.replace('"one"', JSON.stringify(name))}${more}\n`;
 }
 
+/** It has a gate that always holds, so that its passes count in the rates. */
 export function testCase(name: string, more = "") {
-  return `[[case]]\nname = ${JSON.stringify(name)}\nargv = ["run", "p.md"]\nworkspace = "w"\nscored = false\n${more}\n`;
+  const gate = /^reject =/m.test(more) ? "" : 'reject = ["absent::x"]\n';
+  return `[[case]]\nname = ${JSON.stringify(name)}\nargv = ["run", "p.md"]\nworkspace = "w"\n${gate}${more}\n`;
 }
 
 export class Suite extends Scratch {

@@ -8,6 +8,7 @@ import { digestLibrary } from "../../kernel/library.ts";
 import { canonicalJson, sha256 } from "../../platform/digest.ts";
 import { isWithin, isWithinAny } from "../../platform/paths.ts";
 import type { ReadyPlan } from "../../run/plan/plan.ts";
+import { hasGates } from "../../run/request.ts";
 import type { Digests, PairRecord, StoredOutcome } from "../formats.ts";
 import { SCRIPT } from "../suite/commands.ts";
 import type { Matrix } from "../suite/matrix-file.ts";
@@ -99,6 +100,7 @@ export function buildPairRecord(
     harnessVersion,
     model: settings.get(general.model) ?? null,
     ...describeTags(pair),
+    ...(!check && !hasGates(settings) && { scored: false }),
     ...(program && { programEditedAt: program.editedAt }),
     digests: Object.fromEntries(digests),
     route: digestRoute(...route),

@@ -38,10 +38,11 @@ type Value = string | number | null | undefined;
 
 const NAME_COLUMNS = ["case", "cell", "attempt", "status", "harness", "requested_model"];
 
-/** An error has no `passed` and no `score`, so that their means leave it out. */
-const OUTCOME_COLUMNS: Record<string, (outcome: StoredOutcome) => Value> = {
-  passed: ({ status, passed }) => (status === "error" ? null : Number(passed)),
-  score: ({ score }) => score,
+/** An error or an unscored case has no `passed` and no `score`, so that their means leave it out. */
+const OUTCOME_COLUMNS: Record<string, (outcome: StoredOutcome, pair: PairResults) => Value> = {
+  passed: ({ status, passed }, { isScored }) =>
+    isScored && status !== "error" ? Number(passed) : null,
+  score: ({ score }, { isScored }) => (isScored ? score : null),
   failure_code: ({ failureCode }) => failureCode,
   failure_reason: ({ failureReason }) =>
     failureReason && toOneLine(excerptText(failureReason, MAX_REASON_CHARACTERS)),
@@ -88,7 +89,7 @@ export function* renderCsv(pairs: readonly PairResults[], out: string): Generato
     for (const { attempt, summary } of listAttempts(pair)) {
       const status = summary?.status ?? "missing";
       const outcome = summary && readOutcome(summary);
-      const figures = pickers.map((pick) => outcome && pick(outcome));
+      const figures = pickers.map((pick) => outcome && pick(outcome, pair));
       yield renderRow([
         pair.case,
         pair.cell,

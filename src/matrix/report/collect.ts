@@ -43,6 +43,8 @@ export interface OutcomeSummary
 /** One case on one cell. */
 export interface PairResults extends Pick<PairRecord, "case" | "cell" | "harness" | "model"> {
   tags: readonly string[];
+  /** False if nothing scores its attempts, so that they give no rate. */
+  isScored: boolean;
   /** Its repeats stop at its first pass, so that they give no rate. */
   untilPass: boolean;
   /** In the order of their attempts. */
@@ -200,13 +202,14 @@ export function collectResults(
   const repeat = Math.max(...origins.map(({ manifest }) => manifest.repeat));
   const last = summaries.values().reduce((most, { attempt }) => Math.max(most, attempt), repeat);
   const untilPass = origins.some(({ manifest }) => manifest.untilPass);
-  const pairs = records.flatMap(({ case: name, cell, harness, model, tags = NO_TAGS }) => {
+  const pairs = records.flatMap(({ case: name, cell, harness, model, tags = NO_TAGS, scored }) => {
     const pair: PairResults = {
       case: name,
       cell,
       harness,
       model,
       tags,
+      isScored: scored !== false,
       untilPass,
       summaries: [],
       missing: [],

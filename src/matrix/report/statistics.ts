@@ -156,9 +156,10 @@ export function listScored({ summaries }: PairResults): OutcomeSummary[] {
   return summaries.filter(({ status }) => status !== "error");
 }
 
-/** Attempts that stop at a pass give none, since they would flatter every rate. */
+/** Attempts that stop at a pass, or that nothing scores, give none, since they would flatter every rate. */
 export function listMarks(pair: PairResults | undefined): Marks {
-  return !pair || pair.untilPass ? [] : listScored(pair).map(({ status }) => status === "passed");
+  if (!pair?.isScored || pair.untilPass) return [];
+  return listScored(pair).map(({ status }) => status === "passed");
 }
 
 /** The trials of each pair that has a mark. */
@@ -190,7 +191,9 @@ export function chooseK(pairs: readonly PairResults[]): number {
 /** The statistics of one cell. `rankCells` fills in those that depend on the other cells. */
 export function computeStats(pairs: readonly PairResults[], k: number): Stats {
   const cases = listTrials(pairs);
-  const scored = pairs.map(listScored).filter(({ length }) => length > 0);
+  const scored = pairs
+    .map((pair) => (pair.isScored ? listScored(pair) : []))
+    .filter(({ length }) => length > 0);
   const summaries = scored.flat();
   const solved = summaries.filter(({ status }) => status === "passed").length;
   // A cell has a cost only if all of it is known, since part of a sum would flatter it.
@@ -205,7 +208,7 @@ export function computeStats(pairs: readonly PairResults[], k: number): Stats {
     rank: null,
     cases: scored.length,
     attempts: summaries.length,
-    errors: pairs.reduce((sum, pair) => sum + pair.summaries.length, 0) - summaries.length,
+    errors: pairs.reduce((sum, pair) => sum + pair.summaries.length - listScored(pair).length, 0),
     passRate: computePassRate(pairs),
     interval: computeInterval(pairs),
     meanScore: cases.length > 0 ? jStat.mean(scores) : null,

@@ -130,8 +130,14 @@ export function listCaveats(grid: Grid): string[] {
   const mixed = name(
     ({ provenance }) => new Set(provenance.flatMap(({ model }) => model ?? [])).size > 1,
   );
-  const partial = name(({ stats }) => stats.cases > 0 && stats.cases < grid.rows.length);
+  const unscored = grid.rows.flatMap((row) =>
+    row.pairs.some((pair) => pair?.isScored === false) ? row.case : [],
+  );
+  const scorable = grid.rows.length - unscored.length;
+  const partial = name(({ stats }) => stats.cases > 0 && stats.cases < scorable);
   return [
+    unscored.length > 0 &&
+      `Outside the rates, since with no check and no gate a pass says only that the run finished: ${nameCells(unscored)}.`,
     untilPass &&
       "Repeats stop at the first pass, which would bias any rate or ranking, so none is given.",
     errors.length > 0 &&
