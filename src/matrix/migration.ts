@@ -10,7 +10,7 @@ import { sortProviderFailure, toFailure } from "../harness/reading/failures.ts";
 import { parseJson } from "../platform/parse-json.ts";
 import { readStored } from "../platform/private-files.ts";
 import { MANIFEST } from "../workspace/walk.ts";
-import { gradeError, isError, UNUSABLE_CHECKS } from "./attempt/grade.ts";
+import { explainUnusable, gradeError, isError } from "./attempt/grade.ts";
 import {
   type Digests,
   manifestSchema,
@@ -95,17 +95,14 @@ function readOldPairs(directory: string): Map<string, OldPair> {
 const failedCheckSchema = z.object({
   failureCode: z.literal("CHECK_FAILED"),
   failureReason: z.string(),
-  check: z.looseObject({ exitCode: z.int().check(z.refine((code) => code in UNUSABLE_CHECKS)) }),
+  check: z.looseObject({ exitCode: z.int(), output: z.string() }),
 });
-const UNUSABLE_CHECK = new RegExp(
-  `"check":\\{"exitCode":(${Object.keys(UNUSABLE_CHECKS).join("|")}),`,
-);
 
 /** Both releases counted a check that could not run against the agent. As an error, it is only scored again. */
 function excuseUnusableCheck(line: string): string {
-  if (!UNUSABLE_CHECK.test(line)) return line;
+  if (!line.includes('"CHECK_FAILED"')) return line;
   const old = failedCheckSchema.safeParse(parseJson(line)).data;
-  if (!old) return line;
+  if (!old || !explainUnusable(old.check)) return line;
   return JSON.stringify({
     ...JSON.parse(line),
     ...gradeError("CHECK_UNUSABLE", old.failureReason),

@@ -43,6 +43,13 @@ describe("a dataset", () => {
     expect(readRows(name, content)).toEqual(ROWS);
   });
 
+  test("between tabs may hold quotes as they are", () => {
+    expect(readRows("d.tsv", 'id\tq\n1\t"A" nail\n2\tof 5"\n')).toEqual([
+      { id: "1", q: '"A" nail' },
+      { id: "2", q: 'of 5"' },
+    ]);
+  });
+
   test.each([
     ["d.csv", "Title\nid,q\n1,2", "d.csv:2 has 2 values, and the first row 1."],
     ["d.csv", "id,q\n1", "d.csv:2 has 1 value, and the first row 2."],
@@ -118,6 +125,32 @@ describe("a row's text", () => {
     expect(() => fill(value, key, values(text))).toThrow("would be the path");
   });
 
+  test.each([
+    ["expect", ["out::{a}"], "", "Fill in"],
+    ["check", ["grep", "-qx", "{a}", "out"], "-2", "Put -e"],
+    ["verify", ['cat out | grep -F "{a}"'], "--help", "Put -e"],
+    ["check", ["sh", "-c", "{a}"], "npm test", "into a script"],
+    ["argv", ["Answer {{a}}"], "", "Write {a}"],
+    ["files", { "task.md": "{{ v }}" }, "", "Write {v}"],
+    ["verify", ['grep -q "${a}" out'], "", "Write {a}"],
+    ["argv", ["{a.topc}"], '{"topic":1}', "write {{a.topc}}"],
+  ])("would give a false score in %s = %j, and is refused", (key, value, text, action) => {
+    expect(() => fill(value, key, values(text))).toThrow(
+      expect.objectContaining({ action: expect.stringContaining(action) }),
+    );
+  });
+
+  test("may follow grep's -e or --", () => {
+    for (const option of ["-qe", "--"])
+      expect(fill(["grep", option, "{a}"], "check", values("-2"))).toEqual(["grep", option, "-2"]);
+  });
+
+  test("gives the parts of its JSON", () => {
+    expect(fill("{a.x[1]} {a.n} {{a.n}} {z.n}", "files", values('{"x":[0,"{b}"],"n":1.0}'))).toBe(
+      "{b} 1.0 {a.n} {z.n}",
+    );
+  });
+
   test("is no wildcard, and braces that name nothing stay", () => {
     expect(fill(["{a}/*::{a}"], "expect", values("[*]"))).toEqual(["\\[\\*\\]/*::[*]"]);
     expect(fill('{{b}} ${b} {"k":{B}} {x,y} {3}', "files", values(""))).toBe(
@@ -132,6 +165,7 @@ test.each([
     "d.jsonl:1, has {qq}, which is no column and none of the cell's vars. Did you mean q?",
   ],
   ['argv = ["{rare}"]', "d.jsonl:2, has {rare}"],
+  ['argv = ["{blank}"]', "is blank"],
   ['argv = ["x"]\nname = "{q}"', "d.jsonl:2, is used twice"],
   ['argv = ["x"]\nname = "{none}"', "has {none}"],
   ['argv = ["x"]\neach = "*"', "stands beside each"],
@@ -140,9 +174,26 @@ test.each([
   ['argv = ["x"]\ncheck = ["true"]\ncheck_files = ["*_test.py"]', "matches nothing"],
 ])("a case with %j is refused", (keys, message) => {
   using box = new Scratch();
-  box.write("d.jsonl", jsonl({ q: "a", rare: 1 }, { q: "a" }));
+  box.write("d.jsonl", jsonl({ q: "a", rare: 1, blank: " " }, { q: "a" }));
   const file = box.write("m.toml", `${CELL}[[case]]\ndataset = "d.jsonl"\n${keys}`);
-  expect(explain(() => readMatrix(file, settingsTable, box.home))).toContain(message);
+  const readAll = ({ grid, cells }) => grid.map((row) => row.on(cells[0]));
+  expect(explain(() => readAll(readMatrix(file, settingsTable, box.home)))).toContain(message);
+});
+
+test("--only reads no other row, and a row may name its own hidden test", async () => {
+  const file = (keys) => `${CELL}[[case]]\ndataset = "d.jsonl"\nname = "{id}"\n${keys}`;
+  using suite = new Suite(file('argv = ["{q}"]\ncheck = ["true"]'));
+  suite.write("d.jsonl", jsonl({ id: "a", q: "Go", t: "t/a.sh" }, { id: "b", t: "t/b.sh" }));
+  expect((await suite.run(["--dry-run", "--only", "a"])).exitCode).toBe(0);
+  expect((await suite.run(["--dry-run"])).stderr).toContain("d.jsonl:2, has {q}");
+
+  suite.write(
+    "m.toml",
+    file('argv = ["Go"]\nworkspace = "t"\ncheck = ["sh", "{t}"]\ncheck_files = ["{t}"]'),
+  );
+  for (const name of ["a", "b"]) suite.write(`t/${name}.sh`, "ls");
+  await suite.run(["--only", "a"]);
+  expect(suite.outcomes()).toMatchObject([{ passed: true, check: { output: "a.sh" } }]);
 });
 
 test("rows are cases whose text is no option and no file, and only an edited one runs again", async () => {

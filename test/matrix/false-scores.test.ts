@@ -1,6 +1,6 @@
 // Inputs that would give a score which says nothing true of the agent.
 import { describe, expect, test } from "bun:test";
-import { utimesSync } from "node:fs";
+import { symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { sandboxTest } from "../support/needs.ts";
 import { CELL, Suite, testCase } from "./suite.ts";
@@ -18,15 +18,17 @@ describe("a program outside the workspace", () => {
   test("runs again once it is edited, however argv names it", async () => {
     using suite = new Suite();
     const path = suite.write("../home/p/migrate.md", "one");
+    symlinkSync(path, join(suite.workspace, "linked.prose.md"));
     const forms = [
       ["run", path],
       ["run", "../home/p/migrate.md"],
       ["run", "~/p/"],
+      ["run", "linked"],
       [`Follow ${path}.`],
     ];
     suite.write("m.toml", CELL + forms.map((argv, at) => withArgv(`c${at}`, argv)).join(""));
     await suite.run(["--jobs", "2"]);
-    expect((await plan(suite)).reused).toBe(4);
+    expect((await plan(suite)).reused).toBe(5);
     suite.write(path, "two");
     expect((await plan(suite)).reused).toBe(0);
   });
@@ -89,11 +91,19 @@ test("a check that cannot run is an error, unless the agent is the cause", async
   const sh = (line: string) => `check = ["sh", "-c", "${line}"]`;
   const venv = `setup = ["sh", "-c", "mkdir -p .venv/bin; ln -s /bin/sh .venv/bin/python"]\n`;
   const python = `${venv}check = [".venv/bin/python", "-c", "true"]`;
+  const make = sh("echo 'make: *** [Makefile:2: test] Error 127'; exit 2");
   const rows = [
     ["CHECK_UNUSABLE", sh("no-such-runner run.sh"), "echo >> run.sh"],
     ["CHECK_UNUSABLE", sh("./p.md"), "true"],
     ["CHECK_UNUSABLE", sh("./never-there"), "true"],
     ["CHECK_UNUSABLE", sh("./run.sh; exit 75"), "echo >> run.sh"],
+    [
+      "CHECK_UNUSABLE",
+      sh("echo /bin/python3: No module named pytest; exit 1"),
+      "echo exit 1 > a.py",
+    ],
+    ["CHECK_UNUSABLE", make, "true"],
+    ["CHECK_SPOILED", make, "echo test: > Makefile"],
     ["CHECK_SPOILED", sh("./solution"), "true"],
     ["CHECK_SPOILED", sh("true; ./run.sh"), "rm run.sh"],
     ["CHECK_SPOILED", sh("./run.sh 2> /dev/null"), "chmod -x run.sh"],
@@ -116,7 +126,7 @@ test("a check that cannot run is an error, unless the agent is the cause", async
   await suite.run(["--jobs", "2"]);
   const codes = Object.fromEntries(suite.outcomes().map((one) => [one.case, one.failureCode]));
   expect(codes).toEqual(Object.fromEntries(rows.map(([code], at) => [`c${at}`, code])));
-  expect(await plan(suite)).toMatchObject({ reused: 9, rescored: 4 });
+  expect(await plan(suite)).toMatchObject({ reused: 10, rescored: 6 });
 });
 
 test("an earlier release's failure of such a check is only scored again", async () => {
@@ -143,4 +153,27 @@ test("tests that a glob names are hidden, and put back over the agent's", async 
   ]);
   suite.write("w/c_test.py", "");
   expect((await plan(suite)).rescored).toBe(1);
+});
+
+test("a file that the agent adds beside hidden tests does not run with them, unless it was asked for", async () => {
+  const keys = 'check = ["sh", "-c", "echo *.py"]\ncheck_files = ["*_test.py"]';
+  using suite = new Suite(
+    CELL + testCase("a", keys),
+    "touch conftest.py pytest.py own_test.py asked_test.py code.py",
+  );
+  suite.write("w/a_test.py", "");
+  suite.write("w/p.md", "Write asked_test.py.");
+  await suite.run();
+  expect(suite.outcomes()[0].check.output).toBe("a_test.py asked_test.py code.py");
+  expect(suite.exists("out/attempts/a/one/1/workspace/conftest.py")).toBe(true);
+});
+
+test("a matrix file that holds hidden tests is hidden, and the set-up's .venv outranks the user's", async () => {
+  const setup = '["sh", "-c", "ln -sf /bin/sh .venv/bin/python"]';
+  using suite =
+    new Suite(`${CELL}[[case]]\nname = "a"\nargv = ["Go"]\nworkspace = "."\nsetup = ${setup}
+files = { t = "ls" }\ncheck = [".venv/bin/python", "t"]\ncheck_files = ["t"]`);
+  suite.write(".venv/bin/python", "#!/bin/sh\necho mine", 0o755);
+  await suite.run();
+  expect(suite.outcomes()[0].check.output).toBe("t\nw");
 });

@@ -26,7 +26,7 @@ function read(text: string) {
   box.write("my work/p.md", "");
   const matrix = readMatrix(box.write("m.toml", text), settingsTable, box.home);
   const pairs = buildPairs(matrix, settingsTable, new Settings(new Map()));
-  expect(matrix.grid[0][0].workspace).toBe(join(box.workspace, "my work"));
+  expect(matrix.cases[0].workspace).toBe(join(box.workspace, "my work"));
   return [matrix.repeat, ...pairs.map((pair) => `${pair.case} ${pair.cell}`)];
 }
 

@@ -20,23 +20,31 @@ import { copyWorkspace, listWorkspace } from "../../workspace/copy.ts";
 import { MANIFEST } from "../../workspace/walk.ts";
 import { EVENTS } from "../directory.ts";
 import { pickCheckEnv } from "../plan/preflight.ts";
-import { isAmong, listHiddenInWorkspace } from "../suite/cases.ts";
+import { isAmong, isCovered, listHiddenInWorkspace } from "../suite/cases.ts";
 import type { SuiteCommand } from "../suite/commands.ts";
 import { clearPlace, writeTexts } from "./given-files.ts";
 import {
+  explainUnusable,
   type Grade,
   gradeError,
   gradeFailure,
   gradeProblem,
   PASSED,
-  UNUSABLE_CHECKS,
 } from "./grade.ts";
-import { findSpoiledFile, listSpoiledPrograms } from "./spoiled-check.ts";
+import {
+  createIsAsked,
+  findSpoiledFile,
+  isInstalled,
+  listSpoiledPrograms,
+} from "./spoiled-check.ts";
 import { type EndedSuiteCommand, runSuiteCommand, withCommandScope } from "./suite-command.ts";
 import type { AttemptContext } from "./work-site.ts";
 
 const MAX_SCORE_BYTES = 1024;
 const MAX_QUOTED_CHARACTERS = 40;
+/** Python loads these before any test, so that one of them can make every test pass. */
+const RUNNER_HOOKS =
+  /(^|\/)((conftest|pytest|unittest|sitecustomize)\.py|\.?pytest\.(ini|toml))$|^(pytest|unittest)\//;
 const NUMBER = /^(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 
 /** The grade of a run that succeeded. Throws if it is interrupted, or the machine fails it. */
@@ -62,7 +70,10 @@ async function runCheck(
   // A sandbox hides the results, so a confined check gets a copy of the events.
   const events = bwrap ? join(own, EVENTS) : kept;
   if (bwrap && existsSync(kept)) copyFileSync(kept, events);
+  removeRivalFiles(changes?.created ?? [], context);
   const argv = await supplyHiddenFiles(check, context, join(own, "suite"));
+  const [written = ""] = pair.task.check?.words ?? [];
+  if (isInstalled(written, context)) argv[0] = written;
   const [program = ""] = argv;
   // The agent could have made the set-up's program one that always passes.
   if (
@@ -90,7 +101,7 @@ async function runCheck(
       )
     : undefined;
   const ended = await runSuiteCommand("check", { ...check, argv }, env, context, scope);
-  const isUnusable = ended.ending === "unstartable" || Number(ended.exitCode) in UNUSABLE_CHECKS;
+  const isUnusable = ended.ending === "unstartable" || explainUnusable(ended);
   const spoiled = isUnusable && findSpoiledFile(ended, check, changes, context);
   const grade = spoiled
     ? gradeFailure(
@@ -111,15 +122,15 @@ function readScoreFile(path: string): string | undefined {
 }
 
 export function gradeCheck(
-  { ending, exitCode, words }: EndedSuiteCommand,
+  { ending, exitCode, words, output }: EndedSuiteCommand,
   written: string | undefined,
   minScore = 1,
 ): Grade {
   const score = NUMBER.test(written ?? "") && Number(written) <= 1 ? Number(written) : undefined;
   if (ending === "unstartable") return gradeError("CHECK_UNUSABLE", `The check ${words}.`);
   if (ending === "timed-out") return gradeFailure("CHECK_TIMEOUT", `The check ${words}.`);
-  const cause = UNUSABLE_CHECKS[exitCode ?? 0];
-  if (cause) return gradeError("CHECK_UNUSABLE", `The check ${words}, which says that ${cause}.`);
+  const cause = explainUnusable({ exitCode, output });
+  if (cause) return gradeError("CHECK_UNUSABLE", `The check ${words}: ${cause}.`);
   if (exitCode !== 0) return gradeFailure("CHECK_FAILED", `The check ${words}.`, score);
   if (written === undefined) return PASSED;
   if (score === undefined) {
@@ -145,6 +156,16 @@ function listCheckPaths(
     // A program in the workspace may be the agent's link to anywhere.
     programs: argv.slice(0, 1).filter(isAbsolute),
   };
+}
+
+/** Removes what the agent added that would run with the hidden tests, unless its task names the file. */
+function removeRivalFiles(created: readonly string[], { attempt, site }: AttemptContext): void {
+  const { task } = attempt.pair;
+  if (!task.check?.files?.length) return;
+  const isAsked = createIsAsked(attempt.pair);
+  for (const path of created)
+    if ((RUNNER_HOOKS.test(path) || isCovered(task, path)) && !isAsked(path))
+      clearPlace(site.workspace, join(site.workspace, path));
 }
 
 /**

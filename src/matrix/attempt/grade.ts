@@ -15,11 +15,27 @@ const AGENTS_OWN_FAULT =
 /** EX_TEMPFAIL, with which a check says that something it needs is down. */
 export const TRY_LATER = 75;
 /** The exit codes of a check that could not do its job. A shell gives the last two. */
-export const UNUSABLE_CHECKS: Readonly<Record<number, string>> = {
+const UNUSABLE_CHECKS: Readonly<Record<number, string>> = {
   [TRY_LATER]: "something that it needs is down",
   126: "a program cannot be run",
   127: "a program was not found",
 };
+/** The last lines of `python -m` and of make, which exit 1 and 2 if a test runner is missing. */
+const NO_RUNNER =
+  /(?:python[\d.]*: No module named (?:pytest|nose2?|tox|nox|coverage|mypy|ruff|flake8|pylint)|\*\*\* \[.*\] Error 12[67])\s*$/;
+
+/** Why a check or a verification that ended so could not do its job, if it could not. */
+export function explainUnusable(ended: {
+  exitCode: number | null;
+  output: string;
+}): string | undefined {
+  const { exitCode, output } = ended;
+  if (!exitCode) return undefined;
+  return (
+    UNUSABLE_CHECKS[exitCode] ??
+    (NO_RUNNER.test(output) ? "a program that it runs is missing" : undefined)
+  );
+}
 
 export type Grade = Pick<
   Outcome,

@@ -1,15 +1,17 @@
 // Tells a check that the agent broke from one that this machine cannot run. An error is left out of
 // the statistics, so an agent must not get one by deleting or spoiling a script.
 import { existsSync, lstatSync, readlinkSync, statSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, normalize } from "node:path";
 import * as z from "zod/mini";
 import { unlessThrown } from "../../contract/errors.ts";
 import type { RunResult } from "../../contract/result.ts";
 import { readFileUpTo } from "../../platform/bounded-input.ts";
 import { readStored } from "../../platform/private-files.ts";
 import { walkMatches } from "../../workspace/glob.ts";
+import type { ReadyPair } from "../plan/preflight.ts";
+import { NO_WORKSPACE } from "../suite/cases.ts";
 import type { SuiteCommand } from "../suite/commands.ts";
-import { type Grade, gradeError, TRY_LATER, UNUSABLE_CHECKS } from "./grade.ts";
+import { explainUnusable, type Grade, gradeError, TRY_LATER } from "./grade.ts";
 import type { AttemptContext } from "./work-site.ts";
 
 /** In the attempt's directory: the programs that its set-up left, for a check that scores it later. */
@@ -39,10 +41,20 @@ export function notePrograms({ site: { workspace }, directory }: AttemptContext)
   writeFileSync(join(directory, PROGRAMS), JSON.stringify(stamps));
 }
 
+function readPrograms({ directory }: AttemptContext): Record<string, string> | undefined {
+  return readStored(join(directory, PROGRAMS), z.record(z.string(), z.string()));
+}
+
+/** Whether the set-up installed this program, which then outranks the user's own beside the matrix file. */
+export function isInstalled(word: string, context: AttemptContext): boolean {
+  return TOOLS.test(`/${word}`) && Object.hasOwn(readPrograms(context) ?? {}, normalize(word));
+}
+
 /** The programs that the agent was given, and that it has deleted, changed or made unfit to run. */
-export function listSpoiledPrograms({ attempt, site, directory }: AttemptContext): string[] {
+export function listSpoiledPrograms(context: AttemptContext): string[] {
+  const { attempt, site } = context;
   const now = (path: string): string | undefined => stamp(join(site.workspace, path));
-  const noted = readStored(join(directory, PROGRAMS), z.record(z.string(), z.string()));
+  const noted = readPrograms(context);
   if (noted) return Object.keys(noted).filter((path) => now(path) !== noted[path]);
   const { entries } = attempt.pair.files.source.workspace;
   return entries.flatMap((one) =>
@@ -61,22 +73,24 @@ function names(text: string, path: string, after: string): boolean {
   );
 }
 
-/** A program in the workspace that the shell missed, and that the task names: the agent was to make it. */
-function findUnmade(output: string, { attempt, site }: AttemptContext): string | undefined {
-  const { task, files } = attempt.pair;
+/** Says of a file whether the agent's task names it. */
+export function createIsAsked({ task, files }: ReadyPair): (path: string) => boolean {
   const paths = [
-    ...task.maskedArgv.map((word) => join(task.workspace ?? "/dev/null", word)),
+    ...task.maskedArgv.map((word) => join(task.workspace ?? NO_WORKSPACE, word)),
     ...files.named.map(({ path }) => path),
   ];
   const asked = [...task.argv, ...Object.values(task.texts ?? {}), ...paths.map(readScript)].join(
     "\n",
   );
+  return (path) => names(asked, path, "\\b");
+}
+
+/** A program in the workspace that the shell missed, and that the task names: the agent was to make it. */
+function findUnmade(output: string, { attempt, site }: AttemptContext): string | undefined {
+  const isAsked = createIsAsked(attempt.pair);
   return output
     .match(/(?<![\w./-])\.\/\w[\w./-]*(?=['"’]?(: |$))/gm)
-    ?.find(
-      (path) =>
-        !TOOLS.test(path) && !existsSync(join(site.workspace, path)) && names(asked, path, "\\b"),
-    );
+    ?.find((path) => !TOOLS.test(path) && !existsSync(join(site.workspace, path)) && isAsked(path));
 }
 
 /** For a check that could not run: the file to blame, among those that the agent touched. */
@@ -90,14 +104,16 @@ export function findSpoiledFile(
   const spoiled = listSpoiledPrograms(context);
   const written = [...(changes?.modified ?? []), ...(changes?.created ?? [])];
   const exits = new RegExp(`exit\\W{1,2}${exitCode}\\b`, "i");
-  const exiting = [...spoiled, ...written].find((path) =>
+  // Any program may hold an exit with 1 or 2.
+  const exiting = (Number(exitCode) < TRY_LATER ? [] : [...spoiled, ...written]).find((path) =>
     exits.test(readScript(join(workspace, path))),
   );
   if (exiting || exitCode === TRY_LATER) return exiting;
-  // In any language, a shell puts a colon after the file that it complains of.
+  // In any language, a shell puts a colon after the file that it complains of, and make adds a line.
   const touched = [...spoiled, ...(changes?.deleted ?? []), ...written];
   const blamed =
-    touched.find((path) => names(output, path, `['"’]?(: |$)`)) ?? findUnmade(output, context);
+    touched.find((path) => names(output, path, `['"’]?((:\\d+)?: |$)`)) ??
+    findUnmade(output, context);
   if (blamed || output.includes(": ")) return blamed;
   // The check has thrown the complaint away, so its own words must tell what it runs.
   const scripts = touched.filter(
@@ -116,7 +132,7 @@ export function excuseVerification(
   context: AttemptContext,
 ): Grade | undefined {
   const failed = result?.verifications.findLast(({ exitCode }) => exitCode !== 0);
-  if (result?.error?.code !== "VERIFY_FAILED" || !failed || !UNUSABLE_CHECKS[failed.exitCode ?? 0])
+  if (result?.error?.code !== "VERIFY_FAILED" || !failed || !explainUnusable(failed))
     return undefined;
   // An agent that deleted its workspace has left nothing to run.
   if (!existsSync(context.site.workspace)) return undefined;

@@ -51,7 +51,7 @@ function serializeAttachments({ skills, ...rest }: Attachments): string {
 
 /** A suite may lie in its kernel's library. An edit to its file or its checks must outdate no run. */
 export function digestWithoutSuite({ directory, files }: Library, matrix: Matrix): string {
-  const words = new Set(matrix.grid.flat().flatMap(({ check }) => check?.words ?? []));
+  const words = new Set(matrix.cases.flatMap(({ check }) => check?.words ?? []));
   const scorers = [...words].filter((word) => RELATIVE.test(word) || SCRIPT.test(word));
   const own = new Set([`./${matrix.title}`, ...scorers].map((word) => locateBeside(matrix, word)));
   const hidden = [...matrix.hidden].filter(

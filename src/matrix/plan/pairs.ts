@@ -80,22 +80,22 @@ export function buildPairs(matrix: Matrix, table: SettingsTable, outside: Settin
     checkDirectories(settings, directoryRows);
     return settings;
   };
-  return matrix.grid.flatMap((tasks, row) =>
-    tasks.map((task, column) => {
-      const cell = matrix.cells[column] as Cell;
+  return matrix.grid.flatMap(({ name, isLazy, on }, row) =>
+    matrix.cells.map((cell, column) => {
       // This finds a fault in any cell or case, selected or not. The preflight tries the other pairs.
-      if (row === 0 || column === 0) {
-        resolve(task, cell);
+      if (row === 0 || (column === 0 && !isLazy)) {
+        resolve(on(cell), cell);
         noteStep();
       }
-      const position = row * matrix.cells.length + column;
       return {
-        case: task.name,
+        case: name,
         cell: cell.name,
-        task,
+        get task(): Case {
+          return on(cell);
+        },
         keyVariable: cell.keyVariable,
-        position,
-        settings: () => resolve(task, cell),
+        position: row * matrix.cells.length + column,
+        settings: () => resolve(on(cell), cell),
       };
     }),
   );

@@ -25,7 +25,7 @@ import { directoryError } from "../directory.ts";
 import type { PairRecord } from "../formats.ts";
 import { noteStep } from "../garbage.ts";
 import { countChecks } from "../progress.ts";
-import { type Case, warnOfOneWord } from "../suite/cases.ts";
+import { type Case, NO_WORKSPACE, warnOfOneWord } from "../suite/cases.ts";
 import { CommandFinder, type SuiteCommand, warnOfCommands } from "../suite/commands.ts";
 import type { Matrix } from "../suite/matrix-file.ts";
 import { findNamedFiles, type NamedFile } from "../suite/programs.ts";
@@ -71,7 +71,7 @@ export type ExaminedPair = ReadyPair | BlockedPair;
 const MAX_HELD_BYTES = 32 * 1024 * 1024;
 
 const NO_SOURCE: Source = {
-  workspace: { root: "/dev/null", entries: [{ kind: "directory", path: ".", empty: true }] },
+  workspace: { root: NO_WORKSPACE, entries: [{ kind: "directory", path: ".", empty: true }] },
   digest: "",
 };
 

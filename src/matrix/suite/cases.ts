@@ -1,7 +1,7 @@
 // Reads one case, from its own table and from [defaults].
 
 import { existsSync, realpathSync } from "node:fs";
-import { isAbsolute, join, normalize } from "node:path";
+import { isAbsolute, join, normalize, relative } from "node:path";
 import * as z from "zod/mini";
 import {
   findLateOptions,
@@ -15,13 +15,23 @@ import { parseJson } from "../../platform/parse-json.ts";
 import { isWithin, listRealPaths, realDirectory } from "../../platform/paths.ts";
 import { walkMatches } from "../../workspace/glob.ts";
 import { MANIFEST } from "../../workspace/walk.ts";
-import { type FileContext, locateBeside, NAME, type Section, type ValueKind } from "./section.ts";
+import {
+  type CheckFiles,
+  type FileContext,
+  locateBeside,
+  NAME,
+  type Section,
+  type ValueKind,
+} from "./section.ts";
 import { MASK } from "./template.ts";
 
 const DEFAULT_TIMEOUTS = { setup: "10m", check: "1m" };
 
 /** A sentence for the model may be one word too, but begins with a capital. */
 const COMMAND_LINE = /^[a-z][\w-]*\s+\S/;
+
+/** Stands for the workspace of a case that has none: nothing is below it. */
+export const NO_WORKSPACE = "/dev/null";
 
 const WILDCARD = /[*?[{\\]/;
 /** Running hidden tests leaves these caches beside them, which must not change a digest. */
@@ -124,6 +134,7 @@ export interface Case {
   check: WrittenCheck | undefined;
   /** The real paths of `check_files`. */
   hidden: string[];
+  globs: NonNullable<CheckFiles["glob"]>[];
 }
 
 function readCommand(section: Section, key: "setup" | "check"): WrittenCommand | undefined {
@@ -157,6 +168,8 @@ function readArgv(
 ): Pick<Case, "argv" | "maskedArgv" | "warnings"> {
   const [argv, maskedArgv] = [section.read("argv", argvWords), section.readMasked("argv")];
   const [command = ""] = maskedArgv;
+  if (argv.every((word) => word.trim() === ""))
+    throw section.reject("argv", "is blank", "Give the model a task.");
   if (command === "--" && argv.length > 1)
     return { argv: argv.slice(1), maskedArgv: maskedArgv.slice(1), warnings: [] };
   const asKey = "Write a setting as a key of the case";
@@ -193,19 +206,30 @@ function findWorkspace(section: Section, context: FileContext): string | undefin
   throw section.reject("workspace", `names ${named}, which is not a directory`, action);
 }
 
-/** The real paths that one of `check_files` stands for. */
-function findCheckFiles(written: string, context: FileContext): string[] {
-  const named = locateBeside(context, written);
-  if (existsSync(named)) return [realpathSync(named)];
-  const at = written.search(WILDCARD);
-  if (at < 0) return [];
-  // Links are followed up to the first wildcard, and found as themselves after it.
-  const start = written.lastIndexOf("/", at) + 1;
-  const root = locateBeside(context, written.slice(0, start));
-  const skips = (path: string): boolean => CACHES.test(path) || existsSync(join(path, MANIFEST));
-  const found = walkMatches({ root, skips, hasLinks: true }, written.slice(start));
-  return listRealPaths(
-    [...found.flatMap((one) => (one && "stats" in one ? [join(root, one.path)] : []))].sort(),
+/** One of `check_files`, read from `directory`. Links are followed up to its first wildcard, and found as themselves after it. */
+function findCheckFiles(written: string, directory: string, context: FileContext): CheckFiles {
+  return context.matches.getOrInsertComputed(`${directory}\0${written}`, () => {
+    const locate = (path: string): string => locateBeside({ ...context, directory }, path);
+    if (existsSync(locate(written))) return { paths: [realpathSync(locate(written))] };
+    const at = written.search(WILDCARD);
+    if (at < 0) return { paths: [] };
+    const start = written.lastIndexOf("/", at) + 1;
+    const [named, pattern] = [locate(written.slice(0, start)), written.slice(start)];
+    const root = realDirectory(named) ?? named;
+    const skips = (path: string): boolean => CACHES.test(path) || existsSync(join(path, MANIFEST));
+    const found = walkMatches({ root, skips, hasLinks: true }, pattern).flatMap((one) =>
+      one && "stats" in one ? [join(root, one.path)] : [],
+    );
+    return { paths: listRealPaths([...found].sort()), glob: { root, pattern } };
+  });
+}
+
+/** Whether a glob of `check_files` would match a file at this path in the workspace. */
+export function isCovered({ workspace = NO_WORKSPACE, globs }: Case, path: string): boolean {
+  const whole = join(workspace, path);
+  return globs.some(
+    ({ root, pattern }) =>
+      isWithin(root, whole) && new Bun.Glob(pattern).match(relative(root, whole)),
   );
 }
 
@@ -230,20 +254,23 @@ function readFiles(section: Section): [string, string][] {
 /** Deals `files` out to the agent and the check, and finds the other `check_files` on the disk. */
 function dealFiles(
   section: Section,
+  workspace: string | undefined,
   context: FileContext,
-): Pick<Case, "texts" | "check" | "hidden"> {
+): Pick<Case, "texts" | "check" | "hidden" | "globs"> {
   const [files, check] = [readFiles(section), readCheck(section)];
   const own = new Set<(typeof files)[number]>();
-  const hidden = (check?.files ?? []).flatMap((written) => {
+  const found = (check?.files ?? []).flatMap((written) => {
     const glob = new Bun.Glob(`${normalize(written).replace(/\/$/, "")}{,/**}`);
     const picked = files.filter(([name]) => name === normalize(written) || glob.match(name));
     for (const file of picked) own.add(file);
-    const found = context.matches.getOrInsertComputed(written, () =>
-      findCheckFiles(written, context),
-    );
-    if (picked.length + found.length > 0) return found;
+    const beside = findCheckFiles(written, context.directory, context);
+    if (beside.paths.length > 0 && picked.length === 0) return beside;
+    const start = isWithin(".", written) ? (workspace ?? NO_WORKSPACE) : context.directory;
+    const inner = findCheckFiles(written, start, context);
+    if (picked.length + inner.paths.length > 0)
+      return beside.paths.length > 0 ? [beside, inner] : inner;
     const complaint = `names ${locateBeside(context, written)}, which ${WILDCARD.test(written) ? "matches nothing" : "is not a file or directory"}`;
-    const action = "Write it relative to the matrix file, or as files has it.";
+    const action = "Write it relative to the matrix file or to the workspace, or as files has it.";
     throw section.reject("check_files", complaint, action);
   });
   const toTexts = (some: typeof files): Texts | undefined =>
@@ -251,7 +278,8 @@ function dealFiles(
   return {
     texts: toTexts(files.filter((file) => !own.has(file))),
     check: check && { ...check, texts: toTexts([...own]) },
-    hidden,
+    hidden: found.flatMap(({ paths }) => paths),
+    globs: found.flatMap(({ glob }) => glob ?? []),
   };
 }
 
@@ -279,7 +307,7 @@ export function readCase(section: Section, shared: Section, context: FileContext
   const { maskedArgv, ...command } = readArgv(section, context);
   const workspace = findWorkspace(section, context);
   const setup = readCommand(section, "setup");
-  const files = dealFiles(section, context);
+  const files = dealFiles(section, workspace, context);
   return {
     name,
     tags: readTags(shared),

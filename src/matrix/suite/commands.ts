@@ -10,7 +10,7 @@ import { canonicalJson, sha256 } from "../../platform/digest.ts";
 import { findOnPath } from "../../platform/environment.ts";
 import { isWithin, isWithinAny, mayAccess, realDirectory } from "../../platform/paths.ts";
 import { digestFile, digestWorkspace, listWorkspace } from "../../workspace/copy.ts";
-import { CACHES, type Case, isAmong, listHiddenInWorkspace } from "./cases.ts";
+import { CACHES, type Case, isAmong, listHiddenInWorkspace, NO_WORKSPACE } from "./cases.ts";
 import type { Matrix } from "./matrix-file.ts";
 import { locateBeside, RELATIVE, type Roots } from "./section.ts";
 import { MASK } from "./template.ts";
@@ -54,7 +54,9 @@ function isWritten({ texts, check }: Case, key: CommandKey, word: string): boole
 
 /** Whether an attempt starts with something at this path, or its check is given it. */
 function isGiven(task: Case, word: string): boolean {
-  return isWritten(task, "check", word) || existsSync(resolve(task.workspace ?? "/dev/null", word));
+  return (
+    isWritten(task, "check", word) || existsSync(resolve(task.workspace ?? NO_WORKSPACE, word))
+  );
 }
 
 /** Remembers the files that many cases share. */
@@ -83,8 +85,11 @@ export class CommandFinder {
       ? first
       : await this.#programs.getOrInsertComputed(first, () => this.#findProgram(task, key, first));
     const masked = task.section.readMasked(key).slice(1);
+    // A row's text is a path only if check_files has it too.
+    const isPath = (word: string, at: number): boolean =>
+      word === masked[at] || (/[./]/.test(word) && task.check?.files?.includes(word) === true);
     const found = rest.map((word, at) =>
-      word !== masked[at] || isOwn(word) ? undefined : this.#findArgument(task, key, word),
+      isPath(word, at) && !isOwn(word) ? this.#findArgument(task, key, word) : undefined,
     );
     const files = found.flatMap((path) => path ?? []);
     // A program from PATH is not digested: it is the machine's, and would differ between shards.
@@ -204,6 +209,7 @@ function warnOfAgentsCopy(task: Case, check: SuiteCommand | undefined, roots: Ro
     .flatMap((word) =>
       /\s/.test(word) ? (word.match(/(?<![\w./])\.\/[^\s"';&|)]+/g) ?? []) : word,
     )
+    .filter((word) => !isWithinAny(task.hidden, resolve(task.workspace ?? NO_WORKSPACE, word)))
     .filter(
       (word) => !NO_PATH.test(word) && !/^[/~]/.test(word) && !isAmong(task.check?.texts, word),
     );

@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { parse } from "csv-parse/sync";
-import { messageOf, RunnerError } from "../../contract/errors.ts";
+import { messageOf, RunnerError, unlessThrown } from "../../contract/errors.ts";
 import { pluralize } from "../../output/text.ts";
 import { decodeText, InputError, readFileUpTo } from "../../platform/bounded-input.ts";
 import { cutNesting, isRecord, MAX_JSON_DEPTH, parseJson } from "../../platform/parse-json.ts";
@@ -34,6 +34,19 @@ function keepDigits(_: string, value: unknown, context?: { source: string }): un
   return typeof value === "number" && context ? JSON.rawJSON(context.source) : value;
 }
 
+function toText(value: unknown): string {
+  return typeof value === "string" ? value : value === null ? "" : JSON.stringify(value);
+}
+
+/** The part of a column's JSON at these keys or indexes, if it has one. */
+export function pickField(column: string, keys: readonly string[]): string | undefined {
+  let value: unknown = unlessThrown(() => JSON.parse(column, keepDigits));
+  for (const key of keys)
+    value =
+      value instanceof Object && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined;
+  return value === undefined ? undefined : toText(value);
+}
+
 const readJsonl: Reader = (text, path, maxRows) => {
   const rows: ReturnType<Reader> = [];
   let number = 0;
@@ -47,16 +60,18 @@ const readJsonl: Reader = (text, path, maxRows) => {
     }
     const columns = new Map<string, string>();
     for (const [name, value] of Object.entries(JSON.parse(line, keepDigits)))
-      columns.set(
-        name,
-        typeof value === "string" ? value : value === null ? "" : JSON.stringify(value),
-      );
+      columns.set(name, toText(value));
     if (rows.push({ source, columns }) > maxRows) break;
   }
   return rows;
 };
 
-const readCsv: Reader = (saved, path, maxRows) => {
+function readCsv(
+  saved: string,
+  path: string,
+  maxRows: number,
+  hasQuotes = true,
+): ReturnType<Reader> {
   const text = saved.replace(/\r\n?/g, "\n");
   const [preamble = ""] = PREAMBLE.exec(text) ?? [];
   const [, found = ",", space] = SEPARATOR.exec(text.slice(preamble.length)) ?? [];
@@ -93,6 +108,7 @@ const readCsv: Reader = (saved, path, maxRows) => {
   try {
     parse(text, {
       delimiter,
+      quote: hasQuotes,
       from_line: preamble.split("\n").length,
       ltrim: space === " ",
       relax_column_count: true,
@@ -105,6 +121,8 @@ const readCsv: Reader = (saved, path, maxRows) => {
     });
   } catch (error) {
     if (error instanceof RunnerError) throw error;
+    // Excel quotes values between tabs too, but databases and scripts write them as they are.
+    if (delimiter === "\t" && hasQuotes) return readCsv(saved, path, maxRows, false);
     throw refuse(
       path,
       `is not CSV: ${messageOf(error)}`,
@@ -112,7 +130,7 @@ const readCsv: Reader = (saved, path, maxRows) => {
     );
   }
   return rows;
-};
+}
 
 function readText(path: string): string {
   try {

@@ -54,16 +54,27 @@ export interface Cell {
   section: Section;
 }
 
+/** One case, on all cells. */
+export interface GridRow {
+  name: string;
+  section: Section;
+  /** It is read only if it is selected: a later row of a dataset, with the `check_files` of the first. */
+  isLazy: boolean;
+  /** Cells with the same `vars` share one object. */
+  on(cell: Cell): Case;
+}
+
 export interface Matrix extends FileContext {
   title: string;
   repeat: number;
   /** Every table as it is written. */
   tables: Section[];
   cells: Cell[];
-  /** Each case as it is on each cell. Cells with the same `vars` share one object. */
-  grid: Case[][];
+  grid: GridRow[];
+  /** The cases of the rows that are not lazy. */
+  cases: Case[];
   datasets: string[];
-  /** The real paths of the datasets, and the `check_files` of every case, since one case must not show those of another. */
+  /** The real paths of the datasets, of the `check_files` of every case, since one case must not show those of another, and of this file if it holds some. */
   hidden: ReadonlySet<string>;
 }
 
@@ -90,32 +101,33 @@ export function readMatrix(
   const hasValues = datasets.some(Boolean) || cells.some(({ vars }) => vars);
   if (!hasValues) checkPlaceholders(defaults, caseTables);
   const common = { pathKeys: context.pathKeys, vars: hasValues ? {} : undefined };
-  const sections = caseTables.flatMap((section, at) =>
-    listSources(section, datasets[at], context).map((source) => ({
+  const sections = caseTables.flatMap((section, at) => {
+    const paths = [section, defaults].flatMap((one) => one.given(["check_files", "workspace"], ""));
+    const isAlike = !paths.some(({ value }) => String(value).includes("{"));
+    return listSources(section, datasets[at], context).map((source, index) => ({
       section,
       filling: source || hasValues ? { ...common, ...source } : undefined,
-    })),
-  );
+      isLazy: isAlike && index > 0 && source?.row !== undefined,
+    }));
+  });
   const attempts = repeat * cells.length * sections.length;
   if (attempts > MAX_ATTEMPTS) {
     const complaint = `times the cells and cases is ${attempts} attempts, past the limit of ${MAX_ATTEMPTS}`;
     throw top.reject(times ? "--repeat" : "repeat", complaint, "Lower it, or split the file.");
   }
-  const grid = sections.map(({ section, filling }) => {
-    noteStep();
+  const grid = sections.map(({ section, filling, isLazy }): GridRow => {
     const shared = section.toCase(defaults, filling);
     const variants = new Map<Cell["vars"], Case>();
-    return cells.map(({ vars }) =>
-      variants.getOrInsertComputed(vars, () =>
-        readCase(
-          vars ? section.toCase(defaults, { ...common, ...filling, vars }) : shared,
-          shared,
-          context,
-        ),
-      ),
-    );
+    const on = ({ vars }: Cell): Case =>
+      variants.getOrInsertComputed(vars, () => {
+        noteStep();
+        const own = vars ? section.toCase(defaults, { ...common, ...filling, vars }) : shared;
+        return readCase(own, shared, context);
+      });
+    return { name: shared.read("name", NAME), section: shared, isLazy, on };
   });
-  requireDistinctNames(grid.flatMap((row) => row.slice(0, 1)));
+  const cases = [...new Set(grid.flatMap(({ isLazy, on }) => (isLazy ? [] : cells.map(on))))];
+  const own = cases.some(({ check }) => check?.texts) ? [realpathSync(file)] : [];
   const files = datasets.flatMap((path) => (path ? realpathSync(locateBeside(context, path)) : []));
   return {
     ...context,
@@ -123,9 +135,10 @@ export function readMatrix(
     repeat,
     tables: [defaults, ...cellTables, ...caseTables],
     cells: requireDistinctNames(cells),
-    grid,
+    grid: requireDistinctNames(grid),
+    cases,
     datasets: files,
-    hidden: new Set([...files, ...[...new Set(grid.flat())].flatMap(({ hidden }) => hidden)]),
+    hidden: new Set([...files, ...own, ...cases.flatMap(({ hidden }) => hidden)]),
   };
 }
 
@@ -172,7 +185,7 @@ function checkPlaceholders(defaults: Section, cases: readonly Section[]): void {
 }
 
 /** Names of cells and cases become directories, and some file systems take `A` and `a` for one. */
-function requireDistinctNames<Named extends Cell | Case>(all: Named[]): Named[] {
+function requireDistinctNames<Named extends Cell | GridRow>(all: Named[]): Named[] {
   const seen = new Set<string>();
   for (const { name, section } of all) {
     const folded = name.toLowerCase();

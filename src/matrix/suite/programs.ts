@@ -4,8 +4,12 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { unlessThrown } from "../../contract/errors.ts";
 import { isWithin, listAncestors } from "../../platform/paths.ts";
-import { findProgramWord, PROGRAM_EXTENSIONS } from "../../run/plan/workspace-warnings.ts";
-import type { Case } from "./cases.ts";
+import {
+  findProgramWord,
+  PROGRAM_EXTENSIONS,
+  READS_PROGRAM,
+} from "../../run/plan/workspace-warnings.ts";
+import { type Case, isAmong } from "./cases.ts";
 import type { Matrix } from "./matrix-file.ts";
 import { locateBeside, RELATIVE } from "./section.ts";
 
@@ -49,8 +53,19 @@ function findNamedFile(word: string, isProgram: boolean, task: Case, matrix: Mat
   ];
 }
 
+/** The program of `run NAME`, if only a file beside the matrix file has that name and an extension. */
+function findBareProgram(task: Case, matrix: Matrix): string | undefined {
+  const [command = "", word = ""] = task.maskedArgv;
+  const names = PROGRAM_EXTENSIONS.filter(Boolean).map((extension) => word + extension);
+  const isBeside = (name: string): boolean => existsSync(locateBeside(matrix, name));
+  if (!READS_PROGRAM.includes(command) || isBeside(word)) return undefined;
+  return names.some(isBeside) && !names.some((name) => isAmong(task.texts, name))
+    ? word
+    : undefined;
+}
+
 export function findNamedFiles(task: Case, matrix: Matrix): NamedFile[] {
-  const program = findProgramWord(task.maskedArgv);
+  const program = findProgramWord(task.maskedArgv) ?? findBareProgram(task, matrix);
   const words = new Set(
     task.maskedArgv.flatMap((word) => [word, ...(word.match(INNER_PATH) ?? [])]),
   );

@@ -25,9 +25,16 @@ export function locateBeside({ directory, home }: Roots, word: string): string {
   return resolve(directory, expandHome(word, home));
 }
 
+/** What one of `check_files` stands for on the disk. */
+export interface CheckFiles {
+  /** Real paths. */
+  paths: string[];
+  glob?: { root: string; pattern: string };
+}
+
 export interface FileContext extends Roots, Pick<Values, "pathKeys"> {
-  /** What each glob of `check_files` matches, since many cases may share one. */
-  matches: Map<string, string[]>;
+  /** Many cases may share one of their `check_files`. */
+  matches: Map<string, CheckFiles>;
   settingKeys: readonly string[];
   rowsByFlag: ReadonlyMap<string, Setting>;
 }

@@ -6,15 +6,21 @@ import { didYouMean } from "../../platform/did-you-mean.ts";
 import { isRecord } from "../../platform/parse-json.ts";
 import { shellWords } from "../../platform/shell-words.ts";
 import { READS_PROGRAM } from "../../run/plan/workspace-warnings.ts";
-import type { Row } from "./dataset.ts";
+import { pickField, type Row } from "./dataset.ts";
 import { buildShellLine, isShellLine } from "./shell-line.ts";
 
 /** After a dollar sign, braces name a shell variable. */
 const MATCH_PLACEHOLDER = /(?<!\$)\{(?<name>path|name)\}/g;
 const PLACEHOLDER =
-  /\{(?<escaped>\{\p{L}[\p{L}\p{N}_ -]*\}|\{_\w*\})\}|(?<!\$)\{(?<name>[^{}\n]+)\}/gu;
+  /\{(?<escaped>\{\p{L}[\p{L}\p{N}_ .[\]-]*\}|\{_\w*\})\}|(?<!\$)\{(?<name>[^{}\n]+)\}/gu;
 /** Other braces, as of JSON, a glob or a regular expression, are text unless they name a value. */
 const LOOKS_LIKE_NAME = /^(\p{L}[\p{L}\p{N}_ -]*|_\w*)$/u;
+/** A part of a column, as in `choices[0]` or `meta.topic`. */
+const FIELD = /^[\p{L}\p{N}_]+(\.[\p{L}\p{N}_]+|\[\d+\])+$/u;
+/** A placeholder as other template languages write it. */
+const FOREIGN = /\{\{ *([^{}]+?) *\}\}|\$\{([^{}]+)\}/g;
+/** The end of a command at which grep takes a word for an option, if it begins with a dash. */
+const AT_GREPS_OPTIONS = /\b([ef]?grep|rg)(\s+(-\w*[^\We]|--\w[\w-]*))*\s+["']?$/;
 const LEADS_OUT = /^\/|^~(\/|$)|(^|\/)\.(\.|git)(\/|$)/i;
 const COMMAND_KEYS = ["argv", "setup", "check"];
 const GLOB_KEYS = [general.expect.key, general.reject.key, "check_files"];
@@ -67,12 +73,17 @@ function lookUp(name: string, values: Values): Piece[] {
   }
   if (path !== undefined) return [{ text: path, from: "match" }];
   if (column !== undefined) return [{ text: column, from: "row" }];
-  if (!values.vars || !LOOKS_LIKE_NAME.test(name)) return [{ text: `{${name}}`, from: "file" }];
   // People capitalize a spreadsheet's header as they like.
   const [alike, rival] = [...(row?.columns ?? [])].filter(
     ([one]) => one.toLowerCase() === name.toLowerCase(),
   );
   if (alike && !rival) return [{ text: alike[1], from: "row" }];
+  const [head = "", ...keys] = FIELD.test(name) ? name.split(/[.[\]]+/).filter(Boolean) : [];
+  const whole = row?.columns.get(head);
+  const field = whole && pickField(whole, keys);
+  if (field !== undefined) return [{ text: field, from: "row" }];
+  if (!values.vars || (whole === undefined && !LOOKS_LIKE_NAME.test(name)))
+    return [{ text: `{${name}}`, from: "file" }];
   const known = [
     ...(row?.columns.keys() ?? []),
     ...Object.keys(vars),
@@ -94,7 +105,32 @@ function split(template: string, values: Values): Piece[] {
     if (groups.name) pieces.push(...lookUp(groups.name, values));
     end = index + whole.length;
   }
+  if (pieces.every(({ from }) => from === "file")) refuseForeign(template, values);
   return [...pieces, { text: template.slice(end), from: "file" }];
+}
+
+/** For a text with no placeholder of ours, which would otherwise be the same for every row. */
+function refuseForeign(template: string, { row, vars = {} }: Values): void {
+  for (const [whole, doubled, name = doubled ?? ""] of template.matchAll(FOREIGN)) {
+    if (row?.columns.has(name) || Object.hasOwn(vars, name))
+      throw new TemplateError(
+        `has ${whole}, which is not filled in`,
+        `Write {${name}}, or give a variable of a script another name.`,
+      );
+  }
+}
+
+/** `before` is the command up to the pieces. */
+function refuseOption(before: string, pieces: readonly Piece[]): void {
+  const isOption = ({ text, from }: Piece, at: number): boolean =>
+    from === "row" &&
+    text.startsWith("-") &&
+    AT_GREPS_OPTIONS.test(before + join(pieces.slice(0, at)));
+  if (pieces.some(isOption))
+    throw new TemplateError(
+      'gives grep a text that begins with "-", which it would take for an option',
+      "Put -e before the placeholder.",
+    );
 }
 
 function join(pieces: readonly Piece[], show = (text: string): string => text): string {
@@ -121,6 +157,13 @@ function joinPath(pieces: readonly Piece[], show?: (text: string) => string): st
 }
 
 function joinShellLine(pieces: readonly Piece[], key: string): string {
+  refuseOption("", pieces);
+  const [first, second] = pieces.filter(({ text }) => text.trim());
+  if (!second && (first?.from === "row" || first?.from === "var") && /\s/.test(first.text))
+    throw new TemplateError(
+      "is only a placeholder, whose text is one word to a shell, and no command line",
+      'To run it, write it into a script: files = { "check.sh" = "{COLUMN}" }.',
+    );
   const line = buildShellLine(
     pieces.map(({ text, from }) => ({
       text: from === "match" && key === general.verify.key ? shellWords([text]) : text,
@@ -147,6 +190,7 @@ function fillWord(
     key === "argv" ? index === 1 && READS_PROGRAM.includes(String(words[0])) : index === 0;
   if (key !== "argv" && isShellLine(words, index))
     return isMasked ? own : joinShellLine(pieces, key);
+  if (key !== "argv") refuseOption(`${words.slice(0, index).join(" ")} `, pieces);
   // Only the matrix file can make a word a path, by its place, a slash or an extension.
   if (!/\s/.test(own) && (isProgram || /\/|\.\w+$/.test(own))) return joinPath(pieces);
   return isMasked ? own : join(pieces);
@@ -156,6 +200,11 @@ function fillText(template: string, key: string, values: Values): string {
   if (GLOB_KEYS.includes(key)) {
     const [glob = [], ...texts] = template.split("::").map((part) => split(part, values));
     const escaped = joinPath(glob, (text) => text.replace(/[*?[\]{}\\]|^!|(?<=:):/g, "\\$&"));
+    if (texts.flat().some(({ from }) => from !== "file") && !join(texts.flat()).trim())
+      throw new TemplateError(
+        "would look for an empty text, which every file holds",
+        "Fill in that value, or remove the row.",
+      );
     return [escaped, ...texts.map((pieces) => join(pieces))].join("::");
   }
   const pieces = split(template, values);
