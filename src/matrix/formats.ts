@@ -61,6 +61,8 @@ export const outcomeSchema = z.object({
   patch: z.optional(z.object({ files: count })),
   /** Why the agent's changes could not be written as a patch. */
   noPatch: z.optional(z.string()),
+  /** Present if this run took the place of a failure, as by `--rerun failed`. */
+  rerun: z.optional(z.literal(true)),
 });
 
 /** Of a stored result, only what reports need, so that a result may gain fields. */
@@ -164,6 +166,8 @@ const tallySchema = z.object({
   /** Only under `untilPass`: the pairs that have a pass, and those that have none. */
   solved: z.optional(count),
   unsolved: z.optional(count),
+  /** Present if so many attempts took the place of a failure. The rates are then too high. */
+  reruns: z.optional(count),
   medianMs: figure,
   ...spending.shape,
   /** The attempts that ran, and whose cost is unknown or partial. With any, `cost` is only a floor. */

@@ -14,6 +14,7 @@ import { ByteStore } from "../workspace/byte-store.ts";
 import type { Workspace } from "../workspace/copy.ts";
 import { createPace } from "../workspace/walk.ts";
 import { LONGEST_WAIT_MS, runAttempt, scoreAgain } from "./attempt/attempt.ts";
+import { isVoid } from "./attempt/grade.ts";
 import type { Attempt, SharedByAttempts } from "./attempt/work-site.ts";
 import { addSpending, Budget, NOTHING_SPENT } from "./budget.ts";
 import {
@@ -25,12 +26,12 @@ import {
 } from "./directory.ts";
 import type { Outcome } from "./formats.ts";
 import { noteStep } from "./garbage.ts";
-import { toAttemptKey, toPairKey } from "./names.ts";
+import { labelAttempt, toAttemptKey, toPairKey } from "./names.ts";
 import { appendOutcome, OutcomeReader, openOutcomeLog } from "./outcomes.ts";
 import { describeWork } from "./plan/dry-run.ts";
 import { blamePair, type MatrixRequest, type SuitePlan, summarizeWarnings } from "./plan/plan.ts";
 import { cancellationError } from "./plan/preflight.ts";
-import { planResumption, type Resumption, reviewOutcomes } from "./plan/reuse.ts";
+import { planResumption, type Resumption, reviewOutcomes, stopsAtPass } from "./plan/reuse.ts";
 import { MatrixProgress } from "./progress.ts";
 import type { RunFacts } from "./report/publish.ts";
 
@@ -59,17 +60,21 @@ export async function runMatrix(plan: SuitePlan, request: MatrixRequest): Promis
   writeManifest(request.out, manifest);
   announce(plan, review, request);
   const error = await runPending(plan, review, stored, request);
-  if (review.decisions.values().some(({ action, stays }) => action === "score" || stays)) {
-    // An outcome stayed until its successor was on the disk, so that no interrupt could lose it.
+  const { untilPass } = request;
+  const isRedone = review.decisions
+    .values()
+    .some(({ action, stays }) => action === "score" || stays);
+  if (isRedone || manifest.untilPass) {
     using latest = new OutcomeReader(request.out);
-    await latest.rewrite(reviewOutcomes(latest, manifest.pairs).kept);
+    const after = reviewOutcomes(latest, manifest.pairs);
+    // An outcome stayed until its successor was on the disk, so that no interrupt could lose it.
+    if (isRedone) await latest.rewrite(after.kept);
+    if (manifest.untilPass && !untilPass && !stopsAtPass(after, manifest)) {
+      manifest.untilPass = undefined;
+      writeManifest(request.out, manifest);
+    }
   }
-  const isFilledIn = !error && !request.untilPass && plan.selected.length === manifest.pairs.length;
-  if (manifest.untilPass && isFilledIn) {
-    manifest.untilPass = undefined;
-    writeManifest(request.out, manifest);
-  }
-  return { manifest, wanted, error, reused: reused.length, rescored: rescored.length };
+  return { manifest, wanted, untilPass, error, reused: reused.length, rescored: rescored.length };
 }
 
 function announce(plan: SuitePlan, review: Resumption, request: MatrixRequest): void {
@@ -85,7 +90,7 @@ function announce(plan: SuitePlan, review: Resumption, request: MatrixRequest): 
     notices.info(
       `The reports leave out ${pluralize(strays, "outcome")} of cases or cells that the file no longer has. Put those back, and none is paid for again.`,
     );
-  if (request.redo === "rerun")
+  if (request.redo === "rerun" && !request.untilPass)
     notices.warn(
       "--rerun failed gives only failures another chance, so the pass rates will be too high.",
     );
@@ -120,6 +125,10 @@ async function runPending(
       : all.map((job) => [job]);
     return await runJobs(lines, jobs, shared, {
       async record(outcome): Promise<void> {
+        if (review.decisions.get(toAttemptKey(outcome))?.stays && isVoid(outcome))
+          return progress.say(
+            `${labelAttempt(outcome)} keeps its outcome: ${outcome.failureReason}`,
+          );
         await appendOutcome(log, outcome);
         request.onOutcome(outcome);
       },
@@ -160,11 +169,12 @@ async function prepareJobs(
       ),
     );
     progress.ended(attempt, undefined);
-    const hasOutcome = decisions.get(toAttemptKey(attempt))?.stays === true;
+    const decided = decisions.get(toAttemptKey(attempt));
+    const earlier = decided?.stays ? decided.status : undefined;
     jobs.push({
       attempt,
       isFree: false,
-      do: () => runAttempt(attempt, original, hasOutcome, shared),
+      do: () => runAttempt(attempt, original, earlier, shared),
     });
   }
   return jobs;
@@ -221,7 +231,7 @@ async function runJobs(
     }
   }
   await Promise.all(Array.from({ length: workers }, worker));
-  return halt ?? firstSkip;
+  return halt ?? interrupted() ?? firstSkip;
 }
 
 function describeStop({

@@ -20,7 +20,9 @@ import {
 import { copyFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { unlessThrown } from "../contract/errors.ts";
+import { listSome } from "../platform/clip.ts";
 import { encodePath, listNames, showPath } from "../platform/file-names.ts";
+import { listAncestors } from "../platform/paths.ts";
 import { removeTree } from "../platform/remove-tree.ts";
 import { ByteStore, type Bytes, SMALL_FILE_BYTES } from "./byte-store.ts";
 import type { Entry } from "./checkpoint-state.ts";
@@ -97,6 +99,10 @@ export async function backUpOriginal(
   return items;
 }
 
+function canWrite(item: Item): boolean {
+  return (item.bytes ?? item.target) !== undefined || (isDirectory(item) && !item.isLeftOut);
+}
+
 /** Makes what is not there yet, and returns how it then looks. It returns a promise only for a large file. */
 function writeItem(item: Item, root: string): Stats | Promise<Stats> {
   const { bytes, target } = item;
@@ -106,9 +112,9 @@ function writeItem(item: Item, root: string): Stats | Promise<Stats> {
     return copyFile(bytes, path, flags).then(() => lstatSync(path));
   }
   if (!bytes) {
+    if (!canWrite(item)) throw new Error(`${showPath(item.path)} cannot be copied`);
     if (target !== undefined) symlinkSync(target, path);
-    else if (isDirectory(item) && !item.isLeftOut) mkdirSync(path);
-    else throw new Error(`${showPath(item.path)} cannot be put back`);
+    else mkdirSync(path);
     return lstatSync(path);
   }
   const descriptor = openSync(path, "wx", mode);
@@ -209,8 +215,10 @@ async function removeChanged(backup: Backup, root: string, pace: Pace): Promise<
     const isKept = isDirectory(now)
       ? isDirectory(item) && item?.inode === now?.inode
       : isSame(item, now);
-    if (!isKept || !item || !now) removeTree(fullPath);
-    else staying.add(path);
+    // A file that has no backup is better left as it now is than lost.
+    const isOnlyCopy = item && item.inode === now?.inode && !canWrite(item);
+    if (isKept && item && now) staying.add(path);
+    else if (!isOnlyCopy) removeTree(fullPath);
     if (isKept && now && isDirectory(now) && !item?.isLeftOut) {
       if ((now.mode & 0o700) !== 0o700) chmodSync(encodePath(fullPath), 0o700);
       const children = listNames(fullPath).map((name) => ({ name }));
@@ -222,13 +230,20 @@ async function removeChanged(backup: Backup, root: string, pace: Pace): Promise<
   return staying;
 }
 
-/** Makes the tree what it was, with its modes, times and hard links. Throws if it cannot. */
+/** Makes the tree what it was, with its modes, times and hard links. Throws, once it has done the rest, if something has no backup. */
 export async function restoreCopy(backup: Backup, root: string, pace: Pace): Promise<void> {
   const staying = await removeChanged(backup, root, pace);
   const firstNames = new Map<number, string>();
   const touched: Item[] = [];
+  const lost = new Set(
+    backup
+      .values()
+      .flatMap((item) => (staying.has(item.path) || canWrite(item) ? [] : [item.path || "."])),
+  );
   for (const item of backup.values()) {
     const { path, inode, hasOtherNames, bytes } = item;
+    // What lay in a lost directory has no place to go.
+    if (lost.size > 0 && listAncestors(path).some((one) => lost.has(one))) continue;
     if (isDirectory(item) || !staying.has(path)) touched.push(item);
     if (staying.has(path)) continue;
     const first = hasOtherNames && bytes ? firstNames.getOrInsert(inode, path) : path;
@@ -243,4 +258,5 @@ export async function restoreCopy(backup: Backup, root: string, pace: Pace): Pro
     if (item.target === undefined) chmodSync(path, item.mode & PERMISSION_BITS);
     lutimesSync(path, seconds, seconds);
   }
+  if (lost.size > 0) throw new Error(`${listSome([...lost].map(showPath))} cannot be put back.`);
 }

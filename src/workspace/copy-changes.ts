@@ -1,6 +1,9 @@
 // What an agent changed in a copy of a workspace, and the patch that does the same to the original.
 // It reads the settings of the original's repository, and never those of the copy's `.git`.
+import { readlinkSync } from "node:fs";
 import { join, relative } from "node:path";
+import { unlessThrown } from "../contract/errors.ts";
+import { encodePath } from "../platform/file-names.ts";
 import { listAncestors, realDirectory } from "../platform/paths.ts";
 import type { Redactor } from "../secrets/redaction.ts";
 import { type Backup, type Item, writeSome } from "./backup.ts";
@@ -118,6 +121,18 @@ export class CopyPatcher {
     const unread = changes.filter(({ before, after }) => !before && !after);
     refusePaths("These files cannot be read", listPaths(unread));
     refusePaths("These files have the bytes of an ignored file", await this.#findTwins(changes));
+    refusePaths(
+      "These changes are to a link that the copy could not keep",
+      this.#findLinks(changes),
+    );
+    const old = listPaths(changes.filter(({ path }) => findFile(copy.fresh, path)));
+    refusePaths(
+      "These files need a filter of git's, such as LFS or encryption",
+      await git.listFiltered(
+        old.map((path) => join(this.#prefix, path)),
+        [],
+      ),
+    );
     const mixed = changes.filter(
       ({ path, before }) => !isAlike(findFile(copy.fresh, path), before),
     );
@@ -168,6 +183,17 @@ export class CopyPatcher {
     if (!own) return new Set();
     const args = ["ls-files", "-z", "--", `:(literal)${this.#prefix || "."}`];
     return new Set(splitList(await this.git.run(args, { index: join(own, "index") })));
+  }
+
+  /** The original's links at or above the changes, where the copy had their content or another target. */
+  #findLinks(changes: readonly ItemChange[]): string[] {
+    const { source, fresh } = this.copy;
+    return [...new Set(listPaths(changes).flatMap(listAncestors))].filter((path) => {
+      const copied = fresh.get(path);
+      const link =
+        copied && unlessThrown(() => readlinkSync(encodePath(join(source, path)), "buffer"));
+      return link && !link.equals(Buffer.from(copied.target ?? ""));
+    });
   }
 
   /** The changed files with the bytes of one that only an ignored file of the original has, as after `cp .env`. */

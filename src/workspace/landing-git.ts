@@ -214,6 +214,7 @@ export class LandingGit {
 
   /** Those of `paths` that have a `filter` attribute, by one of the indexes or by the work tree. */
   async listFiltered(paths: readonly string[], indexes: readonly string[]): Promise<string[]> {
+    if (paths.length === 0) return [];
     const input = joinList(paths);
     const ask = (index?: string, ...more: string[]): Promise<Buffer> =>
       this.run(["check-attr", ...more, "-z", "--stdin", "filter"], { index, input });

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { realClaude } from "../harness/claude/real.ts";
 import { until } from "../support/scratch.ts";
 import { startScriptedModel } from "../support/scripted-model.ts";
-import { CELL, cell, Suite, testCase } from "./suite.ts";
+import { CELL, cell, refuse, Suite, testCase } from "./suite.ts";
 
 const CHECK = 'check = ["test", "-f", "good"]';
 const TWO = `${CELL}${testCase("a", CHECK)}${testCase("b", CHECK)}`;
@@ -61,12 +61,47 @@ test("--rerun failed keeps a failure and its files until it has a successor", as
   expect(listStatuses(suite)).toEqual(["a1 passed", "b1 failed"]);
   expect(suite.exists("out/attempts/b/one/1/workspace/first")).toBe(true);
 
+  setAgent(refuse(503, "down"));
+  expect((await suite.run(["--rerun", "failed"])).stderr).toContain("#1 keeps its outcome: down");
+  expect(listStatuses(suite)).toEqual(["a1 passed", "b1 failed"]);
+  expect(suite.exists("out/attempts/b/one/1/workspace/first")).toBe(true);
+
   setAgent("touch good");
   const { exitCode, stderr } = await suite.run(["--rerun", "failed"]);
   expect([exitCode, stderr]).toEqual([0, expect.stringContaining("too high")]);
   expect(listStatuses(suite)).toEqual(["a1 passed", "b1 passed"]);
   expect(suite.exists("out/attempts/b/one/1/workspace/first")).toBe(false);
   expect(JSON.parse(suite.read("out/superseded.jsonl")).status).toBe("failed");
+});
+
+test("every later report says that --rerun failed has inflated a cell, until --fresh", async () => {
+  const agent = "case $PWD in */two/*) touch good ;; *) cp $HOME/good . ;; esac";
+  using suite = new Suite(CELL + cell("two") + testCase("a", CHECK), agent);
+  await suite.run();
+  suite.write(join(suite.home, "good"), "");
+  await suite.run(["--rerun", "failed"]);
+  const { json } = await suite.run(["--rescore", "--json"]);
+  expect(json.cells.map(({ reruns, stats }) => [reruns, stats.versusBest])).toEqual([
+    [1, null],
+    [undefined, null],
+  ]);
+  const { stdout } = await suite.report("out");
+  for (const text of [stdout, suite.read("out/summary.md"), suite.read("out/report.html")])
+    expect(text).toMatch(/100\.0%.{2,8}inflated.*Failures were run again in one,/s);
+  expect(suite.read("out/results.csv")).toMatch(/,rerun\r\n.*,1\r\n.*,0\r\n$/);
+  expect((await suite.report("out", "--baseline", "out")).exitCode).toBe(2);
+  expect((await suite.run(["--fresh", "--only", "one"])).stdout).not.toContain("inflated");
+});
+
+test("an interrupt during the check keeps the agent's work, and costs only the check", async () => {
+  using suite = new Suite(CELL + testCase("a", 'check = ["sh", "score.sh"]'), "touch good");
+  const hung = join(suite.home, "hung");
+  suite.write("score.sh", `rm good || exit; [ -f ${hung} ] || { touch ${hung}; sleep 60; }`);
+  const { child, finished } = suite.start(Suite.command());
+  await until(() => suite.exists(hung));
+  child.kill("SIGINT");
+  expect([(await finished).exitCode, listStatuses(suite)]).toEqual([24, ["a1 error"]]);
+  expect([(await suite.run()).exitCode, suite.launches.length]).toEqual([0, 1]);
 });
 
 test.each([
@@ -96,6 +131,18 @@ describe("--until-pass", () => {
       total: { passed: 2, failed: 4 },
     });
     expect(JSON.parse(suite.read("out/prose-matrix.json")).untilPass).toBeUndefined();
+  });
+
+  test("gives no rate while fewer repeats or errors leave a pass as the last score", async () => {
+    const agent = `[ -f $HOME/down ] && ${refuse(503, "down")}\n${SECOND}`;
+    using suite = new Suite(`repeat = 2\n${TWO}`, agent);
+    await suite.run(["--until-pass"]);
+    expect((await suite.run(["--repeat", "1", "--min-pass-rate", "0"])).exitCode).toBe(2);
+    await suite.run(["--repeat", "1"]);
+    expect((await suite.report("out", "--json")).json.total.passRate).toBeNull();
+    suite.write(join(suite.home, "down"), "");
+    const { exitCode, json } = await suite.run(["--min-pass-rate", "0", "--json"]);
+    expect([exitCode, json.passed, json.total.passRate]).toEqual([1, false, null]);
   });
 
   test("keeps a pair in one shard, also when the rest is filled in", async () => {

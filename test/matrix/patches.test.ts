@@ -1,4 +1,4 @@
-import { describe, expect } from "bun:test";
+import { describe, expect, test } from "bun:test";
 import { testIf, testWith } from "../support/needs.ts";
 import { runInRoot } from "../support/repositories.ts";
 import { CELL, KEY, Suite, testCase } from "./suite.ts";
@@ -119,6 +119,42 @@ describe("changes.patch", () => {
       expect(stdout).not.toContain("unchanged");
     });
   }
+
+  gitTest("is withheld where git apply would refuse it", async () => {
+    const agent = `case $PWD in */link/*) echo 2 >> out/x; rm inner; echo 2 > kept ;; *) echo 2 >> big ;; esac`;
+    const cases = ["link", "filter"].map((name) => testCase(name, 'check = ["true"]'));
+    using suite = new Suite(CELL + cases.join(""), agent);
+    suite.write("shared/x", "1");
+    suite.write("w/.gitattributes", "big filter=lfs");
+    shell(suite, "cd w; echo 1 > big; ln -s ../shared out; ln -s $PWD/big inner; ln -s p.md kept");
+    await suite.run();
+    expect(suite.outcomes().map(({ noPatch }) => noPatch)).toEqual([
+      expect.stringMatching(/could not keep: inner, out\.$/),
+      expect.stringMatching(/LFS or encryption: big\.$/),
+    ]);
+  });
+
+  gitTest("and its case are unchanged by a file in the place of a hidden test", async () => {
+    using suite = new Suite(CELL + testCase("a", `${CHECK}\ncheck_files = ["w/t"]`), "touch t");
+    suite.write("w/t", "hidden");
+    expect((await suite.run()).stdout).toMatch(/^a +unchanged/m);
+  });
+});
+
+test("what has no backup does not keep the rest from being put back after the check", async () => {
+  using suite = new Suite(
+    CELL + testCase("a", 'check = ["sh", "-c", "rm a z; touch pipe"]'),
+    "mkfifo a pipe; echo work > z",
+  );
+  expect((await suite.run()).stderr).toContain("a, pipe cannot be put back.");
+  expect(suite.read(`${HOME}/workspace/z`)).toBe("work\n");
+  expect(suite.exists(`${HOME}/workspace/pipe`)).toBe(true);
+});
+
+test("a link in the place of the workspace is not checked", async () => {
+  using suite = new Suite(CELL + testCase("a", CHECK), "cd ..; mv workspace x; ln -s x workspace");
+  await suite.run();
+  expect(suite.outcomes()).toMatchObject([{ failureCode: "WORKSPACE_DELETED" }]);
 });
 
 const isRoot = process.getuid() === 0;

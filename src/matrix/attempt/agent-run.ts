@@ -1,14 +1,14 @@
 // The agent's part of an attempt: an ordinary run in the copy of the workspace. It writes
 // events.jsonl and stderr.log in the attempt's directory.
 
+import { lstatSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
-import { describeFailedWrite, RunnerError } from "../../contract/errors.ts";
+import { describeFailedWrite, RunnerError, unlessThrown } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { type Setting, Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import { Sink } from "../../output/sink.ts";
-import { realDirectory } from "../../platform/paths.ts";
 import { Timeline } from "../../report/timeline.ts";
 import { executeRun, isResult } from "../../run/execute.ts";
 import type { RunRequest } from "../../run/request.ts";
@@ -115,7 +115,8 @@ function adaptSettings(settings: Settings, { attempt, directory, site }: Attempt
 
 function gradeRun(error: Problem | undefined, result: Outcome["result"], site: WorkSite): Grade {
   // Without its workspace, the run would blame the machine, and a check could not start.
-  if (!realDirectory(site.workspace))
+  // A link in its place would send the check to files that are neither kept nor in the patch.
+  if (!unlessThrown(() => lstatSync(site.workspace))?.isDirectory())
     return gradeFailure("WORKSPACE_DELETED", "The agent deleted its workspace.");
   if (error) return gradeProblem(site.findFullDisk() ?? error);
   if (result?.runnerExitCode === 0) return PASSED;

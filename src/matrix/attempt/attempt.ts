@@ -15,43 +15,48 @@ import { labelAttempt, toAttemptPath } from "../names.ts";
 import type { ReadyPair } from "../plan/preflight.ts";
 import { type AgentRun, runAgent } from "./agent-run.ts";
 import { scoreWorkspace } from "./check.ts";
-import { type Grade, gradeError, gradeProblem, isCheckable } from "./grade.ts";
+import { type Grade, gradeError, gradeProblem, isCheckable, isVoid } from "./grade.ts";
 import { setUp } from "./suite-command.ts";
 import { type Attempt, type SharedByAttempts, WorkSite } from "./work-site.ts";
 
 const NO_RUN = { result: null, toolCalls: [] };
+/** In the grade of a check that did not end. It lets the next command only score again. */
+const NO_VERDICT = { check: { exitCode: null, output: "" } };
+const CHECK_INTERRUPTED = {
+  ...gradeError("CANCELLED", "The check was interrupted."),
+  ...NO_VERDICT,
+};
 
 /** Long enough for the five hours after which a subscription's limit resets. */
 export const LONGEST_WAIT_MS = 6 * 3_600_000;
 
 /**
- * Throws if it is interrupted. The attempt then has no new outcome. If it `hasOutcome` already, that
- * one keeps its files until this one is whole.
+ * Throws if it is interrupted before its agent's work is listed. `earlier` is the status of an outcome
+ * that it has already, which keeps its files unless the new one can take its place.
  */
 export async function runAttempt(
   attempt: Attempt,
   original: Backup,
-  hasOutcome: boolean,
+  earlier: Outcome["status"] | undefined,
   shared: SharedByAttempts,
 ): Promise<Outcome> {
   const { stop } = shared.interrupts;
   const { pair, ...name } = attempt;
   const { fingerprint, digests } = pair.record;
   const home = join(shared.out, toAttemptPath(attempt));
-  const directory = hasOutcome ? `${home}.rerun` : home;
-  clearAttempt(home, hasOutcome);
+  const directory = earlier ? `${home}.rerun` : home;
+  clearAttempt(home, earlier !== undefined);
   let spent = NOTHING_SPENT;
   for (let retries = 0; ; retries++) {
     const run = await tryOnce(attempt, original, directory, retries < shared.retries, shared);
     const { result, toolCalls, grade, patch, noPatch } = run;
     spent = addSpending(spent, toSpending(result?.usage));
-    const isRetried = await awaitRetry(attempt, run, retries, shared);
-    if (stop.aborted) throw interrupted(stop);
-    if (isRetried) {
+    if (await awaitRetry(attempt, run, retries, shared)) {
+      if (stop.aborted) throw interrupted(stop);
       renameSync(directory, `${home}.try-${retries + 1}`);
       continue;
     }
-    if (hasOutcome) {
+    if (earlier && !isVoid(grade)) {
       clearDirectory(home);
       renameSync(directory, home);
     }
@@ -68,6 +73,7 @@ export async function runAttempt(
       spent,
       patch,
       noPatch,
+      rerun: earlier === "failed" || undefined,
     };
   }
 }
@@ -89,6 +95,7 @@ async function tryOnce(
   shared: SharedByAttempts,
 ): Promise<AgentRun> {
   const { files, task } = attempt.pair;
+  const { stop } = shared.interrupts;
   let run: AgentRun | undefined;
   try {
     mkdirSync(directory, { recursive: true });
@@ -98,11 +105,15 @@ async function tryOnce(
     const failedSetup = await setUp(context);
     if ((files.setup || task.texts) && !failedSetup) await site.noteStart();
     run = failedSetup ? { ...NO_RUN, grade: failedSetup } : await runAgent(context, hasRetry);
+    if (stop.aborted) throw interrupted(stop);
     const isChecked = run.grade.passed && files.check !== undefined;
     if (isChecked) {
       // What the check changes is taken back, so that a later check scores the same work.
       await site.noteEnd();
-      run.grade = await scoreWorkspace(context, run.result?.changes).catch(blameCheckingMachine);
+      run.grade = await scoreWorkspace(context, run.result?.changes).catch((error) =>
+        // The run is paid for, so an interrupt costs only its check.
+        stop.aborted ? CHECK_INTERRUPTED : blameCheckingMachine(error),
+      );
     }
     await site.keepIn(directory, isChecked);
     return run;
@@ -173,6 +184,8 @@ async function scoreKeptWorkspace(
   using site = new WorkSite(attempt, shared, cwd.path);
   const loss = await site.restoreFrom(directory);
   if (!loss) return await scoreWorkspace({ ...shared, attempt, site, directory }, changes);
+  const { stop } = shared.interrupts;
+  if (stop.aborted) throw interrupted(stop);
   site.markInexact(directory, loss);
   const reason = `The kept workspace cannot be copied whole, so the next command runs the agent again. ${loss}`;
   return gradeError("HOST_FAILED", reason);
@@ -185,7 +198,6 @@ function blameMachine(error: unknown): Grade {
   return gradeProblem(problem);
 }
 
-/** For a failure during the check. Its `check` field lets the next command only score again. */
 function blameCheckingMachine(error: unknown): Grade {
-  return { ...blameMachine(error), check: { exitCode: null, output: "" } };
+  return { ...blameMachine(error), ...NO_VERDICT };
 }

@@ -74,6 +74,11 @@ export function isError({ code, exitCode, retryable, details }: Problem): boolea
   return retryable && !AGENTS_OWN_FAULT.test(`${details?.reason} ${details?.terminalReason}`);
 }
 
+/** Whether an attempt left nothing that could be scored, even by a later check. */
+export function isVoid({ status, check }: Grade): boolean {
+  return status === "error" && !check;
+}
+
 /** Whether a check has a workspace to score: the run succeeded, and left it. */
 export function isCheckable({ result, failureCode }: StoredOutcome): boolean {
   return result?.runnerExitCode === 0 && failureCode !== "WORKSPACE_DELETED";

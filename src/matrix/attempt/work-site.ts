@@ -114,17 +114,21 @@ export class WorkSite implements Disposable {
     return { ...this.#copy, end };
   }
 
-  /** Moves the workspace into the attempt's directory. `isChecked` says that a check has had it since `noteEnd`. */
+  /**
+   * Moves the workspace into the attempt's directory. `isChecked` says that a check has had it since
+   * `noteEnd`. The work is paid for, so only a second interrupt stops this.
+   */
   async keepIn(directory: string, isChecked: boolean): Promise<void> {
     const { end } = this.#copy;
+    const { kill } = this.shared.interrupts;
     const unread = end?.values().find(({ isLeftOut }) => isLeftOut);
     let loss = unread && `${showPath(unread.path || ".")} cannot be read.`;
     if (end && isChecked)
-      await restoreCopy(end, this.workspace, this.#count("keeping", end)).catch((error) => {
+      await restoreCopy(end, this.workspace, this.#count("keeping", end, kill)).catch((error) => {
         loss ??= messageOf(error);
       });
     await rename(this.workspace, join(directory, basename(this.workspace))).catch(async () => {
-      const complaint = await this.#copyTree(this.workspace, directory);
+      const complaint = await this.#copyTree(this.workspace, directory, kill);
       loss ??= complaint;
     });
     if (loss) this.markInexact(directory, loss);
@@ -137,7 +141,6 @@ export class WorkSite implements Disposable {
 
   /** Keeps every later check from scoring the kept workspace. */
   markInexact(directory: string, loss: string): void {
-    if (this.shared.interrupts.stop.aborted) return;
     writeFileSync(join(directory, INEXACT), `${loss}\n`);
     const label = labelAttempt(this.name);
     this.shared.progress.say(`${label}: its workspace cannot be scored again. ${loss}`);
@@ -157,20 +160,23 @@ export class WorkSite implements Disposable {
     return backUpCopy(this.workspace, start, this.#store, this.#count("comparing", start));
   }
 
-  #count(verb: string, { size }: Backup): Pace {
-    const { interrupts, progress } = this.shared;
-    return progress.count(this.name, verb, size, createPace(interrupts.stop));
+  #count(verb: string, { size }: Backup, stop = this.shared.interrupts.stop): Pace {
+    return this.shared.progress.count(this.name, verb, size, createPace(stop));
   }
 
   /** `cp` keeps links, pipes, times and names of any bytes, and a check may depend on each. */
-  async #copyTree(from: string, into: string): Promise<string | undefined> {
-    const { guardian, interrupts, progress } = this.shared;
+  async #copyTree(
+    from: string,
+    into: string,
+    stop = this.shared.interrupts.stop,
+  ): Promise<string | undefined> {
+    const { guardian, progress } = this.shared;
     if (!existsSync(from)) return undefined;
     progress.doing(this.name, "copying its workspace");
     const argv = ["/bin/sh", "-c", 'PATH=/usr/bin:/bin:$PATH exec cp -a "$0" "$1"', from, into];
     const command = { argv, cwd: "/", env: { PATH: this.shared.env.PATH ?? "" } };
-    const copied = await unlessAborted(interrupts.stop, guardian.capture(command, COPY_LIMIT_MS));
-    if (!copied) throw interrupted(interrupts.stop);
+    const copied = await unlessAborted(stop, guardian.capture(command, COPY_LIMIT_MS));
+    if (!copied) throw interrupted(stop);
     if (copied.code === 0) return undefined;
     const failure = blameHostByWords(copied.output, "cp");
     if (failure) throw RunnerError.from(failure);

@@ -37,6 +37,8 @@ interface Review {
   /** How many of them are of a case or a cell that the file no longer has. */
   strays: number;
   damaged: number;
+  /** The highest number of an attempt. */
+  last: number;
 }
 
 export interface Resumption extends Review {
@@ -132,7 +134,7 @@ export function reviewOutcomes(
   }
 
   const decisions = new Map<string, DecidedOutcome>();
-  let damaged = 0;
+  let [damaged, last] = [0, 0];
   for (const { span, outcome } of stored.lines()) {
     if (!outcome) {
       damaged++;
@@ -140,11 +142,33 @@ export function reviewOutcomes(
     }
     // An attempt has two lines if a command that did it again was cut short. The later one counts.
     const { status, spent } = outcome;
+    if (pairs.has(toPairKey(outcome))) last = Math.max(last, outcome.attempt);
     decisions.set(toAttemptKey(outcome), { ...decide(outcome), status, spent, span });
   }
   const staying = decisions.values().filter(({ action, stays }) => action !== "run" || stays);
   const kept = new Set(staying.map(({ span }) => span.offset));
-  return { decisions, kept, strays: strays.size, damaged };
+  return { decisions, kept, strays: strays.size, damaged, last };
+}
+
+/**
+ * Whether a pass is followed by a repeat with no score, which biases the rates as --until-pass does.
+ * The `coming` attempts count as scored.
+ */
+export function stopsAtPass(
+  { decisions, last }: Review,
+  { pairs, repeat }: Manifest,
+  coming?: ReadonlySet<string>,
+): boolean {
+  return pairs.some(({ case: name, cell }) => {
+    let hasPassed = false;
+    for (let attempt = 1; attempt <= Math.max(repeat, last); attempt++) {
+      const key = toAttemptKey({ case: name, cell, attempt });
+      const { action, status = "error" } = decisions.get(key) ?? {};
+      if (hasPassed && !coming?.has(key) && (action === "run" || status === "error")) return true;
+      hasPassed ||= action !== "run" && status === "passed";
+    }
+    return false;
+  });
 }
 
 /** Whether the pair differs from its stored record only in that its library cannot be had now. */

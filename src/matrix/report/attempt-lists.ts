@@ -64,7 +64,7 @@ const OUTCOME_COLUMNS: Record<string, (outcome: StoredOutcome, pair: PairResults
   library_sha256: ({ provenance }) => provenance.librarySha256,
 };
 
-const LAST_COLUMNS = ["directory", "patch", "tags", "cost_is_partial"];
+const LAST_COLUMNS = ["directory", "patch", "tags", "cost_is_partial", "rerun"];
 
 /** A missing attempt has no summary. */
 function listAttempts({
@@ -102,6 +102,7 @@ export function* renderCsv(pairs: readonly PairResults[], out: string): Generato
         findPatch(summary, out),
         pair.tags.join(";"),
         summary && Number(summary.isUncounted),
+        summary && Number(summary.rerun === true),
       ]);
     }
   }

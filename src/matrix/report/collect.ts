@@ -28,7 +28,7 @@ interface Origin {
 /** The figures of one outcome, and where its whole line can be read. */
 export interface OutcomeSummary
   extends AttemptName,
-    Pick<StoredOutcome, "status" | "score" | "spent"> {
+    Pick<StoredOutcome, "status" | "score" | "spent" | "rerun"> {
   /** Summaries with equal provenance share one object. */
   provenance: Provenance;
   startedAt: string | undefined;
@@ -153,6 +153,7 @@ function summarizeOutcomes(origins: readonly Origin[]): Map<string, OutcomeSumma
         status,
         score,
         spent,
+        rerun: outcome.rerun,
         provenance: setups.getOrInsert(canonicalJson(provenance), provenance),
         startedAt: result?.timing.startedAt,
         durationMs: result?.timing.durationMs,

@@ -23,6 +23,7 @@ import {
   computeMedian,
   computePassRate,
   computeStats,
+  countReruns,
   listMarks,
   listScored,
   type Marks,
@@ -77,6 +78,7 @@ export function tallyPairs(pairs: readonly PairResults[]): Tally {
     missing: pairs.reduce((sum, { missing }) => sum + missing.length, 0),
     passRate: computePassRate(pairs),
     ...(pairs[0]?.untilPass && { solved, unsolved: pairs.length - solved }),
+    reruns: countReruns(pairs) || undefined,
     medianMs: computeMedian(summaries.flatMap(({ durationMs }) => durationMs ?? [])),
     ...summaries.map(({ spent }) => spent).reduce(addSpending, NOTHING_SPENT),
     uncounted: summaries.filter(({ isUncounted }) => isUncounted).length,
@@ -117,7 +119,7 @@ export function checkStandards(
   if (untilPass && flag) {
     throw invocationError(
       `${flag} needs pass rates, and repeats that stop at a pass, by --until-pass, give none.`,
-      `Leave out ${flag}, or run the matrix without --until-pass, which adds the other repeats.`,
+      `Leave out ${flag}, or run the whole matrix without --until-pass, and with no fewer repeats.`,
     );
   }
   if (reference === undefined || cells.includes(reference)) return;
@@ -132,7 +134,11 @@ export function readBaseline(directories: readonly string[]): Baseline {
   using results = collectResults(directories);
   const baseline = new Map(results.pairs.map((pair) => [toPairKey(pair), listMarks(pair)]));
   checkStandards({ baseline }, [], results.untilPass);
-  return baseline;
+  if (countReruns(results.pairs) === 0) return baseline;
+  throw invocationError(
+    "--baseline needs fair pass rates, and those results hold failures that were run again.",
+    "Leave out --baseline, or name results that --rerun failed has not changed.",
+  );
 }
 
 /** How each cell does against itself in the baseline, and which pairs moved. The largest moves come first. */
@@ -153,7 +159,7 @@ function compareWithBaseline(columns: readonly Column[], baseline: Baseline): Ba
     compared: moves.length,
     unmatched: all.length - moves.length,
     cells: columns.flatMap(({ cell, pairs }) => {
-      const comparison = compareCases(pairs.map(match));
+      const comparison = countReruns(pairs) === 0 && compareCases(pairs.map(match));
       return comparison ? { cell, ...comparison } : [];
     }),
     regressed: moves.filter(({ before, after }) => after < before),

@@ -55,12 +55,13 @@ async function readRun(summary: OutcomeSummary): Promise<LoggedRun | undefined> 
 }
 
 function renderHeading(outcome: StoredOutcome, { isUncounted }: OutcomeSummary): string {
-  const { attempt, status, score, passed, result, retries, spent } = outcome;
+  const { attempt, status, score, passed, result, retries, spent, rerun } = outcome;
   const facts = [
     ...(score !== null && score !== Number(passed) ? [`score ${Number(score.toFixed(3))}`] : []),
     ...(result ? [formatSeconds(result.timing.durationMs)] : []),
     ...describeSpending({ ...spent, uncounted: Number(isUncounted) }),
     ...(retries > 0 ? [`retried ${pluralize(retries, "time")}`] : []),
+    ...(rerun ? ["run again after a failure"] : []),
   ];
   return `<summary><b>Attempt ${attempt}</b><span class="badge">${status}</span><span class="quiet">${facts.join(" · ")}</span></summary>`;
 }

@@ -7,7 +7,7 @@ import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { pluralize } from "../../output/text.ts";
 import { CSV, REPORTS, toDraftPath } from "../directory.ts";
-import type { MatrixReport } from "../formats.ts";
+import type { MatrixReport, Tally } from "../formats.ts";
 import { moveForeignCsv, renderCsv, renderJunitReport } from "./attempt-lists.ts";
 import { chooseAttempt, findPatch, narrowResults, type Results } from "./collect.ts";
 import { buildGrid, type Grid, type Standards, tallyPairs } from "./grid.ts";
@@ -21,7 +21,11 @@ const MAX_NAMED_GAPS = 3;
 /** What only `cli matrix run` knows. */
 export type RunFacts = Partial<Pick<MatrixReport, "reused" | "rescored" | "error">> & {
   wanted?: ReadonlySet<string>;
+  /** The command was given --until-pass, and not only an earlier one. */
+  untilPass?: boolean;
 };
+
+type Counts = Pick<Tally, "failed" | "errors">;
 
 export interface Published {
   report: MatrixReport;
@@ -50,8 +54,8 @@ function checkComplete(grid: Grid): Problem | null {
 }
 
 /** Under --min-pass-rate a failure is forgiven, but never an error. */
-function hasFailed({ errors, failures, minPassRate }: Grid): boolean {
-  return errors.length > 0 || (minPassRate ? !minPassRate.met : failures.length > 0);
+function hasFailed({ minPassRate }: Grid, { failed, errors }: Counts): boolean {
+  return errors > 0 || (minPassRate ? !minPassRate.met : failed > 0);
 }
 
 /** Writes every report file into `out`, whose lock the caller holds. The files cover `all`, and the rest what the run asked for. */
@@ -75,10 +79,13 @@ export async function publish(
   const gap = run.error ?? checkComplete(grid);
   // A cell is stopped by the error of an attempt, and ends the command as any such error does.
   const error = gap?.details?.cell ? { ...gap, exitCode: FAILED_ATTEMPT_EXIT_CODE } : gap;
+  // A command that asks for every repeat has none of them forgiven by a pass.
+  const counts =
+    run.untilPass === false ? grid.total : { failed: failures.length, errors: errors.length };
   const report: MatrixReport = {
     schema: "openprose.matrix-report/1",
     ...reported,
-    passed: failures.length + errors.length === 0 && !error,
+    passed: counts.failed + counts.errors === 0 && !error,
     cases: rows.map((row) => row.case),
     cells: columns.map(({ pairs: _, ...cell }) => cell),
     grid: results.pairs.map((one) => ({
@@ -96,6 +103,6 @@ export async function publish(
   const lines = [...renderTerminalReport(grid), where];
   if (moved) lines.push(`Your own ${CSV} is now ${moved}.`);
   // The error is printed with its exit code, and that attempts are missing matters more than that some failed.
-  const exitCode = error?.exitCode ?? (hasFailed(grid) ? FAILED_ATTEMPT_EXIT_CODE : 0);
+  const exitCode = error?.exitCode ?? (hasFailed(grid, counts) ? FAILED_ATTEMPT_EXIT_CODE : 0);
   return { report, lines, exitCode };
 }

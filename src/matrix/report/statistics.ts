@@ -24,6 +24,11 @@ export interface Column extends CellReport {
   pairs: PairResults[];
 }
 
+/** Only failures get such a second chance, so pairs with one have no fair comparison. */
+export function countReruns(pairs: readonly PairResults[]): number {
+  return pairs.flatMap(({ summaries }) => summaries.filter(({ rerun }) => rerun)).length;
+}
+
 function computeMean(values: readonly number[]): number | null {
   return values.length > 0 ? jStat.mean(values) : null;
 }
@@ -229,6 +234,7 @@ export function compareCells(
   other: Pick<Column, "cell" | "pairs"> | undefined,
 ): Stats["versusBest"] {
   if (!other || own.cell === other.cell) return null;
+  if (countReruns(own.pairs) + countReruns(other.pairs) > 0) return null;
   const rivals = new Map(other.pairs.map((pair) => [pair.case, pair]));
   const comparison = compareCases(
     own.pairs.map((pair) => [listMarks(pair), listMarks(rivals.get(pair.case))]),

@@ -56,7 +56,7 @@ function describeChange(pair: PairResults): [string, string, string?] {
   const { status, failureCode, patch, noPatch, result } = readOutcome(summary);
   if (status !== "passed") return [status, failureCode ?? ""];
   const { created = [], modified = [], deleted = [], omitted = 0 } = result?.changes ?? {};
-  const files = patch?.files || created.length + modified.length + deleted.length + omitted;
+  const files = patch?.files ?? created.length + modified.length + deleted.length + omitted;
   if (files > 0) return ["changed", pluralize(files, "file"), noPatch];
   if (noPatch) return ["passed", "", noPatch];
   // The first release recorded no changes.

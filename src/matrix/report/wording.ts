@@ -134,12 +134,15 @@ export function listCaveats(grid: Grid): string[] {
     row.pairs.some((pair) => pair?.isScored === false) ? row.case : [],
   );
   const scorable = grid.rows.length - unscored.length;
+  const inflated = !untilPass && name(({ reruns }) => reruns !== undefined);
   const partial = name(({ stats }) => stats.cases > 0 && stats.cases < scorable);
   return [
     unscored.length > 0 &&
       `Outside the rates, since with no check and no gate a pass says only that the run finished: ${nameCells(unscored)}.`,
     untilPass &&
       "Repeats stop at the first pass, which would bias any rate or ranking, so none is given.",
+    inflated &&
+      `Failures were run again in ${inflated}, so the rates there are too high, the costs too low, and nothing is compared with them. --fresh measures anew.`,
     errors.length > 0 &&
       "Errors are outside the rates. Repeat the run's command to try them again.",
     partial && `Scored on only some of the cases: ${partial}.`,
@@ -187,8 +190,10 @@ function measure(heading: string, name: Figure, format: (value: number) => strin
 }
 
 export const PASS_RATE: Measure = {
-  ...measure("Pass rate", "passRate", (rate) => formatPercent(rate, 1)),
+  heading: "Pass rate",
   look: "lead",
+  value: ({ stats }) => stats.passRate,
+  show: ({ stats, reruns }) => `${formatPercent(stats.passRate, 1)}${reruns ? " (inflated)" : ""}`,
 };
 
 export const INTERVAL: Measure = {

@@ -14,8 +14,13 @@ import type { Shard } from "../../../matrix/formats.ts";
 import { OutcomeReader } from "../../../matrix/outcomes.ts";
 import { buildPlanReport, describePlan } from "../../../matrix/plan/dry-run.ts";
 import { listMatrixRows } from "../../../matrix/plan/pairs.ts";
-import { listObstacles, type MatrixRequest, planMatrix } from "../../../matrix/plan/plan.ts";
-import { planResumption } from "../../../matrix/plan/reuse.ts";
+import {
+  listObstacles,
+  type MatrixRequest,
+  planMatrix,
+  type SuitePlan,
+} from "../../../matrix/plan/plan.ts";
+import { planResumption, stopsAtPass } from "../../../matrix/plan/reuse.ts";
 import { collectResults } from "../../../matrix/report/collect.ts";
 import { checkStandards } from "../../../matrix/report/grid.ts";
 import { publish } from "../../../matrix/report/publish.ts";
@@ -98,16 +103,24 @@ async function readRequest(call: Call): Promise<MatrixRequest> {
   };
 }
 
+/** Whether this command would leave out some of the repeats that an earlier --until-pass spared. */
+function staysBiased(plan: SuitePlan, request: MatrixRequest): boolean {
+  if (!readManifest(request.out)?.untilPass) return false;
+  using stored = new OutcomeReader(request.out);
+  const review = planResumption(plan, stored, request);
+  return stopsAtPass(review, review.manifest, review.wanted);
+}
+
 async function runAndReport(call: Call): Promise<number> {
   const { context } = call;
   const request = await readRequest(call);
   const standards = readStandards(call);
   checkOwnership(request.out);
   const plan = await planMatrix(request);
-  // The pairs that --only leaves alone stay in the results, with any repeats that stopped at a pass.
+  // The pairs that --only leaves alone stay in the results.
   const rest = request.only.length > 0 ? readManifest(request.out) : undefined;
   const cells = [...plan.selected, ...(rest?.pairs ?? [])].map(({ cell }) => cell);
-  checkStandards(standards, cells, request.untilPass || rest?.untilPass === true);
+  checkStandards(standards, cells, request.untilPass || staysBiased(plan, request));
   const obstacles = listObstacles(plan);
   if (call.has("dry-run")) {
     using stored = new OutcomeReader(request.out);
