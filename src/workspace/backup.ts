@@ -12,6 +12,7 @@ import {
   lutimesSync,
   mkdirSync,
   openSync,
+  readFileSync,
   readlinkSync,
   type Stats,
   symlinkSync,
@@ -34,6 +35,7 @@ import { type Pace, walkTree } from "./walk.ts";
 const MAX_NEW_FILE_BYTES = 512 * 1024 * 1024;
 /** Some file systems count time in steps of two seconds. */
 const LONGEST_TICK_MS = 2100;
+const GIT_POINTER = /(^|\/)\.git(\/worktrees\/[^/]+\/gitdir)?$/;
 
 export interface Item extends Entry {
   writtenAt: number;
@@ -74,6 +76,13 @@ function saveFile(
   }
 }
 
+/** Whether the file ties a repository to a worktree by an absolute path, which would send git from a copy to the original. */
+function pointsBack(root: string, path: string): boolean {
+  return (
+    GIT_POINTER.test(path) && /^(gitdir: )?\//.test(readFileSync(locate(root, path), "latin1"))
+  );
+}
+
 /** Backs up a workspace as its copies are to have it. */
 export async function backUpOriginal(
   { root, entries }: Workspace,
@@ -83,6 +92,7 @@ export async function backUpOriginal(
   const items = new Map<string, Item>();
   for (const entry of entries) {
     const path = entry.path === "." ? "" : entry.path;
+    if (entry.kind === "file" && pointsBack(root, path)) continue;
     const blank = { path, size: 0, changedAt: 0, inode: 0, writtenAt: 0, hasOtherNames: false };
     if (entry.kind === "directory") items.set(path, { ...blank, mode: constants.S_IFDIR });
     else if (entry.kind === "link")

@@ -151,6 +151,18 @@ test("what has no backup does not keep the rest from being put back after the ch
   expect(suite.exists(`${HOME}/workspace/pipe`)).toBe(true);
 });
 
+gitTest("git does not reach the original through a worktree inside the workspace", async () => {
+  using suite = new Suite(
+    CELL + testCase("a", CHECK),
+    `(cd inner; touch new; ${COMMIT}); git worktree repair`,
+  );
+  shell(suite, `cd w; git init -q; ${COMMIT}; git worktree add -q inner`);
+  const read = () => ["w/inner/.git", "w/.git/refs/heads/inner"].map((path) => suite.read(path));
+  const before = read();
+  await suite.run();
+  expect([read(), listPatched(suite)]).toEqual([before, ["inner/new"]]);
+});
+
 test("a link in the place of the workspace is not checked", async () => {
   using suite = new Suite(CELL + testCase("a", CHECK), "cd ..; mv workspace x; ln -s x workspace");
   await suite.run();
