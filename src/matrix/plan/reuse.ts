@@ -3,7 +3,7 @@ import { existsSync, lstatSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { unlessThrown } from "../../contract/errors.ts";
 import { isDoubt } from "../../run/judge/doubt.ts";
-import { isCheckable } from "../attempt/grade.ts";
+import { isCheckable, isVoid } from "../attempt/grade.ts";
 import type { Attempt } from "../attempt/work-site.ts";
 import { INEXACT, readManifest } from "../directory.ts";
 import { MANIFEST_FORMAT, type Manifest, type PairRecord, type StoredOutcome } from "../formats.ts";
@@ -94,9 +94,9 @@ function decideOnEnding(
   pair: PairRecord,
   directory: string,
 ): Decision | undefined {
-  const { status, failureCode, result, check } = outcome;
+  const { status, failureCode, result } = outcome;
   const error = status === "error" ? `it ended in an error, ${failureCode}` : undefined;
-  if (error && !check) return { action: "run", reason: error };
+  if (isVoid(outcome)) return { action: "run", reason: error };
   // The harness can update itself in the middle of a command, after the fingerprint was taken.
   if (result?.adapter.harnessVersion !== pair.harnessVersion)
     return { action: "run", reason: "it ran on another harness version" };
