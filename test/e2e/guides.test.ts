@@ -131,12 +131,13 @@ sandboxTest(
     using box = setUpMachine(model.url);
     const [first, humanEval] = listBlocks(benchmark, "toml");
     box.write("matrix.toml", first.replace(/\[\[case.*/s, humanEval));
+    // The second solution is wrong, and exits 0 before any test.
     const rows = [
       ["double", 6],
       ["square", 9],
     ].map(([name, value], index) => ({
       task_id: `HumanEval/${index}`,
-      prompt: `def ${name}(n):\n    """Gives {n} or {test}."""\n    pass\n`,
+      prompt: `def ${name}(n):\n    """Gives {n} or {test}."""\n    pass\n${index ? "exit(0)" : ""}`,
       entry_point: name,
       test: `def check(candidate):\n    assert candidate(3) == ${value}`,
     }));

@@ -180,7 +180,7 @@ test.each([
   expect(explain(() => readAll(readMatrix(file, settingsTable, box.home)))).toContain(message);
 });
 
-test("--only reads no other row, and a row may name its own hidden test", async () => {
+test("--only reads no other row, and a row may name its own hidden test, which may read the dataset", async () => {
   const file = (keys) => `${CELL}[[case]]\ndataset = "d.jsonl"\nname = "{id}"\n${keys}`;
   using suite = new Suite(file('argv = ["{q}"]\ncheck = ["true"]'));
   suite.write("d.jsonl", jsonl({ id: "a", q: "Go", t: "t/a.sh" }, { id: "b", t: "t/b.sh" }));
@@ -189,9 +189,9 @@ test("--only reads no other row, and a row may name its own hidden test", async 
 
   suite.write(
     "m.toml",
-    file('argv = ["Go"]\nworkspace = "t"\ncheck = ["sh", "{t}"]\ncheck_files = ["{t}"]'),
+    file('argv = ["Go"]\nworkspace = "t"\ncheck = ["sh", "{t}", "d.jsonl"]\ncheck_files = ["{t}"]'),
   );
-  for (const name of ["a", "b"]) suite.write(`t/${name}.sh`, "ls");
+  for (const name of ["a", "b"]) suite.write(`t/${name}.sh`, 'test -s "$1" && ls');
   await suite.run(["--only", "a"]);
   expect(suite.outcomes()).toMatchObject([{ passed: true, check: { output: "a.sh" } }]);
 });

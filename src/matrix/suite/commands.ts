@@ -40,11 +40,11 @@ function findFileBeside(roots: Roots, word: string): string | undefined {
   return existsSync(path) && statSync(path).isFile() ? path : undefined;
 }
 
-/** The path of a word that names `check_files`, or something in them. */
-function findHidden({ hidden }: Case, roots: Roots, word: string): string | undefined {
-  const path = locateBeside(roots, word);
+/** The path of a word that names a dataset, `check_files`, or something in them. */
+function findHidden({ hidden }: Case, matrix: Matrix, word: string): string | undefined {
+  const path = locateBeside(matrix, word);
   if (NO_PATH.test(word) || !existsSync(path)) return undefined;
-  return isWithinAny(hidden, realpathSync(path)) ? path : undefined;
+  return isWithinAny([...hidden, ...matrix.datasets], realpathSync(path)) ? path : undefined;
 }
 
 /** Whether the word names one of the case's `files` that is there when the command runs. */
@@ -65,7 +65,7 @@ export class CommandFinder {
   readonly #programs = new Map<string, Promise<string>>();
 
   constructor(
-    private readonly roots: Roots,
+    private readonly matrix: Matrix,
     private readonly env: Environment,
     private readonly out: string,
   ) {}
@@ -75,7 +75,7 @@ export class CommandFinder {
     if (!written) return undefined;
     const [first = "", ...rest] = written.words;
     const isOwn = (word: string): boolean => isWritten(task, key, word);
-    const script = isOwn(first) ? undefined : findFileBeside(this.roots, first);
+    const script = isOwn(first) ? undefined : findFileBeside(this.matrix, first);
     const isInWorkspace =
       first.includes("/") &&
       !script &&
@@ -100,7 +100,7 @@ export class CommandFinder {
     const isGlobbed =
       key === "check" &&
       task.hidden.length > 0 &&
-      task.check?.files?.some((one) => !existsSync(locateBeside(this.roots, one)));
+      task.check?.files?.some((one) => !existsSync(locateBeside(this.matrix, one)));
     const names = isGlobbed ? task.hidden.map((path) => basename(path)) : undefined;
     return {
       argv: [program, ...rest.map((word, index) => found[index] ?? word)],
@@ -112,13 +112,13 @@ export class CommandFinder {
   }
 
   async #findProgram({ section }: Case, key: CommandKey, word: string): Promise<string> {
-    const [own, isBare] = [findFileBeside(this.roots, word), !word.includes("/")];
+    const [own, isBare] = [findFileBeside(this.matrix, word), !word.includes("/")];
     const program = own ?? (isBare ? findOnPath(word, this.env) : undefined);
     if (!program) {
       const complaint = `names ${word}, which is not ${isBare ? "on PATH or " : ""}a file beside the matrix file`;
       const advice = /\s/.test(word)
         ? 'Quote each word by itself, as in ["sh", "-c", "make test"].'
-        : `Give its path from ${this.roots.directory}.`;
+        : `Give its path from ${this.matrix.directory}.`;
       throw section.reject(key, complaint, advice);
     }
     if (!mayAccess(program, constants.X_OK))
@@ -134,8 +134,8 @@ export class CommandFinder {
   #findArgument(task: Case, key: CommandKey, word: string): string | undefined {
     const [isRelative, isScript] = [RELATIVE.test(word), SCRIPT.test(word)];
     const file =
-      (isRelative || isScript ? findFileBeside(this.roots, word) : undefined) ??
-      (key === "check" ? findHidden(task, this.roots, word) : undefined);
+      (isRelative || isScript ? findFileBeside(this.matrix, word) : undefined) ??
+      (key === "check" ? findHidden(task, this.matrix, word) : undefined);
     if (file || !isRelative || !isScript || /\s/.test(word)) return file;
     const complaint = `names ${word}, which is not a file beside the matrix file`;
     const action = "Correct the path, or leave out ./ if it is a file in the attempt's workspace.";
