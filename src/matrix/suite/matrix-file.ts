@@ -120,13 +120,17 @@ export function readMatrix(
     const variants = new Map<Cell["vars"], Case>();
     const on = ({ vars }: Cell): Case =>
       variants.getOrInsertComputed(vars, () => {
-        noteStep();
         const own = vars ? section.toCase(defaults, { ...common, ...filling, vars }) : shared;
         return readCase(own, shared, context);
       });
     return { name: shared.read("name", NAME), section: shared, isLazy, on };
   });
-  const cases = [...new Set(grid.flatMap(({ isLazy, on }) => (isLazy ? [] : cells.map(on))))];
+  const cases = grid
+    .filter(({ isLazy }) => !isLazy)
+    .flatMap(({ on }) => {
+      noteStep();
+      return [...new Set(cells.map(on))];
+    });
   const own = cases.some(({ check }) => check?.texts) ? [realpathSync(file)] : [];
   const files = datasets.flatMap((path) => (path ? realpathSync(locateBeside(context, path)) : []));
   return {
