@@ -8,6 +8,7 @@ import { digestLibrary } from "../../kernel/library.ts";
 import { canonicalJson, sha256 } from "../../platform/digest.ts";
 import { isWithin, isWithinAny } from "../../platform/paths.ts";
 import type { ReadyPlan } from "../../run/plan/plan.ts";
+import { hasGates } from "../../run/request.ts";
 import type { Digests, PairRecord, StoredOutcome } from "../formats.ts";
 import { SCRIPT } from "../suite/commands.ts";
 import type { Matrix } from "../suite/matrix-file.ts";
@@ -50,7 +51,7 @@ function serializeAttachments({ skills, ...rest }: Attachments): string {
 
 /** A suite may lie in its kernel's library. An edit to its file or its checks must outdate no run. */
 export function digestWithoutSuite({ directory, files }: Library, matrix: Matrix): string {
-  const words = new Set(matrix.grid.flat().flatMap(({ check }) => check?.words ?? []));
+  const words = new Set(matrix.cases.flatMap(({ check }) => check?.words ?? []));
   const scorers = [...words].filter((word) => RELATIVE.test(word) || SCRIPT.test(word));
   const own = new Set([`./${matrix.title}`, ...scorers].map((word) => locateBeside(matrix, word)));
   const hidden = [...matrix.hidden].filter(
@@ -99,6 +100,7 @@ export function buildPairRecord(
     harnessVersion,
     model: settings.get(general.model) ?? null,
     ...describeTags(pair),
+    ...(!check && !hasGates(settings) && { scored: false }),
     ...(program && { programEditedAt: program.editedAt }),
     digests: Object.fromEntries(digests),
     route: digestRoute(...route),

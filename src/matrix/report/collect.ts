@@ -28,7 +28,7 @@ interface Origin {
 /** The figures of one outcome, and where its whole line can be read. */
 export interface OutcomeSummary
   extends AttemptName,
-    Pick<StoredOutcome, "status" | "score" | "spent"> {
+    Pick<StoredOutcome, "status" | "score" | "spent" | "rerun"> {
   /** Summaries with equal provenance share one object. */
   provenance: Provenance;
   startedAt: string | undefined;
@@ -43,6 +43,8 @@ export interface OutcomeSummary
 /** One case on one cell. */
 export interface PairResults extends Pick<PairRecord, "case" | "cell" | "harness" | "model"> {
   tags: readonly string[];
+  /** False if nothing scores its attempts, so that they give no rate. */
+  isScored: boolean;
   /** Its repeats stop at its first pass, so that they give no rate. */
   untilPass: boolean;
   /** In the order of their attempts. */
@@ -151,6 +153,7 @@ function summarizeOutcomes(origins: readonly Origin[]): Map<string, OutcomeSumma
         status,
         score,
         spent,
+        rerun: outcome.rerun,
         provenance: setups.getOrInsert(canonicalJson(provenance), provenance),
         startedAt: result?.timing.startedAt,
         durationMs: result?.timing.durationMs,
@@ -200,13 +203,14 @@ export function collectResults(
   const repeat = Math.max(...origins.map(({ manifest }) => manifest.repeat));
   const last = summaries.values().reduce((most, { attempt }) => Math.max(most, attempt), repeat);
   const untilPass = origins.some(({ manifest }) => manifest.untilPass);
-  const pairs = records.flatMap(({ case: name, cell, harness, model, tags = NO_TAGS }) => {
+  const pairs = records.flatMap(({ case: name, cell, harness, model, tags = NO_TAGS, scored }) => {
     const pair: PairResults = {
       case: name,
       cell,
       harness,
       model,
       tags,
+      isScored: scored !== false,
       untilPass,
       summaries: [],
       missing: [],

@@ -10,7 +10,7 @@ import { canonicalJson, sha256 } from "../../platform/digest.ts";
 import { findOnPath } from "../../platform/environment.ts";
 import { isWithin, isWithinAny, mayAccess, realDirectory } from "../../platform/paths.ts";
 import { digestFile, digestWorkspace, listWorkspace } from "../../workspace/copy.ts";
-import { CACHES, type Case, isAmong, listHiddenInWorkspace } from "./cases.ts";
+import { CACHES, type Case, isAmong, listHiddenInWorkspace, NO_WORKSPACE } from "./cases.ts";
 import type { Matrix } from "./matrix-file.ts";
 import { locateBeside, RELATIVE, type Roots } from "./section.ts";
 import { MASK } from "./template.ts";
@@ -40,11 +40,11 @@ function findFileBeside(roots: Roots, word: string): string | undefined {
   return existsSync(path) && statSync(path).isFile() ? path : undefined;
 }
 
-/** The path of a word that names `check_files`, or something in them. */
-function findHidden({ hidden }: Case, roots: Roots, word: string): string | undefined {
-  const path = locateBeside(roots, word);
+/** The path of a word that names a dataset, `check_files`, or something in them. */
+function findHidden({ hidden }: Case, matrix: Matrix, word: string): string | undefined {
+  const path = locateBeside(matrix, word);
   if (NO_PATH.test(word) || !existsSync(path)) return undefined;
-  return isWithinAny(hidden, realpathSync(path)) ? path : undefined;
+  return isWithinAny([...hidden, ...matrix.datasets], realpathSync(path)) ? path : undefined;
 }
 
 /** Whether the word names one of the case's `files` that is there when the command runs. */
@@ -54,7 +54,9 @@ function isWritten({ texts, check }: Case, key: CommandKey, word: string): boole
 
 /** Whether an attempt starts with something at this path, or its check is given it. */
 function isGiven(task: Case, word: string): boolean {
-  return isWritten(task, "check", word) || existsSync(resolve(task.workspace ?? "/dev/null", word));
+  return (
+    isWritten(task, "check", word) || existsSync(resolve(task.workspace ?? NO_WORKSPACE, word))
+  );
 }
 
 /** Remembers the files that many cases share. */
@@ -63,7 +65,7 @@ export class CommandFinder {
   readonly #programs = new Map<string, Promise<string>>();
 
   constructor(
-    private readonly roots: Roots,
+    private readonly matrix: Matrix,
     private readonly env: Environment,
     private readonly out: string,
   ) {}
@@ -73,7 +75,7 @@ export class CommandFinder {
     if (!written) return undefined;
     const [first = "", ...rest] = written.words;
     const isOwn = (word: string): boolean => isWritten(task, key, word);
-    const script = isOwn(first) ? undefined : findFileBeside(this.roots, first);
+    const script = isOwn(first) ? undefined : findFileBeside(this.matrix, first);
     const isInWorkspace =
       first.includes("/") &&
       !script &&
@@ -83,8 +85,11 @@ export class CommandFinder {
       ? first
       : await this.#programs.getOrInsertComputed(first, () => this.#findProgram(task, key, first));
     const masked = task.section.readMasked(key).slice(1);
+    // A row's text is a path only if check_files has it too.
+    const isPath = (word: string, at: number): boolean =>
+      word === masked[at] || (/[./]/.test(word) && task.check?.files?.includes(word) === true);
     const found = rest.map((word, at) =>
-      word !== masked[at] || isOwn(word) ? undefined : this.#findArgument(task, key, word),
+      isPath(word, at) && !isOwn(word) ? this.#findArgument(task, key, word) : undefined,
     );
     const files = found.flatMap((path) => path ?? []);
     // A program from PATH is not digested: it is the machine's, and would differ between shards.
@@ -95,7 +100,7 @@ export class CommandFinder {
     const isGlobbed =
       key === "check" &&
       task.hidden.length > 0 &&
-      task.check?.files?.some((one) => !existsSync(locateBeside(this.roots, one)));
+      task.check?.files?.some((one) => !existsSync(locateBeside(this.matrix, one)));
     const names = isGlobbed ? task.hidden.map((path) => basename(path)) : undefined;
     return {
       argv: [program, ...rest.map((word, index) => found[index] ?? word)],
@@ -107,13 +112,13 @@ export class CommandFinder {
   }
 
   async #findProgram({ section }: Case, key: CommandKey, word: string): Promise<string> {
-    const [own, isBare] = [findFileBeside(this.roots, word), !word.includes("/")];
+    const [own, isBare] = [findFileBeside(this.matrix, word), !word.includes("/")];
     const program = own ?? (isBare ? findOnPath(word, this.env) : undefined);
     if (!program) {
       const complaint = `names ${word}, which is not ${isBare ? "on PATH or " : ""}a file beside the matrix file`;
       const advice = /\s/.test(word)
         ? 'Quote each word by itself, as in ["sh", "-c", "make test"].'
-        : `Give its path from ${this.roots.directory}.`;
+        : `Give its path from ${this.matrix.directory}.`;
       throw section.reject(key, complaint, advice);
     }
     if (!mayAccess(program, constants.X_OK))
@@ -129,8 +134,8 @@ export class CommandFinder {
   #findArgument(task: Case, key: CommandKey, word: string): string | undefined {
     const [isRelative, isScript] = [RELATIVE.test(word), SCRIPT.test(word)];
     const file =
-      (isRelative || isScript ? findFileBeside(this.roots, word) : undefined) ??
-      (key === "check" ? findHidden(task, this.roots, word) : undefined);
+      (isRelative || isScript ? findFileBeside(this.matrix, word) : undefined) ??
+      (key === "check" ? findHidden(task, this.matrix, word) : undefined);
     if (file || !isRelative || !isScript || /\s/.test(word)) return file;
     const complaint = `names ${word}, which is not a file beside the matrix file`;
     const action = "Correct the path, or leave out ./ if it is a file in the attempt's workspace.";
@@ -204,6 +209,7 @@ function warnOfAgentsCopy(task: Case, check: SuiteCommand | undefined, roots: Ro
     .flatMap((word) =>
       /\s/.test(word) ? (word.match(/(?<![\w./])\.\/[^\s"';&|)]+/g) ?? []) : word,
     )
+    .filter((word) => !isWithinAny(task.hidden, resolve(task.workspace ?? NO_WORKSPACE, word)))
     .filter(
       (word) => !NO_PATH.test(word) && !/^[/~]/.test(word) && !isAmong(task.check?.texts, word),
     );
