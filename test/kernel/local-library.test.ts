@@ -191,8 +191,9 @@ describe("a matrix", () => {
     using suite = suiteWithSkill();
     const released = join(import.meta.dir, "../fixtures/released/matrix");
     cpSync(released, join(suite.workspace, "out"), { recursive: true });
-    // That release ran it without its program.
+    // That release ran it without its program, and with no gate.
     rmSync(join(suite.workspace, "w/p.md"));
+    suite.write("m.toml", suite.read("m.toml").replace(/^reject.*/m, "scored = false"));
     expect([await reused(suite), await reused(suite)]).toEqual([1, 1]);
     expect((await suite.report("out", "--json")).json.total.passed).toBe(1);
     suite.write("skill/SKILL.md", "# Edited\n");
