@@ -1,7 +1,12 @@
 // What a person is told of a run's changes: how many there are, and how to see or undo them.
-import type { RunResult } from "../contract/result.ts";
+import type { Changes, RunResult } from "../contract/result.ts";
 import { listSome } from "../platform/clip.ts";
 import { pluralize } from "./text.ts";
+
+export function countChanges(changes: Changes | undefined): number {
+  const { created = [], modified = [], deleted = [], omitted = 0 } = changes ?? {};
+  return created.length + modified.length + deleted.length + omitted;
+}
 
 export function describeLeftOut(paths: readonly string[]): string[] {
   return paths.length === 0
@@ -16,9 +21,7 @@ export function describeChanges({
   changes,
   runnerExitCode,
 }: RunResult): string[] {
-  const { created = [], modified = [], deleted = [], omitted = 0 } = changes ?? {};
-  const count =
-    checkpoint?.changedFiles ?? created.length + modified.length + deleted.length + omitted;
+  const count = checkpoint?.changedFiles ?? countChanges(changes);
   const changed = `${pluralize(count, "file")} changed`;
   const { lost = [], rollback } = checkpoint ?? {};
   const uncovered = [

@@ -2,6 +2,7 @@
 import type { EventOf } from "../contract/events.ts";
 import type { RunResult } from "../contract/result.ts";
 import { clip } from "../platform/clip.ts";
+import { countChanges } from "./changes.ts";
 
 const MAX_CAUSE_CHARACTERS = 200;
 
@@ -22,8 +23,7 @@ export function describeNextTry(event: EventOf<"retry.scheduled" | "fallback.sta
 /** Where to find the work of each try that was put back. */
 export function describeEarlierTries({ tries = [], record }: RunResult): string[] {
   return tries.slice(0, -1).flatMap((one, index) => {
-    const hasChanged = Object.values(one.changes ?? {}).some((part) => part && String(part));
-    if (!hasChanged || !record) return [];
+    if (countChanges(one.changes) === 0 || !record) return [];
     return `Try ${index + 1}, ${nameModel(one)}, was put back. To see its changes: prose cli diff ${record.id} --try ${index + 1}`;
   });
 }

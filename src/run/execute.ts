@@ -114,12 +114,12 @@ async function carryOut(plan: ReadyPlan, context: RunContext, tries: Tries): Pro
   const givesWay = triesNext && (await fallback?.makeWay(run, verdict, watcher));
   if (!triesNext) await watcher?.finish(!hasSucceeded() && request.settings.get(general.atomic));
   const { state, firstEventAt, cancellationAt } = run.recorder;
-  const times = { firstEventAt, cancellationAt };
   return {
     state,
     verdict,
     givesWay,
-    ...times,
+    firstEventAt,
+    cancellationAt,
     session: run.session,
     changes,
     ...watcher?.fields,

@@ -1,8 +1,10 @@
 // Keeps the bytes of many files for a while. Small ones share blocks, since making a file costs
 // several times more than reading one.
+
 import { constants, mkdirSync, readFileSync, readSync, writeFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
+import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 import { removeTree } from "../platform/remove-tree.ts";
 
 export const SMALL_FILE_BYTES = 64 * 1024;
@@ -55,7 +57,7 @@ export class ByteStore implements Disposable {
   }
 
   #makePath(name: string): string {
-    mkdirSync(this.directory, { recursive: true, mode: 0o700 });
+    mkdirSync(this.directory, { recursive: true, mode: PRIVATE_DIRECTORY_MODE });
     return join(this.directory, name);
   }
 

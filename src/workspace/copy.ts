@@ -8,7 +8,7 @@ import { isWithin } from "../platform/paths.ts";
 import { SMALL_FILE_BYTES } from "./byte-store.ts";
 import { createPace, isResultsDirectory, listChildren, walkTree } from "./walk.ts";
 
-const ANY_EXECUTE_BIT = 0o111;
+export const ANY_EXECUTE_BIT = 0o111;
 
 /** Git rewrites its index and packs at will, and no two clones agree on them. */
 const GIT_INTERNALS = /(^|\/)\.git\/(?!HEAD$|refs\/heads\/)/;

@@ -4,7 +4,7 @@ import { existsSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { guardWrite, interrupted, invocationError, unlessThrown } from "../../contract/errors.ts";
 import type { LogReport } from "../../contract/reports.ts";
-import { RECORD_FILES } from "../../history/record.ts";
+import { RECORD_FILES, shortenId } from "../../history/record.ts";
 import { findRecord, readDiff } from "../../history/records.ts";
 import { printJson } from "../../output/print.ts";
 import { stdout } from "../../output/sink.ts";
@@ -45,7 +45,7 @@ function locateLog(call: Call): string {
 async function findDiff(run: LoggedRun, log: string, call: Call): Promise<LoggedRun["diff"]> {
   const record = findRecord(call.context.env, run.invocationId);
   const text = record && readDiff(record);
-  if (text) return { text, source: `prose cli diff ${run.invocationId.slice(-8)}` };
+  if (text) return { text, source: `prose cli diff ${shortenId(run.invocationId)}` };
   return basename(log) === RECORD_FILES.events ? await readPatch(dirname(log)) : undefined;
 }
 

@@ -1,7 +1,7 @@
 // Lists what an attempt's agent changed, and writes changes.patch in the attempt's directory.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, RunnerError } from "../../contract/errors.ts";
+import { messageOf } from "../../contract/errors.ts";
 import type { Changes } from "../../contract/result.ts";
 import { listSome } from "../../platform/clip.ts";
 import { showPath } from "../../platform/file-names.ts";
@@ -64,8 +64,7 @@ export async function keepPatch(
       );
     patched = { patch: { files: patch.files } };
   } catch (error) {
-    const cause = error instanceof RunnerError ? error.problem.details?.reason : undefined;
-    const noPatch = redactor.label(String(cause ?? messageOf(error))).replace(/\.?$/, ".");
+    const noPatch = redactor.label(messageOf(error)).replace(/\.?$/, ".");
     if (!interrupts.stop.aborted) progress.say(`${labelAttempt(attempt)} has no patch: ${noPatch}`);
     patched = { noPatch };
   }

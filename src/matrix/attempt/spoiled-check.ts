@@ -1,5 +1,6 @@
 // Tells a check that the agent broke from one that this machine cannot run. An error is left out of
 // the statistics, so an agent must not get one by deleting or spoiling a script.
+
 import { existsSync, lstatSync, readlinkSync, statSync, writeFileSync } from "node:fs";
 import { basename, join, normalize } from "node:path";
 import * as z from "zod/mini";
@@ -7,6 +8,7 @@ import { unlessThrown } from "../../contract/errors.ts";
 import type { RunResult } from "../../contract/result.ts";
 import { readFileUpTo } from "../../platform/bounded-input.ts";
 import { readStored } from "../../platform/private-files.ts";
+import { ANY_EXECUTE_BIT } from "../../workspace/copy.ts";
 import { walkMatches } from "../../workspace/glob.ts";
 import type { ReadyPair } from "../plan/preflight.ts";
 import { NO_WORKSPACE } from "../suite/cases.ts";
@@ -18,7 +20,6 @@ import type { AttemptContext } from "./work-site.ts";
 const PROGRAMS = "programs.json";
 /** Where a set-up installs things. */
 const TOOLS = /\/(node_modules|\.?venv|vendor)\//;
-const ANY_EXECUTE_BIT = 0o111;
 const MAX_SCRIPT_BYTES = 1024 * 1024;
 
 /** Undefined unless the path is a program. A copy of the workspace has the same stamps. */
@@ -58,7 +59,7 @@ export function listSpoiledPrograms(context: AttemptContext): string[] {
   if (noted) return Object.keys(noted).filter((path) => now(path) !== noted[path]);
   const { entries } = attempt.pair.files.source.workspace;
   return entries.flatMap((one) =>
-    one.kind === "file" && (one.mode & 0o111) !== 0 && !now(one.path) ? one.path : [],
+    one.kind === "file" && (one.mode & ANY_EXECUTE_BIT) !== 0 && !now(one.path) ? one.path : [],
   );
 }
 

@@ -1,4 +1,5 @@
 // A matrix in brief: the lines that its commands print, and summary.md for a CI job.
+import { countChanges } from "../../output/changes.ts";
 import { alignColumns, pluralize, toOneLine } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
 import {
@@ -55,8 +56,7 @@ function describeChange(pair: PairResults): [string, string, string?] {
   if (!summary) return ["missing", ""];
   const { status, failureCode, patch, noPatch, result } = readOutcome(summary);
   if (status !== "passed") return [status, failureCode ?? ""];
-  const { created = [], modified = [], deleted = [], omitted = 0 } = result?.changes ?? {};
-  const files = patch?.files ?? created.length + modified.length + deleted.length + omitted;
+  const files = patch?.files ?? countChanges(result?.changes);
   if (files > 0) return ["changed", pluralize(files, "file"), noPatch];
   if (noPatch) return ["passed", "", noPatch];
   // The first release recorded no changes.

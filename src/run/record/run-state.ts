@@ -141,17 +141,12 @@ function recount(state: RunState, metered?: Count, reported?: Count): Partial<Ru
   const own = chooseCount(metered, reported);
   const source = metered ? "meter" : "harness";
   const ownUsage = own && describeCount(source, own);
-  const isAlone = earlier.turns === 0;
-  const sum = own && ownUsage?.totalTokens && describeCount(source, addCounts(earlier, own));
+  const addEarlier = (): Usage | undefined =>
+    (own && ownUsage?.totalTokens && describeCount(source, addCounts(earlier, own))) || state.usage;
+  const usage = earlier.turns === 0 ? ownUsage : addEarlier();
   const costs = [own, reported].map((count) => addUp(count?.byModel ?? []).cost ?? 0);
   const highestCost = roundCost(earlier.highestCost + Math.max(...costs));
-  return {
-    metered,
-    reported,
-    ownUsage,
-    usage: isAlone ? ownUsage : sum || state.usage,
-    highestCost,
-  };
+  return { metered, reported, ownUsage, usage, highestCost };
 }
 
 function addSweep({ hasSwept, sweep: earlier }: RunState, latest: Sweep): Sweep {
