@@ -29,7 +29,7 @@ jobs:
         run: |
           curl -fsSL "$PROSE_RELEASE_URL/install.sh" | sh -s -- --dir "$RUNNER_TEMP/bin"
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
-          npm install -g @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+          npm install -g @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
       # The sandbox needs bubblewrap and, on Ubuntu 24.04, user namespaces.
       - name: Prepare the sandbox
         run: |

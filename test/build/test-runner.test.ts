@@ -8,7 +8,7 @@ import { listTestFiles, selectTests } from "../../build/test/selection.ts";
 import { Scratch } from "../support/scratch.ts";
 
 const [QUICK, SLOW] = ["test/a/one.test.ts", "test/b/two.slow.test.ts"];
-const [CLAUDE, CODEX] = ["test/harness/claude/pins/2.1.358", "test/harness/codex/pins/0.177.3"];
+const [CLAUDE, CODEX] = ["test/harness/claude/pins/2.1.358", "test/harness/codex/pins/0.177.4"];
 
 test.each([
   [[], [QUICK], []],

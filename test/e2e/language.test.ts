@@ -8,7 +8,7 @@ import { finish, Scratch } from "../support/scratch.ts";
 import { describeLanguage } from "./language.ts";
 
 describeLanguage("claude-sdk", "2.1.358", () => ({ claude: realClaude() }));
-describeLanguage("codex-sdk", "0.177.3", () => ({ codex: realCodex() }));
+describeLanguage("codex-sdk", "0.177.4", () => ({ codex: realCodex() }));
 describeLanguage("agents-sdk", "0.1.0");
 
 async function runDemo(...prefix: string[]) {

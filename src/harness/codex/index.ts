@@ -32,10 +32,10 @@ export const codex: Harness = {
   isolation: "partial",
   executable: "codex",
   versionLine: /^codex-cli (\d\S*)$/,
-  versions: { tested: ["0.149.0", "0.177.3"], inherited: ["0.149.0-alpha.4.1"] },
+  versions: { tested: ["0.149.0", "0.177.3", "0.177.4"], inherited: ["0.149.0-alpha.4.1"] },
   divertProbe: (throwaway) => ({ CODEX_HOME: throwaway }),
   historyPath: "codex/sessions",
-  installCommand: "npm install -g @openai/codex@0.177.3",
+  installCommand: "npm install -g @openai/codex@0.177.4",
   attemptsUnlisted: async (harness, settings, probe) =>
     settings.get(rows.compatibility) === "probe" &&
     (await import("./compatibility.ts")).requireOptions(harness, probe),

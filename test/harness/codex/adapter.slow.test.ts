@@ -194,7 +194,7 @@ describe("Codex", () => {
       details: {
         detectedVersion: "codex-cli 0.160.0",
         compatibilityStatus: "unqualified",
-        admittedVersions: expect.arrayContaining(["0.177.3"]),
+        admittedVersions: expect.arrayContaining(["0.177.3", "0.177.4"]),
       },
     });
     const attempted = await rig.run([...WRITABLE, "--codex-compatibility", "probe"]);
@@ -213,7 +213,7 @@ describe("Codex", () => {
     expect(exitCode).toBe(0);
     expect(result).toMatchObject({
       schema: "openprose.runner-dry-run-report/1",
-      selection: { adapterId: "codex/exec-json", runtimeVersion: "codex-cli 0.177.3" },
+      selection: { adapterId: "codex/exec-json", runtimeVersion: "codex-cli 0.177.4" },
       auth: { profile: "cached-chatgpt-login", readiness: "unknown" },
       readiness: "ready",
     });

@@ -4,7 +4,7 @@ import { inMountNamespace } from "../../support/needs.ts";
 import { findPinned } from "../../support/pins.ts";
 import { RealRig } from "../../support/rigs.ts";
 import type { Script } from "../../support/scripted-model.ts";
-import { version as NEWEST } from "./pins/0.177.3/package.json";
+import { version as NEWEST } from "./pins/0.177.4/package.json";
 
 /** npm's launcher, which is what users have on PATH. */
 export function realCodex(version = NEWEST) {
