@@ -2,20 +2,8 @@
 import * as z from "zod/mini";
 import { joinInput } from "../contract/usage.ts";
 import { orAbsent } from "../platform/lenient-fields.ts";
-import {
-  type BillLine,
-  content,
-  count,
-  gatewayCost,
-  label,
-  listRoleTexts,
-  listTexts,
-  type ModelTurn,
-  neededCount,
-  readStatedCost,
-  type Wire,
-  type WireEvent,
-} from "./wire.ts";
+import type { BillLine, ModelTurn, ToolCall, Wire, WireEvent } from "./wire.ts";
+import { content, count, describeRequest, label, neededCount, readStatedCost } from "./wire.ts";
 
 const block = z.object({ type: z.string(), text: z.optional(z.string()), content });
 
@@ -26,7 +14,7 @@ const request = z.object({
   tools: z._default(z.array(z.object({ name: z.string() })), []),
 });
 
-const pass = z.object({
+const pass = z.looseObject({
   model: label,
   input_tokens: count,
   output_tokens: neededCount,
@@ -38,7 +26,6 @@ const pass = z.object({
 const billed = z.object({
   model: label,
   usage: z.extend(pass, {
-    ...gatewayCost,
     /** Compaction, an advisor and a model that declined are only here. */
     iterations: z.nullish(z.array(pass)),
     server_tool_use: orAbsent(z.object({ web_search_requests: count })),
@@ -61,24 +48,33 @@ function readPass(used: z.infer<typeof pass>): BillLine {
   };
 }
 
-function streamBlock(index: number, start: object, delta: object): WireEvent[] {
+type Block = { type: "text"; text: string } | ({ type: "tool_use"; id: string } & ToolCall);
+
+function buildBlocks({ id, text, call }: ModelTurn): Block[] {
+  const said: Block[] = text === undefined ? [] : [{ type: "text", text }];
+  return call ? [...said, { type: "tool_use", id: `toolu_${id}`, ...call }] : said;
+}
+
+function streamBlock(block: Block, index: number): WireEvent[] {
+  const [empty, delta] =
+    block.type === "text"
+      ? [{ text: "" }, { type: "text_delta", text: block.text }]
+      : [{ input: {} }, { type: "input_json_delta", partial_json: JSON.stringify(block.input) }];
   return [
-    { type: "content_block_start", index, content_block: start },
+    { type: "content_block_start", index, content_block: { ...block, ...empty } },
     { type: "content_block_delta", index, delta },
     { type: "content_block_stop", index },
   ];
 }
 
-function buildMessage({ id, model, text, call, tokens }: ModelTurn): WireEvent {
+function buildMessage(turn: ModelTurn): WireEvent {
+  const { id, model, call, tokens } = turn;
   return {
     id: `msg_${id}`,
     type: "message",
     role: "assistant",
     model,
-    content: [
-      ...(text === undefined ? [] : [{ type: "text", text }]),
-      ...(call ? [{ type: "tool_use", id: `toolu_${id}`, ...call }] : []),
-    ],
+    content: buildBlocks(turn),
     stop_reason: call ? "tool_use" : "end_turn",
     usage: { input_tokens: tokens.input, output_tokens: tokens.output },
   };
@@ -117,37 +113,22 @@ export const anthropicMessages: Wire = {
     const { model, system, messages, tools } = request.parse(body);
     const blocks = messages.flatMap(({ content }) => (Array.isArray(content) ? content : []));
     const results = blocks.filter(({ type }) => type === "tool_result");
-    return {
-      model,
-      system: [...listTexts(system), ...listRoleTexts(messages, "system")],
-      developer: [],
-      user: listRoleTexts(messages, "user"),
-      tools: tools.map(({ name }) => name),
-      toolResults: results.map((result) => listTexts(result.content).join("\n")),
-    };
+    const names = tools.map(({ name }) => name);
+    return describeRequest(model, names, [
+      { role: "system", content: system },
+      ...messages,
+      ...results.map(({ content }) => ({ role: "tool", content })),
+    ]);
   },
 
   stream(turn) {
-    const { id, text, call, tokens } = turn;
     const message = buildMessage(turn);
     const delta = { stop_reason: message.stop_reason };
-    const usage = { input_tokens: tokens.input, output_tokens: 1 };
-    const said =
-      text === undefined
-        ? []
-        : streamBlock(0, { type: "text", text: "" }, { type: "text_delta", text });
-    const called = call
-      ? streamBlock(
-          said.length > 0 ? 1 : 0,
-          { type: "tool_use", id: `toolu_${id}`, name: call.name, input: {} },
-          { type: "input_json_delta", partial_json: JSON.stringify(call.input) },
-        )
-      : [];
+    const usage = { input_tokens: turn.tokens.input, output_tokens: 1 };
     return [
       { type: "message_start", message: { ...message, content: [], stop_reason: null, usage } },
-      ...said,
-      ...called,
-      { type: "message_delta", delta, usage: { output_tokens: tokens.output } },
+      ...buildBlocks(turn).flatMap(streamBlock),
+      { type: "message_delta", delta, usage: { output_tokens: turn.tokens.output } },
       { type: "message_stop" },
     ];
   },

@@ -1,28 +1,17 @@
 // Google's generateContent API: reads what a reply cost, and writes the scripted model's replies.
 import * as z from "zod/mini";
 import { orAbsent } from "../platform/lenient-fields.ts";
-import {
-  count,
-  gatewayCost,
-  label,
-  listTexts,
-  type ModelTurn,
-  readStatedCost,
-  type Wire,
-  type WireEvent,
-} from "./wire.ts";
+import type { ModelTurn, Wire, WireEvent } from "./wire.ts";
+import { count, describeRequest, label, readStatedCost } from "./wire.ts";
 
 const PATH = /\/models\/(.+):(?:streamG|g)enerateContent$/;
 
-const turn = z.object({
-  role: z.optional(z.string()),
-  parts: z.array(
-    z.object({
-      text: z.optional(z.string()),
-      functionResponse: z.optional(z.object({ response: z.record(z.string(), z.unknown()) })),
-    }),
-  ),
+const part = z.object({
+  text: z.optional(z.string()),
+  functionResponse: z.optional(z.object({ response: z.record(z.string(), z.unknown()) })),
 });
+
+const turn = z.object({ role: z.optional(z.string()), parts: z.array(part) });
 
 const toolGroup = z.object({
   functionDeclarations: z._default(z.array(z.object({ name: z.string() })), []),
@@ -43,7 +32,7 @@ const grounded = z.object({
 const billed = z.object({
   modelVersion: label,
   candidates: orAbsent(z.array(grounded)),
-  usageMetadata: z.object({
+  usageMetadata: z.looseObject({
     promptTokenCount: count,
     cachedContentTokenCount: count,
     toolUsePromptTokenCount: count,
@@ -55,7 +44,6 @@ const billed = z.object({
     candidatesTokensDetails: modalities,
     serviceTier: label,
     trafficType: label,
-    ...gatewayCost,
   }),
 });
 
@@ -86,15 +74,10 @@ function buildChunk({ id, model }: ModelTurn, parts: object[], more: object = {}
 }
 
 function buildLastChunk(reply: ModelTurn, parts: object[]): WireEvent {
-  const { input, output } = reply.tokens;
-  return {
-    ...buildChunk(reply, parts, { finishReason: "STOP" }),
-    usageMetadata: {
-      promptTokenCount: input,
-      candidatesTokenCount: output,
-      totalTokenCount: input + output,
-    },
-  };
+  const { input: promptTokenCount, output: candidatesTokenCount } = reply.tokens;
+  const totalTokenCount = promptTokenCount + candidatesTokenCount;
+  const usageMetadata = { promptTokenCount, candidatesTokenCount, totalTokenCount };
+  return { ...buildChunk(reply, parts, { finishReason: "STOP" }), usageMetadata };
 }
 
 export const googleGemini: Wire = {
@@ -134,16 +117,13 @@ export const googleGemini: Wire = {
   read(body, path) {
     const { systemInstruction, contents, tools } = request.parse(body);
     const parts = contents.flatMap((said) => (said.role === "model" ? [] : said.parts));
-    return {
-      model: findModel(path) ?? "",
-      system: listTexts(systemInstruction?.parts),
-      developer: [],
-      user: listTexts(parts),
-      tools: tools.flatMap((group) => group.functionDeclarations.map(({ name }) => name)),
-      toolResults: parts.flatMap(({ functionResponse: result }) =>
-        result ? Object.values(result.response).join("\n") : [],
-      ),
-    };
+    const results = parts.flatMap(({ functionResponse }) => functionResponse ?? []);
+    const names = tools.flatMap((group) => group.functionDeclarations.map(({ name }) => name));
+    return describeRequest(findModel(path) ?? "", names, [
+      { role: "system", content: systemInstruction?.parts },
+      { role: "user", content: parts },
+      ...results.map((one) => ({ role: "tool", content: Object.values(one.response).join("\n") })),
+    ]);
   },
 
   stream: (reply) => [

@@ -1,7 +1,6 @@
 import { anthropicMessages } from "./anthropic-messages.ts";
 import { googleGemini } from "./google-gemini.ts";
-import { openaiChat } from "./openai-chat.ts";
-import { openaiResponses } from "./openai-responses.ts";
+import { openaiChat, openaiResponses } from "./openai-responses.ts";
 import type { Wire } from "./wire.ts";
 
 const WIRES = [anthropicMessages, openaiResponses, openaiChat, googleGemini];

@@ -1,22 +1,18 @@
-// OpenAI's Responses API: reads what a reply cost, and writes the scripted model's replies.
+// OpenAI's Responses API, and Chat Completions before it: reads what a reply cost, and writes the
+// scripted model's replies.
 import * as z from "zod/mini";
 import { orAbsent } from "../platform/lenient-fields.ts";
-import {
-  content,
-  count,
-  gatewayCost,
-  inputDetails,
-  label,
-  listRoleTexts,
-  listTexts,
-  type ModelTurn,
-  neededCount,
-  type PricedCounts,
-  readOpenAiUsage,
-  readStatedCost,
-  type Wire,
-  type WireEvent,
-} from "./wire.ts";
+import type { Bill, ModelTurn, PricedCounts, Wire, WireEvent } from "./wire.ts";
+import { content, count, describeRequest, label, neededCount, readStatedCost } from "./wire.ts";
+
+const inputDetails = z.nullish(
+  z.object({
+    cached_tokens: count,
+    cache_write_tokens: count,
+    cache_write_tokens_details: orAbsent(z.object({ ttl_12h_tokens: count })),
+    audio_tokens: count,
+  }),
+);
 
 const item = z.object({
   type: z.optional(z.string()),
@@ -35,18 +31,19 @@ const request = z.object({
 const billed = z.object({
   model: label,
   service_tier: label,
-  usage: z.object({
+  usage: z.looseObject({
     input_tokens: count,
     output_tokens: neededCount,
     total_tokens: count,
     input_tokens_details: inputDetails,
-    ...gatewayCost,
   }),
   output: orAbsent(z.array(z.object({ type: label, action: orAbsent(z.object({ type: label })) }))),
   tool_usage: orAbsent(
     z.object({ web_search: z.object({ num_requests: z.int().check(z.gte(0)) }) }),
   ),
 });
+
+type Billed = Omit<z.infer<typeof billed>, "output" | "tool_usage">;
 
 const responseEvent = z.object({ response: billed });
 
@@ -60,6 +57,27 @@ const ended = z.object({
 });
 
 const endEvent = z.object({ response: ended });
+
+/** OpenAI's input includes what is cached. Some servers count reasoning only in the total. */
+function toBill({ model, service_tier, usage }: Billed, more: PricedCounts): Bill {
+  const { input_tokens: input, output_tokens: output, total_tokens: total } = usage;
+  const given = usage.input_tokens_details;
+  const [cached, written] = [given?.cached_tokens ?? 0, given?.cache_write_tokens ?? 0];
+  const longWrites = given?.cache_write_tokens_details?.ttl_12h_tokens;
+  return {
+    model,
+    tokens: {
+      inputTokens: Math.max(input, cached + written),
+      cachedInputTokens: cached,
+      cacheWriteTokens: written,
+      outputTokens: Math.max(output ?? 0, total - input || 0),
+    },
+    details: { longWrites, audioInput: given?.audio_tokens, ...more },
+    statesOutput: typeof output === "number" || total > 0,
+    tier: service_tier,
+    statedCost: readStatedCost(usage),
+  };
+}
 
 function countToolCalls({ output = [], tool_usage: stated }: z.infer<typeof billed>): PricedCounts {
   // To open or search a page that a search has found costs nothing.
@@ -120,12 +138,7 @@ export const openaiResponses: Wire = {
 
   readBill(value) {
     const response = responseEvent.safeParse(value).data?.response ?? billed.safeParse(value).data;
-    if (!response) return undefined;
-    const { model, service_tier: tier, usage } = response;
-    const { input_tokens: input, output_tokens: output, total_tokens: total } = usage;
-    const bill = readOpenAiUsage({ input, output, total }, usage.input_tokens_details);
-    const details = { ...bill.details, ...countToolCalls(response) };
-    return { ...bill, model, tier, details, statedCost: readStatedCost(usage) };
+    return response && toBill(response, countToolCalls(response));
   },
 
   readStop(value) {
@@ -139,15 +152,11 @@ export const openaiResponses: Wire = {
     const { model, instructions, input, tools } = request.parse(body);
     const items: z.infer<typeof item>[] =
       typeof input === "string" ? [{ role: "user", content: input }] : input;
-    const results = items.filter(({ type }) => type?.endsWith("_call_output"));
-    return {
-      model,
-      system: [...listTexts(instructions), ...listRoleTexts(items, "system")],
-      developer: listRoleTexts(items, "developer"),
-      user: listRoleTexts(items, "user"),
-      tools: tools.map(({ type, name }) => name ?? type),
-      toolResults: results.map(({ output }) => listTexts(output).join("\n")),
-    };
+    const messages = items.map((one) =>
+      one.type?.endsWith("_call_output") ? { role: "tool", content: one.output } : one,
+    );
+    const names = tools.map(({ type, name }) => name ?? type);
+    return describeRequest(model, names, [{ role: "system", content: instructions }, ...messages]);
   },
 
   stream(turn) {
@@ -161,4 +170,84 @@ export const openaiResponses: Wire = {
   },
 
   respond: buildResponse,
+};
+
+const CHUNK = "chat.completion.chunk";
+
+const chatRequest = z.object({
+  model: z.string(),
+  messages: z.array(z.object({ role: z.string(), content })),
+  tools: z._default(z.array(z.object({ function: z.object({ name: z.string() }) })), []),
+});
+
+const chatBilled = z.object({
+  model: label,
+  service_tier: label,
+  usage: z.looseObject({
+    prompt_tokens: count,
+    completion_tokens: neededCount,
+    total_tokens: count,
+    prompt_tokens_details: inputDetails,
+    completion_tokens_details: orAbsent(z.object({ audio_tokens: count })),
+  }),
+});
+
+const chatEnded = z.object({ choices: z.array(z.object({ finish_reason: label })) });
+
+function buildToolCalls({ id, call }: ModelTurn): object {
+  if (!call) return {};
+  const called = { name: call.name, arguments: JSON.stringify(call.input) };
+  return { tool_calls: [{ index: 0, id: `call_${id}`, type: "function", function: called }] };
+}
+
+function buildCompletion({ id, model }: ModelTurn, object: string, choice: object): WireEvent {
+  return { id: `chatcmpl-${id}`, object, model, choices: [{ index: 0, ...choice }] };
+}
+
+/** A whole reply, or the last chunk of one: these say why the model stopped, and what it used. */
+function buildEnding(turn: ModelTurn, object: string, choice: object): WireEvent {
+  const { input, output } = turn.tokens;
+  const finish_reason = turn.call ? "tool_calls" : "stop";
+  const usage = { prompt_tokens: input, completion_tokens: output, total_tokens: input + output };
+  return { ...buildCompletion(turn, object, { ...choice, finish_reason }), usage };
+}
+
+export const openaiChat: Wire = {
+  path: /\/chat\/completions$/,
+  ending: /^\[DONE\]|"finish_reason":\s*"/,
+
+  readBill(value) {
+    const completion = chatBilled.safeParse(value).data;
+    if (!completion) return undefined;
+    const { prompt_tokens, prompt_tokens_details, completion_tokens } = completion.usage;
+    const usage = {
+      ...completion.usage,
+      input_tokens: prompt_tokens,
+      input_tokens_details: prompt_tokens_details,
+      output_tokens: completion_tokens,
+    };
+    const audioOutput = usage.completion_tokens_details?.audio_tokens;
+    return toBill({ ...completion, usage }, { audioOutput });
+  },
+
+  readStop: (value) => chatEnded.safeParse(value).data?.choices[0]?.finish_reason,
+
+  read(body) {
+    const { model, messages, tools } = chatRequest.parse(body);
+    const names = tools.map((tool) => tool.function.name);
+    return describeRequest(model, names, messages);
+  },
+
+  stream: (turn) => [
+    buildCompletion(turn, CHUNK, { delta: { role: "assistant", content: turn.text } }),
+    buildCompletion(turn, CHUNK, { delta: buildToolCalls(turn) }),
+    buildEnding(turn, CHUNK, { delta: {} }),
+  ],
+
+  respond(turn) {
+    const message = { role: "assistant", content: turn.text ?? null, ...buildToolCalls(turn) };
+    return buildEnding(turn, "chat.completion", { message });
+  },
+
+  trailer: "data: [DONE]\n\n",
 };

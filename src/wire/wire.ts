@@ -26,23 +26,16 @@ export interface ToolCall {
   input: Record<string, unknown>;
 }
 
+type PricedTokens = "audioInput" | "cachedAudio" | "audioOutput" | "imageOutput";
+type PricedCalls = "webSearches" | "googleSearches" | "fileSearches";
+
 /** Counts that have a price of their own. Those of tokens are parts of a bill's `tokens`. */
-export type PricedCounts = Partial<
-  Record<
-    /** Cache writes that are kept for an hour or more. */
-    | "longWrites"
-    | "audioInput"
-    | "cachedAudio"
-    | "audioOutput"
-    | "imageOutput"
-    | "webSearches"
-    | "googleSearches"
-    | "fileSearches"
-    /** Calls of a provider's tool whose fee we cannot know. */
-    | "unpricedCalls",
-    number
-  >
->;
+export interface PricedCounts extends Partial<Record<PricedTokens | PricedCalls, number>> {
+  /** Cache writes that are kept for an hour or more. */
+  longWrites?: number;
+  /** Calls of a provider's tool whose fee we cannot know. */
+  unpricedCalls?: number;
+}
 
 export interface BillLine {
   model?: string | null;
@@ -116,47 +109,19 @@ const dollars = orAbsent(
 );
 
 /** The fields of `usage` in which gateways state a cost, in any protocol. */
-export const gatewayCost = {
+const gatewayCost = z.object({
   cost: orAbsent(z.union([z.object({ total_cost: dollars }), dollars])),
   /** With the user's own key at the provider, OpenRouter's `cost` is only its fee. */
   is_byok: orAbsent(z.boolean()),
   cost_details: orAbsent(z.object({ upstream_inference_cost: dollars })),
   cost_in_usd_ticks: orAbsent(z.int().check(z.gte(0))),
-};
+});
 
-export function readStatedCost(
-  usage: z.infer<z.ZodMiniObject<typeof gatewayCost>>,
-): number | undefined {
-  const { cost, is_byok, cost_details, cost_in_usd_ticks: ticks } = usage;
+export function readStatedCost(usage: object): number | undefined {
+  const { cost, is_byok, cost_details, cost_in_usd_ticks: ticks } = gatewayCost.parse(usage);
   const own = typeof cost === "number" ? cost : cost?.total_cost;
   if (own === undefined) return ticks && ticks / TICKS_PER_DOLLAR;
   return own + ((is_byok && cost_details?.upstream_inference_cost) || 0);
-}
-
-export const inputDetails = z.nullish(
-  z.object({
-    cached_tokens: count,
-    cache_write_tokens: count,
-    cache_write_tokens_details: orAbsent(z.object({ ttl_12h_tokens: count })),
-    audio_tokens: count,
-  }),
-);
-
-/** OpenAI's input includes what is cached. Some servers count reasoning only in the total. */
-export function readOpenAiUsage(
-  { input, output, total }: { input: number; output?: number | null; total: number },
-  given: z.infer<typeof inputDetails>,
-): Bill {
-  const [cached, written] = [given?.cached_tokens ?? 0, given?.cache_write_tokens ?? 0];
-  const tokens = {
-    inputTokens: Math.max(input, cached + written),
-    cachedInputTokens: cached,
-    cacheWriteTokens: written,
-    outputTokens: Math.max(output ?? 0, total - input || 0),
-  };
-  const longWrites = given?.cache_write_tokens_details?.ttl_12h_tokens;
-  const details = { longWrites, audioInput: given?.audio_tokens };
-  return { tokens, details, statesOutput: typeof output === "number" || total > 0 };
 }
 
 const part = z.object({ text: z.optional(z.string()) });
@@ -164,13 +129,24 @@ const part = z.object({ text: z.optional(z.string()) });
 /** A string, or parts of which some have text. */
 export const content = z.nullish(z.union([z.string(), z.array(part)]));
 
-export function listTexts(value: z.infer<typeof content>): string[] {
+function listTexts(value: z.infer<typeof content>): string[] {
   return typeof value === "string" ? [value] : (value ?? []).flatMap(({ text }) => text ?? []);
 }
 
-export function listRoleTexts(
+/** The messages have the roles of Chat Completions, in which `tool` holds the result of one call. */
+export function describeRequest(
+  model: string,
+  tools: string[],
   messages: readonly { role?: string; content?: z.infer<typeof content> }[],
-  role: string,
-): string[] {
-  return messages.flatMap((message) => (message.role === role ? listTexts(message.content) : []));
+): WireRequest {
+  const listBy = (role: string): string[][] =>
+    messages.filter((one) => one.role === role).map((one) => listTexts(one.content));
+  return {
+    model,
+    system: listBy("system").flat(),
+    developer: listBy("developer").flat(),
+    user: listBy("user").flat(),
+    tools,
+    toolResults: listBy("tool").map((texts) => texts.join("\n")),
+  };
 }
