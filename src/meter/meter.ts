@@ -4,21 +4,52 @@ import { messageOf, systemErrorCode } from "../contract/errors.ts";
 import { CONNECTION_ERROR } from "../contract/exchange.ts";
 import { toFailure } from "../harness/reading/failures.ts";
 import { InputError, readStreamUpTo } from "../platform/bounded-input.ts";
+import { chooseFetchOptions } from "../platform/network.ts";
 import { parseJson } from "../platform/parse-json.ts";
 import type { Redactor } from "../secrets/redaction.ts";
 import { findWire, respondWithError } from "../wire/list.ts";
 import { count, label, type Wire } from "../wire/wire.ts";
-import { MAX_NAME_CHARACTERS } from "./bill-reader.ts";
-import { type Asked, OpenRequest } from "./open-request.ts";
+import { type Asked, MAX_NAME_CHARACTERS, OpenRequest } from "./open-request.ts";
 import type { Traffic } from "./traffic.ts";
-import {
-  forward,
-  isKnownEndpoint,
-  KEY_HEADERS,
-  listReplyHeaders,
-  readBody,
-  type Upstream,
-} from "./upstream.ts";
+
+export interface Upstream {
+  api: keyof typeof ENDPOINTS;
+  /** Takes the place of the version in a request's path. */
+  base: string;
+  /** For every request, as it is written after the `?`. */
+  query: string;
+  /** For every request, the credential among them. */
+  headers: Record<string, string>;
+  /** The CAs to trust, if not the usual ones. */
+  ca?: string[];
+  /** In place of the one that the usual variables name. */
+  proxy?: string;
+}
+
+/** A key opens much more, such as files, batches and stored replies. The agent gets none of that. */
+const ENDPOINTS = {
+  anthropic: /^(POST \/v1\/messages(\/count_tokens)?|GET \/v1\/models)(\?|$)/,
+  openai:
+    /^(POST \/v1\/(responses(\/compact)?|chat\/completions|alpha\/search)|GET \/v1\/models)(\?|$)/,
+  // Another query could ask for a reply in a form that we cannot count.
+  google:
+    /^POST \/v1beta\/models\/[\w./-]+:(generateContent|countTokens|streamGenerateContent\?alt=sse)$/,
+};
+
+const MAX_REDIRECTS = 5;
+const MAX_ERROR_BYTES = 256 * 1024;
+/** For a list of models, or the results of a search. */
+const MAX_OTHER_REPLY_BYTES = 64 * 1024 * 1024;
+const ERROR_LIMIT_MS = 5000;
+/** Longer than any key. */
+const CUT_MARGIN_CHARACTERS = 8192;
+
+const KEY_HEADERS = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
+
+/** These describe one connection, or bytes that `fetch` has already decoded. */
+const HOP_HEADERS = ["connection", "keep-alive", "transfer-encoding", "content-length", "upgrade"];
+const OWN_REQUEST_HEADERS = [...HOP_HEADERS, ...KEY_HEADERS, "host", "accept-encoding", "expect"];
+const OWN_REPLY_HEADERS = [...HOP_HEADERS, "content-encoding", "set-cookie"];
 
 /** Four times what Anthropic takes. */
 const MAX_REQUEST_MEGABYTES = 128;
@@ -41,6 +72,78 @@ const modelRequest = z.object({
   generationConfig: z.catch(z.object({ maxOutputTokens: count }), { maxOutputTokens: 0 }),
 });
 
+export function isKnownEndpoint(api: Upstream["api"], method: string, url: URL): boolean {
+  return ENDPOINTS[api].test(`${method} ${url.pathname}${url.search}`);
+}
+
+function composeUrl({ base, query }: Upstream, asked: URL): URL {
+  const params = new URLSearchParams(asked.search);
+  for (const name of new URLSearchParams(query).keys()) params.delete(name);
+  const url = new URL(base + asked.pathname.replace(/^\/\w+/, ""));
+  url.search = [String(params), query].filter(Boolean).join("&");
+  return url;
+}
+
+/** It follows a redirect only within the provider's origin, so that no other host gets the key. */
+async function forward(
+  upstream: Upstream,
+  { method, headers: sent, signal }: Request,
+  asked: URL,
+  body: Uint8Array,
+): Promise<Response> {
+  const headers = new Headers(sent);
+  for (const name of OWN_REQUEST_HEADERS) headers.delete(name);
+  for (const [name, value] of Object.entries(upstream.headers)) {
+    // The harness's own requests depend on the betas that it names.
+    if (name === "anthropic-beta") headers.append(name, value);
+    else headers.set(name, value);
+  }
+  let target = composeUrl(upstream, asked);
+  for (let redirects = 0; ; redirects++) {
+    const reply = await fetch(target, {
+      ...chooseFetchOptions(target, upstream.proxy),
+      ...(upstream.ca && { tls: { ca: upstream.ca } }),
+      ...(method === "POST" && { body }),
+      method,
+      headers,
+      signal,
+      redirect: "manual",
+    });
+    // The other redirects would turn a POST into a GET.
+    const next =
+      [307, 308].includes(reply.status) &&
+      URL.parse(reply.headers.get("location") ?? "", target.href);
+    if (!next || next.origin !== target.origin || redirects === MAX_REDIRECTS) return reply;
+    reply.body?.cancel();
+    target = next;
+  }
+}
+
+/** The whole of a reply that is no model's, without the key. One that goes on and on is cut. */
+async function readBody({ ok, body }: Response, redactor: Redactor): Promise<string | null> {
+  if (!body) return null;
+  const reader = body.getReader();
+  const cancel = (): Promise<void> => reader.cancel().catch(() => {});
+  const timer = ok ? undefined : setTimeout(cancel, ERROR_LIMIT_MS);
+  const limit = ok ? MAX_OTHER_REPLY_BYTES : MAX_ERROR_BYTES;
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  try {
+    while (bytes <= limit) {
+      const { value } = await reader.read();
+      if (!value) break;
+      chunks.push(value);
+      bytes += value.length;
+    }
+  } finally {
+    clearTimeout(timer);
+    cancel();
+  }
+  const text = redactor.label(Buffer.concat(chunks, Math.min(bytes, limit)).toString());
+  // A key that is cut in two can no longer be found.
+  return bytes > limit ? text.slice(0, -CUT_MARGIN_CHARACTERS) : text;
+}
+
 function refuse(status: number, message: string): Response {
   return respondWithError("invalid_request_error", message, { status });
 }
@@ -48,10 +151,8 @@ function refuse(status: number, message: string): Response {
 function refuseRedirect(reply: Response, redactor: Redactor): Response {
   reply.body?.cancel();
   const target = redactor.label(reply.headers.get("location") ?? "another address");
-  return refuse(
-    400,
-    `The provider redirects to ${target}, and the meter takes the key nowhere else. If you trust that address, give it with --provider-url.`,
-  );
+  const reason = `The provider redirects to ${target}, and the meter takes the key nowhere else. If you trust that address, give it with --provider-url.`;
+  return refuse(400, reason);
 }
 
 function readRequestBody(request: Request): Promise<Uint8Array> {
@@ -90,7 +191,7 @@ export class Meter {
     const url = new URL(request.url);
     if (url.pathname.startsWith(pathPrefix)) url.pathname = url.pathname.slice(pathPrefix.length);
     if (!this.#hasToken(request)) return refuse(401, "This is not the token of this run.");
-    if (!isKnownEndpoint(upstream, request.method, url))
+    if (!isKnownEndpoint(upstream.api, request.method, url))
       return this.#block(404, `The meter does not pass on ${request.method} ${url.pathname}.`);
     const wire = findWire(url.pathname);
     if (wire) traffic.noteExchange({ kind: "asked" });
@@ -139,14 +240,15 @@ export class Meter {
     });
     this.#failedConnections = 0;
     const { status } = reply;
-    const headers = listReplyHeaders(reply).filter(([, value]) => redactor.label(value) === value);
-    if (open && reply.ok && reply.body) {
+    const headers = [...reply.headers].filter(
+      ([name, value]) => !OWN_REPLY_HEADERS.includes(name) && redactor.label(value) === value,
+    );
+    if (open && reply.ok && reply.body)
       return new Response(open.follow(reply.body, reply.headers), { status, headers });
-    }
     open?.drop();
     if (status >= 300 && status < 400) return refuseRedirect(reply, redactor);
     // An error may quote the key that it rejects.
-    return new Response(reply.body && (await readBody(reply, redactor)), { status, headers });
+    return new Response(await readBody(reply, redactor), { status, headers });
   }
 
   #block(status: number, reason: string): Response {
@@ -155,11 +257,8 @@ export class Meter {
   }
 
   #explain(error: unknown): Response {
-    if (error instanceof InputError)
-      return this.#block(
-        413,
-        `The request is too large: the meter takes up to ${MAX_REQUEST_MEGABYTES} MiB.`,
-      );
+    const tooLarge = `The request is too large: the meter takes up to ${MAX_REQUEST_MEGABYTES} MiB.`;
+    if (error instanceof InputError) return this.#block(413, tooLarge);
     const { redactor } = this.traffic.recorder;
     const { host } = new URL(this.upstream.base);
     const reason = redactor.label(`Connection error at ${host}: ${messageOf(error)}`);

@@ -2,7 +2,9 @@
 
 import type { Provider } from "@pydantic/genai-prices";
 import { countFreshInput, type ModelUsage, NO_TOKENS, withoutDate } from "../contract/usage.ts";
-import type { Bill, BillLine, PricedCounts } from "../wire/wire.ts";
+import type { Bill, BillLine } from "../wire/wire.ts";
+
+type Table<Value> = Readonly<Record<string, Value>>;
 
 /** For a million tokens. */
 interface Rates {
@@ -12,7 +14,7 @@ interface Rates {
   /** With more input than this, a request's input costs twice as much, and its output half as much again. */
   longInputTokens?: number;
   /** Where they differ from `TIER_FACTORS`. */
-  tiers?: Readonly<Record<string, number>>;
+  tiers?: Table<number>;
 }
 
 const GPT = { longInputTokens: 272_000 };
@@ -20,7 +22,7 @@ const GPT = { longInputTokens: 272_000 };
 // The prices that @pydantic/genai-prices 0.1.13 lacks, or has out of date. They are in dollars, as on
 // 2027-01-02, from that project's release 0.4.2 for Python, and from LiteLLM 1.115.1 where marked.
 // biome-ignore format: a table reads best with one line to a row
-export const MODEL_RATES: Readonly<Record<string, Rates>> = {
+export const MODEL_RATES: Table<Rates> = {
   "claude-fable-5-2": { input: 8, output: 40, cached: 0.2 },
   "claude-opus-5-6": { input: 4, output: 20, cached: 0.2 },
   "claude-sonnet-5-6": { input: 2, output: 10, cached: 0.1 },
@@ -35,22 +37,13 @@ export const MODEL_RATES: Readonly<Record<string, Rates>> = {
 const CACHE_WRITE_FACTORS = { short: 1.25, long: 2 };
 
 /** Times the price of tokens, for a model whose price does not name the tier. `ultrafast` is LiteLLM's. */
-const TIER_FACTORS: Readonly<Record<string, number>> = {
-  flex: 0.5,
-  priority: 2,
-  fast: 2,
-  ultrafast: 6,
-};
+const TIER_FACTORS: Table<number> = { flex: 0.5, priority: 2, fast: 2, ultrafast: 6 };
 
 /** Times the price of tokens, by Anthropic's `inference_geo`. From LiteLLM. */
-const REGION_FACTORS: Readonly<Record<string, number>> = { us: 1.1 };
+const REGION_FACTORS: Table<number> = { us: 1.1 };
 
 /** For one call of a provider's own tool. */
-const FEES = {
-  webSearches: 0.01,
-  googleSearches: 0.014,
-  fileSearches: 0.0025,
-} satisfies PricedCounts;
+const FEES = { webSearches: 0.01, googleSearches: 0.014, fileSearches: 0.0025 } as const;
 
 const TOKENS_PER_PRICE = 1e6;
 const MAX_REMEMBERED_MODELS = 100;
@@ -68,10 +61,7 @@ const WRAPPING = /^(.*\/)?((\w+\.)?anthropic\.)?|-v\d(:\d)?$/g;
 /** OpenRouter states the cost of every reply. */
 const STATES_COST = /^https:\/\/openrouter\.ai\//;
 
-function findEntry<Value>(
-  table: Readonly<Record<string, Value>> = {},
-  key?: string | null,
-): Value | undefined {
+function findEntry<Value>(table: Table<Value> = {}, key?: string | null): Value | undefined {
   return key && Object.hasOwn(table, key) ? table[key] : undefined;
 }
 
@@ -119,12 +109,8 @@ function toLibraryUsage({ tokens, details }: BillLine): Record<string, number> {
 }
 
 function addFees({ details }: Bill): number {
-  const { webSearches = 0, googleSearches = 0, fileSearches = 0 } = details;
-  return (
-    webSearches * FEES.webSearches +
-    googleSearches * FEES.googleSearches +
-    fileSearches * FEES.fileSearches
-  );
+  const calls = Object.keys(FEES) as (keyof typeof FEES)[];
+  return calls.reduce((sum, call) => sum + (details[call] ?? 0) * FEES[call], 0);
 }
 
 /** The list takes 5 ms to load, so only a model that needs it loads it. */

@@ -17,11 +17,10 @@ import {
 import { chooseDirectRoute } from "../harness/auth/route.ts";
 import type { Harness } from "../harness/harness.ts";
 import { serveOnLoopback } from "../platform/network.ts";
-import type { Meter } from "./meter.ts";
+import type { Meter, Upstream } from "./meter.ts";
 import type { Pricing } from "./planning.ts";
 import { Prices } from "./prices.ts";
 import { type MeterRecorder, type RouteWatcher, Traffic } from "./traffic.ts";
-import type { Upstream } from "./upstream.ts";
 
 /** By then the harness is starting, and loading the meter's code delays nothing. */
 const LOAD_AFTER_MS = 30;
@@ -58,15 +57,11 @@ function describeCredential(payer: Payer, key: string): Upstream["headers"] {
 }
 
 /** The meter must leave by the proxy that the harness would. Bun finds the scheme's own by itself. */
-function findFallbackProxy(
-  { harness: { fallbackProxy }, env }: MeteredRun,
-  base: string,
-): string | undefined {
+function findFallbackProxy({ harness, env }: MeteredRun, base: string): string | undefined {
   const read = (name: string): string | undefined => env[name.toLowerCase()] || env[name];
   const hasOwn = read(base.startsWith("https") ? "HTTPS_PROXY" : "HTTP_PROXY");
-  return fallbackProxy && !hasOwn
-    ? read(fallbackProxy)?.replace(/^(?!\w+:\/\/)(?=.)/, "http://")
-    : undefined;
+  if (hasOwn || !harness.fallbackProxy) return undefined;
+  return read(harness.fallbackProxy)?.replace(/^(?!\w+:\/\/)(?=.)/, "http://");
 }
 
 async function listAuthorities({ payer, env, cwd }: MeteredRun): Promise<string[] | undefined> {
@@ -78,11 +73,8 @@ async function listAuthorities({ payer, env, cwd }: MeteredRun): Promise<string[
     return [...getCACertificates(), readFileSync(resolve(cwd, path), "utf8")];
   } catch (error) {
     const reason = `${caVariable} cannot be read: ${messageOf(error)}`;
-    throw new RunnerError("CONFIG_INVALID", {
-      reason,
-      source: caVariable,
-      action: "Correct or unset it.",
-    });
+    const action = "Correct or unset it.";
+    throw new RunnerError("CONFIG_INVALID", { reason, source: caVariable, action });
   }
 }
 
@@ -137,11 +129,7 @@ export async function openMeteredRoute(
     meter: { upstreamUrl, isVendor: upstreamUrl === withoutV1(provider.url) },
     watch(watcher) {
       traffic.watcher = watcher;
-      return {
-        [Symbol.dispose]() {
-          traffic.watcher = undefined;
-        },
-      };
+      return { [Symbol.dispose]: () => (traffic.watcher = undefined) };
     },
     explainWait: (limitMs) => traffic.explainWait(limitMs),
     [Symbol.dispose]() {

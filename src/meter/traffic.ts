@@ -4,7 +4,7 @@ import type { Exchange, ProviderEvent, Refusal } from "../contract/exchange.ts";
 import type { Problem, Warning } from "../contract/result.ts";
 import type { Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
-import { type Count, Ledger } from "../contract/usage.ts";
+import { type Count, Ledger, type ModelUsage } from "../contract/usage.ts";
 import type { WarningCode } from "../contract/warning-table.ts";
 import type { HarnessEvent } from "../harness/adapter.ts";
 import {
@@ -16,6 +16,7 @@ import {
 import { warningEvent } from "../harness/reading/steps.ts";
 import { readClock } from "../platform/clock.ts";
 import type { Redactor } from "../secrets/redaction.ts";
+import type { Bill } from "../wire/wire.ts";
 import { type Pricing, refuseUnpriced } from "./planning.ts";
 import type { Prices } from "./prices.ts";
 
@@ -60,9 +61,9 @@ export class Traffic {
   watcher: RouteWatcher | undefined;
   /** When a model last said anything. */
   heardAt: number | undefined;
-  readonly ledger = new Ledger();
   /** The requests whose replies have not ended. */
   readonly requests = new Set<{ end(): void }>();
+  readonly #ledger = new Ledger();
   readonly #blocked = new Set<string>();
   #refused: { failure: Problem; at: number } | undefined;
   /** A run's first request is its main agent's. */
@@ -73,7 +74,7 @@ export class Traffic {
 
   constructor(
     readonly recorder: MeterRecorder,
-    readonly prices: Prices,
+    private readonly prices: Prices,
     private readonly settings: Settings,
     private readonly pricing: Pricing,
   ) {}
@@ -86,26 +87,29 @@ export class Traffic {
     this.#firstModel ??= model;
     if (this.requests.size === 0) this.#busySince = readClock();
     this.requests.add(request);
+    // This loads the price list, if the model needs it, while the provider works.
+    this.prices.covers(model);
   }
 
-  /** Records the run's total, before the harness sees the bytes that raised it. */
-  report(): void {
-    const { byModel } = this.ledger;
-    // A gateway may state the cost of only some requests to a model, which its sum no longer shows.
-    const hidesGap = this.#hasPriceless && byModel.every(({ cost }) => cost !== null);
-    this.recorder.record({ kind: "usage.metered", byModel, isWhole: this.#isWhole && !hidesGap });
+  /** Replaces what this request had used before. */
+  count(request: object, asked: string, bill: Bill): void {
+    this.#ledger.update(request, this.prices.itemize(asked, bill));
+    this.#report();
+  }
+
+  /** The request has ended. Returns a part of its usage that has no cost, if there is one. */
+  settle(request: object): ModelUsage | undefined {
+    const unpriced = this.#ledger.find(request).find(({ cost }) => cost === null);
+    this.#hasPriceless ||= unpriced !== undefined;
+    if (unpriced) this.#report();
+    this.#ledger.settle(request);
+    return unpriced;
   }
 
   /** The provider may bill more than is counted. */
   noteUncounted(): void {
     this.#isWhole = false;
-    this.report();
-  }
-
-  /** A request has ended with no cost. */
-  notePriceless(): void {
-    this.#hasPriceless = true;
-    this.report();
+    this.#report();
   }
 
   /** Under --max-cost, stops the run before it asks for a model that has no price. */
@@ -176,6 +180,14 @@ export class Traffic {
 
   fail(failure: Problem): void {
     this.recorder.record({ kind: "run.failed", failure });
+  }
+
+  /** Records the run's total, before the harness sees the bytes that raised it. */
+  #report(): void {
+    const { byModel } = this.#ledger;
+    // A gateway may state the cost of only some requests to a model, which its sum no longer shows.
+    const hidesGap = this.#hasPriceless && byModel.every(({ cost }) => cost !== null);
+    this.recorder.record({ kind: "usage.metered", byModel, isWhole: this.#isWhole && !hidesGap });
   }
 
   #warnOnce(code: WarningCode, message: string): void {

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { countFreshInput } from "../../src/contract/usage.ts";
-import { BillReader } from "../../src/meter/bill-reader.ts";
-import { isKnownEndpoint } from "../../src/meter/upstream.ts";
+import { isKnownEndpoint } from "../../src/meter/meter.ts";
+import { BillReader } from "../../src/meter/open-request.ts";
 import { findWire } from "../../src/wire/list.ts";
 
 const stream = (...events: object[]) =>
@@ -129,9 +129,7 @@ test.each([
   ["GET /v1beta/files", false],
 ])("for Google, the meter passes %s on: %p", (line, passes) => {
   const [method, path] = line.split(" ");
-  expect(isKnownEndpoint({ api: "google" }, method, new URL(path, "http://127.0.0.1"))).toBe(
-    passes,
-  );
+  expect(isKnownEndpoint("google", method, new URL(path, "http://127.0.0.1"))).toBe(passes);
 });
 
 test.each(REPLIES)(

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { calcPrice } from "@pydantic/genai-prices";
 import { addUp } from "../../src/contract/usage.ts";
-import { BillReader } from "../../src/meter/bill-reader.ts";
+import { BillReader } from "../../src/meter/open-request.ts";
 import { MODEL_RATES, Prices } from "../../src/meter/prices.ts";
 import { findWire } from "../../src/wire/list.ts";
 
