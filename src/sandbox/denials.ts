@@ -6,16 +6,12 @@ import type { EventOf } from "../contract/events.ts";
 import type { Problem } from "../contract/result.ts";
 import type { Access, EndedCall, HarnessEvent } from "../harness/adapter.ts";
 import type { Harness } from "../harness/harness.ts";
-import {
-  type CommandOutput,
-  findBlockedWrite,
-  showsText,
-  suggestWriting,
-} from "../harness/reading/blocked-write.ts";
+import { findBlockedWrite, showsText, suggestWriting } from "../harness/reading/blocked-write.ts";
 import { followLinks, listAncestors, realDirectory } from "../platform/paths.ts";
 import type { RunScope } from "../process/run-scope.ts";
-import { type Address, isCovered } from "./hosts.ts";
-import type { SandboxPolicy } from "./policy.ts";
+import { isCovered } from "./network.ts";
+import type { Address } from "./proxy.ts";
+import type { SandboxPolicy } from "./shown-files.ts";
 
 /** Past this many hosts, a refusal is only told to the program that asked. */
 const MAX_HOSTS = 1000;
@@ -189,14 +185,13 @@ export class BlockedWrites {
     const command = { text, directory: this.cwd, exitCode, output };
     const { line, path } =
       findBlockedWrite(command, (at) => this.#isClosed(at)) ??
-      this.#findMissingDirectory(command) ??
+      this.#findMissingDirectory(text, output) ??
       {};
     return line ? { line, remedy: this.#remedy(path) } : undefined;
   }
 
   /** A directory that the sandbox does not show is missing there, and not read-only. */
-  #findMissingDirectory(command: CommandOutput): { line: string; path: string } | undefined {
-    const { text, output } = command;
+  #findMissingDirectory(text: string, output: string): { line: string; path: string } | undefined {
     if (!/No such file|nonexistent/.test(output)) return undefined;
     const redirected = [...text.matchAll(/> *['"]?([^\s'";|&]+)/g)].map(([, name]) => name);
     for (const line of output.split("\n")) {
@@ -222,12 +217,11 @@ export class BlockedWrites {
   }
 
   #remedy(path: string | undefined): string {
-    const isReadOnly = this.policy.guarded.includes(this.cwd);
     return suggestWriting(path ? [path] : [], {
       workspace: [this.cwd],
       home: this.policy.home,
       toLevel: this.toLevel,
-      isReadOnly,
+      isReadOnly: this.policy.guarded.includes(this.cwd),
       isGuarded: (real) => (this.#findPlace(real) ?? this.cwd) !== this.cwd,
     });
   }

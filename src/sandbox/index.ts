@@ -15,19 +15,14 @@ import { expandServers } from "../mcp/variables.ts";
 import { cacheDirectory, configDirectory } from "../platform/environment.ts";
 import { realDirectory } from "../platform/paths.ts";
 import type { RunScope } from "../process/run-scope.ts";
-import { type Author, chooseAuthor } from "../workspace/branches.ts";
+import { chooseAuthor } from "../workspace/branches.ts";
 import { findGit } from "../workspace/git.ts";
 import { findRepository, readRepository } from "../workspace/work-tree.ts";
 import { describeReach } from "./file-system.ts";
-import type { Address } from "./hosts.ts";
-import {
-  type BubblewrapPolicy,
-  describeChecksPolicy,
-  type SandboxPolicy,
-  type SandboxRequest,
-} from "./policy.ts";
+import { type BubblewrapPolicy, describeChecksPolicy, type SandboxRequest } from "./policy.ts";
+import type { Address } from "./proxy.ts";
 import { Sandbox } from "./sandbox.ts";
-import { listServerFiles } from "./server-files.ts";
+import { listServerFiles, type SandboxPolicy } from "./shown-files.ts";
 
 export { explainBySandbox, findBubblewrap, tryBubblewrap } from "./bubblewrap.ts";
 export { SandboxDenials, type WatchedEvent } from "./denials.ts";
@@ -99,15 +94,6 @@ export function planReach(
   );
 }
 
-/** Undefined if the agent cannot write the workspace, or there is no git. */
-async function findAuthor(
-  policy: BubblewrapPolicy,
-  { cwd, env }: SandboxRequest,
-): Promise<Author | undefined> {
-  const git = policy.repositories && findGit(env, policy.writable);
-  return git && chooseAuthor(await readRepository(git, findRepository(cwd) ?? cwd));
-}
-
 /** From now on, whatever the scope's guardians start is confined: harness, MCP servers and gates. */
 export async function openSandbox(
   plan: PlannedRun,
@@ -117,21 +103,23 @@ export async function openSandbox(
   onRefusal?: (address: Address) => void,
 ): Promise<Sandbox> {
   const { harness, payer, access, attachments, admitted } = plan;
-  const { env, settings } = request;
+  const { cwd, env, settings } = request;
   const hidden = harness.needsOwnBubblewrap?.(admitted.version) ? [planned.bwrap] : [];
   let policy = extend(planned, { hidden }, env);
   if (attachments.mcpServers.length > 0) {
     const { servers } = expandServers(attachments.mcpServers, request, payer);
     policy = extend(policy, listServerFiles(servers, policy, access.readable, request), env);
   }
+  // Git reads who commits while we lay out the files. No repositories are listed if the agent cannot write.
+  const git = planned.repositories && findGit(env, planned.writable);
+  const repository = git && readRepository(git, findRepository(cwd) ?? cwd);
   const sandbox = new Sandbox(extend(policy, listRunsPaths(plan, request, kept), env), {
-    author: await findAuthor(planned, request),
     directory: scope.directory,
-    name: "sandbox",
     env: inheritEnvironment(env, settings, harness),
     hideKey: createKeyHider(payer, settings, env, request.otherKeys),
     onRefusal,
   });
+  if (repository) sandbox.openGit(chooseAuthor(await repository));
   scope.guardian.confine = (command) => sandbox.confine(command);
   return sandbox;
 }
@@ -159,27 +147,20 @@ export function confineProbes(
   return { ...scope, confineProbe };
 }
 
+interface Check extends Pick<BubblewrapPolicy, "bwrap"> {
+  payer: Payer;
+  env: Environment;
+  paths: PathLists;
+  hosts?: readonly string[];
+}
+
 /** From now on the scope's commands see what a matrix's agent saw, and the check's own `paths` and `hosts`. */
-export function confineCheck(
-  {
-    bwrap,
-    payer,
-    env,
-    paths,
-    hosts = [],
-  }: { bwrap: string; payer: Payer; env: Environment; paths: PathLists; hosts?: readonly string[] },
-  { request, scope }: SandboxContext,
-): Disposable {
-  const policy = describeChecksPolicy(request);
-  const sandbox = new Sandbox(
-    extend({ ...policy, bwrap, hosts: [...policy.hosts, ...hosts] }, paths, env),
-    {
-      directory: scope.directory,
-      name: "sandbox",
-      env,
-      hideKey: createKeyHider(payer, request.settings, request.env),
-    },
-  );
+export function confineCheck(check: Check, { request, scope }: SandboxContext): Disposable {
+  const { bwrap, payer, env, paths, hosts = [] } = check;
+  const agents = describeChecksPolicy(request);
+  const policy = extend({ ...agents, bwrap, hosts: [...agents.hosts, ...hosts] }, paths, env);
+  const hideKey = createKeyHider(payer, request.settings, request.env);
+  const sandbox = new Sandbox(policy, { directory: scope.directory, env, hideKey });
   sandbox.admit();
   scope.guardian.confine = (command) => sandbox.confine(command);
   return sandbox;

@@ -3,9 +3,9 @@ import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { LOOPBACK_HOST, withoutBrackets } from "../platform/network.ts";
+import { forwardConnections, type SocketAddress } from "./bridge-main.ts";
 import { LOWEST_PORT_FILE } from "./bubblewrap.ts";
-import { forwardConnections, type SocketAddress } from "./forward.ts";
-import { type Address, isCovered, parseAddress } from "./hosts.ts";
+import type { Address } from "./proxy.ts";
 
 /** Above the range from which Linux gives out ports, so that no server of ours has it. */
 const PROXY_PORT = 61_080;
@@ -17,6 +17,21 @@ const OWN_ADDRESSES = ["localhost", "127.0.0.1", "::1", "0.0.0.0", "::", "127.0.
 /** Only the agent's own server can be meant by these. */
 const OWN_SERVER = /^(0\.0\.0\.0|\[::\]|127\.(?!0\.0\.1$)[\d.]+)$/;
 const NO_NAME = /^(\*|\[|localhost$|[\d.]+$)/;
+
+/** Undefined unless `text` is a host, with or without a port. */
+export function parseAddress(text: string): Address | undefined {
+  const host = URL.parse(`http://${text}`)?.hostname.replace(/\.$/, "");
+  const port = /:(\d+)$/.exec(text)?.[1];
+  return host ? { host, port: port ? Number(port) : undefined } : undefined;
+}
+
+/** `*.example.com` covers every name below example.com, but not that name itself. */
+export function isCovered(entries: readonly string[], { host, port }: Address): boolean {
+  return entries.map(parseAddress).some((entry) => {
+    if (!entry || (entry.port ?? port) !== port) return false;
+    return entry.host.startsWith("*.") ? host.endsWith(entry.host.slice(1)) : host === entry.host;
+  });
+}
 
 export class Network implements Disposable {
   /** The addresses in the sandbox that lead out. Each has a socket in the directory, named by its index. */
@@ -33,7 +48,7 @@ export class Network implements Disposable {
   ) {
     this.#allowed = hosts.flatMap((host) => parseAddress(host) ?? []);
     this.#serveLazily("127.0.0.1", PROXY_PORT, async (path) =>
-      (await import("./proxy.ts")).startProxy(path, (address) => this.#findRefusal(address)),
+      (await import("./proxy.ts")).startProxy(path, (target) => this.#admit(target)),
     );
     for (const host of hosts) this.open(host);
     for (const address of this.#allowed) if (!NO_NAME.test(address.host)) this.#standIn(address);
@@ -59,11 +74,8 @@ export class Network implements Disposable {
     const lower = Object.entries(upper).map(([name, value]) => [name.toLowerCase(), value]);
     // Only where Node cannot do without the proxy, since Node 22 then warns at every start.
     const needsProxy = proxied.some((host) => !this.#standIns.has(host));
-    return {
-      ...upper,
-      ...Object.fromEntries(lower),
-      ...(needsProxy && { NODE_USE_ENV_PROXY: "1" }),
-    };
+    const forNode = needsProxy && { NODE_USE_ENV_PROXY: "1" };
+    return { ...upper, ...Object.fromEntries(lower), ...forNode };
   }
 
   /** The sandbox's /etc/hosts: the machine's, with its own name and the allowed ones on loopback. */
@@ -115,10 +127,12 @@ export class Network implements Disposable {
     this.#serve(hostname, port, () => (started ??= startOnce()));
   }
 
-  /** The words of a refusal, or undefined to let the connection through. */
-  #findRefusal(address: Address): string | undefined {
+  /** The address to connect to, or the words of a refusal. */
+  #admit(target: string): Address | string {
+    const address = parseAddress(target);
+    if (!address?.port) return "This is not an address that the proxy of prose can read.";
+    if (isCovered(this.hosts, address)) return address;
     const { host, port } = address;
-    if (isCovered(this.hosts, address)) return undefined;
     if (OWN_SERVER.test(host))
       return `This program sent ${host} to the proxy of prose. Reach your own server at localhost:${port}`;
     this.onRefusal?.(address);

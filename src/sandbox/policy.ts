@@ -10,6 +10,7 @@ import { general } from "../contract/settings.ts";
 import { canSandbox, listWritable } from "../harness/access.ts";
 import { type Access, option } from "../harness/adapter.ts";
 import { inheritEnvironment } from "../harness/auth/child-environment.ts";
+import type { Payer } from "../harness/auth/profile.ts";
 import { createKeyHider } from "../harness/auth/route.ts";
 import type { Harness } from "../harness/harness.ts";
 import { listVouchedFiles } from "../harness/protected-files.ts";
@@ -25,29 +26,11 @@ import {
   refuseSandbox,
   surveyRepositories,
 } from "./repositories.ts";
-import { surveyFiles } from "./shown-files.ts";
+import { type SandboxPolicy, surveyFiles } from "./shown-files.ts";
 
 const WRITABLE_BY_ALL = 0o002;
 /** Each copy adds mounts, which slow every start. Further submodules stay read-only. */
 const MAX_REPOSITORIES = 30;
-
-/** What a sandbox lets through, beside the system and the toolchains. Paths are absolute. */
-export interface SandboxPolicy {
-  /** Where the user's home is. The sandbox has an empty one in its place. */
-  home: string;
-  /** The real paths of the workspace, and then of the extra directories. */
-  writable: string[];
-  /** What stays read-only even where it lies in a writable directory. */
-  guarded: string[];
-  readable: string[];
-  /** The real paths of the files in which the key may be. */
-  dotenvFiles: string[];
-  /** What is shown empty, beside the credential stores. */
-  hidden: string[];
-  /** Executables that must start, with whatever they were installed with. */
-  programs: string[];
-  hosts: readonly string[];
-}
 
 /** The policy of our own sandbox. */
 export interface BubblewrapPolicy extends SandboxPolicy {
@@ -102,21 +85,6 @@ function describePlaces(
   };
 }
 
-function describeAgentsPolicy(
-  { access, configured }: Selection,
-  request: SandboxRequest,
-): SandboxPolicy {
-  const { settings, cwd, env } = request;
-  const home = resolve(homeDirectory(env));
-  const added = [...access.writable, ...(configured.extraDirectories ?? [])];
-  refuseWholeHome([cwd, ...added, ...access.readable], home, access, settings);
-  const enclosing = findShownRepository(request, home);
-  const policy = describePlaces({ ...access, added, enclosing, guardsWorkspace: true }, request);
-  policy.guarded.push(...listVouchedFiles(settings, cwd, policy.writable));
-  if (access.level === "read" && !added.includes(cwd)) policy.guarded.push(cwd);
-  return { ...policy, programs: [...(configured.helperPrograms ?? [])] };
-}
-
 /** A matrix's check may change the workspace's own `.git`: nothing obeys that of a copy later. */
 export function describeChecksPolicy(request: SandboxRequest): SandboxPolicy {
   const { settings, cwd } = request;
@@ -130,52 +98,45 @@ export function planSandbox(
   selection: Selection,
   request: SandboxRequest,
 ): { sandbox?: BubblewrapPolicy; harnessSandbox?: SandboxPolicy; warnings: Warning[] } {
-  const { isSandboxed } = selection.access;
-  if (isSandboxed) requireOurSandbox(harness, selection, request.settings);
-  const policy = describeAgentsPolicy(selection, request);
+  const { access, configured } = selection;
+  const { settings, cwd, env, scratch } = request;
+  if (access.isSandboxed) requireOurSandbox(harness, selection, settings);
+  const home = resolve(homeDirectory(env));
+  const added = [...access.writable, ...(configured.extraDirectories ?? [])];
+  refuseWholeHome([cwd, ...added, ...access.readable], home, access, settings);
+  // A matrix's workspace is a copy, and the repository around it may hold the answers.
+  const enclosing = scratch ? undefined : findEnclosingRepository(cwd, home);
+  const policy = describePlaces({ ...access, added, enclosing, guardsWorkspace: true }, request);
+  policy.programs.push(...(configured.helperPrograms ?? []));
+  policy.guarded.push(...listVouchedFiles(settings, cwd, policy.writable));
+  if (access.level === "read" && !added.includes(cwd)) policy.guarded.push(cwd);
   refusePassedKey(harness, selection, request);
-  if (!isSandboxed) return { harnessSandbox: policy, warnings: [] };
-  const bwrap = findBubblewrap(request.env.PATH ?? "", policy.writable);
-  const sandbox = { ...policy, bwrap, repositories: chooseRepositories(policy, request) };
-  return { sandbox, warnings: warnOfOtherOwners(policy.writable) };
+  if (!access.isSandboxed) return { harnessSandbox: policy, warnings: [] };
+
+  const bwrap = findBubblewrap(env.PATH ?? "", policy.writable);
+  const repositories = policy.guarded.includes(cwd)
+    ? undefined
+    : listRepositories(enclosing ?? cwd, cwd).slice(0, MAX_REPOSITORIES);
+  const warnings = policy.writable.flatMap(warnOfOtherOwner);
+  return { sandbox: { ...policy, bwrap, repositories }, warnings };
 }
 
-function chooseRepositories(
-  { guarded, home }: SandboxPolicy,
-  request: SandboxRequest,
-): RepositoryPaths[] | undefined {
-  const { cwd } = request;
-  if (guarded.includes(cwd)) return undefined;
-  return listRepositories(findShownRepository(request, home) ?? cwd, cwd).slice(
-    0,
-    MAX_REPOSITORIES,
-  );
-}
-
-/** A matrix's workspace is a copy, and the repository around it may hold the answers. */
-function findShownRepository({ scratch, cwd }: SandboxRequest, home: string): string | undefined {
-  return scratch ? undefined : findEnclosingRepository(cwd, home);
+/** Why our sandbox cannot be had, and the remedy. */
+function explainNoSandbox(harness: Harness, { profile }: Payer, settings: Settings): string[] {
+  if (process.platform !== "linux")
+    return ["works only on Linux", "Choose claude or codex, which have a sandbox of their own"];
+  const { location } = settings.source(general.meter);
+  if (profile.provider) return [`needs the meter, which ${location} turns off`, "Remove that"];
+  const keyed = harness.authProfiles.flatMap(({ id, provider }) => (provider ? id : [])).join(", ");
+  return [`cannot keep ${profile.id} from the agent`, `Pass --auth-profile with one of: ${keyed}`];
 }
 
 /** Fails a level of access that needs our sandbox where there can be none. `--sandbox` has errors of its own. */
 function requireOurSandbox(harness: Harness, { payer }: Selection, settings: Settings): void {
   if (canSandbox(payer) || settings.get(general.sandbox)) return;
-  const { id, provider } = payer.profile;
-  const keyed = harness.authProfiles.flatMap((profile) => (profile.provider ? profile.id : []));
-  const [cause, fix] =
-    process.platform !== "linux"
-      ? ["works only on Linux", "Choose claude or codex, which have a sandbox of their own"]
-      : provider
-        ? [
-            `needs the meter, which ${settings.source(general.meter).location} turns off`,
-            "Remove that",
-          ]
-        : [
-            `cannot keep ${id} from the agent`,
-            `Pass --auth-profile with one of: ${keyed.join(", ")}`,
-          ];
+  const [cause, fix] = explainNoSandbox(harness, payer, settings);
   const suggestedArgv = [
-    ...["cli", "harness", "use", harness.id, "--auth-profile", id],
+    ...["cli", "harness", "use", harness.id, "--auth-profile", payer.profile.id],
     ...option("--model", settings.get(general.model)),
     ...["--access", "full"],
   ];
@@ -198,11 +159,8 @@ function refuseWholeHome(paths: string[], home: string, access: Access, settings
   throw refuseSandbox(settings, reason, action);
 }
 
-function refusePassedKey(
-  harness: Harness,
-  { payer }: Selection,
-  { env, settings }: SandboxRequest,
-): void {
+function refusePassedKey(harness: Harness, { payer }: Selection, request: SandboxRequest): void {
+  const { env, settings } = request;
   const hideKey = createKeyHider(payer, settings, env);
   const inherited = Object.entries(inheritEnvironment(env, settings, harness));
   const [name] = inherited.find(([, value = ""]) => hideKey(value) !== value) ?? [];
@@ -215,11 +173,9 @@ function refusePassedKey(
 }
 
 /** Inside the sandbox, root has only an owner's rights. */
-function warnOfOtherOwners(writable: string[]): Warning[] {
-  return writable.flatMap((path) => {
-    const { uid, mode } = statSync(path);
-    if (process.getuid?.() !== 0 || uid === 0 || mode & WRITABLE_BY_ALL) return [];
-    const message = `${path} belongs to the user ${uid}, so the sandbox of a run as root cannot write there. Run prose as that user.`;
-    return [{ code: "WRITES_REFUSED", message }];
-  });
+function warnOfOtherOwner(path: string): Warning[] {
+  const { uid, mode } = statSync(path);
+  if (process.getuid?.() !== 0 || uid === 0 || mode & WRITABLE_BY_ALL) return [];
+  const message = `${path} belongs to the user ${uid}, so the sandbox of a run as root cannot write there. Run prose as that user.`;
+  return [{ code: "WRITES_REFUSED", message }];
 }

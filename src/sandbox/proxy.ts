@@ -1,24 +1,22 @@
 // The sandbox's way to the allowed hosts: an HTTP proxy in the runner, behind the user's own if there is one.
 import { once } from "node:events";
-import {
-  createServer,
-  type IncomingMessage,
-  type RequestOptions,
-  request as requestPlainly,
-  type ServerResponse,
-} from "node:http";
-import { request as requestSecurely } from "node:https";
-import { connect, createServer as createPlainServer } from "node:net";
+import * as http from "node:http";
+import * as https from "node:https";
+import * as net from "node:net";
 import type { Duplex } from "node:stream";
 import { getProxyForUrl } from "proxy-from-env";
 import { messageOf } from "../contract/errors.ts";
 import { LOOPBACK_HOST, withoutBrackets } from "../platform/network.ts";
-import { type Address, parseAddress } from "./hosts.ts";
 
-/** Returns the words of a refusal, or undefined to let the connection through. */
-type AddressFilter = (address: Address) => string | undefined;
+export interface Address {
+  /** In lower case and in ASCII. An IPv6 address has its brackets. */
+  host: string;
+  /** Undefined stands for any. */
+  port: number | undefined;
+}
 
-const NO_ADDRESS = "This is not an address that the proxy of prose can read.";
+/** Takes `host:port`. Returns the address to connect to, or the words of a refusal. */
+type AddressFilter = (target: string) => Address | string;
 
 /** Pipes two sockets into each other. A failure of either cuts the other. */
 function splice(client: Duplex, server: Duplex): void {
@@ -30,25 +28,19 @@ function findOuterProxy(scheme: string, { host, port }: Address): URL | null {
   return LOOPBACK_HOST.test(host) ? null : URL.parse(getProxyForUrl(`${scheme}://${host}:${port}`));
 }
 
-function askOuterProxy(
-  proxy: URL,
-  { headers, ...options }: RequestOptions,
-): ReturnType<typeof requestPlainly> {
+function askOuterProxy(proxy: URL, options: http.RequestOptions): http.ClientRequest {
   const login = btoa(decodeURIComponent(`${proxy.username}:${proxy.password}`));
   const authorization = proxy.username ? { "proxy-authorization": `Basic ${login}` } : {};
-  const request = proxy.protocol === "https:" ? requestSecurely : requestPlainly;
-  return request(proxy.origin, {
-    ...options,
-    headers: { ...headers, ...authorization },
-    agent: false,
-  });
+  const headers = { ...options.headers, ...authorization };
+  const { request } = proxy.protocol === "https:" ? https : http;
+  return request(proxy.origin, { ...options, headers, agent: false });
 }
 
 async function openTunnel(address: Address): Promise<Duplex> {
   const { host, port = 443 } = address;
   const proxy = findOuterProxy("https", address);
   if (!proxy) {
-    const socket = connect({ host: withoutBrackets(host), port, allowHalfOpen: true });
+    const socket = net.connect({ host: withoutBrackets(host), port, allowHalfOpen: true });
     await once(socket, "connect");
     return socket;
   }
@@ -61,18 +53,11 @@ async function openTunnel(address: Address): Promise<Duplex> {
   throw new Error(`The proxy at ${proxy.host} answered ${statusCode}.`);
 }
 
-async function serveTunnel(
-  filter: AddressFilter,
-  { url = "" }: IncomingMessage,
-  client: Duplex,
-  head: Buffer,
-): Promise<void> {
+async function serveTunnel(address: Address | string, client: Duplex, head: Buffer): Promise<void> {
   const refuse = (status: string, words: string): void =>
     void client.end(`HTTP/1.1 ${status}\r\nconnection: close\r\n\r\n${words}\n`);
   client.on("error", () => {});
-  const address = parseAddress(url);
-  const refusal = address?.port ? filter(address) : NO_ADDRESS;
-  if (refusal || !address) return refuse("403 Forbidden", refusal ?? NO_ADDRESS);
+  if (typeof address === "string") return refuse("403 Forbidden", address);
   try {
     const server = await openTunnel(address);
     client.write("HTTP/1.1 200 Connection established\r\n\r\n");
@@ -85,34 +70,32 @@ async function serveTunnel(
 
 function servePlainRequest(
   filter: AddressFilter,
-  incoming: IncomingMessage,
-  outgoing: ServerResponse,
+  incoming: http.IncomingMessage,
+  outgoing: http.ServerResponse,
 ): void {
   const url = URL.parse(incoming.url ?? "");
-  const address = url?.protocol === "http:" && parseAddress(`${url.hostname}:${url.port || 80}`);
-  const refusal = address ? filter(address) : NO_ADDRESS;
-  if (refusal || !url || !address) return void outgoing.writeHead(403).end(`${refusal}\n`);
+  const address = filter(url?.protocol === "http:" ? `${url.hostname}:${url.port || 80}` : "");
+  if (typeof address === "string" || !url) return void outgoing.writeHead(403).end(`${address}\n`);
   const options = { method: incoming.method, headers: { ...incoming.headers, host: url.host } };
   const proxy = findOuterProxy("http", address);
   const asking = proxy
     ? askOuterProxy(proxy, { ...options, path: url.href })
-    : requestPlainly(url, { ...options, agent: false });
+    : http.request(url, { ...options, agent: false });
   asking.on("response", (reply) => {
     outgoing.writeHead(reply.statusCode ?? 502, reply.headers);
     reply.on("error", () => outgoing.destroy()).pipe(outgoing);
   });
-  asking.on("error", (error) =>
-    outgoing.headersSent
-      ? outgoing.destroy()
-      : outgoing.writeHead(502).end(`${messageOf(error)}\n`),
-  );
+  asking.on("error", (error) => {
+    if (outgoing.headersSent) outgoing.destroy();
+    else outgoing.writeHead(502).end(`${messageOf(error)}\n`);
+  });
   outgoing.on("close", () => asking.destroy());
   incoming.pipe(asking);
 }
 
 /** Leads every connection to one allowed address, for a program that knows of no proxy. */
 export async function startTunnel(path: string, address: Address): Promise<Disposable> {
-  const server = createPlainServer({ allowHalfOpen: true }, (client) => {
+  const server = net.createServer({ allowHalfOpen: true }, (client) => {
     client.on("error", () => {});
     openTunnel(address).then(
       (tunnel) => splice(client, tunnel),
@@ -124,10 +107,10 @@ export async function startTunnel(path: string, address: Address): Promise<Dispo
 }
 
 export async function startProxy(path: string, filter: AddressFilter): Promise<Disposable> {
-  const server = createServer({ requestTimeout: 0 }, (incoming, outgoing) => {
+  const server = http.createServer({ requestTimeout: 0 }, (incoming, outgoing) => {
     Promise.try(servePlainRequest, filter, incoming, outgoing).catch(() => outgoing.destroy());
   });
-  server.on("connect", (...args) => serveTunnel(filter, ...args));
+  server.on("connect", ({ url = "" }, client, head) => serveTunnel(filter(url), client, head));
   await once(server.listen(path), "listening");
   return { [Symbol.dispose]: () => server.close() };
 }

@@ -1,17 +1,42 @@
-// Searches the directories that a sandbox shows for what needs special care: `.git` and `.prose`,
-// files with keys or tokens, and Python's virtual environments. It only reads.
-
+// What a sandbox must show beside the places that were named, such as the files of MCP servers and the
+// Python of a virtual environment, and what among it all needs care: `.git`, `.prose`, keys and tokens. It only reads.
 import { existsSync, statSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { unlessThrown } from "../contract/errors.ts";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import type { McpServer } from "../contract/attachments.ts";
+import { RunnerError, unlessThrown } from "../contract/errors.ts";
+import type { Environment } from "../contract/runner.ts";
+import { listHomeCredentials } from "../harness/protected-files.ts";
+import { findOnPath } from "../platform/environment.ts";
 import {
   findRealPath,
+  followLinks,
+  isWithin,
   isWithinAny,
+  listAncestors,
   listEntries,
+  listRealPaths,
   readTextIfAny,
   realDirectory,
 } from "../platform/paths.ts";
 import { findTokens } from "../secrets/find-secrets.ts";
+
+/** What a sandbox lets through, beside the system and the toolchains. Paths are absolute. */
+export interface SandboxPolicy {
+  /** Where the user's home is. The sandbox has an empty one in its place. */
+  home: string;
+  /** The real paths of the workspace, and then of the extra directories. */
+  writable: string[];
+  /** What stays read-only even where it lies in a writable directory. */
+  guarded: string[];
+  readable: string[];
+  /** The real paths of the files in which the key may be. */
+  dotenvFiles: string[];
+  /** What is shown empty, beside the credential stores. */
+  hidden: string[];
+  /** Executables that must start, with whatever they were installed with. */
+  programs: string[];
+  hosts: readonly string[];
+}
 
 const MAX_FILE_BYTES = 1024 * 1024;
 
@@ -114,16 +139,11 @@ interface SearchRoots {
   projects: readonly string[];
 }
 
-interface ShownFiles {
-  readable: string[];
-  dotenvFiles: string[];
-  hidden: string[];
-  /** Each `.git` and `.prose` in the writable places. */
-  obeyed: string[];
-}
+type ShownFiles = Pick<SandboxPolicy, "readable" | "dotenvFiles" | "hidden">;
 
-/** What must be shown beside these places, and which secrets lie among it all. */
-export function surveyFiles({ writable, readable, projects }: SearchRoots): ShownFiles {
+/** What must be shown beside these places, and which secrets lie among it all. `obeyed` is that of the writable ones. */
+export function surveyFiles(roots: SearchRoots): ShownFiles & Pick<Entries, "obeyed"> {
+  const { writable, readable, projects } = roots;
   const own = writable.map((root) => findEntries(root));
   const named = readable.map((path) => findEntries(path));
   const unnamed = projects.map((root) => findEntries(root, MAX_PROJECT_DIRECTORIES));
@@ -146,5 +166,97 @@ export function surveyFiles({ writable, readable, projects }: SearchRoots): Show
     hidden: toReal(unasked).filter(
       (path) => isWithinAny(projects, path) && !isWithinAny(asked, path) && !realDirectory(path),
     ),
+  };
+}
+
+/** npm may put a package's dependencies anywhere in the outermost node_modules. */
+export const PACKAGES = /^.*?\/node_modules(?=\/)/;
+const SCRIPT = /\.([cm]?[jt]s|py)$/;
+const PACKAGE_FILES = ["package.json", "pyproject.toml", "requirements.txt"];
+
+/** `script` is a real path. No directory that holds HOME or the workspace counts as its package. */
+function findPackage(script: string, { home, writable }: SandboxPolicy): Partial<SearchRoots> {
+  const installed = PACKAGES.exec(script)?.[0];
+  if (installed) return { readable: [installed] };
+  const kept = [realDirectory(home) ?? home, "/tmp", ...writable];
+  const above = listAncestors(dirname(script));
+  const own = above
+    .filter((directory) => !kept.some((path) => isWithin(directory, path)))
+    .find((directory) => PACKAGE_FILES.some((name) => existsSync(join(directory, name))));
+  const modules = above.map((directory) => join(directory, "node_modules"));
+  const readable = modules.filter((path) => realDirectory(path) === path);
+  return { readable, projects: own ? [own] : [] };
+}
+
+/** The sandbox's HOME is thrown away, with all that a server saves there. */
+function refuseLostData(server: string, paths: string[], policy: SandboxPolicy): void {
+  const { home, writable, readable } = policy;
+  const lost = paths.find(
+    (path) =>
+      path.startsWith(`${home}/`) &&
+      !isWithinAny([...writable, ...readable], followLinks(path)) &&
+      !isWithinAny(readable, path) &&
+      !/cache|:/i.test(relative(home, path)),
+  );
+  if (!lost) return;
+  throw new RunnerError("CONFIG_INVALID", {
+    reason: `The MCP server ${server} is given ${lost}, which the sandbox does not show, so what it saves there would be lost.`,
+    source: "--mcp-config",
+    action:
+      "Open its directory, which must not be HOME itself, with --allow-write or --allow-read.",
+  });
+}
+
+/**
+ * An argument that is a directory opens nothing: it is the server's data, and may be all of HOME.
+ * Nothing is hidden that lies in `asked`, the paths of `--allow-read`.
+ */
+export function listServerFiles(
+  servers: readonly McpServer[],
+  policy: SandboxPolicy,
+  asked: readonly string[],
+  { cwd, env }: { cwd: string; env: Environment },
+): ShownFiles & Pick<SandboxPolicy, "programs"> {
+  const credentials = listHomeCredentials(env);
+  // The repository or the agent may have made a link in the workspace, so it must show nothing more.
+  const mayShow = (path: string): boolean => {
+    const real = findRealPath(path);
+    if (!real || !statSync(real).isFile() || isWithinAny(["/proc", ...credentials], real))
+      return false;
+    const places = listAncestors(path).map((one) => findRealPath(one) ?? one);
+    return !places.some((place) => isWithinAny(policy.writable, place));
+  };
+  const programs: string[] = [];
+  const readable: string[] = [];
+  const projects: string[] = [];
+  for (const server of servers) {
+    if (server.type !== "stdio") continue;
+    const locate = (word: string): string => resolve(cwd, server.cwd ?? ".", word);
+    const { command, args } = server;
+    const program = command.includes("/")
+      ? locate(command)
+      : findOnPath(command, { ...env, ...server.env });
+    const own = program && mayShow(program) ? [program] : [];
+    const given = args.map((word) => word.replace(/^--?[\w-]+=/, ""));
+    // In a variable, a directory is most often a toolchain's.
+    const set = Object.values(server.env).filter((one) => isAbsolute(one) && !realDirectory(one));
+    const files = [...given, ...set].map(locate).filter(mayShow);
+    const unshown = [...given, ...set].filter((path) => !existsSync(path) || realDirectory(path));
+    refuseLostData(server.name, unshown, policy);
+    programs.push(...own);
+    readable.push(...files);
+    for (const script of listRealPaths([...own, ...files]).filter((path) => SCRIPT.test(path))) {
+      const found = findPackage(script, policy);
+      readable.push(...(found.readable ?? []));
+      projects.push(...(found.projects ?? []));
+    }
+  }
+  const shown = surveyFiles({ writable: [], readable: [], projects });
+  const named = readable.filter((path) => !realDirectory(path));
+  return {
+    programs,
+    readable: [...readable, ...shown.readable],
+    dotenvFiles: [...shown.dotenvFiles, ...listRealPaths(named)],
+    hidden: shown.hidden.filter((path) => !isWithinAny(asked, path)),
   };
 }

@@ -1,5 +1,5 @@
 import { expect, test as plainTest } from "bun:test";
-import { isCovered, parseAddress } from "../../src/sandbox/hosts.ts";
+import { isCovered, parseAddress } from "../../src/sandbox/network.ts";
 import { listen, startProxy } from "../support/listeners.ts";
 import { sandboxTest as test } from "../support/needs.ts";
 import { makeCertificates } from "../support/test-ca.ts";
