@@ -12,6 +12,7 @@ export const ANY_EXECUTE_BIT = 0o111;
 
 /** Git rewrites its index and packs at will, and no two clones agree on them. */
 const GIT_INTERNALS = /(^|\/)\.git\/(?!HEAD$|refs\/heads\/)/;
+const LEAVES = /^\.\.(\/|$)/;
 
 /** `path` is relative to the workspace. `bytes` are those that the digest has read, if it had room for them. */
 type Entry =
@@ -32,7 +33,7 @@ export interface Workspace {
 function chooseLinkTarget(root: string, path: string, isBorrowed: boolean): string | undefined {
   const link = join(root, path);
   const target = decodePath(readlinkSync(encodePath(link), "latin1"));
-  const staysInside = !isAbsolute(target) && isWithin(".", join(dirname(path), target));
+  const staysInside = !isAbsolute(target) && !LEAVES.test(join(dirname(path), target));
   if (staysInside && !isBorrowed) return target;
   if (!existsSync(encodePath(link))) {
     throw new Error(showPath(`${path} is a broken link to ${target}`));

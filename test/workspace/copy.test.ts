@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { chmodSync, mkdirSync, readdirSync, readlinkSync, statSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { copyWorkspace, digestWorkspace, listWorkspace } from "../../src/workspace/copy.ts";
 import { Scratch } from "../support/scratch.ts";
 
@@ -99,4 +99,12 @@ test("the digest has the value that results directories have stored", async () =
   expect(await box.digest()).toBe(
     "02b059064bc48b786728b6bbbba617f6f386f527c919ebd5f6d3af2ffebff6c1",
   );
+});
+
+test("a link that leads out is told as such, whatever the runner's own directory is called", () => {
+  using box = new Original();
+  const beside = `../${basename(process.cwd())}/beside`;
+  box.write(beside, "");
+  box.link("out", beside);
+  expect(box.list().entries).not.toContainEqual({ kind: "link", path: "out", target: beside });
 });
