@@ -15,8 +15,13 @@ import { removeTree } from "../platform/remove-tree.ts";
 import { listPipelineFiles } from "../process/process-table.ts";
 import { makeSideDirectory } from "../process/run-scope.ts";
 import { Checkpoint } from "../workspace/checkpoint.ts";
-import type { FileChange, Inventory } from "../workspace/checkpoint-state.ts";
-import { classifyChange, isIgnored, listChanges } from "../workspace/diff.ts";
+import {
+  classifyChange,
+  type FileChange,
+  type Inventory,
+  isIgnored,
+  listChanges,
+} from "../workspace/entries.ts";
 import type { GitProgram } from "../workspace/git.ts";
 import { findDifferences, type Tools, takeInventory } from "../workspace/inventory.ts";
 import { findRepository, readRepository } from "../workspace/work-tree.ts";

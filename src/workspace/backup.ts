@@ -19,16 +19,23 @@ import {
   writeFileSync,
 } from "node:fs";
 import { copyFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { unlessThrown } from "../contract/errors.ts";
 import { listSome } from "../platform/clip.ts";
 import { encodePath, listNames, showPath } from "../platform/file-names.ts";
 import { listAncestors } from "../platform/paths.ts";
 import { removeTree } from "../platform/remove-tree.ts";
 import { ByteStore, type Bytes, SMALL_FILE_BYTES } from "./byte-store.ts";
-import type { Entry } from "./checkpoint-state.ts";
 import type { Workspace } from "./copy.ts";
-import { isDirectory, isSame, PERMISSION_BITS, toEntry, Unlocker } from "./inventory.ts";
+import {
+  type Entry,
+  isDirectory,
+  isSame,
+  locate,
+  PERMISSION_BITS,
+  toEntry,
+  Unlocker,
+} from "./entries.ts";
 import { type Pace, walkTree } from "./walk.ts";
 
 /** A larger file that appears in the tree is not backed up. It may be sparse, and fill any disk. */
@@ -53,10 +60,6 @@ function toItem(path: string, stats: Stats, bytes?: Bytes, target?: Item["target
   const { mode, size, changedAt, inode, owner } = toEntry(path, stats);
   const [writtenAt, hasOtherNames] = [stats.mtimeMs, stats.nlink > 1];
   return { path, mode, size, changedAt, inode, owner, writtenAt, hasOtherNames, bytes, target };
-}
-
-function locate(root: string, path: string): string | Buffer {
-  return encodePath(path ? `${root}/${path}` : root);
 }
 
 /** Takes an open file, and closes it. It returns a promise only for a large one. */
@@ -167,10 +170,10 @@ export async function writeCopy(original: Backup, root: string, pace: Pace): Pro
   return items;
 }
 
-/** Writes some files and links below the new directory `root`. */
+/** Writes some files and links below the new directory `root`, as far as they have a backup. */
 export async function writeSome(items: readonly Item[], root: string): Promise<void> {
-  for (const item of items) {
-    mkdirSync(encodePath(dirname(join(root, item.path))), { recursive: true });
+  for (const item of items.filter(canWrite)) {
+    mkdirSync(locate(root, dirname(item.path)), { recursive: true });
     await writeItem(item, root);
   }
 }

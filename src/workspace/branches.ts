@@ -1,5 +1,5 @@
 // The branches of the user's own repository. Git is run there only to ask about refs, and to add one.
-import { type GitCall, type GitProgram, runGit } from "./git.ts";
+import { type GitProgram, runGit } from "./git.ts";
 import type { Repository } from "./work-tree.ts";
 
 /** Creating a ref would run a hook. */
@@ -23,18 +23,14 @@ export class Branches {
 
   /** Undefined before the first commit. */
   async readHead(): Promise<string | undefined> {
-    return (
-      (await this.#run(["rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--"])) ||
-      undefined
-    );
+    const head = await this.#run(["rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--"]);
+    return head || undefined;
   }
 
   async isValid(name: string): Promise<boolean> {
     // Git answers with another name for one such as `@{-1}`.
-    return (
-      name !== "@" &&
-      (await this.#run(["check-ref-format", "--branch", name]).catch(() => {})) === name
-    );
+    const answer = await this.#run(["check-ref-format", "--branch", name]).catch(() => {});
+    return answer === name && name !== "@";
   }
 
   /** The branch that has this name, or keeps it from being used, as `a` and `a/b/c` do for `a/b`. */
@@ -47,11 +43,11 @@ export class Branches {
 
   /** Throws if the branch exists. `pack` has the objects that the repository lacks. */
   async add(name: string, commit: string, pack: Buffer): Promise<void> {
-    await this.#run(["unpack-objects", "-q"], [pack]);
+    await this.#run(["unpack-objects", "-q"], pack);
     await this.#run(["update-ref", "--no-deref", "-m", "prose", `refs/heads/${name}`, commit, ""]);
   }
 
-  async #run(args: string[], input?: GitCall["input"]): Promise<string> {
+  async #run(args: string[], input?: Buffer): Promise<string> {
     const { config, directories } = this.repository;
     // A newer git also takes hooks from its settings.
     const hooks = config.keys().flatMap((key) => /^hook\..+\.(?=command$)/.exec(key) ?? []);

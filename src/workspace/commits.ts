@@ -1,15 +1,22 @@
-// Takes in what an agent committed in its sandbox, and tells whether that may go on a branch as it is.
+// Takes in what an agent committed in its sandbox, and brings it to new branches. What may not go
+// there as it is, is kept in a bundle.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { messageOf } from "../contract/errors.ts";
+import { listSome } from "../platform/clip.ts";
 import { isWithin } from "../platform/paths.ts";
 import { PRIVATE_FILE_MODE } from "../platform/private-files.ts";
-import type { Redactor } from "../secrets/redaction.ts";
-import { listPaths, type RunChanges } from "./landing.ts";
+import { listPaths } from "./entries.ts";
+import type { Landing } from "./landing.ts";
 import { composeRange, type LandingGit, refusePaths, SUBMODULE } from "./landing-git.ts";
 import type { Repository } from "./work-tree.ts";
 
+const MAX_BRANCHES = 10;
+const STASHED = "The stash may hold uncommitted work of yours, which the files now lack.";
+const BRANCH = /^refs\/heads\//;
+
 /** Commits by the name of their ref, or `HEAD`. */
-export type Tips = Map<string, string>;
+type Tips = Map<string, string>;
 
 /** Where a repository of the user's is. */
 export type RepositoryPaths = Required<Omit<Repository, "config">>;
@@ -29,33 +36,8 @@ function listCommits(git: LandingGit, input: string): Promise<string> {
   return git.ask(["rev-list", "--ignore-missing", "--stdin"], { input });
 }
 
-/** The tips that have a commit which `known` lack. */
-export async function dropKnown(
-  git: LandingGit,
-  tips: Tips,
-  known: readonly string[],
-): Promise<Tips> {
-  const commits = new Set((await listCommits(git, composeRange(tips.values(), known))).split("\n"));
-  return new Map(tips.entries().filter(([, id]) => commits.has(id)));
-}
-
-/** Brings the agent's objects in through git's checks, and returns the tips that have something new. Throws if one is unsound. */
-export async function importCommits(
-  git: LandingGit,
-  { tips, known, objects }: AgentsCommits,
-): Promise<Tips> {
-  const input = await git.pack(composeRange(tips.values(), known), objects);
-  await git.run(["index-pack", "--strict", "--stdin"], { input });
-  return dropKnown(git, tips, known);
-}
-
 /** Of `paths`, those in which the user had uncommitted work at the start. */
-async function listUsersWork(
-  git: LandingGit,
-  base: string,
-  paths: string[],
-  changes?: RunChanges,
-): Promise<string[]> {
+async function listUsersWork({ git, base, changes }: Landing, paths: string[]): Promise<string[]> {
   const index = join(git.repository.directories?.own ?? "", "index");
   const dirty: { has(path: string): boolean }[] = [
     await git.compare(["diff-index", "--cached", base], { index }),
@@ -72,13 +54,10 @@ async function listUsersWork(
   return paths.filter((path) => dirty.some((some) => some.has(path)));
 }
 
-/** Throws unless every commit of `range` holds only the run's own work. Without `changes`, less can be told. */
-export async function checkCommits(
-  git: LandingGit,
-  range: string,
-  { base, changes, redactor }: { base: string; changes?: RunChanges; redactor: Redactor },
-): Promise<void> {
-  refusePaths("They hold a secret, in", await git.listLeaks(range, redactor));
+/** Throws unless every commit of `range` holds only the run's own work. Without a checkpoint, less can be told. */
+async function checkCommits(landing: Landing, range: string): Promise<void> {
+  const { git, base, changes } = landing;
+  await git.refuseLeaks(range, "They hold a secret, in");
   const call = { input: `${await listCommits(git, range)}\n` };
   const diff = ["diff-tree", "-m", "--root", "--no-commit-id", "--stdin"];
   const touched = await git.compare(diff, call);
@@ -93,25 +72,104 @@ export async function checkCommits(
   // The agent may have taken a file out of .gitignore.
   const wereIgnored = listPaths(changes?.ignored ?? []).filter((path) => added.has(path));
   refusePaths("They hold an ignored file", [...ignored, ...wereIgnored]);
-  const filtered = await git.listFiltered(paths, [await git.makeIndex(base)]);
+  const filtered = await git.listFiltered(paths, await git.makeIndex(base));
   refusePaths("They hold a file that needs a filter of git's", filtered);
-  const usersWork = await listUsersWork(git, base, paths, changes);
-  refusePaths("They hold your uncommitted work, in", usersWork);
+  refusePaths("They hold your uncommitted work, in", await listUsersWork(landing, paths));
 }
 
-/** Writes a file from which `git fetch` takes these refs, in a repository that has `known`. */
-export async function writeBundle(
-  git: LandingGit,
-  tips: Tips,
-  known: readonly string[],
-  path: string,
-): Promise<void> {
-  const lines = [...tips].map(
-    ([name, id]) => `create ${name === "HEAD" ? "refs/head" : name} ${id}\n`,
-  );
-  await git.run(["update-ref", "--stdin"], { input: lines.join("") });
-  const args = ["bundle", "create", "-", "--all", "--ignore-missing", "--stdin"];
-  writeFileSync(path, await git.run(args, { input: composeRange([], known) }), {
-    mode: PRIVATE_FILE_MODE,
-  });
+export class Arrival {
+  /** The tips that have something new, and those of them that may go on a branch as they are. */
+  #tips: Tips = new Map();
+  readonly #fit: Tips = new Map();
+  readonly #reasons = new Set<string>();
+
+  constructor(
+    private readonly landing: Landing,
+    private readonly commits: AgentsCommits,
+  ) {}
+
+  /** Brings the agent's objects in through git's checks. Throws if one is unsound. */
+  async import(): Promise<this> {
+    const { tips, known, objects } = this.commits;
+    const input = await this.landing.git.pack(composeRange(tips.values(), known), objects);
+    await this.landing.git.run(["index-pack", "--strict", "--stdin"], { input });
+    this.#tips = await this.#dropArrived(tips);
+    return this;
+  }
+
+  /** Returns the commit at the agent's HEAD, if it may stay as it is. */
+  async check(): Promise<string | undefined> {
+    const head = this.#tips.get("HEAD");
+    const branches = [...this.#tips].filter(
+      ([name, id]) => name === "HEAD" || (BRANCH.test(name) && id !== head),
+    );
+    for (const [name, id] of branches.slice(0, MAX_BRANCHES))
+      if (await this.#try(checkCommits(this.landing, composeRange([id], this.commits.known))))
+        this.#fit.set(name, id);
+    return this.#fit.get("HEAD");
+  }
+
+  /** Makes the branches that `--branch` has not. Their names hold the id of the `run`. */
+  async addBranches(run: string): Promise<void> {
+    const { landing, commits } = this;
+    const stem = `prose${(await landing.branches.findInTheWay(`prose/${run}`)) ? "-" : "/"}${run}`;
+    if (this.#tips.has("HEAD") && !this.#fit.has("HEAD") && !landing.landed.branches?.length)
+      await this.#try(
+        landing.separate().then(({ own }) => (own ? landing.addBranch(stem, own) : undefined)),
+      );
+    for (const [name, id] of await this.#dropArrived(this.#fit)) {
+      // Git refuses a name from which a secret was redacted.
+      const branch = name === "HEAD" ? stem : name.replace(BRANCH, () => `${stem}-`);
+      await this.#try(landing.addBranch(landing.git.redactor.label(branch), id, commits.known));
+    }
+  }
+
+  /** Writes the bundle, if any commit is on no branch, and returns the words for that. */
+  async setAside(bundle: string | undefined): Promise<string | undefined> {
+    const rest = await this.#dropArrived(this.#tips);
+    if (rest.size === 0) return undefined;
+    const isKept = bundle && (await this.#try(this.#writeBundle(rest, bundle)));
+    const fit = [...this.#fit.values()];
+    const own =
+      rest.has("HEAD") && this.landing.landed.branches?.find(({ commit }) => !fit.includes(commit));
+    const names = [...rest.keys()].map((name) => name.replace(/^refs\/(heads\/)?/, ""));
+    return [
+      `The agent's commits in ${this.commits.top} (${listSome(names)}) were put on no branch.`,
+      ...this.#reasons,
+      ...(rest.has("refs/stashes/0") ? [STASHED] : []),
+      isKept ? `The commits are in ${bundle}.` : "No record holds the commits, so they are lost.",
+      ...(own ? [`The run's own changes are one commit on ${own.name}.`] : []),
+    ].join(" ");
+  }
+
+  /** A file from which `git fetch` takes these refs, in the user's repository. */
+  async #writeBundle(tips: Tips, path: string): Promise<void> {
+    const { git } = this.landing;
+    const lines = [...tips].map(
+      ([name, id]) => `create ${name.replace(/^HEAD$/, "refs/head")} ${id}\n`,
+    );
+    await git.run(["update-ref", "--stdin"], { input: lines.join("") });
+    const args = ["bundle", "create", "-", "--all", "--ignore-missing", "--stdin"];
+    const bundle = await git.run(args, { input: composeRange([], this.commits.known) });
+    writeFileSync(path, bundle, { mode: PRIVATE_FILE_MODE });
+  }
+
+  /** The tips with a commit that is on no ref of the user's, and on no branch that we have made. */
+  async #dropArrived(tips: Tips): Promise<Tips> {
+    const { landed, git } = this.landing;
+    const known = [...this.commits.known, ...(landed.branches ?? []).map(({ commit }) => commit)];
+    const rest = new Set((await listCommits(git, composeRange(tips.values(), known))).split("\n"));
+    return new Map(tips.entries().filter(([, id]) => rest.has(id)));
+  }
+
+  /** Says whether `work` was done, and otherwise notes why not. */
+  async #try(work: Promise<void>): Promise<boolean> {
+    try {
+      await work;
+      return true;
+    } catch (error) {
+      this.#reasons.add(messageOf(error).replace(/\.?$/, "."));
+      return false;
+    }
+  }
 }

@@ -3,23 +3,21 @@
 import { readlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { unlessThrown } from "../contract/errors.ts";
-import { encodePath } from "../platform/file-names.ts";
 import { listAncestors, realDirectory } from "../platform/paths.ts";
 import type { Redactor } from "../secrets/redaction.ts";
 import { type Backup, type Item, writeSome } from "./backup.ts";
-import { storeBlobs, sumSizes } from "./blobs.ts";
 import { ByteStore } from "./byte-store.ts";
-import { toGitMode } from "./diff.ts";
-import { type GitProgram, splitList } from "./git.ts";
-import { isDirectory, isFile, isLink } from "./inventory.ts";
-import { listPaths } from "./landing.ts";
+import { isDirectory, isFile, isLink, listPaths, locate, sortByPath, sumSizes } from "./entries.ts";
+import type { GitProgram } from "./git.ts";
 import {
   composeRange,
+  FILTERED,
+  type Files,
   LandingGit,
   type Patch,
   refusePaths,
   refuseTooLarge,
-  type Staged,
+  UNREADABLE,
 } from "./landing-git.ts";
 import { findRepository, readRepository } from "./work-tree.ts";
 
@@ -77,7 +75,7 @@ export function compareCopy({ start, end }: Copy): ItemChange[] {
   }
   for (const path of start.keys())
     if (!end.has(path) && !listAncestors(path).some((one) => end.get(one)?.isLeftOut)) note(path);
-  return changes.sort((a, b) => (a.path < b.path ? -1 : 1));
+  return sortByPath(changes);
 }
 
 export class CopyPatcher {
@@ -93,46 +91,36 @@ export class CopyPatcher {
   }
 
   /** `scratch` is a directory that no agent has had. */
-  static async open(copy: Copy, program: GitProgram, scratch: string): Promise<CopyPatcher> {
+  static async open(
+    copy: Copy,
+    program: GitProgram,
+    redactor: Redactor,
+    scratch: string,
+  ): Promise<CopyPatcher> {
     // A copy may have started empty, with no original.
     const isReal = realDirectory(copy.source) !== undefined;
     const source = isReal ? copy.source : scratch;
     const repository = await readRepository(program, (isReal && findRepository(source)) || source);
-    return new CopyPatcher({ ...copy, source }, new LandingGit(program, repository, scratch));
+    const git = new LandingGit(program, repository, redactor, scratch);
+    return new CopyPatcher({ ...copy, source }, git);
   }
 
   /** A file of the original keeps its standing there. A new one is judged by the rules that the agent left. */
   async listIgnored(paths: readonly string[]): Promise<Set<string>> {
-    const { fresh, root } = this.copy;
-    const isOld = (path: string): boolean => findFile(fresh, path) !== undefined;
-    const [outer, inner] = await Promise.all([
-      this.#askOriginal(this.#prefix ? paths : paths.filter(isOld), isOld),
-      this.git.listIgnored(
-        paths.filter((path) => !isOld(path)),
-        root,
-      ),
-    ]);
-    return new Set([...outer, ...inner]);
+    const added = paths.filter((path) => !this.#isOld(path));
+    const found = [this.#askOriginal(paths), this.git.listIgnored(added, this.copy.root)];
+    return new Set((await Promise.all(found)).flat());
   }
 
   /** Throws if there can be no patch. */
-  async write(changes: readonly ItemChange[], redactor: Redactor): Promise<CopyPatch> {
+  async write(changes: readonly ItemChange[]): Promise<CopyPatch> {
     const { git, copy } = this;
-    const unread = changes.filter(({ before, after }) => !before && !after);
-    refusePaths("These files cannot be read", listPaths(unread));
+    const paths = listPaths(changes);
+    refusePaths(UNREADABLE, listPaths(changes.filter(({ before, after }) => !before && !after)));
     refusePaths("These files have the bytes of an ignored file", await this.#findTwins(changes));
-    refusePaths(
-      "These changes are to a link that the copy could not keep",
-      this.#findLinks(changes),
-    );
-    const old = listPaths(changes.filter(({ path }) => findFile(copy.fresh, path)));
-    refusePaths(
-      "These files need a filter of git's, such as LFS or encryption",
-      await git.listFiltered(
-        old.map((path) => join(this.#prefix, path)),
-        [],
-      ),
-    );
+    refusePaths("These changes are to a link that the copy could not keep", this.#findLinks(paths));
+    const old = paths.filter(this.#isOld).map((path) => join(this.#prefix, path));
+    refusePaths(FILTERED, await git.listFiltered(old));
     const mixed = changes.filter(
       ({ path, before }) => !isAlike(findFile(copy.fresh, path), before),
     );
@@ -153,45 +141,38 @@ export class CopyPatcher {
       else if (!Bun.deepEquals(start, end)) needsSetup.push(path);
     }
     const trees = await Promise.all([this.#writeTree(from), this.#writeTree(to)]);
-    refusePaths(
-      "These files hold a secret",
-      await git.listLeaks(composeRange(trees, []), redactor),
-    );
-    return { ...(await git.writePatch(...trees, redactor)), needsSetup };
+    await git.refuseLeaks(composeRange(trees));
+    return { ...(await git.writePatch(...trees)), needsSetup };
   }
 
+  readonly #isOld = (path: string): boolean => findFile(this.copy.fresh, path) !== undefined;
+
   /** Those of `paths` that the original's repository ignores, unless it ignores the whole workspace. */
-  async #askOriginal(
-    paths: readonly string[],
-    isOld: (path: string) => boolean,
-  ): Promise<string[]> {
+  async #askOriginal(paths: readonly string[]): Promise<string[]> {
     const [{ git, copy }, prefix] = [this, this.#prefix];
-    const anyFile = join(prefix, crypto.randomUUID());
-    const asked = paths.map((path) => join(prefix, path));
-    const ignored = await git.listIgnored(prefix ? [...asked, anyFile] : asked);
+    const [old, anyFile] = [paths.filter(this.#isOld), join(prefix, crypto.randomUUID())];
+    const ignored = await git.listIgnored(
+      prefix ? [...paths.map((path) => join(prefix, path)), anyFile] : old,
+    );
     if (ignored.length === 0) return [];
     this.#tracked ??= this.#listTracked();
     const tracked = await this.#tracked;
-    if (ignored.includes(anyFile) && tracked.size === 0)
-      return git.listIgnored(paths.filter(isOld), copy.source);
-    const untracked = ignored.filter((path) => !tracked.has(path));
-    return untracked.map((path) => relative(prefix, path));
+    if (ignored.includes(anyFile) && tracked.size === 0) return git.listIgnored(old, copy.source);
+    return ignored.filter((path) => !tracked.has(path)).map((path) => relative(prefix, path));
   }
 
   async #listTracked(): Promise<Set<string>> {
     const { own } = this.git.repository.directories ?? {};
-    if (!own) return new Set();
     const args = ["ls-files", "-z", "--", `:(literal)${this.#prefix || "."}`];
-    return new Set(splitList(await this.git.run(args, { index: join(own, "index") })));
+    return new Set(own ? await this.git.list(args, { index: join(own, "index") }) : []);
   }
 
   /** The original's links at or above the changes, where the copy had their content or another target. */
-  #findLinks(changes: readonly ItemChange[]): string[] {
+  #findLinks(paths: readonly string[]): string[] {
     const { source, fresh } = this.copy;
-    return [...new Set(listPaths(changes).flatMap(listAncestors))].filter((path) => {
+    return [...new Set(paths.flatMap(listAncestors))].filter((path) => {
       const copied = fresh.get(path);
-      const link =
-        copied && unlessThrown(() => readlinkSync(encodePath(join(source, path)), "buffer"));
+      const link = copied && unlessThrown(() => readlinkSync(locate(source, path), "buffer"));
       return link && !link.equals(Buffer.from(copied.target ?? ""));
     });
   }
@@ -215,19 +196,16 @@ export class CopyPatcher {
   }
 
   /** The blobs are raw, since `git apply` works on the files as they are. */
-  async #store(items: readonly Item[]): Promise<Map<string, Staged>> {
+  async #store(items: readonly Item[]): Promise<Files> {
     refuseTooLarge(sumSizes(items));
-    const lacking = items.filter(({ bytes, target }) => !bytes && target === undefined);
-    refusePaths("These files cannot be read", listPaths(lacking));
-    const [directory, entries] = [this.git.makePath(), items.map((item) => ({ ...item }))];
+    const directory = this.git.makePath();
     await writeSome(items, directory);
-    await storeBlobs(this.git.git, directory, entries);
-    refusePaths("These files cannot be read", listPaths(entries.filter(({ id }) => !id)));
-    return new Map(entries.map((one) => [one.path, { mode: toGitMode(one), id: one.id ?? "" }]));
+    const entries = items.map((item) => ({ ...item }));
+    return this.git.load(entries, directory);
   }
 
-  #writeTree(files: ReadonlyMap<string, Staged>): Promise<string> {
+  #writeTree(files: Files): Promise<string> {
     const moved = files.entries().map(([path, file]) => [join(this.#prefix, path), file] as const);
-    return this.git.writeTree(undefined, moved);
+    return this.git.writeTree(new Map(moved));
   }
 }

@@ -6,6 +6,7 @@ import { interrupted } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import { findOutside, pickVariables } from "../platform/environment.ts";
 import { decodePath } from "../platform/file-names.ts";
+import { readTextIfAny } from "../platform/paths.ts";
 
 const USER_VARIABLES = [
   "HOME",
@@ -14,6 +15,7 @@ const USER_VARIABLES = [
   "GIT_CONFIG_SYSTEM",
   "GIT_CONFIG_NOSYSTEM",
 ];
+const SHA_256 = /objectformat = "sha256"/;
 
 /** What git needs to be run. Only `stop` cannot be stored. */
 export interface GitProgram {
@@ -23,10 +25,14 @@ export interface GitProgram {
   stop?: AbortSignal;
 }
 
+type Chunk = string | Buffer;
+
 export interface GitCall {
-  input?: Iterable<string | Uint8Array>;
+  input?: Chunk | Generator<Chunk>;
   env?: Record<string, string>;
+  /** For a `Git`, this is also the work tree. */
   cwd?: string;
+  index?: string;
 }
 
 /** `writable` are the directories in which a repository or an agent may have put a git of its own. */
@@ -35,8 +41,9 @@ export function findGit(env: Environment, writable: readonly string[]): GitProgr
   return path ? { path, userEnv: pickVariables(env, USER_VARIABLES) } : undefined;
 }
 
-async function feed(stdin: Bun.FileSink, input: Iterable<string | Uint8Array>): Promise<void> {
-  for (const chunk of input) await Promise.all([stdin.write(chunk), stdin.flush()]);
+async function feed(stdin: Bun.FileSink, input: Chunk | Generator<Chunk>): Promise<void> {
+  const chunks = typeof input === "string" || Buffer.isBuffer(input) ? [input] : input;
+  for (const chunk of chunks) await Promise.all([stdin.write(chunk), stdin.flush()]);
   await stdin.end();
 }
 
@@ -44,12 +51,12 @@ async function feed(stdin: Bun.FileSink, input: Iterable<string | Uint8Array>): 
 export async function runGit(
   { path, stop }: GitProgram,
   args: readonly string[],
-  { input, env = {}, cwd = "/" }: GitCall,
+  { input, env, cwd = "/", index }: GitCall,
 ): Promise<Buffer> {
   // In a session of its own, since Ctrl-C must not end the work that keeps the user's files.
   const child = Bun.spawn([path, ...args], {
     cwd,
-    env,
+    env: { ...env, ...(index && { GIT_INDEX_FILE: index }) },
     detached: true,
     signal: stop,
     stdio: [input ? "pipe" : "ignore", "pipe", "pipe"],
@@ -69,43 +76,47 @@ export async function runGit(
   throw new Error(`git ${command} failed: ${cause}`);
 }
 
-/** The items of a list that git printed under `-z`, spelt as in platform/file-names.ts. */
-export function splitList(output: Buffer): string[] {
-  const bytes = output.toString("latin1");
-  const items = bytes.split("\0").slice(0, -1);
-  return Buffer.byteLength(bytes) === bytes.length ? items : items.map(decodePath);
-}
-
 export class Git {
+  #hash: "sha1" | "sha256" | undefined;
+
   constructor(
     readonly program: GitProgram,
     readonly directory: string,
+    private readonly workTree = directory,
   ) {}
 
-  /** Makes the directory. `settings` are by keys such as `core.eol`. */
-  static create(program: GitProgram, directory: string, settings: Record<string, string>): Git {
-    const lines = Object.entries({ "core.repositoryformatversion": "1", ...settings }).map(
-      ([key, value]) => `[${key.replace(".", "] ")} = ${JSON.stringify(value)}\n`,
-    );
-    for (const name of ["refs", "objects/info"])
-      mkdirSync(join(directory, name), { recursive: true });
-    writeFileSync(join(directory, "HEAD"), "ref: refs/heads/main\n");
-    writeFileSync(join(directory, "config"), lines.join(""));
-    return new Git(program, directory);
+  get hash(): "sha1" | "sha256" {
+    this.#hash ??= SHA_256.test(readTextIfAny(join(this.directory, "config"))) ? "sha256" : "sha1";
+    return this.#hash;
+  }
+
+  get idLength(): number {
+    return this.hash === "sha256" ? 64 : 40;
   }
 
   /** Lets it read the objects in these directories too. */
   borrow(directories: readonly string[]): void {
     const lines = directories.map((path) => `${JSON.stringify(path)}\n`);
+    mkdirSync(join(this.directory, "objects/info"), { recursive: true });
     writeFileSync(join(this.directory, "objects/info/alternates"), lines.join(""));
   }
 
-  /** `cwd` is also the work tree. */
   run(
     args: readonly string[],
-    { input, env, cwd = this.directory }: GitCall = {},
+    { env, cwd = this.workTree, ...call }: GitCall = {},
   ): Promise<Buffer> {
     const own = { GIT_DIR: this.directory, GIT_WORK_TREE: cwd, GIT_CONFIG_NOSYSTEM: "1" };
-    return runGit(this.program, args, { input, cwd, env: { ...own, ...env } });
+    return runGit(this.program, args, { ...call, cwd, env: { ...own, ...env } });
+  }
+
+  async ask(args: readonly string[], call?: GitCall): Promise<string> {
+    return `${await this.run(args, call)}`.trim();
+  }
+
+  /** The items of a list that git prints under `-z`, spelt as in platform/file-names.ts. */
+  async list(args: readonly string[], call?: GitCall): Promise<string[]> {
+    const bytes = (await this.run(args, call)).toString("latin1");
+    const items = bytes.split("\0").slice(0, -1);
+    return Buffer.byteLength(bytes) === bytes.length ? items : items.map(decodePath);
   }
 }

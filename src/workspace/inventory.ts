@@ -1,120 +1,53 @@
 // Lists a workspace before a run, and finds what differs afterwards. It reads names, modes, sizes
 // and times, and never a file's content. It follows no link, and enters no ignored directory.
-import { chmodSync, constants, lstatSync, type Stats } from "node:fs";
+import { lstatSync, type Stats } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { systemErrorCode, unlessThrown } from "../contract/errors.ts";
 import { encodePath, listNames } from "../platform/file-names.ts";
 import { isWithin } from "../platform/paths.ts";
-import type { Closed, Entry, FileChange, Inventory } from "./checkpoint-state.ts";
+import {
+  type Closed,
+  type Entry,
+  type FileChange,
+  hasContent,
+  hasSameStamp,
+  type Inventory,
+  isDirectory,
+  nameEntry,
+  readEntry,
+  sortByPath,
+  toEntry,
+  type Unlocker,
+} from "./entries.ts";
 import type { GitProgram } from "./git.ts";
 import { createPace, type Pace, walkTree } from "./walk.ts";
 import {
   findRepository,
   hasRepository,
   type Repository,
-  readRepository,
+  readRules,
   WorkTree,
 } from "./work-tree.ts";
 
 const MAX_ENTRIES = 500_000;
+const TOO_MANY = `the workspace has more than ${MAX_ENTRIES} files that git does not ignore`;
 const MAX_IGNORED_FILE_BYTES = 1024 * 1024;
-
-export const PERMISSION_BITS = 0o7777;
-const OWNER_BITS = 0o700;
 /** The clock of a file system lags ours by less than this. */
 const TICK_MS = 20;
-const [OUR_USER, OUR_GROUP] = [process.geteuid?.(), process.getegid?.()];
 
 type Place = Pick<Inventory, "root" | "skipped" | "skippedFiles">;
 
-export type Differences = Pick<Closed, "changes" | "leftOut" | "lost">;
+type Differences = Pick<Closed, "changes" | "leftOut" | "lost">;
 
 export interface Tools {
   /** Without git, nothing is ignored. */
   git: GitProgram | undefined;
   /** A directory that no agent has had, for git's own files. */
   scratch: string;
-  stop: AbortSignal;
+  stop?: AbortSignal;
   /** The repositories that were read before the run. */
   known?: readonly Repository[];
   unlocker?: Unlocker;
-}
-
-export function isDirectory(entry: Entry | undefined): boolean {
-  return ((entry?.mode ?? 0) & constants.S_IFMT) === constants.S_IFDIR;
-}
-
-export function isFile({ mode }: Entry): boolean {
-  return (mode & constants.S_IFMT) === constants.S_IFREG;
-}
-
-export function isLink({ mode }: Entry): boolean {
-  return (mode & constants.S_IFMT) === constants.S_IFLNK;
-}
-
-/** A file or a link. */
-export function hasContent(entry: Entry | undefined): entry is Entry {
-  return entry !== undefined && !isDirectory(entry);
-}
-
-export function toEntry(path: string, stats: Stats): Entry {
-  // A link's own bits mean nothing, and cannot be set.
-  const mode = stats.isSymbolicLink() ? constants.S_IFLNK : stats.mode;
-  const { size, ctimeMs: changedAt, ino: inode, uid, gid } = stats;
-  const owner: Entry["owner"] = uid === OUR_USER && gid === OUR_GROUP ? undefined : [uid, gid];
-  return { path, mode, size, changedAt, inode, owner };
-}
-
-export function nameEntry(entry: Entry): string {
-  return isDirectory(entry) ? `${entry.path}/` : entry.path;
-}
-
-/** Opens the directories that were closed to their owner, as by `chmod -R 644`, until it is disposed. */
-export class Unlocker implements Disposable {
-  readonly #modes = new Map<string, number>();
-
-  constructor(private readonly root: string) {}
-
-  open(entry: Entry | undefined): void {
-    if (!entry || !isDirectory(entry) || (entry.mode & OWNER_BITS) === OWNER_BITS) return;
-    this.closeLater(entry);
-    this.#setMode(entry.path, entry.mode | OWNER_BITS);
-  }
-
-  closeLater({ path, mode }: Entry): void {
-    this.#modes.set(path, mode);
-  }
-
-  /** For a directory that is no longer there, with those that it held. */
-  forget(gone: string): void {
-    for (const path of this.#modes.keys()) if (isWithin(gone, path)) this.#modes.delete(path);
-  }
-
-  /** The deepest first, since a closed directory hides those in it. */
-  [Symbol.dispose](): void {
-    for (const [path, mode] of [...this.#modes].sort(([a], [b]) => b.length - a.length))
-      this.#setMode(path, mode);
-  }
-
-  #setMode(path: string, mode: number): void {
-    unlessThrown(() => chmodSync(encodePath(join(this.root, path)), mode & PERMISSION_BITS));
-  }
-}
-
-/** The caller makes sure that no directory above it is a link. Throws if it cannot be looked at. */
-export function readEntry(root: string, path: string): Entry | undefined {
-  const stats = lstatSync(encodePath(path ? `${root}/${path}` : root), { throwIfNoEntry: false });
-  return stats && toEntry(path, stats);
-}
-
-function hasSameStamp(a: Entry, b: Entry): boolean {
-  return a.changedAt === b.changedAt && a.size === b.size && a.inode === b.inode;
-}
-
-/** By the bytes if both are kept, and otherwise by the times. */
-export function isSame(a: Entry | undefined, b: Entry | undefined): boolean {
-  if (!a || !b || a.mode !== b.mode) return a === b;
-  return isDirectory(a) || (a.id && b.id ? a.id === b.id : hasSameStamp(a, b));
 }
 
 /** A file system that keeps no time of birth gives 0. */
@@ -125,8 +58,7 @@ function isOlder(stats: Stats, takenAt: number): boolean {
 
 class Lister {
   readonly entries: Entry[] = [];
-  /** Each work tree that was met, with its tracked files. */
-  readonly trees = new Map<WorkTree, [name: string, entry: Entry][]>();
+  readonly trees: WorkTree[] = [];
   /** The entries that were made before `takenAt`, and have no other name. */
   readonly old = new Set<Entry>();
   readonly pace: Pace;
@@ -144,9 +76,9 @@ class Lister {
     const { git, scratch, known } = this.tools;
     if (!git) return undefined;
     const directory = join(scratch, crypto.randomUUID());
-    const repository = known?.find((one) => one.top === top) ?? (await readRepository(git, top));
+    const repository = known?.find((one) => one.top === top) ?? (await readRules(git, top));
     const tree = new WorkTree(git, repository, paths, directory);
-    this.trees.set(tree, []);
+    this.trees.push(tree);
     return tree.load({ readsIndex: this.takenAt === undefined });
   }
 
@@ -160,12 +92,10 @@ class Lister {
       const entry = toEntry(fullPath.slice(root.length + 1), stats);
       const name = fullPath.slice((tree?.repository.top.length ?? 0) + 1);
       const isGit = fullPath.endsWith("/.git");
-      if (tree?.isTracked(name)) this.trees.get(tree)?.push([name, entry]);
+      if (stats.isDirectory()) tree?.lookForRules(fullPath);
+      if (tree?.isTracked(name)) tree.met.push([name, entry]);
       else if (isGit || (entry.path && (await tree?.isIgnored(name)))) entry.isIgnored = true;
-      if (this.entries.push(entry) > MAX_ENTRIES)
-        throw new Error(
-          `the workspace has more than ${MAX_ENTRIES} files that git does not ignore`,
-        );
+      if (this.entries.push(entry) > MAX_ENTRIES) throw new Error(TOO_MANY);
 
       if (this.takenAt && isOlder(stats, this.takenAt)) this.old.add(entry);
       const isSmall = !entry.isIgnored || entry.size <= MAX_IGNORED_FILE_BYTES;
@@ -195,16 +125,13 @@ export async function takeInventory(
   const name = relative(top, root);
   // A workspace that its repository ignores whole, as one in HOME may, is a directory of its own.
   if (name && !tree?.isTracked(name) && (await tree?.isIgnored(name))) {
-    lister.trees.clear();
+    lister.trees.pop();
     top = root;
     tree = await lister.openTree(top, [root]);
   }
   await lister.add(root, tree);
-  for (const [one, tracked] of lister.trees) {
-    const findBlob = await one.blobs;
-    for (const [path, entry] of tracked) entry.id = findBlob(path, entry);
-  }
-  const repositories = [...lister.trees.keys()].map(({ repository }) => repository);
+  for (const one of lister.trees) await one.lendBlobs();
+  const repositories = lister.trees.map(({ repository }) => repository);
   return { inventory: { ...place, top, takenAt, entries: lister.entries }, repositories };
 }
 
@@ -261,24 +188,21 @@ export async function findDifferences(inventory: Inventory, tools: Tools): Promi
   const { root, top, entries } = inventory;
   const lister = new Lister(inventory, tools, inventory.takenAt);
   const { changes, leftOut, lost, touched } = await recheck(inventory, lister.pace, tools.unlocker);
-  const listed = touched.flatMap((directory) => {
+  const added = new Set<string>();
+  for (const directory of touched) {
     const names = unlessThrown(() => listNames(join(root, directory)));
     if (!names) leftOut.push(`${directory}/`);
-    return names?.map((name) => join(directory, name)) ?? [];
-  });
-  const added = new Set(listed);
+    for (const name of names ?? []) added.add(join(directory, name));
+  }
   if (added.size > 0) for (const { path } of entries) added.delete(path);
 
-  const byDirectory = Map.groupBy(
-    added.values().map((path) => join(root, path)),
-    dirname,
-  );
+  const byDirectory = Map.groupBy(added, (path) => join(root, dirname(path)));
   const byTop = Map.groupBy(byDirectory, ([directory]) => {
     const own = unlessThrown(() => findRepository(directory));
     return own && own !== root && isWithin(root, own) ? own : top;
   });
   for (const [own, directories] of byTop) {
-    const paths = directories.flatMap(([, inside]) => inside);
+    const paths = directories.flatMap(([, inside]) => inside.map((path) => join(root, path)));
     const tree = await lister.openTree(own, paths);
     for (const path of paths) await lister.add(path, tree);
   }
@@ -290,9 +214,5 @@ export async function findDifferences(inventory: Inventory, tools: Tools): Promi
     if (after.isLeftOut) leftOut.push(nameEntry(after));
     else changes.push({ path: after.path, after });
   }
-  return {
-    changes: changes.sort((a, b) => (a.path < b.path ? -1 : 1)),
-    leftOut: leftOut.sort(),
-    lost,
-  };
+  return { changes: sortByPath(changes), leftOut: leftOut.sort(), lost };
 }

@@ -1,13 +1,42 @@
-// Decides what an undo does, keeps what it replaces, and has the files put back.
-import { dirname } from "node:path";
+// Decides what an undo does, keeps what it replaces, and puts the files back. It follows no link, removes
+// nothing that the run did not make, and replaces each file in one step, so that it can go on after a crash.
+import {
+  chmodSync,
+  lchownSync,
+  mkdirSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  symlinkSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { systemErrorCode, unlessThrown } from "../contract/errors.ts";
+import { showPath } from "../platform/file-names.ts";
 import { listAncestors, listLinksTo } from "../platform/paths.ts";
-import { storeBlobs } from "./blobs.ts";
-import type { Closed, Entry, FileChange } from "./checkpoint-state.ts";
-import { reverse } from "./diff.ts";
+import { PRIVATE_DIRECTORY_MODE, PRIVATE_FILE_MODE } from "../platform/private-files.ts";
+import { importBlobs, readBlobs } from "./blobs.ts";
+import {
+  type Closed,
+  type Entry,
+  type FileChange,
+  hasContent,
+  isDirectory,
+  isLink,
+  isSame,
+  listFiles,
+  locate,
+  nameEntry,
+  PERMISSION_BITS,
+  readEntry,
+  reverse,
+  sortByPath,
+  Unlocker,
+} from "./entries.ts";
 import type { Git } from "./git.ts";
-import { hasContent, isDirectory, isSame, nameEntry, Unlocker } from "./inventory.ts";
-import { readPresent, restore } from "./restore.ts";
 
+const DRAFT = ".prose-undo.tmp";
 /** On a disk that is too full to copy them, new files above this size stay. */
 const SMALL_FILE_BYTES = 1024 * 1024;
 
@@ -22,16 +51,100 @@ export interface Undone {
   leftOut: string[];
 }
 
+/** What is now at each path. */
+type Present = Map<string, Entry | undefined>;
+
+/** The path, and each directory above it, the root first. */
+function listWay(path: string): string[] {
+  const below = listAncestors(path || ".").slice(0, -1);
+  return ["", ...below.reverse()];
+}
+
+/** What is now at the paths of these steps, and above them. Nothing lies below a link. */
+function readPresent(root: string, steps: readonly FileChange[], unlocker: Unlocker): Present {
+  const present: Present = new Map();
+  for (const { path } of steps) {
+    let isReached = true;
+    for (const one of listWay(path)) {
+      if (!present.has(one)) {
+        present.set(one, isReached ? unlessThrown(() => readEntry(root, one)) : undefined);
+        unlocker.open(present.get(one));
+      }
+      isReached = isDirectory(present.get(one));
+    }
+  }
+  return present;
+}
+
+/** Only root can give a file away. Anyone else keeps it. */
+function giveBack(path: string | Buffer, { owner }: Entry): void {
+  if (owner) unlessThrown(() => lchownSync(path, ...owner));
+}
+
+function writeEntry(root: string, entry: Entry, bytes: Buffer): void {
+  const draft = locate(root, join(dirname(entry.path), DRAFT));
+  rmSync(draft, { force: true });
+  using _ = { [Symbol.dispose]: () => rmSync(draft, { force: true }) };
+  if (isLink(entry)) symlinkSync(bytes, draft);
+  else writeFileSync(draft, bytes, { flag: "wx", mode: PRIVATE_FILE_MODE });
+  giveBack(draft, entry);
+  if (!isLink(entry)) chmodSync(draft, entry.mode & PERMISSION_BITS);
+  renameSync(draft, locate(root, entry.path));
+}
+
+/**
+ * Turns each step's `after`, which is there now, into its `before`. The steps are sorted by path.
+ * Returns the directories that stay, because they hold something else. A step that fails stops only
+ * those below it, and is thrown at the end.
+ */
+async function restore(
+  git: Git,
+  root: string,
+  steps: FileChange[],
+  unlocker: Unlocker,
+): Promise<string[]> {
+  const [stayed, failed]: [string[], Map<string, string>] = [[], new Map()];
+  const attempt = (path: string, work: () => void): void => {
+    try {
+      if (failed.size === 0 || !listWay(path).some((one) => failed.has(one))) work();
+    } catch (error) {
+      failed.set(path, `${showPath(path)} (${systemErrorCode(error)})`);
+    }
+  };
+
+  for (const { path, before, after } of steps.toReversed())
+    attempt(path, () => {
+      if (hasContent(after) && !hasContent(before)) unlinkSync(locate(root, path));
+      if (!isDirectory(after) || isDirectory(before)) return;
+      if (unlessThrown(() => rmdirSync(locate(root, path)) ?? true)) return unlocker.forget(path);
+      if (!before) return void stayed.push(`${path}/`);
+      const aside = `${path}.kept-${crypto.randomUUID().slice(-6)}`;
+      renameSync(locate(root, path), locate(root, aside));
+      unlocker.forget(path);
+      stayed.push(`${aside}/`);
+    });
+  for (const { path, before, after } of steps)
+    attempt(path, () => {
+      if (!before || !isDirectory(before)) return;
+      if (!isDirectory(after)) mkdirSync(locate(root, path), PRIVATE_DIRECTORY_MODE);
+      giveBack(locate(root, path), before);
+      unlocker.closeLater(before);
+    });
+  for await (const [entry, bytes] of readBlobs(git, listFiles(steps, "before")))
+    attempt(entry.path, () => writeEntry(root, entry, bytes));
+  const [first] = failed.values();
+  if (!first) return stayed;
+  const more = failed.size > 1 ? ` and ${failed.size - 1} more` : "";
+  throw new Error(`all was put back but ${first}${more}`);
+}
+
 /** What was moved in may be the only copy there is, so it stays. */
 function canTakeBack({ before, after }: FileChange): boolean {
   return !after?.isMovedIn && (!hasContent(before) || Boolean(before.id));
 }
 
 /** Adds a step for each directory that a step needs, and that has gone since. */
-function addLostParents(
-  steps: FileChange[],
-  present: Map<string, Entry | undefined>,
-): FileChange[] {
+function addLostParents(steps: FileChange[], present: Present): FileChange[] {
   const needed = new Set(steps.flatMap(({ path, before }) => (before ? listAncestors(path) : [])));
   if (needed.delete(".")) needed.add("");
   for (const { path } of steps) needed.delete(path);
@@ -39,20 +152,19 @@ function addLostParents(
     const directory = { path, mode: 0o40755, size: 0, changedAt: 0, inode: 0 };
     return isDirectory(present.get(path)) ? [] : [{ path, before: directory, after: directory }];
   });
-  return [...steps, ...lost].sort((a, b) => (a.path < b.path ? -1 : 1));
+  return sortByPath([...steps, ...lost]);
 }
 
 /** Stores each step's `after`. Returns the steps that must be left out, for want of room. */
 async function keepReplaced(git: Git, root: string, steps: FileChange[]): Promise<FileChange[]> {
-  const store = (some: FileChange[]): Promise<void> =>
-    storeBlobs(git, root, some.map(({ after }) => after).filter(hasContent));
   try {
-    await store(steps);
+    await importBlobs(git, root, listFiles(steps, "after"));
     return [];
   } catch {
     const isLarge = ({ before, after }: FileChange): boolean =>
       !before && hasContent(after) && after.size > SMALL_FILE_BYTES;
-    await store(steps.filter((step) => !isLarge(step)));
+    const rest = steps.filter((step) => !isLarge(step));
+    await importBlobs(git, root, listFiles(rest, "after"));
     return steps.filter(isLarge);
   }
 }

@@ -1,16 +1,29 @@
 // What git knows of a directory: what it ignores there, and which files it already holds byte for
 // byte. It reads the repository's settings, index and objects, and changes none of them.
-import { existsSync, lstatSync, mkdirSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { expandHome, listAncestors, listEntries, realDirectory } from "../platform/paths.ts";
-import { Git, type GitProgram, runGit, splitList } from "./git.ts";
+import { encodePath } from "../platform/file-names.ts";
+import {
+  expandHome,
+  listAncestors,
+  listEntries,
+  readTextIfAny,
+  realDirectory,
+} from "../platform/paths.ts";
+import type { Entry } from "./entries.ts";
+import { Git, type GitProgram, runGit } from "./git.ts";
 import { followPointer, readGitFile } from "./git-pointers.ts";
 
 /** The settings that say how files are read. None of them names a command. */
 const TAKEN_OVER = /^(core\.(ignorecase|filemode|symlinks|autocrlf|eol)|extensions\.objectformat)$/;
 /** A filter or an encoding may change a file's bytes and keep its size. */
 const CONVERTED = ":(exclude,attr:!filter !working-tree-encoding)";
+/** Outside a repository, a file of settings that has none of these words changes nothing for a checkpoint. */
+const RULES = /include|excludesfile|attributesfile|ignorecase/i;
 const MAX_PATHSPECS = 200;
+
+/** Several parts of a run need the settings, and git is asked once. */
+const configs = new Map<string, Promise<Buffer>>();
 
 export interface Repository {
   /** The top of the work tree. */
@@ -44,63 +57,96 @@ function locateDirectories(top: string): Repository["directories"] {
 
 /** With GIT_DIR, git also reads the settings of another user's repository, as in a container. */
 export async function readRepository(program: GitProgram, top: string): Promise<Repository> {
+  const directories = locateDirectories(top);
   const call = { env: { ...program.userEnv, GIT_DIR: join(top, ".git") } };
-  const listed = await runGit(program, ["config", "--list", "-z"], call).catch(() => "");
-  const settings = [...`${listed}`.matchAll(/([^\0\n]+)(?:\n([^\0]*))?\0/g)];
-  return {
-    top,
-    directories: locateDirectories(top),
-    config: new Map(settings.map(([, key = "", value = "true"]) => [key, value])),
-  };
+  const source = JSON.stringify([program.userEnv, directories]);
+  const listed = await configs
+    .getOrInsertComputed(source, () => runGit(program, ["config", "--list", "-z"], call))
+    .catch(() => void configs.delete(source));
+  const settings = [...`${listed ?? ""}`.matchAll(/([^\0\n]+)(?:\n([^\0]*))?\0/g)];
+  const config = new Map(settings.map(([, key = "", value = "true"]) => [key, value]));
+  return { top, directories, config };
+}
+
+function locateUsersFile({ userEnv }: GitProgram, name: string): string {
+  return `${userEnv.XDG_CONFIG_HOME || `${userEnv.HOME ?? ""}/.config`}/git/${name}`;
+}
+
+/** As `readRepository`, but with no settings where none can matter to a checkpoint, which spares a start of git. */
+export async function readRules(program: GitProgram, top: string): Promise<Repository> {
+  const { HOME = "", GIT_CONFIG_GLOBAL = "", GIT_CONFIG_SYSTEM = "" } = program.userEnv;
+  const system = ["/etc/gitconfig", join(program.path, "../../etc/gitconfig"), GIT_CONFIG_SYSTEM];
+  const own = [`${HOME}/.gitconfig`, locateUsersFile(program, "config"), GIT_CONFIG_GLOBAL];
+  const mayMatter = (file: string): boolean => existsSync(file) && RULES.test(readTextIfAny(file));
+  const isAsked = hasRepository(top) || [...system, ...own].some(mayMatter);
+  return isAsked ? readRepository(program, top) : { top, config: new Map() };
 }
 
 /** Makes a git directory that reads files as the repository does, and can read its objects. */
-export function imitate(program: GitProgram, repository: Repository, directory: string): Git {
-  const { top, directories, config } = repository;
-  const { HOME = "/", XDG_CONFIG_HOME } = program.userEnv;
-  const locate = (key: string, name: string): string =>
-    resolve(
-      top,
-      expandHome(config.get(key) ?? `${XDG_CONFIG_HOME || "~/.config"}/git/${name}`, HOME),
-    );
-  const git = Git.create(program, directory, {
-    ...Object.fromEntries([...config].filter(([key]) => TAKEN_OVER.test(key))),
-    "core.excludesfile": locate("core.excludesfile", "ignore"),
-    "core.attributesfile": locate("core.attributesfile", "attributes"),
-  });
-  if (!directories) return git;
-  const { own, common } = directories;
-  git.borrow([join(common, "objects")]);
-  mkdirSync(join(directory, "info"));
-  for (const name of ["info/exclude", "info/attributes"])
-    symlinkSync(join(common, name), join(directory, name));
-  // A split index keeps most of its entries in these files.
-  for (const { name } of listEntries(own))
-    if (name.startsWith("sharedindex.")) symlinkSync(join(own, name), join(directory, name));
-  return git;
-}
-
-/** The blob in the index, if it has the bytes of the file at this path. */
-type BlobFinder = (path: string, file: { size: number; changedAt: number }) => string | undefined;
-
-/** Paths are relative to the top. */
-export class WorkTree {
-  readonly #git: Git;
-  readonly #pathspecs: string[];
-  /** The place in the index of each tracked file, and -1 for the directories above them. */
-  readonly #tracked = new Map<string, number>();
-  #ignored = Promise.resolve(new Set<string>());
-  /** Resolves once git has compared the files with the index, which it does while we walk them. */
-  blobs: Promise<BlobFinder> = Promise.resolve(() => undefined);
-
-  /** It knows only what lies at or below the absolute `paths`. `directory` is made for git. */
+export class Imitation extends Git {
   constructor(
     program: GitProgram,
     readonly repository: Repository,
-    paths: readonly string[],
     directory: string,
   ) {
-    this.#git = imitate(program, repository, directory);
+    const { top, directories, config } = repository;
+    super(program, directory, top);
+    const locate = (key: string, name: string): string =>
+      resolve(
+        top,
+        expandHome(config.get(key) ?? locateUsersFile(program, name), program.userEnv.HOME ?? "/"),
+      );
+    const settings = Object.entries({
+      "core.repositoryformatversion": "1",
+      ...Object.fromEntries([...config].filter(([key]) => TAKEN_OVER.test(key))),
+      "core.excludesfile": locate("core.excludesfile", "ignore"),
+      "core.attributesfile": locate("core.attributesfile", "attributes"),
+    }).map(([key, value]) => `[${key.replace(".", "] ")} = ${JSON.stringify(value)}\n`);
+    for (const name of ["refs", "objects", ...(directories ? ["info"] : [])])
+      mkdirSync(join(directory, name), { recursive: true });
+    writeFileSync(join(directory, "HEAD"), "ref: refs/heads/main\n");
+    writeFileSync(join(directory, "config"), settings.join(""));
+    if (!directories) return;
+    const { own, common } = directories;
+    this.borrow([join(common, "objects")]);
+    for (const name of ["info/exclude", "info/attributes"])
+      symlinkSync(join(common, name), join(directory, name));
+    // A split index keeps most of its entries in these files.
+    for (const { name } of listEntries(own))
+      if (name.startsWith("sharedindex.")) symlinkSync(join(own, name), join(directory, name));
+  }
+}
+
+/** For work that goes on meanwhile, and whose failure counts only once it is awaited. */
+function inBackground<Value>(work: Promise<Value>): Promise<Value> {
+  work.catch(() => {});
+  return work;
+}
+
+/** By their place in the index. */
+type Blobs = Record<"ids" | "sizes", string[]>;
+
+/** Names are relative to the top. Git looks at the files while we walk them. */
+export class WorkTree {
+  readonly #pathspecs: string[];
+  /** The place in the index of each tracked file, and -1 for the directories above them. */
+  readonly #tracked = new Map<string, number>();
+  /** The tracked files that the walk has met, by their names. */
+  readonly met: [string, Entry][] = [];
+  #git: Git | undefined;
+  #index: string | undefined;
+  /** Absent as long as no rule is known that could ignore a file. */
+  #ignored: Promise<Set<string>> | undefined;
+  #blobs: Promise<Blobs> | undefined;
+  #writtenAt = 0;
+
+  /** It knows only what lies at or below the absolute `paths`. `directory` is made for git, if that is needed. */
+  constructor(
+    private readonly program: GitProgram,
+    readonly repository: Repository,
+    private readonly paths: readonly string[],
+    private readonly directory: string,
+  ) {
     const named = paths.map((path) => relative(repository.top, path));
     const isWhole = named.length > MAX_PATHSPECS || named.some((path) => /^$|\0/.test(path));
     // `.git` matches nothing. Without it, ls-files fails on a path that lies deep in an ignored directory.
@@ -109,37 +155,62 @@ export class WorkTree {
 
   /** Without the index, a tracked file may pass for an ignored one. */
   async load({ readsIndex }: { readsIndex: boolean }): Promise<this> {
-    const { directories } = this.repository;
-    const index = readsIndex && directories ? join(directories.own, "index") : undefined;
-    const writtenAt = (index && statSync(index, { throwIfNoEntry: false })?.mtimeMs) || 0;
-    const list = async (...args: string[]): Promise<string[]> => {
-      const env: Record<string, string> = index ? { GIT_INDEX_FILE: index } : {};
-      const all = [...args, ...this.#pathspecs];
-      return splitList(await this.#git.run(all, { env, cwd: this.repository.top }));
-    };
-    const entries = index && list("ls-files", "-z", "--stage", "-v", "--");
-    this.#ignored = list("ls-files", "-z", "-oi", "--directory", "--exclude-standard", "--").then(
-      toIgnoredPaths,
-    );
-    this.#ignored.catch(() => {});
-    if (!entries) return this;
+    const { top, directories, config } = this.repository;
+    this.#index = readsIndex && directories ? join(directories.own, "index") : undefined;
+    if (this.#index)
+      this.#writtenAt = statSync(this.#index, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    const staged = this.#index && this.#list("ls-files", "-z", "--stage", "-v", "--");
+    if (directories || config.size > 0 || existsSync(locateUsersFile(this.program, "ignore")))
+      this.#askIgnored();
+    for (const above of new Set(this.#ignored ? [] : this.paths.flatMap(listAncestors)))
+      if (above.startsWith(top)) this.lookForRules(above);
+    if (!staged) return this;
     const doubted = Promise.all([
-      list("diff-files", "-z", "--name-only", "--ignore-submodules", "--"),
-      list("ls-files", "-z", "--", CONVERTED, ...(this.#pathspecs.length > 0 ? [] : ["."])),
+      this.#list("diff-files", "-z", "--name-only", "--ignore-submodules", "--"),
+      this.#list("ls-files", "-z", "--", CONVERTED, ...(this.#pathspecs.length > 0 ? [] : ["."])),
     ]);
-    doubted.catch(() => {});
-    this.blobs = this.#findBlobs(this.#track(await entries), doubted, writtenAt);
-    this.blobs.catch(() => {});
+    inBackground(doubted);
+    this.#blobs = inBackground(this.#measure(this.#track(await staged), doubted));
     return this;
   }
 
-  isTracked(path: string): boolean {
-    return this.#tracked.has(path);
+  /** Call it for each directory, by its absolute path, before asking whether that is ignored. */
+  lookForRules(directory: string): void {
+    if (!this.#ignored && existsSync(encodePath(`${directory}/.gitignore`))) this.#askIgnored();
   }
 
-  async isIgnored(path: string): Promise<boolean> {
+  isTracked(name: string): boolean {
+    return this.#tracked.has(name);
+  }
+
+  async isIgnored(name: string): Promise<boolean> {
     const ignored = await this.#ignored;
-    return ignored.size > 0 && listAncestors(path).some((one) => ignored.has(one));
+    return Boolean(ignored?.size) && listAncestors(name).some((one) => ignored?.has(one));
+  }
+
+  /** Gives each file that was met the id of its blob in the index, if that has the same bytes. */
+  async lendBlobs(): Promise<void> {
+    const { ids = [], sizes = [] } = (await this.#blobs) ?? {};
+    for (const [name, entry] of this.met) {
+      // Git compares whole seconds, so it can miss an edit that came just after the index was written.
+      const place = entry.changedAt < this.#writtenAt ? (this.#tracked.get(name) ?? -1) : -1;
+      // A change of line ends shows in the size, whichever setting or attribute made it.
+      if (place >= 0 && Number(sizes[place]) === entry.size) entry.id = ids[place];
+    }
+  }
+
+  get #imitation(): Git {
+    this.#git ??= new Imitation(this.program, this.repository, this.directory);
+    return this.#git;
+  }
+
+  #list(...args: string[]): Promise<string[]> {
+    return this.#imitation.list([...args, ...this.#pathspecs], { index: this.#index });
+  }
+
+  #askIgnored(): void {
+    const listed = this.#list("ls-files", "-z", "-oi", "--directory", "--exclude-standard", "--");
+    this.#ignored = inBackground(listed.then(toIgnoredPaths));
   }
 
   /** Takes lines such as `H 100644 ID 0\tPATH`, and returns their ids. Under any tag but H, git does not look at the file. */
@@ -156,20 +227,11 @@ export class WorkTree {
     });
   }
 
-  /** A change of line ends shows in the size, whichever setting or attribute made it. */
-  async #findBlobs(
-    ids: readonly string[],
-    doubted: Promise<string[][]>,
-    writtenAt: number,
-  ): Promise<BlobFinder> {
+  async #measure(ids: string[], doubted: Promise<string[][]>): Promise<Blobs> {
     const check = ["cat-file", "--buffer", "--batch-check=%(objectsize)"];
-    const sizes = `${await this.#git.run(check, { input: [ids.join("\n")] })}`.split("\n");
-    for (const path of (await doubted).flat()) this.#tracked.set(path, -1);
-    return (path, { size, changedAt }) => {
-      // Git compares whole seconds, so it can miss an edit that came just after the index was written.
-      const place = changedAt < writtenAt ? (this.#tracked.get(path) ?? -1) : -1;
-      return place >= 0 && Number(sizes[place]) === size ? ids[place] : undefined;
-    };
+    const sizes = await this.#imitation.ask(check, { input: ids.join("\n") });
+    for (const name of (await doubted).flat()) this.#tracked.set(name, -1);
+    return { ids, sizes: sizes.split("\n") };
   }
 }
 

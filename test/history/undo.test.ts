@@ -131,6 +131,29 @@ describe("undo is exact", () => {
   });
 });
 
+describe("outside a repository", () => {
+  test("a run that changes nothing in a small workspace starts no git", async () => {
+    using rig = jobRig();
+    rig.write("../bin/git", `#!/bin/sh\ntouch ${rig.root}/ran`, 0o755);
+    const { result } = await rig.run([]);
+    expect([result.checkpoint.changedFiles, rig.exists("../ran")]).toEqual([0, false]);
+  });
+
+  test.each([
+    ["a directory's .gitignore", { "d/.gitignore": "*.log" }],
+    ["the user's list", { "../home/.config/git/ignore": "*.log" }],
+    [
+      "a list that the user's settings name",
+      { "../home/.gitconfig": "[core]\nexcludesFile = ~/list", "../home/list": "*.log" },
+    ],
+  ])("%s is heeded", async (_name, files) => {
+    using rig = jobRig();
+    for (const [path, text] of Object.entries({ ...files, "d/old.log": "" })) rig.write(path, text);
+    const { result } = await rig.run([], withJob("echo x | tee d/old.log d/new.log > d/new"));
+    expect(result.changes).toMatchObject({ created: ["d/new"], modified: [] });
+  });
+});
+
 test("nothing that the workspace configures is run", async () => {
   using rig = dirtyRig();
   const trap = rig.script("trap", `touch ${rig.root}/ran; cat`);

@@ -97,3 +97,16 @@ test("after any edits of any tree, undo gives the tree before, and the next undo
   });
   await fc.assert(property, { seed: 20270104, numRuns: 40 });
 });
+
+test("a blob that was borrowed, and is gone, costs only its own file", async () => {
+  using box = new Scratch();
+  const files = `echo a > clean; touch -d 2020-01-01 clean; sleep 0.02; ${COMMIT_ALL}; echo b > mine`;
+  runInRoot(box, `cd work; git init -q; ${files}`);
+  const [git, directory] = [findGit(box.env, []), join(box.root, "checkpoint")];
+  const tools = { git, scratch: Checkpoint.locateScratch(directory) };
+  const taken = await takeInventory({ root: box.workspace, skipped: [], skippedFiles: [] }, tools);
+  const checkpoint = await Checkpoint.take(directory, git, taken, { mayLoseGit: false });
+  runInRoot(box, "cd work; rm -rf .git clean mine");
+  const { leftOut } = await checkpoint.undo({ isForced: false });
+  expect([leftOut, box.read("mine")]).toEqual([["clean", ".git/"], "b\n"]);
+});

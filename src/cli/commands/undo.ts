@@ -15,9 +15,8 @@ import { escapeControls, pluralize } from "../../output/text.ts";
 import { listSome } from "../../platform/clip.ts";
 import { showPath } from "../../platform/file-names.ts";
 import { isWithin, listEntries } from "../../platform/paths.ts";
-import { Checkpoint } from "../../workspace/checkpoint.ts";
-import { hasState } from "../../workspace/checkpoint-state.ts";
-import { classifyChange, listChanges, reverse } from "../../workspace/diff.ts";
+import { Checkpoint, hasCheckpoint } from "../../workspace/checkpoint.ts";
+import { classifyChange, listChanges, reverse } from "../../workspace/entries.ts";
 import { findGit } from "../../workspace/git.ts";
 import type { Undone } from "../../workspace/undo.ts";
 import { type Call, type Command, option } from "../command.ts";
@@ -30,7 +29,7 @@ const TRY_OPTION = option("N", "The run's N-th try, which gave way to a fallback
 
 function chooseTry(run: StoredRun, call: Call): number | undefined {
   const number = call.read("try", count);
-  if (!number || hasState(join(run.directory, nameCheckpoint(number)))) return number;
+  if (!number || hasCheckpoint(join(run.directory, nameCheckpoint(number)))) return number;
   const kept = listEntries(run.directory).flatMap(
     ({ name }) => /^try-(\d+)$/.exec(name)?.[1] ?? [],
   );
@@ -100,7 +99,7 @@ export const diff: Command = {
     const earlierTry = chooseTry(run, call);
     const text = readDiff(run, earlierTry);
     if (text === undefined) {
-      if (!hasState(join(run.directory, nameCheckpoint(earlierTry))))
+      if (!hasCheckpoint(join(run.directory, nameCheckpoint(earlierTry))))
         throw refuseUncovered(run, call.context.env);
       throw invocationError(describeUnknown(run), "Look at the workspace itself.");
     }

@@ -15,7 +15,7 @@ import {
   compareCopy,
   type ItemChange,
 } from "../../workspace/copy-changes.ts";
-import { listChanges } from "../../workspace/diff.ts";
+import { listChanges } from "../../workspace/entries.ts";
 import type { GitProgram } from "../../workspace/git.ts";
 import type { Outcome } from "../formats.ts";
 import { labelAttempt } from "../names.ts";
@@ -47,13 +47,13 @@ export async function keepPatch(
     if (changes.length > 0) {
       if (!program) throw new Error(NO_GIT);
       const stop = AbortSignal.any([interrupts.stop, AbortSignal.timeout(GIT_LIMIT_MS)]);
-      const patcher = await CopyPatcher.open(copy, { ...program, stop }, site.scratch);
+      const patcher = await CopyPatcher.open(copy, { ...program, stop }, redactor, site.scratch);
       const ignored = await patcher.listIgnored(changes.map(({ path }) => path));
       changes = changes.filter(({ path }) => !ignored.has(path));
       // The copy lacks the hidden tests, so a file in their place would clash with the user's own.
       const hidden = listHiddenInWorkspace(attempt.pair.task);
       const own = changes.filter(({ path }) => !isWithinAny(hidden, join(copy.source, path)));
-      if (own.length > 0) patch = await patcher.write(own, redactor);
+      if (own.length > 0) patch = await patcher.write(own);
     }
     writeFileSync(join(directory, PATCH), patch.text);
     const { workspace, texts } = attempt.pair.task;

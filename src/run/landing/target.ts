@@ -44,9 +44,9 @@ async function checkBranch(
   if (!["objects", "refs"].every((part) => mayAccess(`${common}/${part}`, constants.W_OK)))
     throw refuse(`${common} cannot be written.`, "Run prose as its owner, or use --patch FILE.");
   const branches = new Branches(program, repository);
-  if (!(await branches.isValid(name)))
+  const [isValid, other] = await Promise.all([branches.isValid(name), branches.findInTheWay(name)]);
+  if (!isValid)
     throw refuse(`${JSON.stringify(name)} is no valid name for a branch.`, "Choose another name.");
-  const other = await branches.findInTheWay(name);
   if (other)
     throw refuse(`The branch ${other} exists.`, "Choose another name, or delete that branch.");
 }
@@ -58,7 +58,9 @@ export async function findTarget(
 ): Promise<Target> {
   const repository = await readRepository(program, top);
   const branch = request.settings.get(general.branch);
-  if (branch !== undefined) await checkBranch(branch, program, repository, request);
-  const head = repository.directories && (await new Branches(program, repository).readHead());
+  const [head] = await Promise.all([
+    repository.directories && new Branches(program, repository).readHead(),
+    branch !== undefined && checkBranch(branch, program, repository, request),
+  ]);
   return { repository, head, branch, patch: locatePatch(request) };
 }
