@@ -10,7 +10,6 @@ import {
   realpathSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import {
   describeFailedWrite,
   messageOf,
@@ -86,6 +85,8 @@ export class LogFile {
   /** Copies the removed log, which is still open, to `path`. Returns the cause if that fails. */
   async #copyTo(path: string): Promise<string | undefined> {
     try {
+      // Node's streams take 4 ms to load, and every run that keeps a record loads this file.
+      const { pipeline } = await import("node:stream/promises");
       mkdirSync(dirname(path), { recursive: true });
       const removed = createReadStream("", { fd: this.#descriptor, start: 0, autoClose: false });
       await pipeline(removed, createWriteStream(path, { flags: "wx", mode: PRIVATE_FILE_MODE }));
