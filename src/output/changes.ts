@@ -9,18 +9,13 @@ export function countChanges(changes: Changes | undefined): number {
 }
 
 export function describeLeftOut(paths: readonly string[]): string[] {
-  return paths.length === 0
-    ? []
-    : [`Left as they are, since no checkpoint covers them: ${listSome(paths)}`];
+  if (paths.length === 0) return [];
+  return [`Left as they are, since no checkpoint covers them: ${listSome(paths)}`];
 }
 
 /** The last lines of a run. There are none if it changed nothing. */
-export function describeChanges({
-  record,
-  checkpoint,
-  changes,
-  runnerExitCode,
-}: RunResult): string[] {
+export function describeChanges(result: RunResult): string[] {
+  const { record, checkpoint, changes, runnerExitCode } = result;
   const count = checkpoint?.changedFiles ?? countChanges(changes);
   const changed = `${pluralize(count, "file")} changed`;
   const { lost = [], rollback } = checkpoint ?? {};

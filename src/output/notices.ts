@@ -17,15 +17,11 @@ export function createNotices(options: NoticeOptions = {}): Notices {
   const { progress, verbose, write = (line) => stderr.write(line) } = options;
   const log = ({ type, args }: LogObject): void => {
     // Only line breaks and tabs fold: runs of spaces indent a subagent's calls.
-    const text = escapeControls(
-      args
-        .join(" ")
-        .replace(/\s*[^\S ]\s*/g, " ")
-        .trim(),
-    );
-    write(
-      `${type === "warn" ? paint("warning", `prose: warning: ${text}`) : paint("quiet", text)}\n`,
-    );
+    const folded = args.join(" ").replace(/\s*[^\S ]\s*/g, " ");
+    const text = escapeControls(folded.trim());
+    const line =
+      type === "warn" ? paint("warning", `prose: warning: ${text}`) : paint("quiet", text);
+    write(`${line}\n`);
   };
   const level = verbose ? LogLevels.debug : progress ? LogLevels.info : LogLevels.warn;
   // Consola would fold repeats into one line, but each denial must be seen.

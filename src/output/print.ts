@@ -65,12 +65,8 @@ export function describeProblem(problem: Problem): string[] {
 /** Prints a problem for a person, on stderr. */
 export function printProblem(problem: Problem, speaker = "prose"): void {
   const [cause, action, ...rest] = describeProblem(problem).map(escapeControls);
-  const lines = [
-    paint("error", `${speaker}: error: ${cause}`),
-    action,
-    paint("quiet", rest.join("\n")),
-  ];
-  stderr.write(`${lines.join("\n")}\n`);
+  const headline = paint("error", `${speaker}: error: ${cause}`);
+  stderr.write(`${headline}\n${action}\n${paint("quiet", rest.join("\n"))}\n`);
 }
 
 /** Clears the current line. The carriage return also goes back over a ^C that the terminal echoed. */

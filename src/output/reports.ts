@@ -13,8 +13,8 @@ import { nameModel } from "./tries.ts";
 
 /** What is wrong, to go first: each problem, then the warnings, and a blank line after each part. */
 function describeFindings(
-  warnings: DryRunReport["warnings"],
-  problems: readonly Problem[],
+  { warnings }: DryRunReport | DoctorReport,
+  problems: Problem[],
 ): string[] {
   return [
     ...problems.flatMap((problem) => [`Error: ${describeProblem(problem).join("\n")}`, ""]),
@@ -36,20 +36,16 @@ function namePayer({ profile, providerUrl }: Try["payer"]): string {
 }
 
 export function describeDryRun(report: DryRunReport): string[] {
-  const { selection, auth, languageImage, blockingError, nativeConfiguration: native } = report;
+  const { selection, auth, languageImage, prompt, blockingError } = report;
+  const { fallbacks = [], nativeConfiguration: native } = report;
   return [
-    ...describeFindings(report.warnings, blockingError ? [blockingError] : []),
+    ...describeFindings(report, blockingError ? [blockingError] : []),
     ...alignColumns([
       ["Harness", `${selection.harness} (${selection.runtimeVersion ?? "no version found"})`],
       ["Model", selection.model ?? "the harness's default"],
       ["Credential", namePayer(auth)],
-      ...(report.fallbacks ?? []).map((one) => [
-        "Fallback",
-        `${nameModel(one)}, paid by ${namePayer(one.payer)}`,
-      ]),
-      ...(blockingError
-        ? []
-        : [["Kernel", `${languageImage.version} as ${report.prompt.placement}`]]),
+      ...fallbacks.map((one) => ["Fallback", `${nameModel(one)}, paid by ${namePayer(one.payer)}`]),
+      ...(blockingError ? [] : [["Kernel", `${languageImage.version} as ${prompt.placement}`]]),
       ...(report.library ? [["Library", report.library.origin]] : []),
       ["Workspace", [report.cwd, ...(native?.additionalDirectories ?? [])].join(", ")],
       ...(native ? [["Tools", native.toolsRequested.join(", ")]] : []),
@@ -91,12 +87,12 @@ const READINESS: Readonly<Record<AuthReadiness, string>> = {
 };
 
 export function describeDoctor(report: DoctorReport): string[] {
-  const { runner, image, configuration } = report;
+  const { runner, image, configuration, selectedAuthProfile, selectedAuthReadiness } = report;
   const usualKernel = report.imageSource
     ? "the published one, retrieved on each run"
     : image.version;
   return [
-    ...describeFindings(report.warnings, report.problems),
+    ...describeFindings(report, report.problems),
     ...alignColumns([
       ["Status", report.ready ? "ready" : "not ready"],
       ["Runner", `prose ${runner.version}`],
@@ -104,10 +100,7 @@ export function describeDoctor(report: DoctorReport): string[] {
       ["Workspace", report.cwd],
       ...describeEnclosure(report),
       ["Harness", report.selectedHarness],
-      [
-        "Credential",
-        (report.selectedAuthProfile ?? "none") + READINESS[report.selectedAuthReadiness],
-      ],
+      ["Credential", (selectedAuthProfile ?? "none") + READINESS[selectedAuthReadiness]],
     ]),
     "",
     ...describeHarnesses(report.harnesses, report.selectedHarness),

@@ -9,6 +9,7 @@ import { escapeControls, formatDollars, formatSeconds, pluralize } from "./text.
 import { describeNextTry } from "./tries.ts";
 
 const REDRAW_INTERVAL_MS = 250;
+const ENDS_WORK = ["harness.started", "harness.completed", "verification.completed"];
 
 /** The last line of a terminal while a run is silent: the time, the tool at work and the tokens. */
 class StatusLine implements Disposable {
@@ -24,17 +25,16 @@ class StatusLine implements Disposable {
   constructor(private readonly startedAt: number) {}
 
   observe(event: RunEvent): void {
-    if (event.kind === "diagnostic" && event.code === "HARNESS_RETRY") this.#retries++;
-    if (event.kind === "tool.started" || event.kind === "assistant.message") this.#retries = 0;
-    if (event.kind === "tool.started")
+    const { kind } = event;
+    if (kind === "diagnostic" && event.code === "HARNESS_RETRY") this.#retries++;
+    if (kind === "tool.started" || kind === "assistant.message") this.#retries = 0;
+    if (kind === "tool.started")
       this.#tools.set(event.toolCallId, `${event.tool} ${event.summary}`);
-    if (event.kind === "tool.completed") this.#tools.delete(event.toolCallId);
-    if (event.kind === "verification.started") this.#tools.set("", `verify ${event.command}`);
-    if (event.kind === "harness.completed" || event.kind === "verification.completed")
-      this.#tools.clear();
-    if (event.kind === "retry.scheduled") this.#tools.set("", `waiting until ${event.until}`);
-    if (event.kind === "harness.started") this.#tools.clear();
-    if (event.kind === "usage.observed") this.#tokens = event.usage.totalTokens;
+    if (kind === "tool.completed") this.#tools.delete(event.toolCallId);
+    if (kind === "verification.started") this.#tools.set("", `verify ${event.command}`);
+    if (kind === "retry.scheduled") this.#tools.set("", `waiting until ${event.until}`);
+    if (ENDS_WORK.includes(kind)) this.#tools.clear();
+    if (kind === "usage.observed") this.#tokens = event.usage.totalTokens;
   }
 
   /** Call this before `text` is written to `sink`. */
@@ -65,10 +65,8 @@ class StatusLine implements Disposable {
   }
 }
 
-function summarizeRun(
-  { timing, tools, turns, tries = [], usage, error, diagnosticRefs }: RunResult,
-  retries: number,
-): string {
+function summarizeRun(result: RunResult, retries: number): string {
+  const { timing, tools, turns, tries = [], usage, error, diagnosticRefs } = result;
   const parts = [
     `${error ? "Failed after" : "Finished in"} ${formatSeconds(timing.durationMs)}`,
     ...(tries.length > 1 ? [`${tries.length} tries`] : []),
@@ -207,11 +205,9 @@ export class RunReporter implements Reporter {
     this.#showMessage(stdout, answer);
   }
 
-  #showTool(
-    { tool, parentToolCallId }: EventOf<"tool.started" | "tool.completed">,
-    words: string,
-  ): void {
-    this.#notices.info(`${this.#elapsed} ${parentToolCallId ? "  " : ""}${tool} ${words}`);
+  #showTool(call: EventOf<"tool.started" | "tool.completed">, words: string): void {
+    const indent = call.parentToolCallId ? "  " : "";
+    this.#notices.info(`${this.#elapsed} ${indent}${call.tool} ${words}`);
   }
 
   /** Only the first retry is a warning: the status line and the closing line count the rest. */

@@ -16,6 +16,8 @@ export class Sink {
   /** The error code with which writing failed. Later text is dropped. */
   failure: string | undefined;
   readonly #closed = new AbortController();
+  /** Aborts when nothing more can be written. */
+  readonly closed = this.#closed.signal;
   #queued: Uint8Array[] = [];
   #queuedBytes = 0;
   #flushing: Promise<void> | undefined;
@@ -26,11 +28,6 @@ export class Sink {
   #abandonWrite: ((error: Error) => void) | undefined;
 
   constructor(private readonly descriptor: number) {}
-
-  /** Aborts when nothing more can be written. */
-  get closed(): AbortSignal {
-    return this.#closed.signal;
-  }
 
   /** Passes all later text through `filter`, unless it goes to a regular file. */
   filterUnlessFile(filter: (bytes: Uint8Array) => Uint8Array): void {

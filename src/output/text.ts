@@ -18,11 +18,9 @@ export function toOneLine(text: string): string {
 /** Rows as lines with aligned columns. */
 export function alignColumns(rows: readonly (readonly string[])[]): string[] {
   const widths: number[] = [];
-  for (const row of rows) {
-    for (const [index, cell] of row.entries()) {
+  for (const row of rows)
+    for (const [index, cell] of row.entries())
       widths[index] = Math.max(widths[index] ?? 0, Bun.stringWidth(cell));
-    }
-  }
   const pad = (cell: string, index: number): string =>
     cell + " ".repeat((widths[index] ?? 0) - Bun.stringWidth(cell));
   return rows.map((row) => row.map(pad).join("  ").trimEnd());

@@ -40,10 +40,8 @@ export class HeadAndTail {
     const cut = this.#length - mostCharacters;
     if (cut <= 0) return kept.toWellFormed();
     const headCharacters = Math.floor(mostCharacters / 4);
-    const [head, tail] = [
-      kept.slice(0, headCharacters),
-      kept.slice(headCharacters - mostCharacters),
-    ];
+    const head = kept.slice(0, headCharacters);
+    const tail = kept.slice(headCharacters - mostCharacters);
     return `${head}\n[${cut} characters were cut]\n${tail}`.toWellFormed();
   }
 }

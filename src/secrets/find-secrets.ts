@@ -97,10 +97,8 @@ const MAX_LINE_CHARACTERS = 10_000;
 export function findTokens(whole: string): string[] {
   const lines = whole.split(/\r?\n/).filter((line) => line.length < MAX_LINE_CHARACTERS);
   const text = lines.join("\n");
-  return [
-    ...LOGIN_SECRETS.flatMap((pattern) =>
-      [...text.matchAll(pattern)].map(([, value = ""]) => value),
-    ),
-    ...(text.match(URL_LINE) ?? []).flatMap((line) => findSecrets("", line)),
-  ].filter((value) => !/^(\$\{|(true|false)$)/.test(value));
+  const matches = LOGIN_SECRETS.flatMap((pattern) => [...text.matchAll(pattern)]);
+  const inUrls = (text.match(URL_LINE) ?? []).flatMap((line) => findSecrets("", line));
+  const values = [...matches.map(([, value = ""]) => value), ...inUrls];
+  return values.filter((value) => !/^(\$\{|(true|false)$)/.test(value));
 }

@@ -34,10 +34,8 @@ export class Redactor {
   readonly #heardWords: RegExp[] = [];
 
   constructor(secrets: readonly string[]) {
-    const spellings = secrets.flatMap((secret) => [
-      secret.trim(),
-      JSON.stringify(secret.trim()).slice(1, -1),
-    ]);
+    const trimmed = secrets.map((secret) => secret.trim());
+    const spellings = trimmed.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
     this.#secrets = [...new Set(spellings)]
       .filter((secret) => secret.length >= SHORTEST_SECRET)
       .sort((a, b) => b.length - a.length);
