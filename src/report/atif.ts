@@ -1,23 +1,24 @@
-// A run's events as a trajectory in ATIF, the format of Harbor. Unlike a timeline, it leaves nothing out.
+// A run's events as a trajectory in ATIF, the format of Harbor. The timeline pairs its calls
+// and finds its subagents, but the texts come from the events, so that nothing is left out.
 // https://github.com/harbor-framework/harbor/blob/main/rfcs/0001-trajectory-format.md
 import type { EventOf, RunEvent } from "../contract/events.ts";
 import { shellWords } from "../platform/shell-words.ts";
 import type { LoggedRun } from "./read-log.ts";
-import { describeExit, MAX_DEPTH, nameCall, TASK_ARGUMENT, toNotice } from "./timeline.ts";
+import {
+  type CallEvent,
+  describeExit,
+  TASK_ARGUMENT,
+  type TimelineStep,
+  toNotice,
+} from "./timeline.ts";
 import { describeDamage, explainVerdict } from "./wording.ts";
 
 const VERSION = "ATIF-v1.8";
 const NOTES =
   "From the events of prose, which are redacted, cut long arguments and results, and hold no system prompt, reasoning or usage by step.";
+const UNKNOWN_AGENT = { name: "unknown", version: "unknown" };
 
 type Extra = Record<string, unknown>;
-
-interface ToolCall {
-  tool_call_id: string;
-  function_name: string;
-  arguments: Record<string, string>;
-  extra: Extra;
-}
 
 interface Result {
   source_call_id: string;
@@ -30,31 +31,27 @@ interface Step {
   timestamp?: string;
   source: "system" | "user" | "agent";
   message: string;
-  tool_calls?: ToolCall[];
+  tool_calls?: Call["call"][];
   observation?: { results: Result[] };
   extra?: Extra;
+}
+
+interface Call {
+  step: Step;
+  call: { tool_call_id: string; arguments: Record<string, string> } & Extra;
+  result?: Result;
 }
 
 /** The main agent, or a subagent. */
 interface Actor {
   id: string;
-  depth: number;
   agent: { name: string; version: string };
   steps: Step[];
   subagents: Actor[];
   /** The call that started a subagent, and what `tool.updated` has told of it. */
   origin?: Call;
-  news?: Omit<EventOf<"tool.updated">, "input">;
+  news?: Partial<EventOf<"tool.updated">>;
 }
-
-interface Call {
-  actor: Actor;
-  step: Step;
-  call: ToolCall;
-  result?: Result;
-}
-
-type CallEvent = EventOf<"tool.started" | "tool.completed">;
 
 /** Who speaks in an event that is no part of a call, and what is said. */
 function toMessage(event: RunEvent): [Step["source"], string] | undefined {
@@ -90,14 +87,11 @@ function ensureResult(own: Call): Result {
 /** A subagent's steps begin with its task, and end with its report. */
 function listSteps({ origin, steps, news }: Actor): Step[] {
   if (!news) return steps;
-  const given = Object.entries(origin?.call.arguments ?? {});
-  const task = given.find(([name]) => TASK_ARGUMENT.test(name))?.[1] ?? "";
+  // One of a call's several subagents has a task of its own.
+  const given = Object.entries(news.input ?? origin?.call.arguments ?? {});
+  const message = given.find(([name]) => TASK_ARGUMENT.test(name))?.[1] ?? "";
   const report: Step[] = news.report ? [{ source: "agent", message: news.report }] : [];
-  return [
-    { timestamp: origin?.step.timestamp, source: "user", message: task },
-    ...steps,
-    ...report,
-  ];
+  return [{ timestamp: origin?.step.timestamp, source: "user", message }, ...steps, ...report];
 }
 
 function describeActor(actor: Actor): Extra {
@@ -125,43 +119,27 @@ function describeMetrics({ usage }: LoggedRun): Extra {
 }
 
 export class Trajectory {
-  readonly #main: Actor = {
-    id: "main",
-    depth: 0,
-    agent: { name: "unknown", version: "unknown" },
-    steps: [],
-    subagents: [],
-  };
-  /** This turn's calls, by `nameCall` until they end, and by id. */
-  readonly #open = new Map<string, Call>();
-  readonly #byId = new Map<string, Call>();
-  /** This turn's subagents, by the call that started them and then by name. */
-  readonly #subagents = new Map<Call | string, Map<string | undefined, Actor>>();
-  #subagentCount = 0;
+  readonly #main: Actor = { id: "main", agent: UNKNOWN_AGENT, steps: [], subagents: [] };
+  readonly #calls = new Map<TimelineStep, Call>();
+  readonly #subagents = new Map<TimelineStep, Actor>();
 
-  add(event: RunEvent, timestamp: string): void {
-    const said = toMessage(event);
-    if (said) {
-      const [source, message] = said;
-      const extra = source === "system" ? { event: event.kind } : undefined;
-      this.#main.steps.push({ timestamp, source, message, extra });
-    }
-    if (event.kind === "harness.started") {
-      // A harness may number its calls afresh in each turn.
-      for (const map of [this.#open, this.#byId, this.#subagents]) map.clear();
+  /** `place` is the event's step in the timeline. */
+  add(event: RunEvent, timestamp: string, place: TimelineStep | undefined): void {
+    const [source, message = ""] = toMessage(event) ?? [];
+    const extra = source === "system" ? { event: event.kind } : undefined;
+    if (source) this.#main.steps.push({ timestamp, source, message, extra });
+    if (event.kind === "harness.started")
       this.#main.agent = { name: event.harness, version: event.harnessVersion ?? "unknown" };
-    }
-    if (event.kind === "tool.started")
-      this.#open.set(nameCall(event), this.#begin(event, timestamp));
-    if (event.kind === "tool.updated") this.#update(event);
+    if (!place) return;
+    const own = this.#calls.get(place);
+    if (event.kind === "tool.started") this.#begin(event, timestamp, place);
     if (event.kind === "tool.completed") {
-      const own = this.#open.get(nameCall(event)) ?? this.#begin(event, timestamp);
-      this.#open.delete(nameCall(event));
-      Object.assign(ensureResult(own), {
-        content: event.output,
-        extra: { is_error: event.failed },
-      });
+      const result = ensureResult(own ?? this.#begin(event, timestamp, place));
+      Object.assign(result, { content: event.output, extra: { is_error: event.failed } });
     }
+    if (event.kind !== "tool.updated") return;
+    if (own && event.input) own.call.arguments = event.input;
+    if (place.kind === "subagent") Object.assign(this.#findActor(place).news ?? {}, event);
   }
 
   /** The whole file, once every event of `run` is added. */
@@ -187,45 +165,31 @@ export class Trajectory {
   }
 
   /** A call joins the agent's last step, unless a result has come since: the model was then asked again. */
-  #begin(event: CallEvent, timestamp: string): Call {
-    const { toolCallId: id, parentToolCallId: parent, tool } = event;
-    const actor = parent === undefined ? this.#main : this.#findSubagent(parent, event.agent);
-    let step = actor.steps.at(-1);
-    const isTaken = step === this.#byId.get(id)?.step;
+  #begin(event: CallEvent, timestamp: string, place: TimelineStep): Call {
+    const { toolCallId: id, tool } = event;
+    const { steps } = this.#findActor(place.parent);
+    let step = steps.at(-1);
+    const isTaken = step?.tool_calls?.some(({ tool_call_id }) => tool_call_id === id);
     if (step?.source !== "agent" || step.observation || isTaken) {
       step = { timestamp, source: "agent", message: "" };
-      actor.steps.push(step);
+      steps.push(step);
     }
     const { input = {}, summary } = event.kind === "tool.started" ? event : {};
     const call = { tool_call_id: id, function_name: tool, arguments: input, extra: { summary } };
     step.tool_calls ??= [];
     step.tool_calls.push(call);
-    const own = { actor, step, call };
-    if (id !== parent) this.#byId.set(id, own);
-    return own;
+    return this.#calls.getOrInsert(place, { step, call });
   }
 
-  #update({ input, ...news }: EventOf<"tool.updated">): void {
-    const { toolCallId: id, agent, report, tokens, failed } = news;
-    const own = this.#byId.get(id);
-    if (own && input && agent === undefined) own.call.arguments = input;
-    if ((agent ?? report ?? tokens ?? failed) === undefined) return;
-    const subagent = this.#findSubagent(id, agent);
-    subagent.news = { ...subagent.news, ...news };
-    // One of a call's several subagents has a task of its own.
-    if (own && input && agent !== undefined)
-      subagent.origin = { ...own, call: { ...own.call, arguments: input } };
-  }
-
-  #findSubagent(toolCallId: string, name: string | undefined): Actor {
-    const origin = this.#byId.get(toolCallId);
-    const siblings = this.#subagents.getOrInsert(origin ?? toolCallId, new Map());
-    return siblings.getOrInsertComputed(name, () => {
-      const parent = origin && origin.actor.depth < MAX_DEPTH ? origin.actor : this.#main;
-      const id = `subagent-${++this.#subagentCount}`;
-      const news = { kind: "tool.updated", toolCallId, agent: name } as const;
-      const { agent, depth } = parent;
-      const actor = { id, depth: depth + 1, agent, steps: [], subagents: [], origin, news };
+  /** A subagent's place is its call, or else lies below the call that started several. */
+  #findActor(place: TimelineStep | undefined): Actor {
+    if (!place) return this.#main;
+    const call = this.#calls.has(place) ? place : place.parent;
+    const parent = this.#findActor(call?.parent);
+    return this.#subagents.getOrInsertComputed(place, () => {
+      const [id, origin] = [`subagent-${this.#subagents.size + 1}`, call && this.#calls.get(call)];
+      const news = { agent: (call !== place && place.text) || undefined };
+      const actor = { id, agent: parent.agent, steps: [], subagents: [], origin, news };
       parent.subagents.push(actor);
       if (origin) {
         const result = ensureResult(origin);

@@ -28,12 +28,9 @@ export interface Diff {
 /** The patch of an attempt, if it has one. */
 export async function readPatch(directory: string): Promise<Diff | undefined> {
   const file = Bun.file(join(directory, PATCH));
-  const isCut = file.size > MAX_PATCH_BYTES;
-  const text = await file
-    .slice(0, MAX_PATCH_BYTES)
-    .text()
-    .catch(() => "");
-  return text ? { text, source: PATCH, isCut } : undefined;
+  const start = file.slice(0, MAX_PATCH_BYTES);
+  const text = await start.text().catch(() => "");
+  return text ? { text, source: PATCH, isCut: file.size > MAX_PATCH_BYTES } : undefined;
 }
 
 const FILE_START = "\ndiff --git ";
@@ -60,10 +57,9 @@ function describeFile([names = "", ...heading]: string[]): [label: string, name:
 }
 
 function renderHunks(hunks: string, room: number, rest: string): string {
-  const hasRoom = room > 0;
-  const lines = hasRoom
-    ? hunks.slice(0, Math.min(room, MAX_FILE_CHARACTERS)).split("\n", MAX_FILE_LINES)
-    : [];
+  const note = `<p class="gap">This diff is cut short. ${rest}</p>`;
+  if (room <= 0) return note;
+  const lines = hunks.slice(0, Math.min(room, MAX_FILE_CHARACTERS)).split("\n", MAX_FILE_LINES);
   const rows = lines.map((line) => {
     const tag = TAGS[line.charAt(0)] ?? "span";
     // The newline keeps the CR of a CRLF from being shown as a control character.
@@ -72,8 +68,7 @@ function renderHunks(hunks: string, room: number, rest: string): string {
   const isCut =
     lines.join("\n").length < hunks.length ||
     lines.some(({ length }) => length > MAX_LINE_CHARACTERS);
-  const note = isCut ? `<p class="gap">This diff is cut short. ${rest}</p>` : "";
-  return (hasRoom ? `<pre>${rows.join("")}</pre>` : "") + note;
+  return `<pre>${rows.join("")}</pre>${isCut ? note : ""}`;
 }
 
 function renderFile(part: string, room: number, rest: string): string {

@@ -12,8 +12,6 @@ const MAX_LISTED = 100;
 const MAX_TEXT_CHARACTERS = 20_000;
 const MAX_ANSWER_CHARACTERS = 100_000;
 
-const TONES = { succeeded: "pass", failed: "fail", unfinished: "mixed" } as const;
-
 export const PAGE_END = "</body></html>\n";
 
 /** Begins a page that can make no request and run no other script, even if some text went unescaped. */
@@ -55,10 +53,6 @@ export function renderErrorBox(heading: string, reason: string, action = ""): st
   return `<div class="error">${cause}${renderNote(action)}</div>`;
 }
 
-function renderSection(heading: string, body: string, id: string): string {
-  return body && `<section id="${id}"><h2>${heading}</h2>${body}</section>\n`;
-}
-
 /** What ran, and its figures. `why` is HTML, and goes between them. */
 export function renderFacts(run: LoggedRun, why = ""): string {
   const started = `${run.startedAt.toISOString().slice(0, 16).replace("T", " ")} UTC`;
@@ -72,12 +66,6 @@ export function renderFacts(run: LoggedRun, why = ""): string {
     figures.length > 0 ? `<ul class="figures">${figures.join("")}</ul>` : "",
     renderNote(say.describeDamage(run)),
   ].join("");
-}
-
-function renderVerdict(run: LoggedRun): string {
-  const why = say.explainVerdict(run);
-  const facts = renderFacts(run, why && renderErrorBox(why.heading, why.reason, why.action));
-  return `<header class="${TONES[run.verdict]}"><h1>${say.HEADLINES[run.verdict]}</h1>${facts}</header>\n`;
 }
 
 function renderChanges({ changes }: LogResult): string {
@@ -94,7 +82,7 @@ function renderChanges({ changes }: LogResult): string {
  */
 export function renderRunView(
   { result, lastMessage, diff, timeline }: LoggedRun,
-  frame: typeof renderSection,
+  frame: (heading: string, body: string, id: string) => string,
   mostCharacters?: number,
 ): string {
   const gates = renderList(say.listGates(result)) + renderOutput(say.findFailedOutput(result));
@@ -113,31 +101,30 @@ export function renderRunView(
 
 function renderOrigin({ cwd, result, invocationId }: LoggedRun, logName: string): string {
   const { session } = result;
-  const facts = {
-    Directory: cwd,
-    Session: session && `${session.directory} (${session.continued ? "continued" : "new"})`,
-    Log: logName,
-    Run: invocationId,
-  };
-  return renderList(
-    Object.entries(facts).flatMap(([label, text]) => (text ? { label, text } : [])),
-  );
+  const age = session?.continued ? "continued" : "new";
+  const origin = [
+    { label: "Directory", text: cwd ?? "" },
+    { label: "Session", text: session ? `${session.directory} (${age})` : "" },
+    { label: "Log", text: logName },
+    { label: "Run", text: invocationId },
+  ];
+  return renderList(origin.filter(({ text }) => text));
 }
 
 export function renderHtmlReport(run: LoggedRun, logName: string): string {
+  const { headline, tone } = say.VERDICTS[run.verdict];
+  const why = say.explainVerdict(run);
+  const facts = renderFacts(run, why && renderErrorBox(why.heading, why.reason, why.action));
   const links: string[] = [];
-  const frame: typeof renderSection = (heading, body, id) => {
+  const view = renderRunView(run, (heading, body, id) => {
     if (body && id !== "timeline") links.push(`<a href="#${id}">${heading}</a>`);
-    return renderSection(heading, body, id);
-  };
-  const view = renderRunView(run, frame);
+    return body && `<section id="${id}"><h2>${heading}</h2>${body}</section>\n`;
+  });
   return [
-    renderPageStart(`${say.HEADLINES[run.verdict]}: ${run.command ?? logName}`, STYLE),
-    renderVerdict(run),
+    renderPageStart(`${headline}: ${run.command ?? logName}`, STYLE),
+    `<header class="${tone}"><h1>${headline}</h1>${facts}</header>\n`,
     // On a phone the timeline comes first, and these links lead past it.
-    `<nav>${links.join("")}</nav><main>`,
-    view,
-    `</main><footer>${renderOrigin(run, logName)}</footer>`,
-    PAGE_END,
+    `<nav>${links.join("")}</nav><main>${view}</main>`,
+    `<footer>${renderOrigin(run, logName)}</footer>${PAGE_END}`,
   ].join("");
 }

@@ -10,7 +10,7 @@ const MAX_SPAN_CHARACTERS = 500;
 const MAX_LISTED = 10;
 const MAX_BLOCK_CHARACTERS = 2000;
 
-const SIGNS = { succeeded: "✅", failed: "❌", unfinished: "🟡" } as const;
+export const SIGNS = { pass: "✅", mixed: "🟡", fail: "❌", open: "⬜" } as const;
 
 /** More backticks than the text has in a row, so that it cannot close the fence. */
 function chooseFence(text: string, least: number): string {
@@ -45,46 +45,46 @@ export function renderQuote(whole = ""): string[] {
   return text ? ["", `${fence}text`, escapeControls(text), fence] : [];
 }
 
-function renderFindings(heading: string, items: readonly say.Item[]): string[] {
-  const describe = ({ label, text }: say.Item): string => renderCodeSpan(`${label}: ${text}`);
+function renderItems(
+  heading: string,
+  items: readonly say.Item[],
+  describe = ({ label, text }: say.Item): string => renderCodeSpan(`${label}: ${text}`),
+): string[] {
   return renderBullets(heading, say.listFirst(items, MAX_LISTED, describe));
 }
 
-function renderGates(result: LogResult): string[] {
-  const describe = ({ label, text, bad }: say.Item): string =>
-    `${bad ? SIGNS.failed : SIGNS.succeeded} ${renderCodeSpan(text)}: ${label}`;
-  const gates = say.listFirst(say.listGates(result), MAX_LISTED, describe);
-  return [...renderBullets("Checks", gates), ...renderQuote(say.findFailedOutput(result))];
+function describeGate({ label, text, bad }: say.Item): string {
+  return `${bad ? SIGNS.fail : SIGNS.pass} ${renderCodeSpan(text)}: ${label}`;
 }
 
 function renderChanges({ changes }: LogResult): string[] {
   if (!changes) return [];
-  const paths = say.CHANGE_KINDS.flatMap((kind) => changes[kind].map((path) => ({ kind, path })));
-  const items = say.listFirst(
-    paths,
-    MAX_LISTED,
-    ({ kind, path }) => `${kind} ${renderCodeSpan(path)}`,
+  const paths = say.CHANGE_KINDS.flatMap((label) =>
+    changes[label].map((text) => ({ label, text })),
   );
-  return [...renderBullets("Changed files", items), "", say.countChanges(changes)];
+  const describe = ({ label, text }: say.Item): string => `${label} ${renderCodeSpan(text)}`;
+  return [...renderItems("Changed files", paths, describe), "", say.countChanges(changes)];
 }
 
 export function renderMarkdownReport(run: LoggedRun, logName: string): string {
   const { result } = run;
+  const { headline, tone } = say.VERDICTS[run.verdict];
   const why = say.explainVerdict(run);
   const answer = say.chooseAnswer(result, run.lastMessage);
   const quotedAnswer = renderQuote(answer.text);
   const facts = [
     ...say.listFigures(run).map((figure) => figure.join(" ")),
-    ...[run.harness, result.model].flatMap((name) => (name ? renderCodeSpan(name) : [])),
+    ...say.listPresent(run.harness, result.model).map(renderCodeSpan),
   ];
   const lines = [
-    `## ${SIGNS[run.verdict]} ${say.HEADLINES[run.verdict]}: ${renderCodeSpan(run.command ?? logName)}`,
+    `## ${SIGNS[tone]} ${headline}: ${renderCodeSpan(run.command ?? logName)}`,
     ...renderQuote(why && [why.heading, why.reason, why.action].join("\n")),
     ...renderParagraph(facts.join(" · ")),
     ...renderParagraph(say.describeDamage(run)),
-    ...renderGates(result),
-    ...renderFindings("Denials", say.listDenials(result)),
-    ...renderFindings("Warnings", say.listWarnings(result)),
+    ...renderItems("Checks", say.listGates(result), describeGate),
+    ...renderQuote(say.findFailedOutput(result)),
+    ...renderItems("Denials", say.listDenials(result)),
+    ...renderItems("Warnings", say.listWarnings(result)),
     ...(quotedAnswer.length > 0 ? ["", `### ${answer.label}`, ...quotedAnswer] : []),
     ...renderChanges(result),
   ];

@@ -11,7 +11,7 @@ import { orAbsent } from "../platform/lenient-fields.ts";
 import { shellWords } from "../platform/shell-words.ts";
 import { type Line, LineSplitter, LineTooLong } from "../process/lines.ts";
 import type { Diff } from "./diff-html.ts";
-import { Timeline } from "./timeline.ts";
+import { Timeline, type TimelineStep } from "./timeline.ts";
 
 /** A result may hold the longest answer that a run accepts twice: as text and as JSON. */
 const MAX_LINE_BYTES = 160 * 1024 * 1024;
@@ -75,7 +75,7 @@ const envelopeSchema = z.extend(eventLineSchema, {
 export type LogResult = Partial<z.infer<typeof result>>;
 
 /** Gets each event but those of usage and the last, which are in the `LoggedRun`. */
-type Listener = (event: RunEvent, timestamp: string) => void;
+type Listener = (event: RunEvent, timestamp: string, step: TimelineStep | undefined) => void;
 
 /** What a log tells of its run. It does not grow with the length of the log. */
 export class LoggedRun {
@@ -107,31 +107,23 @@ export class LoggedRun {
 
   add(event: z.infer<typeof eventSchema>, at: Date): void {
     this.durationMs = Math.max(0, at.getTime() - this.startedAt.getTime());
-    switch (event.kind) {
-      case "runner.started":
-        this.command = clip(shellWords(event.invocation.task.argv), MAX_COMMAND_CHARACTERS);
-        this.cwd = event.invocation.cwd;
-        break;
-      case "harness.started":
-        this.harness = `${event.harness} ${event.harnessVersion ?? ""}`.trim();
-        break;
-      case "assistant.message":
-        this.lastMessage = event.text;
-        break;
-      // The timeline has no step for these three.
-      case "usage.observed":
-        this.usage = event.usage;
-        return;
-      case "runner.completed":
-        this.#end(event.result.runnerExitCode, event.result);
-        return;
-      case "runner.failed":
-        this.error = event.error;
-        this.#end(event.error.exitCode, event.result);
-        return;
+    if (event.kind === "runner.started") {
+      this.command = clip(shellWords(event.invocation.task.argv), MAX_COMMAND_CHARACTERS);
+      this.cwd = event.invocation.cwd;
     }
-    this.timeline.add(event, this.durationMs);
-    this.listener?.(event, at.toISOString());
+    if (event.kind === "harness.started")
+      this.harness = `${event.harness} ${event.harnessVersion ?? ""}`.trim();
+    if (event.kind === "assistant.message") this.lastMessage = event.text;
+    if (event.kind === "runner.failed") this.error = event.error;
+    // The timeline has no step for these three.
+    if (event.kind === "usage.observed") this.usage = event.usage;
+    else if (event.kind === "runner.completed")
+      this.#end(event.result.runnerExitCode, event.result);
+    else if (event.kind === "runner.failed") this.#end(event.error.exitCode, event.result);
+    else {
+      const step = this.timeline.add(event, this.durationMs);
+      this.listener?.(event, at.toISOString(), step);
+    }
   }
 
   #end(exitCode: number, result: LogResult = {}): void {
@@ -146,63 +138,44 @@ function refuse(complaint: string, fix = NAME_A_LOG): InputError {
   return new InputError("unreadable", complaint, fix);
 }
 
-class LogReader {
-  readonly #splitter = new LineSplitter(MAX_LINE_BYTES);
-  #run: LoggedRun | undefined;
-  #lines = 0;
-  #unreadableLines = 0;
-
-  constructor(private readonly listener?: Listener) {}
-
-  push(chunk: Buffer): void {
-    const hasBom = this.#lines === 0 && chunk.subarray(0, BOM.length).equals(BOM);
-    for (const line of this.#splitter.push(chunk.subarray(hasBom ? BOM.length : 0)))
-      this.#take(line);
-    if (this.#run) return;
-    // For a NUL, as in UTF-16 or a binary file, `decodeText` throws the error.
-    if (chunk.includes(0)) decodeText(chunk);
-    if (this.#lines > MAX_LINES_BEFORE_EVENTS) throw refuse(NO_EVENTS);
-  }
-
-  end(): LoggedRun {
-    this.#take(this.#splitter.end());
-    if (!this.#run) throw refuse(NO_EVENTS);
-    this.#run.unreadableLines = this.#unreadableLines;
-    return this.#run;
-  }
-
-  #take({ text, value }: Line): void {
-    this.#lines++;
-    const envelope = envelopeSchema.safeParse(value).data;
-    if (!envelope) {
-      if (text.trim() !== "") this.#unreadableLines++;
-      return;
-    }
-    const { invocationId, sequence, timestamp, payload } = envelope;
-    if (this.#run && (invocationId !== this.#run.invocationId || sequence === 0)) {
-      throw refuse(
-        `holds more than one run: the second begins at line ${this.#lines}`,
-        "Split it there. --log-dir keeps each run in a file of its own.",
-      );
-    }
-    const at = new Date(timestamp);
-    this.#run ??= new LoggedRun(invocationId, at, this.listener);
-    if (!KNOWN_KINDS.has(payload.kind)) return;
-    const event = eventSchema.safeParse(payload).data;
-    if (event) this.#run.add(event, at);
-    else this.#unreadableLines++;
-  }
-}
-
 /** Throws an InputError, or the error of a system call. */
 export async function readLog(path: string, listener?: Listener): Promise<LoggedRun> {
   if (statSync(path).isDirectory()) throw refuse("is a directory", "Name one log in it.");
-  const reader = new LogReader(listener);
+  const splitter = new LineSplitter(MAX_LINE_BYTES);
+  let run: LoggedRun | undefined;
+  let [lines, unreadableLines] = [0, 0];
+
+  function take({ text, value }: Line): void {
+    lines++;
+    const envelope = envelopeSchema.safeParse(value).data;
+    if (!envelope && text.trim() !== "") unreadableLines++;
+    if (!envelope) return;
+    const { invocationId, sequence, timestamp, payload } = envelope;
+    if (run && (invocationId !== run.invocationId || sequence === 0)) {
+      const fix = "Split it there. --log-dir keeps each run in a file of its own.";
+      throw refuse(`holds more than one run: the second begins at line ${lines}`, fix);
+    }
+    const at = new Date(timestamp);
+    run ??= new LoggedRun(invocationId, at, listener);
+    if (!KNOWN_KINDS.has(payload.kind)) return;
+    const event = eventSchema.safeParse(payload).data;
+    if (event) run.add(event, at);
+    else unreadableLines++;
+  }
+
   try {
-    for await (const chunk of createReadStream(path)) reader.push(chunk);
+    for await (const chunk of createReadStream(path)) {
+      const hasBom = lines === 0 && chunk.subarray(0, BOM.length).equals(BOM);
+      splitter.push(chunk.subarray(hasBom ? BOM.length : 0)).forEach(take);
+      // For a NUL, as in UTF-16 or a binary file, `decodeText` throws the error.
+      if (!run && chunk.includes(0)) decodeText(chunk);
+      if (!run && lines > MAX_LINES_BEFORE_EVENTS) throw refuse(NO_EVENTS);
+    }
   } catch (error) {
     if (!(error instanceof LineTooLong)) throw error;
     throw refuse(`is not a run's log: it has a line of more than ${MAX_LINE_BYTES} bytes`);
   }
-  return reader.end();
+  take(splitter.end());
+  if (!run) throw refuse(NO_EVENTS);
+  return Object.assign(run, { unreadableLines });
 }

@@ -16,6 +16,8 @@ const WRITTEN_ARGUMENT = /^(new|content)/;
 
 /** What the steps of one timeline share as they are rendered. */
 interface Tree {
+  /** How many steps have no parent, kept or not. */
+  children: number;
   byParent: Map<TimelineStep | undefined, TimelineStep[]>;
   /** The most characters of one message, output or report. */
   share: number;
@@ -52,15 +54,11 @@ function listArguments({ input = {}, text }: TimelineStep, { share }: Tree): Fie
 /** A step's line, and what it opens to. */
 function renderRow(step: TimelineStep, words: string, more: string, isOpen: boolean): string {
   const { kind, status, durationMs = 0, tokens = null } = step;
-  const [tag, label] = [
-    kind === "call" ? "code" : "span",
-    kind === "subagent" ? "Subagent" : step.label,
-  ];
+  const tag = kind === "call" ? "code" : "span";
+  const label = kind === "subagent" ? "Subagent" : step.label;
   const badge = status ? `<span class="badge">${escapeMarkup(status)}</span>` : "";
-  const figures = [
-    ...describeSpending({ tokens, cost: null }),
-    ...(durationMs >= LEAST_SHOWN_DURATION_MS ? [formatDuration(durationMs)] : []),
-  ];
+  const figures = describeSpending({ tokens, cost: null });
+  if (durationMs >= LEAST_SHOWN_DURATION_MS) figures.push(formatDuration(durationMs));
   const row = [
     `<small class="at">${formatOffset(step.atMs)}</small><b>${escapeMarkup(label)}</b>`,
     `<${tag} class="words">${escapeMarkup(words)}</${tag}>`,
@@ -79,10 +77,8 @@ function renderMessage(step: TimelineStep, { share }: Tree): string {
 }
 
 function renderCall(step: TimelineStep, tree: Tree): string {
-  const more = renderFields(
-    [...listArguments(step, tree), ["Output", step.output || undefined]],
-    tree,
-  );
+  const output: Field = ["Output", step.output || undefined];
+  const more = renderFields([...listArguments(step, tree), output], tree);
   const row = renderRow(step, excerptText(step.text, tree.share), more, step === tree.opened);
   return step.children > 0 ? `${row}<div class="branch">${renderSteps(step, tree)}</div>` : row;
 }
@@ -93,11 +89,10 @@ function renderSubagent(step: TimelineStep, tree: Tree): string {
   const given = Object.entries(shortenFields(input, tree.share));
   const task = given.find(([name]) => TASK_ARGUMENT.test(name));
   const others = given.filter((field) => field !== task && field[1] !== title);
+  const rest = escapeMarkup(others.map((field) => field.join(": ")).join(" · "));
   const branch = [
     renderFields([["Task", task?.[1]]], tree),
-    others.length > 0
-      ? `<p class="quiet">${escapeMarkup(others.map((field) => field.join(": ")).join(" · "))}</p>`
-      : "",
+    rest && `<p class="quiet">${rest}</p>`,
     renderSteps(step, tree),
     renderFields([["Report", report || undefined]], tree),
   ].join("");
@@ -105,12 +100,10 @@ function renderSubagent(step: TimelineStep, tree: Tree): string {
   return renderRow(step, words, `<div class="branch">${branch}</div>`, true);
 }
 
-const RENDERERS = {
-  message: renderMessage,
-  notice: renderMessage,
-  call: renderCall,
-  subagent: renderSubagent,
-};
+function renderStep(step: TimelineStep, tree: Tree): string {
+  if (step.kind === "subagent") return renderSubagent(step, tree);
+  return step.kind === "call" ? renderCall(step, tree) : renderMessage(step, tree);
+}
 
 function renderGap(omitted: number): string {
   if (omitted === 0) return "";
@@ -118,25 +111,21 @@ function renderGap(omitted: number): string {
 }
 
 /** The steps below `parent`, with a note wherever some are left out. The main agent's get a heading for each turn. */
-function renderSteps(
-  parent: TimelineStep | undefined,
-  tree: Tree,
-  total = parent?.children ?? 0,
-): string {
+function renderSteps(parent: TimelineStep | undefined, tree: Tree): string {
+  const total = (parent ?? tree).children;
   const steps = (tree.byParent.get(parent) ?? []).sort((a, b) => a.place - b.place);
   const rows = steps.map((step, index) => {
     const before = renderGap(index === 0 ? step.place : 0);
     const after = renderGap((steps[index + 1]?.place ?? total) - step.place - 1);
     const classes = `${step.kind} ${step.tone ?? ""}`.trim();
-    return `${before}<li class="${classes}">${RENDERERS[step.kind](step, tree)}</li>\n${after}`;
+    return `${before}<li class="${classes}">${renderStep(step, tree)}</li>\n${after}`;
   });
   if (parent) return `<ol class="steps">${rows.join("") || renderGap(total)}</ol>`;
-  return [...Map.groupBy(rows, (_, index) => steps[index]?.turn)]
-    .map(
-      ([turn, own]) =>
-        `<h3>${turn ? `Turn ${turn}` : "Start"}</h3><ol class="steps">${own.join("")}</ol>`,
-    )
-    .join("");
+  const turns = [...Map.groupBy(rows, (_, index) => steps[index]?.turn)].map(
+    ([turn, own]) =>
+      `<h3>${turn ? `Turn ${turn}` : "Start"}</h3><ol class="steps">${own.join("")}</ol>`,
+  );
+  return turns.join("");
 }
 
 /** The steps share `mostCharacters` evenly for their messages and output, and half as much again for their arguments. */
@@ -145,10 +134,10 @@ export function renderTimeline(
   mostCharacters = MAX_TIMELINE_CHARACTERS,
 ): string {
   const kept = timeline.listKept();
-  const tree = {
+  return renderSteps(undefined, {
+    children: timeline.children,
     byParent: Map.groupBy(kept, ({ parent }) => parent),
     share: Math.max(LEAST_STEP_CHARACTERS, Math.floor(mostCharacters / kept.length)),
     opened: kept.findLast(({ kind, tone, output }) => kind === "call" && tone === "fail" && output),
-  };
-  return renderSteps(undefined, tree, timeline.children);
+  });
 }

@@ -9,7 +9,7 @@ const MAX_STEPS_AT_EACH_END = 250;
 const MAX_KEPT_SUBAGENTS = 250;
 const MAX_REMEMBERED_CALLS = 1000;
 /** A deeper subagent stands beside its parent. A browser nests only about 500 elements. */
-export const MAX_DEPTH = 50;
+const MAX_DEPTH = 50;
 const MAX_NAME_CHARACTERS = 200;
 /** More than a run keeps of any output, so that an output is not cut twice. */
 const MAX_TEXT_CHARACTERS = 17_000;
@@ -48,7 +48,10 @@ export interface TimelineStep {
   durationMs?: number;
 }
 
+export type CallEvent = EventOf<"tool.started" | "tool.completed">;
+
 type Content = Omit<TimelineStep, "atMs" | "turn" | "depth" | "place" | "children">;
+type Words = Omit<Content, "kind">;
 
 /** The start and the end of a text, about `most` characters in all, and a note of what is cut. */
 export function excerptText(text: string, most: number): string {
@@ -62,9 +65,7 @@ export function describeExit(exitCode: number | null): string {
   return exitCode === 0 ? "passed" : `exit ${exitCode}`;
 }
 
-export function toNotice(
-  event: RunEvent,
-): Pick<TimelineStep, "label" | "text" | "tone"> | undefined {
+export function toNotice(event: RunEvent): Words | undefined {
   switch (event.kind) {
     case "permission.denied":
       return { label: "Denied", text: `${event.tool}: ${event.message}`, tone: "fail" };
@@ -91,7 +92,7 @@ export function toNotice(
 }
 
 /** Two subagents may number their calls alike. */
-export function nameCall(event: EventOf<"tool.started" | "tool.completed">): string {
+function nameCall(event: CallEvent): string {
   return `tool ${event.parentToolCallId} ${event.agent} ${event.toolCallId}`;
 }
 
@@ -111,11 +112,12 @@ function prolong(subagent: TimelineStep | undefined, atMs: number): void {
 
 /** Keeps the first and the last steps and the first subagents, each cut to size, so that a run of any length fits in memory. */
 export class Timeline {
-  readonly head: TimelineStep[] = [];
-  readonly tail: TimelineStep[] = [];
   /** How many steps have no parent, kept or not. */
   children = 0;
+  readonly head: TimelineStep[] = [];
+  readonly tail: TimelineStep[] = [];
   readonly #subagents = new Set<TimelineStep>();
+  /** The calls that have not ended, by `nameCall`, and the verifications by their commands. */
   readonly #open = new Map<string, TimelineStep>();
   /** The latest calls by id, ended ones too, since a subagent may outlast its call. */
   readonly #recent = new Map<string, TimelineStep>();
@@ -123,46 +125,40 @@ export class Timeline {
   calls = 0;
   failedCalls = 0;
 
-  add(event: RunEvent, atMs: number): void {
+  /** Returns the step that the event began, ended or changed, if any. */
+  add(event: RunEvent, atMs: number): TimelineStep | undefined {
     switch (event.kind) {
       case "harness.started":
         this.turns++;
         // A harness may number its calls afresh in each turn.
         this.#open.clear();
         this.#recent.clear();
-        break;
+        return undefined;
       case "assistant.message":
-        this.#push({ kind: "message", label: "Agent", text: event.text }, atMs);
-        break;
+        return this.#push({ kind: "message", label: "Agent", text: event.text }, atMs);
       case "tool.started":
-        this.#beginCall(event, atMs);
-        break;
+        return this.#beginCall(event, atMs);
       case "tool.updated":
-        this.#update(event, atMs);
-        break;
+        return this.#update(event, atMs);
       case "tool.completed": {
         if (event.failed) this.failedCalls++;
         const content = { label: event.tool, text: "", parent: this.#findParent(event, atMs) };
-        const step = this.#end(nameCall(event), content, atMs);
-        step.output = event.output && excerptText(event.output, MAX_TEXT_CHARACTERS);
-        if (event.failed) Object.assign(step, FAILED);
-        else if (step.tone === "open") step.tone = step.status = undefined;
-        break;
+        const step = this.#end(nameCall(event), content, event.output, atMs);
+        if (step.tone === "open") step.tone = step.status = undefined;
+        return event.failed ? Object.assign(step, FAILED) : step;
       }
       case "verification.started":
-        this.#begin(`verify ${event.command}`, { label: "Verify", text: event.command }, atMs);
-        break;
+        return this.#begin(event.command, { label: "Verify", text: event.command }, atMs);
       case "verification.completed": {
-        const content = { label: "Verify", text: event.command };
-        const step = this.#end(`verify ${event.command}`, content, atMs);
-        step.output = excerptText(event.output, MAX_TEXT_CHARACTERS);
-        step.tone = event.exitCode === 0 ? "pass" : "fail";
-        step.status = describeExit(event.exitCode);
-        break;
+        const { command, output, exitCode } = event;
+        const step = this.#end(command, { label: "Verify", text: command }, output, atMs);
+        step.tone = exitCode === 0 ? "pass" : "fail";
+        step.status = describeExit(exitCode);
+        return step;
       }
       default: {
         const notice = toNotice(event);
-        if (notice) this.#push({ kind: "notice", ...notice }, atMs);
+        return notice && this.#push({ kind: "notice", ...notice }, atMs);
       }
     }
   }
@@ -174,7 +170,7 @@ export class Timeline {
     return [...kept];
   }
 
-  #beginCall(event: EventOf<"tool.started">, atMs: number): void {
+  #beginCall(event: EventOf<"tool.started">, atMs: number): TimelineStep {
     this.calls++;
     const { toolCallId: id, tool: label, summary: text } = event;
     const input = event.input && shortenFields(event.input, MAX_TEXT_CHARACTERS);
@@ -183,24 +179,23 @@ export class Timeline {
     const step = this.#begin(nameCall(event), { label, text, input, parent }, atMs);
     // A model server that gives every call one id must not make a subagent's calls hide their parent.
     if (id !== event.parentToolCallId) remember(this.#recent, id, step);
+    return step;
   }
 
-  #update(event: EventOf<"tool.updated">, atMs: number): void {
+  #update(event: EventOf<"tool.updated">, atMs: number): TimelineStep | undefined {
     const { toolCallId: id, agent, input, report, tokens, failed } = event;
     const isOfSubagent = (agent ?? report ?? tokens ?? failed) !== undefined;
     const step = isOfSubagent ? this.#findSubagent(id, agent, atMs) : this.#recent.get(id);
-    if (!step) return;
+    if (!step) return undefined;
     if (input) step.input = shortenFields(input, MAX_TEXT_CHARACTERS);
     if (report) step.report = excerptText(report, MAX_TEXT_CHARACTERS);
     if (failed) Object.assign(step, FAILED);
     // Tokens are told as they are used, but a report may be told long after.
     if (tokens !== undefined) prolong(Object.assign(step, { tokens }), atMs);
+    return step;
   }
 
-  #findParent(
-    { parentToolCallId: id, agent }: EventOf<"tool.started" | "tool.completed">,
-    atMs: number,
-  ): TimelineStep | undefined {
+  #findParent({ parentToolCallId: id, agent }: CallEvent, atMs: number): TimelineStep | undefined {
     return id === undefined ? undefined : this.#findSubagent(id, agent, atMs);
   }
 
@@ -220,12 +215,8 @@ export class Timeline {
     const label = excerptText(content.label, MAX_NAME_CHARACTERS);
     const text = excerptText(content.text, MAX_TEXT_CHARACTERS);
     const parent = content.parent?.depth === MAX_DEPTH ? content.parent.parent : content.parent;
-    const position = {
-      parent,
-      depth: (parent?.depth ?? 0) + 1,
-      place: (parent ?? this).children++,
-    };
-    return { ...content, ...position, label, text, atMs, turn: this.turns, children: 0 };
+    const [depth, place] = [(parent?.depth ?? 0) + 1, (parent ?? this).children++];
+    return { ...content, parent, depth, place, label, text, atMs, turn: this.turns, children: 0 };
   }
 
   #push(content: Content, atMs: number): TimelineStep {
@@ -235,18 +226,18 @@ export class Timeline {
     return step;
   }
 
-  #begin(key: string, content: Omit<Content, "kind">, atMs: number): TimelineStep {
+  #begin(key: string, content: Words, atMs: number): TimelineStep {
     const step = this.#push({ ...content, kind: "call", tone: "open", status: "unfinished" }, atMs);
     remember(this.#open, key, step);
     return step;
   }
 
   /** The step that `key` began. An end whose beginning is lost becomes a step of its own. */
-  #end(key: string, content: Omit<Content, "kind">, atMs: number): TimelineStep {
-    const step = this.#open.get(key);
-    if (!step) return this.#push({ ...content, kind: "call" }, atMs);
+  #end(key: string, content: Words, output: string | undefined, atMs: number): TimelineStep {
+    const step = this.#open.get(key) ?? this.#push({ ...content, kind: "call" }, atMs);
     this.#open.delete(key);
     step.durationMs = Math.max(0, atMs - step.atMs);
+    step.output = output && excerptText(output, MAX_TEXT_CHARACTERS);
     return step;
   }
 }

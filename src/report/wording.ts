@@ -8,13 +8,18 @@ import type { LoggedRun, LogResult } from "./read-log.ts";
 import { describeExit } from "./timeline.ts";
 
 /** A line for each of the first `most` items, and one that counts the rest. */
-export function listFirst<Value>(
+export function listFirst<Value, Line = string>(
   items: readonly Value[],
   most: number,
-  describe: (item: Value) => string,
-): string[] {
+  describe: (item: Value) => Line,
+): (Line | string)[] {
   const rest = items.length > most ? [`and ${items.length - most} more`] : [];
   return [...items.slice(0, most).map(describe), ...rest];
+}
+
+/** The texts whose conditions held. */
+export function listPresent(...texts: (string | false | null | undefined)[]): string[] {
+  return texts.flatMap((text) => text || []);
 }
 
 function abbreviateCount(count: number): string {
@@ -30,16 +35,17 @@ interface Spent {
 }
 
 export function describeSpending({ tokens, cost, uncounted }: Spent): string[] {
-  return [
-    ...(tokens === null ? [] : [`${abbreviateCount(tokens)} tok`]),
-    ...(cost === null ? [] : [`${uncounted ? "at least " : ""}${formatDollars(cost)}`]),
-  ];
+  return listPresent(
+    tokens !== null && `${abbreviateCount(tokens)} tok`,
+    cost !== null && `${uncounted ? "at least " : ""}${formatDollars(cost)}`,
+  );
 }
 
-export const HEADLINES = {
-  succeeded: "Succeeded",
-  failed: "Failed",
-  unfinished: "Did not finish",
+/** How the page and the summary mark each verdict. */
+export const VERDICTS = {
+  succeeded: { headline: "Succeeded", tone: "pass" },
+  failed: { headline: "Failed", tone: "fail" },
+  unfinished: { headline: "Did not finish", tone: "mixed" },
 } as const;
 
 export const CHANGE_KINDS = ["created", "modified", "deleted"] as const;
@@ -48,16 +54,11 @@ export function formatDuration(durationMs: number): string {
   const seconds = Math.round(durationMs / 1000);
   if (seconds < 60) return formatSeconds(durationMs);
   const minutes = Math.floor(seconds / 60);
-  return minutes < 60
-    ? `${minutes}m ${seconds % 60}s`
-    : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+  if (minutes < 60) return `${minutes}m ${seconds % 60}s`;
+  return `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
 
-interface Explanation {
-  heading: string;
-  reason: string;
-  action: string;
-}
+type Explanation = Record<"heading" | "reason" | "action", string>;
 
 /** Why the run did not succeed. Undefined if it did. */
 export function explainVerdict({ verdict, error, exitCode }: LoggedRun): Explanation | undefined {
@@ -152,7 +153,6 @@ export function countChanges(changes: NonNullable<LogResult["changes"]>): string
 }
 
 export function describeDamage({ unreadableLines }: LoggedRun): string {
-  return unreadableLines > 0
-    ? `${pluralize(unreadableLines, "line")} of the log could not be read.`
-    : "";
+  if (unreadableLines === 0) return "";
+  return `${pluralize(unreadableLines, "line")} of the log could not be read.`;
 }

@@ -15,7 +15,7 @@ import { readPatch } from "../../report/diff-html.ts";
 import { renderHtmlReport } from "../../report/html.ts";
 import { renderMarkdownReport } from "../../report/markdown.ts";
 import { type LoggedRun, NAME_A_LOG, readLog } from "../../report/read-log.ts";
-import { HEADLINES } from "../../report/wording.ts";
+import { VERDICTS } from "../../report/wording.ts";
 import { type Call, type Command, option, pathOption, positional } from "../command.ts";
 import { chooseRun } from "../named-run.ts";
 import { refuseLinkedOutputs } from "../output-paths.ts";
@@ -49,13 +49,9 @@ async function findDiff(run: LoggedRun, log: string, call: Call): Promise<Logged
   return basename(log) === RECORD_FILES.events ? await readPatch(dirname(log)) : undefined;
 }
 
-async function loadRun(
-  log: string,
-  stop: AbortSignal,
-  trajectory?: Trajectory,
-): Promise<LoggedRun> {
+async function loadRun(log: string, stop: AbortSignal, atif?: Trajectory): Promise<LoggedRun> {
   try {
-    const run = await unlessAborted(stop, readLog(log, trajectory?.add.bind(trajectory)));
+    const run = await unlessAborted(stop, readLog(log, atif?.add.bind(atif)));
     if (!run) throw interrupted(stop);
     return run;
   } catch (error) {
@@ -72,11 +68,8 @@ function isSameFile(a: string, b: string): boolean {
 
 /** Writes in place, since `out` may be a device or the user's link, which a rename would replace. */
 function saveReport(out: string, text: string, log: string): void {
-  if (isSameFile(out, log))
-    throw invocationError(
-      `--out ${out} is the log itself.`,
-      "Name another file, such as report.html.",
-    );
+  const other = "Name another file, such as report.html.";
+  if (isSameFile(out, log)) throw invocationError(`--out ${out} is the log itself.`, other);
   const action = "Name a file in a directory that exists and is writable.";
   guardWrite(out || "--out", () => writeFileSync(out, text), "INVOCATION_INVALID", { action });
 }
@@ -99,9 +92,8 @@ async function reportLog(call: Call): Promise<number> {
   if (out !== undefined) {
     refuseLinkedOutputs([out], context.env, run.cwd ? [run.cwd] : []);
     saveReport(out, text, log);
-    context.print({ ...summary, path: resolve(out) }, [
-      `Wrote ${out}. The run ${HEADLINES[run.verdict].toLowerCase()}.`,
-    ]);
+    const verdict = VERDICTS[run.verdict].headline.toLowerCase();
+    context.print({ ...summary, path: resolve(out) }, [`Wrote ${out}. The run ${verdict}.`]);
   } else if (call.asksForJson) printJson({ ...summary, text });
   else stdout.write(text);
   return 0;

@@ -7,7 +7,6 @@ import { escapeControls, escapeMarkup, toOneLine } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
 import { excerptText } from "../../report/timeline.ts";
 import { CSV } from "../directory.ts";
-import type { StoredOutcome } from "../formats.ts";
 import {
   findPatch,
   findPath,
@@ -36,43 +35,56 @@ const MISSING = '<error type="MISSING" message="It has no outcome."/>';
 
 type Value = string | number | null | undefined;
 
-const NAME_COLUMNS = ["case", "cell", "attempt", "status", "harness", "requested_model"];
-
-/** An error or an unscored case has no `passed` and no `score`, so that their means leave it out. */
-const OUTCOME_COLUMNS: Record<string, (outcome: StoredOutcome, pair: PairResults) => Value> = {
-  passed: ({ status, passed }, { isScored }) =>
-    isScored && status !== "error" ? Number(passed) : null,
-  score: ({ score }, { isScored }) => (isScored ? score : null),
-  failure_code: ({ failureCode }) => failureCode,
-  failure_reason: ({ failureReason }) =>
-    failureReason && toOneLine(excerptText(failureReason, MAX_REASON_CHARACTERS)),
-  started_at: ({ result }) => result?.timing.startedAt,
-  duration_ms: ({ result }) => result?.timing.durationMs,
-  tokens: ({ spent }) => spent.tokens,
-  cost: ({ spent }) => spent.cost,
-  retries: ({ retries }) => retries,
-  tool_calls: ({ result }) => result?.tools.calls,
-  denials: ({ result }) => result?.denials.length,
-  files_created: ({ result }) => result?.changes?.created.length,
-  files_modified: ({ result }) => result?.changes?.modified.length,
-  files_deleted: ({ result }) => result?.changes?.deleted.length,
-  model: ({ provenance }) => provenance.model,
-  harness_version: ({ provenance }) => provenance.harnessVersion,
-  permission_mode: ({ provenance }) => provenance.permissionMode,
-  confined: ({ provenance }) => Number(provenance.confined),
-  kernel_sha256: ({ provenance }) => provenance.kernelSha256,
-  library_sha256: ({ provenance }) => provenance.librarySha256,
-};
-
-const LAST_COLUMNS = ["directory", "patch", "tags", "cost_is_partial", "rerun"];
-
 /** A missing attempt has no summary. */
-function listAttempts({
-  summaries,
-  missing,
-}: PairResults): { attempt: number; summary?: OutcomeSummary }[] {
-  const found = summaries.map((summary) => ({ attempt: summary.attempt, summary }));
-  return [...found, ...missing.map((attempt) => ({ attempt }))];
+interface Listed {
+  pair: PairResults;
+  attempt: number;
+  summary?: OutcomeSummary;
+}
+
+/** The columns of results.csv. An error or an unscored case has no `passed` and no `score`, so that their means leave it out. */
+function toRow({ pair, attempt, summary }: Partial<Listed>, out = ""): Record<string, Value> {
+  const outcome = summary && readOutcome(summary);
+  const { status = "missing", failureReason, result, spent, provenance } = outcome ?? {};
+  const scored = pair?.scored === false || status === "error" ? undefined : outcome;
+  return {
+    case: pair?.case,
+    cell: pair?.cell,
+    attempt,
+    status,
+    harness: pair?.harness,
+    requested_model: pair?.model,
+    passed: scored && Number(scored.passed),
+    score: scored?.score,
+    failure_code: outcome?.failureCode,
+    failure_reason: failureReason && toOneLine(excerptText(failureReason, MAX_REASON_CHARACTERS)),
+    started_at: result?.timing.startedAt,
+    duration_ms: result?.timing.durationMs,
+    tokens: spent?.tokens,
+    cost: spent?.cost,
+    retries: outcome?.retries,
+    tool_calls: result?.tools.calls,
+    denials: result?.denials.length,
+    files_created: result?.changes?.created.length,
+    files_modified: result?.changes?.modified.length,
+    files_deleted: result?.changes?.deleted.length,
+    model: provenance?.model,
+    harness_version: provenance?.harnessVersion,
+    permission_mode: provenance?.permissionMode,
+    confined: provenance && Number(provenance.confined),
+    kernel_sha256: provenance?.kernelSha256,
+    library_sha256: provenance?.librarySha256,
+    directory: summary && findPath(summary, out),
+    patch: findPatch(summary, out),
+    tags: pair?.tags?.join(";") ?? "",
+    cost_is_partial: summary && Number(summary.isUncounted),
+    rerun: summary && Number(summary.rerun === true),
+  };
+}
+
+function listAttempts(pair: PairResults): Listed[] {
+  const found = pair.summaries.map((summary) => ({ pair, attempt: summary.attempt, summary }));
+  return [...found, ...pair.missing.map((attempt) => ({ pair, attempt }))];
 }
 
 /** Each text is trimmed, since a spreadsheet may skip spaces before it looks for a formula. */
@@ -83,35 +95,16 @@ function renderRow(values: readonly Value[]): string {
 }
 
 export function* renderCsv(pairs: readonly PairResults[], out: string): Generator<string> {
-  const pickers = Object.values(OUTCOME_COLUMNS);
-  yield `${BOM}${[...NAME_COLUMNS, ...Object.keys(OUTCOME_COLUMNS), ...LAST_COLUMNS].join(",")}\r\n`;
-  for (const pair of pairs) {
-    for (const { attempt, summary } of listAttempts(pair)) {
-      const status = summary?.status ?? "missing";
-      const outcome = summary && readOutcome(summary);
-      const figures = pickers.map((pick) => outcome && pick(outcome, pair));
-      yield renderRow([
-        pair.case,
-        pair.cell,
-        attempt,
-        status,
-        pair.harness,
-        pair.model,
-        ...figures,
-        summary && findPath(summary, out),
-        findPatch(summary, out),
-        pair.tags.join(";"),
-        summary && Number(summary.isUncounted),
-        summary && Number(summary.rerun === true),
-      ]);
-    }
-  }
+  yield `${BOM}${Object.keys(toRow({})).join(",")}\r\n`;
+  for (const listed of pairs.flatMap(listAttempts))
+    yield renderRow(Object.values(toRow(listed, out)));
 }
 
 /** Renames a results.csv that we did not write, so that ours does not replace it. Returns its new path. */
 export async function moveForeignCsv(directory: string): Promise<string | undefined> {
   const path = join(directory, CSV);
-  const ours = Buffer.from(BOM + NAME_COLUMNS.join(","));
+  // Every release has begun its file with these columns.
+  const ours = Buffer.from(`${BOM}case,cell,attempt,status,harness,requested_model`);
   if (!existsSync(path) || ours.equals(await Bun.file(path).slice(0, ours.length).bytes()))
     return undefined;
   let copy = 1;
@@ -146,12 +139,10 @@ export function* renderJunitReport(grid: Grid): Generator<string> {
   for (const column of grid.columns) {
     const [cell, pairs] = [escapeMarkup(column.cell), column.pairs.map(keepDeciding)];
     yield `  <testsuite name="${cell}" ${renderTotals(pairs)}>\n`;
-    for (const pair of pairs) {
-      for (const { attempt, summary } of listAttempts(pair)) {
-        const names = `classname="${cell}" name="${escapeMarkup(pair.case)} #${attempt}"`;
-        const seconds = (summary?.durationMs ?? 0) / 1000;
-        yield `    <testcase ${names} time="${seconds}">${renderFailure(summary)}</testcase>\n`;
-      }
+    for (const { pair, attempt, summary } of pairs.flatMap(listAttempts)) {
+      const names = `classname="${cell}" name="${escapeMarkup(pair.case)} #${attempt}"`;
+      const seconds = (summary?.durationMs ?? 0) / 1000;
+      yield `    <testcase ${names} time="${seconds}">${renderFailure(summary)}</testcase>\n`;
     }
     yield "  </testsuite>\n";
   }

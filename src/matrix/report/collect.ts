@@ -17,8 +17,6 @@ import {
 import { OutcomeReader, type Span } from "../outcomes.ts";
 import { isCurrent, listDifferences } from "../plan/fingerprint.ts";
 
-const NO_TAGS: string[] = [];
-
 /** A results directory, open for reading. */
 interface Origin {
   manifest: Manifest;
@@ -41,10 +39,7 @@ export interface OutcomeSummary
 }
 
 /** One case on one cell. */
-export interface PairResults extends Pick<PairRecord, "case" | "cell" | "harness" | "model"> {
-  tags: readonly string[];
-  /** False if nothing scores its attempts, so that they give no rate. */
-  isScored: boolean;
+export interface PairResults extends PairRecord {
   /** Its repeats stop at its first pass, so that they give no rate. */
   untilPass: boolean;
   /** In the order of their attempts. */
@@ -63,14 +58,9 @@ export function readOutcome({ reader, span }: OutcomeSummary): StoredOutcome {
   return reader.reread(span).outcome;
 }
 
-/** Where the attempt's workspace and events are. */
-export function locateAttempt(summary: OutcomeSummary): string {
-  return join(summary.reader.directory, toAttemptPath(summary));
-}
-
 /** The path of the attempt or of a file in it, from `base` or else whole. Undefined if it is not there, as when a shard sent only its outcomes. */
 export function findPath(summary: OutcomeSummary, base?: string, name = ""): string | undefined {
-  const path = join(locateAttempt(summary), name);
+  const path = join(summary.reader.directory, toAttemptPath(summary), name);
   if (!existsSync(path)) return undefined;
   return base === undefined ? path : relative(base, path);
 }
@@ -103,10 +93,8 @@ function isUncounted({ status, spent, result }: StoredOutcome): boolean {
 function requireManifest(directory: string): Manifest {
   const manifest = readManifest(directory);
   if (manifest) return manifest;
-  throw directoryError(
-    `${directory} has no prose-matrix.json.`,
-    "Name the --out directories of `prose cli matrix run`.",
-  );
+  const action = "Name the --out directories of `prose cli matrix run`.";
+  throw directoryError(`${directory} has no prose-matrix.json.`, action);
 }
 
 /** Joins the directories' pairs. Throws if two ran a pair differently, as after an edit. */
@@ -140,12 +128,10 @@ function summarizeOutcomes(origins: readonly Origin[]): Map<string, OutcomeSumma
       const key = toAttemptKey(outcome);
       const rival = summaries.get(key)?.reader ?? reader;
       if (rival !== reader) {
-        throw directoryError(
-          `${rival.directory} and ${reader.directory} both hold ${labelAttempt(outcome)}.`,
-          "Name the shards of one split, each once.",
-        );
+        const reason = `${rival.directory} and ${reader.directory} both hold ${labelAttempt(outcome)}.`;
+        throw directoryError(reason, "Name the shards of one split, each once.");
       }
-      const { cell, attempt, status, score, spent, result, provenance } = outcome;
+      const { cell, attempt, status, score, spent, rerun, result, provenance } = outcome;
       summaries.set(key, {
         case: outcome.case,
         cell,
@@ -153,7 +139,7 @@ function summarizeOutcomes(origins: readonly Origin[]): Map<string, OutcomeSumma
         status,
         score,
         spent,
-        rerun: outcome.rerun,
+        rerun,
         provenance: setups.getOrInsert(canonicalJson(provenance), provenance),
         startedAt: result?.timing.startedAt,
         durationMs: result?.timing.durationMs,
@@ -203,20 +189,10 @@ export function collectResults(
   const repeat = Math.max(...origins.map(({ manifest }) => manifest.repeat));
   const last = summaries.values().reduce((most, { attempt }) => Math.max(most, attempt), repeat);
   const untilPass = origins.some(({ manifest }) => manifest.untilPass);
-  const pairs = records.flatMap(({ case: name, cell, harness, model, tags = NO_TAGS, scored }) => {
-    const pair: PairResults = {
-      case: name,
-      cell,
-      harness,
-      model,
-      tags,
-      isScored: scored !== false,
-      untilPass,
-      summaries: [],
-      missing: [],
-    };
+  const pairs = records.flatMap((record) => {
+    const pair: PairResults = { ...record, untilPass, summaries: [], missing: [] };
     for (let attempt = 1; attempt <= last; attempt++) {
-      const key = toAttemptKey({ case: name, cell, attempt });
+      const key = toAttemptKey({ case: pair.case, cell: pair.cell, attempt });
       const summary = summaries.get(key);
       if (summary) pair.summaries.push(summary);
       else if (wanted?.has(key) ?? attempt <= repeat) pair.missing.push(attempt);

@@ -14,22 +14,8 @@ import {
   type PairResults,
   type Results,
 } from "./collect.ts";
-import {
-  type Column,
-  chooseK,
-  compareCases,
-  compareCells,
-  computeInterval,
-  computeMedian,
-  computePassRate,
-  computeStats,
-  countReruns,
-  listMarks,
-  listScored,
-  type Marks,
-  rankCells,
-  toMarkRate,
-} from "./statistics.ts";
+import type { Column, Marks } from "./statistics.ts";
+import * as statistics from "./statistics.ts";
 
 /** By pair key. Only names are matched, since a change is what is being measured. */
 type Baseline = ReadonlyMap<string, Marks>;
@@ -42,17 +28,10 @@ export interface Standards {
   reference?: string;
 }
 
-type Reported =
-  | "title"
-  | "untilPass"
-  | "reference"
-  | "tags"
-  | "total"
-  | "missing"
-  | "missingShards"
-  | "uncountedCells";
+/** The fields of the JSON report that `publish` adds. */
+type Added = "schema" | "passed" | "cases" | "cells" | "grid" | "files" | "error";
 
-export interface Grid extends Pick<MatrixReport, Reported | "baseline" | "minPassRate"> {
+export interface Grid extends Omit<MatrixReport, Added> {
   /** The cells, in the order of the matrix file. */
   columns: Column[];
   /** The cells, with the best first. Under `untilPass` none is, and the order stays. */
@@ -76,10 +55,10 @@ export function tallyPairs(pairs: readonly PairResults[]): Tally {
     failed: count("failed"),
     errors: count("error"),
     missing: pairs.reduce((sum, { missing }) => sum + missing.length, 0),
-    passRate: computePassRate(pairs),
+    passRate: statistics.computePassRate(pairs),
     ...(pairs[0]?.untilPass && { solved, unsolved: pairs.length - solved }),
-    reruns: countReruns(pairs) || undefined,
-    medianMs: computeMedian(summaries.flatMap(({ durationMs }) => durationMs ?? [])),
+    reruns: statistics.countReruns(pairs) || undefined,
+    medianMs: statistics.computeMedian(summaries.flatMap(({ durationMs }) => durationMs ?? [])),
     ...summaries.map(({ spent }) => spent).reduce(addSpending, NOTHING_SPENT),
     uncounted: summaries.filter(({ isUncounted }) => isUncounted).length,
   };
@@ -87,15 +66,11 @@ export function tallyPairs(pairs: readonly PairResults[]): Tally {
 
 /** The set-ups that a cell ran with. Errors are left out: with no answer, they would show no model. */
 function listProvenance(pairs: readonly PairResults[]): CellReport["provenance"] {
-  const scored = pairs.flatMap(listScored);
+  const scored = pairs.flatMap(statistics.listScored);
   return [...Map.groupBy(scored, ({ provenance }) => provenance)].map(([provenance, own]) => {
     const times = own.flatMap(({ startedAt }) => startedAt ?? []).sort();
-    return {
-      ...provenance,
-      attempts: own.length,
-      firstAt: times[0] ?? "",
-      lastAt: times.at(-1) ?? "",
-    };
+    const [firstAt = "", lastAt = ""] = [times[0], times.at(-1)];
+    return { ...provenance, attempts: own.length, firstAt, lastAt };
   });
 }
 
@@ -110,31 +85,27 @@ export function checkStandards(
   cells: readonly string[],
   untilPass: boolean,
 ): void {
-  const given = {
-    "--min-pass-rate": minPassRate,
-    "--baseline": baseline,
-    "--reference": reference,
-  };
-  const [flag] = Object.entries(given).find(([, value]) => value !== undefined) ?? [];
+  const given = Object.entries({ "min-pass-rate": minPassRate, baseline, reference });
+  const [flag] = given.find(([, value]) => value !== undefined) ?? [];
   if (untilPass && flag) {
     throw invocationError(
-      `${flag} needs pass rates, and repeats that stop at a pass, by --until-pass, give none.`,
-      `Leave out ${flag}, or run the whole matrix without --until-pass, and with no fewer repeats.`,
+      `--${flag} needs pass rates, and repeats that stop at a pass, by --until-pass, give none.`,
+      `Leave out --${flag}, or run the whole matrix without --until-pass, and with no fewer repeats.`,
     );
   }
   if (reference === undefined || cells.includes(reference)) return;
-  throw invocationError(
-    `--reference ${reference} is not among the cells.`,
-    `Name one of ${listSome([...new Set(cells)])}.`,
-  );
+  const action = `Name one of ${listSome([...new Set(cells)])}.`;
+  throw invocationError(`--reference ${reference} is not among the cells.`, action);
 }
 
 /** Reads `--baseline`. It holds nothing open, so those directories may then be written. */
 export function readBaseline(directories: readonly string[]): Baseline {
   using results = collectResults(directories);
-  const baseline = new Map(results.pairs.map((pair) => [toPairKey(pair), listMarks(pair)]));
+  const baseline = new Map(
+    results.pairs.map((pair) => [toPairKey(pair), statistics.listMarks(pair)]),
+  );
   checkStandards({ baseline }, [], results.untilPass);
-  if (countReruns(results.pairs) === 0) return baseline;
+  if (statistics.countReruns(results.pairs) === 0) return baseline;
   throw invocationError(
     "--baseline needs fair pass rates, and those results hold failures that were run again.",
     "Leave out --baseline, or name results that --rerun failed has not changed.",
@@ -144,22 +115,22 @@ export function readBaseline(directories: readonly string[]): Baseline {
 /** How each cell does against itself in the baseline, and which pairs moved. The largest moves come first. */
 function compareWithBaseline(columns: readonly Column[], baseline: Baseline): BaselineReport {
   const match = (pair: PairResults): [Marks, Marks] => [
-    listMarks(pair),
+    statistics.listMarks(pair),
     baseline.get(toPairKey(pair)) ?? [],
   ];
   const all = columns.flatMap(({ pairs }) => pairs);
-  const moves = all
-    .flatMap((pair) => {
-      const [now, then] = match(pair);
-      if (now.length === 0 || then.length === 0) return [];
-      return { case: pair.case, cell: pair.cell, before: toMarkRate(then), after: toMarkRate(now) };
-    })
-    .sort((a, b) => Math.abs(b.after - b.before) - Math.abs(a.after - a.before));
+  const moves = all.flatMap((pair) => {
+    if (match(pair).some(({ length }) => length === 0)) return [];
+    const [after = 0, before = 0] = match(pair).map(statistics.toMarkRate);
+    return { case: pair.case, cell: pair.cell, before, after };
+  });
+  moves.sort((a, b) => Math.abs(b.after - b.before) - Math.abs(a.after - a.before));
   return {
     compared: moves.length,
     unmatched: all.length - moves.length,
     cells: columns.flatMap(({ cell, pairs }) => {
-      const comparison = countReruns(pairs) === 0 && compareCases(pairs.map(match));
+      const comparison =
+        statistics.countReruns(pairs) === 0 && statistics.compareCases(pairs.map(match));
       return comparison ? { cell, ...comparison } : [];
     }),
     regressed: moves.filter(({ before, after }) => after < before),
@@ -174,7 +145,7 @@ function tallyTags(pairs: readonly PairResults[]): Grid["tags"] {
     const cells = [...Map.groupBy(own, ({ cell }) => cell)].map(([cell, some]) => ({
       cell,
       ...tallyPairs(some),
-      interval: computeInterval(some),
+      interval: statistics.computeInterval(some),
     }));
     return { tag, cases: new Set(own.map((pair) => pair.case)).size, cells };
   });
@@ -191,17 +162,18 @@ export function buildGrid(
   // A run may be cut short before it has added the repeats that an earlier one left out.
   const { baseline, minPassRate, reference } = untilPass ? {} : standards;
   const byPair = new Map(pairs.map((pair) => [toPairKey(pair), pair]));
-  const k = chooseK(pairs);
+  const k = statistics.chooseK(pairs);
   const columns = [...Map.groupBy(pairs, ({ cell }) => cell)].map(([cell, own]) => ({
     cell,
     ...tallyPairs(own),
-    stats: computeStats(own, k),
+    stats: statistics.computeStats(own, k),
     provenance: listProvenance(own),
     pairs: own,
   }));
   if (reference !== undefined) {
     const other = { cell: reference, pairs: all.filter(({ cell }) => cell === reference) };
-    for (const column of columns) column.stats.versusReference = compareCells(column, other);
+    for (const column of columns)
+      column.stats.versusReference = statistics.compareCells(column, other);
   }
   const summaries = pairs.flatMap((pair) => keepDeciding(pair).summaries);
   return {
@@ -210,7 +182,7 @@ export function buildGrid(
     untilPass,
     reference,
     columns,
-    ranking: untilPass ? columns : rankCells(columns),
+    ranking: untilPass ? columns : statistics.rankCells(columns),
     rows: [...new Set(pairs.map((pair) => pair.case))].map((name) => ({
       case: name,
       pairs: columns.map(({ cell }) => byPair.get(toPairKey({ case: name, cell }))),

@@ -14,19 +14,6 @@ import * as say from "./wording.ts";
 const MAX_LISTED = 200;
 const SHOWN_DIGEST_CHARACTERS = 12;
 
-/** The columns of "What ran", after the cell's name. */
-const PROVENANCE_COLUMNS: Record<string, (setup: CellReport["provenance"][number]) => unknown> = {
-  "Model that answered": ({ model }) => model,
-  "Harness version": ({ harnessVersion }) => harnessVersion,
-  "Permission mode": ({ permissionMode }) => permissionMode,
-  Confined: ({ confined }) => (confined ? "yes" : "no"),
-  Kernel: ({ kernelSha256 }) => kernelSha256?.slice(0, SHOWN_DIGEST_CHARACTERS),
-  Library: ({ librarySha256 }) => librarySha256?.slice(0, SHOWN_DIGEST_CHARACTERS),
-  "Dates (UTC)": ({ firstAt, lastAt }) =>
-    [...new Set([firstAt, lastAt].map((time) => time.replace(/T.*/, "")))].join(" to "),
-  Attempts: ({ attempts }) => attempts,
-};
-
 /** Costs that differ by more than this factor get a logarithmic axis. */
 const LARGEST_LINEAR_SPREAD = 20;
 const RATE_TICKS = [0, 0.25, 0.5, 0.75, 1];
@@ -84,15 +71,28 @@ function renderTexts(heading: string, id: string, [headings = [], ...rows]: stri
   return lines.length === 0 ? "" : `<h2>${heading}</h2>${renderTable(id, headings, lines)}`;
 }
 
+/** One row of "What ran", by its headings. */
+function describeProvenance(cell: string, setup: CellReport["provenance"][number]): object {
+  const dates = [setup.firstAt, setup.lastAt].map((time) => time.replace(/T.*/, ""));
+  return {
+    Cell: cell,
+    "Model that answered": setup.model,
+    "Harness version": setup.harnessVersion,
+    "Permission mode": setup.permissionMode,
+    Confined: setup.confined ? "yes" : "no",
+    Kernel: setup.kernelSha256?.slice(0, SHOWN_DIGEST_CHARACTERS),
+    Library: setup.librarySha256?.slice(0, SHOWN_DIGEST_CHARACTERS),
+    "Dates (UTC)": [...new Set(dates)].join(" to "),
+    Attempts: setup.attempts,
+  };
+}
+
 function renderProvenance({ columns }: Grid): string {
-  const headings = ["Cell", ...Object.keys(PROVENANCE_COLUMNS)];
-  const rows = columns.flatMap(({ cell, provenance }) =>
-    provenance.map((setup) => [
-      cell,
-      ...Object.values(PROVENANCE_COLUMNS).map((pick) => String(pick(setup) ?? "-")),
-    ]),
+  const all = columns.flatMap(({ cell, provenance }) =>
+    provenance.map((one) => describeProvenance(cell, one)),
   );
-  return renderTexts("What ran", "provenance", [headings, ...rows]);
+  const rows = all.map((one) => Object.values(one).map((value) => String(value ?? "-")));
+  return renderTexts("What ran", "provenance", [Object.keys(all[0] ?? {}), ...rows]);
 }
 
 interface Axis {
@@ -113,65 +113,62 @@ export function chooseCostAxis(costs: readonly number[]): Axis {
   const unit = 10 ** Math.floor(Math.log10(most / MAX_COST_STEPS));
   const step = unit * ([1, 2, 5].find((factor) => most / (factor * unit) < MAX_COST_STEPS) ?? 10);
   const steps = Math.floor(most / step) + 1;
-  return {
-    ticks: count(steps).map((index) => index * step),
-    isLogarithmic: false,
-    place: (cost) => cost / (steps * step),
-  };
+  const ticks = count(steps).map((index) => index * step);
+  return { ticks, isLogarithmic: false, place: (cost) => cost / (steps * step) };
+}
+
+function renderGridLine(axis: "x" | "y", share: number, label: string): string {
+  const at = `${axis === "x" ? "left" : "bottom"}:${toPercent(share)}`;
+  return `<span class="${axis}" style="${at}"><small>${label}</small></span>`;
+}
+
+/** A cell in the chart and in its legend, if its rate and its cost are known. */
+function renderPoint(
+  column: Column,
+  place: number,
+  axis: Axis,
+): Record<"dot" | "legend", string>[] {
+  const { costPerAttempt: cost, passRate, interval, rank } = column.stats;
+  if (cost === null || passRate === null || !interval) return [];
+  const [cell, rate, price] = [
+    escapeMarkup(column.cell),
+    say.PASS_RATE.show(column),
+    formatDollars(cost),
+  ];
+  const hue = `--hue:${FIRST_HUE + place * HUE_STEP}`;
+  const at = `${hue};left:${toPercent(axis.place(cost))}`;
+  const title = `${cell}: ${rate} (${say.INTERVAL.show(column)}) at ${price}`;
+  const bar = `<i style="${at};bottom:${toPercent(interval.low)};top:${toPercent(1 - interval.high)}"></i>`;
+  const dot = `${bar}<b class="dot" style="${at};bottom:${toPercent(passRate)}" title="${title}">${rank ?? "-"}</b>`;
+  const legend = `<li><b class="dot" style="${hue}">${rank ?? "-"}</b><span>${cell}</span><small>${rate} at ${price}</small></li>`;
+  return [{ dot, legend }];
 }
 
 /** Pass rate against cost, with intervals. The chart is HTML, so that its text stays legible on a phone. */
 function renderChart({ ranking }: Grid): string {
-  const points = ranking.flatMap((column, place) => {
-    const { cell, stats } = column;
-    const { costPerAttempt: cost, passRate: rate, interval } = stats;
-    if (cost === null || rate === null || !interval) return [];
-    return {
-      column,
-      cell,
-      stats,
-      cost,
-      rate,
-      interval,
-      hue: `--hue:${FIRST_HUE + place * HUE_STEP}`,
-    };
-  });
-  const absent = ranking
-    .filter(({ stats }) => stats.attempts > 0 && stats.costPerAttempt === null)
-    .map(({ cell }) => cell);
-  const note =
-    absent.length > 0
-      ? `The whole cost is not known for ${say.nameCells(absent)}. The key prices gives a model its price.`
-      : "";
-  if (points.length === 0) return renderNote(note);
-
-  const axis = chooseCostAxis(points.map(({ cost }) => cost));
-  const lines = [
-    ...RATE_TICKS.map(
-      (rate) =>
-        `<span class="y" style="bottom:${toPercent(rate)}"><small>${100 * rate}%</small></span>`,
-    ),
-    ...axis.ticks.map(
-      (cost) =>
-        `<span class="x" style="left:${toPercent(axis.place(cost))}"><small>$${Number(cost.toPrecision(6))}</small></span>`,
-    ),
-  ];
-  // The best cell is drawn last, and so lies on top.
-  const dots = points.toReversed().map(({ column, cell, stats, cost, rate, interval, hue }) => {
-    const at = `${hue};left:${toPercent(axis.place(cost))}`;
-    const title = escapeMarkup(
-      `${cell}: ${say.PASS_RATE.show(column)} (${say.INTERVAL.show(column)}) at ${formatDollars(cost)}`,
-    );
-    const bar = `<i style="${at};bottom:${toPercent(interval.low)};top:${toPercent(1 - interval.high)}"></i>`;
-    return `${bar}<b class="dot" style="${at};bottom:${toPercent(rate)}" title="${title}">${stats.rank ?? "-"}</b>`;
-  });
-  const legend = points.map(
-    ({ column, cell, stats, cost, hue }) =>
-      `<li><b class="dot" style="${hue}">${stats.rank ?? "-"}</b><span>${escapeMarkup(cell)}</span><small>${say.PASS_RATE.show(column)} at ${formatDollars(cost)}</small></li>`,
+  const unpriced = ranking.filter(
+    ({ stats }) => stats.attempts > 0 && stats.costPerAttempt === null,
   );
+  const absent = say.nameCells(unpriced.map(({ cell }) => cell));
+  const note = renderNote(
+    absent && `The whole cost is not known for ${absent}. The key prices gives a model its price.`,
+  );
+  const costs = ranking.flatMap(({ stats }) => (stats.interval && stats.costPerAttempt) ?? []);
+  if (costs.length === 0) return note;
+
+  const axis = chooseCostAxis(costs);
+  const points = ranking.flatMap((column, place) => renderPoint(column, place, axis));
+  const plot = [
+    ...RATE_TICKS.map((rate) => renderGridLine("y", rate, `${100 * rate}%`)),
+    ...axis.ticks.map((cost) =>
+      renderGridLine("x", axis.place(cost), `$${Number(cost.toPrecision(6))}`),
+    ),
+    // The best cell is drawn last, and so lies on top.
+    ...points.map(({ dot }) => dot).reverse(),
+  ];
   const caption = `Mean cost of an attempt${axis.isLogarithmic ? ", on a logarithmic scale" : ""}. Bars are 95% intervals.`;
-  return `<h2>Pass rate against cost</h2><figure id="chart" class="card"><div class="plot" aria-hidden="true">${lines.join("")}${dots.join("")}</div>
-<figcaption class="quiet">${caption}</figcaption><ol>${legend.join("")}</ol></figure>${renderNote(note)}\n`;
+  return `<h2>Pass rate against cost</h2><figure id="chart" class="card"><div class="plot" aria-hidden="true">${plot.join("")}</div>
+<figcaption class="quiet">${caption}</figcaption><ol>${points.map(({ legend }) => legend).join("")}</ol></figure>${note}\n`;
 }
 
 function renderBullets(heading: string, items: readonly string[]): string {
@@ -181,17 +178,13 @@ function renderBullets(heading: string, items: readonly string[]): string {
 
 export async function* renderHtmlReport(grid: Grid): AsyncGenerator<string> {
   const { title, total, rows, columns } = grid;
-  const facts = [
-    pluralize(rows.length, "case"),
-    pluralize(columns.length, "cell"),
-    ...describeSpending(total),
-  ];
+  const facts = [title, pluralize(rows.length, "case"), pluralize(columns.length, "cell")];
   const caveats = say.listCaveats(grid).map((caveat) => `<li>${escapeMarkup(caveat)}</li>`);
   const verdicts = [say.describeRanking(grid), ...say.describeBaseline(grid)].map(
     (verdict) => verdict && `<p class="verdict">${escapeMarkup(verdict)}</p>`,
   );
   yield renderPageStart(`${title}: ${say.summarize(grid)}`, STYLE, SCRIPT);
-  yield `<header><p class="quiet">prose matrix · ${escapeMarkup([title, ...facts].join(" · "))}</p><h1>${say.summarize(grid)}</h1></header><main>\n`;
+  yield `<header><p class="quiet">prose matrix · ${escapeMarkup([...facts, ...describeSpending(total)].join(" · "))}</p><h1>${say.summarize(grid)}</h1></header><main>\n`;
   yield `${renderRanking(grid)}${verdicts.join("")}<ul class="quiet caveats">${caveats.join("")}</ul>\n`;
   if (say.isRanked(grid)) yield renderChart(grid);
   yield renderTexts("By tag", "tags", say.tabulateTags(grid, MAX_LISTED));

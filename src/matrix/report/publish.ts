@@ -7,7 +7,7 @@ import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { pluralize } from "../../output/text.ts";
 import { CSV, REPORTS, toDraftPath } from "../directory.ts";
-import type { MatrixReport, Tally } from "../formats.ts";
+import type { MatrixReport } from "../formats.ts";
 import { moveForeignCsv, renderCsv, renderJunitReport } from "./attempt-lists.ts";
 import { chooseAttempt, findPatch, narrowResults, type Results } from "./collect.ts";
 import { buildGrid, type Grid, type Standards, tallyPairs } from "./grid.ts";
@@ -25,20 +25,16 @@ export type RunFacts = Partial<Pick<MatrixReport, "reused" | "rescored" | "error
   untilPass?: boolean;
 };
 
-type Counts = Pick<Tally, "failed" | "errors">;
-
 export interface Published {
   report: MatrixReport;
   lines: string[];
   exitCode: number;
 }
 
+type Pieces = Iterable<string> | AsyncIterable<string>;
+
 /** Writes a report in pieces, since it may be huge, and renames it so that it appears whole. */
-async function save(
-  directory: string,
-  name: string,
-  pieces: Iterable<string> | AsyncIterable<string>,
-): Promise<string> {
+async function save(directory: string, name: string, pieces: Pieces): Promise<string> {
   const [draft, path] = [toDraftPath(directory, name), join(directory, name)];
   await using file = await open(draft, "w");
   for await (const piece of pieces) appendFileSync(file.fd, piece);
@@ -51,11 +47,6 @@ function checkComplete(grid: Grid): Problem | null {
   const gaps = describeMissing(grid, MAX_NAMED_GAPS).join("; ");
   const reason = `${pluralize(grid.total.missing, "attempt")} missing: ${gaps}.`;
   return problem("MATRIX_INCOMPLETE", { reason });
-}
-
-/** Under --min-pass-rate a failure is forgiven, but never an error. */
-function hasFailed({ minPassRate }: Grid, { failed, errors }: Counts): boolean {
-  return errors > 0 || (minPassRate ? !minPassRate.met : failed > 0);
 }
 
 /** Writes every report file into `out`, whose lock the caller holds. The files cover `all`, and the rest what the run asked for. */
@@ -102,7 +93,8 @@ export async function publish(
   const where = `Reports: ${files[0]}, with ${REPORTS.markdown}, ${REPORTS.junit} and ${CSV} beside it.`;
   const lines = [...renderTerminalReport(grid), where];
   if (moved) lines.push(`Your own ${CSV} is now ${moved}.`);
+  // Under --min-pass-rate a failure is forgiven, but never an error.
+  const hasFailed = counts.errors > 0 || !(grid.minPassRate?.met ?? counts.failed === 0);
   // The error is printed with its exit code, and that attempts are missing matters more than that some failed.
-  const exitCode = error?.exitCode ?? (hasFailed(grid, counts) ? FAILED_ATTEMPT_EXIT_CODE : 0);
-  return { report, lines, exitCode };
+  return { report, lines, exitCode: error?.exitCode ?? (hasFailed ? FAILED_ATTEMPT_EXIT_CODE : 0) };
 }

@@ -13,11 +13,8 @@ const DIGITS = 12;
 /** The logarithms of jStat are good for about this many digits. */
 const P_DIGITS = 8;
 
-/** The scored attempts of one case on one cell. */
-interface Trials {
-  passed: number;
-  attempts: number;
-}
+/** Whether each scored attempt of one case on one cell passed, in order. */
+export type Marks = readonly boolean[];
 
 /** A cell's figures, and the pairs that they come from. */
 export interface Column extends CellReport {
@@ -37,8 +34,20 @@ export function computeMedian(values: readonly number[]): number | null {
   return values.length > 0 ? jStat.median(values) : null;
 }
 
-function toRate({ passed, attempts }: Trials): number {
-  return passed / attempts;
+function countPasses(marks: Marks, among = marks.length): number {
+  return marks.slice(0, among).filter(Boolean).length;
+}
+
+function toRate(marks: Marks): number {
+  return countPasses(marks) / marks.length;
+}
+
+function roundRate(rate: number): number {
+  return Number(rate.toFixed(DIGITS));
+}
+
+export function toMarkRate(marks: Marks): number {
+  return roundRate(toRate(marks));
 }
 
 function findCriticalT(sampleSize: number): number {
@@ -46,20 +55,18 @@ function findCriticalT(sampleSize: number): number {
 }
 
 /** How many independent attempts would tell as much: at least the cases, at most the attempts. */
-function findEffectiveSize(cases: readonly Trials[], rate: number): number {
-  const attempts = cases.reduce((sum, one) => sum + one.attempts, 0);
+function findEffectiveSize(cases: readonly Marks[], rate: number): number {
+  const attempts = cases.reduce((sum, one) => sum + one.length, 0);
   if (cases.length === 1 || rate === 0 || rate === 1) return cases.length;
   const variance = Math.max(jStat.variance(cases.map(toRate)), NO_VARIANCE);
   const size = Math.min(attempts, (cases.length * rate * (1 - rate)) / variance);
   // The variance is itself only estimated, from the cases.
-  return Math.max(
-    cases.length,
-    size * (findCriticalT(attempts) / findCriticalT(cases.length)) ** 2,
-  );
+  const discount = (findCriticalT(attempts) / findCriticalT(cases.length)) ** 2;
+  return Math.max(cases.length, size * discount);
 }
 
 /** Korn and Graubard's interval. With one attempt a case, it is that of Clopper and Pearson. */
-export function estimateRate(cases: readonly Trials[]): { rate: number; interval: Interval } {
+export function estimateRate(cases: readonly Marks[]): { rate: number; interval: Interval } {
   const rate = jStat.mean(cases.map(toRate));
   const size = findEffectiveSize(cases, rate);
   const [passes, failures] = [size * rate, size * (1 - rate)];
@@ -72,16 +79,12 @@ export function estimateRate(cases: readonly Trials[]): { rate: number; interval
  * A t interval on the cases' differences, with one made-up case won by each side, as Bonett and Price
  * add. Without those, three cases that all differ alike would give an interval of no width.
  */
-export function estimateDifference(differences: readonly number[]): {
-  difference: number;
-  interval: Interval;
-} {
+export function estimateDifference(differences: readonly number[]): Interval {
   const sample = [...differences, 1, -1];
   const center = jStat.mean(sample);
   const margin =
     findCriticalT(sample.length) * Math.sqrt(jStat.variance(sample, true) / sample.length);
-  const interval = { low: Math.max(-1, center - margin), high: Math.min(1, center + margin) };
-  return { difference: jStat.mean(differences), interval };
+  return { low: Math.max(-1, center - margin), high: Math.min(1, center + margin) };
 }
 
 /** The exact two-sided sign test: the chance of a split at least as uneven, if each case were a fair coin. */
@@ -91,17 +94,6 @@ export function testSigns(wins: number, losses: number): number {
   for (let heads = 0; heads <= Math.min(wins, losses); heads++)
     tail += Math.exp(jStat.combinationln(tosses, heads) - tosses * Math.LN2);
   return Math.min(1, Number((2 * tail).toPrecision(P_DIGITS)));
-}
-
-/** Whether each scored attempt of a pair passed, in order. */
-export type Marks = readonly boolean[];
-
-function countPasses(marks: Marks, among = marks.length): number {
-  return marks.slice(0, among).filter(Boolean).length;
-}
-
-export function toMarkRate(marks: Marks): number {
-  return roundRate(countPasses(marks) / marks.length);
 }
 
 /**
@@ -117,9 +109,7 @@ export function compareCases(all: readonly (readonly [Marks, Marks])[]): Compari
   const wins = leads.filter((lead) => lead > 0).length;
   const losses = leads.filter((lead) => lead < 0).length;
   const pValue = testSigns(wins, losses);
-  const { difference, interval } = estimateDifference(
-    cases.map(([own, other]) => toMarkRate(own) - toMarkRate(other)),
-  );
+  const differences = cases.map(([own, other]) => toMarkRate(own) - toMarkRate(other));
   return {
     cases: cases.length,
     wins,
@@ -127,34 +117,26 @@ export function compareCases(all: readonly (readonly [Marks, Marks])[]): Compari
     ties: cases.length - wins - losses,
     pValue,
     withinNoise: pValue > 2 * TAIL,
-    difference: roundRate(difference),
-    interval,
+    difference: roundRate(jStat.mean(differences)),
+    interval: estimateDifference(differences),
   };
 }
 
-/** The chance that `k` attempts, drawn from `attempts` without replacement, are all among `some`. */
-function findChanceOfAll(some: number, attempts: number, k: number): number {
+/** The chance that `k` of the marks, drawn without replacement, are all this `mark`. */
+function findChanceOfAll(mark: boolean, marks: Marks, k: number): number {
+  const some = marks.filter((one) => one === mark).length;
   let chance = 1;
-  for (let drawn = 0; drawn < k; drawn++) chance *= Math.max(0, some - drawn) / (attempts - drawn);
+  for (let drawn = 0; drawn < k; drawn++)
+    chance *= Math.max(0, some - drawn) / (marks.length - drawn);
   return chance;
 }
 
 /** Unbiased estimates of pass@k and pass^k, over the cases that have at least `k` attempts. */
-export function estimateAtK(all: readonly Trials[], k: number): Omit<Stats["byK"][number], "k"> {
-  const cases = all.filter(({ attempts }) => attempts >= k);
-  return {
-    cases: cases.length,
-    passAtK: computeMean(
-      cases.map(({ passed, attempts }) => 1 - findChanceOfAll(attempts - passed, attempts, k)),
-    ),
-    passHatK: computeMean(
-      cases.map(({ passed, attempts }) => findChanceOfAll(passed, attempts, k)),
-    ),
-  };
-}
-
-function roundRate(rate: number): number {
-  return Number(rate.toFixed(DIGITS));
+export function estimateAtK(all: readonly Marks[], k: number): Stats["byK"][number] {
+  const cases = all.filter(({ length }) => length >= k);
+  const passAtK = computeMean(cases.map((marks) => 1 - findChanceOfAll(false, marks, k)));
+  const passHatK = computeMean(cases.map((marks) => findChanceOfAll(true, marks, k)));
+  return { k, cases: cases.length, passAtK, passHatK };
 }
 
 export function listScored({ summaries }: PairResults): OutcomeSummary[] {
@@ -163,27 +145,22 @@ export function listScored({ summaries }: PairResults): OutcomeSummary[] {
 
 /** Attempts that stop at a pass, or that nothing scores, give none, since they would flatter every rate. */
 export function listMarks(pair: PairResults | undefined): Marks {
-  if (!pair?.isScored || pair.untilPass) return [];
+  if (!pair || pair.scored === false || pair.untilPass) return [];
   return listScored(pair).map(({ status }) => status === "passed");
 }
 
-/** The trials of each pair that has a mark. */
-function listTrials(pairs: readonly PairResults[]): Trials[] {
-  return pairs
-    .map(listMarks)
-    .flatMap((marks) =>
-      marks.length > 0 ? { passed: countPasses(marks), attempts: marks.length } : [],
-    );
+function listMarked(pairs: readonly PairResults[]): Marks[] {
+  return pairs.map(listMarks).filter(({ length }) => length > 0);
 }
 
 export function computeInterval(pairs: readonly PairResults[]): Interval | null {
-  const cases = listTrials(pairs);
+  const cases = listMarked(pairs);
   return cases.length > 0 ? estimateRate(cases).interval : null;
 }
 
 /** Every pair of case and cell weighs the same. Null if no attempt is scored. */
 export function computePassRate(pairs: readonly PairResults[]): number | null {
-  const rate = computeMean(listTrials(pairs).map(toRate));
+  const rate = computeMean(listMarked(pairs).map(toRate));
   return rate === null ? null : roundRate(rate);
 }
 
@@ -195,20 +172,17 @@ export function chooseK(pairs: readonly PairResults[]): number {
 
 /** The statistics of one cell. `rankCells` fills in those that depend on the other cells. */
 export function computeStats(pairs: readonly PairResults[], k: number): Stats {
-  const cases = listTrials(pairs);
-  const scored = pairs
-    .map((pair) => (pair.isScored ? listScored(pair) : []))
-    .filter(({ length }) => length > 0);
+  const cases = listMarked(pairs);
+  const scorable = pairs.filter((pair) => pair.scored !== false);
+  const scored = scorable.map(listScored).filter(({ length }) => length > 0);
   const summaries = scored.flat();
   const solved = summaries.filter(({ status }) => status === "passed").length;
   // A cell has a cost only if all of it is known, since part of a sum would flatter it.
   const isCounted = summaries.every(({ isUncounted }) => !isUncounted);
   const cost = isCounted ? computeMean(summaries.map(({ spent }) => spent.cost ?? 0)) : null;
   const scores = scored.map((own) => jStat.mean(own.map(({ score }) => score ?? 0)));
-  const byK = Array.from({ length: cases.length > 0 ? k : 0 }, (_, index) => ({
-    k: index + 1,
-    ...estimateAtK(cases, index + 1),
-  }));
+  const byK =
+    cases.length > 0 ? Array.from({ length: k }, (_, at) => estimateAtK(cases, at + 1)) : [];
   return {
     rank: null,
     cases: scored.length,

@@ -1,4 +1,5 @@
 // A matrix in brief: the lines that its commands print, and summary.md for a CI job.
+
 import { countChanges } from "../../output/changes.ts";
 import { alignColumns, pluralize, toOneLine } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
@@ -7,8 +8,9 @@ import {
   renderBullets,
   renderCodeSpan,
   renderQuote,
+  SIGNS,
 } from "../../report/markdown.ts";
-import { describeSpending, listFirst } from "../../report/wording.ts";
+import { describeSpending, listFirst, listPresent } from "../../report/wording.ts";
 import type { Tally } from "../formats.ts";
 import { labelAttempt } from "../names.ts";
 import {
@@ -20,34 +22,26 @@ import {
   readOutcome,
 } from "./collect.ts";
 import { type Grid, tallyPairs } from "./grid.ts";
+import type { Column } from "./statistics.ts";
 import * as say from "./wording.ts";
 
-/** A grid with more cases, or a wider one, is only on the page. The cases of a lone cell have a limit of their own. */
-const TERMINAL = {
-  mostCases: 12,
-  mostLoneCases: 200,
-  mostTags: 20,
-  mostColumns: 120,
-  mostListed: 5,
-};
+/** A grid with more cases is only on the page. The cases of a lone cell have a limit of their own. */
+const TERMINAL = { mostCases: 12, mostLoneCases: 200, mostTags: 20, mostListed: 5 };
 const MARKDOWN = { mostCases: 25, mostLoneCases: 1000, mostTags: 50, mostListed: 10 };
+/** A wider grid is only on the page. */
+const MAX_TERMINAL_COLUMNS = 120;
 /** Of a reason, the terminal shows so many lines from the start and from the end. */
 const REASON = { headLines: 3, tailLines: 9, lineCharacters: 200 };
-
-const SIGNS = { pass: "✅", mixed: "🟡", fail: "❌", open: "⬜" } as const;
 
 /** The headings, and then a row for each cell. */
 function tabulateCells(grid: Grid): string[][] {
   const measures = say.listMeasures(grid);
-  const rows = [
-    ["#", "Cell", ...measures.map(({ heading }) => heading)],
-    ...grid.ranking.map((column) => [
-      String(column.stats.rank ?? "-"),
-      column.cell,
-      ...measures.map(({ show }) => show(column)),
-    ]),
-  ];
-  return say.isRanked(grid) ? rows : rows.map((row) => row.slice(1));
+  const rows = grid.ranking.map((column) => {
+    const figures = measures.map(({ show }) => show(column));
+    return [String(column.stats.rank ?? "-"), column.cell, ...figures];
+  });
+  const table = [["#", "Cell", ...measures.map(({ heading }) => heading)], ...rows];
+  return say.isRanked(grid) ? table : table.map((row) => row.slice(1));
 }
 
 /** What became of a pair, in a word and in detail, and why it has no patch. */
@@ -64,39 +58,36 @@ function describeChange(pair: PairResults): [string, string, string?] {
 }
 
 /** The headings, and then what became of each case of a lone cell, with its patch from `base`. */
-function tabulateChanges({ columns }: Grid, most: number, base?: string): string[][] {
-  const pairs = columns[0]?.pairs ?? [];
-  const rows = pairs.slice(0, most).map((pair) => {
+function tabulateChanges({ pairs }: Column, most: number, base?: string): string[][] {
+  const rows = listFirst(pairs, most, (pair) => {
     const [word, detail, noPatch] = describeChange(pair);
     const isRepeated = pair.summaries.length + pair.missing.length > 1;
-    const details = [detail, isRepeated && say.describeCount(tallyPairs([pair]))].filter(Boolean);
-    const patch =
-      findPatch(chooseAttempt(pair), base) ??
-      (word === "changed" ? `no patch${noPatch ? `: ${toOneLine(noPatch)}` : ""}` : "");
-    return [pair.case, word, details.join("; "), patch];
+    const details = listPresent(detail, isRepeated && say.describeCount(tallyPairs([pair])));
+    const excuse = word === "changed" ? `no patch${noPatch ? `: ${toOneLine(noPatch)}` : ""}` : "";
+    return [pair.case, word, details.join("; "), findPatch(chooseAttempt(pair), base) ?? excuse];
   });
-  if (pairs.length > most) rows.push([`and ${pairs.length - most} more`]);
-  return [["Case", "Result", "Detail", "Patch"], ...rows];
+  return [["Case", "Result", "Detail", "Patch"], ...rows.map((row) => [row].flat())];
 }
 
 /** The figures of a lone cell, which has no ranking. */
-function describeCell(grid: Grid): string {
-  const [column] = grid.columns;
-  const figures = say
-    .listMeasures(grid)
-    .map(({ heading, show }) => [heading, column ? show(column) : "-"]);
-  return `${figures.flatMap((figure) => (figure[1] === "-" ? [] : figure.join(" "))).join("; ")}.`;
+function describeCell(grid: Grid, column: Column): string {
+  const known = say.listMeasures(grid).filter(({ show }) => show(column) !== "-");
+  return `${known.map(({ heading, show }) => `${heading} ${show(column)}`).join("; ")}.`;
 }
 
 /** The headings, and then a row for each case. */
 function tabulateCases({ rows, columns }: Grid, describe: (tally: Tally) => string): string[][] {
-  return [
-    ["Case", ...columns.map(({ cell }) => cell)],
-    ...rows.map((row) => [
-      row.case,
-      ...row.pairs.map((pair) => (pair ? describe(tallyPairs([pair])) : "")),
-    ]),
-  ];
+  const show = (pair?: PairResults): string => (pair ? describe(tallyPairs([pair])) : "");
+  const headings = ["Case", ...columns.map(({ cell }) => cell)];
+  return [headings, ...rows.map((row) => [row.case, ...row.pairs.map(show)])];
+}
+
+/** The table that leads a summary, and the sentences below it. */
+function buildLead(grid: Grid, mostLoneCases: number, base?: string): [string[][], string[]] {
+  const lone = grid.columns.length === 1 ? grid.columns[0] : undefined;
+  const verdict = lone ? describeCell(grid, lone) : say.describeRanking(grid);
+  const table = lone ? tabulateChanges(lone, mostLoneCases, base) : tabulateCells(grid);
+  return [table, listPresent(verdict, ...say.describeBaseline(grid))];
 }
 
 function renderList(heading: string, items: readonly string[]): string[] {
@@ -116,23 +107,18 @@ function excerptLines(text: string): string[] {
 }
 
 export function renderTerminalReport(grid: Grid): string[] {
-  const { mostCases, mostLoneCases, mostTags, mostColumns, mostListed } = TERMINAL;
+  const { mostCases, mostLoneCases, mostTags, mostListed } = TERMINAL;
   const describe = (summary: OutcomeSummary): string => {
     const outcome = readOutcome(summary);
     const lines = [...excerptLines(say.explainFailure(outcome)), findPath(summary) ?? []].flat();
     return [`${labelAttempt(outcome)}: ${outcome.failureCode}`, ...lines].join("\n    ");
   };
-  const isLone = grid.columns.length === 1;
-  const hasGrid = !isLone && grid.rows.length <= mostCases;
+  const [table, verdicts] = buildLead(grid, mostLoneCases);
+  const hasGrid = grid.columns.length !== 1 && grid.rows.length <= mostCases;
   const cases = hasGrid ? alignColumns(tabulateCases(grid, say.describeRate)) : [];
-  const paragraphs = [
-    alignColumns(isLone ? tabulateChanges(grid, mostLoneCases) : tabulateCells(grid)),
-    [isLone ? describeCell(grid) : say.describeRanking(grid), ...say.describeBaseline(grid)].filter(
-      Boolean,
-    ),
-    alignColumns(say.tabulateTags(grid, mostTags)),
-    cases.some((line) => Bun.stringWidth(line) > mostColumns) ? [] : cases,
-  ];
+  const isWide = cases.some((line) => Bun.stringWidth(line) > MAX_TERMINAL_COLUMNS);
+  const tags = alignColumns(say.tabulateTags(grid, mostTags));
+  const paragraphs = [alignColumns(table), verdicts, tags, isWide ? [] : cases];
   return [
     ...paragraphs.flatMap((lines) => (lines.length > 0 ? [...lines, ""] : [])),
     ...renderList("Errors", listFirst(grid.errors, mostListed, describe)),
@@ -155,25 +141,19 @@ export function renderMarkdownReport(grid: Grid): string[] {
     const outcome = readOutcome(summary);
     const [reason, ...more] = say.explainFailure(outcome).split("\n");
     const why = renderCodeSpan(`${outcome.failureCode}: ${reason}`);
-    return [
-      `${escapeMarkdown(labelAttempt(outcome))}: ${why}`,
-      ...renderQuote(more.join("\n")),
-    ].join("\n");
+    const line = `${escapeMarkdown(labelAttempt(outcome))}: ${why}`;
+    return [line, ...renderQuote(more.join("\n"))].join("\n");
   };
   const showRate = (tally: Tally): string =>
     `${SIGNS[say.classifyTally(tally)]} ${say.describeRate(tally)}`;
-  const isLone = grid.columns.length === 1;
-  const notes = [
-    isLone ? describeCell(grid) : say.describeRanking(grid),
-    ...say.describeBaseline(grid),
-    ...say.listCaveats(grid),
-  ].filter(Boolean);
+  const [table, verdicts] = buildLead(grid, mostLoneCases, grid.out);
+  const hasGrid = grid.columns.length !== 1 && grid.rows.length <= mostCases;
   return [
     `## ${escapeMarkdown(grid.title)}: ${say.summarize(grid)}`,
-    ...renderTable(isLone ? tabulateChanges(grid, mostLoneCases, grid.out) : tabulateCells(grid)),
-    ...notes.flatMap((note) => ["", escapeMarkdown(note)]),
+    ...renderTable(table),
+    ...[...verdicts, ...say.listCaveats(grid)].flatMap((note) => ["", escapeMarkdown(note)]),
     ...renderTable(say.tabulateTags(grid, mostTags)),
-    ...(isLone || grid.rows.length > mostCases ? [] : renderTable(tabulateCases(grid, showRate))),
+    ...renderTable(hasGrid ? tabulateCases(grid, showRate) : []),
     ...say
       .listMoves(grid, 2 * mostListed)
       .flatMap(([heading, items]) => renderBullets(heading, items.map(escapeMarkdown))),

@@ -1,7 +1,12 @@
 // The phrases and the columns that the terminal, the summary and the page share.
 import { formatDollars, formatSeconds, pluralize } from "../../output/text.ts";
 import type { Tone } from "../../report/timeline.ts";
-import { describeSpending, findFailedOutput, listFirst } from "../../report/wording.ts";
+import {
+  describeSpending,
+  findFailedOutput,
+  listFirst,
+  listPresent,
+} from "../../report/wording.ts";
 import type { BaselineReport, Comparison, Stats, StoredOutcome, Tally } from "../formats.ts";
 import { labelPair } from "../names.ts";
 import type { PairResults } from "./collect.ts";
@@ -22,13 +27,11 @@ export function formatPercent(rate: number | null, decimals = 0): string {
 export function describeCount({ passed, failed, errors, missing, solved }: Tally): string {
   const scored =
     solved === undefined ? `${passed}/${passed + failed}` : pluralize(passed + failed, "attempt");
-  return [
+  return listPresent(
     passed + failed > 0 && scored,
     errors > 0 && pluralize(errors, "error"),
     missing > 0 && `${missing} missing`,
-  ]
-    .filter(Boolean)
-    .join(", ");
+  ).join(", ");
 }
 
 /** The pass rate, or what is solved where repeats stop at a pass. */
@@ -44,16 +47,13 @@ export function describeRate(tally: Tally): string {
 }
 
 export function describeEffort(tally: Tally): string[] {
-  return [
-    ...(tally.medianMs === null ? [] : [formatSeconds(tally.medianMs)]),
-    ...describeSpending(tally),
-  ];
+  const time = tally.medianMs !== null && formatSeconds(tally.medianMs);
+  return listPresent(time, ...describeSpending(tally));
 }
 
 export function describeSetup(pairs: readonly PairResults[]): string {
-  return [
-    ...new Set(pairs.map(({ harness, model }) => (model ? `${harness} · ${model}` : harness))),
-  ].join(", ");
+  const setups = pairs.map(({ harness, model }) => listPresent(harness, model).join(" · "));
+  return [...new Set(setups)].join(", ");
 }
 
 export function classifyTally({ passed, failed, errors, missing, unsolved }: Tally): Tone {
@@ -65,25 +65,23 @@ export function classifyTally({ passed, failed, errors, missing, unsolved }: Tal
 export function summarize({ total, columns }: Grid): string {
   const { passed, failed, errors, missing, solved, unsolved = 0 } = total;
   const noun = columns.length > 1 ? "pair" : "case";
-  return [
+  return listPresent(
     solved === undefined
       ? `${passed} of ${pluralize(passed + failed + errors + missing, "attempt")} passed`
       : `${solved} of ${pluralize(solved + unsolved, noun)} solved in ${pluralize(passed + failed + errors, "attempt")}`,
-    ...(failed > 0 ? [`${failed} failed`] : []),
-    ...(errors > 0 ? [pluralize(errors, "error")] : []),
-    ...(missing > 0 ? [`${missing} missing`] : []),
-  ].join(", ");
+    failed > 0 && `${failed} failed`,
+    errors > 0 && pluralize(errors, "error"),
+    missing > 0 && `${missing} missing`,
+  ).join(", ");
 }
 
 export function describeMissing({ missing, missingShards }: Grid, most: number): string[] {
   const shards = listFirst(missingShards, MAX_LISTED_NUMBERS, String).join(", ");
-  return [
-    ...(shards ? [`shard ${shards}`] : []),
-    ...listFirst(missing, most, (pair) => {
-      const attempts = listFirst(pair.attempts, MAX_LISTED_NUMBERS, (attempt) => `#${attempt}`);
-      return `${labelPair(pair)} ${attempts.join(", ")}`;
-    }),
-  ];
+  const pairs = listFirst(missing, most, (pair) => {
+    const attempts = listFirst(pair.attempts, MAX_LISTED_NUMBERS, (attempt) => `#${attempt}`);
+    return `${labelPair(pair)} ${attempts.join(", ")}`;
+  });
+  return shards ? [`shard ${shards}`, ...pairs] : pairs;
 }
 
 export function nameCells(cells: readonly string[]): string {
@@ -94,11 +92,9 @@ function describeGate({ minPassRate, total }: Grid): string | undefined {
   if (!minPassRate) return undefined;
   const { rate, met, cellsBelow } = minPassRate;
   if (!met) return `Below --min-pass-rate ${rate}: ${nameCells(cellsBelow)}.`;
-  const but =
-    total.errors + total.missing > 0
-      ? " so far, but it forgives no error and no missing attempt"
-      : "";
-  return `Every cell reaches --min-pass-rate ${rate}${but}.`;
+  const reached = `Every cell reaches --min-pass-rate ${rate}`;
+  if (total.errors + total.missing === 0) return `${reached}.`;
+  return `${reached} so far, but it forgives no error and no missing attempt.`;
 }
 
 function describeSigns({ wins, losses, ties, pValue }: Comparison): string {
@@ -131,12 +127,12 @@ export function listCaveats(grid: Grid): string[] {
     ({ provenance }) => new Set(provenance.flatMap(({ model }) => model ?? [])).size > 1,
   );
   const unscored = grid.rows.flatMap((row) =>
-    row.pairs.some((pair) => pair?.isScored === false) ? row.case : [],
+    row.pairs.some((pair) => pair?.scored === false) ? row.case : [],
   );
   const scorable = grid.rows.length - unscored.length;
   const inflated = !untilPass && name(({ reruns }) => reruns !== undefined);
   const partial = name(({ stats }) => stats.cases > 0 && stats.cases < scorable);
-  return [
+  return listPresent(
     unscored.length > 0 &&
       `Outside the rates, since with no check and no gate a pass says only that the run finished: ${nameCells(unscored)}.`,
     untilPass &&
@@ -152,7 +148,7 @@ export function listCaveats(grid: Grid): string[] {
     columns.some(isUnconfined) &&
       `Attempts were not confined${where}, so an agent could have read the tests or others' work. sandbox = true prevents that.`,
     describeGate(grid),
-  ].flatMap((caveat) => caveat || []);
+  );
 }
 
 /** The pairs that moved since the baseline, under headings that claim no cause. */
@@ -220,23 +216,23 @@ const COST: Measure = {
   },
 };
 
-/** The cell that the others are held against, and how a cell does against it. */
-function chooseRival({
-  reference,
-  ranking,
-}: Grid): [string | undefined, (column: Column) => Comparison | undefined] {
-  const field = reference === undefined ? "versusBest" : "versusReference";
-  return [reference ?? ranking[0]?.cell, ({ stats }) => stats[field] ?? undefined];
+/** The cell that the others are held against. */
+function chooseRival({ reference, ranking }: Grid): string | undefined {
+  return reference ?? ranking[0]?.cell;
+}
+
+function compareWithRival({ reference }: Grid, { stats }: Column): Comparison | undefined {
+  return (reference === undefined ? stats.versusBest : stats.versusReference) ?? undefined;
 }
 
 function measureVersus(grid: Grid): Measure {
-  const [rival, compare] = chooseRival(grid);
+  const rival = chooseRival(grid);
   return {
     heading: `Points from ${grid.reference === undefined ? "best" : "reference"}`,
     look: "versus",
-    value: (column) => compare(column)?.difference ?? (column.cell === rival ? 0 : null),
+    value: (own) => compareWithRival(grid, own)?.difference ?? (own.cell === rival ? 0 : null),
     show(column): string {
-      const own = compare(column);
+      const own = compareWithRival(grid, column);
       if (!own) return column.cell === grid.reference ? "reference" : "-";
       const points = `${own.difference > 0 ? "+" : ""}${(100 * own.difference).toFixed(1)}`;
       return `${points} (${describeSigns(own)})${own.withinNoise ? " noise" : ""}`;
@@ -266,40 +262,35 @@ export function listMeasures(grid: Grid): Measure[] {
   ];
 }
 
+function judgeRival(own: Comparison | undefined): "ahead" | "alike" | "behind" | "unknown" {
+  if (!own) return "unknown";
+  if (own.withinNoise) return "alike";
+  return own.wins < own.losses ? "ahead" : "behind";
+}
+
 /** What the paired tests amount to. Empty unless two cells can be compared. */
 export function describeRanking(grid: Grid): string {
-  const [rival, compare] = chooseRival(grid);
-  const name = (isMeant: (own: Comparison) => boolean): string => {
-    const own = grid.ranking.filter((column) => {
-      const comparison = compare(column);
-      return comparison && isMeant(comparison);
-    });
-    const isAll = own.length > 2 && own.length === grid.ranking.length - 1;
-    return isAll ? "the others" : nameCells(own.map(({ cell }) => cell));
-  };
-  const worse = name(({ withinNoise, wins, losses }) => !withinNoise && wins < losses);
-  const alike = name(({ withinNoise }) => withinNoise);
-  const better = name(({ withinNoise, wins, losses }) => !withinNoise && wins > losses);
-  const sentences = [
-    worse && `is ahead of ${worse} by more than noise`,
-    alike && `cannot be told apart from ${alike}: the difference is within noise`,
-    better && `is behind ${better} by more than noise`,
-  ].filter(Boolean);
-  return sentences.length === 0 ? "" : `Case by case, ${rival} ${sentences.join(". It ")}.`;
+  const { ranking } = grid;
+  const groups = Object.groupBy(ranking, (column) => judgeRival(compareWithRival(grid, column)));
+  const name = (own: Column[]): string =>
+    own.length > 2 && own.length === ranking.length - 1
+      ? "the others"
+      : nameCells(own.map(({ cell }) => cell));
+  const sentences = listPresent(
+    groups.ahead && `is ahead of ${name(groups.ahead)} by more than noise`,
+    groups.alike &&
+      `cannot be told apart from ${name(groups.alike)}: the difference is within noise`,
+    groups.behind && `is behind ${name(groups.behind)} by more than noise`,
+  ).join(". It ");
+  return sentences && `Case by case, ${chooseRival(grid)} ${sentences}.`;
 }
 
 /** The headings, and then a row for each of the first tags, and one that counts the rest. */
 export function tabulateTags({ tags, columns }: Grid, most: number): string[][] {
-  const rows = tags.slice(0, most).map(({ tag, cases, cells }) => [
-    tag,
-    String(cases),
-    ...columns.map(({ cell }) =>
-      cells
-        .filter((own) => own.cell === cell)
-        .map(describeRate)
-        .join(),
-    ),
-  ]);
-  if (tags.length > most) rows.push([`and ${tags.length - most} more`]);
-  return rows.length === 0 ? [] : [["Tag", "Cases", ...columns.map(({ cell }) => cell)], ...rows];
+  const names = columns.map(({ cell }) => cell);
+  const rows = listFirst(tags, most, ({ tag, cases, cells }) => {
+    const tallies = names.map((name) => cells.find(({ cell }) => cell === name));
+    return [tag, String(cases), ...tallies.map((tally) => (tally ? describeRate(tally) : ""))];
+  });
+  return rows.length === 0 ? [] : [["Tag", "Cases", ...names], ...rows.map((row) => [row].flat())];
 }

@@ -13,11 +13,12 @@ import reference from "../../fixtures/scipy-reference.json";
 
 const near = (value: number) => expect.closeTo(value, 6);
 const toInterval = ([low, high]) => ({ low: near(low), high: near(high) });
+const toMarks = ([passed, attempts]) => Array.from({ length: attempts }, (_, at) => at < passed);
 
 test.each(reference.cells)(
   "the rate, interval, pass@k and pass^k of cell %# are SciPy's",
   (cell) => {
-    const cases = cell.trials.map(([passed, attempts]) => ({ passed, attempts }));
+    const cases = cell.trials.map(toMarks);
     expect(estimateRate(cases)).toEqual({
       rate: near(cell.rate),
       interval: toInterval(cell.interval),
@@ -30,7 +31,7 @@ test.each(reference.cells)(
 test.each(reference.pairs)(
   "the interval of difference %# is SciPy's",
   ({ differences, interval }) => {
-    expect(estimateDifference(differences).interval).toEqual(toInterval(interval));
+    expect(estimateDifference(differences)).toEqual(toInterval(interval));
   },
 );
 
@@ -57,17 +58,17 @@ test("a side does not lose for having more attempts in which to fail", () => {
 });
 
 test("repeating cases that always end alike narrows nothing", () => {
-  const cases = (attempts) => [1, 1, 1, 0].map((rate) => ({ passed: rate * attempts, attempts }));
+  const cases = (attempts) => [1, 1, 1, 0].map((rate) => toMarks([rate * attempts, attempts]));
   expect(estimateRate(cases(50))).toEqual(estimateRate(cases(1)));
 });
 
 test("an interval holds its estimate, and has a width", () => {
   const trials = fc
     .tuple(fc.nat(6), fc.nat(6))
-    .map(([passed, more]) => ({ passed, attempts: passed + more || 1 }));
+    .map(([passed, more]) => toMarks([passed, passed + more || 1]));
   const property = fc.property(fc.array(trials, { minLength: 1, maxLength: 40 }), (cases) => {
     const { rate, interval } = estimateRate(cases);
-    const paired = estimateDifference(cases.map(({ passed, attempts }) => passed / attempts - 1));
+    const paired = compareCases(cases.map((marks) => [marks, [true]]));
     for (const [value, { low, high }] of [
       [rate, interval],
       [paired.difference, paired.interval],

@@ -30,7 +30,7 @@ import { followLinks } from "../../../platform/paths.ts";
 import { type Call, type Command, option, pathOption, positional } from "../../command.ts";
 import { settingsTable, toFlags } from "../../options.ts";
 import { refuseLinkedOutputs } from "../../output-paths.ts";
-import { printReport, readStandards, STANDARD_OPTIONS } from "./reporting.ts";
+import { printReport, readStandards, STANDARD_OPTIONS } from "./report.ts";
 
 const MAX_JOBS = 256;
 const MAX_RETRIES = 100;
