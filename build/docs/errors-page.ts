@@ -3,7 +3,7 @@ import { errorTable, SEMANTIC_FAILURE_EXIT_CODE } from "../../src/contract/error
 import { problem } from "../../src/contract/errors.ts";
 import { describeProblem } from "../../src/output/print.ts";
 import { prettyJson } from "../script.ts";
-import { code, fenced, page, plain, table } from "./markdown.ts";
+import { code, fenced, page, plain } from "./markdown.ts";
 
 const EXAMPLE = problem("CONFIG_INVALID", {
   reason: "--on-denial must be one of: warn, fail.",
@@ -22,18 +22,23 @@ const PLACES = `The object is \`error\` in a [result](results.md) or a \`runner.
 command fails before it has a result or a report. A dry run has it in \`blockingError\`, \`cli doctor\` in \`problems\`, and a
 [hosted-service command](hosted-service.md#output) in \`problem\`.`;
 
-const CODES = "One failure can differ from its code's row in whether it is retryable.";
+const CODES = "A single error's `retryable` can differ from what this list says.";
 
 const WITHOUT_AN_ERROR = `- Exit ${SEMANTIC_FAILURE_EXIT_CODE}: the program reported failure in the
   [terminal envelope](images.md#the-terminal-envelope) of an image.
 - Exit 1: an attempt of a matrix failed. Its outcome's \`failureCode\` is a code from this page, or one of the
   [matrix's own](matrix-results.md#errors-are-not-failures).`;
 
-function tabulateCodes(): string[][] {
-  return Object.entries(errorTable).map(([name, { exitCode, message, retryable }]) => [
-    code(name),
-    String(exitCode),
-    plain(message) + (retryable ? " Retryable." : ""),
+function renderCodes(): string[] {
+  const groups = Map.groupBy(Object.entries(errorTable), ([, { exitCode }]) => exitCode);
+  return [...groups].flatMap(([exitCode, errors]) => [
+    `### Exit ${exitCode}`,
+    errors
+      .map(
+        ([name, { message, retryable }]) =>
+          `- ${code(name)}: ${plain(message)}${retryable ? " Retryable." : ""}`,
+      )
+      .join("\n"),
   ]);
 }
 
@@ -47,7 +52,7 @@ export function renderErrorsPage(): string {
     PLACES,
     "## Codes",
     CODES,
-    table(["Code", "Exit", "Meaning"], tabulateCodes()),
+    ...renderCodes(),
     "## Failures with no error object",
     WITHOUT_AN_ERROR,
   ]);

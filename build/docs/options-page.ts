@@ -4,17 +4,19 @@ import { completion } from "../../src/cli/commands/completion.ts";
 import { root } from "../../src/cli/commands/tree.ts";
 import { listOptionEntries, type OptionEntry, showUsage } from "../../src/cli/help.ts";
 import { judgeProjectValue, type Setting, type Trust } from "../../src/contract/setting.ts";
+import { general } from "../../src/contract/settings.ts";
 import { harnesses } from "../../src/harness/list.ts";
-import { code, codeList, fenced, page, plain, table } from "./markdown.ts";
+import { code, codeList, fenced, page, plain } from "./markdown.ts";
 
-const INTRODUCTION = `Options come before the command: \`prose [OPTIONS] run FILE\`. Most can also be set by a config key
-or a variable, as [Configuration](configuration.md) explains. A repeatable flag is a list in a file, and comma-separated in
-its variable, if it has one. A switch is \`true\` or \`false\` in both. \`DUR\` is a whole number of \`ms\`, \`s\`, \`m\` or \`h\`, up to 24h.`;
+const INTRODUCTION = `Options come before the command. Unless its line says otherwise, \`--some-name\` is also the [config key](configuration.md)
+\`some_name\` and the variable \`PROSE_SOME_NAME\`. A switch is \`true\` or \`false\` in both, so \`--no-meter\` is \`meter = false\`.
+A repeatable flag is a list in a file, and has no variable; where a line names one, commas separate its items.
+\`DUR\` is a whole number of \`ms\`, \`s\`, \`m\` or \`h\`, up to 24h.`;
 
 const PROJECT_FILE = `\`.prose/cli.toml\` may come from [a repository that you cloned](security.md#a-cloned-repository), so
 some keys and values are restricted there.`;
 
-const COMMANDS = `\`prose cli COMMAND --help\` lists a command's own options. Each takes \`--json\`, whose output has a
+const COMMANDS = `Each follows \`prose cli\`, lists its own options with \`--help\`, and takes \`--json\`, whose output has a
 [JSON Schema](schemas).`;
 
 const COMPLETION =
@@ -35,6 +37,8 @@ function nameFamilies(row: Setting): string {
 }
 
 function describeChoices({ rows, choices }: OptionEntry): string[] {
+  if (rows.includes(general.authProfile))
+    return ["[Each harness has its own](harnesses.md#auth-profiles)"];
   if (rows.length === 1) return choices.length > 0 ? [`One of ${codeList(choices)}`] : [];
   return rows.map((row) => `On ${nameFamilies(row)}: ${codeList(row.kind.choices ?? [])}`);
 }
@@ -47,14 +51,24 @@ function describeDefault({ key, fallback }: Setting): string[] {
   return all.length > 0 ? [`Default: ${all.join("; ")}`] : [];
 }
 
-function renderOptionRow(entry: OptionEntry): string[] {
-  const { row, variables } = entry;
-  const flag = code(showUsage(entry));
+/** Only the names that do not follow from the flag by the introduction's rule. */
+function describeNames({ row, variables }: OptionEntry): string[] {
+  if (row.flagOnly) return ["Only a flag"];
+  const key = row.flag.replace(/^no-/, "").replaceAll("-", "_");
+  const derived = row.shape === "list" ? [] : [`PROSE_${key.toUpperCase()}`];
+  const others = variables.filter((name) => !derived.includes(name));
   return [
-    row.shape === "list" ? `${flag}, repeatable` : flag,
-    [plain(row.help), ...describeChoices(entry), ...describeDefault(row)].join(". "),
-    codeList(row.flagOnly ? [] : [row.key, ...variables]),
+    ...(row.key === key ? [] : [`Key: ${code(row.key)}`]),
+    ...(derived.every((name) => variables.includes(name)) ? [] : [`No ${codeList(derived)}`]),
+    ...(others.length > 0 ? [`Also ${codeList(others)}`] : []),
   ];
+}
+
+function renderOption(entry: OptionEntry): string {
+  const { row } = entry;
+  const usage = code(showUsage(entry)) + (row.shape === "list" ? ", repeatable" : "");
+  const details = [...describeChoices(entry), ...describeDefault(row), ...describeNames(entry)];
+  return `- ${usage}: ${[plain(row.help), ...details].join(". ")}.`;
 }
 
 function nameTakers({ families }: OptionEntry): string {
@@ -64,7 +78,7 @@ function nameTakers({ families }: OptionEntry): string {
 function renderOptionSections(): string[] {
   return [...Map.groupBy(listOptionEntries(), nameTakers)].flatMap(([takers, entries]) => [
     `## For ${takers}`,
-    table(["Flag", "Meaning", "Key, variables"], entries.map(renderOptionRow)),
+    entries.map(renderOption).join("\n"),
   ]);
 }
 
@@ -108,12 +122,12 @@ export async function listCommands(
   return [{ path, command }, ...(await Promise.all(below)).flat()];
 }
 
-function renderCommandRow({ path, command }: Located): string[] {
+function renderCommand({ path, command }: Located): string {
   const positionals = listPositionals(command).map(([name, { required = true, multiple }]) => {
     const word = name.toUpperCase() + (multiple ? "..." : "");
     return required ? word : `[${word}]`;
   });
-  return [code([...path, ...positionals].join(" ")), plain(command.meta.description)];
+  return `- ${code([...path, ...positionals].join(" "))}: ${plain(command.meta.description)}.`;
 }
 
 export async function renderOptionsPage(): Promise<string> {
@@ -128,13 +142,13 @@ export async function renderOptionsPage(): Promise<string> {
     [INTRODUCTION, ...presets].join("\n"),
     ...renderOptionSections(),
     "## After the command",
-    `These [exit 2 there](configuration.md#the-command-line): ${codeList(refused)}.`,
+    `These [exit 2 after the command](configuration.md#the-command-line), where they would not take effect: ${codeList(refused)}.`,
     "## In a project file",
     PROJECT_FILE,
     renderRestrictions(),
     "## Commands",
     COMMANDS,
-    table(["`prose cli …`", "Does"], commands.map(renderCommandRow)),
+    commands.map(renderCommand).join("\n"),
     "## Shell completion",
     COMPLETION,
     fenced("sh", completion.examples ?? []),

@@ -174,7 +174,7 @@ sandboxTest(
       JUDGE_API_KEY: "dummy-key-of-the-judge",
       JUDGE_URL: `http://${host}/v1`,
     });
-    box.write("matrix.toml", listBlocks(benchmark, "toml")[2].replace("api.openai.com", host));
+    box.write("matrix.toml", listBlocks(benchmark, "toml")[2].replace("judge.example.com", host));
     box.write("judge.py", judgeScript);
     box.write(
       "questions.csv",
