@@ -6,7 +6,7 @@ import { devDependencies } from "../../package.json";
 import { HOST, makeKey, release, smallRelease } from "../build/releases.ts";
 import { dependencies as geminiPin } from "../harness/gemini/pins/0.72.0/package.json";
 import { realGemini } from "../harness/gemini/real.ts";
-import { dependencies as ompPin } from "../harness/omp/pins/18.1.16/package.json";
+import { dependencies as ompPin } from "../harness/omp/pins/19.9.4/package.json";
 import { realOmp } from "../harness/omp/real.ts";
 import { version as openCodeVersion } from "../harness/opencode/pins/1.19.5/package.json";
 import { realOpenCode } from "../harness/opencode/real.ts";

@@ -144,7 +144,11 @@ function defineCases(harness: Harness, rehearse: (script: Script) => Subject) {
   const delegation = DELEGATIONS[harness.family];
   if (delegation)
     test("a subagent that repeats a failing command ends the run", async () => {
-      using subject = rehearse(inTurn({ call: delegation }, FAILING));
+      const next = inTurn({ call: delegation }, FAILING);
+      // OMP's main agent goes on beside its subagent.
+      using subject = rehearse((request) =>
+        request.toolResults[0]?.startsWith("Spawned agent") ? { text: "I wait." } : next(request),
+      );
       const { error, lines, stdout } = await subject.run(LOG);
       expect(error.details.reason).toMatch(/^A subagent made the same call 10 times.*exit 3/s);
       const [parent, child] = lines.filter(({ type }) => type === "tool.started");

@@ -77,6 +77,7 @@ export function toolsOf({ tools, raw }: ModelRequest) {
       end: (text: string) => (tools.includes("yield") ? call("yield", { data: text }) : { text }),
       delegate: (context: string, task: string) => [
         call("task", { context, tasks: [{ agent: "task", task }] }),
+        ...(tools.includes("wait") ? [call("wait", {})] : []),
       ],
     };
   }

@@ -63,6 +63,10 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
         PI_CONFIG_DIR: relative(homeDirectory(env), root),
         PI_CODING_AGENT_DIR: store,
       }),
+      // From 19 on, this keeps out the workspace's settings and subagents.
+      OMP_UNTRUSTED_PROJECT: "1",
+      // On a login, OMP would hand its services to the user's own daemon, which outlives the run.
+      OMP_DAEMON_DIR: join(directory.path, "daemon"),
       // OMP calls Anthropic past the usual proxy variables, and heeds only its own.
       PI_PROXY_ANTHROPIC: env.HTTPS_PROXY ?? env.https_proxy,
       // OMP would give up after five minutes with no event. Its wait for the first follows this too.
@@ -72,7 +76,7 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
     files: {
       ...(store && { [join(store, "models.yml")]: writeModelsFile(model, payer, route, compat) }),
       ...(store && resumed && { [resumed]: dropLostImages(resumed, store) }),
-      [join(extension, "rules/kernel.md")]: writeSubagentRule(instructions),
+      [join(extension, "rules/kernel.md")]: writeSubagentRule(request),
       [join(extension, ".mcp.json")]: writeServersFile(request),
       [kernelPath]: instructions,
       [watcherPath]: WATCHER,
@@ -83,6 +87,6 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
 }
 
 export const configure: Adapter = createRpcAdapter(planLaunch, {
-  ".omp/config.yml": "OMP takes the models of its subagents from",
-  ".omp/agents": "OMP offers the model the subagents in",
+  ".omp/config.yml": "OMP 18 takes the models of its subagents from",
+  ".omp/agents": "OMP 18 offers the model the subagents in",
 });

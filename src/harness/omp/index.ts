@@ -18,14 +18,14 @@ export const omp: Harness = {
   isolation: "partial",
   executable: "omp",
   versionLine: /^omp\/(\d\S*)$/,
-  versions: { tested: ["18.1.16", "18.2.3"], inherited: ["18.0.9"] },
+  versions: { tested: ["18.1.16", "18.2.3", "19.9.4"], inherited: ["18.0.9"] },
   divertProbe: (throwaway, env) => ({
     PI_CONFIG_DIR: relative(homeDirectory(env), throwaway),
     BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0",
   }),
   // Bun, and then OMP, read bunfig.toml and .env from where they start, but not from --cwd.
   startsOutsideWorkspace: true,
-  installCommand: "npm install -g @oh-my-pi/pi-coding-agent@18.1.16",
+  installCommand: "npm install -g @oh-my-pi/pi-coding-agent@19.9.4",
   prerequisites: [
     { executable: "bun", versionRange: ">=1.3.14", installCommand: "npm install -g bun" },
   ],
@@ -53,7 +53,7 @@ export const omp: Harness = {
   // At every start it asks for the model lists of the providers that need no key for that.
   backgroundHosts: [
     ...["catalog.stencil.so", "models.dev", "coding-intl.dashscope.aliyuncs.com", "api.kilo.ai"],
-    ...["api.venice.ai", "zenmux.ai", "openrouter.ai"],
+    ...["api.venice.ai", "zenmux.ai", "openrouter.ai", "hyper.charm.land", "api.commandcode.ai"],
   ],
   streamsPartialOutput: true,
   rehearsal: {

@@ -3,6 +3,7 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import type { LaunchRequest } from "../adapter.ts";
 import { ANTHROPIC, OPENAI, type Route } from "../auth/profile.ts";
 import type { Model } from "../provider-model.ts";
 
@@ -14,6 +15,7 @@ const DISCOVERY_SOURCES = [
   ...["native", "agent-plugins", "agents", "agents-md", "mcp-json", "ssh-json"],
   ...["claude", "claude-md", "claude-plugins", "cline", "codex", "cursor", "gemini", "github"],
   ...["opencode", "vscode", "windsurf", "builtin-defaults"],
+  ...["custom-context", "skillshare", "ssh-config"],
 ];
 
 /** At every start, OMP would ask the usual ports of these servers for their models. */
@@ -27,14 +29,31 @@ export function writeOverlay({ provider }: Model, web: boolean): string {
     // The user's own list could disable the rule that gives subagents the kernel.
     ttsr: { disabledRules: [] },
     retry: { enabled: false, modelFallback: false },
-    // Each of these lets the agent stop and go on later, with an `agent_end` that is not the end.
-    async: { enabled: false },
+    // Each of these lets the agent stop and go on later. OMP 19 has no switch for the first two.
+    async: { enabled: false, widgets: false },
     bash: { autoBackground: { enabled: false } },
     todo: { reminders: false },
     // Both are on unless the user's or the workspace's settings say otherwise.
     ...(web && { web_search: { enabled: true }, fetch: { enabled: true } }),
     // OMP would send reports about tools to OMP's makers.
     dev: { autoqa: false },
+    // These, and a job's widget, make paid requests that OMP's records leave out.
+    providers: { cacheWarming: "off" },
+    media: { enabled: false },
+    features: { yieldToAsk: "off" },
+    task: {
+      completionProbe: false,
+      // Any other OMP of this user could send the agent messages.
+      crossInstance: false,
+      // A subagent would start before the call that it belongs to.
+      speculativeLaunch: false,
+      // OMP 19 would let no subagent start another.
+      maxRecursionDepth: 2,
+    },
+    // OMP would take its own small questions to other providers.
+    models: { noJudge: true, noSpotlight: true },
+    // OMP would drop a server that it has a tool for, and hide the tools' names of a large one.
+    mcp: { builtinTransforms: false, namespaceThreshold: 0, shared: false },
   });
 }
 
@@ -74,8 +93,9 @@ export function chooseCompat(model: Model, { meter }: Route): object | undefined
 const FRONT_MATTER = '---\nalwaysApply: true\nagents: ["!main"]\n---\n';
 
 /** OMP hands its subagents no appended prompt, but it does hand them its rules. */
-export function writeSubagentRule(instructions: string): string {
-  // OMP deletes a rule's HTML comments in one pass, so an empty one inside each opener saves them.
+export function writeSubagentRule({ instructions, admitted }: LaunchRequest): string {
+  if (!admitted.version.startsWith("18.")) return FRONT_MATTER + instructions;
+  // OMP 18 deletes a rule's HTML comments in one pass, so an empty one inside each opener saves them.
   return FRONT_MATTER + instructions.replaceAll("<!--", "<<!---->!--");
 }
 

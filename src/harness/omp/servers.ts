@@ -3,14 +3,16 @@ import { RunnerError } from "../../contract/errors.ts";
 import { describeEndpoints, type LaunchRequest, type McpEndpoint } from "../adapter.ts";
 import type { State } from "../rpc/records.ts";
 
-/** How the names of a server's tools begin. OMP keeps only letters and `_`. */
-function toPrefix({ name }: McpEndpoint): string {
-  const words = name.toLowerCase().match(/[a-z]+/g) ?? ["server"];
+/** How the names of a server's tools begin. OMP 18 keeps only letters and `_`, and OMP 19 digits too. */
+function toPrefix({ name }: McpEndpoint, word = /[a-z]+/g): string {
+  const words = name.toLowerCase().match(word) ?? ["server"];
   return `mcp__${words.join("_")}_`;
 }
 
 export function writeServersFile({ mcpEndpoints, remainingMs }: LaunchRequest): string | undefined {
-  const twins = [...Map.groupBy(mcpEndpoints, toPrefix).values()].find((alike) => alike.length > 1);
+  const twins = [...Map.groupBy(mcpEndpoints, (one) => toPrefix(one)).values()].find(
+    (alike) => alike.length > 1,
+  );
   if (twins) {
     throw new RunnerError("CONFIG_INVALID", {
       reason: `OMP cannot tell the MCP servers ${twins.map(({ name }) => name).join(" and ")} apart.`,
@@ -27,7 +29,7 @@ export function listAwaited(
   { systemPrompt, dumpTools }: State,
 ): string[] {
   const offered = endpoints.length > 0 ? JSON.stringify([systemPrompt, dumpTools]) : "";
-  return endpoints.flatMap((one) =>
-    one.tools.length > 0 && !offered.includes(toPrefix(one)) ? one.name : [],
-  );
+  const isOffered = (one: McpEndpoint): boolean =>
+    offered.includes(toPrefix(one)) || offered.includes(toPrefix(one, /[a-z\d]+/g));
+  return endpoints.flatMap((one) => (one.tools.length > 0 && !isOffered(one) ? one.name : []));
 }

@@ -14,13 +14,21 @@ import { isSubagentPartial, SUBSCRIBE, Subagents } from "./subagents.ts";
 
 const ENDED_STATES = ["stopping", "exited", "failed"];
 
-const snapshot = z.object({ name: z.string(), state: z.string() });
+/** A process that OMP keeps in the background. OMP 19's daemon calls its name a key. */
+const snapshot = z.union([
+  z.object({ name: z.string(), state: z.string() }),
+  z.object({ key: z.string(), state: z.string() }),
+]);
 
-/** The results and notices of OMP's `hub` tool list the processes that it keeps in the background. */
+const snapshots = z.object({
+  daemon: z.optional(snapshot),
+  daemons: z.optional(z.array(snapshot)),
+  service: z.optional(snapshot),
+});
+
+/** Results and notices tell of those processes: `hub`'s in OMP 18, `bash`'s and `proc://`'s in OMP 19. */
 const withSnapshots = z.object({
-  message: z.object({
-    details: z.object({ daemon: z.optional(snapshot), daemons: z.optional(z.array(snapshot)) }),
-  }),
+  message: z.object({ details: z.extend(snapshots, { proc: z.optional(snapshots) }) }),
 });
 
 /** One of these among OMP's tools shows that our options or the overlay had no effect. */
@@ -61,6 +69,11 @@ function checkTools({ dumpTools }: State, hasServers: boolean): Problem | undefi
   if (unwanted.length === 0) return undefined;
   const reason = `OMP loaded tools that prose turns off (${unwanted.join(", ")}), so it was sent no task.`;
   return problem("HARNESS_FAILED", { reason });
+}
+
+/** OMP 19 pauses for as long as a subagent or a slow command runs, and does not say how many do. */
+function countPending(isWaiting: unknown): Step {
+  return { kind: "tasks.pending", count: isWaiting ? 1 : 0 };
 }
 
 export class OmpSession extends RpcSession implements Session {
@@ -130,8 +143,10 @@ export class OmpSession extends RpcSession implements Session {
   }
 
   #noteProcesses(record: HarnessRecord): void {
-    const { daemon, daemons } = withSnapshots.safeParse(record).data?.message.details ?? {};
-    for (const { name, state } of daemon ? [daemon] : (daemons ?? [])) {
+    const details = withSnapshots.safeParse(record).data?.message.details;
+    const { service, daemon = service, daemons = [] } = details?.proc ?? details ?? {};
+    for (const { state, ...named } of daemon ? [daemon] : daemons) {
+      const name = "name" in named ? named.name : named.key;
       if (ENDED_STATES.includes(state)) this.#processes.delete(name);
       else this.#processes.add(name);
     }
@@ -158,6 +173,8 @@ export class OmpSession extends RpcSession implements Session {
         return this.#subagents.readLifecycle(record);
       case "subagent_event":
         return this.#subagents.readEvent(record);
+      case "agent_start":
+        return [countPending(false)];
       case "turn_start":
         this.#hiddenStop = undefined;
         return [];
@@ -176,13 +193,13 @@ export class OmpSession extends RpcSession implements Session {
     }
   }
 
-  #readAgentEnd({ isTerminal }: HarnessRecord): Step[] {
+  #readAgentEnd({ isTerminal, awaitingAsyncWork }: HarnessRecord): Step[] {
     if (!this.state) return failRun(protocolProblem("The agent ended before it was sent a task."));
     // OMP means to go on, as after an empty reply or a compaction. If it does not, this verdict stands.
-    if (isTerminal === false) return [this.judgeEnd(PAUSED)];
+    if (isTerminal === false) return [countPending(awaitingAsyncWork), this.judgeEnd(PAUSED)];
     // Stdin closes only now: at the end of its input OMP drops whatever it is doing, and exits 0.
     const answer = this.#answerTool.conclude(this.replies.answer);
     const ending = { ...this.judgeEnd(), ...(answer && { answer }) };
-    return [...messageEvents(answer ?? ""), ending, { kind: "stdin.close" }];
+    return [...messageEvents(answer ?? ""), countPending(false), ending, { kind: "stdin.close" }];
   }
 }

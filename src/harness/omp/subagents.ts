@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import { countTokens, joinInput } from "../../contract/usage.ts";
 import type { HarnessEvent, HarnessRecord } from "../adapter.ts";
 import { joinTexts, listArguments, summarize, ToolCalls, updateEvent } from "../reading/steps.ts";
+import { callsTool } from "../rpc/failure.ts";
 import { assistantMessage, toolEnd, toolStart } from "../rpc/records.ts";
 import type { ReplyTracker } from "../rpc/reply-tracker.ts";
 import { sendCommand } from "../rpc/session.ts";
@@ -18,6 +19,7 @@ const lifecycle = z.object({
     id: z.string(),
     status: z.string(),
     parentToolCallId: z.optional(z.string()),
+    createdAt: z.optional(z.unknown()),
   }),
 });
 
@@ -64,15 +66,13 @@ export class Subagents {
   constructor(private readonly replies: ReplyTracker) {}
 
   readLifecycle(record: HarnessRecord): HarnessEvent[] {
-    const {
-      id,
-      status,
-      parentToolCallId: parent = this.mainCall,
-    } = lifecycle.safeParse(record).data?.payload ?? {};
-    if (!id) return [];
+    const news = lifecycle.safeParse(record).data?.payload;
+    if (!news) return [];
+    const { id, status, parentToolCallId: parent = this.mainCall, createdAt } = news;
     if (status !== "started") return this.#tell(id, { failed: status !== "completed" });
     this.#byId.set(id, { parent, calls: new ToolCalls(), tokens: 0 });
-    return [];
+    // OMP 19, the first to tell that time, has a model label each subagent, and does not say what that used.
+    return createdAt ? this.replies.doubtUsage() : [];
   }
 
   readEvent(record: HarnessRecord): HarnessEvent[] {
@@ -103,7 +103,13 @@ export class Subagents {
       subagent.tokens += countTokens(
         joinInput(used.input, used.cacheRead, used.cacheWrite, used.output),
       );
-    return [...this.#tell(id, { tokens: subagent?.tokens }), ...this.replies.addUsage(used, model)];
+    // OMP 19 takes a subagent's last message for its report, and OMP 18 a call of `yield`.
+    const isLast = message.stopReason === "stop" && !callsTool(message);
+    const report = (isLast && joinTexts(message.content)) || undefined;
+    return [
+      ...this.#tell(id, { tokens: subagent?.tokens, report }),
+      ...this.replies.addUsage(used, model),
+    ];
   }
 
   #tell(agent: string, news: Parameters<typeof updateEvent>[1]): HarnessEvent[] {

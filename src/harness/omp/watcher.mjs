@@ -1,15 +1,16 @@
 // @ts-check
 // Our add-on for OMP, which loads it as an extension. OMP retries a failed request in silence, and takes
 // a stop reason of Anthropic's that it does not know for an answer. This watches its requests and its
-// log, and tells of both as statuses in OMP's own stream. It also keeps OMP from losing a server's tools.
+// log, and tells of both as statuses in OMP's own stream. It also works round two habits of OMP's.
 import { subscribe } from "node:diagnostics_channel";
 
 /**
  * @import { ClientRequest, IncomingMessage } from "node:http"
  * @import { StatusKey } from "./session.ts"
- * @typedef {{ hasUI: boolean, model?: { baseUrl: string }, ui: { setStatus(key: StatusKey, text: string): void } }} Session
+ * @typedef {{ baseUrl: string, thinking?: { unverified?: boolean, dialectUnverified?: boolean } }} Model
+ * @typedef {{ hasUI: boolean, model?: Model, ui: { setStatus(key: StatusKey, text: string): void } }} Session
  * @typedef {{
- *   on(event: "session_start", listener: (event: unknown, session: Session) => void): void,
+ *   on(event: "session_start" | "context", listener: (event: unknown, session: Session) => void): void,
  *   logger: { registerLogSink(sink: (entry: { message: string }) => void): void } }} Omp
  */
 
@@ -75,10 +76,23 @@ function holdToolLists(omp) {
   });
 }
 
+/**
+ * OMP 19 would pay for seven or more test questions in every run, to learn how a model or a server
+ * that it does not know reasons. This leaves such a model as OMP 18 has it.
+ * @type {(session: Session) => void}
+ */
+function skipReasoningProbe({ model }) {
+  if (model?.thinking?.unverified) Object.assign(model, { thinking: undefined, reasoning: false });
+  delete model?.thinking?.dialectUnverified;
+}
+
 /** @type {(omp: Omp) => void} */
 export default function extension(omp) {
   holdToolLists(omp);
+  // OMP replaces its model whenever a list of models comes in.
+  omp.on("context", (_, session) => skipReasoningProbe(session));
   omp.on("session_start", (_, session) => {
+    skipReasoningProbe(session);
     // Subagents load this too, in the same process.
     if (!session.hasUI) return;
     watchRequests(session);

@@ -34,8 +34,7 @@ const args = argsFor("omp");
 const BUNDLED_AGENTS = ["task", "sonic", "scout", "reviewer", "security-reviewer"];
 
 function delegate(...jobs: [agent: string, job: string][]): Reply {
-  // The empty schema lets the agents that have one of their own end like the rest.
-  const tasks = jobs.map(([agent, job]) => ({ agent, task: `JOB:${job}`, outputSchema: {} }));
+  const tasks = jobs.map(([agent, job]) => ({ agent, task: `JOB:${job}` }));
   return { call: { name: "task", input: { context: "c", tasks } } };
 }
 
@@ -143,12 +142,13 @@ describe("the real OMP", () => {
     },
   );
 
-  test("has its native tools, cannot leave work in the background, and writes nothing to ~/.omp", async () => {
+  test("has its native tools, is not held by a command that it left running, and writes nothing to ~/.omp", async () => {
     using box = createScratch();
-    const call = { name: "bash", input: { command: "sleep 600", async: true } };
-    using model = startScriptedModel(inOrder({ call }, ANSWER));
+    using model = startScriptedModel(inOrder({ shell: "sleep 600 &" }, ANSWER));
     const { json } = await box.prose(args(box, model));
-    expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 1, failed: 1 } });
+    expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 1, failed: 0 } });
+    // It has asked no test questions of the model that it does not know.
+    expect(model.requests).toHaveLength(2);
     expect(model.requests[0]?.tools).toEqual(
       expect.arrayContaining(["read", "bash", "edit", "task"]),
     );
@@ -163,7 +163,7 @@ describe("the real OMP", () => {
       using box = createScratch();
       const { directory, guide, instructions } = writeLibrary(box);
       const read = { call: { name: "read", input: { path: guide } } };
-      const end = { call: { name: "yield", input: { data: "ok" } } };
+      const [end, wait] = [{ text: "ok" }, { call: { name: "wait", input: {} } }];
       const code = 'await wait([await agent("JOB:eval")])';
       const steps: Record<string, Reply[]> = {
         main: [
@@ -171,7 +171,7 @@ describe("the real OMP", () => {
           { call: { name: "eval", input: { language: "js", code } } },
           ANSWER,
         ],
-        task: [delegate(["task", "nested"]), end],
+        task: [delegate(["task", "nested"]), wait, end],
       };
       using model = startScriptedModel((request) =>
         request.tools.includes("read")
@@ -190,9 +190,14 @@ describe("the real OMP", () => {
         job === "task" ? "task,nested,ok,ok" : `${job},ok`,
       );
       for (const part of inTree) expect(fields.join()).toContain(part);
-      // Three of the agent's, two of each of seven subagents, and the nested delegation.
-      expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 18, failed: 0 } });
-      expect(json.usage.totalTokens).toBe(1050 * model.requests.length);
+      // Three of the agent's, one of each of seven subagents, the nested delegation and its wait.
+      expect(json).toMatchObject({ runnerExitCode: 0, tools: { calls: 12, failed: 0 } });
+      // Only the meter sees the requests that label the subagents.
+      const counted = model.requests.filter(({ tools }) => server || tools.length > 0);
+      expect(json.usage).toMatchObject({
+        totalTokens: 1050 * counted.length,
+        status: server ? "authoritative" : "partial",
+      });
       const requests = model.requests.filter(({ toolResults }) => toolResults.length > 0);
       expect(new Set(requests.map(findJob))).toEqual(
         new Set(["main", ...BUNDLED_AGENTS, "nested", "eval"]),
@@ -207,13 +212,30 @@ describe("the real OMP", () => {
     },
   );
 
+  test("waits for a subagent that works on after the agent's answer, and takes none from the workspace", async () => {
+    using box = createScratch();
+    box.write(".omp/agents/planted.md", "---\nname: planted\ndescription: PLANTED\n---\nPLANTED");
+    // This outlasts the wait for a harness that has paused.
+    const work = inOrder({ shell: "sleep 6; touch done" }, { text: "ok" });
+    using model = startScriptedModel((request) => {
+      if (!request.tools.includes("read")) return ANSWER;
+      if (request.user.join().includes("<task-result")) return { text: "Back." };
+      const isMain = request.tools.includes("todo");
+      return (isMain ? inOrder(delegate(["task", "slow"]), ANSWER) : work)(request);
+    });
+    const { json } = await box.prose(args(box, model));
+    expect(json).toMatchObject({ runnerExitCode: 0, output: { text: "Back." } });
+    expect(box.exists("done")).toBe(true);
+    expect(model.requests[0]?.raw).not.toContain("PLANTED");
+  });
+
   test("a reply past OMP's record limit is no success", async () => {
     using box = createScratch();
     const text = Array.from({ length: 20_000 }, (_, index) => sha256(String(index))).join(" ");
     using model = startScriptedModel(inOrder({ text }));
     const { json } = await box.prose(args(box, model));
-    expect(json.error.details.reason).toBe("unsupported_nonterminal_settlement");
-    expect(warningCodes(json)).toEqual(["MESSAGE_SHORTENED", "HARNESS_LINGERED"]);
+    expect(json.error.code).toBe("RESULT_IN_DOUBT");
+    expect(warningCodes(json)).toEqual(["MESSAGE_SHORTENED"]);
     expect(box.leftovers()).toEqual(NOTHING_LEFT);
   });
 

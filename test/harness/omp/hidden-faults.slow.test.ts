@@ -74,9 +74,11 @@ testWith("openssl")("so does one over OMP's own client for Anthropic", async () 
 });
 
 test.concurrent("a background process that still runs is named, and one that was stopped is not", async () => {
-  const hub = (input) => ({ call: { name: "hub", input } });
-  const start = (name: string) => hub({ op: "start", name, application: "sleep", args: ["600"] });
-  const script = inOrder(start("web"), start("db"), hub({ op: "stop", name: "db" }), ANSWER);
+  const start = (name: string) => ({
+    call: { name: "bash", input: { name, command: "sleep 600" } },
+  });
+  const stop = { call: { name: "write", input: { path: "proc://db/kill", content: "" } } };
+  const script = inOrder(start("web"), start("db"), stop, ANSWER);
   expect((await run(script)).warnings).toEqual([
     { code: "TASK_STOPPED", message: expect.stringContaining("process web") },
   ]);

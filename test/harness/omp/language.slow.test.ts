@@ -1,4 +1,4 @@
 import { describeLanguage } from "../../e2e/language.ts";
 import { realOmp } from "./real.ts";
 
-describeLanguage("omp", "18.1.16", () => ({ omp: realOmp() }));
+describeLanguage("omp", "19.9.4", () => ({ omp: realOmp() }));

@@ -9,24 +9,22 @@ import { describeProjectWork } from "../project-tools.ts";
 import { KEY, Subject } from "../subject.ts";
 import { realOmp } from "./real.ts";
 
+const callServer = (server: string, { text }: Record<string, unknown>) => ({
+  name: "bash",
+  input: { command: `mcp__${server}_echo --text ${text}` },
+});
+
 describeProjectWork("OMP", omp, () => new Scratch({ omp: realOmp() }), {
-  callServer: (server, input) => ({
-    name: "write",
-    input: { path: `xd://mcp__${server}_echo`, content: JSON.stringify(input) },
-  }),
+  callServer,
   webTool: /"name":"web_search"/,
 });
 
 test("a server that lists its tools just after OMP stops waiting is still offered", async () => {
-  const echo = {
-    name: "write",
-    input: { path: "xd://mcp__notes_echo", content: '{"text": "one"}' },
-  };
-  const script = inTurn({ call: echo }, { text: "Done." });
+  const script = inTurn({ call: callServer("notes2", { text: "one" }) }, { text: "Done." });
   using subject = new Subject(omp, new Scratch({ omp: realOmp() }), script);
   subject.box.env.MY_TOKEN = SERVER_TOKEN;
   const notes = { ...STDIO_SERVER, env: { ...STDIO_SERVER.env, LIST_DELAY_MS: 250 } };
-  subject.box.write("../servers.json", JSON.stringify({ mcpServers: { notes } }));
+  subject.box.write("../servers.json", JSON.stringify({ mcpServers: { notes2: notes } }));
   const { error } = await subject.run("--mcp-config", "../servers.json");
   expect(error).toBeUndefined();
   expect(subject.model.requests.at(-1).toolResults.join()).toContain("stdio echo 1: one");

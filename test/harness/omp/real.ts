@@ -1,5 +1,5 @@
 import { findPinned } from "../../support/pins.ts";
-import { version } from "./pins/18.1.16/package.json";
+import { version } from "./pins/19.9.4/package.json";
 
 export function realOmp() {
   return findPinned(import.meta.dir, version, ".bin/omp");

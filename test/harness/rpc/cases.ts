@@ -135,7 +135,7 @@ export function sharedCases(harness: "prime" | "omp", createScratch: () => Scrat
     using model = startScriptedModel(inOrder(ANSWER));
     const { json } = await box.prose(args(box, model, { model: "openai/gpt-4.1-min" }));
     expect(json.error.code).toBe("HARNESS_FAILED");
-    expect(json.error.details.reason).toContain("selected openai/gpt-4.1-mini");
+    expect(json.error.details.reason).toMatch(/(selected|Did you mean) openai\/gpt-4.1-mini/);
     expect(model.requests).toEqual([]);
     expect(box.leftovers()).toEqual(NOTHING_LEFT);
   });
