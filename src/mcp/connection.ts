@@ -49,7 +49,7 @@ export class Connection {
 
   constructor(
     private readonly server: McpServer,
-    private readonly host: Host & { onLoss(message: string): void },
+    private readonly host: Host,
   ) {
     this.name = server.name;
     if (server.type === "stdio") {

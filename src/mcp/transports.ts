@@ -33,6 +33,7 @@ export interface Host {
   /** What every server inherits. */
   env: Record<string, string>;
   redactor: Redactor;
+  onLoss(message: string): void;
 }
 
 /** A stdio server under a guardian of its own. The library's transport could leave processes behind. */

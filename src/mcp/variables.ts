@@ -23,24 +23,11 @@ export interface Surroundings {
   cwd: string;
 }
 
-function mapValues(
-  table: Record<string, string>,
-  convert: (value: string) => string,
-): Record<string, string> {
-  return Object.fromEntries(Object.entries(table).map(([name, value]) => [name, convert(value)]));
-}
-
+/** A server's name, type and tool lists are texts too, but can hold no reference. */
 function mapTexts(server: McpServer, convert: (text: string) => string): McpServer {
-  if (server.type !== "stdio")
-    return { ...server, url: convert(server.url), headers: mapValues(server.headers, convert) };
-  const { command, args, env, cwd } = server;
-  return {
-    ...server,
-    command: convert(command),
-    args: args.map(convert),
-    env: mapValues(env, convert),
-    cwd: cwd && convert(cwd),
-  };
+  return JSON.parse(JSON.stringify(server), (_, value) =>
+    typeof value === "string" ? convert(value) : value,
+  );
 }
 
 /** Throws for a variable that is not set, and for one that would hand a server the provider's key. */

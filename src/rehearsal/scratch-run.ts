@@ -75,6 +75,11 @@ export function listRehearsalSettings({ keeps, rehearsal }: Harness): RehearsalN
   return { ...access, ...rehearsal?.settings };
 }
 
+export function toFlags(values: Record<string, RawSetting["value"]>): RawSetting[] {
+  const source = { kind: "default", location: "rehearsal" } as const;
+  return Object.entries(values).map(([key, value]) => ({ key, value, source }));
+}
+
 export function buildSettings({ harness, flags }: Rehearsal, providerUrl?: string): Settings {
   const values = {
     [general.harness.key]: harness.id,
@@ -83,10 +88,8 @@ export function buildSettings({ harness, flags }: Rehearsal, providerUrl?: strin
     [general.timeout.key]: RUN_LIMIT,
     ...listRehearsalSettings(harness),
   };
-  const source = { kind: "default", location: "rehearsal" } as const;
-  const own = Object.entries(values).map(([key, value]) => ({ key, value, source }));
   const table = { general: Object.values(general), scopes: new Map([[harness.id, harness]]) };
-  return resolveSettings(table, { flags: [...flags, ...own], env: {}, files: [] });
+  return resolveSettings(table, { flags: [...flags, ...toFlags(values)], env: {}, files: [] });
 }
 
 /** An environment with dummy keys, in which nothing leads to the user's files or accounts. */

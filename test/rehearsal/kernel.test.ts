@@ -1,7 +1,7 @@
 // Cases of the kernel check that no real harness can be made to show.
 import { expect, test } from "bun:test";
 import { claude } from "../../src/harness/claude/index.ts";
-import { findKernelFault } from "../../src/rehearsal/checks.ts";
+import { findKernelFault } from "../../src/rehearsal/qualify.ts";
 import { KERNEL } from "../../src/rehearsal/scratch-run.ts";
 
 function request(system: string, toolResults: string[] = []) {

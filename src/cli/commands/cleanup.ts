@@ -9,7 +9,7 @@ export const cleanupPrime: Command = {
   examples: ["prose cli cleanup prime HANDLE", "prose --output json cli cleanup prime HANDLE"],
   async run(call) {
     const cleanupHandle = call.required("handle");
-    const { recover } = await import("../../harness/prime/recovery.ts");
+    const { recover } = await import("../../harness/prime/daemon.ts");
     await recover(cleanupHandle, call.context.env);
     const report: PrimeCleanup = {
       schema: "openprose.prime-cleanup/1",

@@ -75,12 +75,8 @@ export const harnessQualify: Command = {
 /** A harness that is missing or broken is only a warning, since it may be installed later. */
 function needsQualifying(harness: Harness, settings: Settings, env: Environment): Promise<boolean> {
   return withScope({ cwd: "/", env }, async (scope) => {
-    const installed = await detectInstallation(
-      harness,
-      findExecutable(harness, env),
-      scope,
-      settings,
-    );
+    const executable = findExecutable(harness, env);
+    const installed = await detectInstallation(harness, executable, scope, settings);
     return admit(harness, installed, settings, scope).then(
       () => false,
       () => true,

@@ -2,6 +2,7 @@
 // Runs inside the agent. Neither OpenCode nor Gemini CLI tells its client of a subagent's calls, and a
 // subagent that needs a permission waits for ever. So each loads an add-on of ours, which uses this to
 // send both in the protocol's own terms, on the agent's stdout. It reads the answers from its stdin.
+// Each adapter writes this file to `acp/` in the private directory, where its own add-on's import finds it.
 import { createInterface } from "node:readline";
 
 /** @import { AddOnMessage, AddOnUpdate, AcpCall } from "./records.ts" */

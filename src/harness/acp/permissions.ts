@@ -1,17 +1,20 @@
-// How the permission mode answers an agent that asks before a call. It follows links, and changes nothing.
+// The permission mode of an Agent Client Protocol harness, and how it answers an agent that asks before a call.
+// It follows links, and changes nothing.
 
 import { lstatSync, realpathSync } from "node:fs";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import { unlessThrown } from "../../contract/errors.ts";
+import type { Warning } from "../../contract/result.ts";
+import { general, shared } from "../../contract/settings.ts";
+import { homeDirectory } from "../../platform/environment.ts";
 import { isWithin, isWithinAny } from "../../platform/paths.ts";
 import { shellWords } from "../../platform/shell-words.ts";
-import type { Access } from "../adapter.ts";
+import type { Access, AdapterInput, ConfiguredAdapter, LaunchRequest } from "../adapter.ts";
+import { describeMode, warnOfRefusedWrites } from "../permission-mode.ts";
+import { listHomeCredentials } from "../protected-files.ts";
 import { suggestWriting } from "../reading/blocked-write.ts";
-import type { Mode } from "./descriptor.ts";
+import { type Mode, permissionMode } from "./descriptor.ts";
 import type { AcpCall } from "./records.ts";
-
-/** Later commands obey these, so an edit of one would be as good as a command. */
-const GUARDED = [".git", ".prose/cli.toml"];
 
 export interface Permissions {
   mode: Mode;
@@ -31,6 +34,48 @@ export interface Permissions {
   /** The names in the workspace from which the harness itself would load code, and the `--config` file. */
   guarded: readonly string[];
 }
+
+export function configureAcp(
+  name: string,
+  { settings, access }: AdapterInput,
+  own: Warning[] = [],
+): Omit<ConfiguredAdapter, "planLaunch"> {
+  const mode = settings.get(permissionMode);
+  return {
+    warnings: mode || access.level ? own : [...own, warnOfRefusedWrites(name)],
+    customAccess: describeMode(mode, "bypassPermissions"),
+  };
+}
+
+/** `own` adds the harness's directories and names. */
+export function describePermissions(
+  { settings, cwd, access, env }: AdapterInput,
+  { directory, libraries }: LaunchRequest,
+  own: Pick<Permissions, "readable" | "guarded">,
+): Permissions {
+  const isOpen = access.level === "workspace" || access.level === "full";
+  const mode = settings.get(permissionMode) ?? (isOpen ? "bypassPermissions" : "default");
+  return {
+    mode,
+    isSandboxed: access.isSandboxed,
+    toLevel: access.toLevel,
+    web: settings.get(shared.web),
+    cwd,
+    home: homeDirectory(env),
+    temporary: directory.temporary,
+    writable: access.writable,
+    readable: [
+      ...access.readable,
+      ...libraries.map((library) => library.directory),
+      ...own.readable,
+    ],
+    hidden: listHomeCredentials(env),
+    guarded: [...own.guarded, ...settings.paths(general.config, cwd)],
+  };
+}
+
+/** Later commands obey these, so an edit of one would be as good as a command. */
+const GUARDED = [".git", ".prose/cli.toml"];
 
 export interface RefusedCall {
   remedy: string;

@@ -26,45 +26,6 @@ function classifyEnd(end: ReplyEnd): Problem | undefined {
   return toFailure("retryable", { reason: "The model's reply broke off before its end." });
 }
 
-/**
- * How the model's replies really ended, by the meter. Both agents report a reply that was cut,
- * filtered or broken off as a normal end, and retry in silence.
- */
-class Replies {
-  /** What is wrong with the latest reply, if the turn should end with it. */
-  failure: Problem | undefined;
-  /** The latest reply failed, and no request has followed it. */
-  awaitsRetry = false;
-  #model: { asked: string; answered: string } | undefined;
-
-  /** Call it at the end of a turn, when the latest reply is the main agent's. */
-  describeModel(chosen: string | undefined): HarnessEvent[] {
-    const { asked, answered } = this.#model ?? {};
-    if (!asked || !chosen || asked === chosen) return modelEvents(answered);
-    const message = `The harness used ${asked} in place of ${chosen}.`;
-    return [...modelEvents(answered), warningEvent("MODEL_CHANGED", message)];
-  }
-
-  noteRequest(): HarnessEvent[] {
-    // After a final failure of a subagent, the next request is the main agent's.
-    const reason = this.awaitsRetry && this.failure?.retryable && this.failure.details?.reason;
-    this.awaitsRetry = false;
-    return reason ? [warningEvent("HARNESS_RETRY", String(reason))] : [];
-  }
-
-  noteEnd(end: ReplyEnd): HarnessEvent[] {
-    const failure = classifyEnd(end);
-    this.failure = failure;
-    if (end.kind === "answered") this.#model = end.model;
-    const callsTool = end.kind === "answered" && CALLS_TOOL.test(end.stopReason ?? "");
-    const fault = callsTool ? undefined : failure;
-    this.awaitsRetry = fault !== undefined;
-    // The harness bounds these retries itself, and several subagents may be waiting at once.
-    const isOutage = failure?.retryable && failure.details?.httpStatus;
-    return isOutage ? [] : [{ kind: "reply.ended", fault }];
-  }
-}
-
 const METHOD_NOT_FOUND = { code: -32601, message: "Method not found" };
 const NO_ADD_ON =
   "It did not load the code through which prose decides on its calls. A wrapper may turn plugins off, or TMPDIR may have a ? in it.";
@@ -105,7 +66,11 @@ function failHandshake(code: "HARNESS_FAILED" | "PROTOCOL_MALFORMED", words: str
 
 export class AcpSession implements Session {
   readonly #transcript: Transcript;
-  readonly #replies = new Replies();
+  /** What is wrong with the model's latest reply, if the turn should end with it. */
+  #failure: Problem | undefined;
+  /** The latest reply failed, and no request has followed it. */
+  #awaitsRetry = false;
+  #model: { asked: string; answered: string } | undefined;
   /** Set once the prompt is sent. The updates before it replay an earlier turn. */
   #sessionId: string | undefined;
   #hasAddOn = false;
@@ -142,12 +107,17 @@ export class AcpSession implements Session {
     return update.status === "in_progress" && update.content !== undefined;
   }
 
+  /** Both agents report a reply that was cut, filtered or broken off as a normal end, and retry in silence. */
   readExchange(exchange: Exchange): Step[] {
     if (this.#aborted) return [];
-    if (exchange.kind !== "asked") return this.#replies.noteEnd(exchange);
+    if (exchange.kind !== "asked") return this.#readReplyEnd(exchange);
+    if (!this.#awaitsRetry) return [];
+    this.#awaitsRetry = false;
     // The new reply begins anew, and OpenCode does not show where the failed one ended.
-    if (this.#replies.awaitsRetry) this.#transcript.dropMessage();
-    return this.#replies.noteRequest();
+    this.#transcript.dropMessage();
+    // After a final failure of a subagent, the next request is the main agent's.
+    const reason = this.#failure?.retryable && this.#failure.details?.reason;
+    return reason ? [warningEvent("HARNESS_RETRY", String(reason))] : [];
   }
 
   readStderr(line: string): { quiet: boolean; events: HarnessEvent[] } {
@@ -158,6 +128,18 @@ export class AcpSession implements Session {
     this.#aborted = true;
     const sessionId = this.#sessionId;
     return sessionId ? [send({ method: "session/cancel", params: { sessionId } }), CLOSE] : [CLOSE];
+  }
+
+  #readReplyEnd(end: ReplyEnd): HarnessEvent[] {
+    const failure = classifyEnd(end);
+    this.#failure = failure;
+    if (end.kind === "answered") this.#model = end.model;
+    const callsTool = end.kind === "answered" && CALLS_TOOL.test(end.stopReason ?? "");
+    const fault = callsTool ? undefined : failure;
+    this.#awaitsRetry = fault !== undefined;
+    // The harness bounds these retries itself, and several subagents may be waiting at once.
+    const isOutage = failure?.retryable && failure.details?.httpStatus;
+    return isOutage ? [] : [{ kind: "reply.ended", fault }];
   }
 
   #readUpdate(record: HarnessRecord): Step[] {
@@ -214,19 +196,22 @@ export class AcpSession implements Session {
     return { kind: "permission.denied", tool, message, remedy: `${remedy}.` };
   }
 
+  /** At the end of a turn, the latest reply is the main agent's. */
   #end(failure: Problem | undefined): Step[] {
-    return [
-      ...this.#transcript.endMessage(),
-      ...this.#replies.describeModel(this.setup.model),
-      { kind: "agent.ended", failure },
-      CLOSE,
-    ];
+    const { asked, answered } = this.#model ?? {};
+    const { model: chosen } = this.setup;
+    const events = [...this.#transcript.endMessage(), ...modelEvents(answered)];
+    if (asked && chosen && asked !== chosen)
+      events.push(
+        warningEvent("MODEL_CHANGED", `The harness used ${asked} in place of ${chosen}.`),
+      );
+    return [...events, { kind: "agent.ended", failure }, CLOSE];
   }
 
   #findFailure(record: HarnessRecord, error: string | null | undefined): Problem | undefined {
-    if (error) return this.#replies.failure ?? classifyProviderFailure(undefined, error);
+    if (error) return this.#failure ?? classifyProviderFailure(undefined, error);
     const stopReason = records.prompted.safeParse(record).data?.result.stopReason;
-    if (stopReason === "end_turn") return this.#replies.failure;
+    if (stopReason === "end_turn") return this.#failure;
     const known = STOP_REASONS.get(stopReason ?? "");
     const reason = known ?? `The harness ended its turn with ${stopReason ?? "no stop reason"}.`;
     return toFailure("final", { reason, stopReason });

@@ -11,11 +11,11 @@ import { general, shared } from "../../contract/settings.ts";
 import { parseJson } from "../../platform/parse-json.ts";
 import { listAncestors, realDirectory } from "../../platform/paths.ts";
 import { readWithoutLinks } from "../../platform/private-files.ts";
-import { configureAcp, describePermissions, planAddOn } from "../acp/adapter.ts";
+import ADD_ON from "../acp/add-on.mjs" with { type: "text" };
 import type { Permissions } from "../acp/permissions.ts";
+import { configureAcp, describePermissions } from "../acp/permissions.ts";
 import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
 import { withoutV1 } from "../auth/profile.ts";
-import { HOME_PATH, PROJECT } from "./home.ts";
 import PRELOAD from "./preload.mjs" with { type: "text" };
 import { GeminiSession } from "./session.ts";
 
@@ -126,14 +126,13 @@ function warnOfObeyedInstructions({ settings, cwd }: AdapterInput): Warning[] {
 function planLaunch(config: AdapterInput, request: LaunchRequest): Launch {
   const { settings, cwd, env } = config;
   const { directory, route, mcpEndpoints } = request;
-  const home = join(directory.path, HOME_PATH);
+  const home = join(directory.path, "gemini");
   const store = join(home, ".gemini");
   const preload = join(home, "preload.mjs");
   const model = settings.get(general.model);
   if (mcpEndpoints.length > 0) refuseObeyedFiles(cwd);
   const permissions = describePermissions(config, request, { readable: [], guarded: [".gemini"] });
   const directoryVariables = listDirectoryVariables(permissions);
-  const addOn = planAddOn(request);
   const resumedId = readSessionId(request);
   return {
     args: [
@@ -153,14 +152,15 @@ function planLaunch(config: AdapterInput, request: LaunchRequest): Launch {
       // The preload puts the user's own back, for the agent's commands.
       OPENPROSE_NODE_OPTIONS: env.NODE_OPTIONS,
     },
-    directories: [...addOn.directories, join(store, "policies")],
+    directories: [join(directory.path, "acp"), join(store, "policies")],
     files: {
-      ...addOn.files,
+      [join(directory.path, "acp/add-on.mjs")]: ADD_ON,
       [preload]: PRELOAD,
       [join(store, "GEMINI.md")]: request.instructions,
       [join(store, "settings.json")]: writeSettings(request, Object.keys(directoryVariables)),
       [join(store, "policies/prose.toml")]: writePolicy(permissions),
-      [join(store, "projects.json")]: JSON.stringify({ projects: { [cwd]: PROJECT } }),
+      // Gemini files conversations under this name, where `historyPath` expects them.
+      [join(store, "projects.json")]: JSON.stringify({ projects: { [cwd]: "workspace" } }),
     },
     createSession: () =>
       new GeminiSession({ ...request, permissions, resumedId, model: findExactModel(config) }),

@@ -3,7 +3,6 @@ import { ACP_HARNESS } from "../acp/descriptor.ts";
 import { type AuthProfile, GOOGLE } from "../auth/profile.ts";
 import type { Harness } from "../harness.ts";
 import { instructions, skill, type UnwantedFile } from "../rehearsal-notes.ts";
-import { HISTORY_PATH } from "./home.ts";
 
 const apiKey: AuthProfile = {
   id: "gemini-api-key",
@@ -33,7 +32,8 @@ export const gemini: Harness = {
   executable: "gemini",
   versions: { tested: ["0.72.0"] },
   divertProbe: (throwaway) => ({ GEMINI_CLI_HOME: throwaway, GEMINI_CLI_NO_RELAUNCH: "1" }),
-  historyPath: HISTORY_PATH,
+  // The adapter names this stand-in for HOME `gemini`, and the project `workspace`.
+  historyPath: "gemini/.gemini/tmp/workspace/chats",
   installCommand: "npm install -g @google/gemini-cli@0.72.0",
   authProfiles: [apiKey],
   defaultAuthProfile: () => apiKey.id,

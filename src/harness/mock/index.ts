@@ -1,6 +1,6 @@
 // A deterministic harness for test builds: this binary again, with no model behind it.
 import * as z from "zod/mini";
-import type { ConfiguredAdapter, Session } from "../adapter.ts";
+import type { Adapter, Session } from "../adapter.ts";
 import type { Harness } from "../harness.ts";
 import { messageEvents, parseRecord } from "../reading/steps.ts";
 
@@ -27,19 +27,17 @@ const session: Session = {
     ]),
 };
 
-function configure(): ConfiguredAdapter {
-  return {
-    warnings: [],
-    authReadiness: "not-applicable",
-    planLaunch: () => ({
-      args: [MOCK_ARGUMENT],
-      env: {},
-      directories: [],
-      files: {},
-      createSession: () => session,
-    }),
-  };
-}
+const configure: Adapter = () => ({
+  warnings: [],
+  authReadiness: "not-applicable",
+  planLaunch: () => ({
+    args: [MOCK_ARGUMENT],
+    env: {},
+    directories: [],
+    files: {},
+    createSession: () => session,
+  }),
+});
 
 export const mock: Harness = {
   id: "mock",

@@ -5,17 +5,13 @@ import { homeDirectory } from "../../platform/environment.ts";
 import { anthropic } from "../auth/profile.ts";
 import type { Harness } from "../harness.ts";
 import { instructions } from "../rehearsal-notes.ts";
-import { IGNORED_VARIABLES, otherKeyProfiles, RESERVED_VARIABLES } from "../rpc/profiles.ts";
+import { IGNORED_VARIABLES, otherKeyProfiles, RPC_HARNESS } from "../rpc/descriptor.ts";
 
 export const omp: Harness = {
+  ...RPC_HARNESS,
   id: "omp",
   family: "omp",
-  transport: "rpc",
-  runtime: "installed-process",
-  placement: "system-append",
   respacesKernel: true,
-  keeps: [],
-  isolation: "partial",
   executable: "omp",
   versionLine: /^omp\/(\d\S*)$/,
   versions: { tested: ["18.1.16", "18.2.3", "19.9.4"], inherited: ["18.0.9"] },
@@ -39,7 +35,6 @@ export const omp: Harness = {
     },
     ...otherKeyProfiles,
   ],
-  reservedVariables: RESERVED_VARIABLES,
   tuningVariables: [
     ...["PI_CACHE_RETENTION", "PI_STREAM_*", "PI_OPENAI_STREAM_*", "PI_TASK_MAX_OUTPUT_*"],
     ...["PI_EDIT_VARIANT", "PI_BASH_NO_CI", "PI_NO_INTERLEAVED_THINKING", "PI_NO_STRICT"],
@@ -49,13 +44,11 @@ export const omp: Harness = {
     all: ["PI_SMOL_MODEL", "PI_SLOW_MODEL", "PI_PLAN_MODEL"],
     "omp-harness-login": ["PI_CODING_AGENT_DIR", "OMP_PROFILE", "OMP_AUTH_*"],
   },
-  searchesProviderUrl: true,
   // At every start it asks for the model lists of the providers that need no key for that.
   backgroundHosts: [
     ...["catalog.stencil.so", "models.dev", "coding-intl.dashscope.aliyuncs.com", "api.kilo.ai"],
     ...["api.venice.ai", "zenmux.ai", "openrouter.ai", "hyper.charm.land", "api.commandcode.ai"],
   ],
-  streamsPartialOutput: true,
   rehearsal: {
     settings: { auth_profile: "openai", model: "local/scripted" },
     shellTool: { name: "bash", toInput: (command) => ({ command }) },

@@ -1,15 +1,22 @@
 // One turn of OMP: what its records mean beyond the exchange that it shares with Prime.
 import * as z from "zod/mini";
+import type { VendorSchema } from "../../contract/attachments.ts";
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
-import type { HarnessRecord, Session, SessionEnd, Step, TurnEnding } from "../adapter.ts";
+import type {
+  HarnessRecord,
+  McpEndpoint,
+  Session,
+  SessionEnd,
+  Step,
+  TurnEnding,
+} from "../adapter.ts";
 import { classifyStop } from "../reading/failures.ts";
-import { messageEvents, warningEvent } from "../reading/steps.ts";
+import { ANSWER_TOOL, messageEvents, parseRecord, warningEvent } from "../reading/steps.ts";
 import { callsTool } from "../rpc/failure.ts";
 import type { AssistantMessage, State } from "../rpc/records.ts";
-import { failRun, GET_STATE, protocolProblem, RpcSession, sendCommand } from "../rpc/session.ts";
-import { AnswerTool } from "./answer-tool.ts";
-import { listAwaited } from "./servers.ts";
+import { withMessage } from "../rpc/records.ts";
+import { failRun, GET_STATE, RpcSession, sendCommand } from "../rpc/session.ts";
 import { isSubagentPartial, SUBSCRIBE, Subagents } from "./subagents.ts";
 
 const ENDED_STATES = ["stopping", "exited", "failed"];
@@ -48,6 +55,8 @@ const watcherStatus = z.object({
 
 export type StatusKey = z.infer<typeof watcherStatus>["statusKey"];
 
+const answerCall = z.object({ id: z.string(), arguments: z.unknown() });
+
 const PAUSED = problem("HARNESS_FAILED", {
   reason: "unsupported_nonterminal_settlement",
   action:
@@ -59,16 +68,44 @@ const SHORTENED = warningEvent(
   "OMP passed on only the start of a reply of over 1 MiB.",
 );
 
-function checkTools({ dumpTools }: State, hasServers: boolean): Problem | undefined {
+function checkTools({ dumpTools }: State, hasServers: boolean): Step[] | undefined {
   const names = dumpTools?.map(({ name }) => name) ?? [];
-  if (names.length === 0) return protocolProblem("OMP lists no tools.");
-  if (new Set(names).size < names.length) return protocolProblem("OMP lists a tool twice.");
+  if (names.length === 0) return failRun("OMP lists no tools.", "PROTOCOL_MALFORMED");
+  if (new Set(names).size < names.length)
+    return failRun("OMP lists a tool twice.", "PROTOCOL_MALFORMED");
   const unwanted = names.filter(
     (name) => UNWANTED_TOOL.test(name) && !(hasServers && name.startsWith("mcp__")),
   );
   if (unwanted.length === 0) return undefined;
-  const reason = `OMP loaded tools that prose turns off (${unwanted.join(", ")}), so it was sent no task.`;
-  return problem("HARNESS_FAILED", { reason });
+  return failRun(
+    `OMP loaded tools that prose turns off (${unwanted.join(", ")}), so it was sent no task.`,
+  );
+}
+
+/** How the names of a server's tools begin. OMP 18 keeps only letters and `_`, and OMP 19 digits too. */
+export function toPrefix({ name }: McpEndpoint, word = /[a-z]+/g): string {
+  const words = name.toLowerCase().match(word) ?? ["server"];
+  return `mcp__${words.join("_")}_`;
+}
+
+/** The servers whose tools OMP has yet to offer. It lists them in its prompt, and not among its tools. */
+function listAwaited(
+  endpoints: readonly McpEndpoint[],
+  { systemPrompt, dumpTools }: State,
+): string[] {
+  const offered = endpoints.length > 0 ? JSON.stringify([systemPrompt, dumpTools]) : "";
+  const isOffered = (one: McpEndpoint): boolean =>
+    offered.includes(toPrefix(one)) || offered.includes(toPrefix(one, /[a-z\d]+/g));
+  return endpoints.flatMap((one) => (one.tools.length > 0 && !isOffered(one) ? one.name : []));
+}
+
+/** OMP's way to a structured answer is a tool of ours, whose arguments it holds to the schema. */
+function offerAnswerTool(vendor: VendorSchema | undefined): Step[] {
+  // OMP takes an argument named `i` for the call's intent, and removes it.
+  if (!vendor || Object.hasOwn(vendor.schema.properties ?? {}, "i")) return [];
+  const description = "Gives your final answer. Call it once, when the work is done.";
+  const tool = { name: ANSWER_TOOL, description, parameters: vendor.schema, loadMode: "essential" };
+  return [sendCommand({ id: "prose.tools", type: "set_host_tools", tools: [tool] })];
 }
 
 /** OMP 19 pauses for as long as a subagent or a slow command runs, and does not say how many do. */
@@ -80,7 +117,8 @@ export class OmpSession extends RpcSession implements Session {
   /** The names of the background processes that have not ended. */
   readonly #processes = new Set<string>();
   readonly #subagents = new Subagents(this.replies);
-  readonly #answerTool = new AnswerTool();
+  /** The JSON of the call of our answer tool, unless another call of any tool came after it. */
+  #toolAnswer: string | undefined;
   /** The servers for whose tools the task is held back. */
   #awaited: string[] = [];
   #silences = 0;
@@ -101,7 +139,7 @@ export class OmpSession extends RpcSession implements Session {
     if (this.#awaited.length === 0) return [];
     if (++this.#silences < MAX_SERVER_SILENCES) return [GET_STATE];
     const reason = `OMP did not load the tools of ${this.#awaited.join(", ")}, so it was sent no task.`;
-    return failRun(problem("MCP_SERVER_FAILED", { reason }));
+    return failRun(reason, "MCP_SERVER_FAILED");
   }
 
   /** After an abort, the closing records repeat the reply as far as it had come. */
@@ -129,7 +167,7 @@ export class OmpSession extends RpcSession implements Session {
   protected override holdTask(state: State): Step[] | undefined {
     const { mcpEndpoints } = this.setup;
     const failure = checkTools(state, mcpEndpoints.length > 0);
-    if (failure) return failRun(failure);
+    if (failure) return failure;
     this.#awaited = listAwaited(mcpEndpoints, state);
     return this.#awaited.length > 0 ? [] : undefined;
   }
@@ -152,6 +190,20 @@ export class OmpSession extends RpcSession implements Session {
     }
   }
 
+  #takeAnswer({ id, arguments: answer }: z.infer<typeof answerCall>): Step[] {
+    this.#toolAnswer = JSON.stringify(answer);
+    const text = "The answer is recorded. End your turn with one short sentence.";
+    const result = { content: [{ type: "text", text }] };
+    return [sendCommand({ type: "host_tool_result", id, result })];
+  }
+
+  /** An agent that calls another tool may yet come to another answer. */
+  #dropStaleAnswer(record: HarnessRecord): void {
+    if (this.#toolAnswer === undefined) return;
+    const message = withMessage.safeParse(record).data?.message;
+    if (message?.role === "assistant" && callsTool(message)) this.#toolAnswer = undefined;
+  }
+
   #readWatcher(record: HarnessRecord): Step[] {
     const { statusKey, statusText } = watcherStatus.safeParse(record).data ?? {};
     if (!statusText) return [];
@@ -163,12 +215,12 @@ export class OmpSession extends RpcSession implements Session {
   #readOwn(record: HarnessRecord): Step[] {
     switch (record.type) {
       case "ready":
-        return [SUBSCRIBE, ...this.#answerTool.offer(this.setup.answerSchema), GET_STATE];
+        return [SUBSCRIBE, ...offerAnswerTool(this.setup.answerSchema), GET_STATE];
       // A notice comes when tools are mounted.
       case "notice":
         return this.#awaited.length > 0 ? [GET_STATE] : [];
       case "host_tool_call":
-        return this.#answerTool.read(record);
+        return parseRecord(answerCall, record, (call) => this.#takeAnswer(call));
       case "subagent_lifecycle":
         return this.#subagents.readLifecycle(record);
       case "subagent_event":
@@ -180,7 +232,7 @@ export class OmpSession extends RpcSession implements Session {
         return [];
       case "message_end":
         this.#noteProcesses(record);
-        this.#answerTool.noteMessage(record);
+        this.#dropStaleAnswer(record);
         return [];
       case "extension_ui_request":
         return this.#readWatcher(record);
@@ -194,12 +246,14 @@ export class OmpSession extends RpcSession implements Session {
   }
 
   #readAgentEnd({ isTerminal, awaitingAsyncWork }: HarnessRecord): Step[] {
-    if (!this.state) return failRun(protocolProblem("The agent ended before it was sent a task."));
+    if (!this.state)
+      return failRun("The agent ended before it was sent a task.", "PROTOCOL_MALFORMED");
     // OMP means to go on, as after an empty reply or a compaction. If it does not, this verdict stands.
     if (isTerminal === false) return [countPending(awaitingAsyncWork), this.judgeEnd(PAUSED)];
-    // Stdin closes only now: at the end of its input OMP drops whatever it is doing, and exits 0.
-    const answer = this.#answerTool.conclude(this.replies.answer);
+    // The last message is the answer if it may hold JSON of its own.
+    const answer = /^\s*\{|```/.test(this.replies.answer ?? "") ? undefined : this.#toolAnswer;
     const ending = { ...this.judgeEnd(), ...(answer && { answer }) };
+    // Stdin closes only now: at the end of its input OMP drops whatever it is doing, and exits 0.
     return [...messageEvents(answer ?? ""), countPending(false), ending, { kind: "stdin.close" }];
   }
 }

@@ -23,32 +23,23 @@ const lifecycle = z.object({
   }),
 });
 
-const called = z.object({
-  payload: z.object({
-    id: z.string(),
-    event: z.discriminatedUnion("type", [
-      z.extend(toolStart, { type: z.literal("tool_execution_start") }),
-      z.extend(toolEnd, { type: z.literal("tool_execution_end") }),
-    ]),
-  }),
-});
+const call = z.discriminatedUnion("type", [
+  z.extend(toolStart, { type: z.literal("tool_execution_start") }),
+  z.extend(toolEnd, { type: z.literal("tool_execution_end") }),
+]);
 
 const prompt = z.object({ role: z.literal("user"), content: z.unknown() });
+const message = z.discriminatedUnion("role", [assistantMessage, prompt]);
+const said = z.object({ type: z.literal("message_end"), message });
 
-const said = z.object({
-  payload: z.object({
-    id: z.string(),
-    event: z.object({
-      type: z.literal("message_end"),
-      message: z.discriminatedUnion("role", [assistantMessage, prompt]),
-    }),
-  }),
+const relayed = z.object({
+  payload: z.object({ id: z.string(), event: z.discriminatedUnion("type", [call, said]) }),
 });
 
 /** Any record of a subagent but a tool call's may hold a message in progress, and so half a secret. */
 export function isSubagentPartial(record: HarnessRecord): boolean {
-  if (record.type === "subagent_progress") return true;
-  return record.type === "subagent_event" && !called.safeParse(record).success;
+  if (record.type !== "subagent_event") return record.type === "subagent_progress";
+  return !relayed.safeParse(record).data?.payload.event.type.startsWith("tool_");
 }
 
 interface Subagent {
@@ -76,9 +67,8 @@ export class Subagents {
   }
 
   readEvent(record: HarnessRecord): HarnessEvent[] {
-    const message = said.safeParse(record).data?.payload;
-    if (message) return this.#readMessage(message);
-    const { id: agent = "", event } = called.safeParse(record).data?.payload ?? {};
+    const { id: agent = "", event } = relayed.safeParse(record).data?.payload ?? {};
+    if (event?.type === "message_end") return this.#readMessage(agent, event);
     const { parent, calls } = this.#byId.get(agent) ?? {};
     if (!event || !calls) return [];
     const { toolCallId: id, toolName: tool } = event;
@@ -90,7 +80,7 @@ export class Subagents {
     return report ? [...started, ...this.#tell(agent, { report })] : started;
   }
 
-  #readMessage({ id, event: { message } }: z.infer<typeof said>["payload"]): HarnessEvent[] {
+  #readMessage(id: string, { message }: z.infer<typeof said>): HarnessEvent[] {
     const subagent = this.#byId.get(id);
     if (message.role === "user") {
       // Any later prompt is a reminder of OMP's.

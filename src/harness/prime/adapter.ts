@@ -13,8 +13,12 @@ import {
   type LaunchRequest,
   option,
 } from "../adapter.ts";
-import type { Model } from "../provider-model.ts";
-import { createRpcAdapter, listRouteVariables, writeModelsFile } from "../rpc/adapter.ts";
+import {
+  createRpcAdapter,
+  listRouteVariables,
+  type RpcSetup,
+  writeModelsFile,
+} from "../rpc/adapter.ts";
 import { DIRECTORY_PREFIX, locateDaemon } from "./daemon.ts";
 import { describeInstall } from "./install-command.ts";
 import { PrimeSession } from "./session.ts";
@@ -80,8 +84,8 @@ function writeSettings({ mcpEndpoints, remainingMs }: LaunchRequest): string {
   });
 }
 
-function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest): Launch {
-  const { instructions, route, admitted, directory, history } = request;
+function planLaunch(setup: RpcSetup): Launch {
+  const { config, model, instructions, route, admitted, directory, history } = setup;
   const daemonName = DIRECTORY_PREFIX + crypto.randomUUID().slice(-12);
   const daemon = locateDaemon(join(dirname(directory.path), daemonName), admitted.version);
   const python = requireConfinedPython(config, admitted.version);
@@ -113,11 +117,11 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
     files: {
       [kernelPath]: instructions,
       ...(store && {
-        [join(store, "settings.json")]: writeSettings(request),
-        [join(store, "models.json")]: writeModelsFile(model, config.payer, route),
+        [join(store, "settings.json")]: writeSettings(setup),
+        [join(store, "models.json")]: writeModelsFile(setup),
       }),
     },
-    createSession: () => new PrimeSession({ ...request, config, model }, daemon, sessions),
+    createSession: () => new PrimeSession(setup, daemon, sessions),
   };
 }
 

@@ -1,9 +1,11 @@
-// One turn of Prime. Its stream drops records, so this also reads its session file. At the end it
-// shuts down the run's daemon.
+// One turn of Prime. Its daemon drops records while its client is behind, so this also reads its session
+// file, which has every message. At the end it shuts down the run's daemon.
 
-import { statSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
+import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Problem } from "../../contract/result.ts";
+import { type Line, LineSplitter } from "../../process/lines.ts";
 import type {
   HarnessEvent,
   HarnessRecord,
@@ -14,13 +16,82 @@ import type {
 } from "../adapter.ts";
 import { toFailure } from "../reading/failures.ts";
 import { parseRecord, warningEvent } from "../reading/steps.ts";
+import type { RpcSetup } from "../rpc/adapter.ts";
 import { callsTool, INCOMPLETE } from "../rpc/failure.ts";
-import type { AssistantMessage } from "../rpc/records.ts";
-import type { ReplyTracker } from "../rpc/reply-tracker.ts";
-import { GET_STATE, RpcSession, type RpcSetup } from "../rpc/session.ts";
-import { type Daemon, shutDown } from "./daemon.ts";
-import { leaveDaemon } from "./leave-daemon.ts";
-import { type SavedEntry, SessionFile } from "./session-file.ts";
+import {
+  type AssistantMessage,
+  type Message,
+  type MessageUsage,
+  usage,
+  withMessage,
+  withRole,
+} from "../rpc/records.ts";
+import { GET_STATE, RpcSession } from "../rpc/session.ts";
+import { type Daemon, leaveDaemon, shutDown } from "./daemon.ts";
+
+const CHUNK_BYTES = 256 * 1024;
+const MAX_ENTRY_BYTES = 64 * 1024 * 1024;
+
+type SavedEntry =
+  | Message
+  /** Something that the model has yet to answer. */
+  | { role: "input" }
+  /** Prime's own word to the model, such as that a subagent is done. It may start a turn. */
+  | { role: "notice"; endedChild?: string }
+  | { role: "subagent"; usage: MessageUsage };
+
+const otherEntry = z.union([
+  z.object({ type: z.literal("child_usage_attributed"), childUsage: usage }),
+  z.object({ type: z.literal("custom_message") }),
+]);
+
+const childEnd = z.object({
+  customType: z.enum(["rlm_child_terminal_notice", "rlm_child_failure"]),
+  details: z.object({ childId: z.string() }),
+});
+
+function parseEntry({ value: entry }: Line): SavedEntry[] {
+  const message = withMessage.safeParse(entry).data?.message;
+  if (message) return [message];
+  if (withRole.safeParse(entry).data?.message.role === "user") return [{ role: "input" }];
+  const other = otherEntry.safeParse(entry).data;
+  if (!other) return [];
+  if ("childUsage" in other) return [{ role: "subagent", usage: other.childUsage }];
+  return [{ role: "notice", endedChild: childEnd.safeParse(entry).data?.details.childId }];
+}
+
+class SessionFile {
+  readonly #lines = new LineSplitter(MAX_ENTRY_BYTES);
+
+  /** Subagents save their sessions elsewhere, so the directory has this one file at most. */
+  constructor(
+    private readonly directory: string,
+    /** The byte to read next. At first it is the end of the earlier turns. */
+    private position: number,
+  ) {}
+
+  /** What was saved since the last call. */
+  *read(): Generator<SavedEntry> {
+    let descriptor: number | undefined;
+    try {
+      const name = readdirSync(this.directory).find((entry) => entry.endsWith(".jsonl"));
+      if (!name) return;
+      descriptor = openSync(join(this.directory, name), "r");
+      for (;;) {
+        const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+        const length = readSync(descriptor, chunk, 0, CHUNK_BYTES, this.position);
+        if (length === 0) return;
+        this.position += length;
+        yield* this.#lines.push(chunk.subarray(0, length)).flatMap(parseEntry);
+      }
+    } catch {
+      // The unread part may hold more input, so no earlier reply may count as the final one.
+      yield { role: "input" };
+    } finally {
+      if (descriptor !== undefined) closeSync(descriptor);
+    }
+  }
+}
 
 /**
  * Prime takes an OpenAI stream for a whole reply however it closes, and does not read the event
@@ -30,27 +101,10 @@ function lacksUsage({ stopReason, usage }: AssistantMessage): boolean {
   return stopReason === "stop" && !(usage?.input || usage?.output || usage?.cacheRead);
 }
 
-function findCutReply(reply: AssistantMessage, { hasUsage }: ReplyTracker): Problem | undefined {
-  if (!lacksUsage(reply)) return undefined;
-  const isResponses = reply.api?.endsWith("responses");
-  // A server of Chat Completions need not send usage at all.
-  if (!isResponses && !hasUsage) return undefined;
-  // A text gets its signature when the provider closes it.
-  if (isResponses && reply.content.at(-1)?.textSignature) {
-    return toFailure("final", { reason: INCOMPLETE });
-  }
-  const reason = "The provider's stream ended before the model's reply was complete.";
-  return toFailure("retryable", { reason });
-}
-
-/** For an answer that may or may not be whole. */
-function warnIfUnsure(replies: ReplyTracker): HarnessEvent[] {
-  const { lastReply: reply, answer } = replies;
-  if (!reply || !answer?.trim() || !lacksUsage(reply) || findCutReply(reply, replies)) return [];
-  const message =
-    "The answer may have broken off: the provider sent no usage, and Prime gives no other sign that a reply is whole.";
-  return [warningEvent("NO_FINAL_ANSWER", message)];
-}
+const UNSURE = warningEvent(
+  "NO_FINAL_ANSWER",
+  "The answer may have broken off: the provider sent no usage, and Prime gives no other sign that a reply is whole.",
+);
 
 /** Any of these shows the agent at work, even if its `agent_start` was dropped. */
 const WORK = /^(agent_start|turn_start|message_(start|update)|(auto_retry|compaction)_start)$/;
@@ -73,9 +127,8 @@ function isLastWord(message: SavedEntry | undefined): boolean {
 export class PrimeSession extends RpcSession implements Session {
   readonly #file: SessionFile;
   readonly #earlierBytes: number;
-  readonly #runningChildren = new Set<string>();
-  /** Subagents that ended. The stream may lag the session file, and must not revive them. */
-  readonly #endedChildren = new Set<string>();
+  /** By id, whether each subagent still runs. */
+  readonly #children = new Map<string, boolean>();
   #phase: "prompted" | "working" | "ended" = "prompted";
   #silences = 0;
   #lastSaved: SavedEntry | undefined;
@@ -112,14 +165,23 @@ export class PrimeSession extends RpcSession implements Session {
   }
 
   async finish(ending: TurnEnding): Promise<SessionEnd> {
-    return {
-      events: [...this.#recoverDropped(ending.stopped), ...warnIfUnsure(this.replies)],
-      cleanupFailure: await leaveDaemon(this.daemon, this.#unsettled, ending),
-    };
+    const events = this.#recoverDropped(ending.stopped);
+    const { lastReply: reply, answer } = this.replies;
+    if (reply && answer?.trim() && lacksUsage(reply) && !this.findHiddenFault(reply))
+      events.push(UNSURE);
+    return { events, cleanupFailure: await leaveDaemon(this.daemon, this.#unsettled, ending) };
   }
 
   protected findHiddenFault(reply: AssistantMessage): Problem | undefined {
-    return findCutReply(reply, this.replies);
+    if (!lacksUsage(reply)) return undefined;
+    const isResponses = reply.api?.endsWith("responses");
+    // A server of Chat Completions need not send usage at all.
+    if (!isResponses && !this.replies.hasUsage) return undefined;
+    // A text gets its signature when the provider closes it.
+    if (isResponses && reply.content.at(-1)?.textSignature)
+      return toFailure("final", { reason: INCOMPLETE });
+    const reason = "The provider's stream ended before the model's reply was complete.";
+    return toFailure("retryable", { reason });
   }
 
   #trackProgress(record: HarnessRecord): Step[] {
@@ -136,16 +198,12 @@ export class PrimeSession extends RpcSession implements Session {
       return this.#readAgentEnd();
     }
     if (typeof type !== "string" || !WORK.test(type)) return [];
-    const steps = type === "auto_retry_start" ? this.#noteRetry() : [];
+    const isRetry = type === "auto_retry_start";
+    const steps: Step[] = isRetry ? this.#catchUp() : [];
+    // The error that Prime saved before a retry must not count as its final reply.
+    if (isRetry) this.#lastSaved = { role: "input" };
     if (this.#phase !== "working") steps.push({ kind: "agent.started" });
     this.#phase = "working";
-    return steps;
-  }
-
-  /** Prime is retrying, so the error that it saved last must not count as its final reply. */
-  #noteRetry(): Step[] {
-    const steps = this.#catchUp();
-    this.#lastSaved = { role: "input" };
     return steps;
   }
 
@@ -154,14 +212,13 @@ export class PrimeSession extends RpcSession implements Session {
     // If the stream dropped the final reply, the verdict has to wait for the session file.
     if (!isLastWord(this.replies.lastReply)) return [];
     // A retry may follow an error, and a subagent may wake the agent: then a silence decides.
-    const hadChildren = this.#runningChildren.size + this.#endedChildren.size > 0;
-    const final = this.replies.lastReply?.stopReason !== "error" && !hadChildren;
+    const final = this.replies.lastReply?.stopReason !== "error" && this.#children.size === 0;
     const verdict = this.judgeEnd();
     return final ? [verdict, { kind: "stdin.close" }] : [verdict];
   }
 
   #isAtRest(): boolean {
-    if (this.#runningChildren.size > 0) return false;
+    if (this.#children.values().some(Boolean)) return false;
     if (this.#phase === "ended") return true;
     if (isLastWord(this.#lastSaved ?? this.replies.lastReply)) return true;
     return this.#phase === "prompted" && ++this.#silences >= START_SILENCES;
@@ -180,10 +237,9 @@ export class PrimeSession extends RpcSession implements Session {
   }
 
   #trackChild(id: string, running: boolean): HarnessEvent {
-    if (!running) this.#endedChildren.add(id);
-    if (this.#endedChildren.has(id)) this.#runningChildren.delete(id);
-    else this.#runningChildren.add(id);
-    return { kind: "tasks.pending", count: this.#runningChildren.size };
+    // The stream may lag the session file, and must not revive a subagent that has ended.
+    this.#children.set(id, running && this.#children.get(id) !== false);
+    return { kind: "tasks.pending", count: [...this.#children.values()].filter(Boolean).length };
   }
 
   /** Gives the events that the stream left out, and the verdict of the last saved message. */

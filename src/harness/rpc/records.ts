@@ -14,17 +14,15 @@ export const response = z.object({
   data: z.optional(z.unknown()),
 });
 
-const selectedModel = z.object({
-  provider: text,
-  id: text,
-  baseUrl: maybeText,
-  maxTokens: tokenCount,
-  cost: z.nullish(z.object({ input: amount, output: amount })),
-});
-
 /** The answer to `get_state` of a session that is at rest. */
 export const state = z.object({
-  model: selectedModel,
+  model: z.object({
+    provider: text,
+    id: text,
+    baseUrl: maybeText,
+    maxTokens: tokenCount,
+    cost: z.nullish(z.object({ input: amount, output: amount })),
+  }),
   isStreaming: z.optional(z.literal(false)),
   messageCount: z.optional(z.number()),
   systemPrompt: z.optional(z.unknown()),
@@ -91,7 +89,6 @@ export const uiRequest = z.object({ method: text, title: maybeText });
 
 export type Response = z.infer<typeof response>;
 export type State = z.infer<typeof state>;
-export type SelectedModel = z.infer<typeof selectedModel>;
 export type MessageUsage = z.infer<typeof usage>;
 export type AssistantMessage = z.infer<typeof assistantMessage>;
 export type Message = z.infer<typeof withMessage>["message"];

@@ -1,12 +1,15 @@
 // The exchange that Prime and OMP share: ask for the state, check it, send the task, listen.
 
+import type { ErrorCode } from "../../contract/error-table.ts";
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
+import { askForPrice } from "../../contract/setting-kinds.ts";
+import { general } from "../../contract/settings.ts";
 import { fillsOutputLimit } from "../../contract/usage.ts";
-import type { AdapterInput, HarnessEvent, HarnessRecord, LaunchRequest, Step } from "../adapter.ts";
-import type { Model } from "../provider-model.ts";
+import type { HarnessEvent, HarnessRecord, Step } from "../adapter.ts";
+import { withoutV1 } from "../auth/profile.ts";
 import { parseRecord, warningEvent } from "../reading/steps.ts";
-import { checkPrices, checkSelection, hasPrices } from "./adapter.ts";
+import { type RpcSetup, THINKING_LEVEL } from "./adapter.ts";
 import { classifyError, classifyReply, trimError } from "./failure.ts";
 import * as records from "./records.ts";
 import { ReplyTracker } from "./reply-tracker.ts";
@@ -20,8 +23,6 @@ const OWN_OUTPUT_LIMITS_TOKENS = [32_000, 64_000];
 /** UI requests that only display something. Every other one waits for a person. */
 const DISPLAY_METHODS = ["setWidget", "notify", "setStatus", "setTitle", "set_editor_text"];
 
-export type RpcSetup = LaunchRequest & { config: AdapterInput; model: Model };
-
 /** Asks for the state, whose answer leads to the task. */
 export const GET_STATE = sendCommand({ id: STATE_ID, type: "get_state" });
 
@@ -29,21 +30,58 @@ export function sendCommand(fields: object): Step {
   return { kind: "stdin.write", text: `${JSON.stringify(fields)}\n` };
 }
 
-export function failRun(failure: Problem): Step[] {
-  return [{ kind: "run.failed", failure }];
-}
-
-export function protocolProblem(reason: string): Problem {
-  return problem("PROTOCOL_MALFORMED", { reason });
+export function failRun(
+  reason: string,
+  code: ErrorCode = "HARNESS_FAILED",
+  action?: string,
+): Step[] {
+  return [{ kind: "run.failed", failure: problem(code, { reason, action }) }];
 }
 
 /** Both harnesses begin anew, and say nothing, if they cannot read the file to resume. */
-function checkHistory({ messageCount }: records.State, { history }: RpcSetup): Problem | undefined {
+function checkHistory({ messageCount }: records.State, { history }: RpcSetup): Step[] | undefined {
   if (Boolean(messageCount) === Boolean(history?.file)) return undefined;
-  if (messageCount) return protocolProblem("The harness's state has an unexpected messageCount.");
-  const reason =
-    "The harness could not read the conversation that it was to continue, so it was sent no task.";
-  return problem("HARNESS_FAILED", { reason });
+  if (messageCount)
+    return failRun("The harness's state has an unexpected messageCount.", "PROTOCOL_MALFORMED");
+  return failRun(
+    "The harness could not read the conversation that it was to continue, so it was sent no task.",
+  );
+}
+
+/** Checks the model and URL that the harness chose: it matches loosely, and falls back silently. */
+function checkSelection(
+  { model: selected }: records.State,
+  { model, route }: RpcSetup,
+): Step[] | undefined {
+  const name = `${selected.provider}/${selected.id}`;
+  if (name !== model.name && name !== model.name.replace(THINKING_LEVEL, "")) {
+    const reason = `The harness selected ${name}, not ${model.name}, so it was sent no task.`;
+    return failRun(
+      reason,
+      "HARNESS_FAILED",
+      `Name the model in full; --model ${name} accepts that one.`,
+    );
+  }
+  const [used, wanted] = [selected.baseUrl, route.providerUrl];
+  if (!used || !wanted || withoutV1(used) === withoutV1(wanted)) return undefined;
+  return failRun(`The harness would call ${used}, not ${wanted}, so it was sent no task.`);
+}
+
+function hasPrices({ model: { cost } }: records.State): boolean {
+  return Boolean(cost?.input || cost?.output);
+}
+
+function checkPrices(state: records.State, { config, keepsCaps }: RpcSetup): Step[] | undefined {
+  if (!keepsCaps.includes("cost") || hasPrices(state)) return undefined;
+  const { provider, id } = state.model;
+  const reason = `The harness knows no prices for ${provider}/${id}, so --max-cost could never stop it.`;
+  const action = config.payer.profile.provider ? askForPrice(id) : "Use --max-tokens instead.";
+  return [
+    {
+      kind: "run.failed",
+      failure: config.settings.reject(general.maxCost, reason, action).problem,
+    },
+  ];
 }
 
 export abstract class RpcSession {
@@ -72,7 +110,7 @@ export abstract class RpcSession {
         return parseRecord(records.response, record, (response) => this.#readResponse(response));
       case "agent_start":
         if (this.state) return [{ kind: "agent.started" }];
-        return failRun(protocolProblem("The agent started before it was sent a task."));
+        return failRun("The agent started before it was sent a task.", "PROTOCOL_MALFORMED");
       case "message_end":
         return this.#readMessageEnd(record);
       case "tool_execution_start":
@@ -89,8 +127,9 @@ export abstract class RpcSession {
       case "extension_ui_request":
         return parseRecord(records.uiRequest, record, ({ method, title }) => {
           if (DISPLAY_METHODS.includes(method)) return [];
-          const reason = `The harness waits for a person (${title ?? method}), and nobody is there.`;
-          return failRun(problem("HARNESS_FAILED", { reason }));
+          return failRun(
+            `The harness waits for a person (${title ?? method}), and nobody is there.`,
+          );
         });
       default:
         return [];
@@ -114,28 +153,30 @@ export abstract class RpcSession {
   #readResponse({ id, command: name, success, error, data }: records.Response): Step[] {
     // A command that the harness cannot parse is refused without an id.
     if (id && id !== STATE_ID && id !== PROMPT_ID) return [];
-    if (!success) return failRun(classifyError(error ?? `The harness refused ${name}.`));
-    return id === STATE_ID && !this.state ? this.#sendTask(data) : [];
+    if (success) return id === STATE_ID && !this.state ? this.#sendTask(data) : [];
+    return [
+      { kind: "run.failed", failure: classifyError(error ?? `The harness refused ${name}.`) },
+    ];
   }
 
   #sendTask(data: unknown): Step[] {
-    const { config, model, route, input, keepsCaps } = this.setup;
+    const { setup } = this;
     const { data: state, error } = records.state.safeParse(data);
     if (!state) {
       const field = error.issues[0]?.path.join(".") || "form";
-      return failRun(protocolProblem(`The harness's state has an unexpected ${field}.`));
+      return failRun(`The harness's state has an unexpected ${field}.`, "PROTOCOL_MALFORMED");
     }
-    const failure =
-      checkHistory(state, this.setup) ??
-      checkSelection(model, state.model, route) ??
-      (keepsCaps.includes("cost") ? checkPrices(state.model, config) : undefined);
-    const instead = failure ? failRun(failure) : this.holdTask?.(state);
+    const instead =
+      checkHistory(state, setup) ??
+      checkSelection(state, setup) ??
+      checkPrices(state, setup) ??
+      this.holdTask?.(state);
     if (instead) return instead;
     this.state = state;
     this.replies.model = `${state.model.provider}/${state.model.id}`;
-    this.replies.priced = hasPrices(state.model);
-    if (input === "") return [{ kind: "agent.ended" }, { kind: "stdin.close" }];
-    return [sendCommand({ id: PROMPT_ID, type: "prompt", message: input })];
+    this.replies.priced = hasPrices(state);
+    if (setup.input === "") return [{ kind: "agent.ended" }, { kind: "stdin.close" }];
+    return [sendCommand({ id: PROMPT_ID, type: "prompt", message: setup.input })];
   }
 
   #readMessageEnd(record: HarnessRecord): Step[] {
@@ -152,7 +193,8 @@ export abstract class RpcSession {
     const failure = fault ?? classifyReply(reply);
     // A retry may refresh a login, but cannot mend a key.
     const isKey = this.setup.config.payer.profile.kind === "key";
-    if (failure && isKey && failure.details?.httpStatus === 401) return failRun(failure);
+    if (failure && isKey && failure.details?.httpStatus === 401)
+      return [{ kind: "run.failed", failure }];
     // Both harnesses bound their retries after an error, and each of many subagents may wake Prime for an answer.
     return failure && reply.stopReason !== "error" ? [{ kind: "reply.ended", fault }] : [];
   }

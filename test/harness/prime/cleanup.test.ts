@@ -1,8 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { locateDaemon } from "../../../src/harness/prime/daemon.ts";
-import { MARKER_NAME, makeMarker } from "../../../src/harness/prime/leave-daemon.ts";
+import { locateDaemon, MARKER_NAME, makeMarker } from "../../../src/harness/prime/daemon.ts";
 import { sandboxTest, testIf } from "../../support/needs.ts";
 import { violations } from "../../support/published-schemas.ts";
 import { NOTHING_LEFT, Scratch, until } from "../../support/scratch.ts";

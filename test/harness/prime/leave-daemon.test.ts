@@ -2,8 +2,7 @@ import { expect, test } from "bun:test";
 import { mkdirSync, renameSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { locateDaemon, shutDown } from "../../../src/harness/prime/daemon.ts";
-import { leaveDaemon } from "../../../src/harness/prime/leave-daemon.ts";
+import { leaveDaemon, locateDaemon, shutDown } from "../../../src/harness/prime/daemon.ts";
 import { Scratch } from "../../support/scratch.ts";
 import { startDaemon } from "./stand-in/daemon.ts";
 

@@ -1,6 +1,7 @@
-// The key profiles of Prime and OMP, which descend from one agent and name providers alike.
+// What the descriptors of Prime and OMP have in common. The two descend from one agent, and name providers alike.
 
 import { type AuthProfile, OPENAI_ADDRESSES, openai } from "../auth/profile.ts";
+import type { Harness } from "../harness.ts";
 
 export const otherKeyProfiles: readonly AuthProfile[] = [
   openai,
@@ -31,9 +32,18 @@ export const otherKeyProfiles: readonly AuthProfile[] = [
   },
 ];
 
-/** Provider keys that outrank a profile's own, and whatever moves either harness's store. */
-export const RESERVED_VARIABLES =
-  /^(ANTHROPIC_|CLAUDE_CODE_USE_|(OPENAI|OPENROUTER|GEMINI|GOOGLE_CLOUD|PRIME)_API_KEY$|COPILOT_GITHUB_TOKEN$|AWS_BEARER_TOKEN_BEDROCK$|PRIME_AGENT_(TELEMETRY|CODING_AGENT_DIR)|(PI|OMP)_(AUTH_|CONFIG_|PROXY|PROFILE$|OFFLINE$|CODING_AGENT_DIR$))/;
+export const RPC_HARNESS = {
+  transport: "rpc",
+  runtime: "installed-process",
+  placement: "system-append",
+  keeps: [],
+  isolation: "partial",
+  // Provider keys that outrank a profile's own, and whatever moves either harness's store.
+  reservedVariables:
+    /^(ANTHROPIC_|CLAUDE_CODE_USE_|(OPENAI|OPENROUTER|GEMINI|GOOGLE_CLOUD|PRIME)_API_KEY$|COPILOT_GITHUB_TOKEN$|AWS_BEARER_TOKEN_BEDROCK$|PRIME_AGENT_(TELEMETRY|CODING_AGENT_DIR)|(PI|OMP)_(AUTH_|CONFIG_|PROXY|PROFILE$|OFFLINE$|CODING_AGENT_DIR$))/,
+  searchesProviderUrl: true,
+  streamsPartialOutput: true,
+} satisfies Partial<Harness>;
 
 export const IGNORED_VARIABLES = {
   openai: OPENAI_ADDRESSES,
