@@ -19,23 +19,15 @@ import type { CallReader } from "../acp/transcript.ts";
 import type { Adapter, AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
 import { chooseModel, findMismatch, isInCatalog, type Model } from "../provider-model.ts";
 import PLUGIN from "./plugin.mjs" with { type: "text" };
-import { contextTokens, DEFAULT_CONTEXT_TOKENS, divertDirectories } from "./settings.ts";
+import {
+  contextTokens,
+  DEFAULT_CONTEXT_TOKENS,
+  divertDirectories,
+  type PluginOptions,
+} from "./settings.ts";
 
 /** The provider's name for a model outside OpenCode's catalog. The name in --model could be one of OpenCode's own. */
 const OWN_PROVIDER = "prose";
-
-/** What plugin.mjs is given. */
-export interface PluginOptions {
-  /** For the agent's commands, in place of ours. Null removes one. */
-  variables: Record<string, string | null>;
-  database: string;
-  history: LaunchRequest["history"];
-  /** The file of instructions. */
-  kernel: string;
-  /** OpenAI looks for a cached prompt under this key. OpenCode's own is new in each run. */
-  cacheKey: string;
-  contextTokens: { chosen: number | undefined; ifUnknown: number };
-}
 
 function writeConfig(
   model: Model,

@@ -7,7 +7,7 @@ import { Database } from "bun:sqlite";
 import { appendFileSync, readFileSync } from "node:fs";
 import { ask, send, tell } from "../acp/add-on.mjs";
 
-/** @import { PluginOptions } from "./adapter.ts" */
+/** @import { PluginOptions } from "./settings.ts" */
 
 /**
  * The parts of OpenCode's types that we read.
