@@ -11,7 +11,8 @@ import { inTurn } from "./conversations.ts";
 import { Subject } from "./subject.ts";
 
 const DONE = { text: "Done." };
-const LONG_COMMAND = inOrder({ shell: "setsid sleep 300 & touch started; sleep 300" });
+// OMP's shell has a `setsid` of its own, which starts no process.
+const LONG_COMMAND = inOrder({ shell: "/usr/bin/setsid sleep 300 & touch started; sleep 300" });
 
 export function describeContainment(
   name: string,

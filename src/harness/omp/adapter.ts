@@ -80,6 +80,12 @@ function writeOverlay({ provider }: Model, web: boolean): string {
 const LOCAL_HOST =
   /^(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|.*\.local)$|^(10|192\.168|172\.(1[6-9]|2\d|3[01]))\./;
 
+/** From GPT-5.6 on, OMP tells OpenAI where a cached prompt ends. */
+const MARKS_CACHE = /^gpt-(5\.([6-9]|\d\d)|[6-9])/;
+
+/** OMP lifts its own limit on a reply for these models, at any host. */
+const TAKES_LONG_REPLIES = /kimi|glm|deepseek.*flash/i;
+
 /** With `officialEndpoint` too, OMP would refuse eager streaming at the meter's address. */
 const AT_ANTHROPIC = {
   supportsEagerToolInputStreaming: true,
@@ -97,9 +103,17 @@ function chooseCompat(model: Model, { meter }: Route): object | undefined {
   const { origin, hostname } = new URL(meter.upstreamUrl);
   if (origin === ANTHROPIC.url) return AT_ANTHROPIC;
   if (LOCAL_HOST.test(hostname)) return undefined;
+  const isOpenAi = origin === OPENAI.url;
   return {
     // OMP then chains its requests, in place of sending the whole conversation each time.
-    ...(origin === OPENAI.url && { officialEndpoint: true }),
+    ...(isOpenAi && { officialEndpoint: true }),
+    ...(isOpenAi &&
+      MARKS_CACHE.test(model.id) && {
+        supportsPromptCacheBreakpoints: true,
+        promptCacheBreakpointTtl: "30m",
+      }),
+    // OMP 19 would ask for a reply as long as the whole window, which a provider refuses.
+    ...(!TAKES_LONG_REPLIES.test(model.id) && { clampOutputToModelMax: false }),
     replayReasoningContent: false,
     qwenPreserveThinking: false,
     qwenTemplateReasoningEffort: false,
@@ -234,6 +248,10 @@ function planLaunch(setup: RpcSetup): Launch {
       OMP_UNTRUSTED_PROJECT: "1",
       // On a login, OMP would hand its services to the user's own daemon, which outlives the run.
       OMP_DAEMON_DIR: join(directory.path, "daemon"),
+      // OMP 19 would compress its requests to some hosts, and the meter reads them.
+      PI_REQUEST_COMPRESSION: "0",
+      // OMP 19 would have Anthropic store the conversation, but only without the meter.
+      PI_ANTHROPIC_MESSAGE_THREADS: "0",
       // OMP calls Anthropic past the usual proxy variables, and heeds only its own.
       PI_PROXY_ANTHROPIC: env.HTTPS_PROXY ?? env.https_proxy,
       // OMP would give up after five minutes with no event. Its wait for the first follows this too.

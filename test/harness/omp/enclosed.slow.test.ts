@@ -26,7 +26,9 @@ describeSameRequests(
   {
     inRequests: [
       // How long the command took.
-      /Wall time: [\d.]+/,
+      /\\n\\n\[took [\d.]+s\]/,
+      // Only at Anthropic's address does OMP ask for a credit, which it would spend on a fallback model.
+      /,fallback-credit-2026-06-01/,
       // At any address but Anthropic's, OMP also asks for this where the model does it unasked.
       /,interleaved-thinking-2025-05-14/,
     ],
