@@ -25,13 +25,9 @@ function checkCap(cap: string, limit: number | undefined, sum: number | null): P
   // Rounded, because in floating point ten costs of 0.1 add up to less than 1.
   const used = Number((sum ?? 0).toFixed(9));
   if (limit === undefined || used < limit) return undefined;
-  return problem("BUDGET_EXCEEDED", {
-    reason: `The matrix has used ${used}, which reaches ${cap} ${limit}, so no more attempts start.`,
-    action: `Repeat the command with a higher ${cap} to finish the rest.`,
-    cap,
-    limit,
-    used,
-  });
+  const reason = `The matrix has used ${used}, which reaches ${cap} ${limit}, so no more attempts start.`;
+  const action = `Repeat the command with a higher ${cap} to finish the rest.`;
+  return problem("BUDGET_EXCEEDED", { reason, action, cap, limit, used });
 }
 
 /** What the whole matrix has used, counting runs that are still going. */
@@ -60,9 +56,7 @@ export class Budget {
   /** The error for a cap that is reached, after which no attempt may start. */
   exhausted(): Problem | undefined {
     const { tokens, cost } = this.used;
-    return (
-      checkCap("--max-cost", this.caps.maxCost, cost) ??
-      checkCap("--max-tokens", this.caps.maxTokens, tokens)
-    );
+    const { maxCost, maxTokens } = this.caps;
+    return checkCap("--max-cost", maxCost, cost) ?? checkCap("--max-tokens", maxTokens, tokens);
   }
 }

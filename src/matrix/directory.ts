@@ -1,15 +1,26 @@
-// The results directory: the names of its files, its manifest, and the lock that keeps it to one writer.
-import { existsSync, mkdirSync } from "node:fs";
+// The results directory: the names of its files, its manifest, its outcomes, and the lock that
+// keeps it to one writer. outcomes.jsonl can be far larger than memory, so it is read a line at a time.
+import { appendFileSync, closeSync, existsSync, mkdirSync, openSync, readSync } from "node:fs";
+import { type FileHandle, open, rename } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import * as z from "zod/mini";
 import { blameHost, messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
 import { tryLock } from "../platform/file-lock.ts";
+import { parseJson } from "../platform/parse-json.ts";
 import { ORDINARY_FILE_MODE, readStored, replaceFile } from "../platform/private-files.ts";
 import { describeLeftovers, removeTree } from "../platform/remove-tree.ts";
 import { LOCK, listLinksIn, MANIFEST } from "../workspace/walk.ts";
-import { MANIFEST_FORMAT, type Manifest } from "./formats.ts";
-import { anyManifestSchema } from "./migration.ts";
+import {
+  MANIFEST_FORMAT,
+  type Manifest,
+  OUTCOME_FORMAT,
+  type StoredOutcome,
+  storedOutcomeSchema,
+} from "./formats.ts";
+import { noteStep } from "./garbage.ts";
+import { anyManifestSchema, createMigration } from "./migration.ts";
 
-export const OUTCOMES = "outcomes.jsonl";
+const OUTCOMES = "outcomes.jsonl";
 export const SUPERSEDED = "superseded.jsonl";
 /** Holds the workspaces as they were when the command started, until the command ends. */
 export const SNAPSHOTS = ".snapshots";
@@ -25,6 +36,12 @@ const WRITTEN = [OUTCOMES, SUPERSEDED, SNAPSHOTS, "attempts", ...Object.values(R
 
 /** The depth of attempts/: a case, a cell, an attempt, and that attempt's own files. */
 const ATTEMPT_LEVELS = 4;
+const CHUNK_BYTES = 256 * 1024;
+const LINE_FEED = 0x0a;
+
+const anyVersion = z.object({
+  schema: z.string().check(z.startsWith("openprose.matrix-outcome/")),
+});
 
 /** The name under which a file of the results is written, until it is whole. */
 export function toDraftPath(directory: string, name: string): string {
@@ -35,10 +52,8 @@ export function toDraftPath(directory: string, name: string): string {
 export function listOutputPaths(named: string): string[] {
   const directory = resolve(named);
   const names = [...WRITTEN, CSV, LOCK];
-  return [
-    ...names.flatMap((name) => [join(directory, name), toDraftPath(directory, name)]),
-    ...listLinksIn(join(directory, "attempts"), ATTEMPT_LEVELS),
-  ];
+  const files = names.flatMap((name) => [join(directory, name), toDraftPath(directory, name)]);
+  return [...files, ...listLinksIn(join(directory, "attempts"), ATTEMPT_LEVELS)];
 }
 
 export function directoryError(reason: string, action?: string): RunnerError {
@@ -64,10 +79,8 @@ export function readManifest(directory: string): Manifest | undefined {
   const path = join(directory, MANIFEST);
   const stored = readStored(path, anyManifestSchema);
   if (stored || !existsSync(path)) return stored;
-  throw directoryError(
-    `${path} cannot be read as ${MANIFEST_FORMAT}.`,
-    "Use the version of prose that wrote it, or name another directory.",
-  );
+  const action = "Use the version of prose that wrote it, or name another directory.";
+  throw directoryError(`${path} cannot be read as ${MANIFEST_FORMAT}.`, action);
 }
 
 export function writeManifest(directory: string, manifest: Manifest): void {
@@ -86,8 +99,102 @@ export function lockDirectory(directory: string): Disposable {
   mkdirSync(directory, { recursive: true });
   const lock = tryLock(join(directory, LOCK), { mode: ORDINARY_FILE_MODE });
   if (lock) return lock;
-  throw directoryError(
-    `Another command is writing ${directory}.`,
-    "Wait for it to end, or give this one its own --out.",
-  );
+  const action = "Wait for it to end, or give this one its own --out.";
+  throw directoryError(`Another command is writing ${directory}.`, action);
+}
+
+/** Where a line is in the file, in bytes, without its line feed. */
+export interface Span {
+  offset: number;
+  length: number;
+}
+
+/** Gives lines in today's format. It goes on reading the same file after a rewrite has replaced it. */
+export class OutcomeReader implements Disposable {
+  readonly #path: string;
+  readonly #descriptor: number;
+  readonly #migrate: (line: string) => string;
+  #line = Buffer.alloc(0);
+
+  constructor(readonly directory: string) {
+    this.#path = join(directory, OUTCOMES);
+    this.#descriptor = openSync(existsSync(this.#path) ? this.#path : "/dev/null", "r");
+    this.#migrate = createMigration(directory);
+  }
+
+  /** An outcome is undefined if its line is damaged, as the last one is when a crash cuts it short. */
+  *lines(): Generator<{ span: Span; outcome: StoredOutcome | undefined }> {
+    for (const span of this.#findSpans()) yield { span, outcome: this.#parse(this.#read(span)) };
+  }
+
+  /** Reads again a line that `lines` found whole. */
+  reread(span: Span): { text: string; outcome: StoredOutcome } {
+    const text = this.#read(span);
+    const outcome = this.#parse(text);
+    if (outcome) return { text, outcome };
+    throw directoryError(`${this.#path} changed while being read.`);
+  }
+
+  /**
+   * Replaces the file, in one rename, by its lines at the `kept` offsets. The others were paid for
+   * too, so they move to superseded.jsonl.
+   */
+  async rewrite(kept: ReadonlySet<number>): Promise<void> {
+    const draft = toDraftPath(this.directory, OUTCOMES);
+    await using file = await open(draft, "w");
+    for (const span of this.#findSpans()) {
+      const target = kept.has(span.offset) ? file.fd : join(this.directory, SUPERSEDED);
+      appendFileSync(target, `${this.#read(span)}\n`);
+    }
+    await file.datasync();
+    await rename(draft, this.#path);
+  }
+
+  #read({ offset, length }: Span): string {
+    noteStep();
+    if (length > this.#line.length) this.#line = Buffer.allocUnsafe(length);
+    const end = readSync(this.#descriptor, this.#line, 0, length, offset);
+    return this.#migrate(this.#line.toString("utf8", 0, end));
+  }
+
+  #parse(text: string): StoredOutcome | undefined {
+    const value = parseJson(text);
+    const format = anyVersion.safeParse(value).data?.schema ?? OUTCOME_FORMAT;
+    if (format !== OUTCOME_FORMAT) {
+      const reason = `${this.#path} holds ${format}, which this version cannot read.`;
+      throw directoryError(reason, "Upgrade prose, or name another directory.");
+    }
+    return storedOutcomeSchema.safeParse(value).data;
+  }
+
+  /** Leaves out empty lines. */
+  *#findSpans(): Generator<Span> {
+    const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+    let [offset, position] = [0, 0];
+    for (;;) {
+      const chunk = buffer.subarray(
+        0,
+        readSync(this.#descriptor, buffer, 0, CHUNK_BYTES, position),
+      );
+      if (chunk.length === 0) break;
+      for (let at = chunk.indexOf(LINE_FEED); at !== -1; at = chunk.indexOf(LINE_FEED, at + 1)) {
+        if (position + at > offset) yield { offset, length: position + at - offset };
+        offset = position + at + 1;
+      }
+      position += chunk.length;
+    }
+    if (position > offset) yield { offset, length: position - offset };
+  }
+
+  [Symbol.dispose](): void {
+    closeSync(this.#descriptor);
+  }
+}
+
+export async function openOutcomeLog(directory: string): Promise<FileHandle> {
+  const file = await open(join(directory, OUTCOMES), "a");
+  // A new or renamed file is on the disk only once its directory is.
+  await using parent = await open(directory, "r");
+  await parent.sync();
+  return file;
 }

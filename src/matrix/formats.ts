@@ -89,14 +89,18 @@ const storedResult = z.extend(storedFields, {
 /** An outcome as we read it back. */
 export const storedOutcomeSchema = z.extend(outcomeSchema, { result: z.nullable(storedResult) });
 
-/** One case on one cell, in the manifest. */
-export const pairSchema = z.object({
+const pairFacts = {
   ...pairNames,
   harness: z.string(),
   harnessVersion: textOrNull,
   model: textOrNull,
   /** The categories of the case. */
   tags: z.optional(texts),
+};
+
+/** One case on one cell, in the manifest. */
+export const pairSchema = z.object({
+  ...pairFacts,
   /** False if the case has no check and no gate. A pass then says only that the run finished, and no rate counts it. */
   scored: z.optional(z.literal(false)),
   /** When a file that `argv` names outside the workspace was last edited, in milliseconds since 1970. */
@@ -130,13 +134,7 @@ export const matrixPlanSchema = z.object({
   rescored: count,
   pairs: z.array(
     z.object({
-      ...z.omit(pairSchema, {
-        scored: true,
-        programEditedAt: true,
-        digests: true,
-        route: true,
-        fingerprint: true,
-      }).shape,
+      ...pairFacts,
       authProfile: textOrNull,
       providerUrl: textOrNull,
       kernelSha256: textOrNull,

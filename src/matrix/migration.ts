@@ -11,13 +11,7 @@ import { parseJson } from "../platform/parse-json.ts";
 import { readStored } from "../platform/private-files.ts";
 import { MANIFEST } from "../workspace/walk.ts";
 import { explainUnusable, gradeError, isError } from "./attempt/grade.ts";
-import {
-  type Digests,
-  manifestSchema,
-  type Outcome,
-  outcomeSchema,
-  pairSchema,
-} from "./formats.ts";
+import { manifestSchema, type Outcome, outcomeSchema, pairSchema } from "./formats.ts";
 import { noteStep } from "./garbage.ts";
 import { toPairKey } from "./names.ts";
 
@@ -31,19 +25,17 @@ const oldPairSchema = z.extend(z.partial(pairSchema, { route: true }), {
   fingerprintWithoutLibrary: z.optional(z.string()),
 });
 
+const oldResultSchema = z.pick(resultSchema, {
+  adapter: true,
+  digests: true,
+  error: true,
+  nativeConfiguration: true,
+});
+
 /** What we need of an outcome of the first release. The second may have added `digests` to it. */
 const oldOutcomeSchema = z.extend(
   z.partial(outcomeSchema, { status: true, score: true, digests: true, provenance: true }),
-  {
-    result: z.nullable(
-      z.pick(resultSchema, {
-        adapter: true,
-        digests: true,
-        error: true,
-        nativeConfiguration: true,
-      }),
-    ),
-  },
+  { result: z.nullable(oldResultSchema) },
 );
 
 type OldPair = z.infer<typeof oldPairSchema>;
@@ -63,7 +55,7 @@ function wasError({ result, failureCode, failureReason }: OldOutcome): boolean {
 }
 
 /** The first release kept an outcome's digests only in the manifest. */
-function findDigests({ fingerprint }: OldOutcome, pair: OldPair | undefined): Digests {
+function findDigests({ fingerprint }: OldOutcome, pair: OldPair | undefined): Outcome["digests"] {
   if (!pair || fingerprint !== (pair.fingerprintWithoutLibrary ?? pair.fingerprint)) return {};
   const { library: _, ...digests } = pair.digests;
   return digests;
@@ -103,11 +95,8 @@ function excuseUnusableCheck(line: string): string {
   if (!line.includes('"CHECK_FAILED"')) return line;
   const old = failedCheckSchema.safeParse(parseJson(line)).data;
   if (!old || !explainUnusable(old.check)) return line;
-  return JSON.stringify({
-    ...JSON.parse(line),
-    ...gradeError("CHECK_UNUSABLE", old.failureReason),
-    check: old.check,
-  });
+  const grade = gradeError("CHECK_UNUSABLE", old.failureReason);
+  return JSON.stringify({ ...JSON.parse(line), ...grade, check: old.check });
 }
 
 /** Gives a line of the directory's outcomes.jsonl in today's format. A damaged line stays as it is. */
@@ -116,13 +105,11 @@ export function createMigration(directory: string): (line: string) => string {
   const addFields = (line: string): string => {
     // Every later outcome has this key, and within a JSON string its quotes would be escaped.
     if (line.includes('"provenance":')) return line;
-    const value = parseJson(line);
-    const old = oldOutcomeSchema.safeParse(value).data;
+    const old = oldOutcomeSchema.safeParse(parseJson(line)).data;
     if (!old) return line;
     pairs ??= readOldPairs(directory);
-    return JSON.stringify(
-      Object.assign({}, value, deriveNewFields(old, pairs.get(toPairKey(old)))),
-    );
+    const fields = deriveNewFields(old, pairs.get(toPairKey(old)));
+    return JSON.stringify({ ...JSON.parse(line), ...fields });
   };
   return (line) => excuseUnusableCheck(addFields(line));
 }

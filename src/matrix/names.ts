@@ -39,10 +39,5 @@ function toDirectoryName(name: string): string {
 
 /** Where an attempt's files are, within the results directory. */
 export function toAttemptPath(name: AttemptName): string {
-  return join(
-    "attempts",
-    toDirectoryName(name.case),
-    toDirectoryName(name.cell),
-    `${name.attempt}`,
-  );
+  return join("attempts", ...[name.case, name.cell].map(toDirectoryName), `${name.attempt}`);
 }

@@ -1,4 +1,5 @@
 // What a matrix says on stderr: first while it checks its pairs, then while its attempts run.
+
 import { printStatus, withoutWrapping } from "../output/print.ts";
 import { stderr } from "../output/sink.ts";
 import { escapeControls, formatSeconds, pluralize, toOneLine } from "../output/text.ts";
@@ -7,6 +8,7 @@ import type { Pace } from "../workspace/walk.ts";
 import type { Budget } from "./budget.ts";
 import type { Outcome } from "./formats.ts";
 import { type AttemptName, labelAttempt } from "./names.ts";
+import type { Pair } from "./plan/plan.ts";
 
 const LEAST_ANNOUNCED_PAIRS = 100;
 const PAUSE_INTERVAL_MS = 100;
@@ -19,10 +21,7 @@ const ERASE_LINE_ABOVE = "\x1b[A\x1b[2K";
 const STATUS_WORDS = { passed: "pass", failed: "FAIL", error: "ERROR" };
 
 /** Hands out the pairs to check, and counts them on a terminal. Elsewhere a large matrix gets one line. */
-export async function* countChecks<Pair>(
-  pairs: readonly Pair[],
-  live: boolean,
-): AsyncGenerator<Pair> {
+export async function* countChecks(pairs: readonly Pair[], live: boolean): AsyncGenerator<Pair> {
   const describe = (done: number): string =>
     `Checking each case on each cell: ${done} of ${pairs.length}`;
   if (!live && pairs.length >= LEAST_ANNOUNCED_PAIRS) stderr.write(`${describe(0)}\n`);
@@ -68,10 +67,8 @@ export class MatrixProgress implements Disposable {
   /** Counts the steps of `pace` as files. Without a terminal, only much work or a long time gets a line. */
   count(attempt: AttemptName, verb: string, total: number, pace: Pace): Pace {
     let done = 0;
-    let dueAt =
-      total >= LEAST_ANNOUNCED_FILES && verb === "copying"
-        ? 0
-        : performance.now() + COUNT_INTERVAL_MS;
+    const isMuch = total >= LEAST_ANNOUNCED_FILES && verb === "copying";
+    let dueAt = isMuch ? 0 : performance.now() + COUNT_INTERVAL_MS;
     return () => {
       done++;
       const pause = pace();
@@ -113,19 +110,13 @@ export class MatrixProgress implements Disposable {
 
   #renderLiveRows(): string[] {
     const { done, total, failed, errors } = this.counts;
-    const rows = [...this.#running]
-      .slice(0, MAX_LIVE_ROWS)
-      .map(([attempt, { since, activity }]) => {
-        const elapsed = formatSeconds(performance.now() - since);
-        return `  ${labelAttempt(attempt)} [${elapsed}] ${toOneLine(activity)}`;
-      });
-    const figures = [
-      `${done}/${total} done`,
-      `${failed} failed`,
-      ...(errors > 0 ? [pluralize(errors, "error")] : []),
-      `${this.#running.size} running`,
-    ];
-    return [[...figures, ...describeSpending(this.budget.used)].join(", "), ...rows];
+    const rows = [...this.#running].slice(0, MAX_LIVE_ROWS).map(([attempt, row]) => {
+      const elapsed = formatSeconds(performance.now() - row.since);
+      return `  ${labelAttempt(attempt)} [${elapsed}] ${toOneLine(row.activity)}`;
+    });
+    const errored = errors > 0 ? `, ${pluralize(errors, "error")}` : "";
+    const figures = `${done}/${total} done, ${failed} failed${errored}, ${this.#running.size} running`;
+    return [[figures, ...describeSpending(this.budget.used)].join(", "), ...rows];
   }
 
   #show(lines: readonly string[]): void {

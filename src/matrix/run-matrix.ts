@@ -1,6 +1,7 @@
 // Brings a results directory up to date with a plan: works through the attempts that it lacks, a
 // few at a time, and stores each outcome.
 
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { problem, RunnerError, toProblem } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
@@ -17,21 +18,20 @@ import { LONGEST_WAIT_MS, runAttempt, scoreAgain } from "./attempt/attempt.ts";
 import { isVoid } from "./attempt/grade.ts";
 import type { Attempt, SharedByAttempts } from "./attempt/work-site.ts";
 import { addSpending, Budget, NOTHING_SPENT } from "./budget.ts";
-import {
-  blameDirectory,
-  clearDirectory,
-  SNAPSHOTS,
-  SUPERSEDED,
-  writeManifest,
-} from "./directory.ts";
+import * as results from "./directory.ts";
 import type { Outcome } from "./formats.ts";
 import { noteStep } from "./garbage.ts";
 import { labelAttempt, toAttemptKey, toPairKey } from "./names.ts";
-import { appendOutcome, OutcomeReader, openOutcomeLog } from "./outcomes.ts";
 import { describeWork } from "./plan/dry-run.ts";
 import { blamePair, type MatrixRequest, type SuitePlan, summarizeWarnings } from "./plan/plan.ts";
 import { cancellationError } from "./plan/preflight.ts";
-import { planResumption, type Resumption, reviewOutcomes, stopsAtPass } from "./plan/reuse.ts";
+import {
+  type Job,
+  planResumption,
+  type Resumption,
+  reviewOutcomes,
+  stopsAtPass,
+} from "./plan/reuse.ts";
 import { MatrixProgress } from "./progress.ts";
 import type { RunFacts } from "./report/publish.ts";
 
@@ -40,38 +40,29 @@ const CELL_STOPPERS = ["HARNESS_NEEDS_AUTH", "HARNESS_NEEDS_CREDIT"] as const;
 
 type FinishedMatrix = RunFacts & Pick<Resumption, "manifest">;
 
-interface Job {
-  attempt: Attempt;
-  /** The job asks no model, so no cap holds it back. */
-  isFree: boolean;
-  do(): Promise<Outcome>;
-}
-
 /** Every pair of the plan must be ready, and the caller holds the lock of the directory. */
 export async function runMatrix(plan: SuitePlan, request: MatrixRequest): Promise<FinishedMatrix> {
-  using stored = new OutcomeReader(request.out);
+  using stored = new results.OutcomeReader(request.out);
   const review = planResumption(plan, stored, request);
   const { manifest, wanted, reused, rescored, toRun } = review;
   // A doubt about any pair whose agent is to run ends the command before anything is paid for.
-  for (const { pair } of toRun)
+  for (const { pair } of toRun.map(({ attempt }) => attempt))
     if (pair.plan.refusal) throw RunnerError.from(blamePair(pair, pair.plan.refusal));
   // The rewrite comes first, since a line that it migrates needs the manifest that it was stored with.
   if (review.decisions.size + review.damaged > 0) await stored.rewrite(review.kept);
-  writeManifest(request.out, manifest);
+  results.writeManifest(request.out, manifest);
   announce(plan, review, request);
   const error = await runPending(plan, review, stored, request);
   const { untilPass } = request;
-  const isRedone = review.decisions
-    .values()
-    .some(({ action, stays }) => action === "score" || stays);
+  const isRedone = review.decisions.values().some((one) => one.action === "score" || one.stays);
   if (isRedone || manifest.untilPass) {
-    using latest = new OutcomeReader(request.out);
+    using latest = new results.OutcomeReader(request.out);
     const after = reviewOutcomes(latest, manifest.pairs);
     // An outcome stayed until its successor was on the disk, so that no interrupt could lose it.
     if (isRedone) await latest.rewrite(after.kept);
     if (manifest.untilPass && !untilPass && !stopsAtPass(after, manifest)) {
       manifest.untilPass = undefined;
-      writeManifest(request.out, manifest);
+      results.writeManifest(request.out, manifest);
     }
   }
   return { manifest, wanted, untilPass, error, reused: reused.length, rescored: rescored.length };
@@ -81,10 +72,11 @@ function announce(plan: SuitePlan, review: Resumption, request: MatrixRequest): 
   const notices = createNotices({ progress: true });
   const { decisions, kept, strays, damaged, wanted, reused, rescored } = review;
   for (const message of summarizeWarnings(plan.warnings)) notices.warn(message);
-  if (damaged > 0) notices.warn(`${pluralize(damaged, "damaged line")} moved to ${SUPERSEDED}.`);
+  if (damaged > 0)
+    notices.warn(`${pluralize(damaged, "damaged line")} moved to ${results.SUPERSEDED}.`);
   if (decisions.size > kept.size) {
     const moved = pluralize(decisions.size - kept.size, "outcome");
-    notices.info(`${moved} that cannot be reused moved to ${SUPERSEDED}.`);
+    notices.info(`${moved} that cannot be reused moved to ${results.SUPERSEDED}.`);
   }
   if (strays > 0)
     notices.info(
@@ -95,101 +87,74 @@ function announce(plan: SuitePlan, review: Resumption, request: MatrixRequest): 
       "--rerun failed gives only failures another chance, so the pass rates will be too high.",
     );
   const work = describeWork(wanted.size, reused.length, rescored.length);
-  notices.info(
-    `${pluralize(wanted.size, "attempt")}: ${work}${request.untilPass ? " at most" : ""}.`,
-  );
+  const bound = request.untilPass ? " at most" : "";
+  notices.info(`${pluralize(wanted.size, "attempt")}: ${work}${bound}.`);
 }
 
 async function runPending(
   { hidden }: SuitePlan,
   review: Resumption,
-  stored: OutcomeReader,
+  stored: results.OutcomeReader,
   request: MatrixRequest,
 ): Promise<Problem | undefined> {
-  const { out, live, jobs } = request;
-  const { reused, rescored } = review;
-  const paid = [...reused, ...rescored].map(({ spent }) => spent);
+  const { out, live, jobs, interrupts } = request;
+  const { reused, rescored, toRun, wanted } = review;
+  const paid = [...reused, ...rescored].flatMap(({ earlier }) => earlier?.spent ?? []);
   const budget = new Budget(request, paid.reduce(addSpending, NOTHING_SPENT));
-  const failed = reused.filter(({ status }) => status === "failed").length;
-  const counts = { total: review.wanted.size, done: reused.length, failed, errors: 0 };
-  await using log = await openOutcomeLog(out);
+  const failed = reused.filter(({ earlier }) => earlier?.status === "failed").length;
+  const counts = { total: wanted.size, done: reused.length, failed, errors: 0 };
+  await using log = await results.openOutcomeLog(out);
   await using guardian = new Guardian();
   using progress = new MatrixProgress(counts, budget, live);
   const shared = { ...request, hidden, budget, progress, guardian, parallel: jobs > 1 };
-  clearDirectory(join(out, SNAPSHOTS));
-  try {
-    const all = await prepareJobs(review, stored, shared);
-    // No repeat starts beside one of its pair that may pass.
-    const lines = request.untilPass
-      ? [...Map.groupBy(all, ({ attempt }) => toPairKey(attempt)).values()]
-      : all.map((job) => [job]);
-    return await runJobs(lines, jobs, shared, {
-      async record(outcome): Promise<void> {
-        if (review.decisions.get(toAttemptKey(outcome))?.stays && isVoid(outcome))
-          return progress.say(
-            `${labelAttempt(outcome)} keeps its outcome: ${outcome.failureReason}`,
-          );
-        await appendOutcome(log, outcome);
-        request.onOutcome(outcome);
-      },
-      skip({ attempt }): void {
-        review.wanted.delete(toAttemptKey(attempt));
-        progress.skip();
-      },
-    });
-  } finally {
-    removeTree(join(out, SNAPSHOTS));
-  }
-}
+  const snapshots = join(out, results.SNAPSHOTS);
+  results.clearDirectory(snapshots);
+  using _ = { [Symbol.dispose]: () => removeTree(snapshots) };
 
-/** The jobs that only score again come first. */
-async function prepareJobs(
-  { decisions, rescored, toRun }: Resumption,
-  stored: OutcomeReader,
-  shared: SharedByAttempts,
-): Promise<Job[]> {
-  const jobs = rescored.map(({ attempt, span }): Job => {
-    return { attempt, isFree: true, do: () => scoreAgain(attempt, stored.reread(span), shared) };
-  });
   // Attempts copy a backup of their workspace, so that editing a program meanwhile changes none of them.
-  const { out, progress, interrupts } = shared;
   const backups = new Map<Workspace, Promise<Backup>>();
-  const [store, pace] = [
-    new ByteStore(join(out, SNAPSHOTS, "originals")),
-    createPace(interrupts.stop),
-  ];
-  for (const attempt of toRun) {
-    const { workspace } = attempt.pair.files.source;
-    progress.started(attempt);
-    const original = await backups.getOrInsertComputed(workspace, () =>
-      backUpOriginal(
-        workspace,
-        store,
-        progress.count(attempt, "reading", workspace.entries.length, pace),
-      ),
+  const store = new ByteStore(join(snapshots, "originals"));
+  const pace = createPace(interrupts.stop);
+  const backUp = (attempt: Attempt): Promise<Backup> =>
+    backups.getOrInsertComputed(attempt.pair.files.source.workspace, (own) =>
+      backUpOriginal(own, store, progress.count(attempt, "reading", own.entries.length, pace)),
     );
+  for (const { attempt } of toRun) {
+    progress.started(attempt);
+    await backUp(attempt);
     progress.ended(attempt, undefined);
-    const decided = decisions.get(toAttemptKey(attempt));
-    const earlier = decided?.stays ? decided.status : undefined;
-    jobs.push({
-      attempt,
-      isFree: false,
-      do: () => runAttempt(attempt, original, earlier, shared),
-    });
   }
-  return jobs;
+
+  return await runJobs(review, shared, async ({ attempt, earlier }) => {
+    const status = earlier?.stays ? earlier.status : undefined;
+    const outcome = await (earlier?.action === "score"
+      ? scoreAgain(attempt, stored.reread(earlier.span), shared)
+      : runAttempt(attempt, await backUp(attempt), status, shared));
+    if (earlier?.stays && isVoid(outcome)) {
+      progress.say(`${labelAttempt(outcome)} keeps its outcome: ${outcome.failureReason}`);
+      return outcome;
+    }
+    appendFileSync(log.fd, `${JSON.stringify(outcome)}\n`);
+    await log.datasync();
+    request.onOutcome(outcome);
+    return outcome;
+  });
 }
 
-/**
- * The jobs of one line run one after another, and a pass makes its paid ones needless. Returns the
- * reason if some jobs were not done. A cap never stops an attempt that has started.
- */
+/** A job that only scores again asks no model, so it comes first, and no cap holds it back. */
+function isFree({ earlier }: Job): boolean {
+  return earlier?.action === "score";
+}
+
+/** Returns the reason if some jobs were not done. A cap never stops an attempt that has started. */
 async function runJobs(
-  lines: Job[][],
-  workers: number,
-  { interrupts, budget, progress }: SharedByAttempts,
-  { record, skip }: { record(outcome: Outcome): Promise<void>; skip(job: Job): void },
+  { rescored, toRun, wanted }: Resumption,
+  { interrupts, budget, progress, jobs: workers, untilPass }: SharedByAttempts & MatrixRequest,
+  work: (job: Job) => Promise<Outcome>,
 ): Promise<Problem | undefined> {
+  // The jobs of one line run one after another, so that no repeat starts beside one that may pass.
+  const toLine = (job: Job): unknown => (untilPass ? toPairKey(job.attempt) : job);
+  const lines = [...Map.groupBy([...rescored, ...toRun], toLine).values()];
   const interrupted = (): Problem | undefined =>
     interrupts.stop.aborted ? cancellationError(interrupts).problem : undefined;
   let taken = 0;
@@ -197,13 +162,15 @@ async function runJobs(
   let halt: Problem | undefined;
   let firstSkip: Problem | undefined;
 
-  async function carryOut({ attempt, do: work }: Job, rest: Job[]): Promise<void> {
-    const outcome = await work();
-    await record(outcome);
-    const { needed = [], needless = [] } = Object.groupBy(rest, ({ isFree }) =>
-      outcome.passed && !isFree ? "needless" : "needed",
-    );
-    needless.forEach(skip);
+  async function carryOut(job: Job, rest: Job[]): Promise<void> {
+    const { attempt } = job;
+    const outcome = await work(job);
+    // A pass makes the paid jobs of its line needless.
+    const needed = outcome.passed ? rest.filter(isFree) : rest;
+    for (const needless of outcome.passed ? rest.filter((one) => !isFree(one)) : []) {
+      wanted.delete(toAttemptKey(needless.attempt));
+      progress.skip();
+    }
     // The rest waits behind the other lines, so that a matrix that stops early has tried every pair.
     if (needed.length > 0) lines.push(needed);
     progress.ended(attempt, outcome);
@@ -216,16 +183,15 @@ async function runJobs(
   async function worker(): Promise<void> {
     while (taken < lines.length) {
       const [job, ...rest] = lines[taken++] ?? [];
-      if (!job) continue;
-      const stopped = stoppedCells.get(job.attempt.cell);
+      const stopped = job && stoppedCells.get(job.attempt.cell);
       firstSkip ??= stopped;
-      if (stopped) continue;
-      halt ??= interrupted() ?? (job.isFree ? undefined : budget.exhausted());
+      if (!job || stopped) continue;
+      halt ??= interrupted() ?? (isFree(job) ? undefined : budget.exhausted());
       if (halt) return;
       noteStep();
       progress.started(job.attempt);
       await carryOut(job, rest).catch((error) => {
-        halt = interrupted() ?? toProblem(blameDirectory(error));
+        halt = interrupted() ?? toProblem(results.blameDirectory(error));
         progress.ended(job.attempt, undefined);
       });
     }
@@ -234,13 +200,8 @@ async function runJobs(
   return halt ?? interrupted() ?? firstSkip;
 }
 
-function describeStop({
-  cell,
-  status,
-  failureCode,
-  failureReason,
-  result,
-}: Outcome): Problem | undefined {
+function describeStop(outcome: Outcome): Problem | undefined {
+  const { cell, status, failureCode, failureReason, result } = outcome;
   const reason = `Cell ${cell} was stopped: ${failureReason}`;
   const error = status === "error" ? result?.error : undefined;
   if (error && (findReset(error) ?? 0) - Date.now() > LONGEST_WAIT_MS) {

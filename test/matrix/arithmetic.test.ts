@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { Budget, NOTHING_SPENT } from "../../src/matrix/budget.ts";
-import { listShardAttempts } from "../../src/matrix/plan/pairs.ts";
+import { listShardAttempts } from "../../src/matrix/plan/plan.ts";
 import { computeMedian } from "../../src/matrix/report/statistics.ts";
 
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);

@@ -24,6 +24,10 @@ function readRows(name: string, content: string | Uint8Array) {
   );
 }
 
+test("repeated headers do not make a dataset that is too long look whole", () => {
+  expect(readRows("d.csv", "a\n1\n".repeat(20)).length).toBeGreaterThan(10);
+});
+
 describe("a dataset", () => {
   const ROWS = [
     { id: "007", q: 'é, "b";\nc' },

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { settingsTable } from "../../src/cli/options.ts";
 import { Settings } from "../../src/contract/setting.ts";
-import { buildPairs } from "../../src/matrix/plan/pairs.ts";
+import { buildPairs } from "../../src/matrix/plan/plan.ts";
 import { readMatrix } from "../../src/matrix/suite/matrix-file.ts";
 import { Scratch } from "../support/scratch.ts";
 

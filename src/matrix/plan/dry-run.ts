@@ -6,10 +6,15 @@ import { shellWords } from "../../platform/shell-words.ts";
 import { listFirst } from "../../report/wording.ts";
 import type { MatrixPlan, PairRecord } from "../formats.ts";
 import { noteStep } from "../garbage.ts";
-import { labelAttempt, toAttemptKey } from "../names.ts";
+import { labelAttempt, toPairKey } from "../names.ts";
 import { describeTags } from "./fingerprint.ts";
-import { listShardAttempts, type Pair } from "./pairs.ts";
-import { listObstacles, type SuitePlan, summarizeWarnings } from "./plan.ts";
+import {
+  listObstacles,
+  listShardAttempts,
+  type Pair,
+  type SuitePlan,
+  summarizeWarnings,
+} from "./plan.ts";
 import type { Resumption } from "./reuse.ts";
 
 const MAX_NAMED_ATTEMPTS = 5;
@@ -21,22 +26,14 @@ function describeBlocked(pair: Pair): Pick<PairRecord, "harness" | "model"> {
 }
 
 export function buildPlanReport(plan: SuitePlan, review: Resumption): MatrixPlan {
+  const byPair = Map.groupBy(review.jobs, ({ attempt }) => toPairKey(attempt));
   const pairs = plan.selected.map((pair) => {
     const ready = pair.blocked ? undefined : pair;
     const { harness, model } = ready?.record ?? describeBlocked(pair);
-    const name = { case: pair.case, cell: pair.cell };
-    const attempts = listShardAttempts(pair.position, plan.repeat, plan.shard).filter(
-      (attempt) => !ready || review.wanted.has(toAttemptKey({ ...name, attempt })),
-    );
-    const decided = (ready ? attempts : []).flatMap((attempt) => {
-      const decision = review.decisions.get(toAttemptKey({ ...name, attempt }));
-      return decision ? { attempt, action: decision.action, reason: decision.reason ?? "" } : [];
-    });
-    const notReused = decided.flatMap(({ action, ...rest }) =>
-      action === "reuse" ? [] : { action, ...rest },
-    );
+    const jobs = byPair.get(toPairKey(pair)) ?? [];
     return {
-      ...name,
+      case: pair.case,
+      cell: pair.cell,
       ...describeTags(pair),
       harness,
       harnessVersion: ready?.plan.harnessVersion ?? null,
@@ -46,9 +43,12 @@ export function buildPlanReport(plan: SuitePlan, review: Resumption): MatrixPlan
       kernelSha256: ready?.plan.kernel.sha256 ?? null,
       setup: ready?.files.setup?.argv ?? null,
       check: ready?.files.check?.argv ?? null,
-      attempts: attempts.length,
-      reused: decided.length - notReused.length,
-      notReused,
+      attempts: (ready ? jobs : listShardAttempts(pair.position, plan.repeat, plan.shard)).length,
+      reused: jobs.filter(({ earlier }) => earlier?.action === "reuse").length,
+      notReused: jobs.flatMap(({ attempt: { attempt }, earlier }) => {
+        const { action = "reuse", reason = "" } = earlier ?? {};
+        return action === "reuse" ? [] : { attempt, action, reason };
+      }),
       blockingError: pair.blocked ?? null,
     };
   });
@@ -76,10 +76,8 @@ function describeCells({ pairs }: MatrixPlan): string[] {
     pair.kernelSha256?.slice(0, 12) ?? "-",
   ]);
   const distinct = new Map(rows.map((row) => [row.join("\n"), row]));
-  return alignColumns([
-    ["CELL", "HARNESS", "VERSION", "MODEL", "CREDENTIAL", "KERNEL"],
-    ...distinct.values(),
-  ]);
+  const headings = ["CELL", "HARNESS", "VERSION", "MODEL", "CREDENTIAL", "KERNEL"];
+  return alignColumns([headings, ...distinct.values()]);
 }
 
 function describeCases({ pairs }: MatrixPlan): string[] {
@@ -94,9 +92,7 @@ function describeCases({ pairs }: MatrixPlan): string[] {
 }
 
 function explainNotReused({ pairs }: MatrixPlan): string[] {
-  const all = pairs.flatMap((pair) =>
-    pair.notReused.map((one) => ({ case: pair.case, cell: pair.cell, ...one })),
-  );
+  const all = pairs.flatMap((pair) => pair.notReused.map((one) => ({ ...pair, ...one })));
   const groups = Map.groupBy(all, ({ action, reason }) => `To ${action} again, because ${reason}:`);
   return [...groups].flatMap(([heading, own]) => [
     heading,

@@ -7,33 +7,18 @@ import { general } from "../../contract/settings.ts";
 import { digestLibrary } from "../../kernel/library.ts";
 import { canonicalJson, sha256 } from "../../platform/digest.ts";
 import { isWithin, isWithinAny } from "../../platform/paths.ts";
-import type { ReadyPlan } from "../../run/plan/plan.ts";
 import { hasGates } from "../../run/request.ts";
 import type { Digests, PairRecord, StoredOutcome } from "../formats.ts";
 import { SCRIPT } from "../suite/commands.ts";
 import type { Matrix } from "../suite/matrix-file.ts";
 import { locateBeside, RELATIVE } from "../suite/section.ts";
-import type { Pair } from "./pairs.ts";
+import type { Pair } from "./plan.ts";
+import type { CaseFiles } from "./preflight.ts";
+import type { PairPlan } from "./run-checks.ts";
 
 const NOT_FINGERPRINTED = new Set(
   Object.values(general).flatMap(({ key, policy }) => (policy.matrix === "file" ? [] : key)),
 );
-
-/** The parts of a run's plan that go into the fingerprint. */
-export type Identity = Pick<
-  ReadyPlan,
-  "harness" | "harnessVersion" | "payer" | "kernel" | "attachments"
->;
-
-/** The digests of the files that a pair reads. */
-export interface Contents {
-  workspace: string;
-  setup: string | undefined;
-  check: string | undefined;
-  library: string | undefined;
-  /** The files outside the workspace that `argv` names, and when the last was edited. */
-  program: { digest: string; editedAt: number } | undefined;
-}
 
 export function digestBriefly(text: string): string {
   return Bun.hash.xxHash3(text).toString(36);
@@ -73,18 +58,19 @@ export function describeTags({ task: { tags } }: Pair): Pick<PairRecord, "tags">
 export function buildPairRecord(
   pair: Pair,
   settings: Settings,
-  { harness, harnessVersion, kernel, payer, attachments }: Identity,
-  { workspace, setup, check = "", library, program }: Contents,
+  { harness, harnessVersion, kernel, payer, attachments }: PairPlan,
+  { source, setup, check, program }: CaseFiles,
+  library: string | undefined,
 ): PairRecord {
   const values = [...settings.given.values()].filter(({ key }) => !NOT_FINGERPRINTED.has(key));
   const parts = {
     argv: canonicalJson(pair.task.argv),
     settings: serializeValues(values),
-    workspace,
-    check,
+    workspace: source.digest,
+    check: check?.digest ?? "",
     kernel: kernel.sha256 + kernel.image.sha256,
     harnessVersion: harnessVersion ?? "",
-    ...(setup && { setup }),
+    ...(setup && { setup: setup.digest }),
     ...(attachments !== NO_ATTACHMENTS && { attachments: serializeAttachments(attachments) }),
     ...(library && { library }),
     ...(pair.task.texts && { files: canonicalJson(pair.task.texts) }),

@@ -1,13 +1,26 @@
 // From a matrix file and the command's options to the attempts that the command is to complete.
+// A pair is one case on one cell. This file gives each its settings, and picks those to run.
+import { isAbsolute } from "node:path";
+import { resolveSettings, settingError } from "../../config/resolve-settings.ts";
+import { invocationError } from "../../contract/errors.ts";
 import type { Problem, Warning } from "../../contract/result.ts";
-import type { Settings, SettingsTable } from "../../contract/setting.ts";
+import {
+  listRows,
+  type Setting,
+  type Settings,
+  type SettingsTable,
+} from "../../contract/setting.ts";
+import { general } from "../../contract/settings.ts";
+import { didYouMean } from "../../platform/did-you-mean.ts";
 import { homeDirectory } from "../../platform/environment.ts";
+import { isWithin } from "../../platform/paths.ts";
 import type { Attempt } from "../attempt/work-site.ts";
 import type { Caps } from "../budget.ts";
 import type { Outcome, Shard } from "../formats.ts";
+import { noteStep } from "../garbage.ts";
 import { type PairName, toPairKey } from "../names.ts";
-import { readMatrix } from "../suite/matrix-file.ts";
-import { buildPairs, listShardAttempts, pickPairs, warnOfUnusedSettings } from "./pairs.ts";
+import type { Case } from "../suite/cases.ts";
+import { type Cell, type Matrix, readMatrix } from "../suite/matrix-file.ts";
 import { type ExaminedPair, preflight, type Surroundings } from "./preflight.ts";
 
 const MAX_WARNINGS_OF_A_KIND = 8;
@@ -47,10 +60,121 @@ export interface SuitePlan {
   warnings: Warning[];
 }
 
-function warnOfUncountedCost({ maxCost }: Caps, uncounted: readonly string[]): Warning[] {
-  if (maxCost === undefined || uncounted.length === 0) return [];
-  const message = `--max-cost cannot count ${uncounted.join(", ")}: no price is known for its model. --max-tokens can, or give it one with the key prices.`;
-  return [{ code: "COST_NOT_COUNTED", message }];
+export interface Pair extends PairName {
+  task: Case;
+  keyVariable: Cell["keyVariable"];
+  /** Resolves the settings on each call: stored ones would be most of a large matrix's memory. */
+  settings(): Settings;
+  /** The pair's place in the whole file, whatever --only selects. */
+  position: number;
+}
+
+/** The settings with this `matrix` policy. */
+export function listMatrixRows(table: SettingsTable, rule: Setting["policy"]["matrix"]): Setting[] {
+  return listRows(table).filter(({ policy }) => policy.matrix === rule);
+}
+
+function checkNativeLogName(settings: Settings): void {
+  const given = settings.given.get(general.nativeLog.key);
+  if (!given || /^(?!events\.jsonl$)[\w.-]+\.jsonl$/i.test(String(given.value))) return;
+  const complaint = "must be a bare file name that ends in .jsonl, other than events.jsonl";
+  const action =
+    'Write native_log = "native.jsonl": each attempt keeps its own, beside its events.';
+  throw settingError(given, complaint, action);
+}
+
+/** A directory such as `../lib` exists beside the workspace, but not beside an attempt's copy. */
+function checkDirectories(settings: Settings, rows: readonly Setting<readonly string[]>[]): void {
+  for (const row of rows) {
+    const astray = settings.get(row).find((path) => !isAbsolute(path) && !isWithin(".", path));
+    if (astray === undefined) continue;
+    const reason = `${row.key} names ${astray}, which leads out of the attempt's copy of the workspace.`;
+    throw settings.reject(row, reason, "Give its absolute path.");
+  }
+}
+
+function listsDirectories(row: Setting): row is Setting<readonly string[]> {
+  // The paths of these two start beside the matrix file, and not in the attempt's copy.
+  const isBeside = row === general.skills || row === general.allowWrite;
+  return row.shape === "list" && row.policy.path === "dir" && !isBeside;
+}
+
+/** Ranks flags, then the case, the cell and [defaults], then the rest of `outside`. */
+export function buildPairs(matrix: Matrix, table: SettingsTable, outside: Settings): Pair[] {
+  const machine = listMatrixRows(table, "machine")
+    .flatMap(({ key }) => outside.given.get(key) ?? [])
+    .map((given) => ({ directory: process.cwd(), ...given }));
+  const flags = machine.filter(({ source }) => source.kind === "flag");
+  const directoryRows = listRows(table).filter(listsDirectories);
+  const resolve = (task: Case, cell: Cell): Settings => {
+    const [own = [], defaults = []] = [task.section, task.section.defaults].map((section) =>
+      section?.given(matrix.settingKeys, matrix.directory),
+    );
+    const files = [...own, ...cell.settings, ...defaults, ...machine];
+    const settings = resolveSettings(table, { flags, env: {}, files, home: matrix.home });
+    if (!settings.given.has(general.harness.key))
+      throw cell.section.reject("harness", "is missing", "Set it there, or in [defaults].");
+    checkNativeLogName(settings);
+    checkDirectories(settings, directoryRows);
+    return settings;
+  };
+  return matrix.grid.flatMap(({ name, isLazy, on }, row) =>
+    matrix.cells.map((cell, column) => {
+      // This finds a fault in any cell or case, selected or not. The preflight tries the other pairs.
+      if (row === 0 || (column === 0 && !isLazy)) {
+        resolve(on(cell), cell);
+        noteStep();
+      }
+      return {
+        case: name,
+        cell: cell.name,
+        get task(): Case {
+          return on(cell);
+        },
+        keyVariable: cell.keyVariable,
+        position: row * matrix.cells.length + column,
+        settings: () => resolve(on(cell), cell),
+      };
+    }),
+  );
+}
+
+/** Warns of variables and keys that are set, but have no effect on a matrix. */
+function warnOfUnusedSettings(matrix: Matrix, { table, env }: MatrixRequest): Warning[] {
+  const variables = [
+    ...listRows(table).map((row) => [row.variable, row] as const),
+    ...[...table.scopes.values()].flatMap((scope) => Object.entries(scope.variables ?? {})),
+  ]
+    .filter(([name, { policy }]) => name && env[name] && policy.matrix === "file")
+    .map(([name, { key }]) => `${name} does not reach a matrix; set ${key} in its file.`);
+  const keys = listMatrixRows(table, "unused")
+    .filter(({ key }) => matrix.tables.some((section) => section.has(key)))
+    .map(({ key }) => `${key} has no effect in a matrix file: attempts print nothing.`);
+  const messages = new Set([...variables, ...keys]);
+  return [...messages].map((message) => ({ code: "SETTING_NOT_USED", message }));
+}
+
+/** The pairs whose case, cell or `case/cell` any of the patterns matches; all if there is none. */
+function pickPairs(pairs: readonly Pair[], patterns: readonly string[]): Pair[] {
+  const matches = patterns.flatMap((pattern) => {
+    const glob = new Bun.Glob(pattern);
+    const fits = (name: string): boolean => name === pattern || glob.match(name);
+    const own = pairs.filter((one) => [one.case, one.cell, `${one.case}/${one.cell}`].some(fits));
+    if (own.length > 0) return own;
+    const guess = didYouMean(pattern, new Set(pairs.flatMap((pair) => [pair.case, pair.cell])));
+    const reason = `--only ${pattern} matches no case, cell or case/cell.`;
+    throw invocationError(reason, `${guess}--dry-run lists them all.`);
+  });
+  const picked = new Set(matches);
+  return pairs.filter((pair) => patterns.length === 0 || picked.has(pair));
+}
+
+/** Deals the file's attempts out in turn, so that the repeats of a slow pair are spread. */
+export function listShardAttempts(position: number, repeat: number, shard: Shard): number[] {
+  return Array.from({ length: repeat }, (_, index) => index + 1).filter((attempt) => {
+    const turn = shard?.byPair ? position : position * repeat + attempt - 1;
+    return !shard || turn % shard.count === shard.index - 1;
+  });
 }
 
 export async function planMatrix(request: MatrixRequest): Promise<SuitePlan> {
@@ -66,6 +190,10 @@ export async function planMatrix(request: MatrixRequest): Promise<SuitePlan> {
   );
   const uncounted = ready.filter(({ plan }) => !plan.reportsCost);
   const uncountedCells = [...new Set(uncounted.map(({ cell }) => cell))];
+  if (request.maxCost !== undefined && uncounted.length > 0) {
+    const message = `--max-cost cannot count ${uncountedCells.join(", ")}: no price is known for its model. --max-tokens can, or give it one with the key prices.`;
+    warnings.push({ code: "COST_NOT_COUNTED", message });
+  }
   return {
     title: matrix.title,
     repeat: matrix.repeat,
@@ -77,9 +205,8 @@ export async function planMatrix(request: MatrixRequest): Promise<SuitePlan> {
     uncountedCells,
     warnings: [
       ...outside.warnings.filter(({ code }) => code === "USER_FILE_SKIPPED"),
-      ...warnOfUnusedSettings(matrix, table, request.env),
+      ...warnOfUnusedSettings(matrix, request),
       ...warnings,
-      ...warnOfUncountedCost(request, uncountedCells),
     ],
   };
 }
@@ -102,9 +229,7 @@ export function blamePair({ cell, case: task }: PairName, problem: Problem): Pro
 /** The first problem of each cell that cannot run. */
 export function listObstacles({ selected }: SuitePlan): Problem[] {
   const problems = new Map<string, Problem>();
-  for (const pair of selected) {
-    if (pair.blocked && !problems.has(pair.cell))
-      problems.set(pair.cell, blamePair(pair, pair.blocked));
-  }
+  for (const pair of selected)
+    if (pair.blocked) problems.getOrInsert(pair.cell, blamePair(pair, pair.blocked));
   return [...problems.values()];
 }

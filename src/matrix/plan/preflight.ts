@@ -26,11 +26,11 @@ import type { PairRecord } from "../formats.ts";
 import { noteStep } from "../garbage.ts";
 import { countChecks } from "../progress.ts";
 import { type Case, NO_WORKSPACE, warnOfOneWord } from "../suite/cases.ts";
-import { CommandFinder, type SuiteCommand, warnOfCommands } from "../suite/commands.ts";
+import { CommandFinder, type SuiteCommand } from "../suite/commands.ts";
 import type { Matrix } from "../suite/matrix-file.ts";
 import { findNamedFiles, type NamedFile } from "../suite/programs.ts";
-import { buildPairRecord, type Contents, digestWithoutSuite } from "./fingerprint.ts";
-import type { Pair } from "./pairs.ts";
+import { buildPairRecord, digestWithoutSuite } from "./fingerprint.ts";
+import type { Pair } from "./plan.ts";
 import { type PairPlan, RunChecks } from "./run-checks.ts";
 
 export interface Surroundings extends Omit<Retrieval, "settings"> {
@@ -46,12 +46,13 @@ interface Source {
 }
 
 /** What a case is made of, on every cell. */
-interface CaseFiles {
+export interface CaseFiles {
   source: Source;
   setup: SuiteCommand | undefined;
   check: SuiteCommand | undefined;
   named: NamedFile[];
-  program: Contents["program"];
+  /** A digest of the `named` files, and when the last was edited. */
+  program: { digest: string; editedAt: number } | undefined;
 }
 
 export interface ReadyPair extends Pair {
@@ -61,11 +62,7 @@ export interface ReadyPair extends Pair {
   record: PairRecord;
 }
 
-interface BlockedPair extends Pair {
-  blocked: Problem;
-}
-
-export type ExaminedPair = ReadyPair | BlockedPair;
+export type ExaminedPair = ReadyPair | (Pair & { blocked: Problem });
 
 /** Of the small files in all workspaces together. */
 const MAX_HELD_BYTES = 32 * 1024 * 1024;
@@ -90,10 +87,8 @@ function requireScoring({ section, check, isScored }: Case, settings: Settings):
 function findLastEdit(root: string): number {
   const stats = statSync(root);
   const below = stats.isDirectory() ? [...walkMatches({ root }, "**")] : [];
-  return below.reduce(
-    (last, one) => Math.max(last, one && "stats" in one ? Number(one.stats.mtimeMs) : 0),
-    stats.mtimeMs,
-  );
+  const times = below.map((one) => (one && "stats" in one ? Number(one.stats.mtimeMs) : 0));
+  return times.reduce((last, time) => Math.max(last, time), stats.mtimeMs);
 }
 
 /** Examines pairs, and remembers the files that they share. */
@@ -114,7 +109,7 @@ class Preflight {
     scope: RunScope,
   ) {
     this.#commands = new CommandFinder(matrix, around.env, around.out);
-    this.#runs = new RunChecks(around, scope, ({ cell }, warnings) => this.#warn(cell, warnings));
+    this.#runs = new RunChecks(around, scope);
   }
 
   async examine(pair: Pair): Promise<ExaminedPair> {
@@ -123,59 +118,45 @@ class Preflight {
     const settings = pair.settings();
     requireScoring(task, settings);
     const plan = await this.#runs.plan(pair, settings, files.named);
-    if ("code" in plan) return { ...pair, blocked: plan };
+    if ("code" in plan) return Object.assign(pair, { blocked: plan });
+    this.#warn(pair.cell, plan.warnings);
     if (plan.bwrap) refuseExposedKey(task, plan, settings);
     const { library } = plan.kernel;
-    const record = buildPairRecord(pair, settings, plan, {
-      workspace: files.source.digest,
-      setup: files.setup?.digest,
-      check: files.check?.digest,
-      program: files.program,
-      library:
-        library &&
-        this.#libraries.getOrInsertComputed(library, () =>
-          digestWithoutSuite(library, this.matrix),
-        ),
-    });
-    return { ...pair, plan, files, record };
+    const digest = (one: Library): string => digestWithoutSuite(one, this.matrix);
+    const libraryDigest = library && this.#libraries.getOrInsertComputed(library, digest);
+    const record = buildPairRecord(pair, settings, plan, files, libraryDigest);
+    return Object.assign(pair, { plan, files, record });
   }
 
   #warn(subject: string, warnings: readonly Warning[]): void {
     for (const { code, message: own } of warnings) {
       // A file is left out for every cell alike, and the message names a flag, which a matrix lacks.
-      const message =
-        code === "FILE_LEFT_OUT"
-          ? `${own} In a matrix file, an option is a key.`
-          : `${subject}: ${own}`;
+      const isLeftOut = code === "FILE_LEFT_OUT";
+      const message = isLeftOut
+        ? `${own} In a matrix file, an option is a key.`
+        : `${subject}: ${own}`;
       this.warnings.set(message, { code, message });
     }
   }
 
   async #readCase(task: Case): Promise<CaseFiles> {
-    const { env } = this.around;
     const { workspace } = task;
     const source = workspace
       ? await this.#sources.getOrInsertComputed(workspace, () => this.#readSource(workspace, task))
       : NO_SOURCE;
     const setup = await this.#commands.find(task, "setup");
     const check = await this.#commands.find(task, "check");
-    const warnings = warnOfCommands(task, { setup, check }, this.matrix, env);
-    this.#warn(`Case ${task.name}`, [...warnOfOneWord(task), ...warnings]);
+    this.#warn(`Case ${task.name}`, [
+      ...warnOfOneWord(task),
+      ...this.#commands.warn(task, setup, check),
+    ]);
     const named = findNamedFiles(task, this.matrix);
-    return { source, setup, check, named, program: await this.#readProgram(task, named) };
-  }
-
-  async #readProgram(task: Case, named: readonly NamedFile[]): Promise<Contents["program"]> {
-    if (named.length === 0) return undefined;
     let [digest, editedAt] = ["", 0];
     for (const { path } of named) {
       digest += await this.#commands.digest(task, "argv", path, this.matrix.hidden);
-      editedAt = Math.max(
-        editedAt,
-        this.#edits.getOrInsertComputed(path, () => findLastEdit(path)),
-      );
+      editedAt = Math.max(editedAt, this.#edits.getOrInsertComputed(path, findLastEdit));
     }
-    return { digest, editedAt };
+    return { source, setup, check, named, program: digest ? { digest, editedAt } : undefined };
   }
 
   async #readSource(root: string, { section }: Case): Promise<Source> {
@@ -190,10 +171,8 @@ class Preflight {
         path === own
           ? sha256(Buffer.from(readFileSync(path, "latin1").replace(UNSCORED_LINE, ""), "latin1"))
           : digestFile(path, bytes);
-      return {
-        workspace,
-        digest: await digestWorkspace(workspace, interrupts.stop, digestOne, this.#room),
-      };
+      const digest = await digestWorkspace(workspace, interrupts.stop, digestOne, this.#room);
+      return { workspace, digest };
     } catch (error) {
       const action = "Remove or repair what it names.";
       throw section.reject("workspace", `cannot be copied: ${messageOf(error)}`, action);

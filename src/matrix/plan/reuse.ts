@@ -5,10 +5,9 @@ import { unlessThrown } from "../../contract/errors.ts";
 import { isDoubt } from "../../run/judge/doubt.ts";
 import { isCheckable, isVoid } from "../attempt/grade.ts";
 import type { Attempt } from "../attempt/work-site.ts";
-import { INEXACT, readManifest } from "../directory.ts";
+import { INEXACT, type OutcomeReader, readManifest, type Span } from "../directory.ts";
 import { MANIFEST_FORMAT, type Manifest, type PairRecord, type StoredOutcome } from "../formats.ts";
 import { toAttemptKey, toAttemptPath, toPairKey } from "../names.ts";
-import type { OutcomeReader, Span } from "../outcomes.ts";
 import { digestBriefly, isCurrent, listChanges, listDifferences } from "./fingerprint.ts";
 import type { MatrixRequest, SuitePlan } from "./plan.ts";
 import type { ReadyPair } from "./preflight.ts";
@@ -41,17 +40,20 @@ interface Review {
   last: number;
 }
 
-export interface Resumption extends Review {
-  manifest: Manifest;
-  /** The keys of the attempts that this command is to complete. */
-  wanted: Set<string>;
-  /** Those attempts, by what each needs. */
-  reused: DecidedOutcome[];
-  rescored: (DecidedOutcome & { attempt: Attempt })[];
-  toRun: Attempt[];
+/** An attempt that this command is to complete, and its stored outcome, if it has one. */
+export interface Job {
+  attempt: Attempt;
+  earlier: DecidedOutcome | undefined;
 }
 
-type Wishes = Pick<MatrixRequest, "redo" | "untilPass">;
+/** `reused`, `rescored` and `toRun` are the `jobs`, by what each needs. */
+export interface Resumption
+  extends Review,
+    Record<"jobs" | "reused" | "rescored" | "toRun", Job[]> {
+  manifest: Manifest;
+  /** The keys of the jobs' attempts. */
+  wanted: Set<string>;
+}
 
 /** Why the kept workspace could get another score than the one that the agent left. */
 function findLoss(outcome: StoredOutcome, directory: string): string | undefined {
@@ -80,8 +82,9 @@ function restsOnCheck({ failureCode, result }: StoredOutcome, { digests }: PairR
   );
 }
 
-/** For an outcome whose pair has changed. Only a change to the check alone spares the run. */
+/** An outcome is reused unless its pair has changed. Only a change to the check alone spares the run. */
 function decideOnChange(outcome: StoredOutcome, pair: PairRecord, directory: string): Decision {
+  if (isCurrent(outcome, pair)) return { action: "reuse" };
   const changes = listChanges(outcome, pair);
   const reason = `the ${changes.map((part) => PART_NAMES[part] ?? part).join(" and the ") || "suite"} changed`;
   if (changes.join() !== "check" || restsOnCheck(outcome, pair)) return { action: "run", reason };
@@ -92,7 +95,7 @@ function decideOnChange(outcome: StoredOutcome, pair: PairRecord, directory: str
 function decideOnEnding(
   outcome: StoredOutcome,
   pair: PairRecord,
-  directory: string,
+  out: string,
 ): Decision | undefined {
   const { status, failureCode, result } = outcome;
   const error = status === "error" ? `it ended in an error, ${failureCode}` : undefined;
@@ -100,7 +103,7 @@ function decideOnEnding(
   // The harness can update itself in the middle of a command, after the fingerprint was taken.
   if (result?.adapter.harnessVersion !== pair.harnessVersion)
     return { action: "run", reason: "it ran on another harness version" };
-  return error ? rescore(outcome, directory, error) : undefined;
+  return error ? rescore(outcome, out, error) : undefined;
 }
 
 /**
@@ -111,19 +114,12 @@ export function reviewOutcomes(
   stored: OutcomeReader,
   records: readonly PairRecord[],
   wanted?: ReadonlySet<string>,
-  redo?: Wishes["redo"],
+  redo?: MatrixRequest["redo"],
 ): Review {
   const pairs = new Map(records.map((record) => [toPairKey(record), record]));
   const strays = new Set<string>();
-  function decide(outcome: StoredOutcome): Decision {
-    const pair = pairs.get(toPairKey(outcome));
-    if (!pair) {
-      strays.add(toAttemptKey(outcome));
-      return { action: "reuse" };
-    }
-    const own: Decision = isCurrent(outcome, pair)
-      ? { action: "reuse" }
-      : decideOnChange(outcome, pair, stored.directory);
+  function decide(outcome: StoredOutcome, pair: PairRecord): Decision {
+    const own = decideOnChange(outcome, pair, stored.directory);
     if (own.action === "run" || !wanted?.has(toAttemptKey(outcome))) return own;
     if (redo === "fresh") return { action: "run", reason: "--fresh was given" };
     const decision = decideOnEnding(outcome, pair, stored.directory) ?? own;
@@ -140,10 +136,12 @@ export function reviewOutcomes(
       damaged++;
       continue;
     }
+    const [key, pair] = [toAttemptKey(outcome), pairs.get(toPairKey(outcome))];
+    if (pair) last = Math.max(last, outcome.attempt);
+    else strays.add(key);
+    const decision: Decision = pair ? decide(outcome, pair) : { action: "reuse" };
     // An attempt has two lines if a command that did it again was cut short. The later one counts.
-    const { status, spent } = outcome;
-    if (pairs.has(toPairKey(outcome))) last = Math.max(last, outcome.attempt);
-    decisions.set(toAttemptKey(outcome), { ...decide(outcome), status, spent, span });
+    decisions.set(key, { ...decision, status: outcome.status, spent: outcome.spent, span });
   }
   const staying = decisions.values().filter(({ action, stays }) => action !== "run" || stays);
   const kept = new Set(staying.map(({ span }) => span.offset));
@@ -183,11 +181,11 @@ function lacksOnlyLibrary({ plan, record }: ReadyPair, stored: PairRecord | unde
 export function planResumption(
   plan: SuitePlan,
   stored: OutcomeReader,
-  { redo, untilPass }: Wishes,
+  { redo, untilPass }: MatrixRequest,
 ): Resumption {
-  const earlier = readManifest(stored.directory);
+  const last = readManifest(stored.directory);
   // A pair that --only passes over keeps its record and its outcomes, until a command looks at it again.
-  const records = new Map(earlier?.pairs.map((one) => [toPairKey(one), one]));
+  const records = new Map(last?.pairs.map((one) => [toPairKey(one), one]));
   for (const pair of plan.selected) {
     const key = toPairKey(pair);
     // An outage of the library is no change, and must not have every outcome paid for again.
@@ -199,26 +197,20 @@ export function planResumption(
   const review = reviewOutcomes(stored, pairs, wanted, redo);
   const manifest: Manifest = { schema: MANIFEST_FORMAT, title, repeat, shard, pairs };
   // The outcomes stay biased until a command has filled in the rest.
-  if (untilPass || earlier?.untilPass) manifest.untilPass = true;
-  const hasPassed = (attempt: Attempt): boolean => {
-    const decided = review.decisions.get(toAttemptKey(attempt));
-    return decided?.action === "reuse" && decided.status === "passed";
+  if (untilPass || last?.untilPass) manifest.untilPass = true;
+  const all = plan.attempts.map((attempt): Job => {
+    return { attempt, earlier: review.decisions.get(toAttemptKey(attempt)) };
+  });
+  const passes = all.filter(
+    ({ earlier: one }) => one?.action === "reuse" && one.status === "passed",
+  );
+  const solved = new Set(untilPass ? passes.map(({ attempt }) => toPairKey(attempt)) : []);
+  const toNeed = ({ attempt, earlier }: Job): Decision["action"] | "nothing" => {
+    const action = earlier?.action ?? "run";
+    return action === "run" && solved.has(toPairKey(attempt)) ? "nothing" : action;
   };
-  const solved = new Set(untilPass ? plan.attempts.filter(hasPassed).map(toPairKey) : []);
-  const resumption: Resumption = {
-    ...review,
-    manifest,
-    wanted,
-    reused: [],
-    rescored: [],
-    toRun: [],
-  };
-  for (const attempt of plan.attempts) {
-    const decided = review.decisions.get(toAttemptKey(attempt));
-    if (decided?.action === "reuse") resumption.reused.push(decided);
-    else if (decided?.action === "score") resumption.rescored.push({ ...decided, attempt });
-    else if (solved.has(toPairKey(attempt))) wanted.delete(toAttemptKey(attempt));
-    else resumption.toRun.push(attempt);
-  }
-  return resumption;
+  const { reuse = [], score = [], run = [], nothing = [] } = Object.groupBy(all, toNeed);
+  for (const { attempt } of nothing) wanted.delete(toAttemptKey(attempt));
+  const jobs = all.filter((job) => toNeed(job) !== "nothing");
+  return { ...review, manifest, wanted, jobs, reused: reuse, rescored: score, toRun: run };
 }

@@ -1,14 +1,12 @@
 // Makes the checks of a dry run for each pair. They may fetch the kernel and start the harness, so
 // what they find is remembered, and only the first pair of a cell starts its harness.
 
-import type { Attachments } from "../../contract/attachments.ts";
 import { RunnerError, toProblem } from "../../contract/errors.ts";
-import type { Kernel, Retrieval } from "../../contract/kernel.ts";
+import type { Retrieval } from "../../contract/kernel.ts";
 import type { Problem, Warning } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
-import type { Setting, Settings } from "../../contract/setting.ts";
+import type { RawSetting, Setting, Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
-import type { Admitted } from "../../harness/install/versions.ts";
 import { findChosenHarness } from "../../harness/select.ts";
 import { hasMeterPrice, hasOwnPrice } from "../../meter/planning.ts";
 import { canonicalJson } from "../../platform/digest.ts";
@@ -16,12 +14,13 @@ import type { RunScope } from "../../process/run-scope.ts";
 import { readStandard, refuseDoubts } from "../../run/judge/doubt.ts";
 import { makePlan } from "../../run/plan/checks.ts";
 import { checkRun } from "../../run/plan/dry-run.ts";
+import type { ReadyPlan } from "../../run/plan/plan.ts";
 import { warnOfMissingProgram } from "../../run/plan/workspace-warnings.ts";
 import { ATTACHED_ROWS, type RunRequest } from "../../run/request.ts";
 import type { Case } from "../suite/cases.ts";
 import { type NamedFile, placePrograms } from "../suite/programs.ts";
-import { digestBriefly, type Identity, serializeValues } from "./fingerprint.ts";
-import type { Pair } from "./pairs.ts";
+import { digestBriefly, serializeValues } from "./fingerprint.ts";
+import type { Pair } from "./plan.ts";
 
 /** A case that sets one of these has the harness started again. */
 const START_ROWS = [
@@ -31,8 +30,11 @@ const START_ROWS = [
 const GATE_KEYS = [general.expect.key, general.reject.key, general.verify.key];
 const KERNEL_ROWS = [general.kernel, general.kernelSha256];
 
+type Place = Pick<RunRequest, "cwd" | "env" | "settings">;
+type Kept = "harness" | "harnessVersion" | "admitted" | "payer" | "kernel" | "attachments";
+
 /** What attempts need of a plan. Whole plans would be most of a large matrix's memory. */
-export interface PairPlan extends Identity {
+export interface PairPlan extends Pick<ReadyPlan, Kept | "warnings"> {
   /** With the cell's own key. */
   env: Environment;
   /** Present under the sandbox. */
@@ -42,115 +44,87 @@ export interface PairPlan extends Identity {
   refusal: Problem | undefined;
 }
 
-interface Started extends Pick<PairPlan, "env" | "payer" | "reportsCost"> {
-  admitted: Admitted;
-}
-
 /** What is amiss in a case's `argv`, if it runs in this place. */
-export function warnOfCase(
-  { maskedArgv, warnings }: Case,
-  named: readonly NamedFile[],
-  place: Pick<RunRequest, "cwd" | "env" | "settings">,
-): Warning[] {
-  const argv = placePrograms(maskedArgv, named, place.cwd);
-  return [...warnings, ...warnOfMissingProgram({ argv, ...place })];
+export function warnOfCase(task: Case, named: readonly NamedFile[], place: Place): Warning[] {
+  const argv = placePrograms(task.maskedArgv, named, place.cwd);
+  return [...task.warnings, ...warnOfMissingProgram({ argv, ...place })];
 }
 
 function toKey({ given }: Settings, rows: readonly Setting[]): string {
-  const values = rows.map(({ key }) => given.get(key));
-  return canonicalJson(values.map((one) => one && [one.directory, one.value]));
+  return canonicalJson(
+    rows.map(({ key }) => [key, given.get(key)?.directory, given.get(key)?.value]),
+  );
+}
+
+/** Each row of a dataset may have gates of its own, and the checks ask only whether there are any. */
+function blurGate(one: RawSetting): RawSetting {
+  return GATE_KEYS.includes(one.key) && String(one.value) ? { ...one, written: true } : one;
 }
 
 export class RunChecks {
-  readonly #started = new Map<string, Started | Problem>();
-  readonly #kernels = new Map<string, Kernel | Problem>();
-  readonly #attachments = new Map<string, Attachments>();
-  readonly #plans = new Map<string, PairPlan | Problem>();
+  /** What the checks found, under a key of all that they were given, and under one for each slow part. */
+  readonly #found = new Map<string, PairPlan | Problem>();
 
   constructor(
     private readonly around: Omit<Retrieval, "settings">,
     /** The scope for pairs whose harness is already known, and whose checks start nothing. */
     private readonly scope: RunScope,
-    private readonly warn: (pair: Pair, warnings: readonly Warning[]) => void,
   ) {}
 
-  async plan(
-    pair: Pair,
-    settings: Settings,
-    named: readonly NamedFile[],
-  ): Promise<PairPlan | Problem> {
+  async plan(pair: Pair, settings: Settings, named: NamedFile[]): Promise<PairPlan | Problem> {
     const { task, cell } = pair;
-    const { env } = this.around;
+    // An empty directory stands in for a workspace that the case lacks.
+    const cwd = task.workspace ?? this.scope.directory.temporary;
+    const place = { cwd, env: this.around.env, settings };
     // A case's `setup` may make its program, which is then not missing.
-    const warnings = task.setup
-      ? task.warnings
-      : warnOfCase(task, named, { cwd: this.#locate(task), env, settings });
-    // Each row of a dataset may have gates of its own, and the checks ask only whether there are any.
-    const values = serializeValues(
-      settings.given
-        .values()
-        .map((one) =>
-          GATE_KEYS.includes(one.key) && String(one.value) ? { ...one, written: true } : one,
-        ),
-    );
-    const key = digestBriefly(canonicalJson([cell, values, task.workspace, warnings, !task.check]));
+    const warnings = task.setup ? task.warnings : warnOfCase(task, named, place);
+    const values = serializeValues(settings.given.values().map(blurGate));
+    const key = digestBriefly(canonicalJson([cell, values, cwd, warnings, !task.check]));
     const plan =
-      this.#plans.get(key) ?? (await this.#check(pair, settings, warnings).catch(toProblem));
-    this.#plans.set(key, plan);
+      this.#found.get(key) ?? (await this.#check(pair, place, warnings).catch(toProblem));
+    this.#found.set(key, plan);
     if ("code" in plan && plan.code === "KERNEL_RETRIEVAL_FAILED")
-      this.#kernels.set(toKey(settings, KERNEL_ROWS), plan);
+      this.#found.set(toKey(settings, KERNEL_ROWS), plan);
     return plan;
   }
 
-  /** An empty directory stands in for a workspace that the case lacks. */
-  #locate({ workspace }: Case): string {
-    return workspace ?? this.scope.directory.temporary;
+  #recall(key: string): PairPlan | undefined {
+    const found = this.#found.get(key);
+    if (found && "code" in found) throw RunnerError.from(found);
+    return found;
   }
 
-  async #check(pair: Pair, settings: Settings, warnings: Warning[]): Promise<PairPlan | Problem> {
+  async #check(pair: Pair, { cwd, settings }: Place, warnings: Warning[]): Promise<PairPlan> {
     const startKey = pair.cell + toKey(settings, START_ROWS);
-    const [kernelKey, attachedKey] = [toKey(settings, KERNEL_ROWS), toKey(settings, ATTACHED_ROWS)];
-    const [known, kernel] = [this.#started.get(startKey), this.#kernels.get(kernelKey)];
-    if (known && "code" in known) return known;
-    if (kernel && "code" in kernel) return kernel;
-
+    const keys = [startKey, toKey(settings, KERNEL_ROWS), toKey(settings, ATTACHED_ROWS)];
+    const [started, fetched, attached] = keys.map((key) => this.#recall(key));
+    const env = started?.env ?? applyCellKey(this.around.env, pair, settings);
     const { argv, check } = pair.task;
-    const cwd = this.#locate(pair.task);
-    const env = known?.env ?? applyCellKey(this.around.env, pair.keyVariable, settings);
-    const remembered = {
-      kernel,
-      attachments: this.#attachments.get(attachedKey),
-      admitted: known?.admitted,
-    };
     const own = { env, settings, cwd, argv, warnings, isChecked: check !== undefined };
-    const request = { ...this.around, ...remembered, ...own };
-    const plan = await (known
+    const files = { kernel: fetched?.kernel, attachments: attached?.attachments };
+    const request = { ...this.around, ...own, ...files, admitted: started?.admitted };
+    const plan = await (started
       ? makePlan("dry-run", request, { ...this.scope, cwd, env })
       : checkRun(request));
-    if (plan.blocked) {
-      if (!known) this.#started.set(startKey, plan.blocked);
-      return plan.blocked;
-    }
+    if (plan.blocked && !started) this.#found.set(startKey, plan.blocked);
+    if (plan.blocked) throw RunnerError.from(plan.blocked);
 
-    const { harness, harnessVersion, admitted, attachments } = plan;
-    const reportsCost =
-      known?.reportsCost ?? (hasOwnPrice(plan.pricing) || hasMeterPrice(plan, settings));
-    const payer = known?.payer ?? plan.payer;
-    this.#started.set(startKey, { env, payer, reportsCost, admitted });
-    this.#kernels.set(kernelKey, plan.kernel);
-    this.#attachments.set(attachedKey, attachments);
-    this.warn(pair, plan.warnings);
-    return {
-      harness,
-      harnessVersion,
-      payer,
+    const kept = {
+      harness: plan.harness,
+      harnessVersion: plan.harnessVersion,
+      admitted: plan.admitted,
+      payer: started?.payer ?? plan.payer,
       kernel: plan.kernel,
-      attachments,
+      attachments: plan.attachments,
+      warnings: plan.warnings,
       env,
       bwrap: plan.sandbox?.bwrap,
-      reportsCost,
+      reportsCost:
+        started?.reportsCost ?? (hasOwnPrice(plan.pricing) || hasMeterPrice(plan, settings)),
       refusal: refuseDoubts(warnings, readStandard(settings), true),
     };
+    for (const key of keys) this.#found.set(key, kept);
+    return kept;
   }
 }
 
@@ -158,14 +132,10 @@ export class RunChecks {
  * The environment of a cell's runs, in which the key of `key_env` takes the place of the one that
  * the auth profile would read. It never falls back on the usual key.
  */
-function applyCellKey(
-  env: Environment,
-  variable: string | undefined,
-  settings: Settings,
-): Environment {
+function applyCellKey(env: Environment, { keyVariable }: Pair, settings: Settings): Environment {
   const harness = findChosenHarness(settings);
-  if (!variable || !harness) return env;
-  const key = env[variable];
+  if (!keyVariable || !harness) return env;
+  const key = env[keyVariable];
   if (!key?.trim()) {
     // The error does not quote key_env, since someone may have written the key itself there.
     throw new RunnerError("HARNESS_NEEDS_AUTH", {

@@ -4,17 +4,9 @@ import { join, relative, resolve } from "node:path";
 import { canonicalJson } from "../../platform/digest.ts";
 import { followLinks } from "../../platform/paths.ts";
 import { PATCH } from "../../report/diff-html.ts";
-import { directoryError, readManifest } from "../directory.ts";
+import { directoryError, OutcomeReader, readManifest, type Span } from "../directory.ts";
 import type { Manifest, PairRecord, Provenance, StoredOutcome } from "../formats.ts";
-import {
-  type AttemptName,
-  labelAttempt,
-  labelPair,
-  toAttemptKey,
-  toAttemptPath,
-  toPairKey,
-} from "../names.ts";
-import { OutcomeReader, type Span } from "../outcomes.ts";
+import * as names from "../names.ts";
 import { isCurrent, listDifferences } from "../plan/fingerprint.ts";
 
 /** A results directory, open for reading. */
@@ -25,7 +17,7 @@ interface Origin {
 
 /** The figures of one outcome, and where its whole line can be read. */
 export interface OutcomeSummary
-  extends AttemptName,
+  extends names.AttemptName,
     Pick<StoredOutcome, "status" | "score" | "spent" | "rerun"> {
   /** Summaries with equal provenance share one object. */
   provenance: Provenance;
@@ -60,7 +52,7 @@ export function readOutcome({ reader, span }: OutcomeSummary): StoredOutcome {
 
 /** The path of the attempt or of a file in it, from `base` or else whole. Undefined if it is not there, as when a shard sent only its outcomes. */
 export function findPath(summary: OutcomeSummary, base?: string, name = ""): string | undefined {
-  const path = join(summary.reader.directory, toAttemptPath(summary), name);
+  const path = join(summary.reader.directory, names.toAttemptPath(summary), name);
   if (!existsSync(path)) return undefined;
   return base === undefined ? path : relative(base, path);
 }
@@ -103,13 +95,13 @@ function mergePairs(origins: readonly Origin[]): PairRecord[] {
   for (const { reader, manifest } of origins) {
     const { directory } = reader;
     for (const pair of manifest.pairs) {
-      const known = first.get(toPairKey(pair)) ?? { pair, directory };
+      const known = first.get(names.toPairKey(pair)) ?? { pair, directory };
       const differences = listDifferences(known.pair.digests, pair.digests);
       // A run may have had no library. Later directories are held to the first that had one.
-      first.set(toPairKey(pair), known.pair.digests.library ? known : { pair, directory });
+      first.set(names.toPairKey(pair), known.pair.digests.library ? known : { pair, directory });
       if (differences.length === 0) continue;
       throw directoryError(
-        `${known.directory} and ${directory} ran ${labelPair(pair)} with different ${differences.join(", ")}.`,
+        `${known.directory} and ${directory} ran ${names.labelPair(pair)} with different ${differences.join(", ")}.`,
         "Run the older one again, or report on each alone.",
       );
     }
@@ -122,13 +114,13 @@ function summarizeOutcomes(origins: readonly Origin[]): Map<string, OutcomeSumma
   const summaries = new Map<string, OutcomeSummary>();
   const setups = new Map<string, Provenance>();
   for (const { manifest, reader } of origins) {
-    const pairs = new Map(manifest.pairs.map((pair) => [toPairKey(pair), pair]));
+    const pairs = new Map(manifest.pairs.map((pair) => [names.toPairKey(pair), pair]));
     for (const { outcome, span } of reader.lines()) {
-      if (!outcome || !isCurrent(outcome, pairs.get(toPairKey(outcome)))) continue;
-      const key = toAttemptKey(outcome);
+      if (!outcome || !isCurrent(outcome, pairs.get(names.toPairKey(outcome)))) continue;
+      const key = names.toAttemptKey(outcome);
       const rival = summaries.get(key)?.reader ?? reader;
       if (rival !== reader) {
-        const reason = `${rival.directory} and ${reader.directory} both hold ${labelAttempt(outcome)}.`;
+        const reason = `${rival.directory} and ${reader.directory} both hold ${names.labelAttempt(outcome)}.`;
         throw directoryError(reason, "Name the shards of one split, each once.");
       }
       const { cell, attempt, status, score, spent, rerun, result, provenance } = outcome;
@@ -164,7 +156,8 @@ function findAbsentShards(origins: readonly Origin[]): string[] {
 
 /** Only the `wanted` attempts, or the same object if it has no others. */
 export function narrowResults(results: Results, wanted?: ReadonlySet<string>): Results {
-  const isWanted = (one: AttemptName): boolean => wanted?.has(toAttemptKey(one)) ?? true;
+  const isWanted = (one: names.AttemptName): boolean =>
+    wanted?.has(names.toAttemptKey(one)) ?? true;
   if (results.pairs.every(({ summaries }) => summaries.every(isWanted))) return results;
   const pairs = results.pairs
     .map((pair) => ({ ...pair, summaries: pair.summaries.filter(isWanted) }))
@@ -192,7 +185,7 @@ export function collectResults(
   const pairs = records.flatMap((record) => {
     const pair: PairResults = { ...record, untilPass, summaries: [], missing: [] };
     for (let attempt = 1; attempt <= last; attempt++) {
-      const key = toAttemptKey({ case: pair.case, cell: pair.cell, attempt });
+      const key = names.toAttemptKey({ case: pair.case, cell: pair.cell, attempt });
       const summary = summaries.get(key);
       if (summary) pair.summaries.push(summary);
       else if (wanted?.has(key) ?? attempt <= repeat) pair.missing.push(attempt);

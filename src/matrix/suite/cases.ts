@@ -3,11 +3,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join, normalize, relative } from "node:path";
 import * as z from "zod/mini";
-import {
-  findLateOptions,
-  handToProgram,
-  warnOfForwardedOptions,
-} from "../../config/late-options.ts";
+import * as late from "../../config/late-options.ts";
 import type { RunnerError } from "../../contract/errors.ts";
 import type { Warning } from "../../contract/result.ts";
 import * as kind from "../../contract/setting-kinds.ts";
@@ -21,7 +17,8 @@ import {
   locateBeside,
   NAME,
   type Section,
-  type ValueKind,
+  toKind,
+  toListKind,
 } from "./section.ts";
 import { MASK } from "./template.ts";
 
@@ -43,60 +40,34 @@ const COMPANIONS = {
   check: ["check_timeout", "check_files", "check_env", "check_hosts", "min_score"],
 };
 
+const COMMAND_KEYS = Object.entries(COMPANIONS).flat(2);
 /** The keys of a case that are no settings, and that may also stand in [defaults]. */
-export const TASK_KEYS = [
-  "argv",
-  "workspace",
-  "files",
-  "tags",
-  "scored",
-  ...Object.entries(COMPANIONS).flat(2),
-];
+export const TASK_KEYS = ["argv", "workspace", "files", "tags", "scored", ...COMMAND_KEYS];
 export const CASE_KEYS = ["name", "each", "dataset", ...TASK_KEYS];
 
 const text = z.string().check(z.regex(/^[^\0]*$/));
 const path = kind.matching("DIR", "the path of a directory", /^[^\0]+$/);
+const globText = kind.glob("GLOB", "", /^[^\0]+$/).schema();
 
-function words(example: string): ValueKind<string[]> {
-  const schema = z.array(text).check(z.minLength(1));
-  return {
-    expected: `a list of quoted words with no NUL, such as ${example}`,
-    schema: () => schema,
-  };
-}
-
-const argvWords = words('["run", "hello.prose.md"]');
-const commandWords = words('["./score.sh"]');
-const paths = {
-  expected: 'a list of quoted paths or globs, such as ["tests", "**/*_test.py"]',
-  schema: () => z.array(kind.glob("GLOB", "", /^[^\0]+$/).schema()),
-};
-const fileTexts = {
-  expected: 'a table of quoted paths and their texts, such as { "task.md" = "{prompt}" }',
-  schema: () => z.record(path.schema(), z.string()),
-};
-const tagList = {
-  expected: 'a list of quoted words, such as ["easy", "{category}"]',
-  schema: () => z.array(text),
-};
-const hosts = {
-  expected: `a list, each ${kind.host.expected}`,
-  schema: () => z.array(kind.host.schema()),
-};
-const switched = { expected: "true or false, without quotes", schema: () => z.boolean() };
-const variables = {
-  expected:
-    'a list of names to pass on, such as ["DATABASE_URL"], or a table, such as { CI = "1" }',
-  schema: () =>
-    z.union([
-      z.array(z.string().check(z.regex(/^[A-Z_a-z]\w*\*?$/))),
-      z.record(z.string().check(z.regex(/^[A-Z_a-z]\w*$/)), text),
-    ]),
-};
-const score = {
-  expected: kind.fraction.expected,
-  schema: () => z.union([z.number().check(z.gte(0), z.lte(1)), kind.fraction.schema()]),
-};
+const argvWords = toListKind('words with no NUL, such as ["run", "hello.prose.md"]', text, 1);
+const commandWords = toListKind('words with no NUL, such as ["./score.sh"]', text, 1);
+const paths = toListKind('paths or globs, such as ["tests", "**/*_test.py"]', globText);
+const tagList = toListKind('words, such as ["easy", "{category}"]', text);
+const hosts = toKind(`a list, each ${kind.host.expected}`, z.array(kind.host.schema()));
+const switched = toKind("true or false, without quotes", z.boolean());
+const fileTexts = toKind(
+  'a table of quoted paths and their texts, such as { "task.md" = "{prompt}" }',
+  z.record(path.schema(), z.string()),
+);
+const variables = toKind(
+  'a list of names to pass on, such as ["DATABASE_URL"], or a table, such as { CI = "1" }',
+  z.union([
+    z.array(z.string().check(z.regex(/^[A-Z_a-z]\w*\*?$/))),
+    z.record(z.string().check(z.regex(/^[A-Z_a-z]\w*$/)), text),
+  ]),
+);
+const share = z.number().check(z.gte(0), z.lte(1));
+const score = toKind(kind.fraction.expected, z.union([share, kind.fraction.schema()]));
 
 export type Texts = Record<string, string>;
 
@@ -139,33 +110,29 @@ export interface Case {
 
 function readCommand(section: Section, key: "setup" | "check"): WrittenCommand | undefined {
   const written = section.readOptional(key, commandWords);
-  if (!written) {
-    const stray = COMPANIONS[key].find((companion) => section.has(companion));
-    if (stray) throw section.reject(stray, `has no ${key}`, `Remove it, or add ${key}.`);
-    return undefined;
-  }
+  const stray = !written && COMPANIONS[key].find((companion) => section.has(companion));
+  if (stray) throw section.reject(stray, `has no ${key}`, `Remove it, or add ${key}.`);
+  if (!written) return undefined;
   const timeout = section.readOptional(`${key}_timeout`, kind.duration) ?? DEFAULT_TIMEOUTS[key];
   return { words: written, timeout };
 }
 
 function readCheck(section: Section): WrittenCheck | undefined {
   const command = readCommand(section, "check");
-  return (
-    command && {
-      ...command,
-      files: section.readOptional("check_files", paths),
-      env: section.readOptional("check_env", variables),
-      hosts: section.readOptional("check_hosts", hosts),
-      minScore: section.readOptional("min_score", score),
-    }
-  );
+  if (!command) return undefined;
+  return {
+    ...command,
+    files: section.readOptional("check_files", paths),
+    env: section.readOptional("check_env", variables),
+    hosts: section.readOptional("check_hosts", hosts),
+    minScore: section.readOptional("min_score", score),
+  };
 }
 
+type Command = Pick<Case, "argv" | "maskedArgv" | "warnings">;
+
 /** Refuses a gate or a cap among the words, as a command line does, since it would not take effect. */
-function readArgv(
-  section: Section,
-  { rowsByFlag }: FileContext,
-): Pick<Case, "argv" | "maskedArgv" | "warnings"> {
+function readArgv(section: Section, { rowsByFlag }: FileContext): Command {
   const [argv, maskedArgv] = [section.read("argv", argvWords), section.readMasked("argv")];
   const [command = ""] = maskedArgv;
   if (argv.every((word) => word.trim() === ""))
@@ -177,16 +144,16 @@ function readArgv(
     section.reject("argv", `has ${word}, which would go to the model and not take effect`, action);
   if (/^(-|cli$)/.test(command))
     throw refuse(command, `${asKey}, or begin argv with "--" to forward every word.`);
-  const late = findLateOptions(maskedArgv, rowsByFlag);
-  const refused = late.filter(({ isRefused }) => isRefused);
+  const found = late.findLateOptions(maskedArgv, rowsByFlag);
+  const refused = found.filter(({ isRefused }) => isRefused);
   if (!refused[0]) {
     const advice = `${asKey}, or put it after a "--" if it is for the program.`;
-    return { argv, maskedArgv, warnings: warnOfForwardedOptions(late, advice) };
+    return { argv, maskedArgv, warnings: late.warnOfForwardedOptions(found, advice) };
   }
   const { flag, row } = refused[0];
   const asSetting =
     row?.policy.matrix === "refuse" ? "Remove it" : `Set the key ${row?.key} in the case`;
-  const forwarded = JSON.stringify(handToProgram(maskedArgv, refused));
+  const forwarded = JSON.stringify(late.handToProgram(maskedArgv, refused));
   throw refuse(`--${flag}`, `${asSetting} or, if it is for the program, write argv = ${forwarded}`);
 }
 
@@ -243,12 +210,8 @@ function readFiles(section: Section): [string, string][] {
       files.some(([other], index) => index !== at && isWithin(other, name)),
   );
   if (!astray) return files;
-  const action = "Give each file a relative path of its own.";
-  throw section.reject(
-    "files",
-    `names ${astray[0]}, which cannot be a file in the workspace`,
-    action,
-  );
+  const complaint = `names ${astray[0]}, which cannot be a file in the workspace`;
+  throw section.reject("files", complaint, "Give each file a relative path of its own.");
 }
 
 /** Deals `files` out to the agent and the check, and finds the other `check_files` on the disk. */

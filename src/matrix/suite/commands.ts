@@ -18,6 +18,7 @@ import { MASK } from "./template.ts";
 export const SCRIPT = /\.(sh|bash|py|[cm]?[jt]s|rb|pl)$/;
 /** Words that name no file of the suite: the attempt's own directory, and the verb of `npm test`. */
 const NO_PATH = /^(|\.\/?|test)$/;
+const DOT_PATH = /(?<![\w./])\.\/[^\s"';&|)]+/g;
 const TESTS = /(\b|_)(test|spec)s?(\b|_)/i;
 /** A compiled program has a NUL within this many bytes, and a script has none. */
 const HEAD_BYTES = 64;
@@ -54,9 +55,8 @@ function isWritten({ texts, check }: Case, key: CommandKey, word: string): boole
 
 /** Whether an attempt starts with something at this path, or its check is given it. */
 function isGiven(task: Case, word: string): boolean {
-  return (
-    isWritten(task, "check", word) || existsSync(resolve(task.workspace ?? NO_WORKSPACE, word))
-  );
+  const path = resolve(task.workspace ?? NO_WORKSPACE, word);
+  return isWritten(task, "check", word) || existsSync(path);
 }
 
 /** Remembers the files that many cases share. */
@@ -93,15 +93,14 @@ export class CommandFinder {
     );
     const files = found.flatMap((path) => path ?? []);
     // A program from PATH is not digested: it is the machine's, and would differ between shards.
-    const own = [script ?? [], files, key === "check" ? task.hidden : []];
+    const hidden = key === "check" ? task.hidden : [];
     const contents: string[] = [];
-    for (const path of own.flat()) contents.push(await this.digest(task, key, path));
+    for (const path of [script ?? [], files, hidden].flat())
+      contents.push(await this.digest(task, key, path));
     // A glob may come to match a file of another name, and the same text.
-    const isGlobbed =
-      key === "check" &&
-      task.hidden.length > 0 &&
-      task.check?.files?.some((one) => !existsSync(locateBeside(this.matrix, one)));
-    const names = isGlobbed ? task.hidden.map((path) => basename(path)) : undefined;
+    const isGlob = (one: string): boolean => !existsSync(locateBeside(this.matrix, one));
+    const isGlobbed = hidden.length > 0 && task.check?.files?.some(isGlob);
+    const names = isGlobbed ? hidden.map((path) => basename(path)) : undefined;
     return {
       argv: [program, ...rest.map((word, index) => found[index] ?? word)],
       files,
@@ -142,12 +141,7 @@ export class CommandFinder {
     throw task.section.reject(key, complaint, action);
   }
 
-  digest(
-    { section }: Case,
-    key: string,
-    path: string,
-    hidden?: ReadonlySet<string>,
-  ): Promise<string> {
+  digest({ section }: Case, key: string, path: string, hidden?: Matrix["hidden"]): Promise<string> {
     return this.#digests
       .getOrInsertComputed(path, async () => {
         if (!realDirectory(path)) return digestFile(path);
@@ -158,6 +152,15 @@ export class CommandFinder {
         const complaint = `cannot read ${path}: ${messageOf(error)}`;
         throw section.reject(key, complaint, "Repair what it names.");
       });
+  }
+
+  warn(task: Case, setup: SuiteCommand | undefined, check: SuiteCommand | undefined): Warning[] {
+    const missing = [setup, check].flatMap((one) => (one ? listMissing(task, one, this.env) : []));
+    return [
+      ...missing.map((message): Warning => ({ code: "SCRIPT_NOT_FOUND", message })),
+      ...warnOfShownFiles(task, this.matrix),
+      ...warnOfAgentsCopy(task, check, this.matrix),
+    ];
   }
 }
 
@@ -171,62 +174,34 @@ export function describeMissingInterpreter(
   return `${program} needs ${interpreter.name}, which is not installed.`;
 }
 
-export function warnOfCommands(
-  task: Case,
-  { setup, check }: Record<CommandKey, SuiteCommand | undefined>,
-  matrix: Matrix,
-  env: Environment,
-): Warning[] {
-  return [
-    ...[setup, check].flatMap((command) => warnOfMissingScripts(task, command, env)),
-    ...warnOfShownFiles(task, matrix),
-    ...warnOfAgentsCopy(task, check, matrix),
-  ];
-}
-
-function warnOfMissingScripts(
-  task: Case,
-  command: SuiteCommand | undefined,
-  env: Environment,
-): Warning[] {
-  if (!command) return [];
+/** Says which interpreter and which scripts the command will not find. */
+function listMissing(task: Case, command: SuiteCommand, env: Environment): string[] {
+  const complaint =
+    "is neither beside the matrix file nor in the workspace, so only the agent can supply it.";
   const scripts = command.others
-    .filter((word) => SCRIPT.test(word) && !/^-|[\s*]/.test(word))
-    .filter((word) => !isGiven(task, word))
-    .map(
-      (word) =>
-        `${word} is neither beside the matrix file nor in the workspace, so only the agent can supply it.`,
-    );
-  return [describeMissingInterpreter(command, env) ?? [], scripts]
-    .flat()
-    .map((message) => ({ code: "SCRIPT_NOT_FOUND", message }));
+    .filter((word) => SCRIPT.test(word) && !/^-|[\s*]/.test(word) && !isGiven(task, word))
+    .map((word) => `${word} ${complaint}`);
+  return [describeMissingInterpreter(command, env) ?? [], scripts].flat();
 }
 
 /** Warns of a check's arguments that look like tests, but name files that the agent can change. */
 function warnOfAgentsCopy(task: Case, check: SuiteCommand | undefined, roots: Roots): Warning[] {
-  const words = (check?.others ?? [])
-    // A line of shell may hold the path too.
-    .flatMap((word) =>
-      /\s/.test(word) ? (word.match(/(?<![\w./])\.\/[^\s"';&|)]+/g) ?? []) : word,
-    )
-    .filter((word) => !isWithinAny(task.hidden, resolve(task.workspace ?? NO_WORKSPACE, word)))
-    .filter(
-      (word) => !NO_PATH.test(word) && !/^[/~]/.test(word) && !isAmong(task.check?.texts, word),
-    );
-  return words
-    .filter(
-      (word) =>
-        realDirectory(locateBeside(roots, word)) ??
-        (TESTS.test(word)
-          ? isGiven(task, word)
-          : word.startsWith("./") &&
-            task.workspace &&
-            realDirectory(resolve(task.workspace, word))),
-    )
-    .map((word) => ({
-      code: "CHECK_TRUSTS_AGENT",
-      message: `${word} in check means the agent's copy, which the agent can change or leave empty. For the suite's own, list it in check_files and give it as a word by itself.`,
-    }));
+  const locate = (word: string): string => resolve(task.workspace ?? NO_WORKSPACE, word);
+  function isAgents(word: string): boolean {
+    if (NO_PATH.test(word) || /^[/~]/.test(word)) return false;
+    if (isWithinAny(task.hidden, locate(word)) || isAmong(task.check?.texts, word)) return false;
+    if (realDirectory(locateBeside(roots, word))) return true;
+    if (TESTS.test(word)) return isGiven(task, word);
+    return word.startsWith("./") && realDirectory(locate(word)) !== undefined;
+  }
+  // A line of shell may hold the path too.
+  const words = check?.others.flatMap((word) =>
+    /\s/.test(word) ? (word.match(DOT_PATH) ?? []) : word,
+  );
+  return (words ?? []).filter(isAgents).map((word) => ({
+    code: "CHECK_TRUSTS_AGENT",
+    message: `${word} in check means the agent's copy, which the agent can change or leave empty. For the suite's own, list it in check_files and give it as a word by itself.`,
+  }));
 }
 
 /** Warns of `check_files` that the agent can read all the same. */

@@ -23,7 +23,7 @@ export interface Row {
   columns: ReadonlyMap<string, string>;
 }
 
-type Reader = (text: string, path: string, maxRows: number) => Omit<Row, "name">[];
+type Line = Omit<Row, "name">;
 
 function refuse(source: string, complaint: string, action: string): RunnerError {
   return new RunnerError("CONFIG_INVALID", { reason: `${source} ${complaint}.`, source, action });
@@ -47,62 +47,44 @@ export function pickField(column: string, keys: readonly string[]): string | und
   return value === undefined ? undefined : toText(value);
 }
 
-const readJsonl: Reader = (text, path, maxRows) => {
-  const rows: ReturnType<Reader> = [];
+function* readJsonl(text: string, path: string): Generator<Line> {
   let number = 0;
   for (const [line] of text.matchAll(/[^\n]*\n?/g)) {
     const source = `${path}:${++number}`;
     if (line.trim() === "") continue;
+    // `keepDigits` recurses, so a plain parse first bounds the depth.
     const plain = parseJson(line);
     if (!isRecord(plain) || cutNesting(plain)) {
       const action = `Write each row on one line, with straight double quotes, and at most ${MAX_JSON_DEPTH} levels deep. \`jq -c '.[]'\` converts a JSON array.`;
       throw refuse(source, "is not a JSON object", action);
     }
-    const columns = new Map<string, string>();
-    for (const [name, value] of Object.entries(JSON.parse(line, keepDigits)))
-      columns.set(name, toText(value));
-    if (rows.push({ source, columns }) > maxRows) break;
+    const values = Object.entries(JSON.parse(line, keepDigits));
+    yield { source, columns: new Map(values.map(([name, value]) => [name, toText(value)])) };
   }
-  return rows;
-};
+}
 
-function readCsv(
-  saved: string,
-  path: string,
-  maxRows: number,
-  hasQuotes = true,
-): ReturnType<Reader> {
+function readCsv(saved: string, path: string, maxRows: number, hasQuotes = true): Line[] {
   const text = saved.replace(/\r\n?/g, "\n");
   const [preamble = ""] = PREAMBLE.exec(text) ?? [];
   const [, found = ",", space] = SEPARATOR.exec(text.slice(preamble.length)) ?? [];
   const delimiter = /\.tsv(\.gz)?$/i.test(path) ? "\t" : found;
-  const rows: ReturnType<Reader> = [];
+  const rows: Line[] = [];
   let header: string[] | undefined;
 
-  function take(cells: string[], source: string): void {
+  function take(cells: string[], source: string): undefined {
     const names = cells.map((cell) => cell.trim());
-    if (!header) {
-      header = names;
-      const twice = names.find((name, at) => name && names.indexOf(name) < at);
-      if (twice) throw refuse(source, `names the column ${twice} twice`, "Rename one of them.");
-    }
+    const twice = !header && names.find((name, at) => name && names.indexOf(name) < at);
+    if (twice) throw refuse(source, `names the column ${twice} twice`, "Rename one of them.");
+    header ??= names;
     // Files that were joined have the header again.
     if (Bun.deepEquals(names, header)) return;
-    if (
-      cells.length < header.findLastIndex(Boolean) + 1 ||
-      names.slice(header.length).some(Boolean)
-    ) {
+    if (cells.length <= header.findLastIndex(Boolean) || names.slice(header.length).some(Boolean)) {
+      const complaint = `has ${pluralize(cells.length, "value")}, and the first row ${header.length}`;
       const action = `Put the names of the columns in the first row, with no title above it, and double quotes around a value that holds ${JSON.stringify(delimiter)}.`;
-      throw refuse(
-        source,
-        `has ${pluralize(cells.length, "value")}, and the first row ${header.length}`,
-        action,
-      );
+      throw refuse(source, complaint, action);
     }
-    rows.push({
-      source,
-      columns: new Map(header.flatMap((name, at) => (name ? [[name, cells[at] ?? ""]] : []))),
-    });
+    const columns = new Map(header.flatMap((name, at) => (name ? [[name, cells[at] ?? ""]] : [])));
+    rows.push({ source, columns });
   }
 
   try {
@@ -113,21 +95,16 @@ function readCsv(
       ltrim: space === " ",
       relax_column_count: true,
       skip_records_with_empty_values: true,
-      to: maxRows + 2,
-      on_record(cells, { lines }) {
-        take(cells, `${path}:${lines}`);
-        return cells;
-      },
+      // Each row may have a header of its own.
+      to: 2 * (maxRows + 1),
+      on_record: (cells, { lines }) => take(cells, `${path}:${lines}`),
     });
   } catch (error) {
     if (error instanceof RunnerError) throw error;
     // Excel quotes values between tabs too, but databases and scripts write them as they are.
     if (delimiter === "\t" && hasQuotes) return readCsv(saved, path, maxRows, false);
-    throw refuse(
-      path,
-      `is not CSV: ${messageOf(error)}`,
-      "Put double quotes around that value, and write each quote within it twice.",
-    );
+    const action = "Put double quotes around that value, and write each quote within it twice.";
+    throw refuse(path, `is not CSV: ${messageOf(error)}`, action);
   }
   return rows;
 }
@@ -139,28 +116,19 @@ function readText(path: string): string {
     return decodeText(/\.gz$/i.test(path) ? gunzipSync(bytes, { maxOutputLength }) : bytes);
   } catch (error) {
     if (error instanceof RunnerError) throw error;
-    const { message, fix } =
-      error instanceof InputError
-        ? error
-        : { message: `cannot be unpacked: ${messageOf(error)}`, fix: undefined };
-    throw refuse(
-      path,
-      message,
-      fix ?? "Name a JSONL or CSV file of at most 256 MiB, relative to the matrix file.",
-    );
+    const action = "Name a JSONL or CSV file of at most 256 MiB, relative to the matrix file.";
+    if (error instanceof InputError) throw refuse(path, error.message, error.fix ?? action);
+    throw refuse(path, `cannot be unpacked: ${messageOf(error)}`, action);
   }
 }
 
 /** It may stop once it has more than `maxRows`. */
 export function readDataset(path: string, maxRows: number): Row[] {
-  const read = /\.[ct]sv(\.gz)?$/i.test(path) ? readCsv : readJsonl;
-  const rows = read(readText(path), path, maxRows);
-  if (rows.length === 0)
-    throw refuse(
-      path,
-      "has no rows",
-      "Add one for each case, in a CSV file below the names of the columns.",
-    );
+  const rows = /\.[ct]sv(\.gz)?$/i.test(path)
+    ? readCsv(readText(path), path, maxRows)
+    : [...readJsonl(readText(path), path).take(maxRows + 1)];
+  const action = "Add one for each case, in a CSV file below the names of the columns.";
+  if (rows.length === 0) throw refuse(path, "has no rows", action);
   const stem = basename(path).replace(DATASET_NAME, "");
   return rows.map((row, index) => ({ ...row, name: `${stem}-${index + 1}` }));
 }

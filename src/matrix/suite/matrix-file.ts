@@ -13,7 +13,15 @@ import { MANIFEST } from "../../workspace/walk.ts";
 import { noteStep } from "../garbage.ts";
 import { CASE_KEYS, type Case, readCase, TASK_KEYS } from "./cases.ts";
 import { DATASET_NAME, readDataset } from "./dataset.ts";
-import { type FileContext, locateBeside, NAME, type Roots, Section } from "./section.ts";
+import {
+  type FileContext,
+  locateBeside,
+  NAME,
+  type Roots,
+  Section,
+  toKind,
+  toListKind,
+} from "./section.ts";
 import { hasPlaceholder, type Values } from "./template.ts";
 
 const MAX_ATTEMPTS = 100_000;
@@ -21,14 +29,9 @@ const MAX_ATTEMPTS = 100_000;
 const TOP_KEYS = ["repeat", "defaults", "cell", "case"];
 const CELL_KEYS = ["name", "models", "key_env", "vars"];
 
-const count = {
-  expected: kind.count.expected,
-  schema: () => z.union([z.int().check(z.positive()), kind.count.schema()]),
-};
-const models = {
-  expected: 'a list of quoted models, such as ["sonnet", "haiku"]',
-  schema: () => z.array(kind.word("MODEL").schema()).check(z.minLength(1)),
-};
+const positive = z.int().check(z.positive());
+const count = toKind(kind.count.expected, z.union([positive, kind.count.schema()]));
+const models = toListKind('models, such as ["sonnet", "haiku"]', kind.word("MODEL").schema(), 1);
 const variable = kind.matching("NAME", "the name of a variable, and not the key", /^[A-Z_a-z]\w*$/);
 const glob = kind.glob("GLOB", 'such as "cases/*"', /^[^\0]+$/);
 const dataset = kind.matching(
@@ -36,14 +39,11 @@ const dataset = kind.matching(
   "the path of a .jsonl, .csv or .tsv file, perhaps gzipped. A spreadsheet saves one as CSV UTF-8",
   DATASET_NAME,
 );
-const texts = {
-  expected: 'a table of names and quoted texts, such as { style = "Be brief." }',
-  schema: () =>
-    z.record(
-      z.string(),
-      z.pipe(z.union([z.string(), z.number(), z.boolean()]), z.transform(String)),
-    ),
-};
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
+const texts = toKind(
+  'a table of names and quoted texts, such as { style = "Be brief." }',
+  z.record(z.string(), z.pipe(scalar, z.transform(String))),
+);
 
 export interface Cell {
   name: string;
@@ -125,12 +125,11 @@ export function readMatrix(
       });
     return { name: shared.read("name", NAME), section: shared, isLazy, on };
   });
-  const cases = grid
-    .filter(({ isLazy }) => !isLazy)
-    .flatMap(({ on }) => {
-      noteStep();
-      return [...new Set(cells.map(on))];
-    });
+  const cases = grid.flatMap(({ on, isLazy }) => {
+    if (isLazy) return [];
+    noteStep();
+    return [...new Set(cells.map(on))];
+  });
   const own = cases.some(({ check }) => check?.texts) ? [realpathSync(file)] : [];
   const files = datasets.flatMap((path) => (path ? realpathSync(locateBeside(context, path)) : []));
   return {
@@ -146,18 +145,15 @@ export function readMatrix(
   };
 }
 
+type Source = Pick<Values, "match" | "row"> | undefined;
+
 /** One for each case that the table makes. */
-function listSources(
-  section: Section,
-  file: string | undefined,
-  context: FileContext,
-): (Pick<Values, "match" | "row"> | undefined)[] {
+function listSources(section: Section, file: string | undefined, roots: Roots): Source[] {
   if (file && section.has("each"))
     throw section.reject("dataset", "stands beside each", "Keep one of them.");
-  if (file) return readDataset(locateBeside(context, file), MAX_ATTEMPTS).map((row) => ({ row }));
-  return section.has("each")
-    ? findMatches(section, context).map((match) => ({ match }))
-    : [undefined];
+  if (file) return readDataset(locateBeside(roots, file), MAX_ATTEMPTS).map((row) => ({ row }));
+  if (!section.has("each")) return [undefined];
+  return findMatches(section, roots).map((match) => ({ match }));
 }
 
 /** Where a key that is no setting belongs. */
@@ -192,15 +188,11 @@ function checkPlaceholders(defaults: Section, cases: readonly Section[]): void {
 function requireDistinctNames<Named extends Cell | GridRow>(all: Named[]): Named[] {
   const seen = new Set<string>();
   for (const { name, section } of all) {
-    const folded = name.toLowerCase();
-    const example = section.has("dataset")
-      ? ", from a column of ids"
-      : section.has("each")
-        ? ", such as {path}"
-        : "";
-    const action = `Give each its own name${example}.`;
-    if (seen.has(folded)) throw section.reject("name", "is used twice", action);
-    seen.add(folded);
+    const each = section.has("each") ? ", such as {path}" : "";
+    const example = section.has("dataset") ? ", from a column of ids" : each;
+    if (seen.has(name.toLowerCase()))
+      throw section.reject("name", "is used twice", `Give each its own name${example}.`);
+    seen.add(name.toLowerCase());
   }
   return all;
 }

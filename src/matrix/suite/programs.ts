@@ -44,13 +44,8 @@ function findNamedFile(word: string, isProgram: boolean, task: Case, matrix: Mat
   const real = realpathSync(path);
   if (/^\/(proc|sys)\//.test(real) || listAncestors(real).some((at) => matrix.hidden.has(at)))
     return [];
-  return [
-    {
-      word,
-      path,
-      isReadable: (isProgram || PROGRAM.test(word)) && !isWithin(real, matrix.directory),
-    },
-  ];
+  const isReadable = (isProgram || PROGRAM.test(word)) && !isWithin(real, matrix.directory);
+  return [{ word, path, isReadable }];
 }
 
 /** The program of `run NAME`, if only a file beside the matrix file has that name and an extension. */
@@ -59,17 +54,14 @@ function findBareProgram(task: Case, matrix: Matrix): string | undefined {
   const names = PROGRAM_EXTENSIONS.filter(Boolean).map((extension) => word + extension);
   const isBeside = (name: string): boolean => existsSync(locateBeside(matrix, name));
   if (!READS_PROGRAM.includes(command) || isBeside(word)) return undefined;
-  return names.some(isBeside) && !names.some((name) => isAmong(task.texts, name))
-    ? word
-    : undefined;
+  const isGiven = names.some((name) => isAmong(task.texts, name));
+  return names.some(isBeside) && !isGiven ? word : undefined;
 }
 
 export function findNamedFiles(task: Case, matrix: Matrix): NamedFile[] {
   const program = findProgramWord(task.maskedArgv) ?? findBareProgram(task, matrix);
-  const words = new Set(
-    task.maskedArgv.flatMap((word) => [word, ...(word.match(INNER_PATH) ?? [])]),
-  );
-  return [...words].flatMap((word) => findNamedFile(word, word === program, task, matrix));
+  const words = task.maskedArgv.flatMap((word) => [word, ...(word.match(INNER_PATH) ?? [])]);
+  return [...new Set(words)].flatMap((word) => findNamedFile(word, word === program, task, matrix));
 }
 
 /** The words with the path of each program that the workspace lacks even after its set-up. */

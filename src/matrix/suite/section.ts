@@ -44,11 +44,21 @@ export type ValueKind<Value> = Pick<Kind<Value>, "expected" | "schema">;
 /** Building a schema costs more than using it, and every row of a dataset uses the same few. */
 const schemas = new WeakMap<object, unknown>();
 
-export const NAME = matching(
-  "NAME",
-  "one line of 1 to 100 characters",
-  /^(?=.*\S)[^\p{Cc}\u2028\u2029]{1,100}$/u,
-);
+export function toKind<Value>(expected: string, schema: z.ZodMiniType<Value>): ValueKind<Value> {
+  return { expected, schema: () => schema };
+}
+
+export function toListKind(
+  what: string,
+  item: z.ZodMiniType<string>,
+  least = 0,
+): ValueKind<string[]> {
+  const list = z.array(item);
+  return toKind(`a list of quoted ${what}`, least > 0 ? list.check(z.minLength(least)) : list);
+}
+
+const ONE_LINE = /^(?=.*\S)[^\p{Cc}\u2028\u2029]{1,100}$/u;
+export const NAME = matching("NAME", "one line of 1 to 100 characters", ONE_LINE);
 
 /** One table of a matrix file. Its errors name the key, the table and the line. */
 export class Section {
@@ -64,9 +74,7 @@ export class Section {
 
   /** This table as a case: over `defaults`, and with its placeholders filled, if it has any values. */
   toCase(defaults: Section, filling?: Values): Section {
-    const filled = filling
-      ? new Section(this.file, defaults.values, defaults.header, undefined, filling)
-      : defaults;
+    const filled = new Section(this.file, defaults.values, defaults.header, undefined, filling);
     return new Section(this.file, this.values, this.header, filled, filling);
   }
 
@@ -89,31 +97,26 @@ export class Section {
   readOptional<Value>(key: string, kind: ValueKind<Value>): Value | undefined {
     const value = this.#get(key);
     if (value === undefined) return this.defaults?.readOptional(key, kind);
-    const parsed = z.safeParse(
-      schemas.getOrInsertComputed(kind, kind.schema) as z.ZodMiniType<Value>,
-      value,
-    );
+    const schema = schemas.getOrInsertComputed(kind, kind.schema) as z.ZodMiniType<Value>;
+    const parsed = z.safeParse(schema, value);
     if (parsed.success) return parsed.data;
     throw this.reject(key, `must be ${kind.expected}`);
   }
 
   /** The words of a command that was read, without the text of a row that is no path. */
   readMasked(key: string): string[] {
-    return this.has(key)
-      ? [this.#get(key, true)].flat().map(String)
-      : (this.defaults?.readMasked(key) ?? []);
+    if (!this.has(key)) return this.defaults?.readMasked(key) ?? [];
+    return [this.#get(key, true)].flat().map(String);
   }
 
   table(name: string): Section {
-    const expected = `one table, headed [${name}]`;
-    const values = this.readOptional(name, { expected, schema: () => tableSchema }) ?? {};
-    return new Section(this.file, values, { name, index: 0 });
+    const values = this.readOptional(name, toKind(`one table, headed [${name}]`, tableSchema));
+    return new Section(this.file, values ?? {}, { name, index: 0 });
   }
 
   tables(name: string): Section[] {
-    const expected = `one or more tables, each headed [[${name}]]`;
     const schema = z.array(tableSchema).check(z.minLength(1));
-    const all = this.read(name, { expected, schema: () => schema });
+    const all = this.read(name, toKind(`one or more tables, each headed [[${name}]]`, schema));
     return all.map((values, index) => new Section(this.file, values, { name, index }));
   }
 
@@ -126,31 +129,25 @@ export class Section {
 
   /** Those of `keys` that are set here, for the settings resolver. */
   given(keys: readonly string[], directory: string): RawSetting[] {
-    const locate = (key: string): string => this.#locate(key);
-    return this.keys
-      .filter((key) => keys.includes(key))
-      .map((key) => ({
-        key,
-        value: this.#get(key),
-        directory,
-        table: this.values,
-        source: {
-          kind: "matrix",
-          get location(): string {
-            return locate(key);
-          },
+    const own = this.keys.filter((key) => keys.includes(key));
+    return own.map((key) => {
+      // The line is looked for only if an error names it.
+      const locate = (): string => this.#locate(key);
+      const source = {
+        kind: "matrix",
+        get location(): string {
+          return locate();
         },
-      }));
+      } as const;
+      return { key, value: this.#get(key), directory, table: this.values, source };
+    });
   }
 
   reject(key: string, complaint: string, action = `Correct ${key}.`): RunnerError {
     if (!this.has(key) && this.defaults?.has(key))
       return this.defaults.reject(key, complaint, action);
-    return new RunnerError("CONFIG_INVALID", {
-      reason: `${key}${this.#describePlace()} ${complaint}.`,
-      source: this.#locate(key),
-      action,
-    });
+    const reason = `${key}${this.#describePlace()} ${complaint}.`;
+    return new RunnerError("CONFIG_INVALID", { reason, source: this.#locate(key), action });
   }
 
   #get(key: string, isMasked = false): unknown {

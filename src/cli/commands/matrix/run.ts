@@ -3,26 +3,19 @@
 import { resolve } from "node:path";
 import { invocationError } from "../../../contract/errors.ts";
 import * as kind from "../../../contract/setting-kinds.ts";
-import {
-  blameDirectory,
-  checkOwnership,
-  listOutputPaths,
-  lockDirectory,
-  readManifest,
-} from "../../../matrix/directory.ts";
+import * as directory from "../../../matrix/directory.ts";
 import type { Shard } from "../../../matrix/formats.ts";
-import { OutcomeReader } from "../../../matrix/outcomes.ts";
 import { buildPlanReport, describePlan } from "../../../matrix/plan/dry-run.ts";
-import { listMatrixRows } from "../../../matrix/plan/pairs.ts";
 import {
+  listMatrixRows,
   listObstacles,
   type MatrixRequest,
   planMatrix,
   type SuitePlan,
 } from "../../../matrix/plan/plan.ts";
-import { planResumption, stopsAtPass } from "../../../matrix/plan/reuse.ts";
+import { planResumption, type Resumption, stopsAtPass } from "../../../matrix/plan/reuse.ts";
 import { collectResults } from "../../../matrix/report/collect.ts";
-import { checkStandards } from "../../../matrix/report/grid.ts";
+import { checkStandards, type Standards } from "../../../matrix/report/grid.ts";
 import { publish } from "../../../matrix/report/publish.ts";
 import { runMatrix } from "../../../matrix/run-matrix.ts";
 import { printJson } from "../../../output/print.ts";
@@ -41,7 +34,7 @@ const NOWHERE = "/dev/null/results";
 
 /** The repeats of a pair must meet in one shard to stop at a pass, and must then stay there. */
 function chooseDeal(call: Call, out: string): true | undefined {
-  const { shard, repeat = 1 } = readManifest(out) ?? {};
+  const { shard, repeat = 1 } = directory.readManifest(out) ?? {};
   if (shard?.byPair) return true;
   if (!call.has("until-pass")) return undefined;
   if (!shard || repeat === 1) return true;
@@ -66,17 +59,15 @@ function readRedo(call: Call): MatrixRequest["redo"] {
   call.read("rerun", kind.choice("failed"));
   const [redo, other] = (["fresh", "rescore", "rerun"] as const).filter((name) => call.has(name));
   if (!other) return redo;
-  throw invocationError(
-    `--${redo} and --${other} cannot be combined.`,
-    "Give each a command of its own.",
-  );
+  const reason = `--${redo} and --${other} cannot be combined.`;
+  throw invocationError(reason, "Give each a command of its own.");
 }
 
 async function readRequest(call: Call): Promise<MatrixRequest> {
   const { context } = call;
   const out = call.optional("out") || (call.has("dry-run") && NOWHERE);
   if (!out) throw invocationError("--out is required.", "Name a directory for the results.");
-  refuseLinkedOutputs(listOutputPaths(out), context.env);
+  refuseLinkedOutputs(directory.listOutputPaths(out), context.env);
   const flags = [...call.flags, ...toFlags([{ name: "no-project-config" }])];
   return {
     file: call.required("file"),
@@ -103,32 +94,36 @@ async function readRequest(call: Call): Promise<MatrixRequest> {
   };
 }
 
-/** Whether this command would leave out some of the repeats that an earlier --until-pass spared. */
-function staysBiased(plan: SuitePlan, request: MatrixRequest): boolean {
-  if (!readManifest(request.out)?.untilPass) return false;
-  using stored = new OutcomeReader(request.out);
-  const review = planResumption(plan, stored, request);
-  return stopsAtPass(review, review.manifest, review.wanted);
+function reviewStored(plan: SuitePlan, request: MatrixRequest): Resumption {
+  using stored = new directory.OutcomeReader(request.out);
+  return planResumption(plan, stored, request);
+}
+
+function checkAhead(standards: Standards, plan: SuitePlan, request: MatrixRequest): void {
+  const earlier = directory.readManifest(request.out);
+  // The pairs that --only leaves alone stay in the results.
+  const rest = request.only.length > 0 ? (earlier?.pairs ?? []) : [];
+  const cells = [...plan.selected, ...rest].map(({ cell }) => cell);
+  // This command may leave out some of the repeats that an earlier --until-pass spared.
+  const review = earlier?.untilPass && !request.untilPass && reviewStored(plan, request);
+  const isBiased = review ? stopsAtPass(review, review.manifest, review.wanted) : request.untilPass;
+  checkStandards(standards, cells, isBiased);
 }
 
 async function runAndReport(call: Call): Promise<number> {
   const { context } = call;
   const request = await readRequest(call);
   const standards = readStandards(call);
-  checkOwnership(request.out);
+  directory.checkOwnership(request.out);
   const plan = await planMatrix(request);
-  // The pairs that --only leaves alone stay in the results.
-  const rest = request.only.length > 0 ? readManifest(request.out) : undefined;
-  const cells = [...plan.selected, ...(rest?.pairs ?? [])].map(({ cell }) => cell);
-  checkStandards(standards, cells, request.untilPass || staysBiased(plan, request));
+  checkAhead(standards, plan, request);
   const obstacles = listObstacles(plan);
   if (call.has("dry-run")) {
-    using stored = new OutcomeReader(request.out);
-    const report = buildPlanReport(plan, planResumption(plan, stored, request));
-    const note = request.untilPass
-      ? ["Under --until-pass, each pass spares the rest of its repeats."]
-      : [];
-    context.print(report, [...describePlan(plan, report), ...note]);
+    const report = buildPlanReport(plan, reviewStored(plan, request));
+    const lines = describePlan(plan, report);
+    if (request.untilPass)
+      lines.push("Under --until-pass, each pass spares the rest of its repeats.");
+    context.print(report, lines);
     return obstacles[0]?.exitCode ?? 0;
   }
   if (obstacles[0]) {
@@ -138,7 +133,7 @@ async function runAndReport(call: Call): Promise<number> {
       context.fail({ ...one, exitCode });
     return exitCode;
   }
-  using _ = lockDirectory(request.out);
+  using _ = directory.lockDirectory(request.out);
   const finished = await runMatrix(plan, request);
   // The reports can then take the memory that running the attempts has left.
   Bun.gc(true);
@@ -177,6 +172,6 @@ export const matrixRun: Command = {
   ],
   run: (call) =>
     runAndReport(call).catch((error) => {
-      throw blameDirectory(error);
+      throw directory.blameDirectory(error);
     }),
 };
