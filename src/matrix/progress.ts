@@ -8,7 +8,7 @@ import type { Pace } from "../workspace/walk.ts";
 import type { Budget } from "./budget.ts";
 import type { Outcome } from "./formats.ts";
 import { type AttemptName, labelAttempt } from "./names.ts";
-import type { Pair } from "./plan/plan.ts";
+import type { Pair } from "./suite/matrix-file.ts";
 
 const LEAST_ANNOUNCED_PAIRS = 100;
 const PAUSE_INTERVAL_MS = 100;

@@ -166,9 +166,11 @@ async function runJobs(
     const { attempt } = job;
     const outcome = await work(job);
     // A pass makes the paid jobs of its line needless.
-    const needed = outcome.passed ? rest.filter(isFree) : rest;
-    for (const needless of outcome.passed ? rest.filter((one) => !isFree(one)) : []) {
-      wanted.delete(toAttemptKey(needless.attempt));
+    const { needed = [], needless = [] } = Object.groupBy(rest, (one) =>
+      outcome.passed && !isFree(one) ? "needless" : "needed",
+    );
+    for (const one of needless) {
+      wanted.delete(toAttemptKey(one.attempt));
       progress.skip();
     }
     // The rest waits behind the other lines, so that a matrix that stops early has tried every pair.

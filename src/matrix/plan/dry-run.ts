@@ -1,4 +1,5 @@
 // `--dry-run`: the plan, as JSON and for a person.
+
 import { general } from "../../contract/settings.ts";
 import { describeProblem } from "../../output/print.ts";
 import { alignColumns, pluralize } from "../../output/text.ts";
@@ -7,14 +8,9 @@ import { listFirst } from "../../report/wording.ts";
 import type { MatrixPlan, PairRecord } from "../formats.ts";
 import { noteStep } from "../garbage.ts";
 import { labelAttempt, toPairKey } from "../names.ts";
+import type { Pair } from "../suite/matrix-file.ts";
 import { describeTags } from "./fingerprint.ts";
-import {
-  listObstacles,
-  listShardAttempts,
-  type Pair,
-  type SuitePlan,
-  summarizeWarnings,
-} from "./plan.ts";
+import { listObstacles, listShardAttempts, type SuitePlan, summarizeWarnings } from "./plan.ts";
 import type { Resumption } from "./reuse.ts";
 
 const MAX_NAMED_ATTEMPTS = 5;

@@ -1,4 +1,5 @@
 // Digests all that a pair's outcomes depend on, and names what differs between two such digests.
+
 import { join } from "node:path";
 import { type Attachments, NO_ATTACHMENTS } from "../../contract/attachments.ts";
 import type { Library } from "../../contract/kernel.ts";
@@ -7,18 +8,34 @@ import { general } from "../../contract/settings.ts";
 import { digestLibrary } from "../../kernel/library.ts";
 import { canonicalJson, sha256 } from "../../platform/digest.ts";
 import { isWithin, isWithinAny } from "../../platform/paths.ts";
+import type { ReadyPlan } from "../../run/plan/plan.ts";
 import { hasGates } from "../../run/request.ts";
+import type { Workspace } from "../../workspace/copy.ts";
 import type { Digests, PairRecord, StoredOutcome } from "../formats.ts";
-import { SCRIPT } from "../suite/commands.ts";
-import type { Matrix } from "../suite/matrix-file.ts";
+import { SCRIPT, type SuiteCommand } from "../suite/commands.ts";
+import type { Matrix, Pair } from "../suite/matrix-file.ts";
+import type { NamedFile } from "../suite/programs.ts";
 import { locateBeside, RELATIVE } from "../suite/section.ts";
-import type { Pair } from "./plan.ts";
-import type { CaseFiles } from "./preflight.ts";
-import type { PairPlan } from "./run-checks.ts";
 
 const NOT_FINGERPRINTED = new Set(
   Object.values(general).flatMap(({ key, policy }) => (policy.matrix === "file" ? [] : key)),
 );
+
+/** The parts of a run's plan that go into the fingerprint. */
+export type Identity = Pick<
+  ReadyPlan,
+  "harness" | "harnessVersion" | "payer" | "kernel" | "attachments"
+>;
+
+/** What a case is made of, on every cell. */
+export interface CaseFiles {
+  source: { workspace: Workspace; digest: string };
+  setup: SuiteCommand | undefined;
+  check: SuiteCommand | undefined;
+  named: NamedFile[];
+  /** A digest of the `named` files, and when the last was edited. */
+  program: { digest: string; editedAt: number } | undefined;
+}
 
 export function digestBriefly(text: string): string {
   return Bun.hash.xxHash3(text).toString(36);
@@ -58,7 +75,7 @@ export function describeTags({ task: { tags } }: Pair): Pick<PairRecord, "tags">
 export function buildPairRecord(
   pair: Pair,
   settings: Settings,
-  { harness, harnessVersion, kernel, payer, attachments }: PairPlan,
+  { harness, harnessVersion, kernel, payer, attachments }: Identity,
   { source, setup, check, program }: CaseFiles,
   library: string | undefined,
 ): PairRecord {

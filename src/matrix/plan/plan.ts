@@ -1,5 +1,5 @@
 // From a matrix file and the command's options to the attempts that the command is to complete.
-// A pair is one case on one cell. This file gives each its settings, and picks those to run.
+// It gives each pair its settings, and picks those to run.
 import { isAbsolute } from "node:path";
 import { resolveSettings, settingError } from "../../config/resolve-settings.ts";
 import { invocationError } from "../../contract/errors.ts";
@@ -20,7 +20,7 @@ import type { Outcome, Shard } from "../formats.ts";
 import { noteStep } from "../garbage.ts";
 import { type PairName, toPairKey } from "../names.ts";
 import type { Case } from "../suite/cases.ts";
-import { type Cell, type Matrix, readMatrix } from "../suite/matrix-file.ts";
+import { type Cell, type Matrix, type Pair, readMatrix } from "../suite/matrix-file.ts";
 import { type ExaminedPair, preflight, type Surroundings } from "./preflight.ts";
 
 const MAX_WARNINGS_OF_A_KIND = 8;
@@ -58,15 +58,6 @@ export interface SuitePlan {
   hidden: string[];
   uncountedCells: string[];
   warnings: Warning[];
-}
-
-export interface Pair extends PairName {
-  task: Case;
-  keyVariable: Cell["keyVariable"];
-  /** Resolves the settings on each call: stored ones would be most of a large matrix's memory. */
-  settings(): Settings;
-  /** The pair's place in the whole file, whatever --only selects. */
-  position: number;
 }
 
 /** The settings with this `matrix` policy. */

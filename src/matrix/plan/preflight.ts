@@ -14,23 +14,17 @@ import { pickVariables } from "../../platform/environment.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { type RunScope, withScope } from "../../process/run-scope.ts";
 import { hasGates } from "../../run/request.ts";
-import {
-  digestFile,
-  digestWorkspace,
-  listWorkspace,
-  type Workspace,
-} from "../../workspace/copy.ts";
+import { digestFile, digestWorkspace, listWorkspace } from "../../workspace/copy.ts";
 import { walkMatches } from "../../workspace/glob.ts";
 import { directoryError } from "../directory.ts";
 import type { PairRecord } from "../formats.ts";
 import { noteStep } from "../garbage.ts";
 import { countChecks } from "../progress.ts";
 import { type Case, NO_WORKSPACE, warnOfOneWord } from "../suite/cases.ts";
-import { CommandFinder, type SuiteCommand } from "../suite/commands.ts";
-import type { Matrix } from "../suite/matrix-file.ts";
-import { findNamedFiles, type NamedFile } from "../suite/programs.ts";
-import { buildPairRecord, digestWithoutSuite } from "./fingerprint.ts";
-import type { Pair } from "./plan.ts";
+import { CommandFinder } from "../suite/commands.ts";
+import type { Matrix, Pair } from "../suite/matrix-file.ts";
+import { findNamedFiles } from "../suite/programs.ts";
+import { buildPairRecord, type CaseFiles, digestWithoutSuite } from "./fingerprint.ts";
 import { type PairPlan, RunChecks } from "./run-checks.ts";
 
 export interface Surroundings extends Omit<Retrieval, "settings"> {
@@ -38,21 +32,6 @@ export interface Surroundings extends Omit<Retrieval, "settings"> {
   out: string;
   /** Whether stderr is a terminal that can redraw. */
   live: boolean;
-}
-
-interface Source {
-  workspace: Workspace;
-  digest: string;
-}
-
-/** What a case is made of, on every cell. */
-export interface CaseFiles {
-  source: Source;
-  setup: SuiteCommand | undefined;
-  check: SuiteCommand | undefined;
-  named: NamedFile[];
-  /** A digest of the `named` files, and when the last was edited. */
-  program: { digest: string; editedAt: number } | undefined;
 }
 
 export interface ReadyPair extends Pair {
@@ -67,7 +46,7 @@ export type ExaminedPair = ReadyPair | (Pair & { blocked: Problem });
 /** Of the small files in all workspaces together. */
 const MAX_HELD_BYTES = 32 * 1024 * 1024;
 
-const NO_SOURCE: Source = {
+const NO_SOURCE: CaseFiles["source"] = {
   workspace: { root: NO_WORKSPACE, entries: [{ kind: "directory", path: ".", empty: true }] },
   digest: "",
 };
@@ -95,7 +74,7 @@ function findLastEdit(root: string): number {
 class Preflight {
   /** Keyed by message, so that each is given once. */
   readonly warnings = new Map<string, Warning>();
-  readonly #sources = new Map<string, Promise<Source>>();
+  readonly #sources = new Map<string, Promise<CaseFiles["source"]>>();
   readonly #cases = new Map<Case, Promise<CaseFiles>>();
   readonly #edits = new Map<string, number>();
   readonly #libraries = new Map<Library, string>();
@@ -159,7 +138,7 @@ class Preflight {
     return { source, setup, check, named, program: digest ? { digest, editedAt } : undefined };
   }
 
-  async #readSource(root: string, { section }: Case): Promise<Source> {
+  async #readSource(root: string, { section }: Case): Promise<CaseFiles["source"]> {
     const { out, interrupts } = this.around;
     const own = join(this.matrix.directory, this.matrix.title);
     if (root === out || isWithin(`${out}/attempts`, root))

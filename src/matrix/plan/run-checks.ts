@@ -18,9 +18,9 @@ import type { ReadyPlan } from "../../run/plan/plan.ts";
 import { warnOfMissingProgram } from "../../run/plan/workspace-warnings.ts";
 import { ATTACHED_ROWS, type RunRequest } from "../../run/request.ts";
 import type { Case } from "../suite/cases.ts";
+import type { Pair } from "../suite/matrix-file.ts";
 import { type NamedFile, placePrograms } from "../suite/programs.ts";
-import { digestBriefly, serializeValues } from "./fingerprint.ts";
-import type { Pair } from "./plan.ts";
+import { digestBriefly, type Identity, serializeValues } from "./fingerprint.ts";
 
 /** A case that sets one of these has the harness started again. */
 const START_ROWS = [
@@ -31,10 +31,9 @@ const GATE_KEYS = [general.expect.key, general.reject.key, general.verify.key];
 const KERNEL_ROWS = [general.kernel, general.kernelSha256];
 
 type Place = Pick<RunRequest, "cwd" | "env" | "settings">;
-type Kept = "harness" | "harnessVersion" | "admitted" | "payer" | "kernel" | "attachments";
 
 /** What attempts need of a plan. Whole plans would be most of a large matrix's memory. */
-export interface PairPlan extends Pick<ReadyPlan, Kept | "warnings"> {
+export interface PairPlan extends Identity, Pick<ReadyPlan, "admitted" | "warnings"> {
   /** With the cell's own key. */
   env: Environment;
   /** Present under the sandbox. */

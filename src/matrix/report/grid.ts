@@ -120,8 +120,9 @@ function compareWithBaseline(columns: readonly Column[], baseline: Baseline): Ba
   ];
   const all = columns.flatMap(({ pairs }) => pairs);
   const moves = all.flatMap((pair) => {
-    if (match(pair).some(({ length }) => length === 0)) return [];
-    const [after = 0, before = 0] = match(pair).map(statistics.toMarkRate);
+    const [now, then] = match(pair);
+    if (now.length === 0 || then.length === 0) return [];
+    const [before, after] = [statistics.toMarkRate(then), statistics.toMarkRate(now)];
     return { case: pair.case, cell: pair.cell, before, after };
   });
   moves.sort((a, b) => Math.abs(b.after - b.before) - Math.abs(a.after - a.before));

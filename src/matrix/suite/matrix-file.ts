@@ -1,16 +1,24 @@
 // Reads a matrix file into its cells and cases, with a case for each match of `each` and each row of a `dataset`.
 // The settings in it are checked later, against each cell's harness.
+
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, parse, relative, resolve } from "node:path";
 import * as z from "zod/mini";
 import { readTomlFile } from "../../config/toml-file.ts";
 import { messageOf } from "../../contract/errors.ts";
-import { listRows, mapFlags, type RawSetting, type SettingsTable } from "../../contract/setting.ts";
+import {
+  listRows,
+  mapFlags,
+  type RawSetting,
+  type Settings,
+  type SettingsTable,
+} from "../../contract/setting.ts";
 import * as kind from "../../contract/setting-kinds.ts";
 import { general } from "../../contract/settings.ts";
 import { expandHome } from "../../platform/paths.ts";
 import { MANIFEST } from "../../workspace/walk.ts";
 import { noteStep } from "../garbage.ts";
+import type { PairName } from "../names.ts";
 import { CASE_KEYS, type Case, readCase, TASK_KEYS } from "./cases.ts";
 import { DATASET_NAME, readDataset } from "./dataset.ts";
 import {
@@ -62,6 +70,16 @@ export interface GridRow {
   isLazy: boolean;
   /** Cells with the same `vars` share one object. */
   on(cell: Cell): Case;
+}
+
+/** One case on one cell. */
+export interface Pair extends PairName {
+  task: Case;
+  keyVariable: Cell["keyVariable"];
+  /** Resolves the settings on each call: stored ones would be most of a large matrix's memory. */
+  settings(): Settings;
+  /** The pair's place in the whole file, whatever --only selects. */
+  position: number;
 }
 
 export interface Matrix extends FileContext {
