@@ -31,7 +31,7 @@ export interface Command {
   subCommands?: Readonly<Record<string, () => Promise<Command>>>;
   /** Returns the exit code. Absent on a group. */
   run?(call: Call): Promise<number>;
-  /** Reports failures of this command and those below it, if not as a bare error. */
+  /** Reports failures of this command, if not as a bare error. */
   fail?(problem: Problem, path: readonly string[], context: Context): void;
 }
 

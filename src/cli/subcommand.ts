@@ -23,8 +23,6 @@ import { checkOption, type Option, toFlags, tokenize } from "./options.ts";
 
 export interface Invoked {
   command: Command;
-  /** The groups above the command, from the root, and then the command. */
-  chain: readonly Command[];
   path: readonly string[];
   /** The runner options before `cli`. */
   leading: readonly Option[];
@@ -37,17 +35,16 @@ export async function locate(
   words: readonly string[],
   leading: readonly Option[],
 ): Promise<Invoked> {
-  const chain = [root];
+  const path: string[] = [];
   let command = root;
   for (const word of words) {
     const { subCommands = {} } = command;
     const load = Object.hasOwn(subCommands, word) ? subCommands[word] : undefined;
     if (!load) break;
     command = await load();
-    chain.push(command);
+    path.push(word);
   }
-  const path = words.slice(0, chain.length - 1);
-  return { command, chain, path, leading, words: words.slice(path.length) };
+  return { command, path, leading, words: words.slice(path.length) };
 }
 
 function checkValues(
@@ -147,13 +144,12 @@ export async function runSubcommand(
   const invoked = asksForHelp
     ? await locate([...named.path, ...named.words.slice(1), "--help"], options)
     : named;
-  const { chain, path } = invoked;
+  const { command, path } = invoked;
   try {
     return await invoke(invoked, context);
   } catch (error) {
     const problem = toProblem(error);
-    const reporter = chain.findLast(({ fail }) => fail);
-    if (reporter?.fail) reporter.fail(problem, path, context);
+    if (command.fail) command.fail(problem, path, context);
     else context.fail(problem);
     return problem.exitCode;
   }

@@ -1,16 +1,16 @@
 // Sends requests to the hosted service, with the key where they need it.
-
 import type * as z from "zod/mini";
 import { interrupted, RunnerError, systemErrorCode } from "../contract/errors.ts";
 import type { Environment } from "../contract/runner.ts";
 import { InputError, readStreamUpTo } from "../platform/bounded-input.ts";
 import {
+  askKeyStore,
   type Credential,
+  chooseEndpoint,
   describeCredentialProblem,
-  findCredential,
-  KeyStore,
-} from "./credential.ts";
-import { chooseEndpoint } from "./endpoint.ts";
+  KEY,
+  KEY_VARIABLE,
+} from "./endpoint.ts";
 import { Journal } from "./journal.ts";
 import {
   buildUrlPath,
@@ -18,10 +18,12 @@ import {
   decodeJson,
   LIMITS,
   type Limits,
+  Refusal,
+  RUN_ID,
+  refusalSchema,
   type ServiceRequest,
   tooLargeError,
 } from "./protocol.ts";
-import { Refusal } from "./refusal.ts";
 
 /** No answer, or only part of one. The service may well have acted on the request. */
 export class ConnectionLost extends RunnerError {
@@ -34,6 +36,8 @@ export class ConnectionLost extends RunnerError {
 interface ServiceResponse extends Disposable {
   status: number;
   headers: Headers;
+  /** The run that its headers name. */
+  runId: string | undefined;
   body: AsyncIterable<Uint8Array>;
 }
 
@@ -85,6 +89,7 @@ export async function connect(
   return {
     status: response.status,
     headers: response.headers,
+    runId: RUN_ID.exec(response.headers.get("X-Run-Id") ?? "")?.[0],
     body: readChunks(response),
     [Symbol.dispose]() {
       clearTimeout(timer);
@@ -106,10 +111,10 @@ function buildHeaders(request: ServiceRequest, credential?: Credential): Record<
 
 /** One endpoint of the hosted service, with the key and the journal that belong to it. */
 export class Client {
-  readonly #origin: string;
-  readonly store: KeyStore;
   readonly journal: Journal;
-  #credential: Promise<Credential | undefined> | undefined;
+  readonly #origin: string;
+  readonly #keyItem: { service: string; name: string };
+  #storedKey: Promise<string | null> | undefined;
 
   constructor(
     readonly env: Environment,
@@ -117,46 +122,61 @@ export class Client {
   ) {
     const { origin, name } = chooseEndpoint(env);
     this.#origin = origin;
-    this.store = new KeyStore(name, interrupt);
+    this.#keyItem = { service: `org.openprose.cli.${name}`, name: "api-key" };
     this.journal = new Journal(name, env);
   }
 
-  /** The key is looked up once, and only when needed, since the key store may prompt. */
-  credential(): Promise<Credential | undefined> {
-    this.#credential ??= findCredential(this.env, this.store);
-    return this.#credential;
+  /** The key store is asked once, and only when needed, since it may prompt. */
+  readStoredKey(): Promise<string | null> {
+    this.#storedKey ??= askKeyStore(this.interrupt, () => Bun.secrets.get(this.#keyItem));
+    return this.#storedKey;
+  }
+
+  /** Null removes it. */
+  async storeKey(value: string | null): Promise<void> {
+    await askKeyStore<unknown>(this.interrupt, () =>
+      value ? Bun.secrets.set({ ...this.#keyItem, value }) : Bun.secrets.delete(this.#keyItem),
+    );
+  }
+
+  async findCredential(): Promise<Credential | undefined> {
+    const source = this.env[KEY_VARIABLE] ? "environment" : "store";
+    const key = this.env[KEY_VARIABLE] || (await this.readStoredKey());
+    if (key === null) return undefined;
+    if (KEY.test(key)) return { key, source };
+    throw new RunnerError("SERVICE_AUTH_REQUIRED", describeCredentialProblem(source, "malformed"));
   }
 
   async requireCredential(): Promise<Credential> {
-    const credential = await this.credential();
+    const credential = await this.findCredential();
     if (credential) return credential;
     throw new RunnerError("SERVICE_AUTH_REQUIRED", describeCredentialProblem("none", "missing"));
   }
 
   /** A 2xx reply with its body unread. Any other is thrown as a `Refusal`. */
-  async open(
-    request: ServiceRequest,
-    stop: AbortSignal = this.interrupt,
-  ): Promise<ServiceResponse> {
+  async open(request: ServiceRequest, stop = this.interrupt): Promise<ServiceResponse> {
+    const { method, body, kind = "control" } = request;
     const credential = request.anonymous ? undefined : await this.requireCredential();
-    const outgoing = {
-      url: new URL(this.#origin + buildUrlPath(request.path, request.query)),
-      method: request.method,
-      headers: buildHeaders(request, credential),
-      body: request.body,
-      limits: LIMITS[request.kind ?? "control"],
-    };
-    const reply = await connect(outgoing, this.env, stop);
+    const url = new URL(this.#origin + buildUrlPath(request));
+    const headers = buildHeaders(request, credential);
+    const reply = await connect(
+      { url, method, headers, body, limits: LIMITS[kind] },
+      this.env,
+      stop,
+    );
     if (reply.status >= 200 && reply.status < 300) return reply;
 
     using refused = reply;
     const bytes = await readStreamUpTo(refused.body, LIMITS.control.maxBytes).catch(() => null);
-    throw new Refusal(request, credential, refused, bytes && decodeJson(bytes));
+    const said = refusalSchema.safeParse(bytes && decodeJson(bytes)).data;
+    const rejectedKey = credential && describeCredentialProblem(credential.source, "rejected");
+    const run_id = refused.runId ?? said?.run_id;
+    throw new Refusal(request, refused.status, { ...said, run_id }, rejectedKey);
   }
 
   async json<Value>(request: ServiceRequest, schema: z.ZodMiniType<Value>): Promise<Value> {
     using reply = await this.open(request);
-    const subject = `The reply from ${buildUrlPath(request.path)}`;
+    const subject = `The reply from ${buildUrlPath({ path: request.path })}`;
     const { maxBytes } = LIMITS[request.kind ?? "control"];
     const bytes = await readStreamUpTo(reply.body, maxBytes).catch((error) => {
       throw error instanceof InputError ? tooLargeError(subject, maxBytes) : error;

@@ -44,6 +44,8 @@ export class Journal {
 
   /** Journals a submission, or throws: a run with no entry could be paid for and never found. */
   begin(session: string, sourceSha256: string | null): void {
+    const old = this.#readAll().filter((one) => Date.now() - Date.parse(one.createdAt) > KEPT_MS);
+    for (const one of old) unlessThrown(() => rmSync(this.#locate(one.session)));
     const createdAt = new Date().toISOString();
     const entry = { createdAt, lastSequence: 0, runId: null, session, sourceSha256 };
     const name = `Nothing was submitted, since the run journal in ${this.#directory}`;
@@ -57,13 +59,6 @@ export class Journal {
     if (!entry || (entry.runId ?? runId) !== runId) return;
     const lastSequence = Math.max(entry.lastSequence, sequence);
     unlessThrown(() => this.#write({ ...entry, runId, lastSequence }));
-  }
-
-  prune(): void {
-    for (const { createdAt, session } of this.#readAll()) {
-      if (Date.now() - Date.parse(createdAt) > KEPT_MS)
-        unlessThrown(() => rmSync(this.#locate(session)));
-    }
   }
 
   #locate(session: string): string {

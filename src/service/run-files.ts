@@ -1,21 +1,20 @@
 // Fetches a hosted run's files: one into memory or a new file, or all into a new directory.
 // It overwrites nothing.
-
-import {
-  closeSync,
-  lstatSync,
-  mkdirSync,
-  openSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { guardWrite, invocationError, RunnerError } from "../contract/errors.ts";
 import { canonicalJson } from "../platform/digest.ts";
 import { realDirectory } from "../platform/paths.ts";
 import type { Client } from "./client.ts";
-import { decodeExactly, LIMITS, line, MIB, protocolError, tooLargeError } from "./protocol.ts";
+import {
+  decodeExactly,
+  LIMITS,
+  line,
+  MIB,
+  notFoundError,
+  protocolError,
+  tooLargeError,
+} from "./protocol.ts";
 import { type RunRecord, readRecord } from "./records.ts";
 
 /** A download writes this file last, to say that it is whole. */
@@ -59,7 +58,7 @@ export function checkPaths(paths: readonly string[]): void {
   }
 }
 
-export interface RemoteFile {
+interface RemoteFile {
   runId: string;
   path: string;
 }
@@ -72,27 +71,22 @@ interface Transfer {
 
 const NAME_A_TARGET = "Name a new path in a directory that exists, is writable and has room.";
 
-function targetError(target: string, complaint: string): RunnerError {
-  return invocationError(`${target} ${complaint}.`, NAME_A_TARGET);
-}
-
 function guardTarget<Value>(target: string, operation: () => Value): Value {
   return guardWrite(target, operation, "INVOCATION_INVALID", { action: NAME_A_TARGET });
 }
 
 /** Fails early if `target` exists. What really prevents overwriting is its exclusive creation. */
 export function checkIsNew(target: string): void {
-  if (!realDirectory(dirname(target))) throw targetError(dirname(target), "is not a directory");
-  if (guardTarget(target, () => lstatSync(target, { throwIfNoEntry: false }))) {
-    throw targetError(target, "already exists, and is never overwritten");
-  }
+  const parent = dirname(target);
+  if (!realDirectory(parent)) throw invocationError(`${parent} is not a directory.`, NAME_A_TARGET);
+  if (guardTarget(target, () => fs.lstatSync(target, { throwIfNoEntry: false })))
+    throw invocationError(`${target} already exists, and is never overwritten.`, NAME_A_TARGET);
 }
 
 export function requireListedFile({ run_id, files }: RunRecord, path: string): RemoteFile {
   if (!files.includes(path)) {
-    throw new RunnerError("SERVICE_RESOURCE_NOT_FOUND", {
+    throw notFoundError("file", path, {
       reason: `The run has no file ${path}.`,
-      resource: { kind: "file", id: path },
       runId: run_id,
       action: `\`prose cli run show ${run_id}\` lists its files.`,
     });
@@ -148,19 +142,19 @@ export async function saveRunFile(
   target: string,
   earlierBytes = 0,
 ): Promise<Transfer> {
-  const descriptor = guardTarget(target, () => openSync(target, "wx"));
+  const descriptor = guardTarget(target, () => fs.openSync(target, "wx"));
   try {
     return await transfer(client, file, (chunk, bytes) => {
       if (earlierBytes + bytes > MAX_RUN_BYTES) {
         throw tooLargeError("The run's output", MAX_RUN_BYTES, ONE_BY_ONE);
       }
-      guardTarget(target, () => writeFileSync(descriptor, chunk));
+      guardTarget(target, () => fs.writeFileSync(descriptor, chunk));
     });
   } catch (error) {
-    rmSync(target, { force: true });
+    fs.rmSync(target, { force: true });
     throw error;
   } finally {
-    closeSync(descriptor);
+    fs.closeSync(descriptor);
   }
 }
 
@@ -171,15 +165,6 @@ interface Download {
   totalBytes: number;
   files: { path: string; bytes: number; sha256: string }[];
   marker: string;
-}
-
-function writeMarker(download: Download, run: RunRecord): void {
-  const draft = join(download.outputDir, MARKER_DRAFT);
-  const content = `${canonicalJson({ schema: "openprose.run-manifest/1", download, run })}\n`;
-  guardTarget(draft, () => {
-    writeFileSync(draft, content, { flag: "wx", flush: true });
-    renameSync(draft, join(download.outputDir, MARKER));
-  });
 }
 
 /** Rethrows, and advises removing the incomplete directory, which would make a retry fail. */
@@ -203,19 +188,24 @@ export async function downloadRun(
     throw new RunnerError("SERVICE_RESPONSE_TOO_LARGE", { reason, action: ONE_BY_ONE });
   }
   checkPaths(run.files);
-  guardTarget(directory, () => mkdirSync(directory));
+  guardTarget(directory, () => fs.mkdirSync(directory));
 
   const files: Download["files"] = [];
   let totalBytes = 0;
   for (const path of run.files) {
     const target = join(directory, path);
-    guardTarget(target, () => mkdirSync(dirname(target), { recursive: true }));
+    guardTarget(target, () => fs.mkdirSync(dirname(target), { recursive: true }));
     const saving = saveRunFile(client, { runId, path }, target, totalBytes);
     const { bytes, sha256 } = await saving.catch((error) => adviseRemoval(error, outputDir));
     files.push({ path, bytes, sha256 });
     totalBytes += bytes;
   }
   const download = { runId, outputDir, fileCount: files.length, totalBytes, files, marker: MARKER };
-  writeMarker(download, run);
+  const draft = join(outputDir, MARKER_DRAFT);
+  const content = `${canonicalJson({ schema: "openprose.run-manifest/1", download, run })}\n`;
+  guardTarget(draft, () => {
+    fs.writeFileSync(draft, content, { flag: "wx", flush: true });
+    fs.renameSync(draft, join(outputDir, MARKER));
+  });
   return download;
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { readMessages } from "../../src/service/events.ts";
+import { readMessages } from "../../src/service/follower.ts";
 import { until } from "../support/scratch.ts";
 import { frame } from "./support/run.ts";
 import { createWorld, failure, SESSION, SUBMIT, serviceTest } from "./support/world.ts";

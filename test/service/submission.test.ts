@@ -1,7 +1,7 @@
 // What `run submit` sends, and what it refuses to.
 import { expect, test } from "bun:test";
 import { sha256 } from "../../src/platform/digest.ts";
-import { parseParameters } from "../../src/service/program.ts";
+import { parseParameters } from "../../src/service/submission.ts";
 import { createWorld, failure, PROGRAM, SESSION, SUBMIT, serviceTest } from "./support/world.ts";
 
 const MIB = 1024 * 1024;
