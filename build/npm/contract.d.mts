@@ -61,7 +61,7 @@ export interface Settings {
   prices?: ReadonlyArray<string> | undefined;
   /** Put any permission mode in the sandbox of --access workspace (Linux). */
   sandbox?: boolean | undefined;
-  /** Let the sandbox reach this host, such as pypi.org, '*.github.com' or localhost:5432. */
+  /** Let the sandbox reach this host, such as example.com, '*.example.com' or localhost:5432. */
   allowHosts?: ReadonlyArray<string> | undefined;
   /** Let the agent read this directory or file. */
   allowRead?: ReadonlyArray<string> | undefined;

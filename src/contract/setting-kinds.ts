@@ -147,7 +147,7 @@ export function askForPrice(model: string): string {
 
 export const host: Kind<string> = {
   hint: "HOST",
-  expected: "a host with no scheme or path, such as pypi.org, *.github.com or localhost:5432",
+  expected: "a host with no scheme or path, such as example.com, *.example.com or localhost:5432",
   schema: () =>
     z.string().check(
       z.regex(/^((\*\.)?[\p{L}\p{N}_][\p{L}\p{N}_.-]*|\[[\da-f:]+\])(:[1-9]\d*)?$/iu),

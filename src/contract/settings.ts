@@ -274,7 +274,7 @@ export const general = {
     flag: "allow-host",
     kind: kind.host,
     policy: { project: "refuse", late: "refuse", matrix: "file" },
-    help: "Let the sandbox reach this host, such as pypi.org, '*.github.com' or localhost:5432",
+    help: "Let the sandbox reach this host, such as example.com, '*.example.com' or localhost:5432",
   }),
   allowRead: listSetting({
     key: "allow_read",
