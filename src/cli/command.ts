@@ -4,10 +4,10 @@
 import type { ArgDef } from "citty";
 import { invocationError, type RunnerError } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
-import type { RawSetting } from "../contract/setting.ts";
+import type { Policy, RawSetting } from "../contract/setting.ts";
 import type { Kind } from "../contract/setting-kinds.ts";
 import type { Context } from "./context.ts";
-import { type OptionTypes, rowsByFlag, runnerOptionTypes } from "./options.ts";
+import { type OptionTypes, rowsByFlag, runnerOptionTypes, toType } from "./options.ts";
 
 interface Extras {
   /** Lets an option repeat, or the last positional take the remaining words. */
@@ -17,7 +17,7 @@ interface Extras {
   /** For completion, where the command checks the value itself. */
   suggestions?: readonly string[];
   /** What the value names on this machine, for completion. `~/` works in it. */
-  path?: "file" | "dir";
+  path?: Policy["path"];
 }
 
 export type Argument = ArgDef & Extras;
@@ -102,7 +102,7 @@ export function pathOption(path: "file" | "dir", description: string): Argument 
   return { ...option(path.toUpperCase(), description), path };
 }
 
-export type NamedArgument = [name: string, argument: Argument];
+type NamedArgument = [name: string, argument: Argument];
 
 export function listPositionals({ args = {} }: Command): NamedArgument[] {
   return Object.entries(args).filter(([, { type }]) => type === "positional");
@@ -115,18 +115,13 @@ export function listOwnOptions({ args = {} }: Command): NamedArgument[] {
 /** Every option that a command takes. Its own shadow the runner's. */
 export function collectOptionTypes(command: Command): OptionTypes {
   const { runnerOptions = [] } = command;
+  const isTaken = (name: string): boolean | undefined =>
+    runnerOptions === "all" || runnerOptions.includes(name) || rowsByFlag.get(name)?.everyCommand;
   const taken = Object.entries(runnerOptionTypes).filter(
-    ([name]) =>
-      name === "help" ||
-      runnerOptions === "all" ||
-      runnerOptions.includes(name) ||
-      rowsByFlag.get(name)?.everyCommand,
+    ([name]) => name === "help" || isTaken(name),
   );
-  const own = listOwnOptions(command).map(([name, { type }]) => [
-    name,
-    { type: type === "boolean" ? "boolean" : "string" },
-  ]);
-  return { json: { type: "boolean" }, ...Object.fromEntries([...taken, ...own]) };
+  const own = listOwnOptions(command).map(([name, { type }]) => [name, toType(type === "boolean")]);
+  return { json: toType(true), ...Object.fromEntries([...taken, ...own]) };
 }
 
 export function seeHelp(path: readonly string[]): string {

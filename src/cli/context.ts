@@ -16,6 +16,8 @@ import {
 import { settingsTable } from "./options.ts";
 
 export class Context {
+  #loaded?: Configuration;
+
   constructor(
     /** Every word after `prose`. */
     readonly argv: readonly string[],
@@ -25,15 +27,16 @@ export class Context {
     public mode: OutputMode,
   ) {}
 
+  /** The files are read again only for other flags, as when a job's `argv` names the harness. */
   async configure(flags: readonly RawSetting[]): Promise<Configuration> {
-    const configuration = await loadConfiguration(settingsTable, flags, this.env);
-    const { settings } = configuration;
+    if (this.#loaded && Bun.deepEquals(flags, this.#loaded.sources.flags)) return this.#loaded;
+    this.#loaded = await loadConfiguration(settingsTable, flags, this.env);
+    const { settings, job } = this.#loaded;
+    if (job) (await import("./job.ts")).checkJob(job);
     this.mode = settings.get(general.output);
-    chooseColor(
-      this.env,
-      settings.given.has(general.color.key) ? settings.get(general.color) : undefined,
-    );
-    return configuration;
+    const isColorChosen = settings.given.has(general.color.key);
+    chooseColor(this.env, isColorChosen ? settings.get(general.color) : undefined);
+    return this.#loaded;
   }
 
   /** A person is watching a terminal, on which lines can be redrawn. */

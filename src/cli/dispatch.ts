@@ -9,16 +9,13 @@ import { stderr, stdout } from "../output/sink.ts";
 import { EventLog } from "../run/record/event-log.ts";
 import { type CommandLine, parseCommandLine, readRequestedMode } from "./command-line.ts";
 import { Context } from "./context.ts";
-import { toFlags } from "./options.ts";
+import { toFlags, toWords } from "./options.ts";
 import { deliver, listenForInterrupts } from "./shutdown.ts";
 
 /** `help` is the kernel's command, but only a harness can answer it. */
-async function needsOurHelp(
-  { target, words, options }: CommandLine,
-  context: Context,
-): Promise<boolean> {
-  if (target !== "model" || words[0] !== "help") return false;
-  const { settings } = await context.configure(toFlags(options));
+async function needsOurHelp(line: CommandLine, context: Context): Promise<boolean> {
+  if (line.target !== "model" || line.words[0] !== "help") return false;
+  const { settings } = await context.configure(toFlags(line.options));
   return settings.get(general.harness) === general.harness.fallback;
 }
 
@@ -39,8 +36,11 @@ async function route(context: Context): Promise<number> {
     printLines(has("verbose") ? renderFullHelp() : renderShortHelp());
     return 0;
   }
-  if (line.words.length === 0 && has("config"))
-    line = await (await import("./job-line.ts")).addJob(line, context);
+  if (line.words.length === 0 && has("config")) {
+    const configuration = await context.configure(toFlags(line.options));
+    const words = (await import("./job.ts")).readJobWords(configuration);
+    line = parseCommandLine([...line.options.flatMap(toWords), ...words]);
+  }
   if (line.words.every((word) => line.target === "model" && word.trim() === "")) {
     const action = "Add one, such as `run FILE`; `prose --help` lists them.";
     throw invocationError("There is no command.", action, { suggestedArgv: ["--help"] });

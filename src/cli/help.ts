@@ -4,7 +4,7 @@ import { renderUsage } from "citty";
 import { listRows, type Setting } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { harnesses } from "../harness/list.ts";
-import type { Command } from "./command.ts";
+import type { Argument, Command } from "./command.ts";
 import { settingsTable } from "./options.ts";
 
 /** One flag of the settings table. */
@@ -26,9 +26,8 @@ function listChoices(rows: readonly Setting[]): readonly string[] {
   if (rows.includes(general.authProfile)) {
     return [...new Set(harnesses.flatMap(({ authProfiles }) => authProfiles.map(({ id }) => id)))];
   }
-  return [
-    ...new Set(rows.flatMap(({ kind, shape }) => (shape === "switch" ? [] : (kind.choices ?? [])))),
-  ];
+  const valued = rows.filter(({ shape }) => shape !== "switch");
+  return [...new Set(valued.flatMap(({ kind }) => kind.choices ?? []))];
 }
 
 function buildEntry(row: Setting, rows: readonly Setting[]): OptionEntry {
@@ -56,6 +55,8 @@ export function listOptionEntries(): OptionEntry[] {
   return [...byFlag.values()].flatMap((rows) => (rows[0] ? buildEntry(rows[0], rows) : []));
 }
 
+export const JSON_OPTION: Argument = { type: "boolean", description: "Print one JSON object" };
+
 const HELP_COLUMN = 26;
 const WIDTH = 80;
 
@@ -80,18 +81,14 @@ Options come before the command. Most are also a PROSE_* variable, and a key in
 .prose/cli.toml or your own cli.toml. \`prose cli config explain\` shows what is
 in effect, and \`prose cli --help\` lists the commands.`;
 
-function wrap(text: string, indent: number): string[] {
-  const lines = Bun.wrapAnsi(text, WIDTH - indent).split("\n");
-  return lines.map((line) => " ".repeat(indent) + line);
-}
-
 function describeOption(entry: OptionEntry): string[] {
   const { row, choices } = entry;
   const listed = choices.length > 0 ? `: ${choices.join(", ")}` : "";
   const usage = `  ${showUsage(entry)}`;
   const fallback = typeof row.fallback === "string" ? ` (default: ${row.fallback})` : "";
   const help = `${row.help}${listed}${row.shape === "list" ? " (repeatable)" : fallback}`;
-  const [first = "", ...more] = wrap(help, HELP_COLUMN);
+  const lines = Bun.wrapAnsi(help, WIDTH - HELP_COLUMN).split("\n");
+  const [first = "", ...more] = lines.map((line) => " ".repeat(HELP_COLUMN) + line);
   if (usage.length >= HELP_COLUMN) return [usage, first, ...more];
   return [usage + first.slice(usage.length), ...more];
 }
@@ -118,39 +115,23 @@ export async function renderCommandHelp(
   command: Command,
   path: readonly string[],
 ): Promise<string[]> {
-  const { meta, examples = [], runnerOptions = [], subCommands = {} } = command;
-  const taken = listOptionEntries().filter(
-    ({ row }) => runnerOptions !== "all" && runnerOptions.includes(row.flag),
-  );
-  const args = {
-    ...command.args,
-    ...Object.fromEntries(
-      taken.map(({ row, hint, choices }) => [
-        row.flag,
-        {
-          description: hint.includes("|") ? choices.join(", ") : row.help,
-          valueHint: hint.includes("|") ? "NAME" : hint,
-        },
-      ]),
-    ),
-    ...(command.run && {
-      json: { type: "boolean", description: "Print one JSON object" } as const,
-    }),
-  };
-  const children = Object.entries(subCommands).map(([name, load]) => [
-    name,
-    async () => ({ meta: (await load()).meta }),
-  ]);
-  const usage = await renderUsage({
-    meta: { ...meta, name: ["prose cli", ...path].join(" ") },
-    args,
-    subCommands: children.length > 0 ? Object.fromEntries(children) : undefined,
-  });
-  return [
-    Bun.stripANSI(usage).replace(/ +$/gm, "").trimEnd(),
-    ...(runnerOptions === "all"
-      ? ["", "It also takes the runner's options (prose --help --verbose)."]
-      : []),
-    ...(examples.length > 0 ? ["", "EXAMPLES", "", ...examples.map((line) => `  ${line}`)] : []),
-  ];
+  const { meta, examples = [], runnerOptions = [] } = command;
+  const args = { ...command.args };
+  for (const { row, hint, choices } of listOptionEntries()) {
+    if (runnerOptions === "all" || !runnerOptions.includes(row.flag)) continue;
+    args[row.flag] = hint.includes("|")
+      ? { valueHint: "NAME", description: choices.join(", ") }
+      : { valueHint: hint, description: row.help };
+  }
+  if (command.run) args.json = JSON_OPTION;
+  // citty loads the commands below, and reads only their descriptions.
+  const subCommands: Record<string, () => Promise<Pick<Command, "meta">>> | undefined =
+    command.subCommands;
+  const name = ["prose cli", ...path].join(" ");
+  const usage = await renderUsage({ meta: { ...meta, name }, args, subCommands });
+  const lines = [Bun.stripANSI(usage).replace(/ +$/gm, "").trimEnd()];
+  if (runnerOptions === "all")
+    lines.push("", "It also takes the runner's options (prose --help --verbose).");
+  if (examples.length > 0) lines.push("", "EXAMPLES", "", ...examples.map((line) => `  ${line}`));
+  return lines;
 }

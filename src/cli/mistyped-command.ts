@@ -5,11 +5,10 @@ import { resolve } from "node:path";
 import { invocationError, type RunnerError, unlessThrown } from "../contract/errors.ts";
 import { proseCommand } from "../platform/shell-words.ts";
 import { PROGRAM_EXTENSIONS } from "../run/plan/workspace-warnings.ts";
-import { collectOptionTypes } from "./command.ts";
+import { collectOptionTypes, listPositionals } from "./command.ts";
 import type { CommandLine } from "./command-line.ts";
-import { findAbsentCommand } from "./commands/tree.ts";
+import { findAbsentCommand, type Invoked, locate } from "./commands/tree.ts";
 import { type Option, runnerOptionTypes, toWords } from "./options.ts";
-import { type Invoked, locate } from "./subcommand.ts";
 
 /** What people type for a `cli` command. */
 const NICKNAMES = new Map([
@@ -49,8 +48,8 @@ function fitsCli({ command, path, words }: Invoked): boolean {
   // So are these, unless they stand alone or name a run.
   if (["diff", "undo", "history"].includes(path.join()))
     return words.every((word, at) => /^(-|[\da-f]{8}$)/.test(word) || words[at - 1] === "--since");
-  const operands = Object.values(command.args ?? {}).filter(({ type }) => type === "positional");
-  return operands.some(({ multiple }) => multiple) || endsBy(path.length + operands.length);
+  const operands = listPositionals(command);
+  return operands.some(([, { multiple }]) => multiple) || endsBy(path.length + operands.length);
 }
 
 function refuseEmptyRun({ words: [command, ...rest], options }: CommandLine): void {
@@ -90,7 +89,7 @@ export async function refuseMistypedCommand(
   if (first === "version" && rest.every((word) => word.startsWith("-")))
     throw mistake(["--version"]);
   const words = [...(NICKNAMES.get(first) ?? [first]), ...rest];
-  const invoked = await locate(words, []);
+  const invoked = await locate(words);
   if (!fitsCli(invoked)) return;
   const types = collectOptionTypes(invoked.command);
   const applies = ({ name }: Option): boolean => Object.hasOwn(types, name);

@@ -31,12 +31,13 @@ export interface Option {
   value?: string;
 }
 
+export function toType(isSwitch: boolean): OptionTypes[string] {
+  return { type: isSwitch ? "boolean" : "string" };
+}
+
 export const runnerOptionTypes: OptionTypes = {
   ...Object.fromEntries(
-    [...rowsByFlag].map(([flag, { shape }]) => [
-      flag,
-      { type: shape === "switch" ? "boolean" : "string" },
-    ]),
+    [...rowsByFlag].map(([flag, row]) => [flag, toType(row.shape === "switch")]),
   ),
   help: { type: "boolean", short: "h" },
   version: { type: "boolean" },

@@ -32,6 +32,9 @@ import { toFlags } from "./options.ts";
 import { failIfHungUp, setReadersDeadline } from "./shutdown.ts";
 
 const MAX_STDIN_BYTES = 1024 * 1024;
+const SEEK_CUR = 1;
+/** Linux's. */
+const FIONREAD = 0x541b;
 
 async function readPipedInput(interrupt: AbortSignal): Promise<string> {
   try {
@@ -48,15 +51,26 @@ async function watchStrayInput(): Promise<(() => Problem | undefined) | undefine
   const stats = fstatSync(0);
   const isFile = stats.isFile() && stats.size > 0;
   if (!isFile && !stats.isFIFO() && !stats.isSocket()) return undefined;
-  const { countWaitingBytes, findOffset } = await import("./descriptors.ts");
+  const isLinux = process.platform === "linux";
+  // Bun cannot tell an offset, or count waiting bytes. musl's loader answers to glibc's name as well.
+  const { dlopen } = await import("bun:ffi");
+  const { ioctl, lseek } = dlopen(isLinux ? "libc.so.6" : "libSystem.B.dylib", {
+    ioctl: { args: ["i32", "u64", "ptr"], returns: "i32" },
+    lseek: { args: ["i32", "i64", "i32"], returns: "i64" },
+  }).symbols;
   // A loop such as `while read …; done < list` is part-way through its file, which is not for us.
-  if (isFile && findOffset(0) > 0) return undefined;
+  if (isFile && lseek(0, 0, SEEK_CUR) > 0) return undefined;
   const failure = problem("INVOCATION_INVALID", {
     reason: "There is input on stdin, which the model would never see.",
     source: "stdin",
     action: "Put --stdin before the command to send it, or add </dev/null if it is not for prose.",
   });
-  return () => (isFile || countWaitingBytes(0) > 0 ? failure : undefined);
+  return () => {
+    // macOS gives the count of waiting bytes as the pipe's size.
+    const waiting = Int32Array.of(isLinux ? 0 : fstatSync(0).size);
+    if (isLinux && !isFile) ioctl(0, FIONREAD, waiting);
+    return isFile || waiting[0] ? failure : undefined;
+  };
 }
 
 async function dryRun(
@@ -128,26 +142,19 @@ export async function runProgram(line: CommandLine, context: Context): Promise<n
   const [logDir] = settings.paths(general.logDir, cwd);
   const log = logDir ? LogFile.createIn(logDir, settings) : undefined;
   const kept = openRecord(request);
-  const ending = await executeRun(
-    {
-      ...request,
-      ...kept,
-      logFile: log?.path,
-      closeLog: log && ((lastLine) => log.close(lastLine)),
-    },
-    log?.addTo(reporter) ?? reporter,
-  );
+  const logging = { logFile: log?.path, closeLog: log?.close.bind(log) };
+  const listener = log?.addTo(reporter) ?? reporter;
+  const ending = await executeRun({ ...request, ...kept, ...logging }, listener);
   const unkept = await kept.record?.close(ending);
   if (unkept) createNotices().warn(`The run's record is not whole. ${unkept.details?.reason}`);
   const error = isResult(ending) ? ending.error : ending;
   if (mode === "json") printJson(ending);
   if (mode === "human" && error) printProblem(error);
   if (log?.failure && log.failure !== error) printProblem(log.failure);
-  const lines =
-    mode === "human" && isResult(ending)
-      ? [...describeEarlierTries(ending), ...describeChanges(ending), ...describeLanding(ending)]
-      : [];
-  for (const line of lines) stderr.write(`${escapeControls(line)}\n`);
+  if (mode === "human" && isResult(ending)) {
+    for (const describe of [describeEarlierTries, describeChanges, describeLanding])
+      for (const line of describe(ending)) stderr.write(`${escapeControls(line)}\n`);
+  }
   // Old records that cannot be removed say nothing about this run.
   unlessThrown(() => kept.record && pruneRecords(kept.record.directory));
   return failIfHungUp(isResult(ending) ? ending.runnerExitCode : ending.exitCode);

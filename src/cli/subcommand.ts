@@ -1,6 +1,5 @@
 // `prose cli …`: finds the command in the tree, checks its words against its declaration, and runs it.
 // citty's `runCommand` would drop a subcommand's exit code, and parse its options loosely.
-
 import { checkValue } from "../config/resolve-settings.ts";
 import { invocationError, toProblem } from "../contract/errors.ts";
 import { general } from "../contract/settings.ts";
@@ -8,66 +7,23 @@ import { printLines } from "../output/print.ts";
 import { didYouMean } from "../platform/did-you-mean.ts";
 import { homeDirectory } from "../platform/environment.ts";
 import { expandHome } from "../platform/paths.ts";
-import {
-  Call,
-  type Command,
-  collectOptionTypes,
-  listOwnOptions,
-  type NamedArgument,
-  seeHelp,
-} from "./command.ts";
+import { type Argument, Call, collectOptionTypes, listOwnOptions, seeHelp } from "./command.ts";
 import type { CommandLine } from "./command-line.ts";
-import { refuseAbsentCommand, root } from "./commands/tree.ts";
+import { type Invoked, locate, refuseAbsentCommand } from "./commands/tree.ts";
 import type { Context } from "./context.ts";
 import { checkOption, type Option, toFlags, tokenize } from "./options.ts";
 
-export interface Invoked {
-  command: Command;
-  path: readonly string[];
-  /** The runner options before `cli`. */
-  leading: readonly Option[];
-  /** The words after the command's name. */
-  words: readonly string[];
+function findComplaint(argument: Argument, values: readonly string[]): string | undefined {
+  const { type, required = type === "positional", multiple, options: choices } = argument;
+  if (values.length === 0 && required)
+    return choices ? `is required: one of ${choices.join(", ")}` : "is required";
+  if (values.length > 1 && !multiple && type !== "boolean") return "is given more than once";
+  const isUnlisted = choices && values.some((value) => !choices.includes(value));
+  return isUnlisted ? `must be one of: ${choices.join(", ")}` : undefined;
 }
 
-/** The command that the words after `cli` name. */
-export async function locate(
-  words: readonly string[],
-  leading: readonly Option[],
-): Promise<Invoked> {
-  const path: string[] = [];
-  let command = root;
-  for (const word of words) {
-    const { subCommands = {} } = command;
-    const load = Object.hasOwn(subCommands, word) ? subCommands[word] : undefined;
-    if (!load) break;
-    command = await load();
-    path.push(word);
-  }
-  return { command, path, leading, words: words.slice(path.length) };
-}
-
-function checkValues(
-  [name, argument]: NamedArgument,
-  values: readonly string[],
-  action: string,
-): void {
-  const positional = argument.type === "positional";
-  const label = positional ? name.toUpperCase() : `--${name}`;
-  const fail = (complaint: string): Error => invocationError(`${label} ${complaint}.`, action);
-  const choices = argument.options;
-  if (values.length === 0 && (argument.required ?? positional)) {
-    throw fail(choices ? `is required: one of ${choices.join(", ")}` : "is required");
-  }
-  if (values.length > 1 && !argument.multiple && argument.type !== "boolean") {
-    throw fail("is given more than once");
-  }
-  if (choices && values.some((value) => !choices.includes(value))) {
-    throw fail(`must be one of: ${choices.join(", ")}`);
-  }
-}
-
-function parseCall({ command, path, leading, words }: Invoked, context: Context): Call {
+/** `leading` are the runner options before `cli`. */
+function parseCall({ command, path, words }: Invoked, leading: Option[], context: Context): Call {
   const name = `prose cli ${path.join(" ")}`;
   const action = seeHelp(path);
   const types = collectOptionTypes(command);
@@ -85,13 +41,15 @@ function parseCall({ command, path, leading, words }: Invoked, context: Context)
   }
 
   const given = new Map<string, string[]>();
-  for (const named of Object.entries(command.args ?? {})) {
-    const [own, { type, multiple, path: isPath }] = named;
+  for (const [own, argument] of Object.entries(command.args ?? {})) {
+    const { type, multiple, path: isPath } = argument;
     const values =
       type === "positional"
         ? positionals.splice(0, multiple ? positionals.length : 1)
         : options.filter((option) => option.name === own).map(({ value }) => value ?? "true");
-    checkValues(named, values, action);
+    const complaint = findComplaint(argument, values);
+    const label = type === "positional" ? own.toUpperCase() : `--${own}`;
+    if (complaint) throw invocationError(`${label} ${complaint}.`, action);
     const expand = (value: string): string => expandHome(value, homeDirectory(context.env));
     if (values.length > 0) given.set(own, isPath ? values.map(expand) : values);
   }
@@ -101,55 +59,38 @@ function parseCall({ command, path, leading, words }: Invoked, context: Context)
   }
   const ownOptions = new Set(listOwnOptions(command).map(([own]) => own));
   const flags = toFlags(options.filter(({ name }) => !ownOptions.has(name)));
+  const output = flags.find(({ key }) => key === general.output.key);
+  if (output) checkValue(output, general.output);
   return new Call(context, path, flags, given);
 }
 
-function wantsHelp({ command, leading, words }: Invoked): boolean {
-  const trailing = tokenize(words, collectOptionTypes(command)).filter(
-    (token) => token.kind === "option",
-  );
-  const asked = [...leading, ...trailing].some(({ name }) => name === "help");
-  return asked || (!command.run && words.length === 0);
-}
-
-async function invoke(invoked: Invoked, context: Context): Promise<number> {
+async function invoke(invoked: Invoked, leading: Option[], context: Context): Promise<number> {
   const { command, path, words } = invoked;
   const guess = didYouMean(words[0] ?? "", Object.keys(command.subCommands ?? {}));
   // At the top, an absent command is a whole word, such as `repo`, and so is no typo for `report`.
   if (!command.run && (!guess || path.length === 0)) refuseAbsentCommand([...path, ...words]);
-  if (wantsHelp(invoked)) {
+  const trailing = tokenize(words, collectOptionTypes(command));
+  const wantsHelp = [...leading, ...trailing].some((one) => "name" in one && one.name === "help");
+  if (wantsHelp || (!command.run && words.length === 0)) {
     printLines(await (await import("./help.ts")).renderCommandHelp(command, path));
     return 0;
   }
-  if (!command.run) {
-    const group = ["prose cli", ...path].join(" ");
-    throw invocationError(
-      `\`${group}\` has no command ${words[0]}.`,
-      `${guess}\`${group} --help\` lists them all.`,
-    );
-  }
-  const call = parseCall(invoked, context);
-  const output = call.flags.find(({ key }) => key === general.output.key);
-  if (output) checkValue(output, general.output);
-  return command.run(call);
+  if (command.run) return command.run(parseCall(invoked, leading, context));
+  const group = ["prose cli", ...path].join(" ");
+  const action = `${guess}\`${group} --help\` lists them all.`;
+  throw invocationError(`\`${group}\` has no command ${words[0]}.`, action);
 }
 
-export async function runSubcommand(
-  { options, words }: CommandLine,
-  context: Context,
-): Promise<number> {
-  const named = await locate(words, options);
+export async function runSubcommand(line: CommandLine, context: Context): Promise<number> {
+  let invoked = await locate(line.words);
   // `cli help run` and `cli run help` both mean `cli run --help`.
-  const asksForHelp = !named.command.run && named.words[0] === "help";
-  const invoked = asksForHelp
-    ? await locate([...named.path, ...named.words.slice(1), "--help"], options)
-    : named;
-  const { command, path } = invoked;
+  if (!invoked.command.run && invoked.words[0] === "help")
+    invoked = await locate([...invoked.path, ...invoked.words.slice(1), "--help"]);
   try {
-    return await invoke(invoked, context);
+    return await invoke(invoked, line.options, context);
   } catch (error) {
     const problem = toProblem(error);
-    if (command.fail) command.fail(problem, path, context);
+    if (invoked.command.fail) invoked.command.fail(problem, invoked.path, context);
     else context.fail(problem);
     return problem.exitCode;
   }

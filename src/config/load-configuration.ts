@@ -15,7 +15,6 @@ import {
 import { ARGV_KEY, general } from "../contract/settings.ts";
 import { configDirectory, homeDirectory } from "../platform/environment.ts";
 import { expandHome, listAncestors, realDirectory } from "../platform/paths.ts";
-import { type Job, readJob } from "./job.ts";
 import {
   checkValue,
   resolveSettings,
@@ -104,11 +103,8 @@ async function warnOfSkippedFiles(
   used: readonly RawSetting[],
 ): Promise<Warning[]> {
   // A file in PROSE_CONFIG_DIR overrides on purpose, so only a key that it lacks is lost.
-  const isKept = (other: RawSetting): boolean =>
-    used.some(
-      ({ key, value }) =>
-        key === other.key && (path === named || String(value) === String(other.value)),
-    );
+  const isKept = ({ key, value }: RawSetting): boolean =>
+    used.some((one) => one.key === key && (path === named || String(one.value) === String(value)));
   const warnings: Warning[] = [];
   for (const skipped of places.filter((place) => place !== path)) {
     const lost = await readConfigFile(skipped, "user-config").then(
@@ -128,8 +124,8 @@ export interface Configuration {
   projectConfigPath: string | null;
   userConfigPath: string;
   settings: Settings;
-  /** The `argv` of the `--config` file. */
-  job?: Job;
+  /** The `argv` of the `--config` file, not yet checked. */
+  job?: RawSetting;
   /** What `settings` were resolved from. */
   sources: SettingSources;
   /** Resolves other sources by the same rules, as for a fallback. */
@@ -146,11 +142,8 @@ export function resolveWorkspace(flags: readonly RawSetting[], env: Environment)
   const named = readPathFlag(given, general.cwd, env);
   const directory = realDirectory(named);
   if (directory) return directory;
-  throw settingError(
-    given,
-    `names ${named}, which is not a directory`,
-    "Create it, or name another.",
-  );
+  const complaint = `names ${named}, which is not a directory`;
+  throw settingError(given, complaint, "Create it, or name another.");
 }
 
 /** Resolves flags, then variables, then the project file or `--config`, then the user file. */
@@ -168,27 +161,19 @@ export async function loadConfiguration(
   const own = await readConfigFile(user.path, "user-config");
   const namedPath = named && resolve(cwd, readPathFlag(named, general.config, env));
   const inNamed = namedPath ? await readConfigFile(namedPath, "named-config") : [];
-  const argv = inNamed.find(({ key }) => key === ARGV_KEY);
-  const sources = {
-    flags,
-    env,
-    files: [...inNamed.filter((one) => one !== argv), ...inProject, ...own],
-    home: homeDirectory(env),
-  };
+  const job = inNamed.find(({ key }) => key === ARGV_KEY);
+  const files = [...inNamed.filter((one) => one !== job), ...inProject, ...own];
+  const sources = { flags, env, files, home: homeDirectory(env) };
   const skipped = await warnOfSkippedFiles(user, own);
   const settle = async (from: SettingSources): Promise<Settings> => {
-    const resolved = resolveSettings(table, from);
-    const context = { table, settings: resolved, own, cwd };
-    const announced = project
-      ? (await import("./project-trust.ts")).reviewProjectFile(
-          { path: project, values: inProject },
-          context,
-        )
-      : [];
-    const warnings = [...skipped, ...resolved.warnings, ...announced];
-    return new Settings(resolved.given, resolved.inapplicable, warnings);
+    const settings = resolveSettings(table, from);
+    const warnings = [...skipped, ...settings.warnings];
+    if (project) {
+      const { reviewProjectFile } = await import("./project-trust.ts");
+      warnings.push(...reviewProjectFile(project, inProject, { table, settings, own, cwd }));
+    }
+    return new Settings(settings.given, settings.inapplicable, warnings);
   };
   const paths = { projectConfigPath: project, userConfigPath: user.path };
-  const job = argv && readJob(argv, table);
   return { cwd, ...paths, settings: await settle(sources), job, sources, resolve: settle };
 }

@@ -25,12 +25,8 @@ const CONTROL_DIRECTORY = /(^|\/)\.(git|prose)(\/|$)/i;
 /** The files of a kernel's or a skill's directory that the model may be sent. */
 const ENTRY_FILES = ["SKILL.md", "README.md"];
 
-interface ProjectFile {
-  path: string;
-  values: readonly RawSetting[];
-}
-
-interface TrustContext {
+/** What a project file is judged against. */
+interface Review {
   table: SettingsTable;
   settings: Settings;
   /** The values of the user's own file. */
@@ -43,11 +39,8 @@ function isFromProject({ source }: RawSetting): boolean {
 }
 
 /** A path of `given` that leads out of the project, or would let the agent write in .git or .prose. */
-function findForbiddenPath(
-  given: RawSetting,
-  row: Setting,
-  { table, cwd }: TrustContext,
-): string | undefined {
+function findForbiddenPath(given: RawSetting, row: Setting, review: Review): string | undefined {
+  const { table, cwd } = review;
   const project = realpathSync(given.directory ?? cwd);
   // Patterns, and a harness's extra directories, start in the workspace wherever they are written.
   const isPattern = row === general.expect || row === general.reject;
@@ -68,7 +61,7 @@ function findForbiddenPath(
 }
 
 /** The level that the user's flags, variables or own file name, if any does. */
-function findOwnLevel({ table, settings, own }: TrustContext): AccessLevel | undefined {
+function findOwnLevel({ table, settings, own }: Review): AccessLevel | undefined {
   const named = [...settings.given.values(), ...own].find(
     (one) => ACCESS_KEYS.includes(one.key) && !isFromProject(one),
   );
@@ -76,38 +69,27 @@ function findOwnLevel({ table, settings, own }: TrustContext): AccessLevel | und
 }
 
 /** The level of access that `given` amounts to. */
-function findGrant(
-  given: RawSetting,
-  row: Setting,
-  context: TrustContext,
-): AccessLevel | undefined {
+function findGrant(given: RawSetting, row: Setting, review: Review): AccessLevel | undefined {
   if (row !== general.harness) return row.grants?.(given.value);
   // A harness with no permission modes starts in `workspace`.
-  const rows = context.table.scopes.get(String(given.value))?.settings ?? [];
+  const rows = review.table.scopes.get(String(given.value))?.settings ?? [];
   const hasModes = rows.some(({ key }) => key === PERMISSION_MODE_KEY);
-  return hasModes || context.settings.get(general.access) ? undefined : "workspace";
+  return hasModes || review.settings.get(general.access) ? undefined : "workspace";
 }
 
-/** `given` is the file's checked value, and `wins` says whether the run takes it. */
-function findComplaint(
-  given: RawSetting,
-  row: Setting,
-  wins: boolean,
-  context: TrustContext,
-): string | undefined {
-  const trust = judgeProjectValue(row, given.value);
-  if (trust === "refuse") return "cannot be given this value by a project file";
-  if (!wins) return undefined;
-  const forbidden = trust.endsWith("-inside") && findForbiddenPath(given, row, context);
+/** For a checked value that the run takes. */
+function findComplaint(given: RawSetting, row: Setting, review: Review): string | undefined {
+  const mustStayInside = judgeProjectValue(row, given.value).endsWith("-inside");
+  const forbidden = mustStayInside && findForbiddenPath(given, row, review);
   if (forbidden) return `leads to ${forbidden}, which a project file cannot open`;
-  const [granted, limit] = [findGrant(given, row, context), findOwnLevel(context)];
-  const isHigher =
-    granted && limit && ACCESS_LEVELS.indexOf(granted) > ACCESS_LEVELS.indexOf(limit);
-  return isHigher ? `gives more access than the ${limit} that you have named` : undefined;
+  const [granted, limit] = [findGrant(given, row, review), findOwnLevel(review)];
+  if (!granted || !limit || ACCESS_LEVELS.indexOf(granted) <= ACCESS_LEVELS.indexOf(limit))
+    return undefined;
+  return `gives more access than the ${limit} that you have named`;
 }
 
 /** A project file must not lift the user's own cap, or change who pays, unseen. */
-function announce(given: RawSetting, row: Setting, { own }: TrustContext): Warning[] {
+function announce(given: RawSetting, row: Setting, { own }: Review): Warning[] {
   const trust = judgeProjectValue(row, given.value);
   const replaced = own.find(({ key }) => key === given.key && trust !== "add");
   const overrides = replaced !== undefined && String(replaced.value) !== String(given.written);
@@ -117,18 +99,25 @@ function announce(given: RawSetting, row: Setting, { own }: TrustContext): Warni
 }
 
 /** Throws one error that names every key which goes too far. Otherwise returns what the user should know. */
-export function reviewProjectFile({ path, values }: ProjectFile, context: TrustContext): Warning[] {
-  const rows = listRows(context.table);
+export function reviewProjectFile(
+  path: string,
+  values: readonly RawSetting[],
+  review: Review,
+): Warning[] {
+  const rows = listRows(review.table);
   const found = values.map((raw) => {
     const row = findRow(raw, rows);
-    const winner = context.settings.given.get(raw.key);
+    const winner = review.settings.given.get(raw.key);
     const wins = winner !== undefined && isFromProject(winner);
     const given = wins ? winner : { ...raw, value: checkValue(raw, row) };
-    return { given, row, wins, complaint: findComplaint(given, row, wins, context) };
+    const isRefused = judgeProjectValue(row, given.value) === "refuse";
+    if (isRefused) return { given, complaint: "cannot be given this value by a project file" };
+    if (!wins) return { given };
+    const complaint = findComplaint(given, row, review);
+    return { given, complaint, warnings: announce(given, row, review) };
   });
   const refused = found.filter(({ complaint }) => complaint);
-  if (refused.length === 0)
-    return found.flatMap(({ given, row, wins }) => (wins ? announce(given, row, context) : []));
+  if (refused.length === 0) return found.flatMap(({ warnings = [] }) => warnings);
   throw new RunnerError("CONFIG_INVALID", {
     reason: refused.map(({ given, complaint }) => `${given.key} ${complaint}.`).join(" "),
     source: refused[0]?.given.source.location,

@@ -64,13 +64,9 @@ export function checkValue(given: RawSetting, row: Setting): unknown {
 }
 
 /** Whether the harness of `scope` can use this value. */
-export function fitsScope(
-  { key, value }: RawSetting,
-  table: SettingsTable,
-  scope?: SettingsScope,
-): boolean {
+export function fitsScope(given: RawSetting, table: SettingsTable, scope?: SettingsScope): boolean {
   return [...table.general, ...(scope?.settings ?? [])].some(
-    (row) => row.key === key && (row.kind.choices?.includes(String(value)) ?? true),
+    ({ key, kind }) => key === given.key && (kind.choices?.includes(String(given.value)) ?? true),
   );
 }
 
@@ -111,22 +107,15 @@ export interface SettingSources {
   home?: string;
 }
 
-function readVariable(env: Environment, name: string, row: Setting): RawSetting[] {
-  const text = env[name];
-  if (text === undefined) return [];
-  const value = row.shape === "list" ? text.split(",").flatMap((item) => item.trim() || []) : text;
-  return [{ key: row.key, value, source: { kind: "environment", location: name } }];
+function fromVariable(location: string, key: string, value: unknown): RawSetting {
+  return { key, value, source: { kind: "environment", location } };
 }
 
-function readScope(scope: SettingsScope, env: Environment): [RawSetting[], RawSetting[]] {
-  // CI templates leave a harness's own variables empty to mean "not set".
-  const variables = Object.entries(scope.variables ?? {}).flatMap(([name, row]) =>
-    env[name] ? readVariable(env, name, row) : [],
-  );
-  const defaults = Object.entries(scope.defaults ?? {}).map(
-    ([key, value]): RawSetting => ({ key, value, source: { kind: "default", location: "preset" } }),
-  );
-  return [variables, defaults];
+function readVariable(env: Environment, name: string | null, row: Setting): RawSetting[] {
+  if (!name || env[name] === undefined) return [];
+  const text = env[name];
+  const value = row.shape === "list" ? text.split(",").flatMap((item) => item.trim() || []) : text;
+  return [fromVariable(name, row.key, value)];
 }
 
 function chooseScope(table: SettingsTable, ranked: readonly RawSetting[]): SettingsScope {
@@ -174,41 +163,41 @@ function isOutranked(given: RawSetting, winners: ReadonlyMap<string, RawSetting>
   return !(kind === "project-config" && given.value === "workspace");
 }
 
+/** The chosen harness, and every value that is given, from the highest rank to the lowest. */
+function rank(table: SettingsTable, sources: SettingSources): [SettingsScope, RawSetting[]] {
+  const { flags, env, files } = sources;
+  const variables = listRows(table).flatMap((row) => readVariable(env, row.variable, row));
+  const scope = chooseScope(table, [...flags, ...variables, ...files]);
+  const emptyKeys = env[EMPTY_LISTS_VARIABLE]?.match(/\w+/g) ?? [];
+  const emptied = emptyKeys.map((key) => fromVariable(EMPTY_LISTS_VARIABLE, key, []));
+  // CI templates leave a harness's own variables empty to mean "not set".
+  const own = Object.entries(scope.variables ?? {}).flatMap(([name, row]) =>
+    env[name] ? readVariable(env, name, row) : [],
+  );
+  const source = { kind: "default", location: "preset" } as const;
+  const defaults = Object.entries(scope.defaults ?? {}).map(([key, value]) => ({
+    key,
+    value,
+    source,
+  }));
+  return [scope, [...flags, ...emptied, ...own, ...variables, ...files, ...defaults]];
+}
+
 /** Checks every value, overridden ones too, and picks the winner of each key. */
 export function resolveSettings(table: SettingsTable, sources: SettingSources): Settings {
-  const { flags, env, files, home } = sources;
   const rows = listRows(table);
-  const variables = rows.flatMap((row) =>
-    row.variable ? readVariable(env, row.variable, row) : [],
-  );
-  const emptied = (env[EMPTY_LISTS_VARIABLE]?.match(/\w+/g) ?? []).map(
-    (key): RawSetting => ({
-      key,
-      value: [],
-      source: { kind: "environment", location: EMPTY_LISTS_VARIABLE },
-    }),
-  );
-  const scope = chooseScope(table, [...flags, ...variables, ...files]);
-  const [ownVariables, defaults] = readScope(scope, env);
+  const [scope, ranked] = rank(table, sources);
   const applicable = new Map([...table.general, ...scope.settings].map((row) => [row.key, row]));
-
   const winners = new Map<string, RawSetting>();
   const inapplicable: RawSetting[] = [];
   const warnings: Warning[] = [];
-  for (const given of [
-    ...flags,
-    ...emptied,
-    ...ownVariables,
-    ...variables,
-    ...files,
-    ...defaults,
-  ]) {
+  for (const given of ranked) {
     const wins = !winners.has(given.key) && !isOutranked(given, winners);
     const anyRow = findRow(given, rows);
     const leftOut = wins && isSavedForAnother(given, anyRow, scope, table);
     const row = (wins && !leftOut && applicable.get(given.key)) || anyRow;
     const written = checkValue(given, row);
-    const value = expandPaths(written, row, home);
+    const value = expandPaths(written, row, sources.home);
     const winner = winners.get(given.key);
     if (winner?.source.kind === "project-config" && row.policy.project === "add")
       winner.value = [winner.value, value].flat();

@@ -23,11 +23,9 @@ export function readTomlFile(path: string): TomlFile {
     return parseToml(path, decodeText(readFileUpTo(path, MAX_FILE_BYTES)));
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    throw new RunnerError("CONFIG_INVALID", {
-      reason: `${path} ${error.message}.`,
-      source: path,
-      action: error.fix ?? "Check the path, and save the file as UTF-8 TOML of at most 1 MiB.",
-    });
+    const reason = `${path} ${error.message}.`;
+    const action = error.fix ?? "Check the path, and save the file as UTF-8 TOML of at most 1 MiB.";
+    throw new RunnerError("CONFIG_INVALID", { reason, source: path, action });
   }
 }
 

@@ -44,6 +44,25 @@ export const root: Command = {
   },
 };
 
+export interface Invoked {
+  command: Command;
+  /** The words that name the command. */
+  path: readonly string[];
+  /** The words after those. */
+  words: readonly string[];
+}
+
+/** The command that the words after `cli` name. */
+export async function locate(
+  words: readonly string[],
+  depth = 0,
+  command = root,
+): Promise<Invoked> {
+  const load = new Map(Object.entries(command.subCommands ?? {})).get(words[depth] ?? "");
+  if (load) return locate(words, depth + 1, await load());
+  return { command, path: words.slice(0, depth), words: words.slice(depth) };
+}
+
 /** Patterns for the first words after `cli` of the earlier runner's commands that we lack. */
 const ABSENT = [
   "program",
