@@ -11,13 +11,7 @@ import type { Warning } from "../contract/result.ts";
 import type { Environment } from "../contract/runner.ts";
 import { general, type OutputMode } from "../contract/settings.ts";
 import { proseCommand } from "../platform/shell-words.ts";
-import {
-  checkOption,
-  type Option,
-  rowsByFlag,
-  tokenize,
-  runnerOptionTypes as types,
-} from "./options.ts";
+import { checkOption, type Option, rowsByFlag, runnerOptionTypes, tokenize } from "./options.ts";
 
 export interface CommandLine {
   options: Option[];
@@ -41,11 +35,7 @@ function refuseLateOptions(before: readonly string[], words: string[], late: Lat
   );
 }
 
-function parseModelCommand(
-  before: readonly string[],
-  options: Option[],
-  words: string[],
-): CommandLine {
+function parseModelCommand(before: string[], options: Option[], words: string[]): CommandLine {
   const [command, operand = ""] = words;
   if (command === "help" && operand === "cli")
     return { options, words: ["help", ...words.slice(2)], target: "cli", warnings: [] };
@@ -59,21 +49,20 @@ function parseModelCommand(
     ({ flag, row }) => row?.policy.late === "take" && !options.some(({ name }) => name === flag),
   );
   const [taken, rest] = separateOptions(words, adopted);
-  const ours = tokenize(taken, types).flatMap((token) =>
-    token.kind === "option" ? checkOption(token, types) : [],
+  const ours = tokenize(taken, runnerOptionTypes).flatMap((token) =>
+    token.kind === "option" ? checkOption(token, runnerOptionTypes) : [],
   );
-  const warnings = warnOfForwardedOptions(
-    late.filter((one) => !adopted.includes(one)),
-    "Put it before the command, or after a -- if it is for the program.",
-  );
+  const forwarded = late.filter((one) => !adopted.includes(one));
+  const advice = "Put it before the command, or after a -- if it is for the program.";
+  const warnings = warnOfForwardedOptions(forwarded, advice);
   return { options: [...options, ...ours], words: rest, target: "model", warnings };
 }
 
 export function parseCommandLine(argv: readonly string[]): CommandLine {
   const options: Option[] = [];
-  for (const token of tokenize(argv, types)) {
+  for (const token of tokenize(argv, runnerOptionTypes)) {
     if (token.kind === "option") {
-      options.push(checkOption(token, types));
+      options.push(checkOption(token, runnerOptionTypes));
     } else if (token.kind === "option-terminator" || token.value === "cli") {
       const target = token.kind === "positional" ? "cli" : "verbatim";
       return { options, words: argv.slice(token.index + 1), target, warnings: [] };
@@ -91,11 +80,11 @@ export function readRequestedMode(argv: readonly string[], env: Environment): Ou
   let requested = parse(env.PROSE_OUTPUT);
   let inCli = false;
   let afterUnknownOption = false;
-  for (const token of tokenize(argv, types)) {
+  for (const token of tokenize(argv, runnerOptionTypes)) {
     if (token.kind === "option") {
       if (token.name === "output") requested = parse(token.value) ?? requested;
       if (token.name === "json" && inCli) requested = "json";
-      afterUnknownOption = !Object.hasOwn(types, token.name);
+      afterUnknownOption = !Object.hasOwn(runnerOptionTypes, token.name);
       continue;
     }
     if (token.kind === "option-terminator") break;

@@ -1,6 +1,6 @@
 // Every error code, with its exit code and its next step. docs/errors.md is made from it.
 
-export interface ErrorKind {
+interface ErrorKind {
   exitCode: number;
   boundary: string;
   retryable: boolean;

@@ -102,9 +102,7 @@ const balanceSchema = z.object({
   reserved_dollars: dollars,
 });
 
-export type Balance = z.infer<typeof balanceSchema>;
-
-export async function readBalance(client: Client): Promise<Balance> {
+export async function readBalance(client: Client): Promise<z.infer<typeof balanceSchema>> {
   const replySchema = z.object({ balance: balanceSchema });
   return (await client.json({ path: ["wallet", "balance"] }, replySchema)).balance;
 }

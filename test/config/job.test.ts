@@ -41,6 +41,11 @@ test.each([
   expect(launchOf(rig).task.argv).toEqual(["prose", ...expected]);
 });
 
+test("a --harness in argv is taken, although the settings were read without it", async () => {
+  using rig = setUp('["run", "task.md", "--harness", "nope"]');
+  expect((await rig.prose(JOB)).json.details.reason).toStartWith("--harness must be one of");
+});
+
 test("a program beside a file outside the workspace is named in full", async () => {
   using rig = setUp('["run", "beside.md"]');
   rig.write("sub/.keep", "");
