@@ -56,12 +56,8 @@ export async function findRival(
     const overlaps = isWithin(claim.cwd, own.cwd) || isWithin(own.cwd, claim.cwd);
     const isRival = overlaps && (claim.putsBack || own.putsBack);
     const isFinishing = (): boolean => !isAlive(claim.owner) && isAlive(claim.guardian);
-    for (
-      let waitedMs = 0;
-      isRival && waitedMs < GUARDIAN_WAIT_MS && isFinishing();
-      waitedMs += POLL_MS
-    )
-      await Bun.sleep(POLL_MS);
+    const givesUpAt = performance.now() + GUARDIAN_WAIT_MS;
+    while (isRival && performance.now() < givesUpAt && isFinishing()) await Bun.sleep(POLL_MS);
     if (![claim.owner, claim.guardian].some(isAlive)) unlessThrown(() => rmSync(path));
     else if (isRival) return claim;
   }

@@ -18,11 +18,8 @@ const RECORD_NAME = /^[\da-f]{8}-[\da-f]{4}-7[\da-f-]{21}$/;
 
 /** The newest first. */
 export function listRecordNames(root: string): string[] {
-  const names = listEntries(root).map(({ name }) => name);
-  return names
-    .filter((name) => RECORD_NAME.test(name))
-    .sort()
-    .reverse();
+  const names = listEntries(root).flatMap(({ name }) => (RECORD_NAME.test(name) ? name : []));
+  return names.sort().reverse();
 }
 
 /** A UUID of version 7 begins with its time. */

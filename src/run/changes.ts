@@ -16,6 +16,7 @@ import { listPipelineFiles } from "../process/process-table.ts";
 import { makeSideDirectory } from "../process/run-scope.ts";
 import { Checkpoint } from "../workspace/checkpoint.ts";
 import {
+  type Closed,
   classifyChange,
   type FileChange,
   type Inventory,
@@ -92,14 +93,10 @@ export class ChangeWatcher implements Disposable {
     try {
       const changes = await this.run.deadline.limit(CLOSING, (stop) => this.#compare(stop));
       if (!changes) return;
-      const listed = listChanges(
-        changes.filter((change) => !isIgnored(change)),
-        (path) => this.#show(path),
-      );
-      this.fields.changes = listed;
-      const lost = this.checkpoint?.closed?.lost;
-      const changedFiles = changes.filter(classifyChange).length;
-      if (lost) this.fields.checkpoint = { changedFiles, lost: this.#showSome(lost) };
+      const own = changes.filter((change) => !isIgnored(change));
+      this.fields.changes = listChanges(own, this.#show);
+      const closed = this.checkpoint?.closed;
+      if (closed) this.fields.checkpoint = this.#summarize(closed);
     } catch (error) {
       const cause = messageOf(error).replace(/\.$/, "");
       const message = `What the run changed is not known (${cause}).`;
@@ -114,13 +111,10 @@ export class ChangeWatcher implements Disposable {
     try {
       checkpoint.trim();
       if (!putsBack) return false;
-      const { changes, lost } = await checkpoint.close({ redactor: this.run.recorder.redactor });
+      const closed = await checkpoint.close({ redactor: this.run.recorder.redactor });
       const { leftOut } = await checkpoint.undo({ isForced: true });
-      fields.checkpoint = {
-        changedFiles: changes.filter(classifyChange).length,
-        lost: this.#showSome(lost),
-        rollback: { leftOut: this.#showSome(leftOut) },
-      };
+      const rollback = { leftOut: leftOut.slice(0, MAX_NAMED_PATHS).map(this.#show) };
+      fields.checkpoint = { ...this.#summarize(closed), rollback };
       return true;
     } catch (error) {
       const message = `The rollback did not finish: ${messageOf(error)}. Mend that, and \`prose cli undo\` goes on with it.`;
@@ -217,11 +211,10 @@ export class ChangeWatcher implements Disposable {
     return this.run.deadline.limit(terms, (stop) => work(AbortSignal.any([stop, kill])));
   }
 
-  #showSome(paths: readonly string[]): string[] {
-    return paths.slice(0, MAX_NAMED_PATHS).map((path) => this.#show(path));
+  #summarize({ changes, lost }: Closed): NonNullable<RunResult["checkpoint"]> {
+    const changedFiles = changes.filter(classifyChange).length;
+    return { changedFiles, lost: lost.slice(0, MAX_NAMED_PATHS).map(this.#show) };
   }
 
-  #show(path: string): string {
-    return this.run.recorder.redactor.label(showPath(path));
-  }
+  readonly #show = (path: string): string => this.run.recorder.redactor.label(showPath(path));
 }

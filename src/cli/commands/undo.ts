@@ -27,9 +27,11 @@ const FORCE =
 
 const TRY_OPTION = option("N", "The run's N-th try, which gave way to a fallback");
 
-function chooseTry(run: StoredRun, call: Call): number | undefined {
+/** The directory of the checkpoint that the call names, which may not exist. */
+function locateCheckpoint(run: StoredRun, call: Call): string {
   const number = call.read("try", count);
-  if (!number || hasCheckpoint(join(run.directory, nameCheckpoint(number)))) return number;
+  const directory = join(run.directory, nameCheckpoint(number));
+  if (!number || hasCheckpoint(directory)) return directory;
   const kept = listEntries(run.directory).flatMap(
     ({ name }) => /^try-(\d+)$/.exec(name)?.[1] ?? [],
   );
@@ -56,10 +58,8 @@ function describeUnknown({ id }: StoredRun): string {
 
 function refuseUncovered(run: StoredRun, env: Environment): RunnerError {
   const reason = `The run ${run.id} has no checkpoint: it could not write, did not start, or warned that it cannot be undone.`;
-  return invocationError(
-    reason,
-    `Name another run from \`prose cli history\`.${hintAtEarlier(run, env)}`,
-  );
+  const action = `Name another run from \`prose cli history\`.${hintAtEarlier(run, env)}`;
+  return invocationError(reason, action);
 }
 
 /** A run that wrote in the same workspace at the same time. Its changes count as those of both. */
@@ -96,11 +96,10 @@ export const diff: Command = {
     // The guardian of a killed run may still be writing the diff.
     if (run.verdict === "unfinished")
       await findRival(call.context.env, { cwd: run.cwd, putsBack: true });
-    const earlierTry = chooseTry(run, call);
-    const text = readDiff(run, earlierTry);
+    const directory = locateCheckpoint(run, call);
+    const text = readDiff(run, call.read("try", count));
     if (text === undefined) {
-      if (!hasCheckpoint(join(run.directory, nameCheckpoint(earlierTry))))
-        throw refuseUncovered(run, call.context.env);
+      if (!hasCheckpoint(directory)) throw refuseUncovered(run, call.context.env);
       throw invocationError(describeUnknown(run), "Look at the workspace itself.");
     }
     const report: DiffReport = { schema: "openprose.run-diff/1", id: run.id, diff: text };
@@ -114,31 +113,24 @@ export const diff: Command = {
   },
 };
 
+function fail(reason: string, action?: string): RunnerError {
+  return new RunnerError("UNDO_FAILED", { reason, action });
+}
+
 async function takeBack(run: StoredRun, call: Call): Promise<Undone> {
   const { env } = call.context;
   const git = findGit(env, [run.cwd]);
-  if (!git)
-    throw new RunnerError("UNDO_FAILED", {
-      reason: "There is no git on PATH.",
-      action: "Install git.",
-    });
+  if (!git) throw fail("There is no git on PATH.", "Install git.");
   const claim = { cwd: run.cwd, putsBack: true, name: `The undo of ${run.id}` };
   using _ = await claimWorkspace(env, claim);
-  const checkpoint = Checkpoint.open(
-    join(run.directory, nameCheckpoint(chooseTry(run, call))),
-    git,
-  );
+  const checkpoint = Checkpoint.open(locateCheckpoint(run, call), git);
   if (!checkpoint) throw refuseUncovered(run, env);
   const isForced = call.has("force");
   const doubt = !isForced && findDoubt(run, checkpoint, env);
-  if (doubt) throw new RunnerError("UNDO_FAILED", { reason: doubt, action: FORCE });
+  if (doubt) throw fail(doubt, FORCE);
+  const isNamed = call.has("run") || call.has("try");
   // A guardian's rollback is told to nobody, so whoever asks now wants no more than that.
-  if (
-    run.verdict === "unfinished" &&
-    checkpoint.closed?.isUndone &&
-    !call.has("run") &&
-    !call.has("try")
-  )
+  if (run.verdict === "unfinished" && checkpoint.closed?.isUndone && !isNamed)
     return { isUndone: true, changedSince: [], steps: [], leftOut: [] };
   const undone = await checkpoint.undo({ isForced });
   const changedSince = undone.changedSince.map((path) => showPath(path) || ".");
@@ -162,9 +154,7 @@ export const undo: Command = {
     const run = chooseRun(call);
     const { steps, leftOut, isUndone } = await takeBack(run, call).catch((error) => {
       if (error instanceof RunnerError) throw error;
-      throw new RunnerError("UNDO_FAILED", {
-        reason: `The undo did not finish: ${messageOf(error)}`,
-      });
+      throw fail(`The undo did not finish: ${messageOf(error)}`);
     });
     const report: UndoReport = {
       schema: "openprose.run-undo/1",

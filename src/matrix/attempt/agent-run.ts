@@ -1,29 +1,54 @@
 // The agent's part of an attempt: an ordinary run in the copy of the workspace. It writes
-// events.jsonl and stderr.log in the attempt's directory.
-
-import { lstatSync } from "node:fs";
+// events.jsonl, stderr.log and changes.patch in the attempt's directory.
+import { lstatSync, writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
-import { describeFailedWrite, RunnerError, unlessThrown } from "../../contract/errors.ts";
-import type { Problem } from "../../contract/result.ts";
+import {
+  describeFailedWrite,
+  messageOf,
+  RunnerError,
+  unlessThrown,
+} from "../../contract/errors.ts";
+import type { Changes, Problem } from "../../contract/result.ts";
 import { type Setting, Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
 import { Sink } from "../../output/sink.ts";
+import { listSome } from "../../platform/clip.ts";
+import { showPath } from "../../platform/file-names.ts";
+import { isWithinAny } from "../../platform/paths.ts";
+import { PATCH } from "../../report/diff-html.ts";
 import { Timeline } from "../../report/timeline.ts";
 import { executeRun, isResult } from "../../run/execute.ts";
+import { NO_GIT } from "../../run/plan/checkpoint-needs.ts";
 import type { RunRequest } from "../../run/request.ts";
+import type { Redactor } from "../../secrets/redaction.ts";
+import {
+  type CopyPatch,
+  CopyPatcher,
+  compareCopy,
+  type ItemChange,
+} from "../../workspace/copy-changes.ts";
+import { listChanges } from "../../workspace/entries.ts";
+import type { GitProgram } from "../../workspace/git.ts";
 import { toSpending } from "../budget.ts";
 import { EVENTS } from "../directory.ts";
 import type { Outcome } from "../formats.ts";
+import { labelAttempt } from "../names.ts";
 import { warnOfCase } from "../plan/run-checks.ts";
+import { isAmong, listHiddenInWorkspace } from "../suite/cases.ts";
 import { placePrograms } from "../suite/programs.ts";
 import { type Grade, gradeFailure, gradeProblem, PASSED } from "./grade.ts";
-import { keepPatch, type Patched } from "./patch.ts";
 import { excuseVerification } from "./spoiled-check.ts";
 import type { AttemptContext, WorkSite } from "./work-site.ts";
 
 /** An outcome lists this many tool calls. The events have them all. */
 const MAX_LISTED_CALLS = 100;
+/** Git waits for ever on a .gitignore that is a pipe. */
+const GIT_LIMIT_MS = 600_000;
+const NO_CHANGE: CopyPatch = { text: Buffer.of(), files: 0, needsSetup: [] };
+
+/** `changes` are absent if they are not known. */
+type Patched = Pick<Outcome, "patch" | "noPatch"> & { changes?: Changes };
 
 export interface AgentRun extends Pick<Outcome, "result" | "toolCalls" | "patch" | "noPatch"> {
   error?: Problem;
@@ -111,6 +136,45 @@ function adaptSettings(settings: Settings, { attempt, directory, site }: Attempt
   if (programs.length > 0)
     set(general.allowRead, [...settings.paths(general.allowRead, site.workspace), ...programs]);
   return new Settings(given, settings.inapplicable, settings.warnings);
+}
+
+/** Lists what the agent changed, and writes its patch. It never throws, since the run is paid for. */
+async function keepPatch(
+  { attempt, site, directory, progress, interrupts }: AttemptContext,
+  redactor: Redactor,
+  program: GitProgram | undefined,
+): Promise<Patched> {
+  const show = (path: string): string => redactor.label(showPath(path));
+  let changes: ItemChange[] | undefined;
+  try {
+    progress.doing(attempt, "listing its changes");
+    const copy = await site.noteEnd();
+    changes = compareCopy(copy);
+    let patch = NO_CHANGE;
+    if (changes.length > 0) {
+      if (!program) throw new Error(NO_GIT);
+      const stop = AbortSignal.any([interrupts.stop, AbortSignal.timeout(GIT_LIMIT_MS)]);
+      const patcher = await CopyPatcher.open(copy, { ...program, stop }, redactor, site.scratch);
+      const ignored = await patcher.listIgnored(changes.map(({ path }) => path));
+      changes = changes.filter(({ path }) => !ignored.has(path));
+      // The copy lacks the hidden tests, so a file in their place would clash with the user's own.
+      const hidden = listHiddenInWorkspace(attempt.pair.task);
+      const own = changes.filter(({ path }) => !isWithinAny(hidden, join(copy.source, path)));
+      if (own.length > 0) patch = await patcher.write(own);
+    }
+    writeFileSync(join(directory, PATCH), patch.text);
+    const { workspace, texts } = attempt.pair.task;
+    const mixed = listSome(patch.needsSetup.filter((path) => !isAmong(texts, path)).map(show));
+    if (mixed && workspace)
+      progress.say(
+        `${labelAttempt(attempt)}: its patch applies only after the set-up, which also changed ${mixed}.`,
+      );
+    return { patch: { files: patch.files }, changes: listChanges(changes, show) };
+  } catch (error) {
+    const noPatch = redactor.label(messageOf(error)).replace(/\.?$/, ".");
+    if (!interrupts.stop.aborted) progress.say(`${labelAttempt(attempt)} has no patch: ${noPatch}`);
+    return { noPatch, changes: changes && listChanges(changes, show) };
+  }
 }
 
 function gradeRun(error: Problem | undefined, result: Outcome["result"], site: WorkSite): Grade {

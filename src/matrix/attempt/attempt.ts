@@ -22,10 +22,7 @@ import { type Attempt, type SharedByAttempts, WorkSite } from "./work-site.ts";
 const NO_RUN = { result: null, toolCalls: [] };
 /** In the grade of a check that did not end. It lets the next command only score again. */
 const NO_VERDICT = { check: { exitCode: null, output: "" } };
-const CHECK_INTERRUPTED = {
-  ...gradeError("CANCELLED", "The check was interrupted."),
-  ...NO_VERDICT,
-};
+const CHECK_INTERRUPTED = gradeError("CANCELLED", "The check was interrupted.");
 
 /** Long enough for the five hours after which a subscription's limit resets. */
 export const LONGEST_WAIT_MS = 6 * 3_600_000;
@@ -49,8 +46,8 @@ export async function runAttempt(
   let spent = NOTHING_SPENT;
   for (let retries = 0; ; retries++) {
     const run = await tryOnce(attempt, original, directory, retries < shared.retries, shared);
-    const { result, toolCalls, grade, patch, noPatch } = run;
-    spent = addSpending(spent, toSpending(result?.usage));
+    const { error: _, grade, ...kept } = run;
+    spent = addSpending(spent, toSpending(run.result?.usage));
     if (await awaitRetry(attempt, run, retries, shared)) {
       if (stop.aborted) throw interrupted(stop);
       renameSync(directory, `${home}.try-${retries + 1}`);
@@ -60,21 +57,9 @@ export async function runAttempt(
       clearDirectory(home);
       renameSync(directory, home);
     }
-    return {
-      schema: OUTCOME_FORMAT,
-      ...name,
-      ...grade,
-      fingerprint,
-      digests,
-      provenance: describeProvenance(pair, result),
-      result,
-      toolCalls,
-      retries,
-      spent,
-      patch,
-      noPatch,
-      rerun: earlier === "failed" || undefined,
-    };
+    const made = { fingerprint, digests, provenance: describeProvenance(pair, run.result) };
+    const rerun = earlier === "failed" || undefined;
+    return { schema: OUTCOME_FORMAT, ...name, ...grade, ...made, ...kept, retries, spent, rerun };
   }
 }
 
@@ -112,7 +97,7 @@ async function tryOnce(
       await site.noteEnd();
       run.grade = await scoreWorkspace(context, run.result?.changes).catch((error) =>
         // The run is paid for, so an interrupt costs only its check.
-        stop.aborted ? CHECK_INTERRUPTED : blameCheckingMachine(error),
+        stop.aborted ? { ...CHECK_INTERRUPTED, ...NO_VERDICT } : blameCheckingMachine(error),
       );
     }
     await site.keepIn(directory, isChecked);

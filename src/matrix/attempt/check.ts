@@ -22,7 +22,6 @@ import { EVENTS } from "../directory.ts";
 import { pickCheckEnv } from "../plan/preflight.ts";
 import { isAmong, isCovered, listHiddenInWorkspace } from "../suite/cases.ts";
 import type { SuiteCommand } from "../suite/commands.ts";
-import { clearPlace, writeTexts } from "./given-files.ts";
 import {
   explainUnusable,
   type Grade,
@@ -37,7 +36,13 @@ import {
   isInstalled,
   listSpoiledPrograms,
 } from "./spoiled-check.ts";
-import { type EndedSuiteCommand, runSuiteCommand, withCommandScope } from "./suite-command.ts";
+import {
+  clearPlace,
+  type EndedSuiteCommand,
+  runSuiteCommand,
+  withCommandScope,
+  writeTexts,
+} from "./suite-command.ts";
 import type { AttemptContext } from "./work-site.ts";
 
 const MAX_SCORE_BYTES = 1024;
@@ -75,16 +80,10 @@ async function runCheck(
   const [written = ""] = pair.task.check?.words ?? [];
   if (isInstalled(written, context)) argv[0] = written;
   const [program = ""] = argv;
+  const isLeftToAgent = !isAbsolute(program) && !isAmong(pair.task.check?.texts, program);
   // The agent could have made the set-up's program one that always passes.
-  if (
-    !isAbsolute(program) &&
-    !isAmong(pair.task.check?.texts, program) &&
-    listSpoiledPrograms(context).includes(normalize(program))
-  )
-    return gradeFailure(
-      "CHECK_SPOILED",
-      `The agent deleted or changed ${program}, which the check runs.`,
-    );
+  if (isLeftToAgent && listSpoiledPrograms(context).includes(normalize(program)))
+    return gradeSpoiled(`The agent deleted or changed ${program}, which the check runs.`);
   const env = {
     ...pickToolchains(context.env),
     ...pickVariables(context.env, BASICS),
@@ -104,14 +103,17 @@ async function runCheck(
   const isUnusable = ended.ending === "unstartable" || explainUnusable(ended);
   const spoiled = isUnusable && findSpoiledFile(ended, check, changes, context);
   const grade = spoiled
-    ? gradeFailure(
-        "CHECK_SPOILED",
+    ? gradeSpoiled(
         `The check ${ended.words}, since the agent left ${spoiled} missing or unfit to run.`,
       )
     : gradeCheck(ended, readScoreFile(scoreFile), pair.task.check?.minScore);
   const full = grade.status === "failed" && context.site.findFullDisk();
   const { exitCode, output } = ended;
   return { ...(full ? gradeProblem(full) : grade), check: { exitCode, output } };
+}
+
+function gradeSpoiled(reason: string): Grade {
+  return gradeFailure("CHECK_SPOILED", reason);
 }
 
 /** Undefined if the check wrote no score. It follows no link, since the agent's code may have left one. */

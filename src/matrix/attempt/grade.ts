@@ -24,17 +24,13 @@ const UNUSABLE_CHECKS: Readonly<Record<number, string>> = {
 const NO_RUNNER =
   /(?:python[\d.]*: No module named (?:pytest|nose2?|tox|nox|coverage|mypy|ruff|flake8|pylint)|\*\*\* \[.*\] Error 12[67])\s*$/;
 
+export type Ended = { exitCode: number | null; output: string };
+
 /** Why a check or a verification that ended so could not do its job, if it could not. */
-export function explainUnusable(ended: {
-  exitCode: number | null;
-  output: string;
-}): string | undefined {
-  const { exitCode, output } = ended;
+export function explainUnusable({ exitCode, output }: Ended): string | undefined {
   if (!exitCode) return undefined;
-  return (
-    UNUSABLE_CHECKS[exitCode] ??
-    (NO_RUNNER.test(output) ? "a program that it runs is missing" : undefined)
-  );
+  const missing = NO_RUNNER.test(output) ? "a program that it runs is missing" : undefined;
+  return UNUSABLE_CHECKS[exitCode] ?? missing;
 }
 
 export type Grade = Pick<

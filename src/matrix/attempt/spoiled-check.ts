@@ -13,7 +13,7 @@ import { walkMatches } from "../../workspace/glob.ts";
 import type { ReadyPair } from "../plan/preflight.ts";
 import { NO_WORKSPACE } from "../suite/cases.ts";
 import type { SuiteCommand } from "../suite/commands.ts";
-import { explainUnusable, type Grade, gradeError, TRY_LATER } from "./grade.ts";
+import { type Ended, explainUnusable, type Grade, gradeError, TRY_LATER } from "./grade.ts";
 import type { AttemptContext } from "./work-site.ts";
 
 /** In the attempt's directory: the programs that its set-up left, for a check that scores it later. */
@@ -80,9 +80,8 @@ export function createIsAsked({ task, files }: ReadyPair): (path: string) => boo
     ...task.maskedArgv.map((word) => join(task.workspace ?? NO_WORKSPACE, word)),
     ...files.named.map(({ path }) => path),
   ];
-  const asked = [...task.argv, ...Object.values(task.texts ?? {}), ...paths.map(readScript)].join(
-    "\n",
-  );
+  const texts = [...task.argv, ...Object.values(task.texts ?? {}), ...paths.map(readScript)];
+  const asked = texts.join("\n");
   return (path) => names(asked, path, "\\b");
 }
 
@@ -96,7 +95,7 @@ function findUnmade(output: string, { attempt, site }: AttemptContext): string |
 
 /** For a check that could not run: the file to blame, among those that the agent touched. */
 export function findSpoiledFile(
-  { exitCode, output }: { exitCode: number | null; output: string },
+  { exitCode, output }: Ended,
   check: Pick<SuiteCommand, "argv" | "files">,
   changes: RunResult["changes"],
   context: AttemptContext,
@@ -120,10 +119,8 @@ export function findSpoiledFile(
   const scripts = touched.filter(
     (path) => spoiled.includes(path) || /\.(ba)?sh$/.test(path) || stamp(join(workspace, path)),
   );
-  const words = [
-    ...check.argv,
-    ...[...check.argv.slice(0, 1), ...check.files].map(readScript),
-  ].join("\n");
+  const own = [...check.argv.slice(0, 1), ...check.files].map(readScript);
+  const words = [...check.argv, ...own].join("\n");
   return scripts.find((path) => names(words, path, "(?![\\w.-])"));
 }
 
@@ -137,12 +134,7 @@ export function excuseVerification(
     return undefined;
   // An agent that deleted its workspace has left nothing to run.
   if (!existsSync(context.site.workspace)) return undefined;
-  const reason = String(result.error.details?.reason);
-  const isSpoiled = findSpoiledFile(
-    failed,
-    { argv: ["", failed.command], files: [] },
-    result.changes,
-    context,
-  );
-  return isSpoiled ? undefined : gradeError("CHECK_UNUSABLE", reason);
+  const check = { argv: ["", failed.command], files: [] };
+  if (findSpoiledFile(failed, check, result.changes, context)) return undefined;
+  return gradeError("CHECK_UNUSABLE", String(result.error.details?.reason));
 }

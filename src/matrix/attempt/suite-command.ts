@@ -1,7 +1,7 @@
 // Runs a case's `setup` or `check` in the attempt's workspace, and keeps what it prints, redacted,
-// in setup.log or check.log.
-import { existsSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+// in setup.log or check.log. It puts their files there too, over whatever is in the way, and follows no link.
+import { chmodSync, existsSync, lstatSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { interrupted, RunnerError } from "../../contract/errors.ts";
 import type { Environment } from "../../contract/runner.ts";
 import { toMilliseconds } from "../../contract/setting-kinds.ts";
@@ -9,19 +9,20 @@ import { general } from "../../contract/settings.ts";
 import { inheritEnvironment } from "../../harness/auth/child-environment.ts";
 import { listSecrets } from "../../harness/auth/route.ts";
 import { pickAbsolutePath, pickVariables } from "../../platform/environment.ts";
+import { PRIVATE_DIRECTORY_MODE } from "../../platform/private-files.ts";
+import { removeTree } from "../../platform/remove-tree.ts";
 import { describeEnding } from "../../process/guardian-protocol.ts";
 import { type RunScope, withScope } from "../../process/run-scope.ts";
 import { runUserCommand } from "../../process/user-command.ts";
 import { listShownTokens } from "../../sandbox/index.ts";
 import { findSecrets } from "../../secrets/find-secrets.ts";
 import { Redactor } from "../../secrets/redaction.ts";
-import { isAmong } from "../suite/cases.ts";
+import { isAmong, type Texts } from "../suite/cases.ts";
 import {
   type CommandKey,
   describeMissingInterpreter,
   type SuiteCommand,
 } from "../suite/commands.ts";
-import { writeTexts } from "./given-files.ts";
 import { type Grade, gradeError } from "./grade.ts";
 import { notePrograms } from "./spoiled-check.ts";
 import type { AttemptContext } from "./work-site.ts";
@@ -35,6 +36,32 @@ export interface EndedSuiteCommand {
   words: string;
   /** The start and the end of what it printed. */
   output: string;
+}
+
+/** Makes a real directory of each part of `path`, since the agent may have left a link on the way. */
+function clearWay(root: string, path: string): void {
+  if (path !== root) clearWay(root, dirname(path));
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (stats?.isDirectory()) chmodSync(path, stats.mode | PRIVATE_DIRECTORY_MODE);
+  else {
+    removeTree(path);
+    mkdirSync(path);
+  }
+}
+
+/** Makes room for a new file at `path`, which lies below `root`. */
+export function clearPlace(root: string, path: string): void {
+  clearWay(root, dirname(path));
+  removeTree(path);
+}
+
+/** Writes some of a case's `files`. One that begins with `#!` can be run. */
+export function writeTexts(texts: Texts | undefined, workspace: string): void {
+  for (const [name, text] of Object.entries(texts ?? {})) {
+    const path = join(workspace, name);
+    clearPlace(workspace, path);
+    writeFileSync(path, text, { flag: "wx", mode: text.startsWith("#!") ? 0o777 : 0o666 });
+  }
 }
 
 /**
@@ -56,10 +83,8 @@ export async function setUp(context: AttemptContext): Promise<Grade | undefined>
   const [program] = check?.argv ?? [];
   if (!program || existsSync(resolve(workspace, program)) || isAmong(task.check?.texts, program))
     return undefined;
-  return gradeError(
-    "SETUP_FAILED",
-    `The check runs ${program}, which is not beside the matrix file, and which the set-up did not make.`,
-  );
+  const reason = `The check runs ${program}, which is not beside the matrix file, and which the set-up did not make.`;
+  return gradeError("SETUP_FAILED", reason);
 }
 
 export function withCommandScope<Value>(

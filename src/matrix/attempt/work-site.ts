@@ -62,12 +62,11 @@ export class WorkSite implements Disposable {
   /** For our own files. It lies among the results, which a sandbox hides, and is made on demand. */
   readonly scratch: string;
   readonly #store: ByteStore;
-  #copy: Omit<Copy, "end"> & Partial<Copy> = {
-    source: "",
-    root: "",
-    fresh: new Map(),
-    start: new Map(),
-  };
+  #source = "";
+  /** The workspace when it was made, after its set-up, and after its agent. */
+  #fresh: Backup = new Map();
+  #start = this.#fresh;
+  #end: Backup | undefined;
 
   /** The site takes the path of `earlierWorkspace` if that is free, since build trees hold absolute paths. */
   constructor(
@@ -98,20 +97,21 @@ export class WorkSite implements Disposable {
 
   /** `original` is a backup of the directory `source`. */
   async fill(source: string, original: Backup): Promise<void> {
-    const fresh = await writeCopy(original, this.workspace, this.#count("copying", original));
-    this.#copy = { source, root: this.workspace, fresh, start: fresh };
+    this.#source = source;
+    this.#fresh = await writeCopy(original, this.workspace, this.#count("copying", original));
+    this.#start = this.#fresh;
   }
 
   /** Call it after a set-up, whose changes are not the agent's. */
   async noteStart(): Promise<void> {
-    this.#copy.start = await this.#backUp();
+    this.#start = await this.#backUp();
   }
 
   /** Backs up the workspace as the agent left it, once. */
   async noteEnd(): Promise<Copy> {
-    const end = this.#copy.end ?? (await this.#backUp());
-    this.#copy.end = end;
-    return { ...this.#copy, end };
+    this.#end ??= await this.#backUp();
+    const backups = { fresh: this.#fresh, start: this.#start, end: this.#end };
+    return { source: this.#source, root: this.workspace, ...backups };
   }
 
   /**
@@ -119,8 +119,7 @@ export class WorkSite implements Disposable {
    * `noteEnd`. The work is paid for, so only a second interrupt stops this.
    */
   async keepIn(directory: string, isChecked: boolean): Promise<void> {
-    const { end } = this.#copy;
-    const { kill } = this.shared.interrupts;
+    const [end, { kill }] = [this.#end, this.shared.interrupts];
     const unread = end?.values().find(({ isLeftOut }) => isLeftOut);
     let loss = unread && `${showPath(unread.path || ".")} cannot be read.`;
     if (end && isChecked)
@@ -156,8 +155,8 @@ export class WorkSite implements Disposable {
   }
 
   #backUp(): Promise<Backup> {
-    const { start } = this.#copy;
-    return backUpCopy(this.workspace, start, this.#store, this.#count("comparing", start));
+    const pace = this.#count("comparing", this.#start);
+    return backUpCopy(this.workspace, this.#start, this.#store, pace);
   }
 
   #count(verb: string, { size }: Backup, stop = this.shared.interrupts.stop): Pace {

@@ -1,15 +1,30 @@
-// Checks the files that the run wrote against `--expect` and `--reject`.
-import { closeSync, constants, openSync, readSync } from "node:fs";
-import { isAbsolute, relative } from "node:path";
+// Checks the files that the run wrote against `--expect` and `--reject`. It also tells whether the agent
+// has changed any file, without which a verification that passes proves nothing of the agent.
+import { closeSync, constants, existsSync, openSync, readSync } from "node:fs";
+import { dirname, isAbsolute, join, relative } from "node:path";
 import { blameHost, problem, systemErrorCode, toProblem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
 import { general } from "../../contract/settings.ts";
 import { encodePath, showPath } from "../../platform/file-names.ts";
+import { isWithin, listAncestors } from "../../platform/paths.ts";
+import { listPipelineFiles } from "../../process/process-table.ts";
 import { type Change, Snapshot } from "../../workspace/snapshot.ts";
 import { createPace, type Pace } from "../../workspace/walk.ts";
 import type { Run } from "../run.ts";
 
 const READ_BYTES = 256 * 1024;
+const NAME_A_FILE = "Name a file, or DIR/** for any below DIR.";
+/** Merely running the tests writes to these paths. Other tools label their caches with a CACHEDIR.TAG. */
+const CACHE = /\/(__pycache__|node_modules|\.coverage)$/;
+const SEARCH = {
+  what: "The search for the files of --expect and --reject",
+  action: "Give a pattern that covers fewer or smaller files, or raise --timeout.",
+};
+const SEARCH_FOR_WORK = {
+  what: "The search for changed files",
+  action: "Raise --timeout, or work in a smaller directory.",
+  graceMs: 5000,
+};
 
 /** Looks for one text in any number of files, with one buffer. */
 export function createTextSearch(text: string, pace: Pace): (path: string) => Promise<boolean> {
@@ -31,12 +46,8 @@ export function createTextSearch(text: string, pace: Pace): (path: string) => Pr
   };
 }
 
-/** One `--expect` or `--reject`. */
-interface Rule {
-  pattern: string;
-  /** It is a `--reject`: no file may meet it. */
-  rejects: boolean;
-}
+/** One `--expect`, or one `--reject`, which no file may meet. */
+type Rule = { pattern: string; rejects: boolean };
 
 interface Search {
   pattern: string;
@@ -47,15 +58,9 @@ interface Search {
   holdsText(path: string): Promise<boolean | { code: string }>;
 }
 
-const NAME_A_FILE = "Name a file, or DIR/** for any below DIR.";
-
 /** Undefined if the expectation is met. */
-async function findMiss({
-  pattern,
-  text,
-  changes,
-  holdsText,
-}: Search): Promise<Problem | undefined> {
+async function findMiss(search: Search): Promise<Problem | undefined> {
+  const { pattern, text, changes, holdsText } = search;
   // For each way to fall short, the first path that did.
   const misses: Partial<Record<Change["kind"] | "withoutText" | "closed", string>> = {};
   let hostFailure: Problem | undefined;
@@ -127,32 +132,40 @@ function toReadFault(error: unknown): { code: string } {
   return { code };
 }
 
-const SEARCH = {
-  what: "The search for the files of --expect and --reject",
-  action: "Give a pattern that covers fewer or smaller files, or raise --timeout.",
-};
+function liesInTaggedCache(path: string, root: string): boolean {
+  return listAncestors(dirname(path)).some(
+    (at) => at !== root && isWithin(root, at) && existsSync(join(at, "CACHEDIR.TAG")),
+  );
+}
 
 export class Expectations {
   /** For each rule, the files from before the agent began. */
   readonly #before = new Map<Rule, Snapshot>();
+  /** All files from before the last turn, as long as a verification may rest on a change to them. */
+  #beforeTurn: Snapshot | undefined;
+  #hasChanged = false;
 
   constructor(private readonly run: Run) {}
 
   /** Call it before the first turn: from now on, only a change to the files that are there counts. */
   async noteFiles(): Promise<void> {
+    const { settings, isChecked } = this.run.context.request;
     for (const row of [general.expect, general.reject])
-      for (const pattern of this.run.context.request.settings.get(row))
+      for (const pattern of settings.get(row))
         await this.#noteFilesOf({ pattern, rejects: row === general.reject });
+    const restsOnVerification =
+      settings.get(general.verify).length > 0 && settings.get(general.expect).length === 0;
+    if (restsOnVerification && !isChecked && !settings.get(general.strict)) await this.#noteAll();
   }
 
-  /** A file that a verification wrote must not meet an expectation in the agent's place. */
+  /** A file that a verification wrote must not meet an expectation in the agent's place, nor pass for its work. */
   async passOverVerification(): Promise<void> {
     const { expectations } = this.run.recorder.state.gates;
-    const unmet = expectations.flatMap(({ pattern, met, rejects }) =>
-      met || rejects ? [] : pattern,
-    );
+    const unmet = expectations.filter(({ met, rejects }) => !met && !rejects);
     for (const rule of this.#before.keys())
-      if (!rule.rejects && unmet.includes(rule.pattern)) await this.#noteFilesOf(rule);
+      if (!rule.rejects && unmet.some(({ pattern }) => pattern === rule.pattern))
+        await this.#noteFilesOf(rule);
+    if (this.#beforeTurn && !this.#hasChanged) await this.#noteAll();
   }
 
   /** A rule's `failure` says why it is not met, or could not be checked. */
@@ -174,12 +187,40 @@ export class Expectations {
     );
   }
 
+  /** Whether the agent changed a file in any of its turns so far. Undefined if that does not matter. */
+  async hasChangedFile(): Promise<boolean | undefined> {
+    const [{ deadline, workspace }, before] = [this.run, this.#beforeTurn];
+    if (!before) return undefined;
+    this.#hasChanged ||= await deadline.limit(SEARCH_FOR_WORK, async (stop) => {
+      const others = listPipelineFiles();
+      for await (const { kind, path } of before.compare(createPace(stop))) {
+        if (kind !== "created" && kind !== "modified" && kind !== "deleted") continue;
+        const file = join(workspace.root, path);
+        if (!others.includes(file) && !liesInTaggedCache(file, workspace.root)) return true;
+      }
+      return false;
+    });
+    return this.#hasChanged;
+  }
+
   async #noteFilesOf(rule: Rule): Promise<void> {
     const { workspace, deadline } = this.run;
     const [files = ""] = rule.pattern.split("::");
     const glob = isAbsolute(files) ? relative(workspace.root, files) : files;
-    const take = (stop: AbortSignal): Promise<Snapshot> =>
-      Snapshot.take(workspace, glob, createPace(stop));
-    this.#before.set(rule, await deadline.limit(SEARCH, take));
+    const before = deadline.limit(SEARCH, (stop) =>
+      Snapshot.take(workspace, glob, createPace(stop)),
+    );
+    this.#before.set(rule, await before);
+  }
+
+  async #noteAll(): Promise<void> {
+    const { workspace, deadline } = this.run;
+    // Even `git status` rewrites files in there.
+    const skips = (path: string): boolean =>
+      path.endsWith("/.git") || CACHE.test(path) || Boolean(workspace.skips?.(path));
+    const tree = { ...workspace, skips, hasLinks: true };
+    this.#beforeTurn = await deadline.limit(SEARCH_FOR_WORK, (stop) =>
+      Snapshot.take(tree, "**", createPace(stop)),
+    );
   }
 }

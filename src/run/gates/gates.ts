@@ -1,12 +1,15 @@
 // Checks the gates after a turn, and asks the agent for fixes in further turns.
-
+import { interrupted, problem } from "../../contract/errors.ts";
 import type { Problem, Verification } from "../../contract/result.ts";
 import { general, shared } from "../../contract/settings.ts";
+import { clip } from "../../platform/clip.ts";
+import { describeEnding } from "../../process/guardian-protocol.ts";
+import { addGuardian } from "../../process/run-scope.ts";
+import { runUserCommand } from "../../process/user-command.ts";
 import { findTransportFailure, isUnmetGate, judgeTurn } from "../judge/verdict.ts";
 import { takeTurn } from "../retries.ts";
 import type { Run } from "../run.ts";
 import { Expectations } from "./expectations.ts";
-import { AgentsWork, verify } from "./verification.ts";
 
 /** A gate that is not met, or could not be checked. */
 interface Miss {
@@ -16,6 +19,11 @@ interface Miss {
   evidence?: Verification;
 }
 
+const MAX_OUTPUT_CHARACTERS = 16_000;
+const MAX_COMMAND_CHARACTERS = 200;
+const QUOTED_LINES = 20;
+const MAX_LINE_CHARACTERS = 300;
+const RAISE_TIMEOUT = "Raise --timeout, which covers the agent and every verification.";
 const REQUEST =
   "The job is not done yet: these checks failed. Find the cause and fix it, without weakening a check. " +
   "Then give your whole final answer again, in the form that the task asks for. " +
@@ -54,24 +62,41 @@ function joinMisses(misses: readonly Miss[], fixes: number): Problem | undefined
   return { ...failure, action, details: { reason } };
 }
 
+/** Runs one command of `--verify`, under the run's deadline. Undefined if it exits 0. */
+async function verify(command: string, run: Run): Promise<Problem | undefined> {
+  const { recorder, deadline, context } = run;
+  const { interrupts } = context.request;
+  const name = `The verification \`${clip(command.replace(/\s+/g, " "), MAX_COMMAND_CHARACTERS)}\``;
+  run.observe({ kind: "verification.started", command });
+  await using guardian = addGuardian(context.scope);
+  const [argv, env] = [["/bin/sh", "-c", command], run.composeToolEnvironment()];
+  const ended = await runUserCommand(
+    { argv, env, limitMs: deadline.remainingMs, interrupts, redactor: recorder.redactor },
+    { ...context.scope, guardian },
+  );
+  const { exit, sweep } = ended;
+  const output = Bun.stripANSI(ended.output.shorten(MAX_OUTPUT_CHARACTERS));
+  recorder.record({ kind: "tree.swept", sweep });
+  run.observe({ kind: "verification.completed", command, exitCode: exit?.code ?? null, output });
+  if (!exit && interrupts.stop.aborted) return interrupted(interrupts.stop).problem;
+  if (!exit) return deadline.describeOverrun(name, RAISE_TIMEOUT).problem;
+  if (exit.hostFailure || exit.code === 0) return exit.hostFailure;
+  const lines = output.trimEnd().split("\n").slice(-QUOTED_LINES);
+  const quote = lines.map((line) => clip(line, MAX_LINE_CHARACTERS)).join("\n");
+  const reason = `${name} ${describeEnding(exit)}.\n${quote}`.trimEnd();
+  return problem("VERIFY_FAILED", { reason });
+}
+
 export class Gates {
   readonly #expectations: Expectations;
-  /** Follows the agent's changes, if a verification may have to show that the job was done. */
-  readonly #work: AgentsWork | undefined;
 
   constructor(private readonly run: Run) {
-    const { settings, isChecked } = run.context.request;
     this.#expectations = new Expectations(run);
-    const restsOnVerification =
-      settings.get(general.verify).length > 0 && settings.get(general.expect).length === 0;
-    if (restsOnVerification && !isChecked && !settings.get(general.strict))
-      this.#work = new AgentsWork(run);
   }
 
   /** Call it before the first turn. */
-  async noteFiles(): Promise<void> {
-    await this.#expectations.noteFiles();
-    await this.#work?.noteFiles();
+  noteFiles(): Promise<void> {
+    return this.#expectations.noteFiles();
   }
 
   /** Checks the turn that has just ended, and takes more while that can help and is allowed. */
@@ -83,10 +108,7 @@ export class Gates {
       const misses = await this.#check(fixes);
       const isFixable = misses.length > 0 && misses.every(isUnmet) && this.#hasFinished();
       if (!isFixable || fixes === maxFixes) return;
-      if (settings.get(general.verify).length > 0) {
-        await this.#expectations.passOverVerification();
-        await this.#work?.noteFiles();
-      }
+      if (settings.get(general.verify).length > 0) await this.#expectations.passOverVerification();
       const reasons = misses.map(summarizeMiss);
       run.recorder.record({ kind: "fix.requested", fix: fixes + 1, maxFixes, reasons });
       const request = writeFixRequest(misses, maxFixes - fixes - 1);
@@ -109,7 +131,8 @@ export class Gates {
     );
     const isJudged = this.#hasFinished() && misses.every(isUnmet);
     const hasWorked =
-      files.some(({ rejects }) => !rejects) || (isJudged && (await this.#work?.hasChangedFile()));
+      files.some(({ rejects }) => !rejects) ||
+      (isJudged && (await this.#expectations.hasChangedFile()));
     const schema = this.run.plan.attachments.answerSchema?.text;
     const { json, failure } =
       isJudged && schema

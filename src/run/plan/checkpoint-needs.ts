@@ -23,17 +23,12 @@ export function canWrite(
 
 /** The option that needs a checkpoint, in a run that can write. */
 function findNeedingRow(settings: Settings): Setting | undefined {
-  const hasFallback = settings.get(general.fallback).length > 0;
-  return (
-    NEEDING_ROWS.find((row) => settings.get(row)) ?? (hasFallback ? general.fallback : undefined)
-  );
+  const fallback = settings.get(general.fallback).length > 0 ? general.fallback : undefined;
+  return NEEDING_ROWS.find((row) => settings.get(row)) ?? fallback;
 }
 
-export function findRunsGit(
-  { writable }: Access,
-  { env, cwd }: RunRequest,
-): GitProgram | undefined {
-  return findGit(env, [cwd, ...writable]);
+export function findRunsGit(access: Access, { env, cwd }: RunRequest): GitProgram | undefined {
+  return findGit(env, [cwd, ...access.writable]);
 }
 
 /** Throws if an option needs the checkpoint that `cause` rules out. */
@@ -43,12 +38,9 @@ export function refuseWithoutCheckpoint(
   fix = "Mend that, or have git ignore what is large",
 ): void {
   const row = findNeedingRow(settings);
-  if (row)
-    throw settings.reject(
-      row,
-      `--${row.flag} needs a checkpoint, but ${cause}.`,
-      `${fix}. Or do without --${row.flag}.`,
-    );
+  if (!row) return;
+  const reason = `--${row.flag} needs a checkpoint, but ${cause}.`;
+  throw settings.reject(row, reason, `${fix}. Or do without --${row.flag}.`);
 }
 
 /** Refuses what can be known without a look at the workspace. */
@@ -58,20 +50,12 @@ export async function checkCheckpointNeeds(draft: Draft): Promise<void> {
   if (!selection || !findNeedingRow(settings)) return;
   const reportFields = describeEnclosure(draft);
   if (!canWrite({ access: selection.access, reportFields, attachments }, settings)) return;
+  const refuse = (cause: string, fix: string): void =>
+    refuseWithoutCheckpoint(settings, cause, fix);
   if (!settings.get(general.record))
-    refuseWithoutCheckpoint(
-      settings,
-      `${settings.source(general.record).location} turns the record off`,
-      "Remove that",
-    );
-  if (recordFailure)
-    refuseWithoutCheckpoint(
-      settings,
-      recordFailure,
-      "Set XDG_STATE_HOME to a directory that you may write",
-    );
-  if (!findRunsGit(selection.access, request))
-    refuseWithoutCheckpoint(settings, NO_GIT, "Install git");
+    refuse(`${settings.source(general.record).location} turns the record off`, "Remove that");
+  if (recordFailure) refuse(recordFailure, "Set XDG_STATE_HOME to a directory that you may write");
+  if (!findRunsGit(selection.access, request)) refuse(NO_GIT, "Install git");
   await planLanding(request, selection.access);
 }
 
