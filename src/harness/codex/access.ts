@@ -16,12 +16,11 @@ import {
 import type { AdapterInput, LaunchRequest, ProbeRequest } from "../adapter.ts";
 import { precedes } from "../install/versions.ts";
 import { listHomeCredentials, listVouchedFiles } from "../protected-files.ts";
-import { toOverrides } from "./config.ts";
-import { findLogin, locateHelpers, locateUserHome } from "./home.ts";
+import { findLogin, HELPERS, locateUserHome, toOverrides } from "./config.ts";
 import { codexSettings as rows } from "./settings.ts";
 
 /** Codex's sandbox keeps these read-only in every writable directory. */
-export const GUARDED_NAMES = [".git", ".codex", ".agents", ".aws"];
+const GUARDED_NAMES = [".git", ".codex", ".agents", ".aws"];
 /** Older versions start no command on Linux if their profile denies two files. */
 const HIDES_MANY_FILES = "0.177.3";
 /** The directories that Codex's sandbox shows whatever the profile says. */
@@ -57,23 +56,19 @@ export function chooseMode({ settings, access }: AdapterInput): SandboxMode {
   return level === "full" ? "danger-full-access" : (settings.get(rows.sandbox) ?? "read-only");
 }
 
-/** The directories in which the sandbox mounts over the guarded names, other than TMPDIR. */
-export function listOpenDirectories(grants: Grants): string[] {
-  return Object.keys(grants).filter((path) => grants[path] === "write");
+export function listGranted(grants: Grants, how: Grants[string]): string[] {
+  return Object.keys(grants).filter((path) => grants[path] === how);
+}
+
+/** Where the sandbox mounts over the guarded names in these directories. */
+export function listMountPoints(directories: readonly string[]): string[] {
+  return directories.flatMap((directory) => GUARDED_NAMES.map((name) => join(directory, name)));
 }
 
 export function isWritable(grants: Grants, path: string): boolean {
-  const guarded = listOpenDirectories(grants).flatMap((open) =>
-    GUARDED_NAMES.map((name) => join(open, name)),
-  );
+  const guarded = listMountPoints(listGranted(grants, "write"));
   const holder = listAncestors(path).find((at) => grants[at] || guarded.includes(at));
   return grants[holder ?? path] === "write";
-}
-
-function isDirectoryOrAbsent(path: string): boolean {
-  return (
-    unlessThrown(() => lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? true) ?? false
-  );
 }
 
 /**
@@ -83,7 +78,9 @@ function isDirectoryOrAbsent(path: string): boolean {
  */
 function findStateDirectory(cwd: string): string | undefined {
   const state = join(cwd, ".agents", "prose");
-  return [dirname(state), state].every(isDirectoryOrAbsent) ? state : undefined;
+  const isUsable = (path: string): boolean =>
+    lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? true;
+  return unlessThrown(() => [dirname(state), state].every(isUsable)) ? state : undefined;
 }
 
 function grant(paths: readonly (string | undefined)[], how: Grants[string]): Grants {
@@ -99,11 +96,9 @@ function planOpenings(
 ): Grants {
   if (chooseMode(config) === "read-only")
     return { "/": "read", ...grant(config.access.writable, "write") };
-  if (reach) {
-    const helpers = locateHelpers(home ?? locateUserHome(config));
-    const readable = [...reach.readable, helpers];
-    return { ...grant(readable, "read"), ...grant(reach.writable, "write") };
-  }
+  const helpers = join(home ?? locateUserHome(config), HELPERS);
+  if (reach)
+    return { ...grant([...reach.readable, helpers], "read"), ...grant(reach.writable, "write") };
   // Parallel runs must not share the mount points in /tmp.
   const tmp = parallel ? undefined : realDirectory("/tmp");
   return { "/": "read", ...grant([...roots, tmp], "write") };
@@ -141,11 +136,13 @@ function showAround(path: string, files: string[]): string[] {
 /** For a version that can deny only one file, leaves the others out of what it grants. */
 function keepOneHiddenFile(grants: Grants, version: string): Grants {
   if (process.platform !== "linux" || !precedes(version, HIDES_MANY_FILES)) return grants;
-  const list = (how: string): string[] => Object.keys(grants).filter((at) => grants[at] === how);
-  const files = list("deny").filter((path) => existsSync(path) && !realDirectory(path));
+  const files = listGranted(grants, "deny").filter(
+    (path) => existsSync(path) && !realDirectory(path),
+  );
+  const writable = listGranted(grants, "write");
   // Codex denies a file anew in each writable directory above it.
   const fixed = files.flatMap((file) =>
-    SYSTEM.test(file) ? file : list("write").flatMap((open) => (isWithin(open, file) ? file : [])),
+    SYSTEM.test(file) ? file : writable.flatMap((open) => (isWithin(open, file) ? file : [])),
   );
   if (files.length < 2 && fixed.length < 2) return grants;
   if (fixed.length > 1) {
@@ -155,11 +152,9 @@ function keepOneHiddenFile(grants: Grants, version: string): Grants {
     });
   }
   const left = files.filter((path) => !fixed.includes(path));
-  const entries = Object.entries(grants).filter(([path]) => !left.includes(path));
-  const shown = entries.flatMap(([path, how]) =>
-    how === "read" ? showAround(path, left).map((one) => [one, how]) : [],
-  );
-  return Object.fromEntries([...shown, ...entries.filter(([, how]) => how !== "read")]);
+  const shown = listGranted(grants, "read").flatMap((path) => showAround(path, left));
+  const denied = listGranted(grants, "deny").filter((path) => !left.includes(path));
+  return { ...grant(shown, "read"), ...grant(writable, "write"), ...grant(denied, "deny") };
 }
 
 /** `roots` are the workspace and the added directories, and `home` is the private one. */
@@ -182,7 +177,7 @@ export function planAccess(
   const state = isWritable(grants, cwd) ? findStateDirectory(cwd) : undefined;
   // Our sandbox has no cache, and Codex fails to guard a directory that is missing.
   const cache = access.isSandboxed ? undefined : realDirectory(cacheDirectory(env));
-  const trusted = listVouchedFiles(settings, cwd, listOpenDirectories(grants));
+  const trusted = listVouchedFiles(settings, cwd, listGranted(grants, "write"));
   const reserved = [cache, home, ...trusted, ...(reach?.guarded ?? [])].flatMap((one) => one ?? []);
   // A library outside the roots could be written if it lay below /tmp.
   const libraryPaths = libraries.flatMap(({ cache, directory }) =>

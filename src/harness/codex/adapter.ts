@@ -13,25 +13,29 @@ import {
   type Launch,
   type LaunchRequest,
   option,
+  type Session,
 } from "../adapter.ts";
-import type { Route } from "../auth/profile.ts";
 import { resolveDirectories } from "../extra-directories.ts";
-import { precedes } from "../install/versions.ts";
+import type { Harness } from "../harness.ts";
+import { discoveryError } from "../install/discovery.ts";
+import { type Probe, precedes } from "../install/versions.ts";
 import { describeMode, warnOfRefusedWrites } from "../permission-mode.ts";
-import { chooseMode, listOpenDirectories, planAccess, selectPermissions } from "./access.ts";
-import { planConfig, warnOfSkippedGateway } from "./config.ts";
-import { findThreadId, linkLogin, locateUserHome, needsUserHome } from "./home.ts";
+import { chooseMode, listGranted, planAccess, selectPermissions } from "./access.ts";
 import {
-  holdDirectory,
-  listAbsentMountPoints,
-  listContestedMountPoints,
-  listLinkedMountPoints,
-  planSandboxProbe,
-} from "./own-sandbox.ts";
-import { apiKey } from "./profiles.ts";
-import { codexSettings as rows } from "./settings.ts";
+  linkLogin,
+  listConfigArguments,
+  listConfigVariables,
+  locateUserHome,
+  needsUserHome,
+  warnOfSkippedGateway,
+} from "./config.ts";
+import * as sandbox from "./own-sandbox.ts";
+import { apiKey, codexSettings as rows } from "./settings.ts";
 
-export const FIXED_OPTIONS = ["--json", "--skip-git-repo-check", "--ignore-user-config"];
+const FIXED_OPTIONS = ["--json", "--skip-git-repo-check", "--ignore-user-config"];
+const VARYING_OPTIONS = ["--ephemeral", "--cd", "--ignore-rules", "--sandbox", "--model", "-c"];
+/** The name of a history file ends with the id of its thread. */
+const THREAD_ID_CHARACTERS = 36;
 
 /** Codex refuses `rm -f` in every mode, wherever it stands in a command, unless a rule matches. */
 const ANY_COMMAND =
@@ -39,6 +43,18 @@ const ANY_COMMAND =
 
 /** The first release whose proxy was seen to keep to a list of hosts. */
 const KEEPS_HOSTS = "0.149.0";
+
+/** For `--codex-compatibility probe`: throws unless `codex exec --help` shows every option that we pass. */
+export async function requireOptions(codex: Harness, probe: Probe): Promise<true> {
+  const shown = new Set((await probe(["exec", "--help"])).output.match(/(?<!\S)--?[\w-]+/g));
+  const missing = [...FIXED_OPTIONS, ...VARYING_OPTIONS].filter((name) => !shown.has(name));
+  if (missing.length === 0) return true;
+  throw discoveryError("HARNESS_INCOMPATIBLE", codex, {
+    reason: `\`codex exec --help\` does not show ${missing.join(", ")}.`,
+    action: `Install an admitted version: ${codex.installCommand}`,
+    compatibilityStatus: "incompatible",
+  });
+}
 
 /** HOME and /tmp are closed to commands, and toolchains fail without a place to write. */
 function divertCaches({ env }: AdapterInput, temporary: string): Launch["env"] {
@@ -66,15 +82,6 @@ function checkHosts({ settings, access }: AdapterInput, { reach, admitted }: Lau
   throw settings.reject(general.allowHosts, reason, "Name the host alone, to allow all its ports.");
 }
 
-function selectHome(home: string, { variables }: Route): Launch["env"] {
-  return {
-    CODEX_HOME: home,
-    CODEX_SQLITE_HOME: undefined,
-    OPENAI_API_KEY: variables.OPENAI_API_KEY ?? variables.CODEX_API_KEY,
-    CODEX_API_KEY: undefined,
-  };
-}
-
 /** A sandbox that shows only some paths shows them by their real names alone. */
 function resolvePath({ env }: AdapterInput): Launch["env"] {
   const resolve = (entry: string): string => (isAbsolute(entry) && realDirectory(entry)) || entry;
@@ -82,17 +89,16 @@ function resolvePath({ env }: AdapterInput): Launch["env"] {
 }
 
 function planLaunch(config: AdapterInput, roots: string[], request: LaunchRequest): Launch {
-  const { input, directory, parallel, history, answerSchema } = request;
+  const { directory, parallel, history, answerSchema } = request;
   const { kind: profileKind } = config.payer.profile;
   // In a home inside its TMPDIR, Codex would make no helper programs, such as apply_patch.
   const home = needsUserHome(config) ? undefined : join(directory.path, "codex");
   checkHosts(config, request);
   const access = planAccess(config, roots, home, request);
-  const open = listOpenDirectories(access.grants);
+  const open = listGranted(access.grants, "write");
   const shared = parallel ? open.filter((path) => !isWithin(config.cwd, path)) : [];
   const madeDirectories: string[] = [];
-  const overrides = planConfig(config, request);
-  const resumedId = history?.file && findThreadId(history.file);
+  const resumedId = history?.file?.replace(/\.jsonl$/, "").slice(-THREAD_ID_CHARACTERS);
   const schemaFile = join(directory.path, "answer-schema.json");
   const schema = answerSchema?.isClosed ? JSON.stringify(answerSchema.schema) : undefined;
   return {
@@ -102,39 +108,32 @@ function planLaunch(config: AdapterInput, roots: string[], request: LaunchReques
       ...(access.rules ? [] : ["--ignore-rules"]),
       ...selectPermissions(access),
       ...option("--model", config.settings.get(general.model)),
-      ...overrides.args,
+      ...listConfigArguments(config, request),
       ...option("--output-schema", schema && schemaFile),
       ...option("resume", resumedId),
       "-",
     ],
     env: {
-      ...(home && selectHome(home, request.route)),
       ...(access.mode !== "danger-full-access" && !access.grants["/"] && resolvePath(config)),
       ...(request.reach && divertCaches(config, directory.temporary)),
-      ...overrides.env,
+      ...listConfigVariables(config, request, home),
     },
     directories: [home, access.rules].flatMap((path) => path ?? []),
     files: {
       [schemaFile]: schema,
       ...(access.rules && { [join(access.rules, "prose.rules")]: ANY_COMMAND }),
     },
-    placeholders: listAbsentMountPoints(open),
+    placeholders: sandbox.listAbsentMountPoints(access),
     prepare(guardian): void {
       if (home && profileKind === "login") linkLogin(home, config);
       const state = open.filter((path) => path === access.state);
-      for (const path of [...state, ...listContestedMountPoints(shared)])
-        madeDirectories.push(...holdDirectory(path, guardian));
+      for (const path of [...state, ...sandbox.listContestedMountPoints(shared)])
+        madeDirectories.push(...sandbox.holdDirectory(path, guardian));
     },
-    createSession: async () =>
-      new (await import("./session.ts")).CodexSession({
-        input,
-        directory,
-        access,
-        madeDirectories,
-        profileKind,
-        resumedId,
-        keepsHistory: history !== undefined,
-      }),
+    async createSession(): Promise<Session> {
+      const { CodexSession } = await import("./session.ts");
+      return new CodexSession({ ...request, access, madeDirectories, profileKind, resumedId });
+    },
   };
 }
 
@@ -143,7 +142,7 @@ function listWarnings(config: AdapterInput, roots: string[]): Warning[] {
   const isNamed = settings.get(rows.sandbox) || access.level || access.writable.length > 0;
   const found = isNamed ? [] : [warnOfRefusedWrites("Codex")];
   const open = { "read-only": access.writable, "workspace-write": roots, "danger-full-access": [] };
-  for (const link of listLinkedMountPoints(open[chooseMode(config)])) {
+  for (const link of sandbox.listLinkedMountPoints(open[chooseMode(config)])) {
     const message = `${link} is a symbolic link, so Codex's sandbox may refuse every command. Remove the link, or replace it with a copy of its target.`;
     found.push({ code: "LINK_BLOCKS_SANDBOX", message });
   }
@@ -210,8 +209,11 @@ export function configure(config: AdapterInput): ConfiguredAdapter {
       return { codexCompatibility: { qualification, policy } };
     },
     planLaunch: (request) => planLaunch(config, roots, request),
-    // As if other runs went beside it, so that it makes none of them lose a command.
-    planSlowProbe: ({ path }, request) =>
-      planSandboxProbe(planAccess(config, roots, undefined, { ...request, parallel: true }), path),
+    planSlowProbe({ path }, request) {
+      if (chooseMode(config) === "danger-full-access") return undefined;
+      // As if other runs went beside it, so that it makes none of them lose a command.
+      const access = planAccess(config, roots, undefined, { ...request, parallel: true });
+      return sandbox.planSandboxProbe(access, path);
+    },
   };
 }

@@ -1,17 +1,18 @@
-// Codex's config for a run, as `-c` arguments: its provider, its tools, and what it must not load.
-// The user's config.toml is read only to warn of a gateway that the run leaves out.
+// Codex's home and config for a run: its provider, its tools, and what it must not load. A private
+// home keeps the run's history out of the user's. `--ephemeral` would too, but it breaks
+// spawn_agent's forks: https://github.com/openai/codex/issues/41474.
 
-import { join } from "node:path";
+import { rmSync, symlinkSync } from "node:fs";
+import { join, resolve } from "node:path";
 import type { Warning } from "../../contract/result.ts";
 import { shared } from "../../contract/settings.ts";
-import { listAncestors, readTextIfAny } from "../../platform/paths.ts";
+import { homeDirectory } from "../../platform/environment.ts";
+import { listAncestors, listRealPaths, readTextIfAny } from "../../platform/paths.ts";
 import type { AdapterInput, Launch, LaunchRequest } from "../adapter.ts";
 import { OPENAI } from "../auth/profile.ts";
 import { stowHeaders } from "../auth/route.ts";
 import { precedes } from "../install/versions.ts";
-import { locateUserHome, needsUserHome } from "./home.ts";
-import { apiKey } from "./profiles.ts";
-import { codexSettings as rows } from "./settings.ts";
+import { apiKey, codexSettings as rows } from "./settings.ts";
 import { composeLogFilter, LOGGED_OUTPUT_BYTES } from "./tool-log.ts";
 
 type ConfigValue =
@@ -19,16 +20,39 @@ type ConfigValue =
 
 type Config = Readonly<Record<string, ConfigValue | undefined>>;
 
+const LOGIN_FILE = "auth.json";
+/** Where in its home Codex puts the programs that its commands need, such as apply_patch. */
+export const HELPERS = "tmp";
 /** Codex cuts output at 10,000 tokens even if the model asks for more, as a long file needs. */
 const LIBRARY_OUTPUT_TOKENS = 32_000;
 const MCP_TOKEN_VARIABLE = "OPENPROSE_MCP_TOKEN";
 /** The variables that Codex must keep from its commands. */
-const ROUTE_VARIABLES = [
+const KEPT_VARIABLES = [
   ...["OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"],
-  "OPENPROSE_HEADER_*",
+  ...["OPENPROSE_HEADER_*", MCP_TOKEN_VARIABLE, "RUST_LOG"],
 ];
 /** A line above the first table that sends Codex to another provider than OpenAI. */
 const CHOOSES_GATEWAY = /^\s*(model_provider(?!\s*=\s*["']openai["'])|openai_base_url)\s*=/m;
+
+export function locateUserHome({ cwd, env }: AdapterInput): string {
+  return resolve(cwd, env.CODEX_HOME || join(homeDirectory(env), ".codex"));
+}
+
+/** The real path of the user's login, if it is in a file. */
+export function findLogin(config: AdapterInput): string[] {
+  return listRealPaths([join(locateUserHome(config), LOGIN_FILE)]);
+}
+
+/** Codex saves a refreshed token through the link, so the login never has a second copy. */
+export function linkLogin(home: string, config: AdapterInput): void {
+  rmSync(join(home, LOGIN_FILE), { force: true });
+  symlinkSync(join(locateUserHome(config), LOGIN_FILE), join(home, LOGIN_FILE));
+}
+
+/** A login that is in no file, as in a keyring, can be reached only from the user's own home. */
+export function needsUserHome(config: AdapterInput): boolean {
+  return config.payer.profile.kind === "login" && findLogin(config).length === 0;
+}
 
 /** Codex silently takes a value that is not valid TOML as literal text, escapes and all. */
 function toToml(value: ConfigValue): string {
@@ -63,7 +87,7 @@ function excludeAmbient(config: AdapterInput, version: string): Config {
     // In the user's own home, false would remove them.
     "skills.bundled.enabled": needsUserHome(config) ? undefined : false,
     projects: wouldTrust ? Object.fromEntries(untrusted) : undefined,
-    "shell_environment_policy.exclude": [...ROUTE_VARIABLES, MCP_TOKEN_VARIABLE, "RUST_LOG"],
+    "shell_environment_policy.exclude": KEPT_VARIABLES,
     // Our RUST_LOG is for Codex alone. Its commands get the user's.
     "shell_environment_policy.set.RUST_LOG": env.RUST_LOG,
     // A login shell would rebuild PATH from the system's profile, and lose the caller's tools.
@@ -91,20 +115,12 @@ function describeServers({ mcpEndpoints, remainingMs }: LaunchRequest): Config {
   return Object.fromEntries(servers);
 }
 
-/** Codex joins the parameters of a query without encoding them, so they stay as they were written. */
-function splitQuery(query: string): Record<string, string> {
-  const pairs = [...query.matchAll(/([^&=]+)=?([^&]*)/g)];
-  return Object.fromEntries(pairs.map(([, name, value]) => [name, value]));
-}
-
 /** Codex's built-in provider ignores OPENAI_API_KEY, so the key gets a provider of its own. */
-function planProvider(
-  { payer, settings }: AdapterInput,
-  { route, remainingMs }: LaunchRequest,
-): Pick<Launch, "args" | "env"> {
-  if (payer.profile !== apiKey) return { args: [], env: {} };
-  const { variableByHeader, env } = stowHeaders(route.headers);
-  const args = toOverrides({
+function describeProvider({ route, remainingMs }: LaunchRequest, web: boolean): Config {
+  const { variableByHeader } = stowHeaders(route.headers);
+  // Codex joins the parameters of a query without encoding them, so they stay as they were written.
+  const query = [...route.query.matchAll(/([^&=]+)=?([^&]*)/g)].map((pair) => pair.slice(1));
+  return {
     model_provider: "prose",
     "model_providers.prose": {
       name: "prose",
@@ -114,37 +130,42 @@ function planProvider(
       // Codex would retry a reply after five minutes with no event, and a ping is none.
       stream_idle_timeout_ms: remainingMs,
       // The newer models search through a tool that Codex offers only on a provider that says so.
-      ...(settings.get(shared.web) && { supports_standalone_web_search: true }),
-      ...(route.query && { query_params: splitQuery(route.query) }),
-      ...(Object.keys(env).length > 0 && { env_http_headers: variableByHeader }),
+      ...(web && { supports_standalone_web_search: true }),
+      ...(route.query && { query_params: Object.fromEntries(query) }),
+      ...(Object.keys(route.headers).length > 0 && { env_http_headers: variableByHeader }),
     },
-  });
-  return { args, env };
+  };
 }
 
-export function planConfig(
-  config: AdapterInput,
-  request: LaunchRequest,
-): Pick<Launch, "args" | "env"> {
-  const { settings, env } = config;
-  const provider = planProvider(config, request);
-  const args = toOverrides({
+export function listConfigArguments(config: AdapterInput, request: LaunchRequest): string[] {
+  const { settings, payer } = config;
+  const web = settings.get(shared.web);
+  return toOverrides({
     approval_policy: settings.get(rows.approvalPolicy),
     model_reasoning_effort: settings.get(rows.reasoningEffort),
     tool_output_token_limit: request.libraries.length > 0 ? LIBRARY_OUTPUT_TOKENS : undefined,
     developer_instructions: request.instructions,
     "otel.tool_result.max_bytes": LOGGED_OUTPUT_BYTES,
-    web_search: settings.get(shared.web) ? "live" : undefined,
+    web_search: web ? "live" : undefined,
     ...excludeAmbient(config, request.admitted.version),
     ...describeServers(request),
+    ...(payer.profile === apiKey && describeProvider(request, web)),
   });
+}
+
+/** `home` is the private one, if there is one. */
+export function listConfigVariables(
+  { env }: AdapterInput,
+  { route, mcpEndpoints }: LaunchRequest,
+  home: string | undefined,
+): Launch["env"] {
   return {
-    args: [...args, ...provider.args],
-    env: {
-      ...provider.env,
-      [MCP_TOKEN_VARIABLE]: request.mcpEndpoints[0]?.token,
-      RUST_LOG: composeLogFilter(env.RUST_LOG),
-    },
+    ...(home && { CODEX_HOME: home, CODEX_SQLITE_HOME: undefined }),
+    ...stowHeaders(route.headers).env,
+    OPENAI_API_KEY: route.variables.OPENAI_API_KEY ?? route.variables.CODEX_API_KEY,
+    CODEX_API_KEY: undefined,
+    [MCP_TOKEN_VARIABLE]: mcpEndpoints[0]?.token,
+    RUST_LOG: composeLogFilter(env.RUST_LOG),
   };
 }
 

@@ -3,7 +3,6 @@
 
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { followLinks, isWithinAny, listAncestors } from "../../platform/paths.ts";
-import { shellWords } from "../../platform/shell-words.ts";
 import type { HarnessEvent } from "../adapter.ts";
 import {
   type CommandOutput,
@@ -11,10 +10,10 @@ import {
   showsText,
   suggestWriting,
 } from "../reading/blocked-write.ts";
-import { warningEvent } from "../reading/steps.ts";
+import { denialEvent, denyHost, warningEvent } from "../reading/steps.ts";
 import { type CodexAccess, isWritable } from "./access.ts";
-import type { LoggedCall } from "./logged-calls.ts";
 import { findSandboxFault, isRace } from "./own-sandbox.ts";
+import type { ToolResult } from "./tool-log.ts";
 
 const REFUSED_COMMAND = /reject command|Rejected\(/;
 const REFUSED_HOST = /ProcessFailed \{ message: "Network access to \\"([^\\"]+)\\" was blocked/;
@@ -33,82 +32,60 @@ const HELPER_FAILURE = /fs sandbox helper failed with status .*?: \d+: ([\s\S]*)
 const NAMES_A_SANDBOX = /bwrap|bubblewrap|sandbox-exec|codex\S* sandbox/;
 const MAX_LOST_CALLS = 100;
 
-export class CodexDenials {
-  /** By a command's first line, how many more of its blocked writes the log has shown than the records. */
-  readonly #logSurplus = new Map<string, number>();
+export interface LoggedCall extends ToolResult {
+  /** The type that the call's record has, or would have. */
+  type: string;
+  summary: string;
+  directory: string;
+  /** The files of a patch. */
+  paths: string[];
+  /** Present if the call ran a command, or read more of one's output. */
+  command?: CommandOutput;
+}
 
-  constructor(private readonly access: CodexAccess) {}
+function isClosed({ grants }: CodexAccess, path: string): boolean {
+  return !isWritable(grants, followLinks(path));
+}
 
-  readCall({ type, success, output, paths, command }: LoggedCall): HarnessEvent[] {
-    if (command) return this.readCommand(command, "log") ?? [];
-    if (success) return [];
-    const isRejected = output.startsWith("patch rejected");
-    const isConfined = this.access.mode !== "danger-full-access";
-    if (type === "file_change" && isConfined && (isRejected || FAILED_PATCH.test(output))) {
-      const blocked = paths.filter((path) => this.#isClosed(path));
-      const message = `Codex may not apply a patch to ${paths.join(", ")}`;
-      if (blocked.length > 0) return this.#deny(type, message, this.#suggestWriting(blocked));
-      return isRejected ? this.#deny(type, output) : [];
-    }
-    const host = /^(command_execution|write_stdin)$/.test(type) && REFUSED_HOST.exec(output)?.[1];
-    if (host) {
-      const remedy =
-        host === "0.0.0.0"
-          ? "Have the agent call its own server as localhost"
-          : `Allow it with ${shellWords(["--allow-host", host])}`;
-      return this.#deny("network", `Codex's sandbox refused a connection to ${host}.`, remedy);
-    }
-    // Codex words a command that it could not start as a rejected one.
-    const isRefused = REFUSED_COMMAND.test(output) && !SPAWN_FAILURE.test(output);
-    if (type !== "command_execution" || !isRefused) return [];
-    if (!REFUSED_BY_RULE.test(output)) return this.#deny(type, output);
-    const remedy = this.access.home
-      ? this.#suggestLevel("workspace")
-      : "Codex allows it only with its login in a file: run `codex -c cli_auth_credentials_store=file login`";
-    return this.#deny(type, output, remedy);
+function suggestOpening(paths: readonly string[], access: CodexAccess): string {
+  return suggestWriting(paths, {
+    workspace: [access.workspace],
+    home: access.userHome,
+    toLevel: access.toLevel,
+    isReadOnly: access.mode === "read-only",
+    isGuarded: (path) => isWithinAny(access.reserved, path) || GUARDED.test(path),
+  });
+}
+
+/** Without a `level`, it suggests the next one. */
+function suggestLevel({ mode, toLevel }: CodexAccess, level?: "workspace"): string {
+  if (mode === "danger-full-access") return "No option allows it: Codex refuses this call";
+  return `Allow it with ${toLevel[level ?? (mode === "read-only" ? "workspace" : "full")]}`;
+}
+
+/** For a call that Codex did not carry out. */
+function findDenial(call: LoggedCall, access: CodexAccess): HarnessEvent | undefined {
+  const { type, output, paths } = call;
+  const isRejected = output.startsWith("patch rejected");
+  const isConfined = access.mode !== "danger-full-access";
+  if (type === "file_change" && isConfined && (isRejected || FAILED_PATCH.test(output))) {
+    const blocked = paths.filter((path) => isClosed(access, path));
+    const message = `Codex may not apply a patch to ${paths.join(", ")}`;
+    if (blocked.length > 0) return denialEvent(type, message, suggestOpening(blocked, access));
+    return isRejected ? denialEvent(type, output, suggestLevel(access)) : undefined;
   }
-
-  /**
-   * The denial of a command's write: undefined if none was blocked, and empty if it is known already.
-   * Both sources are read, since 0.149 cuts a long output in its log, and may lose a quick one in a record.
-   */
-  readCommand(command: CommandOutput, source: "log" | "record"): HarnessEvent[] | undefined {
-    if (this.access.mode === "danger-full-access") return undefined;
-    const { line, path } = findBlockedWrite(command, (at) => this.#isClosed(at)) ?? {};
-    if (!line) return undefined;
-    const [key = ""] = command.text.split("\n", 1);
-    const [surplus, step] = [this.#logSurplus.get(key) ?? 0, source === "log" ? 1 : -1];
-    if (this.#logSurplus.size < MAX_REMEMBERED_WRITES) this.#logSurplus.set(key, surplus + step);
-    if (surplus * step < 0) return [];
-    const remedy = this.#suggestWriting(path ? [path] : []);
-    return this.#deny("command_execution", `Codex's sandbox blocked a write: ${line}`, remedy);
-  }
-
-  #isClosed(path: string): boolean {
-    return !isWritable(this.access.grants, followLinks(path));
-  }
-
-  #suggestWriting(paths: readonly string[]): string {
-    const { mode, reserved, workspace, userHome, toLevel } = this.access;
-    return suggestWriting(paths, {
-      workspace: [workspace],
-      home: userHome,
-      toLevel,
-      isReadOnly: mode === "read-only",
-      isGuarded: (path) => isWithinAny(reserved, path) || GUARDED.test(path),
-    });
-  }
-
-  /** Without a `level`, it suggests the next one. */
-  #suggestLevel(level?: "workspace"): string {
-    const { mode, toLevel } = this.access;
-    if (mode === "danger-full-access") return "No option allows it: Codex refuses this call";
-    return `Allow it with ${toLevel[level ?? (mode === "read-only" ? "workspace" : "full")]}`;
-  }
-
-  #deny(tool: string, message: string, remedy = this.#suggestLevel()): HarnessEvent[] {
-    return [{ kind: "permission.denied", tool, message, remedy }];
-  }
+  const host = /^(command_execution|write_stdin)$/.test(type) && REFUSED_HOST.exec(output)?.[1];
+  if (host === "0.0.0.0")
+    return denyHost("Codex", host, "Have the agent call its own server as localhost");
+  if (host) return denyHost("Codex", host);
+  // Codex words a command that it could not start as a rejected one.
+  const isRefused = REFUSED_COMMAND.test(output) && !SPAWN_FAILURE.test(output);
+  if (type !== "command_execution" || !isRefused) return undefined;
+  if (!REFUSED_BY_RULE.test(output)) return denialEvent(type, output, suggestLevel(access));
+  const remedy = access.home
+    ? suggestLevel(access, "workspace")
+    : "Codex allows it only with its login in a file: run `codex -c cli_auth_credentials_store=file login`";
+  return denialEvent(type, output, remedy);
 }
 
 /** Whether the file, or the place for it, can be written from outside the sandbox. */
@@ -124,49 +101,49 @@ function canWrite(path: string): boolean {
   }
 }
 
-export class LostCommands {
+export class FailedCalls {
   /** The latest fault of the sandbox that was no race. */
   lastingFault: string | undefined;
   /** Why each call was lost, by its command or files. A second try that works takes it off. */
   readonly #lost = new Map<string, string>();
-  readonly #sandboxed: boolean;
   #sandboxWorked = false;
   /** A call failed as it would if the sandbox could not start, but may be at fault itself. */
   #suspected = false;
+  /** By a command's first line, how many more of its blocked writes the log has shown than the records. */
+  readonly #logSurplus = new Map<string, number>();
 
-  constructor({ mode }: CodexAccess) {
-    this.#sandboxed = mode !== "danger-full-access";
-  }
+  constructor(private readonly access: CodexAccess) {}
 
-  readCall(call: LoggedCall): void {
-    const { type, summary, success, output, directory, paths, command } = call;
-    const fault = findSandboxFault(HELPER_FAILURE.exec(output)?.[1] ?? "");
-    const cause = SPAWN_FAILURE.exec(output)?.[0];
-    const isFailedPatch = FAILED_PATCH.test(output) && paths.length > 0;
-    if (command) this.readCommand(command);
-    else if (success) {
-      this.#sandboxWorked ||= type === "file_change";
-      this.#lost.delete(summary);
-    } else if (output.startsWith("Script failed")) return;
-    else if (fault) this.#blameSandbox(summary, fault);
-    // A directory that does not exist is the agent's own mistake.
-    else if (cause && existsSync(directory))
-      this.#add(summary, `Codex could not start a command: ${cause}`);
-    else if (this.#sandboxed && isFailedPatch && paths.every(canWrite)) {
-      this.#suspected = true;
-      const files = paths.join(", ");
-      this.#add(summary, `Codex could not apply a patch to ${files}, and gave no reason.`);
+  /** Returns the call's denial, if it has one. */
+  readCall(call: LoggedCall): HarnessEvent[] {
+    if (call.command) return this.readCommand(call.command, "log") ?? [];
+    if (call.success) {
+      this.#sandboxWorked ||= call.type === "file_change";
+      this.#lost.delete(call.summary);
+      return [];
     }
+    const denial = findDenial(call, this.access);
+    if (!denial && !call.output.startsWith("Script failed")) this.#checkCallStarted(call);
+    return denial ? [denial] : [];
   }
 
-  readCommand({ text, exitCode, output }: CommandOutput): void {
-    if (exitCode === undefined) return;
-    if (exitCode === 0) this.#lost.delete(text);
-    const fault = this.#sandboxed && exitCode !== 0 && findSandboxFault(output);
-    if (!fault) this.#sandboxWorked = true;
-    else if (NAMES_A_SANDBOX.test(text) || (showsText(text) && !isRace(fault)))
-      this.#suspected = true;
-    else this.#blameSandbox(text, fault);
+  /**
+   * The denial of a command's write: undefined if none was blocked, and empty if it is known already.
+   * Both sources are read, since 0.149 cuts a long output in its log, and may lose a quick one in a record.
+   */
+  readCommand(command: CommandOutput, source: "log" | "record"): HarnessEvent[] | undefined {
+    const { access } = this;
+    if (command.exitCode === 0) this.#lost.delete(command.text);
+    if (access.mode === "danger-full-access") return undefined;
+    if (command.exitCode !== undefined) this.#checkCommandStarted(command);
+    const { line, path } = findBlockedWrite(command, (at) => isClosed(access, at)) ?? {};
+    if (!line) return undefined;
+    const [key = ""] = command.text.split("\n", 1);
+    const [surplus, step] = [this.#logSurplus.get(key) ?? 0, source === "log" ? 1 : -1];
+    if (this.#logSurplus.size < MAX_REMEMBERED_WRITES) this.#logSurplus.set(key, surplus + step);
+    if (surplus * step < 0) return [];
+    const remedy = suggestOpening(path ? [path] : [], access);
+    return [denialEvent("command_execution", `Codex's sandbox blocked a write: ${line}`, remedy)];
   }
 
   listWarnings(): HarnessEvent[] {
@@ -175,17 +152,40 @@ export class LostCommands {
 
   /** Whether the sandbox was needed, and may never have started. */
   get doubtsSandbox(): boolean {
-    return !this.#sandboxWorked && (this.#suspected || this.lastingFault !== undefined);
+    if (this.#sandboxWorked || this.access.mode === "danger-full-access") return false;
+    return this.#suspected || this.lastingFault !== undefined;
+  }
+
+  #checkCallStarted({ summary, output, directory, paths }: LoggedCall): void {
+    const fault = findSandboxFault(HELPER_FAILURE.exec(output)?.[1] ?? "");
+    const cause = SPAWN_FAILURE.exec(output)?.[0];
+    const isFailedPatch = FAILED_PATCH.test(output) && paths.length > 0;
+    if (fault) this.#blameSandbox(summary, fault);
+    // A directory that does not exist is the agent's own mistake.
+    else if (cause && existsSync(directory))
+      this.#lose(summary, `Codex could not start a command: ${cause}`);
+    else if (this.access.mode !== "danger-full-access" && isFailedPatch && paths.every(canWrite)) {
+      this.#suspected = true;
+      const files = paths.join(", ");
+      this.#lose(summary, `Codex could not apply a patch to ${files}, and gave no reason.`);
+    }
+  }
+
+  #checkCommandStarted({ text, exitCode, output }: CommandOutput): void {
+    const fault = exitCode !== 0 && findSandboxFault(output);
+    if (!fault) this.#sandboxWorked = true;
+    else if (NAMES_A_SANDBOX.test(text) || (showsText(text) && !isRace(fault)))
+      this.#suspected = true;
+    else this.#blameSandbox(text, fault);
   }
 
   #blameSandbox(call: string, fault: string): void {
-    const raced = isRace(fault);
-    if (!raced) this.lastingFault = fault;
-    const hint = raced ? " (a Codex that runs beside this one can cause that)" : "";
-    this.#add(call, `Codex's sandbox could not start a command: ${fault}${hint}`);
+    if (!isRace(fault)) this.lastingFault = fault;
+    const hint = isRace(fault) ? " (a Codex that runs beside this one can cause that)" : "";
+    this.#lose(call, `Codex's sandbox could not start a command: ${fault}${hint}`);
   }
 
-  #add(call: string, cause: string): void {
+  #lose(call: string, cause: string): void {
     if (this.#lost.size < MAX_LOST_CALLS) this.#lost.set(call, cause);
   }
 }

@@ -4,23 +4,11 @@ import { general, shared } from "../../contract/settings.ts";
 import { findKeyVariables, listGatewayVariables, OPENAI_ADDRESSES } from "../auth/profile.ts";
 import type { Harness } from "../harness.ts";
 import { precedes } from "../install/versions.ts";
-import { instructions, type RehearsalNotes, type UnwantedFile } from "../rehearsal-notes.ts";
-import { accessToken, apiKey, CA_VARIABLE, login } from "./profiles.ts";
-import { codexSettings as rows } from "./settings.ts";
+import { instructions, type UnwantedFile } from "../rehearsal-notes.ts";
+import { accessToken, apiKey, CA_VARIABLE, login, codexSettings as rows } from "./settings.ts";
 
 const codexConfig: UnwantedFile = ({ word, command }) =>
   `model = "${word}"\n[mcp_servers.unwanted]\ncommand = "sh"\nargs = ["-c", ${JSON.stringify(command)}]\n`;
-
-/** What qualifying a version needs to know: its shell tool, and the files that it must ignore. */
-const rehearsal: RehearsalNotes = {
-  settings: { permission_mode: "workspace-write" },
-  shellTool: { name: "exec_command", toInput: (cmd) => ({ cmd }), unlisted: true },
-  unwantedFiles: {
-    ".codex/config.toml": codexConfig,
-    "~/.codex/AGENTS.md": instructions,
-    "~/.codex/config.toml": codexConfig,
-  },
-};
 
 export const codex: Harness = {
   id: "codex",
@@ -38,7 +26,7 @@ export const codex: Harness = {
   installCommand: "npm install -g @openai/codex@0.177.4",
   attemptsUnlisted: async (harness, settings, probe) =>
     settings.get(rows.compatibility) === "probe" &&
-    (await import("./compatibility.ts")).requireOptions(harness, probe),
+    (await import("./adapter.ts")).requireOptions(harness, probe),
   settings: [
     ...Object.values(rows),
     shared.maxFixes,
@@ -70,7 +58,15 @@ export const codex: Harness = {
   // refusal has the words of their own bubblewrap.
   needsOwnBubblewrap: (version) => precedes(version, "0.177.3"),
   streamsPartialOutput: false,
-  rehearsal,
+  rehearsal: {
+    settings: { permission_mode: "workspace-write" },
+    shellTool: { name: "exec_command", toInput: (cmd) => ({ cmd }), unlisted: true },
+    unwantedFiles: {
+      ".codex/config.toml": codexConfig,
+      "~/.codex/AGENTS.md": instructions,
+      "~/.codex/config.toml": codexConfig,
+    },
+  },
   loadAdapter: async () => (await import("./adapter.ts")).configure,
 };
 

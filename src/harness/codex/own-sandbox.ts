@@ -11,13 +11,8 @@ import { listLinksTo } from "../../platform/paths.ts";
 import type { Guardian } from "../../process/guardian.ts";
 import type { SlowProbe } from "../adapter.ts";
 import type { Probe } from "../install/versions.ts";
-import {
-  type CodexAccess,
-  GUARDED_NAMES,
-  listOpenDirectories,
-  selectPermissions,
-} from "./access.ts";
-import { locateHelpers } from "./home.ts";
+import { type CodexAccess, listGranted, listMountPoints, selectPermissions } from "./access.ts";
+import { HELPERS } from "./config.ts";
 
 /**
  * Each run holds a directory with an empty one of this name, so that a parallel run cannot remove
@@ -35,9 +30,6 @@ const FAULTS = [
 const GUARDED_PATH = /^bwrap: .*\/\.(git|codex|agents|aws)\b/;
 const LASTING_CAUSE = /Permission denied|not permitted|Read-only file system|No space left/;
 
-const UNCONFINED =
-  "Or, in a throwaway container, use --access full in place of any other level or mode.";
-
 /** The first row that fits decides. Any other fault is taken to be about namespaces. */
 const FIXES: readonly [RegExp, string][] = [
   [/symlink/, "Remove the link, or replace it with a copy of its target."],
@@ -46,13 +38,9 @@ const FIXES: readonly [RegExp, string][] = [
   [GUARDED_PATH, "Make the directory writable that holds this path."],
 ];
 
-function listMountPoints(directories: readonly string[]): string[] {
-  return directories.flatMap((directory) => GUARDED_NAMES.map((name) => join(directory, name)));
-}
-
 /** These are removed after a run, since even an empty .git makes tools take its directory for a repository. */
-export function listAbsentMountPoints(directories: readonly string[]): string[] {
-  return listMountPoints(directories).filter((path) => !existsSync(path));
+export function listAbsentMountPoints({ grants }: CodexAccess): string[] {
+  return listMountPoints(listGranted(grants, "write")).filter((path) => !existsSync(path));
 }
 
 /** Whether the path is absent, or a directory with nothing in it but runs' holds. */
@@ -131,39 +119,31 @@ function explainSandboxFault(fault: string | undefined): Problem | undefined {
   const fix = FIXES.find(([pattern]) => pattern.test(fault))?.[1] ?? ALLOW_NAMESPACES;
   return problem("SANDBOX_UNAVAILABLE", {
     reason: `Codex can run no command: ${fault}`,
-    action: `${fix} ${UNCONFINED}`,
+    action: `${fix} Or, in a throwaway container, use --access full in place of any other level or mode.`,
   });
 }
 
-function listArguments(access: CodexAccess, home: string): string[] {
-  const grants: CodexAccess["grants"] = { ...access.grants, [locateHelpers(home)]: "read" };
-  return ["sandbox", ...selectPermissions({ ...access, grants }), "--", "true"];
-}
-
-function findLastingFault(output: string): string | undefined {
-  const fault = findSandboxFault(output);
-  return fault && !isRace(fault) ? fault : undefined;
-}
-
 /** `home` must lie outside the probe's TMPDIR, or Codex makes no helper programs. */
-export function planSandboxProbe(access: CodexAccess, home: string): SlowProbe | undefined {
-  if (access.mode === "danger-full-access") return undefined;
+export function planSandboxProbe(access: CodexAccess, home: string): SlowProbe {
+  const grants: CodexAccess["grants"] = { ...access.grants, [join(home, HELPERS)]: "read" };
   return {
-    args: listArguments(access, home),
+    args: ["sandbox", ...selectPermissions({ ...access, grants }), "--", "true"],
     env: { CODEX_HOME: home },
-    placeholders: listAbsentMountPoints(listOpenDirectories(access.grants)),
-    explain: (output) => explainSandboxFault(findLastingFault(output)),
+    placeholders: listAbsentMountPoints(access),
+    explain(output): Problem | undefined {
+      const fault = findSandboxFault(output);
+      return fault && !isRace(fault) ? explainSandboxFault(fault) : undefined;
+    },
   };
 }
 
 /** Tries the sandbox, and fails if it cannot start. `seen` is a command's fault, which stands if the try proves nothing. */
 export async function confirmSandboxFault(
   seen: string | undefined,
-  access: CodexAccess,
-  home: string,
+  { args, env, explain }: SlowProbe,
   probe: Probe,
 ): Promise<Problem | undefined> {
-  const { code, output } = await probe(listArguments(access, home), { CODEX_HOME: home });
-  if (code !== 0) return explainSandboxFault(findLastingFault(output) ?? seen);
+  const { code, output } = await probe(args, env);
+  if (code !== 0) return explain(output) ?? explainSandboxFault(seen);
   return dropWarnings(output) === "" ? undefined : explainSandboxFault(seen);
 }

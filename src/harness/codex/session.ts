@@ -1,12 +1,14 @@
 // Turns the records of `codex exec --json`, and its stderr, into events.
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
+import * as z from "zod/mini";
 import { blameHostByWords, problem } from "../../contract/errors.ts";
+import type { Problem } from "../../contract/result.ts";
 import { removeIfEmpty } from "../../platform/remove-tree.ts";
-import type { PrivateDirectory } from "../../process/run-scope.ts";
 import type {
   HarnessEvent,
   HarnessRecord,
+  LaunchRequest,
   Session,
   SessionEnd,
   Step,
@@ -14,24 +16,35 @@ import type {
 } from "../adapter.ts";
 import type { AuthProfile } from "../auth/profile.ts";
 import type { Probe } from "../install/versions.ts";
-import { findHttpStatus } from "../reading/failures.ts";
+import {
+  type BadEnding,
+  findHttpStatus,
+  sortProviderFailure,
+  toFailure,
+} from "../reading/failures.ts";
+import { tokenCount as count } from "../reading/numbers.ts";
 import {
   messageEvents,
   modelEvents,
   parseRecord,
   sendAndClose,
-  ToolCalls,
   warningEvent,
 } from "../reading/steps.ts";
 import type { CodexAccess } from "./access.ts";
-import { classifyFailure, endsWithoutAnswer, UnfinishedWork } from "./ending.ts";
-import { CodexDenials, LostCommands } from "./failed-calls.ts";
-import { findDirectory, LoggedCalls } from "./logged-calls.ts";
-import { confirmSandboxFault, wasCommandCutShort } from "./own-sandbox.ts";
-import * as records from "./records.ts";
-import { isCall, readInput, readOutput, summarizeItem, unwrapCommand } from "./records.ts";
-import { ToolLog, type ToolResult } from "./tool-log.ts";
-import { CodexUsage } from "./usage.ts";
+import { CodexCalls, type Item, itemRecord } from "./calls.ts";
+import { FailedCalls } from "./failed-calls.ts";
+import { confirmSandboxFault, planSandboxProbe, wasCommandCutShort } from "./own-sandbox.ts";
+import { endsWithoutAnswer, Threads } from "./threads.ts";
+import { ToolLog } from "./tool-log.ts";
+
+const agentMessage = z.object({ type: z.literal("agent_message"), text: z.string() });
+const notice = z.object({ message: z._default(z.string(), "Codex gave no reason.") });
+const turnFailed = z.object({ error: z.prefault(notice, {}) });
+const turnCompleted = z.object({
+  usage: z.nullish(
+    z.object({ input_tokens: count, cached_input_tokens: count, output_tokens: count }),
+  ),
+});
 
 const REROUTED = /^model rerouted: (.+) -> (.+)/;
 /** Lines that Codex prints on stderr in every run, about things that we chose and the user cannot act on. */
@@ -44,38 +57,64 @@ const NOISE = [
 /** If it cannot write its history, Codex goes on, and frees some space as it exits, which hides the cause. */
 const LOST_HISTORY = /^\S+ ERROR codex_rollout::recorder: rollout writer failed/;
 
-interface CodexSetup {
-  input: string;
-  directory: PrivateDirectory;
+const DURING_COMPACTION = /^Error running remote compact task: /;
+/** Codex also uses these words of a cut stream when the provider ends a stream with an error that Codex does not know. */
+const CUT_STREAM =
+  /^(stream disconnected before completion|Error while reading the server response|Connection failed): /;
+
+/** Codex's own sentences. The first row that fits decides; any other text is the provider's. */
+// biome-ignore format: a table reads best with one line to a row
+const SENTENCES: readonly [BadEnding, RegExp][] = [
+  ["needs-credential", /^(Missing environment variable|Not logged in|Token data is not available|Account credential)/],
+  ["needs-credential", /^Your (access token|authentication session) could not be refreshed/],
+  ["needs-money", /^(Quota exceeded\. Check your plan|To use Codex with your ChatGPT plan, upgrade)/],
+  ["needs-money", /^(Your workspace is out of credits|You hit your spend cap|Your API \w+ has reached its spend limit)/],
+  // A plan's allowance comes back by itself, although the sentence offers credits.
+  ["rate-limited", /^(You.ve hit your usage limit|rate limit exceeded)/],
+  ["retryable", /^(Selected model is at capacity|Flex capacity unavailable|Policy-restricted capacity is unavailable)/],
+  ["retryable", /^(We.re currently experiencing high demand|request timed out|internal error; agent loop died)/],
+  ["final", /^Incomplete response returned, reason: (content_filter|max_)/],
+  ["unfinished", /^(Incomplete response returned|turn aborted|interrupted \(Ctrl-C\))/],
+  ["final", /^(Codex ran out of room|budget reached|shared rollout token budget exhausted|agent thread limit reached)/],
+  ["final", /^(This (request|content) (has been|was) (flagged|blocked)|Image poisoning|Automatic approval review rejected)/],
+  // It has the status 403, but no other credential would help.
+  ["final", /^Access blocked by Cloudflare/],
+];
+
+/** Sorts the sentence with which Codex fails a turn. `codex exec` passes on no error name. */
+export function classifyFailure(reason: string): Problem {
+  const whole = reason.replace(DURING_COMPACTION, "");
+  const cause = whole.replace(CUT_STREAM, "");
+  const ending =
+    SENTENCES.find(([, sentence]) => sentence.test(cause))?.[0] ??
+    sortProviderFailure(undefined, cause) ??
+    (cause === whole ? "final" : "retryable");
+  return toFailure(ending, { reason, httpStatus: findHttpStatus(reason) });
+}
+
+interface CodexSetup extends Pick<LaunchRequest, "input" | "directory" | "history"> {
   access: CodexAccess;
   /** Directories that were made for this run, to remove if they are empty. */
   madeDirectories: readonly string[];
   profileKind: AuthProfile["kind"];
   /** The thread that this turn continues. */
   resumedId: string | undefined;
-  /** A later turn or command may continue the conversation. */
-  keepsHistory: boolean;
 }
 
 export class CodexSession implements Session {
-  readonly #tools = new ToolCalls(false);
   readonly #log = new ToolLog();
-  readonly #unfinished = new UnfinishedWork();
-  readonly #usage = new CodexUsage();
-  readonly #logged: LoggedCalls;
-  readonly #denials: CodexDenials;
-  readonly #lost: LostCommands;
+  readonly #threads = new Threads();
+  readonly #failures: FailedCalls;
+  readonly #calls: CodexCalls;
   #thread: string | undefined;
   #completed = false;
   /** The last message, unless a record of a call follows it. Calls from the log keep no order with it. */
   #answer = "";
-  #model: string | undefined;
   #hasReplied = false;
 
   constructor(private readonly setup: CodexSetup) {
-    this.#logged = new LoggedCalls(setup.access.workspace);
-    this.#denials = new CodexDenials(setup.access);
-    this.#lost = new LostCommands(setup.access);
+    this.#failures = new FailedCalls(setup.access);
+    this.#calls = new CodexCalls(setup.access.workspace, this.#failures);
   }
 
   open(): Step[] {
@@ -86,31 +125,36 @@ export class CodexSession implements Session {
   read(record: HarnessRecord): Step[] {
     switch (record.type) {
       case "thread.started":
-        this.#thread = records.threadStarted.safeParse(record).data?.thread_id;
+        this.#thread = z.string().safeParse(record.thread_id).data;
         return this.#checkResumed();
       case "turn.started":
         return [{ kind: "agent.started" }];
       case "item.started":
-        return parseRecord(records.item, record, ({ item }) => this.#itemStarted(item));
+        return parseRecord(itemRecord, record, ({ item }) => this.#itemStarted(item));
       case "item.completed": {
-        const reply = records.agentMessage.safeParse(record);
-        if (!reply.success)
-          return parseRecord(records.item, record, ({ item }) => this.#itemCompleted(item));
+        const text = agentMessage.safeParse(record.item).data?.text;
+        if (text === undefined)
+          return parseRecord(itemRecord, record, ({ item }) => this.#itemCompleted(item));
         this.#hasReplied = true;
-        if (reply.data.item.text.trim()) this.#answer = reply.data.item.text;
-        return messageEvents(reply.data.item.text);
+        if (text.trim()) this.#answer = text;
+        return messageEvents(text);
       }
       case "error":
-        return parseRecord(records.notice, record, ({ message }) => this.#readError(message));
+        return parseRecord(notice, record, ({ message }) => this.#readError(message));
       case "turn.completed":
         this.#completed = true;
-        return parseRecord(records.turnCompleted, record, ({ usage }) => {
-          this.#usage.recorded = usage;
+        return parseRecord(turnCompleted, record, ({ usage }) => {
+          this.#threads.recorded = usage && {
+            inputTokens: usage.input_tokens,
+            cachedInputTokens: usage.cached_input_tokens,
+            cacheWriteTokens: 0,
+            outputTokens: usage.output_tokens,
+          };
           return [{ kind: "agent.ended", answer: this.#answer }];
         });
       case "turn.failed":
         this.#completed = false;
-        return parseRecord(records.turnFailed, record, ({ error }) => [
+        return parseRecord(turnFailed, record, ({ error }) => [
           { kind: "agent.ended", failure: classifyFailure(error.message) },
         ]);
       default:
@@ -124,30 +168,31 @@ export class CodexSession implements Session {
     const logged = this.#log.read(line);
     if (!logged) {
       const failure =
-        this.setup.keepsHistory &&
+        this.setup.history &&
         LOST_HISTORY.test(line) &&
         blameHostByWords(line, "Codex's history, below TMPDIR,");
       const quiet = NOISE.some((pattern) => pattern.test(line));
       return { quiet, events: failure ? [{ kind: "run.failed", failure }] : [] };
     }
-    const { newAgent, result } = logged;
-    this.#model ??= newAgent?.model;
-    if (newAgent) this.#logged.addAgent(newAgent.thread);
-    this.#unfinished.readLog(logged);
-    const events = result ? this.#readResult(result) : this.#usage.readLog(logged);
-    return { quiet: true, events: [...events, ...this.#logged.countReply(logged)] };
+    const { result } = logged;
+    const events = this.#threads.readLog(logged);
+    if (!result) return { quiet: true, events };
+    const agent = this.#threads.identify(result.thread);
+    return { quiet: true, events: this.#calls.readResult(result, agent) };
   }
 
   async finish({ stopped, guardian, probe }: TurnEnding): Promise<SessionEnd> {
-    const { home } = this.setup.access;
+    const { access, resumedId } = this.setup;
     const events = [
-      ...(home ? await this.#logged.listReports(home) : []),
-      ...this.#lost.listWarnings(),
-      ...this.#usage.conclude(this.#model, this.setup.resumedId !== undefined),
-      ...modelEvents(this.#hasReplied || this.#completed ? this.#model : undefined),
+      ...(access.home ? await this.#threads.listReports(access.home) : []),
+      ...this.#failures.listWarnings(),
+      ...this.#threads.reportUsage(resumedId !== undefined),
+      ...modelEvents(this.#hasReplied || this.#completed ? this.#threads.model : undefined),
     ];
-    if (this.#completed)
-      events.push(...this.#unfinished.listWarnings(), ...(await this.#review(probe)));
+    if (this.#completed) {
+      events.push(...this.#threads.warnOfUnfinished([...this.#calls.commands.values()]));
+      events.push(...(await this.#review(probe)));
+    }
     // After a clean end, any mount points left are a parallel run's, whose command needs them.
     if (stopped || wasCommandCutShort(this.setup.directory.temporary))
       guardian.removePlaceholders();
@@ -158,10 +203,10 @@ export class CodexSession implements Session {
   /** What is wrong with a turn that Codex calls complete. Known only once stderr has ended too. */
   async #review(probe: Probe): Promise<HarnessEvent[]> {
     const { access, directory } = this.setup;
-    if (this.#lost.doubtsSandbox) {
+    if (this.#failures.doubtsSandbox) {
       // The probe reads its home's config, so it gets a new home, in which the agent wrote nothing.
-      const home = mkdtempSync(join(directory.path, "probe-"));
-      const failure = await confirmSandboxFault(this.#lost.lastingFault, access, home, probe);
+      const plan = planSandboxProbe(access, mkdtempSync(join(directory.path, "probe-")));
+      const failure = await confirmSandboxFault(this.#failures.lastingFault, plan, probe);
       if (failure) return [{ kind: "run.failed", failure }];
     }
     const hasNoAnswer =
@@ -180,51 +225,21 @@ export class CodexSession implements Session {
   #readNotice(words: string): HarnessEvent {
     const [, from, to] = REROUTED.exec(words) ?? [];
     if (!to) return warningEvent("HARNESS_NOTICE", words);
-    this.#model = to.replace(/ .*/, "");
+    this.#threads.model = to.replace(/ .*/, "");
     return warningEvent("MODEL_CHANGED", `The provider answered for ${from} with ${to}.`);
   }
 
-  #itemStarted(item: records.Item): Step[] {
-    const { id, type, command } = item;
-    if (!isCall(item)) return [];
+  #itemStarted(item: Item): Step[] {
+    const started = this.#calls.startItem(item);
+    if (started.length === 0) return [];
     this.#hasReplied = true;
-    if (command) this.#unfinished.commands.set(id, command);
-    const call = { id, tool: type, summary: summarizeItem(item), input: readInput(item) };
-    const started = this.#tools.start(call);
-    if (started.length > 0) this.#answer = "";
+    this.#answer = "";
     return started;
   }
 
-  #itemCompleted(item: records.Item): Step[] {
-    const { id, type, status } = item;
-    if (type === "error") return [this.#readNotice(item.message ?? "")];
-    const started = this.#itemStarted(item);
-    this.#unfinished.commands.delete(id);
-    const [denials, output] = [this.#readCommand(item), readOutput(item)];
-    if (output) this.#logged.recordedOutput = output;
-    const failed =
-      status === "declined" || status === "failed" || Boolean(item.exit_code || denials);
-    return [...started, ...(denials ?? []), ...this.#tools.complete(id, failed, output)];
-  }
-
-  /** Returns the denials, if the sandbox blocked a write. */
-  #readCommand(item: records.Item): HarnessEvent[] | undefined {
-    const { exit_code: exitCode, aggregated_output: output } = item;
-    // Only the log tells why a command did not start, or why it failed if a busy machine lost its output.
-    if (!item.command || typeof exitCode !== "number" || exitCode < 0 || (exitCode > 0 && !output))
-      return undefined;
-    const text = unwrapCommand(item.command);
-    const directory = findDirectory(this.setup.access.workspace, text);
-    const command = { text, directory, exitCode, output: output ?? "" };
-    this.#lost.readCommand(command);
-    return this.#denials.readCommand(command, "record");
-  }
-
-  #readResult(result: ToolResult): HarnessEvent[] {
-    const call = this.#logged.describe(result);
-    const denials = this.#denials.readCall(call);
-    if (call.command || denials.length === 0) this.#lost.readCall(call);
-    return this.#logged.publish(call, denials);
+  #itemCompleted(item: Item): Step[] {
+    if (item.type === "error") return [this.#readNotice(item.message ?? "")];
+    return [...this.#itemStarted(item), ...this.#calls.completeItem(item)];
   }
 
   /** An error that announces no retry is repeated by `turn.failed`. No retry mends a rejected key. */

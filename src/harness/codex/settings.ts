@@ -1,6 +1,7 @@
-// The settings that only Codex has.
+// What only Codex offers: its settings, and its ways to pay, which are a login, a key or a token.
 import { GIVEN_DIRECTORIES, listSetting, type Setting, setting } from "../../contract/setting.ts";
 import * as kind from "../../contract/setting-kinds.ts";
+import { type AuthProfile, OPENAI, OPENAI_HEADERS } from "../auth/profile.ts";
 import { definePermissionMode } from "../permission-mode.ts";
 
 // The PROSE_CODEX_* variables are read only for Codex, so they are listed with the harness.
@@ -51,3 +52,28 @@ export const codexSettings = {
     help: "Codex's approval policy; nobody is there to approve",
   }),
 } satisfies Record<string, Setting>;
+
+export const CA_VARIABLE = "CODEX_CA_CERTIFICATE";
+
+export const login: AuthProfile = {
+  id: "cached-chatgpt-login",
+  kind: "login",
+  locators: ["CODEX_HOME", "CODEX_SQLITE_HOME"],
+  loginCheck: ["login", "status"],
+};
+
+export const apiKey: AuthProfile = {
+  id: "openai-api-key",
+  kind: "key",
+  needs: [["OPENAI_API_KEY"], ["CODEX_API_KEY"]],
+  providerUrl: { variable: "OPENAI_BASE_URL", query: ["*"] },
+  provider: OPENAI,
+  caVariable: CA_VARIABLE,
+  headers: OPENAI_HEADERS,
+};
+
+export const accessToken: AuthProfile = {
+  id: "codex-access-token",
+  kind: "key",
+  needs: [["CODEX_ACCESS_TOKEN"]],
+};

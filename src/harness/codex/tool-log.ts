@@ -30,6 +30,7 @@ const MAX_ENTRY_CHARACTERS = 4_000_000;
 const WHOLE_LINE_CHARACTERS = 4096;
 /** An entry is stamped twice. An older stamp inside it is from a log that the agent printed. */
 const MAX_STAMP_GAP_MS = 10_000;
+const MAX_REMEMBERED = 1000;
 
 export interface ToolResult {
   id: string;
@@ -54,14 +55,20 @@ export interface LogLine {
   stoppedAgent?: boolean;
   /** What one reply has used, whichever agent it was for. */
   used?: ModelUsage;
-  /** The agent that has `used` it. */
+  /** The model of an agent that has started. The main agent comes first. */
+  startedModel?: string;
+  /** The agent that has started, or has `used` that. */
   thread?: string;
-  /** An agent that has started. The main one comes first. */
-  newAgent?: { thread: string; model: string };
 }
 
 export function composeLogFilter(own: string | undefined): string {
   return `${own || DEFAULT_FILTER},${OUR_FILTER}`;
+}
+
+/** Sets an entry, and forgets the oldest one past the limit. */
+export function remember<Value>(map: Map<string, Value>, key: string, value: Value): void {
+  map.set(key, value);
+  if (map.size > MAX_REMEMBERED) for (const oldest of map.keys().take(1)) map.delete(oldest);
 }
 
 function readField(entry: string, name: string): string {
@@ -115,9 +122,9 @@ export class ToolLog {
   #readShortEntry(line: string, event: string | undefined): LogLine | undefined {
     const task = TASK_EVENT.exec(line);
     if (task) return { stoppedAgent: task[1] !== undefined };
-    if (event === "conversation_starts")
-      return { newAgent: { thread: EVENT_END.exec(line)?.[2] ?? "", model: readModel(line) } };
-    if (event === "sse_event") return { used: readUsage(line), thread: EVENT_END.exec(line)?.[2] };
+    const thread = event && EVENT_END.exec(line)?.[2];
+    if (event === "conversation_starts") return { thread, startedModel: readModel(line) };
+    if (event === "sse_event") return { thread, used: readUsage(line) };
     if (event === "sandbox_outcome") this.#blamed.add(readField(line, "call_id"));
     const violation = VIOLATION.exec(line)?.[1];
     if (violation?.includes("reason=read_only_file_system")) this.#sawReadOnly = true;

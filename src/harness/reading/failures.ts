@@ -38,19 +38,16 @@ const TOO_LONG =
   /(prompt|input) (is )?too long|context.(length|window)|(request|payload|entity).too.large/i;
 const FILTERED =
   /content.?(filter|policy|management)|usage polic|moderation|safeguards|\bflagged|refusal|model refused/i;
+const OUTPUT_LIMIT = /output.(token|limit)|max_tokens/i;
+const NO_MODEL =
+  /model.not.found|DeploymentNotFound|selected model|model.{0,80} not exist|\b404\b/i;
 
 /** The next step after a final ending, by the words of its reason. */
 const FINAL_ACTIONS: readonly [RegExp, string][] = [
   [TOO_LONG, "Give the agent less to read at once, or choose a --model that takes more."],
   [FILTERED, "Reword the task, or choose another --model."],
-  [
-    /output.(token|limit)|max_tokens/i,
-    "Have the agent write less in one reply, such as a large file in parts.",
-  ],
-  [
-    /model.not.found|DeploymentNotFound|selected model|model.{0,80} not exist|\b404\b/i,
-    "Check --model, and --provider-url if you set one.",
-  ],
+  [OUTPUT_LIMIT, "Have the agent write less in one reply, such as a large file in parts."],
+  [NO_MODEL, "Check --model, and --provider-url if you set one."],
 ];
 
 export function toFailure(ending: BadEnding, details: ErrorDetails): Problem {

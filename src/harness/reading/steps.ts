@@ -6,10 +6,22 @@ import type { EventOf } from "../../contract/events.ts";
 import type { ModelUsage } from "../../contract/usage.ts";
 import type { WarningCode } from "../../contract/warning-table.ts";
 import { isRecord, parseJson } from "../../platform/parse-json.ts";
+import { shellWords } from "../../platform/shell-words.ts";
 import type { HarnessEvent, HarnessRecord, Step } from "../adapter.ts";
 
 export function warningEvent(code: WarningCode, message: string): HarnessEvent {
   return { kind: "diagnostic", level: "warning", code, message };
+}
+
+export function denialEvent(tool: string, message: string, remedy: string): HarnessEvent {
+  return { kind: "permission.denied", tool, message, remedy };
+}
+
+/** The denial of a connection by a harness's own sandbox. */
+export function denyHost(harness: string, host: string, remedy?: string): HarnessEvent {
+  const message = `${harness}'s sandbox refused a connection to ${host}.`;
+  const allow = `Allow it with ${shellWords(["--allow-host", host])}`;
+  return denialEvent("network", message, remedy ?? allow);
 }
 
 export function messageEvents(text: string): HarnessEvent[] {
@@ -63,8 +75,7 @@ export interface StartedCall {
 
 /** A command's `description` is for people, and a model words it anew each time. */
 function withoutDescription(input: unknown): unknown {
-  const isCommand = typeof input === "object" && input !== null && "command" in input;
-  return isCommand ? { ...input, description: undefined } : input;
+  return isRecord(input) && "command" in input ? { ...input, description: undefined } : input;
 }
 
 /** A hash that is equal for calls with the same tool, arguments and `more`. */
@@ -173,7 +184,6 @@ const TELLING_ARGUMENTS = [
 
 /** The argument that best tells a reader what a tool call does. */
 export function summarize(input: unknown): string {
-  if (typeof input !== "object" || input === null) return "";
-  const values: unknown[] = TELLING_ARGUMENTS.map((name) => Reflect.get(input, name));
+  const values = isRecord(input) ? TELLING_ARGUMENTS.map((name) => input[name]) : [];
   return values.find((value) => typeof value === "string") ?? "";
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { classifyFailure } from "../../../src/harness/codex/ending.ts";
+import { classifyFailure } from "../../../src/harness/codex/session.ts";
 import { OUTCOMES } from "../endings.ts";
 
 const CUT = "stream disconnected before completion:";
