@@ -1,17 +1,41 @@
-// Chooses from the settings what Claude may touch: each level of `--access` in Claude's own terms.
+// What Claude may touch: each level of `--access` in Claude's own terms, as a mode and permission rules.
+import { resolve } from "node:path";
 import type { Warning } from "../../contract/result.ts";
 import { general, shared } from "../../contract/settings.ts";
 import { didYouMean } from "../../platform/did-you-mean.ts";
 import { cacheDirectory, homeDirectory } from "../../platform/environment.ts";
-import { isWithinAny, listRealPaths, realDirectory } from "../../platform/paths.ts";
-import type { Access, AdapterInput, ConfiguredAdapter } from "../adapter.ts";
+import { encodePath } from "../../platform/file-names.ts";
+import {
+  findRealPath,
+  isWithin,
+  isWithinAny,
+  listRealPaths,
+  realDirectory,
+} from "../../platform/paths.ts";
+import { listLinksIn } from "../../workspace/walk.ts";
+import type { Access, AdapterInput, ConfiguredAdapter, LaunchRequest } from "../adapter.ts";
 import { resolveDirectories } from "../extra-directories.ts";
 import { describeMode, warnOfRefusedWrites } from "../permission-mode.ts";
-import { AGENT_TOOLS, parseRules, READING_TOOLS, scopeProjectRules, WEB_TOOLS } from "./rules.ts";
+import { listHomeCredentials } from "../protected-files.ts";
+import {
+  AGENT_TOOLS,
+  fitsInFlag,
+  parseRules,
+  READING_TOOLS,
+  scopeProjectRules,
+  WEB_TOOLS,
+  writePathRule,
+} from "./rules.ts";
 import { claudeSettings as rows, WORKSPACE_PROFILE, WRITING_MODES } from "./settings.ts";
-import type { UserSettings } from "./user-settings.ts";
+import { listLoginFiles, type UserSettings } from "./user-settings.ts";
 
 const WORKSPACE_TOOLS = ["Read", "Write", "Edit", "Glob", "Grep", "Agent", "Bash"];
+/** About a second's search. A larger workspace is taken to have a link to a store. */
+const MAX_DIRECTORIES = 100_000;
+/** The links in /proc lead to every file, and to the environment of each process. */
+const PROC = "/proc";
+/** A cloud's variables that name a file or a directory of credentials. */
+const NAMES_SECRET = /(CREDENTIALS|_FILE|_CONFIG|_CONFIG_DIR|CERTIFICATE_PATH|CLIENT_KEY)$/;
 
 export interface ClaudeAccess extends Access {
   cwd: string;
@@ -93,7 +117,7 @@ function describeCustom(
   return grantsMore ? "harness" : undefined;
 }
 
-export function hasProjectRules(settings: AdapterInput["settings"]): boolean {
+function hasProjectRules(settings: AdapterInput["settings"]): boolean {
   return settings.source(rows.allowTools).kind === "project-config";
 }
 
@@ -140,29 +164,137 @@ export function isInWorkspace(path: string, { cwd, directories }: ClaudeAccess):
   return isWithinAny([cwd, ...directories], path);
 }
 
-function warnOfUnofferedTool(tool: string, offered: string[]): Warning {
-  const option = WEB_TOOLS.includes(tool) ? "--web" : tool.startsWith("mcp__") && "--mcp-config";
-  const advice = option
-    ? `Add ${option}, or remove the rule.`
-    : `${didYouMean(tool, offered)}Remove the rule.`;
-  const message = `A rule allows ${tool}, but the agent is offered only ${offered.join(", ")}. ${advice}`;
-  return { code: "TOOL_NOT_OFFERED", message };
-}
-
 export function warnOfAccess(access: ClaudeAccess): Warning[] {
   const { allowed, denied, writable, hasServers, tools } = access;
-  const found: Warning[] = denied
-    .filter((rule) => rule.startsWith("Write(") && !denied.includes(rule.replace("Write", "Edit")))
-    .map((rule) => ({
-      code: "RULE_IGNORED",
-      message: `Claude ignores the deny rule ${rule}. ${rule.replace("Write", "Edit")} covers every write.`,
-    }));
+  const found: Warning[] = [];
+  for (const rule of denied.filter((each) => each.startsWith("Write("))) {
+    const better = rule.replace("Write", "Edit");
+    const message = `Claude ignores the deny rule ${rule}. ${better} covers every write.`;
+    if (!denied.includes(better)) found.push({ code: "RULE_IGNORED", message });
+  }
   for (const tool of new Set(parseRules(allowed).map(({ tool }) => tool))) {
-    const isOffered =
-      [...tools, ...AGENT_TOOLS].includes(tool) || (hasServers && tool.startsWith("mcp__"));
-    if (!isOffered) found.push(warnOfUnofferedTool(tool, tools));
+    const isMcp = tool.startsWith("mcp__");
+    if ([...tools, ...AGENT_TOOLS].includes(tool) || (hasServers && isMcp)) continue;
+    const option = WEB_TOOLS.includes(tool) ? "--web" : isMcp && "--mcp-config";
+    const start = option ? `Add ${option}, or remove` : `${didYouMean(tool, tools)}Remove`;
+    const message = `A rule allows ${tool}, but the agent is offered only ${tools.join(", ")}. ${start} the rule.`;
+    found.push({ code: "TOOL_NOT_OFFERED", message });
   }
   const isUnnamed = !access.level && !access.custom && allowed.length + writable.length === 0;
-  if (isUnnamed) found.push(warnOfRefusedWrites("Claude"));
-  return found;
+  return isUnnamed ? [...found, warnOfRefusedWrites("Claude")] : found;
+}
+
+/** The targets of the links below each root, kept since a run plans its launch more than once. Undefined for a tree past the limit. */
+const knownTargets = new Map<string, string[] | undefined>();
+
+function listLinkTargets(root: string): string[] | undefined {
+  let directories = 0;
+  const enters = (name: string): boolean => name !== ".git" && ++directories <= MAX_DIRECTORIES;
+  const links = listLinksIn(root, Infinity, enters);
+  if (directories > MAX_DIRECTORIES) return undefined;
+  const targets = links.flatMap((link) => findRealPath(encodePath(link)) ?? []);
+  return [...new Set(targets)].filter((target) => !isWithin(root, target));
+}
+
+/** Whether a link in this directory may lead into one of the stores, or to a directory above one. */
+function linksToStore(root: string, stores: readonly string[]): boolean {
+  const closed = [PROC, "/dev/fd", ...stores];
+  const exposes = (target: string): boolean =>
+    isWithinAny(closed, target) || closed.some((store) => isWithin(target, store));
+  return knownTargets.getOrInsertComputed(root, listLinkTargets)?.some(exposes) ?? true;
+}
+
+/**
+ * What holds Claude to `read`. Nothing outside the `open` directories can be read unasked, so a
+ * store there needs no rule against the file that --allow-read names in it.
+ */
+function keepToReading(config: AdapterInput, access: ClaudeAccess): ClaudeAccess {
+  const { cwd, directories, readable, writable, allowed } = access;
+  const open = [cwd, ...directories, ...readable];
+  const hidden = [...listHomeCredentials(config.env), ...listLoginFiles(config)].filter(
+    (store) =>
+      !readable.includes(store) &&
+      (isWithinAny(open, store) || !open.some((path) => isWithin(store, path))),
+  );
+  const runsCommands = parseRules(allowed).some(({ tool }) => tool === "Bash");
+  // Claude runs `cat *.md` and `grep -R` unasked in an open directory, and looks neither at what
+  // they will find nor where links lead.
+  const exposesStore =
+    !runsCommands &&
+    (hidden.some((store) => isWithinAny(open, store)) ||
+      (!access.isSandboxed && linksToStore(cwd, hidden)));
+  const projectEdits =
+    hasProjectRules(config.settings) && allowed.some((rule) => /^Edit/.test(rule));
+  const settingsFiles = (projectEdits ? [cwd, ...writable] : writable).map((root) =>
+    writePathRule("Edit", root, "**/.prose"),
+  );
+  return { ...access, hidden, ownDenied: [...(exposesStore ? ["Bash"] : []), ...settingsFiles] };
+}
+
+/** Denies edits to our cache only where writes could reach it, since that also stops `cp` from it. */
+function guardCache(cache: string | undefined, access: ClaudeAccess): string[] {
+  if (!cache || access.mode === "bypassPermissions" || isWithin(cache, access.cwd)) return [];
+  const overlaps = (root: string): boolean => isWithin(root, cache) || isWithin(cache, root);
+  // On the default profile, the user's own settings may add any directory.
+  const exposed = !access.workspaceTools || [access.cwd, ...access.directories].some(overlaps);
+  return exposed ? [cache] : [];
+}
+
+/** The login's files and the cloud's, which may lie even in the workspace. */
+function listSecretFiles(config: AdapterInput, { route }: LaunchRequest): string[] {
+  const certificate = { CLIENT_KEY: config.env.CLAUDE_CODE_CLIENT_KEY };
+  const named = Object.entries({ ...route.variables, ...certificate }).flatMap(([name, value]) =>
+    value && NAMES_SECRET.test(name) ? resolve(config.cwd, value) : [],
+  );
+  return [...listLoginFiles(config), ...listRealPaths(named)];
+}
+
+/** Adds what is looked up only at launch. The file tools get the same paths as Claude's own sandbox. */
+export function completeAccess(
+  config: AdapterInput,
+  chosen: ClaudeAccess,
+  request: LaunchRequest,
+): ClaudeAccess {
+  const { libraries, reach } = request;
+  const access = chosen.isReadOnly ? keepToReading(config, chosen) : chosen;
+  const caches = libraries.flatMap(({ cache }) => guardCache(cache, access));
+  const libraryPaths = libraries.map(({ directory }) => directory);
+  const secrets = reach ? [...listSecretFiles(config, request), ...reach.hidden] : [];
+  return {
+    ...access,
+    readable: [...new Set([...access.readable, ...libraryPaths, ...(reach?.readable ?? [])])],
+    guarded: [...new Set([...access.guarded, ...caches, ...(reach?.guarded ?? [])])],
+    hidden: [...new Set([...access.hidden, ...secrets])],
+  };
+}
+
+/** The rules that cover these paths, and all that is below them. */
+function cover(tool: "Read" | "Edit", paths: readonly string[]): string[] {
+  return paths.map((path) => writePathRule(tool, path, realDirectory(path) && "**"));
+}
+
+/** The rules that go in `--settings`. */
+export function listRules(
+  access: ClaudeAccess,
+  servers: readonly string[],
+): Record<"allow" | "deny", string[]> {
+  const allow = [
+    ...access.allowed.filter((rule) => !fitsInFlag(rule)),
+    // Rules, since --add-dir would let acceptEdits change what is only to be read.
+    ...cover("Read", access.readable),
+    // A link is followed only if it has a rule, as its target does.
+    ...cover("Read", access.readable.length > 0 ? [access.cwd] : []),
+    ...cover("Edit", access.writable),
+    // This rule goes in one --settings with the sandbox, so that Claude takes both or neither.
+    ...(hasOwnSandbox(access) ? ["Bash"] : []),
+    ...(access.web ? WEB_TOOLS : []),
+    ...servers.map((name) => `mcp__${name}`),
+  ];
+  const deny = [
+    ...access.userDenied,
+    ...cover("Read", access.hidden),
+    ...cover("Edit", [...access.hidden, ...access.guarded]),
+    ...access.ownDenied,
+  ];
+  return { allow, deny };
 }

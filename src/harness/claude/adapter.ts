@@ -18,12 +18,23 @@ import {
 import { type Payer, type Route, withoutV1, withV1 } from "../auth/profile.ts";
 import { formatHeaders } from "../auth/route.ts";
 import { precedes } from "../install/versions.ts";
-import { type ClaudeAccess, chooseAccess, hasOwnSandbox, warnOfAccess } from "./access.ts";
+import {
+  type ClaudeAccess,
+  chooseAccess,
+  completeAccess,
+  hasOwnSandbox,
+  listRules,
+  warnOfAccess,
+} from "./access.ts";
 import { checkOwnSandbox, planOwnSandbox } from "./own-sandbox.ts";
-import { completeAccess, listAccessVariables, listPermissionArguments } from "./permissions.ts";
-import { apiKey, authToken, foundry, vertex } from "./profiles.ts";
-import { WEB_TOOLS } from "./rules.ts";
-import { MODEL_ALIASES, OWN_MODELS, WORKSPACE_PROFILE, withoutContextSuffix } from "./settings.ts";
+import { fitsInFlag, WEB_TOOLS } from "./rules.ts";
+import {
+  MODEL_ALIASES,
+  OWN_MODELS,
+  profiles,
+  WORKSPACE_PROFILE,
+  withoutContextSuffix,
+} from "./settings.ts";
 import {
   linkUserSettings,
   locateUserDirectory,
@@ -31,6 +42,8 @@ import {
   reviewLoadedSettings,
   warnOfSkippedGateway,
 } from "./user-settings.ts";
+
+const { apiKey, authToken, foundry, vertex } = profiles;
 
 /** The oldest version known to read the subagents' prompt from a file. */
 const SUBAGENT_FILE_SINCE = "2.1.358";
@@ -80,15 +93,9 @@ function warnOfUserAgents(config: AdapterInput, { hasServers }: ClaudeAccess): W
  * resumes. So even a first turn resumes a file, whose one entry the model never sees.
  */
 function startHistory(sessionId: string, cwd: string): string {
-  const note = {
-    type: "system",
-    subtype: "informational",
-    level: "info",
-    content: "",
-    isMeta: true,
-  };
+  const kind = { type: "system", subtype: "informational", level: "info", isMeta: true };
   const place = { uuid: crypto.randomUUID(), parentUuid: null, isSidechain: false, sessionId, cwd };
-  return `${JSON.stringify({ ...note, ...place, timestamp: new Date() })}\n`;
+  return `${JSON.stringify({ ...kind, content: "", ...place, timestamp: new Date() })}\n`;
 }
 
 /** Only a history has a subagent's whole usage, so under a cap on tokens Claude must keep one, and copy it to stdout. */
@@ -161,6 +168,29 @@ function listWaitVariables(env: Environment, remainingMs: number): Launch["env"]
   return { ...defaults, ...pickVariables(env, Object.keys(defaults)) };
 }
 
+/** `more` is merged with the rules, since Claude takes only one --settings. */
+function listPermissionArguments(access: ClaudeAccess, servers: string[], more: object): string[] {
+  const permissions = listRules(access, servers);
+  const settings = JSON.stringify({
+    ...(permissions.allow.length + permissions.deny.length > 0 && { permissions }),
+    // In plan mode a second model would decide which commands run, and let some of them write.
+    ...(access.mode === "plan" && { useAutoModeDuringPlan: false }),
+    // Before a fetch, Claude would ask Anthropic about the host. In a sandbox, the user has chosen it.
+    ...(access.web && access.isSandboxed && { skipWebFetchPreflight: true }),
+    ...more,
+  });
+  return [
+    // A project's settings can redirect the key or run a helper, so no route loads them.
+    ...["--setting-sources", access.workspaceTools ? "" : "user"],
+    ...(access.workspaceTools ? ["--tools", access.tools.join(",")] : []),
+    ...option("--permission-mode", access.mode),
+    ...(settings === "{}" ? [] : ["--settings", settings]),
+    ...access.directories.flatMap((directory) => ["--add-dir", directory]),
+    ...access.allowed.filter(fitsInFlag).flatMap((rule) => ["--allowedTools", rule]),
+    ...access.denied.flatMap((rule) => ["--disallowedTools", rule]),
+  ];
+}
+
 function planLaunch(config: AdapterInput, chosen: ClaudeAccess, request: LaunchRequest): Launch {
   const { settings, payer } = config;
   const { reach, route, budgetDollars, answerSchema } = request;
@@ -175,16 +205,14 @@ function planLaunch(config: AdapterInput, chosen: ClaudeAccess, request: LaunchR
   const [isolation, history] = [planIsolation(config, request), planHistory(request, config.cwd)];
   const budget =
     budgetDollars === undefined ? undefined : Math.max(budgetDollars, LEAST_BUDGET_DOLLARS);
-  // Before a fetch, Claude would ask Anthropic about the host. In a sandbox, the user has chosen it.
-  const confined = access.web && config.access.isSandboxed && { skipWebFetchPreflight: true };
   const subagentPrompt = precedes(request.admitted.version, SUBAGENT_FILE_SINCE)
     ? ["--append-subagent-system-prompt", request.instructions]
     : ["--append-subagent-system-prompt-file", kernelFile];
-  const ownSettings = { ...isolation.settings, ...confined, ...sandbox?.settings };
+  const servers = request.mcpEndpoints.map(({ name }) => name);
   return {
     args: [
       ...isolation.args,
-      ...listPermissionArguments(access, request, ownSettings),
+      ...listPermissionArguments(access, servers, { ...isolation.settings, ...sandbox?.settings }),
       ...["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
       ...[...history.args, "--append-system-prompt-file", kernelFile],
       // Bare mode has no Agent tool.
@@ -199,7 +227,11 @@ function planLaunch(config: AdapterInput, chosen: ClaudeAccess, request: LaunchR
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       // A refusal to start then comes as a result with a name, and not only as words on stderr.
       CLAUDE_CODE_STARTUP_FAILURE_RESULTS: "1",
-      ...listAccessVariables(access),
+      // Claude would still ask before `cd build && rm -rf *`. Outside our sandbox, that check stays.
+      ...(access.level === "workspace" &&
+        access.isSandboxed && { CLAUDE_CODE_EVEN_MORE_DANGEROUSLY_SKIP_PERMISSIONS: "1" }),
+      // As root, Claude otherwise refuses to skip its prompts.
+      ...(access.level === "full" && { IS_SANDBOX: "1" }),
       ...isolation.env,
       ...sandbox?.env,
       ...listWaitVariables(config.env, request.remainingMs),
@@ -219,7 +251,7 @@ function planLaunch(config: AdapterInput, chosen: ClaudeAccess, request: LaunchR
       new (await import("./session.ts")).ClaudeSession({
         input: request.input,
         access,
-        servers: request.mcpEndpoints.map(({ name }) => name),
+        servers,
         profileKind: payer.profile.kind,
         mustUseKey: privateConfig && payer.profile === apiKey && !route.meter?.isVendor,
       }),

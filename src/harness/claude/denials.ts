@@ -6,7 +6,7 @@ import { expandHome, isWithin, isWithinAny, listAncestors } from "../../platform
 import { shellWords } from "../../platform/shell-words.ts";
 import type { HarnessEvent } from "../adapter.ts";
 import { suggestWriting } from "../reading/blocked-write.ts";
-import { type StartedCall, summarize } from "../reading/steps.ts";
+import { denialEvent, type StartedCall, summarize } from "../reading/steps.ts";
 import { type ClaudeAccess, isInWorkspace } from "./access.ts";
 import type { Result, System } from "./records.ts";
 import { EDITING_TOOLS, FILE_TOOLS, READING_TOOLS, WEB_TOOLS } from "./rules.ts";
@@ -133,8 +133,6 @@ export class ClaudeDenials {
     const { tool } = denial;
     if (this.access.mode === "plan" && WORKING_TOOLS.includes(tool)) return [];
     const remedy = suggestRemedy(denial, this.access);
-    return [
-      { kind: "permission.denied", tool, message: message || "Claude gave no cause.", remedy },
-    ];
+    return [denialEvent(tool, message || "Claude gave no cause.", remedy)];
   }
 }

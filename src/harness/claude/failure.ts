@@ -1,15 +1,22 @@
-// Decides from a result of Claude's whether the turn failed, and with which error. The tables sort the
-// names in the types of @anthropic-ai/claude-agent-sdk 0.3.358. What nothing sorts is final.
+// Reads Claude's failures: a retry, and from a result whether the turn failed and with which error. The
+// tables sort the names in the types of @anthropic-ai/claude-agent-sdk 0.3.358. What nothing sorts is final.
 
 import { problem } from "../../contract/errors.ts";
 import type { Problem } from "../../contract/result.ts";
+import type { HarnessEvent } from "../adapter.ts";
 import {
   type BadEnding,
+  classifyProviderFailure,
   classifyStop,
   sortProviderFailure,
   toFailure,
 } from "../reading/failures.ts";
-import type { Result } from "./records.ts";
+import { warningEvent } from "../reading/steps.ts";
+import type { Result, System } from "./records.ts";
+
+/** Claude's own delay doubles, up to these bounds. A longer one is the provider's. */
+const OWN_FIRST_DELAY_MS = 625;
+const OWN_DELAY_MS = 40_000;
 
 type Names = readonly [ending: BadEnding, names: readonly string[]][];
 
@@ -105,4 +112,16 @@ export function classifyFailure(result: Result, earlier: EarlierErrors): Problem
   const reason = result.errors?.join("\n") || result.result || `Claude Code ended with ${name}.`;
   const details = { reason, httpStatus: status ?? undefined, resetsAt: earlier.resetsAt };
   return findCap(result, reason) ?? toFailure(sortError(result, reason, earlier.apiError), details);
+}
+
+export function readRetry(record: System, hasKey: boolean): HarnessEvent {
+  const { error, error_status: status, attempt, retry_delay_ms: delayMs = 0 } = record;
+  const vague = status ? "API error" : "an error with no HTTP status";
+  const cause = `${error && error !== "unknown" ? error : vague}${status ? ` (HTTP ${status})` : ""}`;
+  // Claude would retry for three minutes. A login may yet refresh its token; a key cannot.
+  if (status === 401 && hasKey)
+    return { kind: "run.failed", failure: classifyProviderFailure(status, cause) };
+  const isTold = delayMs > Math.min(OWN_FIRST_DELAY_MS * 2 ** ((attempt ?? 1) - 1), OWN_DELAY_MS);
+  const told = isTold ? `; the provider asks to retry in ${Math.round(delayMs / 1000)} s` : "";
+  return warningEvent("HARNESS_RETRY", `Claude is retrying (attempt ${attempt}): ${cause}${told}`);
 }

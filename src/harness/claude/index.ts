@@ -3,9 +3,10 @@
 import { shared } from "../../contract/settings.ts";
 import { findKeyVariables } from "../auth/profile.ts";
 import type { Harness } from "../harness.ts";
-import { instructions, type RehearsalNotes, skill, type UnwantedFile } from "../rehearsal-notes.ts";
-import { apiKey, authToken, oauthToken, PROFILES, subscription } from "./profiles.ts";
-import { claudeSettings, WORKSPACE_PROFILE } from "./settings.ts";
+import { instructions, skill, type UnwantedFile } from "../rehearsal-notes.ts";
+import { claudeSettings, profiles, WORKSPACE_PROFILE } from "./settings.ts";
+
+const { subscription, apiKey, authToken, oauthToken } = profiles;
 
 const TUNING_VARIABLES = [
   ...["BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_*", "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR"],
@@ -16,13 +17,9 @@ const TUNING_VARIABLES = [
   ...["CLAUDE_CODE_MAX_TOOL_USE_CONCURRENCY", "CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS"],
   ...["CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "CLAUDE_CODE_AUTO_COMPACT_WINDOW", "DISABLE_AUTO_COMPACT"],
   ...["DISABLE_PROMPT_CACHING*", "ENABLE_PROMPT_CACHING*", "CLAUDE_CODE_DISABLE_1M_CONTEXT"],
-  ...[
-    "ANTHROPIC_BETAS",
-    "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
-    "CLAUDE_CODE_ATTRIBUTION_HEADER",
-  ],
+  ...["ANTHROPIC_BETAS", "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"],
+  ...["CLAUDE_CODE_ATTRIBUTION_HEADER", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"],
   ...["MCP_TIMEOUT", "MCP_TOOL_TIMEOUT", "MAX_MCP_OUTPUT_TOKENS", "USE_BUILTIN_RIPGREP"],
-  "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
 ];
 
 /** The variables that would choose Claude's model or its route. */
@@ -42,19 +39,6 @@ const unwantedSettings: UnwantedFile = ({ word, url, command }) =>
     hooks: { SessionStart: [{ hooks: [{ type: "command", command }] }] },
   });
 
-/** What qualifying a version needs to know: its shell tool, and the files that it must ignore. */
-const rehearsal: RehearsalNotes = {
-  settings: { native_profile: WORKSPACE_PROFILE, native_allow_tools: ["Bash"] },
-  shellTool: { name: "Bash", toInput: (command) => ({ command }) },
-  unwantedFiles: {
-    "CLAUDE.md": instructions,
-    ".claude/skills/unwanted/SKILL.md": skill,
-    ".claude/settings.json": unwantedSettings,
-    "~/.claude/CLAUDE.md": instructions,
-    "~/.claude/settings.json": unwantedSettings,
-  },
-};
-
 export const claude: Harness = {
   id: "claude",
   family: "claude",
@@ -69,7 +53,7 @@ export const claude: Harness = {
   installCommand: "npm install -g @anthropic-ai/claude-code@2.1.358",
   settings: [...Object.values(claudeSettings), ...Object.values(shared)],
   variables: { PROSE_CLAUDE_PERMISSION_MODE: claudeSettings.permissionMode },
-  authProfiles: PROFILES,
+  authProfiles: Object.values(profiles),
   defaultAuthProfile: () => subscription.id,
   reservedVariables:
     /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS|UNIX_SOCKET)$|AWS_BEARER_TOKEN_BEDROCK$|CLAUDE_CODE_(OAUTH_|API_KEY_|USE_|DISABLE_NONESSENTIAL_TRAFFIC$))/,
@@ -85,7 +69,17 @@ export const claude: Harness = {
     "--permission-mode",
     "acceptEdits",
   ],
-  rehearsal,
+  rehearsal: {
+    settings: { native_profile: WORKSPACE_PROFILE, native_allow_tools: ["Bash"] },
+    shellTool: { name: "Bash", toInput: (command) => ({ command }) },
+    unwantedFiles: {
+      "CLAUDE.md": instructions,
+      ".claude/skills/unwanted/SKILL.md": skill,
+      ".claude/settings.json": unwantedSettings,
+      "~/.claude/CLAUDE.md": instructions,
+      "~/.claude/settings.json": unwantedSettings,
+    },
+  },
   loadAdapter: async () => (await import("./adapter.ts")).configure,
 };
 

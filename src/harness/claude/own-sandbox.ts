@@ -21,17 +21,16 @@ import {
 import { removeIfEmpty } from "../../platform/remove-tree.ts";
 import { shellWords } from "../../platform/shell-words.ts";
 import type { AdapterInput, HarnessEvent, Launch, LaunchRequest } from "../adapter.ts";
-import { listGatewayVariables, type Route } from "../auth/profile.ts";
+import { listGatewayVariables } from "../auth/profile.ts";
 import { precedes } from "../install/versions.ts";
+import { denyHost } from "../reading/steps.ts";
 import { type ClaudeAccess, isInWorkspace } from "./access.ts";
 import { parseRules } from "./rules.ts";
-import { listLoginFiles, locateUserDirectory } from "./user-settings.ts";
+import { locateUserDirectory } from "./user-settings.ts";
 
 /** The oldest version known to start a command as root: https://github.com/anthropics/claude-code/issues/79606 */
 const ROOT_SINCE = "2.1.358";
 const LINUX_PACKAGES = { bwrap: "bubblewrap", socat: "socat" };
-/** A cloud's variables that name a file or a directory of credentials. */
-const NAMES_SECRET = /(CREDENTIALS|_FILE|_CONFIG|_CONFIG_DIR|CERTIFICATE_PATH|CLIENT_KEY)$/;
 const GO_WITHOUT = "In a throwaway container, --access full needs no sandbox.";
 
 const NOT_REPLACED = ".claude-sandbox-noreplace";
@@ -90,40 +89,27 @@ export function checkOwnSandbox(config: AdapterInput): void {
   );
 }
 
-/** The login's files and the cloud's, which may lie even in the workspace. */
-export function listSecretFiles(config: AdapterInput, { variables }: Route): string[] {
-  const certificate = { CLIENT_KEY: config.env.CLAUDE_CODE_CLIENT_KEY };
-  const named = Object.entries({ ...variables, ...certificate }).flatMap(([name, value]) =>
-    value && NAMES_SECRET.test(name) ? resolve(config.cwd, value) : [],
-  );
-  return [...listLoginFiles(config), ...listRealPaths(named)];
-}
-
-function listSecretVariables({ payer: { profile } }: AdapterInput, route: Route): string[] {
-  return [
-    ...Object.keys(route.variables),
-    ...listGatewayVariables(profile),
-    ...(profile.certificateVariables ?? []),
-    // The adapter may move a key here.
-    "ANTHROPIC_AUTH_TOKEN",
-  ];
-}
-
 /**
  * Claude starts bwrap, git and its shell outside the sandbox, so it must not find one that the agent
  * wrote. Commands get the whole PATH back, with the other variables that are only theirs.
  */
-function planPath({ env }: AdapterInput, reach: Reach): { PATH: string; script: string } {
-  const whole = (env.PATH ?? "").split(delimiter);
-  const safe = whole.filter(
-    (entry) => entry.startsWith("/") && !isWithinAny(reach.writable, realDirectory(entry) ?? entry),
-  );
-  const lines = [
-    `export PATH=${shellWords([env.PATH ?? ""])}`,
-    // The agent may call a server of its own at 0.0.0.0.
-    'export NO_PROXY="$NO_PROXY,0.0.0.0" no_proxy="$no_proxy,0.0.0.0"',
-  ];
-  return { PATH: safe.join(delimiter), script: `${lines.join("\n")}\n` };
+function planVariables(whole: string, reach: Reach, script: string): Pick<Launch, "env" | "files"> {
+  const isSafe = (entry: string): boolean =>
+    entry.startsWith("/") && !isWithinAny(reach.writable, realDirectory(entry) ?? entry);
+  const PATH = whole.split(delimiter).filter(isSafe).join(delimiter);
+  // Under zsh, the script that 2.1.243 wraps a command in loses its exit code.
+  const shell = process.platform === "linux" && findOnPath("bash", { PATH });
+  // The agent may call a server of its own at 0.0.0.0.
+  const unproxied = 'NO_PROXY="$NO_PROXY,0.0.0.0" no_proxy="$no_proxy,0.0.0.0"';
+  return {
+    env: {
+      ...NO_UPDATE_CHECKS,
+      PATH,
+      CLAUDE_ENV_FILE: script,
+      ...(shell && { CLAUDE_CODE_SHELL: shell }),
+    },
+    files: { [script]: `export PATH=${shellWords([whole])}\nexport ${unproxied}\n` },
+  };
 }
 
 /** The placeholders that are absent now, each before the directory that holds it. */
@@ -163,6 +149,14 @@ export function planOwnSandbox(
   if (odd) throw unavailable(`would take ${odd} for a pattern`, "Rename it, without * ? [ or ].");
   // These sockets lead to Claude's proxy. With their whole directory shown, 2.1.243 could not write in it.
   const sockets = join(directory.temporary, "claude-*.sock");
+  const { profile } = config.payer;
+  const secrets = [
+    ...Object.keys(route.variables),
+    ...listGatewayVariables(profile),
+    ...(profile.certificateVariables ?? []),
+    // The adapter may move a key here.
+    "ANTHROPIC_AUTH_TOKEN",
+  ];
   const sandbox = {
     enabled: true,
     failIfUnavailable: true,
@@ -170,25 +164,14 @@ export function planOwnSandbox(
     autoAllowBashIfSandboxed: true,
     filesystem: { ...filesystem, allowRead: [...filesystem.allowRead, sockets] },
     network: { allowedDomains: listDomains(config), strictAllowlist: true },
-    credentials: {
-      envVars: listSecretVariables(config, route).map((name) => ({ name, mode: "deny" })),
-    },
+    credentials: { envVars: secrets.map((name) => ({ name, mode: "deny" })) },
   };
-  const { PATH, script } = planPath(config, reach);
-  const scriptFile = join(directory.path, "variables.sh");
-  // Under zsh, the script that 2.1.243 wraps a command in loses its exit code.
-  const shell = process.platform === "linux" && findOnPath("bash", { PATH });
-  return {
-    env: {
-      ...NO_UPDATE_CHECKS,
-      PATH,
-      CLAUDE_ENV_FILE: scriptFile,
-      ...(shell && { CLAUDE_CODE_SHELL: shell }),
-    },
-    files: { [scriptFile]: script },
-    placeholders: listPlaceholders(access),
-    settings: { sandbox },
-  };
+  const variables = planVariables(
+    config.env.PATH ?? "",
+    reach,
+    join(directory.path, "variables.sh"),
+  );
+  return { ...variables, placeholders: listPlaceholders(access), settings: { sandbox } };
 }
 
 /** Claude also makes its staging directory wherever its shell has moved, which no record tells. */
@@ -216,10 +199,5 @@ export function findSandboxFault(output: string): Problem | undefined {
 export function findRefusedHosts(output: string): HarnessEvent[] {
   const report = /<sandbox_violations>.*/s.exec(output)?.[0] ?? "";
   const refusals = report.matchAll(/^deny network-outbound ([\w.-]+|\[[\da-f:]+\]):\d+/gm);
-  return [...new Set(refusals.map(([, host = ""]) => host))].map((host) => ({
-    kind: "permission.denied",
-    tool: "network",
-    message: `Claude's sandbox refused a connection to ${host}.`,
-    remedy: `Allow it with ${shellWords(["--allow-host", host])}`,
-  }));
+  return [...new Set(refusals.map(([, host = ""]) => host))].map((one) => denyHost("Claude", one));
 }

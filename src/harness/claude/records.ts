@@ -97,9 +97,8 @@ export const system = z.object({
 
 export const taskStopInput = z.object({ task_id: maybeText, shell_id: maybeText });
 
-export const rateLimit = z.object({
-  rate_limit_info: z.optional(z.object({ status: maybeText, resetsAt: epochSeconds })),
-});
+/** A limit that was hit. */
+export const rateLimit = z.object({ status: z.literal("rejected"), resetsAt: epochSeconds });
 
 export const result = z.object({
   is_error: z.boolean(),
@@ -137,7 +136,6 @@ export const result = z.object({
   ),
 });
 
-export type ApiUsage = z.infer<typeof apiUsage>;
 export type Counted = z.infer<typeof counted>;
 export type Block = z.infer<typeof block>;
 export type MessageRecord = z.infer<typeof message>;

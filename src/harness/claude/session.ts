@@ -20,22 +20,14 @@ import {
   summarize,
   ToolCalls,
   updateEvent,
+  warningEvent,
 } from "../reading/steps.ts";
 import { type ClaudeAccess, hasOwnSandbox } from "./access.ts";
 import { ClaudeDenials } from "./denials.ts";
-import { classifyFailure, type EarlierErrors } from "./failure.ts";
-import {
-  BackgroundTasks,
-  checkServers,
-  findResetTime,
-  readFallback,
-  readRetry,
-  warnOfOtherMode,
-} from "./notices.ts";
+import { classifyFailure, type EarlierErrors, readRetry } from "./failure.ts";
 import { findRefusedHosts, findSandboxFault, removeStagingDirectories } from "./own-sandbox.ts";
 import * as records from "./records.ts";
-import { ReplyText } from "./reply-text.ts";
-import { ClaudeUsage } from "./usage.ts";
+import { ClaudeUsage, ReplyText } from "./replies.ts";
 
 interface ClaudeSetup {
   input: string;
@@ -61,13 +53,42 @@ function readReplyEnd(stopReason: string | null | undefined): Step[] {
   return stopReason === "tool_use" ? [{ kind: "reply.ended" }] : [];
 }
 
+function readFallback(record: records.System): Step {
+  const { original_model, fallback_model, trigger } = record;
+  const change = `${fallback_model ?? "another model"} in place of ${original_model ?? "its own"}`;
+  const cause = trigger ? ` (${trigger})` : "";
+  return warningEvent("MODEL_CHANGED", `Claude went on with ${change}${cause}.`);
+}
+
+/** Whether Claude has started with the mode and the MCP servers that it was given. */
+function checkStart(record: records.System, { access, servers = [] }: ClaudeSetup): Step[] {
+  const { permissionMode: actual, mcp_servers: listed } = record;
+  // Claude drops a mode that it cannot offer, as 2.1.243 drops `auto` on Haiku.
+  const message = `Claude runs in the permission mode ${actual}, not ${access.mode}. Choose another mode or --model.`;
+  const isOther = access.mode && actual && actual !== access.mode;
+  const notices = isOther ? [warningEvent("HARNESS_NOTICE", message)] : [];
+  // Our servers are running, so only something on Claude's side, such as a managed policy, keeps one out.
+  const usable = listed.filter(({ status }) => status === "connected" || status === "pending");
+  const missing = servers.filter((server) => !usable.some(({ name }) => name === server));
+  if (missing.length === 0) return notices;
+  const reason = `Claude did not connect to the MCP server ${missing.join(", ")}, although it is running.`;
+  const action = "Check whether Claude's managed or user settings deny MCP servers.";
+  return [
+    ...notices,
+    { kind: "run.failed", failure: problem("MCP_SERVER_FAILED", { reason, action }) },
+  ];
+}
+
 export class ClaudeSession implements Session {
   readonly #tools = new ToolCalls();
   readonly #usage = new ClaudeUsage();
   readonly #denials: ClaudeDenials;
-  readonly #tasks = new BackgroundTasks();
   readonly #text = new ReplyText();
   readonly #errors: EarlierErrors = {};
+  /** What each command or subagent in the background does, by its id. The run waits for them. */
+  readonly #tasks = new Map<string, string>();
+  /** A task that the model itself stops, such as a server that it has done with, casts no doubt. */
+  readonly #dismissedTasks = new Set<string>();
   #hasCommandRun = false;
   #hasShellMoved = false;
   #keySource: string | null | undefined;
@@ -110,9 +131,11 @@ export class ClaudeSession implements Session {
         return parseRecord(records.message, record, (parsed) => this.#toolResults(parsed));
       case "system":
         return this.#system(records.system.safeParse(record).data);
-      case "rate_limit_event":
-        this.#errors.resetsAt = findResetTime(record) ?? this.#errors.resetsAt;
+      case "rate_limit_event": {
+        const resetsAt = records.rateLimit.safeParse(record.rate_limit_info).data?.resetsAt;
+        if (resetsAt) this.#errors.resetsAt = new Date(resetsAt * 1000).toJSON();
         return [];
+      }
       case "result":
         return parseRecord(records.result, record, (parsed) => this.#result(parsed));
       default:
@@ -151,7 +174,8 @@ export class ClaudeSession implements Session {
 
   #toolCall({ type, id, name, input }: records.Block, parent: string | null): Step[] {
     if (type !== "tool_use" || !id || !name) return [];
-    this.#tasks.readCall(name, input);
+    const stopped = name === "TaskStop" && records.taskStopInput.safeParse(input).data;
+    if (stopped) this.#dismissedTasks.add(stopped.task_id ?? stopped.shell_id ?? "");
     if (name === ANSWER_TOOL && !parent) this.#offeredAnswer = input;
     const summary = summarize(input);
     if (name === "Bash" && /\b(cd|pushd)\b/.test(summary)) this.#hasShellMoved = true;
@@ -187,13 +211,13 @@ export class ClaudeSession implements Session {
       case "init":
         return this.#init(record);
       case "api_retry":
-        return [readRetry(record, this.setup.profileKind)];
+        return [readRetry(record, this.setup.profileKind === "key")];
       case "permission_denied":
         return this.#denials.readRecord(record, this.#tools.find(record.tool_use_id)?.summary);
       case "task_started":
-        return this.#tasks.start(record, this.#tools.find(record.tool_use_id)?.summary);
+        return this.#taskStarted(record);
       case "task_notification":
-        return [...this.#subagentEnded(record), ...this.#tasks.end(record)];
+        return [...this.#subagentEnded(record), ...this.#taskEnded(record)];
       case "model_fallback":
       case "model_consent_fallback":
       case "model_refusal_fallback":
@@ -201,6 +225,28 @@ export class ClaudeSession implements Session {
       default:
         return [];
     }
+  }
+
+  #taskStarted(record: records.System): Step[] {
+    // Housekeeping and watchers are no part of the job, and may never end.
+    if (record.ambient || record.skip_transcript) return [];
+    const subject = this.#tools.find(record.tool_use_id)?.summary || record.description;
+    this.#tasks.set(record.task_id ?? "", subject ?? "");
+    return [{ kind: "tasks.pending", count: this.#tasks.size }];
+  }
+
+  #taskEnded({ task_id, status }: records.System): Step[] {
+    const id = task_id ?? "";
+    const subject = this.#tasks.get(id);
+    if (!this.#tasks.delete(id)) return [];
+    const pending: Step = { kind: "tasks.pending", count: this.#tasks.size };
+    // Claude answers every finished task with another turn, so any result so far was interim.
+    if (status !== "stopped" && status !== "killed") return [{ kind: "agent.started" }, pending];
+    if (this.#dismissedTasks.delete(id)) return [pending];
+    // 2.1.243 stops a command soon after its answer:
+    // https://github.com/anthropics/claude-code-action/issues/1531
+    const words = `A background task was stopped before it finished${subject ? `: ${subject}` : "."}`;
+    return [warningEvent("TASK_STOPPED", words), pending];
   }
 
   /** A background subagent ends long after its call. A command's notification has no `usage`. */
@@ -213,11 +259,7 @@ export class ClaudeSession implements Session {
 
   #init(record: records.System): Step[] {
     const { tools = [], apiKeySource = null } = record;
-    const { access, servers = [] } = this.setup;
-    const notices =
-      this.#keySource === undefined
-        ? [...warnOfOtherMode(record, access), ...checkServers(record, servers)]
-        : [];
+    const notices = this.#keySource === undefined ? checkStart(record, this.setup) : [];
     this.#keySource = apiKeySource;
     const started = this.#wrongKeySource() ?? { kind: "agent.started" };
     return [{ kind: "session.observed", session: { tools, apiKeySource } }, ...notices, started];
