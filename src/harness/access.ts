@@ -40,12 +40,6 @@ function refuseLoneFlag(row: Setting, settings: Settings): void {
   throw settings.reject(row, reason, "Use it with --access workspace, or remove it.");
 }
 
-/** The level that the permission mode amounts to, if one is given. */
-function findModeLevel(harness: Harness, settings: Settings): AccessLevel | undefined {
-  const row = harness.settings.find(({ key }) => key === PERMISSION_MODE_KEY);
-  return row?.grants?.(settings.get(row));
-}
-
 function nameLevel(level: AccessLevel, replaced: (string | false | undefined)[]): string {
   const options = replaced.filter(Boolean).join(" and ");
   return `--access ${level}${options && ` in place of ${options}`}`;
@@ -58,8 +52,9 @@ export function chooseAccess(
   cwd: string,
 ): Access {
   const named = settings.get(general.access) ?? (harness.keeps.length ? undefined : "workspace");
+  const modeRow = harness.settings.find(({ key }) => key === PERMISSION_MODE_KEY);
+  const mode = modeRow?.grants?.(settings.get(modeRow));
   // Both are left only where a project's mode stands in for the user's level, whose sandbox stays.
-  const mode = findModeLevel(harness, settings);
   const level = mode ? undefined : named;
   const isSandboxed = settings.get(general.sandbox) || needsSandbox(named, harness, payer);
   const hasSandbox = isSandboxed || level === "workspace";

@@ -8,8 +8,7 @@ import { general } from "../contract/settings.ts";
 import { chooseAccess } from "./access.ts";
 import type { Access, ConfiguredAdapter } from "./adapter.ts";
 import { inheritEnvironment } from "./auth/child-environment.ts";
-import { choosePayer, warnOfUnusedKey } from "./auth/choose-payer.ts";
-import { warnOfIgnoredVariables } from "./auth/ignored-variables.ts";
+import { choosePayer, warnOfIgnoredVariables } from "./auth/choose-payer.ts";
 import { checkPassedVariables } from "./auth/passed-variables.ts";
 import type { Payer } from "./auth/profile.ts";
 import { readHeaders } from "./auth/route.ts";
@@ -82,8 +81,7 @@ export async function select(
   const configure = await harness.loadAdapter();
   const configured = configure({ settings, cwd, payer, access, env: inherited });
   const warnings = [
-    ...warnOfUnusedKey(harness, payer, env),
-    ...warnOfIgnoredVariables(harness, payer, settings, env, inherited),
+    ...warnOfIgnoredVariables({ harness, payer, settings, env }, inherited),
     ...readHeaders(payer, env).warnings,
     ...unset,
     ...configured.warnings,

@@ -56,7 +56,8 @@ export function checkPassedVariables(
   settings: Settings,
   env: Environment,
 ): Warning[] {
-  const passed = pickPassed(env, settings, harness);
+  const passed = Object.keys(pickPassed(env, settings, harness));
+  const used = [...passed, ...listGatewayVariables(profile)];
   return settings.get(general.passEnv).flatMap((asked): Warning[] => {
     if (!asked.endsWith("*") && isReserved(asked, harness, profile)) {
       throw settings.reject(
@@ -66,16 +67,9 @@ export function checkPassedVariables(
       );
     }
     const matched = Object.keys(pickVariables(env, [asked]));
-    if (matched.length === 0)
-      return [
-        { code: "VARIABLE_NOT_SET", message: `--pass-env names ${asked}, which is not set.` },
-      ];
-    const withheld = matched.filter(
-      (name) =>
-        !(name in passed) &&
-        !usesVariable(profile, name) &&
-        !listGatewayVariables(profile).includes(name),
-    );
+    const unset = `--pass-env names ${asked}, which is not set.`;
+    if (matched.length === 0) return [{ code: "VARIABLE_NOT_SET", message: unset }];
+    const withheld = matched.filter((name) => !used.includes(name) && !usesVariable(profile, name));
     if (withheld.length === 0) return [];
     const nameable = withheld.find((name) => !isReserved(name, harness));
     const advice = nameable ? ` Only its full name passes one, as in --pass-env ${nameable}.` : "";

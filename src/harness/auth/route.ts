@@ -55,14 +55,11 @@ export function stowHeaders(headers: Route["headers"]): {
   variableByHeader: Record<string, string>;
   env: Record<string, string>;
 } {
-  const rows = Object.entries(headers).map(([name, value], index) => ({
-    name,
-    value,
-    variable: `OPENPROSE_HEADER_${index + 1}`,
-  }));
+  const toVariable = (index: number): string => `OPENPROSE_HEADER_${index + 1}`;
+  const rows = Object.entries(headers);
   return {
-    variableByHeader: Object.fromEntries(rows.map(({ name, variable }) => [name, variable])),
-    env: Object.fromEntries(rows.map(({ variable, value }) => [variable, value])),
+    variableByHeader: Object.fromEntries(rows.map(([name], index) => [name, toVariable(index)])),
+    env: Object.fromEntries(rows.map(([, value], index) => [toVariable(index), value])),
   };
 }
 

@@ -16,11 +16,19 @@ import { listInheritedSecrets } from "../auth/route.ts";
 import { type Harness, toAdapterId } from "../harness.ts";
 import { findInterpreter } from "./interpreter.ts";
 import { createProbe } from "./probe.ts";
-import { type Installed, listAdmitted, type Version } from "./versions.ts";
+import { type Installed, listAdmitted } from "./versions.ts";
 
 const MAX_QUOTED_CHARACTERS = 400;
 /** The file may not be run, or is built for another processor or C library. */
 const LASTING_START_ERRORS = /EACCES|EPERM|ENOEXEC|ENOENT/;
+
+/** An executable that is to tell its version, and the run that asks. */
+interface Question {
+  harness: Harness;
+  executable: string;
+  scope: RunScope;
+  settings: Settings;
+}
 
 const CACHE_FORMAT = "openprose.harness-version-cache/1";
 const entrySchema = z.object({
@@ -63,14 +71,10 @@ export function findExecutable(harness: Harness, env: Environment): string {
 }
 
 /** Why the harness did not tell its version, and the next step. `answer.output` is redacted and short. */
-function explainFailedProbe(
-  { prerequisites = [], installCommand }: Harness,
-  executable: string,
-  answer: Captured,
-  env: Environment,
-): ErrorDetails {
+function explainFailure({ harness, executable, scope }: Question, answer: Captured): ErrorDetails {
+  const { prerequisites = [], installCommand } = harness;
   const { output, signal, failure = "" } = answer;
-  const interpreter = findInterpreter(executable, env);
+  const interpreter = findInterpreter(executable, scope.env);
   if (interpreter && !interpreter.path) {
     const { name } = interpreter;
     const how = prerequisites.find((need) => need.executable === name)?.installCommand;
@@ -90,20 +94,16 @@ function explainFailedProbe(
   };
 }
 
-async function askVersion(
-  harness: Harness,
-  executable: string,
-  scope: RunScope,
-  settings: Settings,
-): Promise<Version> {
-  const { env } = scope;
+async function askVersion(question: Question): Promise<Installed> {
+  const { harness, executable, scope, settings } = question;
   const probe = createProbe(harness, executable, scope, settings);
   const answer = await probe(harness.versionArguments ?? ["--version"]);
   for (const line of answer.code === 0 ? answer.output.split("\n") : []) {
     const version = harness.versionLine.exec(line.trim())?.[1];
-    if (version) return { version, versionLine: line.trim() };
+    if (version) return { executable, version, versionLine: line.trim() };
   }
-  const said = new Redactor(listInheritedSecrets(env, settings, harness)).text(answer.output);
+  const secrets = listInheritedSecrets(scope.env, settings, harness);
+  const said = new Redactor(secrets).text(answer.output);
   const output = clip(said.trim(), MAX_QUOTED_CHARACTERS);
   if (answer.code === 0) {
     throw discoveryError("HARNESS_INCOMPATIBLE", harness, {
@@ -111,7 +111,7 @@ async function askVersion(
       action: `If that is another program, put the real one ahead of it on PATH: ${harness.installCommand}`,
     });
   }
-  const details = explainFailedProbe(harness, executable, { ...answer, output }, env);
+  const details = explainFailure(question, { ...answer, output });
   const { explainCrash } = await import("../../process/host-failure.ts");
   const crash = { cwd: scope.cwd, program: executable, words: said, reason: details.reason ?? "" };
   const hostFailure = explainCrash(crash);
@@ -137,31 +137,25 @@ function isThatVersion(path: string, harness: Harness, version: string): boolean
   return readStored(join(packageDirectory, "package.json"), manifest) !== undefined;
 }
 
-async function recallVersion(
-  harness: Harness,
-  executable: string,
-  env: Environment,
-  ask: () => Promise<Version>,
-): Promise<Version> {
+async function recallVersion(question: Question): Promise<Installed> {
+  const { harness, executable, scope } = question;
   const path = realpathSync(executable);
   // A script that started under one `node` may not start under another, or without one.
-  const interpreter = findInterpreter(path, env);
-  if (interpreter && !interpreter.path) return ask();
+  const interpreter = findInterpreter(path, scope.env);
+  if (interpreter && !interpreter.path) return askVersion(question);
   const identity = identifyFile(path) + (interpreter?.path ? identifyFile(interpreter.path) : "");
   const name = `${harness.family}-${sha256(dirname(path)).slice(0, 16)}.json`;
-  const file = join(cacheDirectory(env), "harness-versions", name);
+  const file = join(cacheDirectory(scope.env), "harness-versions", name);
   const entry = readStored(file, entrySchema);
-  if (entry?.identity === identity)
-    return { version: entry.version, versionLine: entry.versionLine };
-  const answer = await ask();
-  if (isThatVersion(path, harness, answer.version)) {
-    writeCache(file, { schema: CACHE_FORMAT, identity, ...answer });
-  }
-  return answer;
+  const isKnown = entry?.identity === identity;
+  const { version, versionLine } = isKnown ? entry : await askVersion(question);
+  if (!isKnown && isThatVersion(path, harness, version))
+    writeCache(file, { schema: CACHE_FORMAT, identity, version, versionLine });
+  return { executable, version, versionLine };
 }
 
 /** The doctor both lists a harness and checks it, and must not wait for a slow one twice. */
-const answersByScope = new WeakMap<RunScope, Map<string, Promise<Version>>>();
+const answersByScope = new WeakMap<RunScope, Map<string, Promise<Installed>>>();
 
 /** `fresh` asks even if the version is remembered: the files around the executable may be broken. */
 export async function detectInstallation(
@@ -172,9 +166,10 @@ export async function detectInstallation(
   fresh = false,
 ): Promise<Installed> {
   const answers = answersByScope.getOrInsertComputed(scope, () => new Map());
-  const ask = (): Promise<Version> => askVersion(harness, executable, scope, settings);
-  const answer = answers.getOrInsertComputed(harness.family, () =>
-    fresh ? ask() : recallVersion(harness, executable, scope.env, ask),
-  );
-  return { executable, ...(await answer) };
+  const ask = fresh ? askVersion : recallVersion;
+  const question = { harness, executable, scope, settings };
+  return {
+    ...(await answers.getOrInsertComputed(harness.family, () => ask(question))),
+    executable,
+  };
 }

@@ -6,12 +6,8 @@ import { findOnPath } from "../../platform/environment.ts";
 const LONGEST_FIRST_LINE_BYTES = 256;
 const FIRST_LINE = /^#![ \t]*(?:\S*\/env[ \t]+(?:-\S+[ \t]+|\w+=\S*[ \t]+)*)?([^ \t\n]+)/;
 
-interface Interpreter {
-  /** A path, or a name to find on PATH. */
-  name: string;
-  /** Undefined if it is missing. */
-  path: string | undefined;
-}
+/** `name` is a path, or a name to find on PATH. `path` is undefined if it is missing. */
+type Interpreter = { name: string; path: string | undefined };
 
 function readStart(path: string): string {
   const start = Buffer.alloc(LONGEST_FIRST_LINE_BYTES);

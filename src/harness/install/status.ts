@@ -4,12 +4,7 @@ import type { HarnessStatus } from "../../contract/reports.ts";
 import type { Settings } from "../../contract/setting.ts";
 import { findOnPath } from "../../platform/environment.ts";
 import type { RunScope } from "../../process/run-scope.ts";
-import {
-  describeBilling,
-  type Harness,
-  type HarnessIdentity,
-  type Prerequisite,
-} from "../harness.ts";
+import { describeBilling, type Harness, type HarnessIdentity } from "../harness.ts";
 import { harnesses, hosted } from "../list.ts";
 import { findChosenHarness } from "../select.ts";
 import { admit } from "./admission.ts";
@@ -17,26 +12,28 @@ import { detectInstallation, findExecutable } from "./discovery.ts";
 import { createProbe } from "./probe.ts";
 import { satisfies } from "./versions.ts";
 
-type Finding = Pick<
-  HarnessStatus,
-  "availability" | "detectedVersion" | "admissionBlock" | "action" | "runtimePrerequisites"
->;
-type PrerequisiteStatus = NonNullable<HarnessStatus["runtimePrerequisites"]>[number];
+type Finding = Pick<HarnessStatus, "availability" | "detectedVersion"> & Partial<HarnessStatus>;
 
-async function checkPrerequisite(
+async function checkPrerequisites(
   harness: Harness,
-  { executable, versionRange, installCommand }: Prerequisite,
-  scope: RunScope,
   settings: Settings,
-): Promise<PrerequisiteStatus> {
-  const path = findOnPath(executable, scope.env);
-  const probe = path ? createProbe(harness, path, scope, settings) : undefined;
-  const answer = await probe?.(["--version"]);
-  const detectedVersion = /\d+\.\d+\.\d+/.exec(answer?.output ?? "")?.[0] ?? null;
-  const row = { runtime: executable, versionRange, detectedVersion, repairCommand: installCommand };
-  if (!detectedVersion) return { ...row, availability: "missing" };
-  const fits = await satisfies(detectedVersion, versionRange);
-  return { ...row, availability: fits ? "available" : "incompatible" };
+  scope: RunScope,
+): Promise<HarnessStatus["runtimePrerequisites"]> {
+  const rows = harness.prerequisites?.map(async ({ executable, versionRange, installCommand }) => {
+    const path = findOnPath(executable, scope.env);
+    const answer = path && (await createProbe(harness, path, scope, settings)(["--version"]));
+    const detectedVersion = (answer && /\d+\.\d+\.\d+/.exec(answer.output)?.[0]) || null;
+    const fits = detectedVersion && (await satisfies(detectedVersion, versionRange));
+    const row = {
+      runtime: executable,
+      versionRange,
+      detectedVersion,
+      repairCommand: installCommand,
+    };
+    if (fits) return { ...row, availability: "available" } as const;
+    return { ...row, availability: detectedVersion ? "incompatible" : "missing" } as const;
+  });
+  return rows && Promise.all(rows);
 }
 
 async function examineInstallation(
@@ -44,11 +41,7 @@ async function examineInstallation(
   settings: Settings,
   scope: RunScope,
 ): Promise<Finding> {
-  const runtimePrerequisites =
-    harness.prerequisites &&
-    (await Promise.all(
-      harness.prerequisites.map((need) => checkPrerequisite(harness, need, scope, settings)),
-    ));
+  const runtimePrerequisites = await checkPrerequisites(harness, settings, scope);
   let detectedVersion: string | null = null;
   try {
     const executable = findExecutable(harness, scope.env);

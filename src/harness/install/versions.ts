@@ -2,14 +2,11 @@
 import type { Environment } from "../../contract/runner.ts";
 import type { Captured } from "../../process/guardian-protocol.ts";
 
-export interface Version {
+export interface Installed {
+  executable: string;
   version: string;
   /** The whole line in which the harness printed its version. */
   versionLine: string;
-}
-
-export interface Installed extends Version {
-  executable: string;
 }
 
 export interface Admitted extends Installed {
