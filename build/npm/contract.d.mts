@@ -119,9 +119,9 @@ export interface Settings {
   codexReasoningEffort?: "minimal" | "low" | "medium" | "high" | "xhigh" | "max" | "ultra" | "persistent" | undefined;
   /** Codex's approval policy; nobody is there to approve. For codex. */
   codexApprovalPolicy?: "never" | "on-request" | "on-failure" | "untrusted" | undefined;
-  /** The harness's own deadline (180s otherwise), apart from --timeout. For agents-sdk. */
+  /** The harness's own deadline (else --timeout if given, or 180s). For agents-sdk. */
   nativeTimeout?: string | undefined;
-  /** The harness's deadline for one command (30s otherwise). For agents-sdk. */
+  /** The deadline for one command (else --timeout if given, or 30s). For agents-sdk. */
   nativeToolTimeout?: string | undefined;
   /** The harness's cap on one reply, reasoning included (32000 otherwise). For agents-sdk. */
   nativeMaxOutputTokens?: number | undefined;

@@ -1,4 +1,4 @@
-// Plans the launch of prose-agents-sdk, whose own limits are apart from the run's --timeout.
+// Plans the launch of prose-agents-sdk, and chooses its limits.
 
 import { join } from "node:path";
 import {
@@ -27,31 +27,29 @@ function toSeconds(duration: string | undefined): number | undefined {
   return duration === undefined ? undefined : toMilliseconds(duration) / 1000;
 }
 
-function readChosenLimits(settings: Settings): Partial<AgentsSdkLimits> {
+/** Undefined unless the user gave `--timeout`. */
+function readRunSeconds(settings: Settings): number | undefined {
+  const isGiven = settings.source(general.timeout).kind !== "default";
+  return isGiven ? toSeconds(settings.get(general.timeout)) : undefined;
+}
+
+/** A limit that is not set follows the user's `--timeout`, so that it does not end the job sooner. */
+function readLimits(settings: Settings): Partial<AgentsSdkLimits> {
+  const seconds = readRunSeconds(settings);
+  // One turn a second is more than a model takes, and still ends a server that answers at once.
+  const turns = seconds && Math.max(Math.ceil(seconds), completeLimits().maxTurns);
   return {
-    maxTurns: settings.get(shared.nativeMaxTurns),
-    timeoutSeconds: toSeconds(settings.get(rows.timeout)),
-    toolTimeoutSeconds: toSeconds(settings.get(rows.toolTimeout)),
+    maxTurns: settings.get(shared.nativeMaxTurns) ?? turns,
+    timeoutSeconds: toSeconds(settings.get(rows.timeout)) ?? seconds,
+    toolTimeoutSeconds: toSeconds(settings.get(rows.toolTimeout)) ?? seconds,
     maxOutputTokens: settings.get(rows.maxOutputTokens),
   };
 }
 
-/** Warns of harness limits that could end the job before a --timeout that the user chose. */
-function warnOfTighterLimits(settings: Settings): Warning[] {
-  if (settings.source(general.timeout).kind === "default") return [];
-  const seconds = toMilliseconds(settings.get(general.timeout)) / 1000;
-  const chosen = readChosenLimits(settings);
-  const { maxTurns, timeoutSeconds, toolTimeoutSeconds } = completeLimits(chosen);
-  // Turns cannot be compared with time, so assume that the default turns fill the default deadline.
-  const hasFewTurns = !chosen.maxTurns && completeLimits().timeoutSeconds < seconds;
-  const hasShortCommands = !chosen.toolTimeoutSeconds && toolTimeoutSeconds < seconds;
-  const tighter = [
-    timeoutSeconds < seconds && `--native-timeout (${timeoutSeconds} s)`,
-    hasFewTurns && `--native-max-turns (${maxTurns} turns)`,
-    hasShortCommands && `--native-tool-timeout (${toolTimeoutSeconds} s a command)`,
-  ].filter(Boolean);
-  if (tighter.length === 0) return [];
-  const message = `prose-agents-sdk has tighter limits than --timeout ${settings.get(general.timeout)}. For a long job, raise ${tighter.join(", ")}.`;
+function warnOfTighterDeadline(settings: Settings): Warning[] {
+  const { timeoutSeconds } = completeLimits(readLimits(settings));
+  if (timeoutSeconds >= (readRunSeconds(settings) ?? 0)) return [];
+  const message = `--native-timeout (${timeoutSeconds} s) ends the job before --timeout ${settings.get(general.timeout)}. Remove it, and it follows --timeout.`;
   return [{ code: "NATIVE_LIMIT_TIGHTER", message }];
 }
 
@@ -69,9 +67,9 @@ function planLaunch({ settings, cwd, env }: AdapterInput, request: LaunchRequest
   const servers =
     mcpEndpoints.length > 0 ? JSON.stringify(describeEndpoints(mcpEndpoints)) : undefined;
   const taskFits = Buffer.byteLength(input) <= LONGEST_PROMPT_ARGUMENT_BYTES;
-  const limits = readChosenLimits(settings);
+  const limits = readLimits(settings);
   // The agent gets the sooner of the two deadlines, so that it waits for no retry past either.
-  const hasRunDeadline = remainingMs < 1000 * completeLimits(limits).timeoutSeconds;
+  const hasRunDeadline = remainingMs <= 1000 * completeLimits(limits).timeoutSeconds;
   // Without the recursion token, a command could start prose again from inside the run.
   const shellSecrets = [RECURSION_VARIABLE, ...Object.keys(env)];
   const query = route.query && `?${route.query}`;
@@ -106,9 +104,9 @@ function planLaunch({ settings, cwd, env }: AdapterInput, request: LaunchRequest
 
 export function configure(config: AdapterInput): ConfiguredAdapter {
   return {
-    warnings: warnOfTighterLimits(config.settings),
+    warnings: warnOfTighterDeadline(config.settings),
     wireModel: config.settings.get(general.model),
-    reportFields: () => ({ nativeLimits: completeLimits(readChosenLimits(config.settings)) }),
+    reportFields: () => ({ nativeLimits: completeLimits(readLimits(config.settings)) }),
     planLaunch: (request) => planLaunch(config, request),
   };
 }

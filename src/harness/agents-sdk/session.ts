@@ -24,7 +24,7 @@ const KINDS = new Map([
 /** Next steps that are better than the error table's, by failure kind or setup reason. */
 const ACTIONS = new Map([
   ["max-turns", "Raise --native-max-turns, or give the agent less to do."],
-  ["timeout", "Raise --native-timeout, which is apart from --timeout."],
+  ["timeout", "Raise --native-timeout, or give only --timeout, which it then follows."],
   ["max_output_tokens", "Raise --native-max-output-tokens, or ask for less in one reply."],
   ["model-unavailable", "Check --model, and that the provider serves OpenAI's Responses API."],
 ]);

@@ -8,14 +8,14 @@ export const agentsSdkSettings = {
     kind: kind.duration,
     once: true,
     policy: { project: "allow", late: "forward", matrix: "file" },
-    help: "The harness's own deadline (180s otherwise), apart from --timeout",
+    help: "The harness's own deadline (else --timeout if given, or 180s)",
   }),
   toolTimeout: setting({
     key: "native_tool_timeout",
     kind: kind.duration,
     once: true,
     policy: { project: "allow", late: "forward", matrix: "file" },
-    help: "The harness's deadline for one command (30s otherwise)",
+    help: "The deadline for one command (else --timeout if given, or 30s)",
   }),
   maxOutputTokens: setting({
     key: "native_max_output_tokens",

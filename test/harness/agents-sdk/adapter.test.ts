@@ -132,27 +132,34 @@ test("--native-tool-timeout fails the call, and the run ends in doubt", async ()
 });
 
 test.each([
-  ["", []],
-  ["--native-timeout 1m", []],
-  ["--timeout 30s", []],
-  ["--timeout 3m", ["tool-timeout"]],
-  ["--timeout 30m", ["timeout", "max-turns", "tool-timeout"]],
-  ["--timeout 30m --native-timeout 30m", ["max-turns", "tool-timeout"]],
-  ["--timeout 30m --native-timeout 1m --native-max-turns 2 --native-tool-timeout 1s", ["timeout"]],
-  ["--timeout 30m --native-timeout 30m --native-max-turns 2 --native-tool-timeout 1s", []],
-])("a dry run with %j warns of the native limits %j", async (flags, limits) => {
+  ["", [20, 180, 30]],
+  ["--native-timeout 1m", [20, 60, 30]],
+  ["--timeout 5s", [20, 5, 5]],
+  ["--timeout 10m", [600, 600, 600]],
+  ["--timeout 30m --native-timeout 1h", [1800, 3600, 1800]],
+  ["--timeout 30m --native-max-turns 2 --native-tool-timeout 1s", [2, 1800, 1]],
+])("with %j, the turns and the two deadlines are %j", async (flags, limits) => {
   const { result } = await run(inOrder(), ["--dry-run", ...flags.split(" ").filter(Boolean)]);
-  const named = result.warnings.map(({ message }) => message.match(/(?<=--native-)[\w-]+/g));
-  expect(named).toEqual(limits.length > 0 ? [limits] : []);
+  const { maxTurns, timeoutSeconds, toolTimeoutSeconds } = result.nativeLimits;
+  expect([maxTurns, timeoutSeconds, toolTimeoutSeconds]).toEqual(limits);
+  expect(result.warnings).toEqual([]);
 });
 
-test("a run warns of tighter limits under a timeout from a variable too", async () => {
-  const { result } = await run(inOrder({ text: "Done." }), [], { env: { PROSE_TIMEOUT: "30m" } });
+test("under a timeout from a variable, a job outlasts the default limits", async () => {
+  const steps = Array.from({ length: 21 }, (_, step) => ({ shell: `echo ${step}` }));
+  const script = inOrder(...steps, { text: "Done." });
+  const { result, requests } = await run(script, [], { env: { PROSE_TIMEOUT: "30m" } });
+  expect(result).toMatchObject({ runnerExitCode: 0, tools: { calls: 21 }, warnings: [] });
+  expect(requests[0].raw).toContain("killed after 1800 s");
+});
+
+test("a --native-timeout that ends the job before --timeout is a warning", async () => {
+  const { result } = await run(inOrder(), ["--dry-run", "--timeout=30m", "--native-timeout=1m"]);
   expect(result.warnings).toEqual([
     {
       code: "NATIVE_LIMIT_TIGHTER",
       message:
-        "prose-agents-sdk has tighter limits than --timeout 30m. For a long job, raise --native-timeout (180 s), --native-max-turns (20 turns), --native-tool-timeout (30 s a command).",
+        "--native-timeout (60 s) ends the job before --timeout 30m. Remove it, and it follows --timeout.",
     },
   ]);
 });
