@@ -1,4 +1,4 @@
-// From argv and the environment to one checked job. It reads the files that the options name.
+// What a job is and how it can fail, and the way to one from argv, the files that it names and the environment.
 import { parseArgs, parseEnv } from "node:util";
 import * as z from "zod/mini";
 import { type AgentsSdkLimits, completeLimits } from "../contract/agents-sdk.ts";
@@ -8,7 +8,6 @@ import { count } from "../contract/setting-kinds.ts";
 import { decodeText, readFileUpTo } from "../platform/bounded-input.ts";
 import { parseJson } from "../platform/parse-json.ts";
 import { realDirectory } from "../platform/paths.ts";
-import { JobFailure } from "./failure.ts";
 
 const DEFAULT_MODEL = "gpt-6.1-sol";
 /** Room for a 1 MiB task in which JSON escaped every character. */
@@ -61,6 +60,28 @@ export interface Job {
   isOutputLimitChosen: boolean;
   /** For messages: a user of prose knows --max-turns as --native-max-turns, and so on. */
   flagPrefix: "--" | "--native-";
+}
+
+interface FailureFields {
+  /** Default: `SetupError` if there is a `setup_reason`, and else `ExecutionError`. */
+  error_type?: "MaxTurnsExceeded" | "TimeoutError" | "CancelledError";
+  setup_reason?: "credential-or-permission" | "model-unavailable" | "local-input";
+  http_status?: number;
+  /** How the model's reply ended, if the request itself did not fail. */
+  stop_reason?: string;
+  /** Whether another run may succeed. */
+  retryable?: boolean;
+}
+
+/** Why the run ended badly, in the terms of its `error` record. */
+export class JobFailure extends Error {
+  constructor(
+    message: string,
+    readonly fields: FailureFields = {},
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
 }
 
 const text = { type: "string" } as const;

@@ -8,8 +8,7 @@ import { type Tool, type ToolOutputImage, type ToolOutputText, tool } from "@ope
 import { AGENTS_SDK_VERSION } from "../contract/agents-sdk.ts";
 import { messageOf } from "../contract/errors.ts";
 import { clip } from "../platform/clip.ts";
-import { JobFailure } from "./failure.ts";
-import type { Job } from "./job.ts";
+import { type Job, JobFailure } from "./job.ts";
 import { MAX_STREAM_BYTES } from "./shell.ts";
 
 /** OpenAI's limit. */

@@ -2,14 +2,13 @@
 // drops the cause of a bad end, and takes any status that it does not know for a success.
 
 import { type ModelRequest, type ModelResponse, OpenAIResponsesModel } from "@openai/agents";
-import OpenAI from "openai";
+import OpenAI, { APIError } from "openai";
 import * as z from "zod/mini";
 import { orAbsent } from "../platform/lenient-fields.ts";
-import { JobFailure } from "./failure.ts";
-import type { Job } from "./job.ts";
+import { mendInput } from "./history.ts";
+import { type Job, JobFailure } from "./job.ts";
 import { type RecordWriter, ToolRecords } from "./record-writer.ts";
 import { explainFailure, fetchWholeReply, TransientFailure } from "./request-failure.ts";
-import { RequestTerms } from "./request-terms.ts";
 
 const text = orAbsent(z.string());
 /** Gateways put an HTTP status here. */
@@ -71,12 +70,19 @@ function findFault(reply: Reply, maxTokens: number): JobFailure | undefined {
   return refusal && new JobFailure(`The model refused: ${refusal.refusal}`, fields);
 }
 
+/** For a model that refuses the default, as one with a limit of 16,384 or a small window does. */
+const SMALL_OUTPUT_TOKENS = 12_000;
+const REFUSES_LIMIT = /max\w*tokens|(output|completion) tokens|maximum context length/i;
+/** A model that does not reason, a server that lacks the field, or reasoning of another account. */
+const REFUSES_ENCRYPTION = /encrypted.content|['"`]include['"`]/i;
+
 const EMPTY = { stop_reason: "empty", retryable: true };
 
 /** Sends every request of a run, delegates' too, counts its usage, and enforces --max-turns. */
 export class CountingModel extends OpenAIResponsesModel {
   readonly #tools: ToolRecords;
-  readonly #terms: RequestTerms;
+  #maxTokens: number;
+  #isEncrypted = true;
   /** Requests go one at a time, so the one after a failure is its retry. */
   #isRetry = false;
 
@@ -88,12 +94,10 @@ export class CountingModel extends OpenAIResponsesModel {
     const timeout = Math.ceil(2000 * job.limits.timeoutSeconds);
     const fetchOptions: object = { timeout: false };
     const { apiKey, model } = job;
-    super(
-      new OpenAI({ apiKey, maxRetries: 0, timeout, fetch: fetchWholeReply, fetchOptions }),
-      model,
-    );
+    const options = { apiKey, maxRetries: 0, timeout, fetch: fetchWholeReply, fetchOptions };
+    super(new OpenAI(options), model);
     this.#tools = new ToolRecords(writer);
-    this.#terms = new RequestTerms(job);
+    this.#maxTokens = job.limits.maxOutputTokens;
   }
 
   override async getResponse(request: ModelRequest): Promise<ModelResponse> {
@@ -115,9 +119,9 @@ export class CountingModel extends OpenAIResponsesModel {
     request: ModelRequest,
     stream: false,
   ): Promise<OpenAI.Responses.Response> {
-    const body = await super._fetchResponse(this.#terms.apply(request), stream);
+    const body = await super._fetchResponse(this.#addTerms(request), stream);
     const reply = replySchema.safeParse(body).data ?? replySchema.parse({});
-    const fault = findFault(reply, this.#terms.maxTokens);
+    const fault = findFault(reply, this.#maxTokens);
     this.writer.countReply(body, reply.model);
     if (!(fault instanceof TransientFailure)) this.writer.usage.requests++;
     if (fault) throw fault;
@@ -131,9 +135,30 @@ export class CountingModel extends OpenAIResponsesModel {
     try {
       return await super.getResponse(request);
     } catch (error) {
-      if (this.#terms.giveWay(error)) return this.#send(request);
+      if (this.#giveWay(error)) return this.#send(request);
       this.#isRetry = true;
       throw explainFailure(error, this._client.baseURL, isFirst);
     }
+  }
+
+  /** The provider stores nothing, so the model's reasoning must travel with the conversation. */
+  #addTerms({ input, modelSettings, ...rest }: ModelRequest): ModelRequest {
+    const include = this.#isEncrypted ? ["reasoning.encrypted_content"] : undefined;
+    const providerData = { ...modelSettings.providerData, include };
+    return {
+      ...rest,
+      input: typeof input === "string" ? input : mendInput(input, this.#isEncrypted),
+      modelSettings: { ...modelSettings, maxTokens: this.#maxTokens, store: false, providerData },
+    };
+  }
+
+  /** Whether `error` refused a term, which later requests then leave out. */
+  #giveWay(error: unknown): boolean {
+    if (!(error instanceof APIError) || ![400, 422].includes(error.status)) return false;
+    const mayLower = !this.job.isOutputLimitChosen && this.#maxTokens > SMALL_OUTPUT_TOKENS;
+    if (mayLower && REFUSES_LIMIT.test(error.message)) this.#maxTokens = SMALL_OUTPUT_TOKENS;
+    else if (this.#isEncrypted && REFUSES_ENCRYPTION.test(error.message)) this.#isEncrypted = false;
+    else return false;
+    return true;
   }
 }

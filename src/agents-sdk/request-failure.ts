@@ -6,8 +6,7 @@ import { messageOf } from "../contract/errors.ts";
 import { CONNECTION_ERROR } from "../contract/exchange.ts";
 import { sortProviderFailure } from "../harness/reading/failures.ts";
 import { parseJson } from "../platform/parse-json.ts";
-import { JobFailure } from "./failure.ts";
-import type { Job } from "./job.ts";
+import { type Job, JobFailure } from "./job.ts";
 import type { RecordWriter } from "./record-writer.ts";
 
 /** A reply that broke off. The `openai` client would report that just as one that is whole but wrong. */

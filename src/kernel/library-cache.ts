@@ -51,10 +51,8 @@ export function listInventory(inventory: string): ListedFile[] {
   const entries = Object.entries(z.record(z.string(), z.unknown()).parse(JSON.parse(inventory)));
   const [astray] = entries.find(([path]) => !staysInside(path)) ?? [];
   if (astray !== undefined) {
-    throw invalidReleaseError(
-      "inventory",
-      `names ${JSON.stringify(astray)}, which is no path in its release`,
-    );
+    const complaint = `names ${JSON.stringify(astray)}, which is no path in its release`;
+    throw invalidReleaseError("inventory", complaint);
   }
   checkLimits(entries.length, 0);
   return entries.flatMap(([path, entry]) => {
@@ -65,15 +63,11 @@ export function listInventory(inventory: string): ListedFile[] {
   });
 }
 
-/** Two commands that prune at once would each remove what the other has mended. */
-function lockPruning(directory: string): Disposable | undefined {
-  // A read-only cache has no lock, and serves as long as its copy is whole.
-  return unlessThrown(() => tryLock(`${dirname(directory)}.lock`, { waitMs: PRUNE_WAIT_MS }));
-}
-
 /** Removes what the inventory does not vouch for, and returns the paths that are left. */
 function prune(directory: string, listed: readonly ListedFile[]): Set<string> {
-  using _ = lockPruning(directory);
+  // Two commands that prune at once would each remove what the other has mended.
+  // A read-only cache has no lock, and serves as long as its copy is whole.
+  using _ = unlessThrown(() => tryLock(`${dirname(directory)}.lock`, { waitMs: PRUNE_WAIT_MS }));
   const digests = new Map(listed.map((file) => [file.path, file.sha256]));
   const kept = new Set<string>();
   /** The wrong files, and the directories on the way to them. */
@@ -82,12 +76,12 @@ function prune(directory: string, listed: readonly ListedFile[]): Set<string> {
   try {
     for (const file of existsSync(directory) ? readLibrary(directory) : []) {
       const path = join(directory, file.path);
-      if (file.outside) throw new InputError("unreadable", "holds a link");
-      if (digests.get(file.path) === file.sha256) kept.add(file.path);
+      const isRight = digests.get(file.path) === file.sha256;
       // Removing a linked directory would take kept files with it.
-      else if (realpathSync(dirname(path)) !== dirname(path)) {
-        throw new InputError("unreadable", "holds a link");
-      } else for (let up = path; isWithin(directory, up); up = dirname(up)) wrong.add(up);
+      const isLinked = file.outside || (!isRight && realpathSync(dirname(path)) !== dirname(path));
+      if (isLinked) throw new InputError("unreadable", "holds a link");
+      if (isRight) kept.add(file.path);
+      else for (let up = path; isWithin(directory, up); up = dirname(up)) wrong.add(up);
     }
     leftovers = removeTree(directory, (path) => !wrong.has(path));
   } catch (error) {
@@ -131,47 +125,15 @@ async function download(
 }
 
 /** The first failure stops the other workers, and is thrown once they have all ended. */
-async function forEachAtOnce<Item>(
-  items: readonly Item[],
+async function workSideBySide(
+  work: (signal: AbortSignal) => Promise<void>,
   stop: AbortSignal,
-  handle: (item: Item, signal: AbortSignal) => Promise<void>,
 ): Promise<void> {
   const failure = new AbortController();
   const signal = AbortSignal.any([stop, failure.signal]);
-  const queue = items.values();
-  const work = async (): Promise<void> => {
-    for (const item of queue) await handle(item, signal);
-  };
-  await Promise.all(
-    Array.from({ length: FILES_AT_ONCE }, () => work().catch((error) => failure.abort(error))),
-  );
+  const start = (): Promise<void> => work(signal).catch((error) => failure.abort(error));
+  await Promise.all(Array.from({ length: FILES_AT_ONCE }, start));
   failure.signal.throwIfAborted();
-}
-
-async function complete(
-  directory: string,
-  release: Release,
-  listed: readonly ListedFile[],
-  { interrupts, onLibraryProgress }: Retrieval,
-): Promise<void> {
-  const kept = prune(directory, listed);
-  const missing = listed.filter(({ path }) => !kept.has(path));
-  if (missing.length === 0) return;
-  let files = kept.size;
-  let bytes = [...kept].reduce((sum, path) => sum + statSync(join(directory, path)).size, 0);
-  const add = async (file: ListedFile, signal: AbortSignal): Promise<void> => {
-    const content = await download(release, file, signal);
-    bytes += content.length;
-    checkLimits(++files, bytes);
-    store(directory, file, content);
-    onLibraryProgress?.({ files, total: listed.length });
-  };
-  const addAll = (signal: AbortSignal): Promise<void> => forEachAtOnce(missing, signal, add);
-  try {
-    await withDeadline("the library", interrupts.stop, addAll, LIBRARY_DEADLINE_MS);
-  } finally {
-    onLibraryProgress?.(undefined);
-  }
 }
 
 /** Checks every file on every call: an agent that nothing confines may have changed one. */
@@ -181,6 +143,31 @@ export async function cacheLibrary(release: Release, retrieval: Retrieval): Prom
   const libraries = join(cache, "libraries");
   mkdirSync(libraries, { recursive: true, mode: PRIVATE_DIRECTORY_MODE });
   const directory = join(realpathSync(libraries), sha256(release.inventory));
-  await complete(directory, release, listed, retrieval);
-  return { directory, files: listed, sha256: digestLibrary(listed), cache: realpathSync(cache) };
+  const library = {
+    directory,
+    files: listed,
+    sha256: digestLibrary(listed),
+    cache: realpathSync(cache),
+  };
+  const kept = prune(directory, listed);
+  if (kept.size === listed.length) return library;
+
+  const missing = listed.filter(({ path }) => !kept.has(path)).values();
+  let bytes = [...kept].reduce((sum, path) => sum + statSync(join(directory, path)).size, 0);
+  const addMissing = async (signal: AbortSignal): Promise<void> => {
+    for (const file of missing) {
+      const content = await download(release, file, signal);
+      bytes += content.length;
+      checkLimits(kept.add(file.path).size, bytes);
+      store(directory, file, content);
+      retrieval.onLibraryProgress?.({ files: kept.size, total: listed.length });
+    }
+  };
+  const addAll = (signal: AbortSignal): Promise<void> => workSideBySide(addMissing, signal);
+  try {
+    await withDeadline("the library", retrieval.interrupts.stop, addAll, LIBRARY_DEADLINE_MS);
+  } finally {
+    retrieval.onLibraryProgress?.(undefined);
+  }
+  return library;
 }

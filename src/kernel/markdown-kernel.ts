@@ -1,5 +1,8 @@
-// Makes a kernel of a Markdown text, with the digests that an image of it would have.
+// Makes a kernel of a Markdown text, with the digests that an image of it would have, and holds it to its pin.
+import { RunnerError } from "../contract/errors.ts";
 import type { Kernel } from "../contract/kernel.ts";
+import type { Settings } from "../contract/setting.ts";
+import { general } from "../contract/settings.ts";
 import { decodeText, InputError } from "../platform/bounded-input.ts";
 import { sha256 } from "../platform/digest.ts";
 
@@ -35,4 +38,20 @@ export function toMarkdownKernel(text: string, version: string): Kernel {
     placements: ["developer", "system-append"],
     terminal: null,
   };
+}
+
+export function readPin(settings: Settings): string | undefined {
+  return settings.get(general.kernelSha256)?.toLowerCase();
+}
+
+/** Throws if `--kernel-sha256` is given, and is neither a digest of the kernel nor its library's. */
+export function checkPin(settings: Settings, digests: readonly string[], library?: string): void {
+  const pin = readPin(settings);
+  if (pin === undefined || pin === library || digests.includes(pin)) return;
+  const ofLibrary = library ? ` and its library's is ${library}` : "";
+  throw new RunnerError("IMAGE_INVALID", {
+    reason: `The kernel's digest is ${digests[0]}${ofLibrary}, not the pinned ${pin}.`,
+    source: settings.source(general.kernelSha256).location,
+    action: "Review the kernel and update the pin, or pass the pinned copy with --kernel.",
+  });
 }

@@ -16,7 +16,7 @@ const RELEASE_PATH = /^\/releases\/([A-Za-z0-9][\w.-]{0,127})\/core\/README\.md$
 
 const RETRYABLE_STATUSES = [408, 429, 500, 502, 503, 504];
 
-export type Stage = "entry" | "descriptor" | "inventory" | "kernel" | "library";
+type Stage = "entry" | "descriptor" | "inventory" | "kernel" | "library";
 
 interface OriginResponse {
   status: number;
@@ -30,26 +30,8 @@ export function releasePath(release: string): string {
 }
 
 export function invalidReleaseError(stage: Stage, complaint: string): RunnerError {
-  return new RunnerError("IMAGE_INVALID", {
-    reason: `The published ${stage} ${complaint}.`,
-    stage,
-  });
-}
-
-function retrievalError(
-  stage: Stage,
-  path: string,
-  cause: string,
-  httpStatus?: number,
-): RunnerError {
-  return new RunnerError("KERNEL_RETRIEVAL_FAILED", {
-    reason: `The ${stage} request to ${KERNEL_ORIGIN}${path} failed: ${cause}`,
-    stage,
-    failureKind: httpStatus === undefined ? "transport" : "http",
-    origin: KERNEL_ORIGIN,
-    httpStatus,
-    retryable: httpStatus === undefined || RETRYABLE_STATUSES.includes(httpStatus),
-  });
+  const reason = `The published ${stage} ${complaint}.`;
+  return new RunnerError("IMAGE_INVALID", { reason, stage });
 }
 
 /** One request: no retry, no redirect followed, and a cap on the body. */
@@ -59,20 +41,27 @@ export async function request(
   maxBytes: number,
   signal: AbortSignal,
 ): Promise<OriginResponse> {
+  const fail = (cause: string, httpStatus?: number): RunnerError =>
+    new RunnerError("KERNEL_RETRIEVAL_FAILED", {
+      reason: `The ${stage} request to ${KERNEL_ORIGIN}${path} failed: ${cause}`,
+      stage,
+      failureKind: httpStatus === undefined ? "transport" : "http",
+      origin: KERNEL_ORIGIN,
+      httpStatus,
+      retryable: httpStatus === undefined || RETRYABLE_STATUSES.includes(httpStatus),
+    });
   try {
     const { status, headers, body } = await fetch(KERNEL_ORIGIN + path, {
       headers: { "User-Agent": "OpenProse/0.1" },
       redirect: "manual",
       signal,
     });
-    if (stage === "entry" ? status >= 400 : status !== 200) {
-      throw retrievalError(stage, path, `HTTP ${status}`, status);
-    }
+    if (stage === "entry" ? status >= 400 : status !== 200) throw fail(`HTTP ${status}`, status);
     const bytes = body ? await readStreamUpTo(body, maxBytes) : new Uint8Array();
     return { status, location: headers.get("location"), body: bytes };
   } catch (error) {
     if (error instanceof RunnerError) throw error;
-    if (!(error instanceof InputError)) throw retrievalError(stage, path, messageOf(error));
+    if (!(error instanceof InputError)) throw fail(messageOf(error));
     const reason = `The published ${stage} ${error.message}.`;
     throw new RunnerError("IMAGE_TOO_LARGE", { reason, stage, maximumBytes: maxBytes });
   }
@@ -137,10 +126,8 @@ function parse<Value>(stage: Stage, body: Uint8Array, schema: z.ZodMiniType<Valu
   const parsed = schema.safeParse(parseJson(new TextDecoder().decode(body)));
   if (parsed.success) return parsed.data;
   const field = parsed.error.issues[0]?.path.join(".");
-  throw invalidReleaseError(
-    stage,
-    field ? `has a wrong or missing ${field}` : "is not a JSON object",
-  );
+  const complaint = field ? `has a wrong or missing ${field}` : "is not a JSON object";
+  throw invalidReleaseError(stage, complaint);
 }
 
 async function followChain(release: string, signal: AbortSignal): Promise<Release> {

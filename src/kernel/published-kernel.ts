@@ -17,7 +17,7 @@ import { cacheDirectory } from "../platform/environment.ts";
 import { readStored, writeCache } from "../platform/private-files.ts";
 import { digestLibrary, PUBLISHED_ENTRY } from "./library.ts";
 import { cacheLibrary, listInventory } from "./library-cache.ts";
-import { toMarkdownKernel } from "./markdown-kernel.ts";
+import { checkPin, readPin, toMarkdownKernel } from "./markdown-kernel.ts";
 import {
   invalidReleaseError,
   KERNEL_ORIGIN,
@@ -25,7 +25,6 @@ import {
   releasePath,
   retrieveRelease,
 } from "./origin.ts";
-import { checkPin, readPin } from "./pin.ts";
 
 const CACHE_FORMAT = "openprose.kernel-cache/1";
 
@@ -40,23 +39,19 @@ const cacheSchema = z.object({
 type CachedRelease = Omit<z.infer<typeof cacheSchema>, "schema">;
 
 /** The digests by which `--kernel-sha256` may name a release. The last two pin every file. */
-interface Pins {
-  entry: string;
-  inventory?: string;
-  library?: string;
-}
+type Pins = [entry: string] | [entry: string, inventory: string, library: string];
 
 function listPins({ text, inventory }: CachedRelease): Pins {
   const entry = sha256(text);
-  if (inventory === undefined) return { entry };
+  if (inventory === undefined) return [entry];
   try {
     const listed = listInventory(inventory);
     const listedEntry = listed.find(({ path }) => path === PUBLISHED_ENTRY);
     if (listedEntry?.sha256 !== entry) throw invalidReleaseError("kernel", "has the wrong digest");
-    return { entry, inventory: sha256(inventory), library: digestLibrary(listed) };
+    return [entry, sha256(inventory), digestLibrary(listed)];
   } catch (error) {
     // Whoever asks for the library hears why it cannot be had.
-    if (error instanceof InputError) return { entry };
+    if (error instanceof InputError) return [entry];
     throw error;
   }
 }
@@ -68,13 +63,13 @@ function locate(pin: string, env: Environment): string {
 function findRelease(pin: string, env: Environment): CachedRelease | undefined {
   const cached = readStored(locate(pin, env), cacheSchema);
   // A damaged copy has no pins, and is retrieved again.
-  const pins = cached && unlessThrown(() => Object.values(listPins(cached)));
+  const pins = cached && unlessThrown(() => listPins(cached));
   return pins?.includes(pin) ? cached : undefined;
 }
 
 /** Releases may share an entry. Its pin stays with the first, or a pinned run would change. */
 function keepRelease(release: CachedRelease, env: Environment): void {
-  for (const pin of Object.values(listPins(release))) {
+  for (const pin of listPins(release)) {
     if (findRelease(pin, env)?.inventory !== undefined) continue;
     writeCache(locate(pin, env), { schema: CACHE_FORMAT, ...release });
   }
@@ -100,7 +95,7 @@ async function chooseRelease({ settings, env, interrupts }: Retrieval): Promise<
   if (cached) return cached;
   const release = await retrieveRelease(interrupts.stop);
   const pins = listPins(release);
-  checkPin(settings, Object.values(pins), pins.library);
+  checkPin(settings, pins, pins[2]);
   keepRelease(release, env);
   return release;
 }

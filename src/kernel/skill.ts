@@ -8,7 +8,7 @@ import type { Settings } from "../contract/setting.ts";
 import { general } from "../contract/settings.ts";
 import { toInputError } from "../platform/bounded-input.ts";
 import { clip } from "../platform/clip.ts";
-import { findSkillDirectory, openLibrary, SKILL_ENTRY } from "./local-kernel.ts";
+import { findSkillDirectory, openLibrary, SKILL_ENTRY } from "./choose-kernel.ts";
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)\n---[ \t]*(\n|$)/s;
 const MAX_FIELD_CHARACTERS = 2000;
