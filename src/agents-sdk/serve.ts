@@ -13,6 +13,8 @@ import { planRetries } from "./request-failure.ts";
 import { MAX_STREAM_BYTES, Shell } from "./shell.ts";
 
 const PREAMBLE = "You are an agent that works unattended. Use your tools to carry out the task.";
+/** Without this, a small model hands the task's rule for the answer to a delegate, as if it were the job. */
+const ANSWER_YOURSELF = "You always write your final answer yourself, in JSON only.";
 
 /** Tells the model why a tool failed. By default the SDK says only that something went wrong. */
 function errorFunction(_context: unknown, error: unknown): string {
@@ -60,8 +62,9 @@ async function runAgent(
   ];
   const delegate = tool({
     name: "delegate",
+    // If this speaks of a task, a small model delegates every job whole.
     description:
-      "Give a self-contained task to a new agent, and wait for its answer. It has your instructions, workspace and shell, but not this conversation.",
+      "Spawn a subagent with a fresh conversation, and wait for its answer. Use it only if the user or your instructions ask for a subagent or a separate session. Otherwise use execute_shell, and write your final answer yourself.",
     parameters: z.object({ task: z.string() }),
     errorFunction,
     execute: async ({ task }) => {
@@ -80,6 +83,7 @@ async function runAgent(
   };
   const providerData = { ...modelSettings.providerData, ...(format && { text: { format } }) };
   return ask([...earlier, user(job.prompt)], {
+    instructions: format ? `${instructions}\n\n${ANSWER_YOURSELF}\n` : instructions,
     tools: [...tools, delegate],
     model: mainModel,
     modelSettings: { ...modelSettings, providerData },

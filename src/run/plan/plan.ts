@@ -97,8 +97,9 @@ function assessAuth(selection: Selection | undefined, env: Environment): AuthRea
 }
 
 function describeFinalAnswer({ answerSchema }: Attachments): Task["finalAnswer"] {
+  // A small model takes an order here for the job itself.
   const rule =
-    "Your final answer must be one JSON value that fits this JSON Schema, and nothing else.";
+    "I want the result as one JSON value that fits this JSON Schema, with no other text.";
   return answerSchema && { rule, schema: JSON.parse(answerSchema.text) };
 }
 
