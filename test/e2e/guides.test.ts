@@ -201,7 +201,7 @@ const [LOCAL_COMMAND] = listBlocks(local, "sh");
 /** The command with a row of the page's table in place. */
 function applyRow(name: string) {
   const [, key, options] = new RegExp(`^\\| ${name} +\\| \`(.*?)\`, \`(.*?)\``, "m").exec(local);
-  return LOCAL_COMMAND.replace(/^.* --model local/, `${key} prose ${options}`);
+  return LOCAL_COMMAND.replace(/^.* --model local/m, `${key} prose ${options}`);
 }
 
 for (const [name, command] of [
@@ -210,11 +210,11 @@ for (const [name, command] of [
   ["Codex", applyRow("Codex")],
 ]) {
   sandboxTest(`a local model answers ${name}`, async () => {
-    using model = startScriptedModel(inOrder({ text: "Hello." }));
+    const script = inOrder({ shell: "echo hello > hello.txt" }, { text: "Hello." });
+    using model = startScriptedModel(script);
     using box = setUpMachine();
-    box.write("task.md", "");
     const finished = await shell(box, command.replace("http://127.0.0.1:8080", model.url));
     expect(finished).toMatchObject({ exitCode: 0, stdout: "Hello.\n" });
-    expect(model.requests).toMatchObject([{ model: "local", credentials: ["none"] }]);
+    expect(model.requests).toMatchObject(Array(2).fill({ model: "local", credentials: ["none"] }));
   });
 }
