@@ -33,7 +33,6 @@ import {
   isSame,
   locate,
   PERMISSION_BITS,
-  readEntry,
   toEntry,
   Unlocker,
 } from "./entries.ts";
@@ -63,24 +62,28 @@ function toItem(path: string, stats: Stats, bytes?: Bytes, target?: Item["target
   return { path, mode, size, changedAt, inode, owner, writtenAt, hasOtherNames, bytes, target };
 }
 
-/** Takes the open file at `path`, and closes it. */
-async function saveFile(
+/** Takes an open file, and closes it. It returns a promise only for a large one. */
+function saveFile(
   root: string,
   path: string,
-  opened: number,
+  descriptor: number,
   store: ByteStore,
-): Promise<Item> {
-  using _ = { [Symbol.dispose]: () => closeSync(opened) };
-  const stats = fstatSync(opened);
-  if (stats.size <= SMALL_FILE_BYTES)
-    return toItem(path, stats, store.addSmall(opened, stats.size));
-  return toItem(path, stats, await store.addLarge(locate(root, path)));
+): Item | Promise<Item> {
+  try {
+    const stats = fstatSync(descriptor);
+    if (stats.size <= SMALL_FILE_BYTES)
+      return toItem(path, stats, store.addSmall(descriptor, stats.size));
+    return store.addLarge(locate(root, path)).then((bytes) => toItem(path, stats, bytes));
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 /** Whether the file ties a repository to a worktree by an absolute path, which would send git from a copy to the original. */
 function pointsBack(root: string, path: string): boolean {
-  if (!GIT_POINTER.test(path)) return false;
-  return /^(gitdir: )?\//.test(readFileSync(locate(root, path), "latin1"));
+  return (
+    GIT_POINTER.test(path) && /^(gitdir: )?\//.test(readFileSync(locate(root, path), "latin1"))
+  );
 }
 
 /** Backs up a workspace as its copies are to have it. */
@@ -99,8 +102,12 @@ export async function backUpOriginal(
       items.set(path, { ...blank, mode: constants.S_IFLNK, target: encodePath(entry.target) });
     else if (entry.bytes)
       items.set(path, { ...blank, mode: entry.mode, size: entry.bytes.length, bytes: entry.bytes });
-    else items.set(path, await saveFile(root, path, openSync(locate(root, path), "r"), store));
-    await pace();
+    else {
+      const item = saveFile(root, path, openSync(locate(root, path), "r"), store);
+      items.set(path, item instanceof Promise ? await item : item);
+    }
+    const pause = pace();
+    if (pause) await pause;
   }
   return items;
 }
@@ -109,27 +116,31 @@ function canWrite(item: Item): boolean {
   return (item.bytes ?? item.target) !== undefined || (isDirectory(item) && !item.isLeftOut);
 }
 
-/** Makes what is not there yet, and returns how it then looks. */
-async function writeItem(item: Item, root: string): Promise<Stats> {
+/** Makes what is not there yet, and returns how it then looks. It returns a promise only for a large file. */
+function writeItem(item: Item, root: string): Stats | Promise<Stats> {
   const { bytes, target } = item;
   const [path, mode] = [locate(root, item.path), item.mode & PERMISSION_BITS];
-  if (!canWrite(item)) throw new Error(`${showPath(item.path)} cannot be copied`);
-  if (typeof bytes === "object") return writeSmall(path, ByteStore.read(bytes), mode);
-  if (bytes) await copyFile(bytes, path, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
-  else if (target !== undefined) symlinkSync(target, path);
-  else mkdirSync(path);
-  return lstatSync(path);
-}
-
-function writeSmall(path: string | Buffer, bytes: Buffer, mode: number): Stats {
-  const opened = openSync(path, "wx", mode);
-  using _ = { [Symbol.dispose]: () => closeSync(opened) };
-  writeFileSync(opened, bytes);
-  const stats = fstatSync(opened);
-  if ((stats.mode & PERMISSION_BITS) === mode) return stats;
-  // The umask has taken some bits.
-  fchmodSync(opened, mode);
-  return fstatSync(opened);
+  if (typeof bytes === "string") {
+    const flags = constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL;
+    return copyFile(bytes, path, flags).then(() => lstatSync(path));
+  }
+  if (!bytes) {
+    if (!canWrite(item)) throw new Error(`${showPath(item.path)} cannot be copied`);
+    if (target !== undefined) symlinkSync(target, path);
+    else mkdirSync(path);
+    return lstatSync(path);
+  }
+  const descriptor = openSync(path, "wx", mode);
+  try {
+    writeFileSync(descriptor, ByteStore.read(bytes));
+    const stats = fstatSync(descriptor);
+    if (stats.mode === item.mode) return stats;
+    // The umask has taken some bits.
+    fchmodSync(descriptor, mode);
+    return fstatSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 /** Waits for the file system's clock to move on, since a write in the same tick would leave no trace. */
@@ -149,8 +160,11 @@ async function awaitTick(root: string, items: Backup): Promise<void> {
 export async function writeCopy(original: Backup, root: string, pace: Pace): Promise<Backup> {
   const items = new Map<string, Item>();
   for (const item of original.values()) {
-    items.set(item.path, toItem(item.path, await writeItem(item, root), item.bytes, item.target));
-    await pace();
+    const written = writeItem(item, root);
+    const stats = written instanceof Promise ? await written : written;
+    items.set(item.path, toItem(item.path, stats, item.bytes, item.target));
+    const pause = pace();
+    if (pause) await pause;
   }
   await awaitTick(root, items);
   return items;
@@ -197,7 +211,8 @@ export async function backUpCopy(
       else item = await saveFile(root, path, descriptor, store);
     }
     items.set(path, item);
-    await pace();
+    const pause = pace();
+    if (pause) await pause;
   }
   if (isDirectory(items.get(""))) await awaitTick(root, items);
   return items;
@@ -207,7 +222,8 @@ export async function backUpCopy(
 async function removeChanged(backup: Backup, root: string, pace: Pace): Promise<Set<string>> {
   const staying = new Set<string>();
   for (const { path, fullPath, enter } of walkTree(root, undefined)) {
-    const [item, now] = [backup.get(path), readEntry(root, path)];
+    const stats = lstatSync(encodePath(fullPath), { throwIfNoEntry: false });
+    const [item, now] = [backup.get(path), stats && toEntry(path, stats)];
     // The inode tells the directory from one that was moved or mounted there.
     const isKept = isDirectory(now)
       ? isDirectory(item) && item?.inode === now?.inode
@@ -221,7 +237,8 @@ async function removeChanged(backup: Backup, root: string, pace: Pace): Promise<
       const children = listNames(fullPath).map((name) => ({ name }));
       enter(children, undefined);
     }
-    await pace();
+    const pause = pace();
+    if (pause) await pause;
   }
   return staying;
 }
@@ -231,9 +248,11 @@ export async function restoreCopy(backup: Backup, root: string, pace: Pace): Pro
   const staying = await removeChanged(backup, root, pace);
   const firstNames = new Map<number, string>();
   const touched: Item[] = [];
-  const lost = new Set<string>();
-  for (const [path, item] of backup)
-    if (!staying.has(path) && !canWrite(item)) lost.add(path || ".");
+  const lost = new Set(
+    backup
+      .values()
+      .flatMap((item) => (staying.has(item.path) || canWrite(item) ? [] : [item.path || "."])),
+  );
   for (const item of backup.values()) {
     const { path, inode, hasOtherNames, bytes } = item;
     // What lay in a lost directory has no place to go.

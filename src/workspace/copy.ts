@@ -100,7 +100,8 @@ export async function digestWorkspace(
   const hasher = new Bun.CryptoHasher("sha256");
   const pace = createPace();
   for (const entry of entries) {
-    await pace();
+    const pause = pace();
+    if (pause) await pause;
     if (stop?.aborted) break;
     if (GIT_INTERNALS.test(entry.path) || (entry.kind === "directory" && !entry.empty)) continue;
     if (entry.kind !== "file") {

@@ -19,7 +19,7 @@ export const UNREADABLE = "These files cannot be read";
 export const FILTERED = "These files need a filter of git's, such as LFS or encryption";
 
 /** A file as an index holds it. Where there is none, the mode is `ABSENT`. */
-export type Staged = Record<"mode" | "id", string>;
+type Staged = Record<"mode" | "id", string>;
 
 /** By path from the top of the repository. */
 export type Files = Map<string, Staged>;
