@@ -20,7 +20,7 @@ import { directoryError } from "../directory.ts";
 import type { PairRecord } from "../formats.ts";
 import { noteStep } from "../garbage.ts";
 import { countChecks } from "../progress.ts";
-import { type Case, NO_WORKSPACE, warnOfOneWord } from "../suite/cases.ts";
+import { type Case, NO_WORKSPACE } from "../suite/cases.ts";
 import { CommandFinder } from "../suite/commands.ts";
 import type { Matrix, Pair } from "../suite/matrix-file.ts";
 import { findNamedFiles } from "../suite/programs.ts";
@@ -125,10 +125,7 @@ class Preflight {
       : NO_SOURCE;
     const setup = await this.#commands.find(task, "setup");
     const check = await this.#commands.find(task, "check");
-    this.#warn(`Case ${task.name}`, [
-      ...warnOfOneWord(task),
-      ...this.#commands.warn(task, setup, check),
-    ]);
+    this.#warn(`Case ${task.name}`, this.#commands.warn(task, setup, check));
     const named = findNamedFiles(task, this.matrix);
     let [digest, editedAt] = ["", 0];
     for (const { path } of named) {

@@ -144,10 +144,8 @@ function listTraits(pairs: readonly PairResults[]): string {
   const { failed, errors, missing } = tallyPairs(pairs.map(keepDeciding));
   const tallies = pairs.map((pair) => tallyPairs([pair]));
   const rates = new Set(tallies.flatMap(({ passRate, solved }) => passRate ?? solved ?? []));
-  const hasGap = errors + missing > 0;
-  return listPresent(failed > 0 && "failed", hasGap && "error", rates.size > 1 && "split").join(
-    " ",
-  );
+  const traits = { failed: failed > 0, error: errors + missing > 0, split: rates.size > 1 };
+  return listPresent(...Object.entries(traits).map(([name, holds]) => holds && name)).join(" ");
 }
 
 export function renderHeadings(headings: readonly string[]): string {

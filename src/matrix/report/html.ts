@@ -42,13 +42,10 @@ function renderRange({ interval, passRate }: Stats): string {
 
 function renderMeasure(measure: say.Measure, column: Column): string {
   const text = escapeMarkup(measure.show(column));
-  const body =
-    measure === say.INTERVAL
-      ? `${renderRange(column.stats)}<small>${text}</small>`
-      : text.replace(
-          / \((.*)\)( noise)?$/,
-          (_, signs, noise) => `${noise ? NOISE_BADGE : ""}<small>${signs}</small>`,
-        );
+  const [, figure = text, signs, noise] = /^(.*?) \((.*)\)( noise)?$/.exec(text) ?? [];
+  const remark = signs ? `${noise ? NOISE_BADGE : ""}<small>${signs}</small>` : "";
+  const isRange = measure === say.INTERVAL;
+  const body = isRange ? `${renderRange(column.stats)}<small>${text}</small>` : figure + remark;
   return `<td class="${measure.look ?? ""}" data-label="${measure.heading}" data-sort="${measure.value(column) ?? ""}">${body}</td>`;
 }
 
@@ -122,19 +119,14 @@ function renderGridLine(axis: "x" | "y", share: number, label: string): string {
   return `<span class="${axis}" style="${at}"><small>${label}</small></span>`;
 }
 
+type Point = Record<"dot" | "legend", string>;
+
 /** A cell in the chart and in its legend, if its rate and its cost are known. */
-function renderPoint(
-  column: Column,
-  place: number,
-  axis: Axis,
-): Record<"dot" | "legend", string>[] {
+function renderPoint(column: Column, place: number, axis: Axis): Point[] {
   const { costPerAttempt: cost, passRate, interval, rank } = column.stats;
   if (cost === null || passRate === null || !interval) return [];
-  const [cell, rate, price] = [
-    escapeMarkup(column.cell),
-    say.PASS_RATE.show(column),
-    formatDollars(cost),
-  ];
+  const cell = escapeMarkup(column.cell);
+  const [rate, price] = [say.PASS_RATE.show(column), formatDollars(cost)];
   const hue = `--hue:${FIRST_HUE + place * HUE_STEP}`;
   const at = `${hue};left:${toPercent(axis.place(cost))}`;
   const title = `${cell}: ${rate} (${say.INTERVAL.show(column)}) at ${price}`;
@@ -146,13 +138,10 @@ function renderPoint(
 
 /** Pass rate against cost, with intervals. The chart is HTML, so that its text stays legible on a phone. */
 function renderChart({ ranking }: Grid): string {
-  const unpriced = ranking.filter(
-    ({ stats }) => stats.attempts > 0 && stats.costPerAttempt === null,
-  );
-  const absent = say.nameCells(unpriced.map(({ cell }) => cell));
-  const note = renderNote(
-    absent && `The whole cost is not known for ${absent}. The key prices gives a model its price.`,
-  );
+  const scored = ranking.filter(({ stats }) => stats.attempts > 0);
+  const absent = scored.flatMap(({ cell, stats }) => (stats.costPerAttempt === null ? cell : []));
+  const excuse = `The whole cost is not known for ${say.nameCells(absent)}. The key prices gives a model its price.`;
+  const note = absent.length > 0 ? renderNote(excuse) : "";
   const costs = ranking.flatMap(({ stats }) => (stats.interval && stats.costPerAttempt) ?? []);
   if (costs.length === 0) return note;
 

@@ -17,7 +17,7 @@ const MAX_LISTED_NUMBERS = 10;
 const MAX_NAMED_CELLS = 8;
 
 /** Rounded to 100% only if all passed, and to 0% only if none did. */
-export function formatPercent(rate: number | null, decimals = 0): string {
+function formatPercent(rate: number | null, decimals = 0): string {
   if (rate === null) return "-";
   const step = 10 ** -decimals;
   const percent = Math.min(Math.max(100 * rate, rate > 0 ? step : 0), rate < 1 ? 100 - step : 100);

@@ -24,9 +24,6 @@ import { MASK } from "./template.ts";
 
 const DEFAULT_TIMEOUTS = { setup: "10m", check: "1m" };
 
-/** A sentence for the model may be one word too, but begins with a capital. */
-const COMMAND_LINE = /^[a-z][\w-]*\s+\S/;
-
 /** Stands for the workspace of a case that has none: nothing is below it. */
 export const NO_WORKSPACE = "/dev/null";
 
@@ -155,12 +152,6 @@ function readArgv(section: Section, { rowsByFlag }: FileContext): Command {
     row?.policy.matrix === "refuse" ? "Remove it" : `Set the key ${row?.key} in the case`;
   const forwarded = JSON.stringify(late.handToProgram(maskedArgv, refused));
   throw refuse(`--${flag}`, `${asSetting} or, if it is for the program, write argv = ${forwarded}`);
-}
-
-export function warnOfOneWord({ maskedArgv: [first = "", ...rest] }: Case): Warning[] {
-  if (rest.length > 0 || first.includes(MASK) || !COMMAND_LINE.test(first)) return [];
-  const message = `argv is one string. If it is a command, write ${JSON.stringify(first.trim().split(/\s+/))}.`;
-  return [{ code: "ARGV_IS_ONE_WORD", message }];
 }
 
 function findWorkspace(section: Section, context: FileContext): string | undefined {

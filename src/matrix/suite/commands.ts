@@ -1,5 +1,5 @@
 // Finds the programs and files of a case's `setup` and `check`, digests them, and warns of what in
-// them would make scores mislead. It only reads files.
+// them or in `argv` would make scores mislead. It only reads files.
 import { constants, existsSync, realpathSync, statSync } from "node:fs";
 import { basename, isAbsolute, resolve } from "node:path";
 import { messageOf } from "../../contract/errors.ts";
@@ -19,6 +19,8 @@ export const SCRIPT = /\.(sh|bash|py|[cm]?[jt]s|rb|pl)$/;
 /** Words that name no file of the suite: the attempt's own directory, and the verb of `npm test`. */
 const NO_PATH = /^(|\.\/?|test)$/;
 const DOT_PATH = /(?<![\w./])\.\/[^\s"';&|)]+/g;
+/** A sentence for the model may be one word too, but begins with a capital. */
+const COMMAND_LINE = /^[a-z][\w-]*\s+\S/;
 const TESTS = /(\b|_)(test|spec)s?(\b|_)/i;
 /** A compiled program has a NUL within this many bytes, and a script has none. */
 const HEAD_BYTES = 64;
@@ -157,6 +159,7 @@ export class CommandFinder {
   warn(task: Case, setup: SuiteCommand | undefined, check: SuiteCommand | undefined): Warning[] {
     const missing = [setup, check].flatMap((one) => (one ? listMissing(task, one, this.env) : []));
     return [
+      ...warnOfOneWord(task),
       ...missing.map((message): Warning => ({ code: "SCRIPT_NOT_FOUND", message })),
       ...warnOfShownFiles(task, this.matrix),
       ...warnOfAgentsCopy(task, check, this.matrix),
@@ -172,6 +175,12 @@ export function describeMissingInterpreter(
   const interpreter = isAbsolute(program) ? findInterpreter(program, env) : undefined;
   if (!interpreter || interpreter.path) return undefined;
   return `${program} needs ${interpreter.name}, which is not installed.`;
+}
+
+function warnOfOneWord({ maskedArgv: [first = "", ...rest] }: Case): Warning[] {
+  if (rest.length > 0 || first.includes(MASK) || !COMMAND_LINE.test(first)) return [];
+  const message = `argv is one string. If it is a command, write ${JSON.stringify(first.trim().split(/\s+/))}.`;
+  return [{ code: "ARGV_IS_ONE_WORD", message }];
 }
 
 /** Says which interpreter and which scripts the command will not find. */

@@ -63,7 +63,7 @@ export interface Cell {
 }
 
 /** One case, on all cells. */
-export interface GridRow {
+interface GridRow {
   name: string;
   section: Section;
   /** It is read only if it is selected: a later row of a dataset, with the `check_files` of the first. */
