@@ -96,8 +96,8 @@ function renderRow(values: readonly Value[]): string {
 
 export function* renderCsv(pairs: readonly PairResults[], out: string): Generator<string> {
   yield `${BOM}${Object.keys(toRow({})).join(",")}\r\n`;
-  for (const listed of pairs.flatMap(listAttempts))
-    yield renderRow(Object.values(toRow(listed, out)));
+  for (const pair of pairs)
+    for (const listed of listAttempts(pair)) yield renderRow(Object.values(toRow(listed, out)));
 }
 
 /** Renames a results.csv that we did not write, so that ours does not replace it. Returns its new path. */

@@ -31,7 +31,8 @@ export interface OutcomeSummary
 }
 
 /** One case on one cell. */
-export interface PairResults extends PairRecord {
+export interface PairResults
+  extends Pick<PairRecord, "case" | "cell" | "harness" | "model" | "tags" | "scored"> {
   /** Its repeats stop at its first pass, so that they give no rate. */
   untilPass: boolean;
   /** In the order of their attempts. */
@@ -182,10 +183,11 @@ export function collectResults(
   const repeat = Math.max(...origins.map(({ manifest }) => manifest.repeat));
   const last = summaries.values().reduce((most, { attempt }) => Math.max(most, attempt), repeat);
   const untilPass = origins.some(({ manifest }) => manifest.untilPass);
-  const pairs = records.flatMap((record) => {
-    const pair: PairResults = { ...record, untilPass, summaries: [], missing: [] };
+  const pairs = records.flatMap(({ case: name, cell, harness, model, tags, scored }) => {
+    const facts = { case: name, cell, harness, model, tags, scored, untilPass };
+    const pair: PairResults = { ...facts, summaries: [], missing: [] };
     for (let attempt = 1; attempt <= last; attempt++) {
-      const key = names.toAttemptKey({ case: pair.case, cell: pair.cell, attempt });
+      const key = names.toAttemptKey({ case: name, cell, attempt });
       const summary = summaries.get(key);
       if (summary) pair.summaries.push(summary);
       else if (wanted?.has(key) ?? attempt <= repeat) pair.missing.push(attempt);
