@@ -34,7 +34,7 @@ function compileCheckout(root, bin) {
     for (const name of SOURCES)
       fs.cpSync(join(CHECKOUT, name), join(copy, name), { recursive: true });
     execute(["npm", "ci", "--omit=dev", "--include=optional", "--ignore-scripts", ...QUIET], copy);
-    execute([process.execPath, "build/npm/first-run.mjs"], copy);
+    execute([process.execPath, "build/npm/first-run.mjs", "--bytecode"], copy);
     fs.renameSync(join(copy, "dist/npm"), bin);
   } finally {
     fs.rmSync(copy, { recursive: true, force: true });

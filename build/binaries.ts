@@ -19,7 +19,7 @@ export async function buildBinaries(
   const { embedding, native } = profile;
   const name = profile.testSeams ? "prose-test" : profile.devEndpoint ? "prose-dev" : "prose";
   const shared = { constants, embedding, runtime };
-  await compile({
+  const runner = compile({
     ...shared,
     entry: "src/main.ts",
     workers: ["src/run/gates/answer-worker.ts"],
@@ -27,10 +27,8 @@ export async function buildBinaries(
     native,
     delaysJit: true,
   });
-  if (name !== "prose") return;
-  await compile({
-    ...shared,
-    entry: "src/agents-sdk/main.ts",
-    outfile: join(directory, "prose-agents-sdk"),
-  });
+  const outfile = join(directory, "prose-agents-sdk");
+  const harness =
+    name === "prose" && compile({ ...shared, entry: "src/agents-sdk/main.ts", outfile });
+  await Promise.all([runner, harness]);
 }

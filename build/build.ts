@@ -15,7 +15,7 @@ const USAGE = `Usage: bun run build [options]
   --checksum FILE              check that this is the checksum of the image's bundle
   --outdir DIR                 default: dist
 
-OPENPROSE_BUILD_NATIVE=1 compiles prose to machine code, which starts sooner.`;
+On Linux x64, prose is compiled to machine code. OPENPROSE_BUILD_NATIVE=0 makes bytecode, which builds sooner.`;
 
 await script(USAGE, async () => {
   const { values } = parseArgs({

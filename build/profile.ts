@@ -6,6 +6,7 @@ import type { Environment } from "../src/contract/runner.ts";
 import type { Embedding } from "../src/kernel/embedded-image.ts";
 import { readCheckedImage } from "./image/check.ts";
 import { toEmbedding } from "./image/embedding.ts";
+import { takesMachineCode } from "./npm/host.mjs";
 import { ROOT, UsageError } from "./script.ts";
 
 export const IMAGE_OPTIONS = {
@@ -52,8 +53,9 @@ function readCommit(env: Environment): string {
   );
 }
 
-function readSwitch(name: string, env: Environment): boolean {
-  const value = env[name] || "0";
+function readSwitch(name: string, env: Environment, usual = false): boolean {
+  const value = env[name];
+  if (!value) return usual;
   if (value === "0" || value === "1") return value === "1";
   throw new Error(`${name} must be 1 or 0, not "${value}".`);
 }
@@ -78,14 +80,16 @@ export function resolveProfile(options: BuildOptions, env: Environment): Profile
     const name = image.manifest.imageVersion;
     throw new Error(`The image ${name} is not eligible for release: releaseEligible is false.`);
   }
+  const fixedImage = testSeams || directory !== undefined;
+  const isPlain = !fixedImage && !devEndpoint;
   return {
     version: readVersion(env),
     commit: readCommit(env),
     release,
     testSeams,
     devEndpoint,
-    fixedImage: testSeams || directory !== undefined,
-    native: readSwitch("OPENPROSE_BUILD_NATIVE", env),
+    fixedImage,
+    native: readSwitch("OPENPROSE_BUILD_NATIVE", env, isPlain && takesMachineCode()),
     embedding: toEmbedding(image),
   };
 }

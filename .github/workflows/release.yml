@@ -11,12 +11,10 @@ jobs:
   test:
     uses: ./.github/workflows/ci.yml
 
-  # Bun makes machine code only for its own platform, so this one is built and tested apart.
+  # Bun makes machine code only for its own platform, so this one is built apart.
   linux:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
-    env:
-      OPENPROSE_BUILD_NATIVE: "1"
+    timeout-minutes: 15
     steps:
       - uses: actions/checkout@v7
         with:
@@ -24,8 +22,7 @@ jobs:
       - uses: actions/setup-node@v7
         with:
           node-version: 20
-      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run
+      - run: npm ci
       - name: Build
         run: |
           OPENPROSE_BUILD_VERSION="${GITHUB_REF_NAME#v}" npm run release -- --compile-only --target linux-x64-gnu

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { ROOT } from "../script.ts";
 
 const DIST = join(ROOT, "dist");
-const SOURCES = ["{src,build}/**", "package*.json"];
+const SOURCES = ["{src,build}/**", "package*.json", "tsconfig.json"];
 
 const BUILDS: Readonly<Record<string, { options: string[]; outputs: string[] }>> = {
   prose: { options: [], outputs: ["prose", "prose-agents-sdk"] },

@@ -1,5 +1,5 @@
 // prose beside its peers and the bare harness, in one run. See docs/performance.md.
-// Usage: bun run bench [short] [library] [stream] [memory] [real] [version] [latency] [meter] [sandbox] [record] [api]
+// Usage: bun run bench [short] [library] [stream] [memory] [real] [version] [latency] [meter] [sandbox] [record] [api] [commands]
 import { cpus } from "node:os";
 import { join } from "node:path";
 import { execute, ROOT } from "../../build/script.ts";
@@ -20,6 +20,7 @@ const WORKS = {
   sandbox: "sandbox.ts",
   record: "record.ts",
   api: "api.ts",
+  commands: "commands.ts",
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(WORKS);
@@ -33,20 +34,28 @@ meetNeeds(files);
 
 using scratch = new Scratch();
 
-function build(name: string, isNative: boolean) {
-  const argv = [
-    process.execPath,
-    "build/build.ts",
-    "--release",
-    "--outdir",
-    join(scratch.root, name),
-  ];
-  execute(["env", `OPENPROSE_BUILD_NATIVE=${Number(isNative)}`, ...argv], ROOT);
-  return join(scratch.root, name, "prose");
+/** As a user gets it: packed, installed, and compiled by its first start. */
+function installWithNpm() {
+  const pack = ["npm", "pack", "--silent", "--pack-destination", scratch.root];
+  const tarball = join(scratch.root, execute(pack, ROOT).trim());
+  execute(
+    ["npm", "install", "-g", "--silent", "--prefix", join(scratch.root, "npm"), tarball],
+    ROOT,
+  );
+  const [binary, began] = [join(scratch.root, "npm/bin/prose"), performance.now()];
+  execute([binary, "--version"], scratch.root);
+  console.log(`The first start took ${((performance.now() - began) / 1000).toFixed(1)} s.`);
+  return binary;
 }
 
-// As a release has it for its builder's platform, and as npm compiles it.
-const binaries = [build("native", true), build("bytecode", false)];
+/** As the platforms without machine code get it. */
+function buildBytecode() {
+  const build = [process.execPath, "build/build.ts", "--release", "--outdir", scratch.root];
+  execute(["env", "OPENPROSE_BUILD_NATIVE=0", ...build], ROOT);
+  return join(scratch.root, "prose");
+}
+
+const binaries = [installWithNpm(), buildBytecode()];
 console.log(`${cpus().length} cores of ${cpus()[0].model}, ${process.platform} ${process.arch}\n`);
 
 const scores: Score[] = [];

@@ -1,5 +1,5 @@
-// An instant Codex, and the four ways to drive it.
-import { appendFileSync, symlinkSync } from "node:fs";
+// An instant Codex, and the ways to drive it.
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { codex } from "../harness/codex/fake.ts";
 import { Rig } from "../support/rigs.ts";
@@ -20,7 +20,7 @@ export const line = (record: object) => `${JSON.stringify(record)}\n`;
 export const message = (index: number) =>
   line(codex.says(`${index} `.padEnd(425, "The quick brown fox jumps over the lazy dog. ")));
 
-/** Installed as npm would, so that its version can be remembered. It prints the file `stream`. */
+/** It stands for a version manager's shim, whose version is asked on every run. It prints the file `stream`. */
 export class FakeCodex extends Rig {
   readonly stream = join(this.root, "stream");
   readonly #executable: string;
@@ -33,10 +33,7 @@ export class FakeCodex extends Rig {
     super("codex");
     const body = `[ "$1" = --version ] && echo 'codex-cli ${VERSION}' && exit
 ${work}; cat >/dev/null; exec cat ${this.stream}\n`;
-    this.write("../node_modules/codex/package.json", JSON.stringify({ version: VERSION }));
-    this.#executable = this.write("../node_modules/codex/codex", `#!/bin/sh\n${body}`, 0o755);
-    symlinkSync(this.#executable, join(this.bin, "codex"));
-    this.write("../shims/codex", `#!/bin/sh\n${body}`, 0o755);
+    this.#executable = this.write(join(this.bin, "codex"), `#!/bin/sh\n${body}`, 0o755);
     this.env.PROSE_PERMISSION_MODE = "workspace-write";
   }
 
@@ -61,10 +58,16 @@ ${work}; cat >/dev/null; exec cat ${this.stream}\n`;
     return { ...this.viaProse, argv: this.viaProse.argv.toSpliced(1, 0, ...flags) };
   }
 
-  /** Behind a version manager's shim, the version is asked on every run. */
-  get viaProseAndShim(): Contender {
-    const PATH = `${join(this.root, "shims")}:${this.env.PATH}`;
-    return { ...this.viaProse, env: { ...this.env, PATH } };
+  /** The harness alone, in the sandbox of `@anthropic-ai/sandbox-runtime`. */
+  get viaSandboxRuntime(): Contender {
+    const settings = {
+      network: { allowedDomains: [], deniedDomains: [] },
+      filesystem: { denyRead: [], allowWrite: ["."], denyWrite: [] },
+    };
+    const file = this.write("../sandbox-runtime.json", JSON.stringify(settings));
+    const command = join(PEERS, "@anthropic-ai/sandbox-runtime/dist/cli.js");
+    const argv = [NODE_22, command, "--settings", file, this.#executable, "exec"];
+    return { argv, proof: TURN_COMPLETED };
   }
 
   get peers() {

@@ -27,7 +27,8 @@ export function makeKey(box: Scratch, name = "release") {
 export function release(box: Scratch, args: string[], env = {}, root?: string) {
   // With a scratch HOME, git would refuse to name the commit of a checkout that another user owns.
   const base = { PATH: process.env.PATH, OPENPROSE_BUILD_COMMIT: "test" };
-  return runScript(box, "release", args, { ...base, ...env }, root);
+  // These tests try bytecode, which the other platforms get. The rest of the suite runs machine code.
+  return runScript(box, "release", args, { ...base, OPENPROSE_BUILD_NATIVE: "0", ...env }, root);
 }
 
 export function verify(box: Scratch, ...args: string[]) {

@@ -1,10 +1,12 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import qualify from "../../.github/workflows/qualify.yml";
 import action from "../../action.yml";
 import { ROOT } from "../../build/script.ts";
 import actionPage from "../../docs/github-action.md" with { type: "text" };
 import nightlyPage from "../../docs/guides/nightly-job.md" with { type: "text" };
+import { harnesses } from "../../src/harness/list.ts";
 import { testWith } from "../support/needs.ts";
 import { listBlocks } from "../support/pages.ts";
 
@@ -48,6 +50,14 @@ test("no workflow uses an action that needs Node 20", () => {
   const uses = [...texts.join("\n").matchAll(/uses: actions\/(\S+)@v(\d+)/g)];
   expect(uses.length).toBeGreaterThan(0);
   expect(uses.filter(([, name, major]) => !(Number(major) >= PAST_NODE_20[name]))).toEqual([]);
+});
+
+test("the scheduled workflow qualifies every harness that is on npm", () => {
+  const onNpm = harnesses.flatMap(({ id, family, installCommand }) => {
+    const name = /^npm install -g (.+)@/.exec(installCommand)?.[1];
+    return id === family && name ? { harness: id, package: name } : [];
+  });
+  expect(new Set(qualify.jobs.qualify.strategy.matrix.include)).toEqual(new Set(onNpm));
 });
 
 testWith("shellcheck")("the shell scripts pass ShellCheck", () => {

@@ -46,6 +46,9 @@ export async function measure(binary: string, bytecode: string): Promise<Score[]
     ["claude", claudeRig, "acceptEdits"],
   ] as const) {
     using rig = rigOf(() => ({ text: ANSWER }));
+    const shim = `#!/bin/sh\nexec ${realpathSync(join(rig.bin, name))} "$@"\n`;
+    rmSync(join(rig.bin, name));
+    rig.write(join(rig.bin, name), shim, 0o755);
     const argv = [binary, "--permission-mode", mode, "--output", "jsonl", "run", "task.md"];
     const prose = { argv, proof: COMPLETED };
     const ms = await race(rig, ROUNDS, {
@@ -53,7 +56,7 @@ export async function measure(binary: string, bytecode: string): Promise<Score[]
       "prose as bytecode": { ...prose, argv: argv.with(0, bytecode) },
       bare: await bareOf(rig, name, prose),
     });
-    printFigures(`Trivial run of the real ${name} (median of ${ROUNDS})`, "ms", ms);
+    printFigures(`Trivial run of the real ${name}, behind a shim (median of ${ROUNDS})`, "ms", ms);
     scores.push(
       [`real ${name} / bare`, ms.prose / ms.bare, 1.12],
       [`real ${name} as bytecode / bare`, ms["prose as bytecode"] / ms.bare],

@@ -12,7 +12,6 @@ export async function measure(binary: string, bytecode: string): Promise<Score[]
   const ms = await race(fake, ROUNDS, {
     prose: fake.viaProse,
     "prose as bytecode": fake.via(bytecode),
-    "prose, asking the version": fake.viaProseAndShim,
     "prose, with no checkpoint": fake.viaProseWith("--access", "read"),
     ...fake.peers,
   });
@@ -24,6 +23,5 @@ export async function measure(binary: string, bytecode: string): Promise<Score[]
     ["short run with no checkpoint / codex-sdk on Node", ms["prose, with no checkpoint"] / onNode],
     ["short run as bytecode / codex-sdk on Node", ms["prose as bytecode"] / onNode],
     ["short run as bytecode / codex-sdk on Bun", ms["prose as bytecode"] / ms["codex-sdk on Bun"]],
-    ["short run, asking the version / codex-sdk on Node", ms["prose, asking the version"] / onNode],
   ];
 }
