@@ -3,6 +3,7 @@
 import {
   existsSync,
   ftruncateSync,
+  mkdirSync,
   openSync,
   readdirSync,
   rmSync,
@@ -15,11 +16,11 @@ import { join } from "node:path";
 import { blameHost, describeFailedWrite, messageOf, systemErrorCode } from "../contract/errors.ts";
 import type { Problem } from "../contract/result.ts";
 import { SESSION_FILES, STORED_NAME, type StoredSession } from "../contract/session.ts";
-import { sha256 } from "../platform/digest.ts";
+import { readWholeLines, writeTexts } from "../platform/large-files.ts";
 import { findDetour } from "../platform/paths.ts";
 import {
+  PRIVATE_DIRECTORY_MODE,
   PRIVATE_FILE_MODE,
-  readWithoutLinks,
   writePrivateFile,
 } from "../platform/private-files.ts";
 import { Redactor } from "../secrets/redaction.ts";
@@ -45,7 +46,7 @@ export function listHistoryFiles(directory: string): string[] {
   const main = found.findIndex(
     (path) =>
       countLevels(path) === countLevels(found[0]) &&
-      readWithoutLinks(join(directory, path)).includes(TASK_KEY),
+      readWholeLines(join(directory, path)).some((text) => text.includes(TASK_KEY)),
   );
   return main < 0 ? [] : found.slice(main);
 }
@@ -166,11 +167,11 @@ export class HistorySaver {
     const known = this.#stored.get(path);
     if (known?.stamp === stamp && existsSync(join(to, `${known.sha256}.jsonl`)))
       return known.sha256;
-    const text = readWithoutLinks(join(from, path));
-    // A last line that is cut may end in half a secret. A key that is a plain word would garble the records.
-    const whole = this.#redactor.label(text.slice(0, text.lastIndexOf("\n") + 1));
-    const digest = sha256(whole);
-    writePrivateFile(join(to, `${digest}.jsonl`), whole);
+    // A key that is a plain word would garble the records.
+    const texts = readWholeLines(join(from, path)).map((text) => this.#redactor.label(text));
+    mkdirSync(to, { recursive: true, mode: PRIVATE_DIRECTORY_MODE });
+    const draft = join(to, `.${crypto.randomUUID()}.tmp`);
+    const digest = writeTexts(draft, texts, (sha256) => join(to, `${sha256}.jsonl`));
     this.#stored.set(path, { stamp, sha256: digest });
     return digest;
   }

@@ -121,8 +121,9 @@ async function checkSession(draft: Draft): Promise<void> {
   const { purpose, request } = draft;
   const [directory] = request.settings.paths(shared.sessionDir, request.cwd);
   const plan = purpose === "dry-run" && directory && completeDraft(draft);
-  if (plan)
-    (await import("../session/stored-session.ts")).readSession(directory, plan, request.cwd);
+  if (!plan) return;
+  const { readSession } = await import("../session/stored-session.ts");
+  await readSession(directory, plan, request.cwd);
 }
 
 function refuseNestedRun({ request }: Draft): Problem | undefined {

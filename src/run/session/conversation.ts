@@ -1,5 +1,5 @@
 // Where a harness keeps its conversation during a run, so that a later turn or command can go on.
-import { chmodSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import {
   messageOf,
@@ -15,7 +15,7 @@ import { PRIVATE_DIRECTORY_MODE, PRIVATE_FILE_MODE } from "../../platform/privat
 import { listHistoryFiles, writeManifest } from "../../process/history-saver.ts";
 import type { RunScope } from "../../process/run-scope.ts";
 import type { ReadyPlan } from "../plan/plan.ts";
-import { checkOwnership, readSession, sessionError } from "./stored-session.ts";
+import { checkOwnership, locateStored, readSession, sessionError } from "./stored-session.ts";
 
 /** How long the guardian of a killed run may take to finish its save. */
 const SAVE_WAIT_MS = 10_000;
@@ -39,15 +39,16 @@ export class Conversation implements Disposable {
     const { guardian, cwd } = this.scope;
     try {
       const directory = await this.#lockDirectory(named);
-      const { session, history } = readSession(directory, this.plan, cwd);
-      for (const [path, bytes] of history) {
+      const session = await readSession(directory, this.plan, cwd);
+      for (const { path, sha256 } of session.files) {
         const file = join(this.#historyDirectory, path);
         mkdirSync(dirname(file), { recursive: true, mode: PRIVATE_DIRECTORY_MODE });
-        writeFileSync(file, bytes, { mode: PRIVATE_FILE_MODE });
+        copyFileSync(locateStored(directory, sha256), file);
+        chmodSync(file, PRIVATE_FILE_MODE);
       }
       writeManifest(directory, session);
       await guardian.keepHistory({ from: this.#historyDirectory, to: directory, secrets, session });
-      this.session = { directory, continued: history.size > 0 };
+      this.session = { directory, continued: session.files.length > 0 };
     } catch (error) {
       if (!systemErrorCode(error)) throw error;
       throwIfHostFailed(error);

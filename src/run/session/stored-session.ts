@@ -8,13 +8,13 @@ import {
   type StoredSession,
   sessionSchema,
 } from "../../contract/session.ts";
-import { readFileUpTo, toInputError } from "../../platform/bounded-input.ts";
+import { toInputError } from "../../platform/bounded-input.ts";
 import { canonicalJson, sha256 } from "../../platform/digest.ts";
 import { isWithin } from "../../platform/paths.ts";
 import { readStored } from "../../platform/private-files.ts";
+import { digestFile } from "../../workspace/copy.ts";
 import type { ReadyPlan } from "../plan/plan.ts";
 
-const MAX_HISTORY_FILE_BYTES = 1024 * 1024 * 1024;
 const BEGIN_ANEW = "name another --session-dir to begin a new conversation.";
 
 export function sessionError(reason: string, action?: string): RunnerError {
@@ -76,24 +76,27 @@ function findDifference(stored: StoredSession, own: StoredSession): string | und
   return "other --instructions or --skill, or with the kernel's library in another place";
 }
 
-function readHistoryFile(directory: string, digest: string): Uint8Array {
-  const path = join(directory, `${digest}.jsonl`);
+export function locateStored(directory: string, digest: string): string {
+  return join(directory, `${digest}.jsonl`);
+}
+
+async function checkHistoryFile(directory: string, digest: string): Promise<void> {
+  const path = locateStored(directory, digest);
   let fault = "has been changed";
   try {
-    const bytes = readFileUpTo(path, MAX_HISTORY_FILE_BYTES);
-    if (sha256(bytes) === digest) return bytes;
+    if (statSync(path).isFile() && (await digestFile(path)) === digest) return;
   } catch (error) {
     fault = toInputError(error).message;
   }
   throw sessionError(`The history is damaged: ${path} ${fault}.`, `Restore it, or ${BEGIN_ANEW}`);
 }
 
-/** `history` has each file's content by its relative path, and is empty for a new conversation. */
-export function readSession(
+/** A new conversation has no files. */
+export async function readSession(
   directory: string,
   plan: ReadyPlan,
   cwd: string,
-): { session: StoredSession; history: Map<string, Uint8Array> } {
+): Promise<StoredSession> {
   checkOwnership(directory, cwd);
   const own = describeNewSession(plan, cwd);
   const path = join(directory, SESSION_FILES.manifest);
@@ -103,7 +106,7 @@ export function readSession(
     throw sessionError(`${path} cannot be read as ${SESSION_FORMAT}.`, action);
   }
   if (session.files.length === 0) {
-    if (session.taskSha256 === own.taskSha256) return { session: own, history: new Map() };
+    if (session.taskSha256 === own.taskSha256) return own;
     throw sessionError(
       `${directory} has no history: its first command ended before the harness saved anything.`,
       `Repeat that command, or ${BEGIN_ANEW}`,
@@ -116,8 +119,6 @@ export function readSession(
       `Use the same again, or ${BEGIN_ANEW}`,
     );
   }
-  const files = session.files.map(
-    ({ path, sha256 }) => [path, readHistoryFile(directory, sha256)] as const,
-  );
-  return { session, history: new Map(files) };
+  for (const file of session.files) await checkHistoryFile(directory, file.sha256);
+  return session;
 }
