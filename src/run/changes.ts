@@ -51,8 +51,8 @@ export class ChangeWatcher implements Disposable {
   #head: string | undefined;
 
   constructor(private readonly run: Run) {
-    this.git = findRunsGit(run.plan.access, run.context.request);
-    this.#canWrite = canWrite(run.plan, run.context.request.settings);
+    this.git = findRunsGit(run.setup.access, run.context.request);
+    this.#canWrite = canWrite(run.setup, run.context.request.settings);
   }
 
   /** The top of the workspace's repository, or else the workspace. */
@@ -83,7 +83,7 @@ export class ChangeWatcher implements Disposable {
         ? "This run cannot be undone"
         : "This run's changes will not be listed";
       const message = `${loss}: ${messageOf(error)}.`;
-      this.run.plan.warnings.push({ code: "NO_CHECKPOINT", message });
+      this.run.warnings.push({ code: "NO_CHECKPOINT", message });
     }
   }
 
@@ -152,7 +152,7 @@ export class ChangeWatcher implements Disposable {
   }
 
   async #take(directory: string | undefined, stop: AbortSignal): Promise<void> {
-    const { plan, context, keptPaths, secrets } = this.run;
+    const { setup, context, keptPaths, secrets } = this.run;
     const { request, scope } = context;
     const { cwd: root, env, settings } = request;
     const git = this.git;
@@ -171,14 +171,14 @@ export class ChangeWatcher implements Disposable {
     this.#inventory = taken.inventory;
     if (!directory) return;
     if (!git) throw new Error(NO_GIT);
-    const mayLoseGit = !plan.sandbox && !plan.harnessSandbox;
+    const mayLoseGit = !setup.sandbox && !setup.harnessSandbox;
     this.checkpoint = await Checkpoint.take(directory, git, taken, { mayLoseGit, stop });
     this.#head = await this.#readHead();
   }
 
   async #readHead(): Promise<string | undefined> {
     const { git, top, run } = this;
-    if (!git || !run.tries.hasFallback || run.plan.sandbox) return undefined;
+    if (!git || !run.tries.hasFallback || run.setup.sandbox) return undefined;
     const { Branches } = await import("../workspace/branches.ts");
     return new Branches(git, await readRepository(git, top)).readHead().catch(() => undefined);
   }

@@ -28,6 +28,13 @@ export class Deadline {
     this.request.onStart?.();
   }
 
+  /** A checkpoint may have started the clock while the checks, which do not count, were still going on. */
+  restart(): void {
+    if (this.#startedAt === undefined) return;
+    this.#startedAt = undefined;
+    this.start();
+  }
+
   /** The error for a piece of work that the deadline stopped. */
   describeOverrun(what: string, action: string): RunnerError {
     const reason = `${what} was still going on after ${this.request.settings.get(general.timeout)}.`;

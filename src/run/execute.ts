@@ -7,15 +7,16 @@ import { listRouteSecrets } from "../harness/auth/route.ts";
 import { unlessAborted } from "../platform/clock.ts";
 import { canonicalJson } from "../platform/digest.ts";
 import { withScope } from "../process/run-scope.ts";
+import type { ChangeWatcher } from "./changes.ts";
 import { readStandard } from "./judge/doubt.ts";
 import { buildResult, describeInvocation, failResult, type JudgedRun } from "./judge/result.ts";
 import { judge, type Verdict } from "./judge/verdict.ts";
 import { canWrite, findRunsGit, planLanding } from "./plan/checkpoint-needs.ts";
 import { makePlan } from "./plan/checks.ts";
-import type { ReadyPlan, RunInfo } from "./plan/plan.ts";
+import type { ReadyPlan, RunInfo, Setup } from "./plan/plan.ts";
 import { EventLog } from "./record/event-log.ts";
 import { initialState, type RunState } from "./record/run-state.ts";
-import { hasGates, type RunContext, type RunRequest, wantsDetail } from "./request.ts";
+import { hasGates, keepsFiles, type RunContext, type RunRequest, wantsDetail } from "./request.ts";
 import { takeTurn } from "./retries.ts";
 import { Run } from "./run.ts";
 import { Tries } from "./tries.ts";
@@ -30,8 +31,8 @@ export function isResult(ending: RunEnding): ending is RunResult {
 }
 
 /** For a try that did not start. */
-function judgeBlocked(state: RunState, failure: Problem): JudgedRun {
-  return { state, verdict: { failure, semanticStatus: "unknown" } };
+function judgeBlocked(info: RunInfo, state: RunState, failure: Problem): JudgedRun {
+  return { info, state, verdict: { failure, semanticStatus: "unknown" } };
 }
 
 /**
@@ -77,17 +78,39 @@ async function judgeRun(run: Run): Promise<Verdict> {
   return { ...verdict, failure: await explainFailure(verdict.failure, run) };
 }
 
+/** Starts the meter, the checkpoint and the sandbox side by side. Only the sandbox waits for `planning`. */
+async function open(
+  run: Run,
+  planning: Promise<ReadyPlan>,
+  watcher?: ChangeWatcher,
+): Promise<void> {
+  const planned = planning.then((plan) => {
+    run.adopt(plan);
+    return run.openFiles();
+  });
+  // The checkpoint leaves out the files that the run keeps.
+  if (keepsFiles(run.context.request.settings)) await planned;
+  const steps = [planned.then(() => run.startSandbox()), run.startMeter(), watcher?.start()];
+  // Nothing may still be starting when a failure closes the run.
+  await Promise.allSettled(steps);
+  for (const step of steps) await step;
+}
+
 /** Runs the job on one harness and model. */
-async function carryOut(plan: ReadyPlan, context: RunContext, tries: Tries): Promise<JudgedRun> {
+async function carryOut(
+  setup: Setup,
+  planning: Promise<ReadyPlan>,
+  context: RunContext,
+  tries: Tries,
+): Promise<JudgedRun> {
   const { request } = context;
-  await using run = await Run.create(plan, context, tries);
-  await run.openFiles();
+  await using run = await Run.create(setup, context, tries);
   using watcher =
-    !request.listChanges && (wantsDetail(request) || canWrite(plan, request.settings))
+    !request.listChanges && (wantsDetail(request) || canWrite(setup, request.settings))
       ? new (await import("./changes.ts")).ChangeWatcher(run)
       : undefined;
-  await run.enclose();
-  await watcher?.start();
+  await open(run, planning, watcher);
+  const { plan } = run;
   tries.target ??= watcher && (await planLanding(request, plan.access, watcher.top));
   await takeTurns(run).catch((error) => {
     // Once a turn is paid for, or a server may have left something, only a result tells all.
@@ -115,6 +138,7 @@ async function carryOut(plan: ReadyPlan, context: RunContext, tries: Tries): Pro
   if (!triesNext) await watcher?.finish(!hasSucceeded() && request.settings.get(general.atomic));
   const { state, firstEventAt, cancellationAt } = run.recorder;
   return {
+    info: plan,
     state,
     verdict,
     givesWay,
@@ -127,52 +151,72 @@ async function carryOut(plan: ReadyPlan, context: RunContext, tries: Tries): Pro
   };
 }
 
+/** The keys of the plan and of its fallbacks. */
+function listKeys(first: ReadyPlan, { settings, env }: RunRequest): string[] {
+  return [{ plan: first, settings }, ...first.fallbacks].flatMap((one) =>
+    one.plan.payer ? listRouteSecrets(one.plan.payer, one.settings, env) : [],
+  );
+}
+
 /** Carries out the plan, and then each fallback for as long as a try gives way. */
 async function carryOutAll(
-  first: ReadyPlan,
+  setup: Setup,
+  planning: Promise<ReadyPlan>,
   { request: asked, scope }: RunContext,
   tries: Tries,
-): Promise<JudgedRun & { info: RunInfo }> {
-  const all = [{ plan: first, settings: asked.settings }, ...first.fallbacks];
-  const otherKeys = all.flatMap(({ plan: { payer }, settings }) =>
-    payer && all.length > 1 ? listRouteSecrets(payer, settings, asked.env) : [],
-  );
-  tries.hasFallback = all.length > 1;
-  let judged = await carryOut(first, { request: { ...asked, otherKeys }, scope }, tries);
-  let info: RunInfo = first;
+): Promise<JudgedRun> {
+  tries.hasFallback = asked.settings.get(general.fallback).length > 0;
+  const otherKeys = tries.hasFallback ? listKeys(await planning, asked) : [];
+  let judged = await carryOut(setup, planning, { request: { ...asked, otherKeys }, scope }, tries);
+  const first = await planning;
   const { firstEventAt } = judged;
-  const noteTry = (): void =>
-    tries.add(info, judged.state, { error: judged.verdict.failure, changes: judged.changes });
+  const noteTry = ({ info, state, verdict, changes }: JudgedRun): void =>
+    tries.add(info, state, { error: verdict.failure, changes });
   for (const [index, { plan, settings }] of first.fallbacks.entries()) {
     if (!judged.givesWay || plan.blocked) break;
-    noteTry();
+    noteTry(judged);
     const next = { harness: plan.harness.id, model: plan.model ?? null };
     tries.log.emit({ kind: "fallback.started", ...next, error: judged.verdict.failure });
     tries.hasFallback = index + 1 < first.fallbacks.length;
     const request = { ...asked, settings, otherKeys };
-    info = plan;
     judged = await withScope(request, (own) =>
-      carryOut(plan, { request, scope: own }, tries),
-    ).catch((error) => judgeBlocked(tries.state, toProblem(error)));
+      carryOut(plan, Promise.resolve(plan), { request, scope: own }, tries),
+    ).catch((error) => judgeBlocked(plan, tries.state, toProblem(error)));
   }
-  noteTry();
-  return { ...judged, info, firstEventAt: firstEventAt ?? judged.firstEventAt };
+  noteTry(judged);
+  return { ...judged, firstEventAt: firstEventAt ?? judged.firstEventAt };
+}
+
+/** The run is opened while its harness is still being asked for its version. */
+async function planAndJudge(context: RunContext, tries: Tries): Promise<JudgedRun> {
+  const { request, scope } = context;
+  const { stop } = request.interrupts;
+  const setup = Promise.withResolvers<Setup>();
+  const planning = unlessAborted(stop, makePlan("run", request, scope, setup.resolve));
+  const ready = planning.then((plan) => {
+    if (!plan) throw interrupted(stop);
+    if (plan.blocked) throw RunnerError.from(plan.blocked);
+    tries.deadline.restart();
+    return plan;
+  });
+  try {
+    return await carryOutAll(await Promise.race([setup.promise, ready]), ready, context, tries);
+  } catch (error) {
+    const plan = await planning;
+    if (!plan?.blocked) throw error;
+    return judgeBlocked(plan, { ...initialState, warnings: plan.warnings }, plan.blocked);
+  }
 }
 
 async function planAndCarryOut(context: RunContext, log: EventLog): Promise<RunResult> {
   const startedAt = new Date();
   const { request, scope } = context;
-  const { stop } = request.interrupts;
   if (request.scratch) scope.guardian.removeAfterOwner(request.scratch);
-  const plan = await unlessAborted(stop, makePlan("run", request, scope));
-  if (!plan) throw interrupted(stop);
   using tries = new Tries(request, log);
-  const judged = plan.blocked
-    ? { ...judgeBlocked({ ...initialState, warnings: plan.warnings }, plan.blocked), info: plan }
-    : await carryOutAll(plan, context, tries);
+  const judged = await planAndJudge(context, tries);
   return buildResult({
     ...judged,
-    invocation: describeInvocation(plan, log.invocationId, request.cwd),
+    invocation: describeInvocation(judged.info, log.invocationId, request.cwd),
     startedAt,
     eventsSha256: log.digest(),
     logFile: request.logFile,

@@ -76,6 +76,10 @@ export function wantsDetail({ logFile, listChanges }: RunRequest): boolean {
   return listChanges !== undefined || logFile !== undefined;
 }
 
+export function keepsFiles(settings: Settings): boolean {
+  return Boolean(settings.get(shared.sessionDir) || settings.get(general.nativeLog));
+}
+
 /** Whether a gate could outrank a doubt. A rejection or a well-formed answer proves no work. */
 export function canShowJobDone(settings: Settings): boolean {
   return settings.get(general.expect).length + settings.get(general.verify).length > 0;

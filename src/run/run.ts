@@ -2,7 +2,7 @@
 // meter, the sandbox and the MCP servers. Each turn starts one harness process.
 import { fstatSync } from "node:fs";
 import { messageOf, problem } from "../contract/errors.ts";
-import type { Problem, RunResult } from "../contract/result.ts";
+import type { Problem, RunResult, Warning } from "../contract/result.ts";
 import { RECURSION_VARIABLE, runner } from "../contract/runner.ts";
 import { general, shared } from "../contract/settings.ts";
 import { inheritEnvironment } from "../harness/auth/child-environment.ts";
@@ -23,7 +23,7 @@ import type { Deadline } from "./deadline.ts";
 import { describeInvocation } from "./judge/result.ts";
 import { describeMissingAnswer, findHarnessFailure } from "./judge/verdict.ts";
 import { type PlannedLaunch, planLaunch, prepareLaunch } from "./launch.ts";
-import type { ReadyPlan } from "./plan/plan.ts";
+import type { ReadyPlan, Setup } from "./plan/plan.ts";
 import { EventLog, SILENT_REPORTER } from "./record/event-log.ts";
 import { readLimits } from "./record/limits.ts";
 import { OutageWatch } from "./record/outage.ts";
@@ -51,6 +51,8 @@ export class Run implements AsyncDisposable {
   /** What the agent committed in our sandbox, once the run is closed. */
   commits: AgentsCommits[] = [];
   readonly secrets: string[];
+  /** What was found while the run was opened. The first turn records it. */
+  readonly warnings: Warning[] = [];
   /** Variables by which a program can tell that it is inside this run. */
   readonly #nonces = {
     [RECURSION_VARIABLE]: crypto.randomUUID(),
@@ -59,26 +61,27 @@ export class Run implements AsyncDisposable {
   /** What a metered harness has in place of the key. */
   readonly #token = `prose-run-${crypto.randomUUID()}`;
   readonly #held = new AsyncDisposableStack();
+  #plan: ReadyPlan | undefined;
   #conversation: Conversation | undefined;
   #route: MeteredRoute | undefined;
   #sandbox: Sandbox | undefined;
   #refuseNewRepositories: (() => Problem | undefined) | undefined;
 
-  static async create(plan: ReadyPlan, context: RunContext, tries: Tries): Promise<Run> {
-    const { readable } = plan.access;
-    const { mcpServers } = plan.attachments;
+  static async create(setup: Setup, context: RunContext, tries: Tries): Promise<Run> {
+    const { readable } = setup.access;
+    const { mcpServers } = setup.attachments;
     const servers =
       mcpServers.length > 0
-        ? new (await import("../mcp/servers.ts")).Servers(mcpServers, context.request, plan.payer)
+        ? new (await import("../mcp/servers.ts")).Servers(mcpServers, context.request, setup.payer)
         : undefined;
     const tokens =
       readable.length > 0 ? (await import("../sandbox/index.ts")).listShownTokens(readable) : [];
-    return new Run(plan, context, tries, servers, [...tokens, ...(servers?.secrets ?? [])]);
+    return new Run(setup, context, tries, servers, [...tokens, ...(servers?.secrets ?? [])]);
   }
 
   /** `moreSecrets` are redacted, beside those of the route and the passed variables. */
   private constructor(
-    readonly plan: ReadyPlan,
+    readonly setup: Setup,
     readonly context: RunContext,
     readonly tries: Tries,
     readonly servers: Servers | undefined,
@@ -86,22 +89,33 @@ export class Run implements AsyncDisposable {
   ) {
     const { env, settings, cwd, otherKeys = [] } = context.request;
     this.deadline = tries.deadline;
-    this.secrets = [...listSecrets(env, settings, plan), ...otherKeys, ...moreSecrets];
-    if (plan.payer.meteredProvider) this.secrets.push(this.#token);
-    const hearsProvider = plan.payer.meteredProvider || plan.harness.streamsPartialOutput;
+    this.secrets = [...listSecrets(env, settings, setup), ...otherKeys, ...moreSecrets];
+    if (setup.payer.meteredProvider) this.secrets.push(this.#token);
+    const hearsProvider = setup.payer.meteredProvider || setup.harness.streamsPartialOutput;
     const outages = new OutageWatch(this.deadline);
     const findSilenceMs = (): number => Math.max(this.deadline.remainingMs / 2, outages.earnedMs);
     const leavesTime = tries.hasFallback && hearsProvider;
-    const limits = readLimits(settings, plan.harness, leavesTime ? findSilenceMs : undefined);
+    const limits = readLimits(settings, setup.harness, leavesTime ? findSilenceMs : undefined);
     const redactor = new Redactor(this.secrets);
     const keepsOutput = wantsDetail(context.request) || context.request.record !== undefined;
-    this.recorder = new Recorder(tries.log, redactor, plan.contract, limits, keepsOutput, outages);
+    this.recorder = new Recorder(tries.log, redactor, null, limits, keepsOutput, outages);
     this.recorder.state = tries.state;
     const skips = (path: string): boolean =>
       this.keptPaths.includes(path) || context.scope.guardian.hasMade(path);
     // Our own output may be redirected into the workspace.
     const skippedFiles = [1, 2].map((descriptor) => fstatSync(descriptor, { bigint: true }));
     this.workspace = { root: cwd, skips, skippedFiles };
+  }
+
+  get plan(): ReadyPlan {
+    if (!this.#plan) throw new Error("The run's plan is not whole yet.");
+    return this.#plan;
+  }
+
+  /** Until it has its plan, a run can only start its meter and take its checkpoint. */
+  adopt(plan: ReadyPlan): void {
+    this.#plan = plan;
+    this.recorder.contract = plan.contract;
   }
 
   /** Takes up what the user asked to keep: the conversation and the native log. */
@@ -122,16 +136,19 @@ export class Run implements AsyncDisposable {
     this.tries.nativeLog.redactor = redactor;
   }
 
-  /** Starts the meter and the sandbox, if the plan has them. Call it before any program starts. */
-  async enclose(): Promise<void> {
-    const { plan, context, recorder } = this;
-    const provider = plan.payer.meteredProvider;
-    if (provider) {
-      const { openMeteredRoute } = await import("../meter/route.ts");
-      this.#route = this.#held.use(
-        await openMeteredRoute({ ...context.request, ...plan }, provider, recorder, this.#token),
-      );
-    }
+  async startMeter(): Promise<void> {
+    const { setup, context, recorder } = this;
+    const provider = setup.payer.meteredProvider;
+    if (!provider) return;
+    const { openMeteredRoute } = await import("../meter/route.ts");
+    this.#route = this.#held.use(
+      await openMeteredRoute({ ...context.request, ...setup }, provider, recorder, this.#token),
+    );
+  }
+
+  /** Call it before any program starts. */
+  async startSandbox(): Promise<void> {
+    const { plan, context } = this;
     const policy = plan.sandbox ?? plan.harnessSandbox;
     if (!policy) return;
     const { openSandbox, SandboxDenials, watchForNewRepositories } = await import(
@@ -206,7 +223,7 @@ export class Run implements AsyncDisposable {
     if (isFirst && earlier.turns === 0) this.#start();
     const { id: harness, transport } = plan.harness;
     log.emit({ kind: "harness.started", harness, transport, harnessVersion: plan.harnessVersion });
-    for (const { code, message } of isFirst ? plan.warnings : [])
+    for (const { code, message } of isFirst ? [...plan.warnings, ...this.warnings] : [])
       recorder.record(warningEvent(code, message));
 
     await using later = isFirst ? undefined : addGuardian(context.scope);
@@ -315,7 +332,9 @@ export async function tryHandshake(
 ): Promise<Problem | undefined> {
   const tries = new Tries(context.request, new EventLog(SILENT_REPORTER));
   await using run = await Run.create(plan, context, tries);
-  await run.enclose();
+  run.adopt(plan);
+  await run.startMeter();
+  await run.startSandbox();
   await run.turn("");
   return findHarnessFailure(run.recorder.state);
 }

@@ -11,6 +11,7 @@ const SDK_PEER = join(import.meta.dir, "codex-sdk-peer.mjs");
 const VERSION = "0.177.3";
 const MESSAGES_PER_WRITE = 1000;
 
+export const THREAD = "019a0000-0000-7000-8000-000000000000";
 export const COMPLETED = /"type":"runner\.completed"\}\n$/;
 const TURN_COMPLETED = /turn\.completed/;
 
@@ -38,7 +39,10 @@ ${work}; cat >/dev/null; exec cat ${this.stream}\n`;
   }
 
   willSay(messages: number) {
-    this.write(this.stream, line({ type: "thread.started", thread_id: "t" }) + line(codex.started));
+    this.write(
+      this.stream,
+      line({ type: "thread.started", thread_id: THREAD }) + line(codex.started),
+    );
     for (let first = 0; first < messages; first += MESSAGES_PER_WRITE) {
       const length = Math.min(MESSAGES_PER_WRITE, messages - first);
       appendFileSync(this.stream, Array.from({ length }, (_, at) => message(first + at)).join(""));

@@ -7,7 +7,7 @@ import { CLAUDE_SUCCEEDS } from "../harness/claude/fake.ts";
 import { CODEX_SUCCEEDS } from "../harness/codex/fake.ts";
 import { Subject } from "../harness/subject.ts";
 import { inMountNamespace, mountTest } from "../support/needs.ts";
-import { fakeRig, type Rig } from "../support/rigs.ts";
+import { fakeRig, KEY, type Rig } from "../support/rigs.ts";
 import { NOTHING_LEFT, Scratch, until } from "../support/scratch.ts";
 import { inOrder } from "../support/scripted-model.ts";
 
@@ -168,4 +168,13 @@ test("a directory in the format session/1 is continued", async () => {
     true,
     expect.stringContaining("planned"),
   ]);
+});
+
+test("a history of many pieces comes back whole, with its key hidden and no cut line", async () => {
+  const long = `yes '"é${KEY}"' | head -n 90000; head -c 600000 /dev/zero | tr '\\0' x; echo`;
+  using rig = createRig(`[ -e again ] || { ${long}; printf cut; } >> ${FILE}; touch again`);
+  for (const _ of [1, 2]) expect((await rig.run([SESSION])).exitCode).toBe(0);
+  const lines = rig.read("seen").split("\n");
+  expect(lines.slice(1, -3)).toEqual(Array(90_000).fill('"é[REDACTED]"'));
+  expect([lines.at(-3).length, lines.at(-2)]).toEqual([600_000, lines[0]]);
 });

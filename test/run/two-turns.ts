@@ -31,6 +31,7 @@ await withScope(request, async (scope) => {
     { request, scope },
     new Tries(request, new EventLog({ ...SILENT_REPORTER, event: print })),
   );
+  run.adopt(plan);
   // A second source of events, as a meter would be.
   const call = { kind: "tool.started", toolCallId: "", tool: "", summary: "" };
   const source = setInterval(() => existsSync("spend") && run.recorder.record(call), 10);

@@ -14,6 +14,7 @@ import { concludeUsage, findTransportFailure, type Verdict } from "./verdict.ts"
 
 export interface JudgedRun
   extends Pick<RunResult, "session" | "changes" | "checkpoint" | "patch" | "branches"> {
+  info: RunInfo;
   state: RunState;
   verdict: Verdict;
   /** The try has failed, and all is ready for a fallback. */
@@ -23,7 +24,6 @@ export interface JudgedRun
 }
 
 interface ResultParts extends JudgedRun {
-  info: RunInfo;
   invocation: Invocation;
   startedAt: Date;
   eventsSha256: string;

@@ -5,20 +5,17 @@ import type { Access } from "../../harness/adapter.ts";
 import { findGit, type GitProgram } from "../../workspace/git.ts";
 import type { Target } from "../landing/target.ts";
 import type { RunRequest } from "../request.ts";
-import { type Draft, describeEnclosure, type ReadyPlan } from "./plan.ts";
+import { type Draft, describeSetup, type Setup } from "./plan.ts";
 
 export const NO_GIT = "there is no git on PATH";
 
 const NEEDING_ROWS: Setting[] = [general.atomic, general.patch, general.branch];
 
 /** Even under `read`, a verification or an MCP server may write. */
-export function canWrite(
-  { access, reportFields, attachments }: Pick<ReadyPlan, "access" | "reportFields" | "attachments">,
-  settings: Settings,
-): boolean {
+export function canWrite({ access, onlyReads, attachments }: Setup, settings: Settings): boolean {
   const writers = [...access.writable, ...attachments.mcpServers, ...settings.get(general.verify)];
   const isAsked = NEEDING_ROWS.some((row) => settings.get(row));
-  return reportFields.access?.level !== "read" || writers.length > 0 || isAsked;
+  return !onlyReads || writers.length > 0 || isAsked;
 }
 
 /** The option that needs a checkpoint, in a run that can write. */
@@ -45,18 +42,17 @@ export function refuseWithoutCheckpoint(
 
 /** Refuses what can be known without a look at the workspace. */
 export async function checkCheckpointNeeds(draft: Draft): Promise<void> {
-  const { request, selection, attachments } = draft;
+  const { request } = draft;
   const { settings, recordFailure } = request;
-  if (!selection || !findNeedingRow(settings)) return;
-  const reportFields = describeEnclosure(draft);
-  if (!canWrite({ access: selection.access, reportFields, attachments }, settings)) return;
+  const setup = describeSetup(draft);
+  if (!setup || !findNeedingRow(settings) || !canWrite(setup, settings)) return;
   const refuse = (cause: string, fix: string): void =>
     refuseWithoutCheckpoint(settings, cause, fix);
   if (!settings.get(general.record))
     refuse(`${settings.source(general.record).location} turns the record off`, "Remove that");
   if (recordFailure) refuse(recordFailure, "Set XDG_STATE_HOME to a directory that you may write");
-  if (!findRunsGit(selection.access, request)) refuse(NO_GIT, "Install git");
-  await planLanding(request, selection.access);
+  if (!findRunsGit(setup.access, request)) refuse(NO_GIT, "Install git");
+  await planLanding(request, setup.access);
 }
 
 /** Where `--patch` and `--branch` will put the changes, if either is given. Throws if they cannot. */

@@ -27,6 +27,7 @@ import {
   completeDraft,
   type Draft,
   describeDraft,
+  describeSetup,
   listWarnings,
   type Plan,
 } from "./plan.ts";
@@ -149,13 +150,14 @@ function startRetrieval(draft: Draft): void {
 async function admitVersion(draft: Draft): Promise<void> {
   const { harness, executable, request, probeScope: scope } = draft;
   if (!harness || !executable || draft.admitted) return;
-  const installed = await detectInstallation(harness, executable, scope, request.settings).catch(
-    async (error) => {
-      if (!draft.sandbox) throw error;
-      const { explainBySandbox } = await import("../../sandbox/index.ts");
-      throw RunnerError.from(await explainBySandbox(toProblem(error), draft.sandbox.bwrap, false));
-    },
-  );
+  const asking = detectInstallation(harness, executable, scope, request.settings);
+  const setup = describeSetup(draft);
+  if (setup) draft.onSetup?.(setup);
+  const installed = await asking.catch(async (error) => {
+    if (!draft.sandbox) throw error;
+    const { explainBySandbox } = await import("../../sandbox/index.ts");
+    throw RunnerError.from(await explainBySandbox(toProblem(error), draft.sandbox.bwrap, false));
+  });
   draft.harnessVersion = installed.versionLine;
   draft.admitted = request.anyVersion
     ? { ...installed, admittedAs: "attempted" }
@@ -275,8 +277,9 @@ export async function makePlan(
   purpose: "run" | "dry-run",
   request: RunRequest,
   scope: RunScope,
+  onSetup?: Draft["onSetup"],
 ): Promise<Plan> {
-  const draft = startDraft(purpose, request, scope);
+  const draft = { ...startDraft(purpose, request, scope), onSetup };
   for (const check of CHECKS) {
     const blocked = await applyCheck(check, draft);
     if (!blocked) continue;

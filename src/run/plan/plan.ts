@@ -50,12 +50,14 @@ export interface BlockedPlan extends RunInfo {
   blocked: Problem;
 }
 
-export interface ReadyPlan extends RunInfo {
-  blocked?: undefined;
+/** The part of a plan that needs neither the harness's version nor the kernel. */
+export interface Setup {
   harness: Harness;
   payer: Payer;
   access: Access;
-  admitted: Admitted;
+  /** The agent itself may only read. */
+  onlyReads: boolean;
+  attachments: Attachments;
   pricing: Pricing;
   /** The caps that only the harness's own figures can keep. */
   harnessCaps: readonly Cap[];
@@ -63,6 +65,11 @@ export interface ReadyPlan extends RunInfo {
   sandbox?: BubblewrapPolicy;
   /** What the harness's own sandbox must let through, if that keeps `--access workspace`. */
   harnessSandbox?: SandboxPolicy;
+}
+
+export interface ReadyPlan extends Setup, Omit<RunInfo, keyof Setup> {
+  blocked?: undefined;
+  admitted: Admitted;
 }
 
 export type Plan = BlockedPlan | ReadyPlan;
@@ -79,6 +86,8 @@ export interface Draft
   readonly warnings: Warning[];
   /** Where to ask a harness anything before the run. Under our sandbox, it confines each question. */
   probeScope: RunScope;
+  /** Called while the harness is asked for its version. */
+  onSetup?(setup: Setup): void;
   attachments: Attachments;
   selection?: Selection;
   kernel?: Kernel;
@@ -175,22 +184,30 @@ export function describeDraft(draft: Draft, kernel: Kernel): RunInfo {
   };
 }
 
-/** Undefined while a part of the plan is missing. */
-export function completeDraft(draft: Draft): ReadyPlan | undefined {
-  const { harness, selection, kernel, admitted, harnessCaps, sandbox, harnessSandbox } = draft;
-  if (!harness || !selection || !kernel || !admitted) return undefined;
-  const { wireModel, ownPrices } = selection.configured;
+export function describeSetup(draft: Draft): Setup | undefined {
+  const { harness, selection, attachments, harnessCaps, sandbox, harnessSandbox } = draft;
+  if (!harness || !selection) return undefined;
+  const { payer, access, configured } = selection;
+  const pricing = { wireModel: configured.wireModel, ownPrices: configured.ownPrices };
+  const onlyReads = describeAccess(access, configured).level === "read";
   return {
-    ...describeDraft(draft, kernel),
     harness,
-    payer: selection.payer,
-    access: selection.access,
-    admitted,
-    pricing: { wireModel, ownPrices },
+    payer,
+    access,
+    onlyReads,
+    attachments,
+    pricing,
     harnessCaps,
     sandbox,
     harnessSandbox,
   };
+}
+
+/** Undefined while a part of the plan is missing. */
+export function completeDraft(draft: Draft): ReadyPlan | undefined {
+  const { kernel, admitted } = draft;
+  const setup = describeSetup(draft);
+  return setup && kernel && admitted && { ...describeDraft(draft, kernel), ...setup, admitted };
 }
 
 /** The envelope that the answer must end in; null under the native contract. */

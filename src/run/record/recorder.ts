@@ -67,7 +67,7 @@ export class Recorder {
   constructor(
     readonly log: EventLog,
     readonly redactor: Redactor,
-    private readonly contract: TerminalContract | null,
+    public contract: TerminalContract | null,
     readonly limits: RunLimits,
     private readonly keepsToolOutput = false,
     readonly outages = new OutageWatch(),

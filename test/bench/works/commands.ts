@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { codex } from "../../harness/codex/fake.ts";
 import { COMMIT, runInRoot } from "../../support/repositories.ts";
-import { FakeCodex, line } from "../fake-codex.ts";
+import { FakeCodex, line, THREAD } from "../fake-codex.ts";
 import { measurePeaks, race } from "../race.ts";
 import { printFigures, type Score } from "../scorecard.ts";
 
@@ -11,7 +11,7 @@ const GROWTH = 10;
 const RUN = ["run", "task.md"];
 const LIBRARY = join(import.meta.dir, "../../../src/api/index.mjs");
 const EDITS = '[ "$1" = exec ] && for file in src/*/1*.txt; do echo $$ >> $file; done';
-const HISTORY = '"$CODEX_HOME/sessions/rollout.jsonl"';
+const HISTORY = `"$CODEX_HOME/sessions/rollout-${THREAD}.jsonl"`;
 
 const times = (count: number, make: (index: number) => unknown) =>
   Array.from({ length: count }, (_, index) => make(index));
