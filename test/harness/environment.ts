@@ -47,7 +47,9 @@ function defineCases(harness: Harness, rehearse: (script: Script) => Subject, ga
   const direct = harness.needsMeter ? [] : ["--no-meter"];
 
   test("the agent's shell has the caller's PATH and toolchains, and none of their secrets", async () => {
-    using subject = rehearse(inOrder({ shell: "mytool; /usr/bin/env > env.txt" }, { text: "Done." }));
+    using subject = rehearse(
+      inOrder({ shell: "mytool; /usr/bin/env > env.txt" }, { text: "Done." }),
+    );
     const { box } = subject;
     box.write(join(box.root, "tools/mytool"), "#!/bin/sh\ntouch found\n", 0o755);
     const PATH = `${box.root}/tools:${box.env.PATH}`;
