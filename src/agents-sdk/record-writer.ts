@@ -6,7 +6,7 @@ import type { Environment } from "../contract/runner.ts";
 import { parseJson } from "../platform/parse-json.ts";
 import { findHeaderSecrets, findQuerySecrets } from "../secrets/find-secrets.ts";
 import { Redactor } from "../secrets/redaction.ts";
-import { openaiResponses } from "../wire/openai-responses.ts";
+import { openaiResponses } from "../wire/openai.ts";
 
 type RecordType = "start" | "tool_call" | "tool_result" | "retry" | "final" | "error";
 

@@ -1,11 +1,13 @@
 // The results directory: the names of its files, its manifest, its outcomes, and the lock that
 // keeps it to one writer. outcomes.jsonl can be far larger than memory, so it is read a line at a time.
+
 import { appendFileSync, closeSync, existsSync, mkdirSync, openSync, readSync } from "node:fs";
 import { type FileHandle, open, rename } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { blameHost, messageOf, RunnerError, systemErrorCode } from "../contract/errors.ts";
 import { tryLock } from "../platform/file-lock.ts";
+import { readPieces } from "../platform/large-files.ts";
 import { parseJson } from "../platform/parse-json.ts";
 import { ORDINARY_FILE_MODE, readStored, replaceFile } from "../platform/private-files.ts";
 import { describeLeftovers, removeTree } from "../platform/remove-tree.ts";
@@ -36,7 +38,6 @@ const WRITTEN = [OUTCOMES, SUPERSEDED, SNAPSHOTS, "attempts", ...Object.values(R
 
 /** The depth of attempts/: a case, a cell, an attempt, and that attempt's own files. */
 const ATTEMPT_LEVELS = 4;
-const CHUNK_BYTES = 256 * 1024;
 const LINE_FEED = 0x0a;
 
 const anyVersion = z.object({
@@ -169,14 +170,8 @@ export class OutcomeReader implements Disposable {
 
   /** Leaves out empty lines. */
   *#findSpans(): Generator<Span> {
-    const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
     let [offset, position] = [0, 0];
-    for (;;) {
-      const chunk = buffer.subarray(
-        0,
-        readSync(this.#descriptor, buffer, 0, CHUNK_BYTES, position),
-      );
-      if (chunk.length === 0) break;
+    for (const chunk of readPieces(this.#descriptor)) {
       for (let at = chunk.indexOf(LINE_FEED); at !== -1; at = chunk.indexOf(LINE_FEED, at + 1)) {
         if (position + at > offset) yield { offset, length: position + at - offset };
         offset = position + at + 1;

@@ -1,5 +1,6 @@
 // Reads and writes a file a piece at a time, so that memory does not grow with it.
 import * as fs from "node:fs";
+import { join } from "node:path";
 import { noteGarbage } from "./garbage.ts";
 import { PRIVATE_FILE_MODE } from "./private-files.ts";
 
@@ -12,7 +13,6 @@ export function* readPieces(descriptor: number, position = 0): Generator<Buffer>
     if (length === 0) return;
     at += length;
     yield buffer.subarray(0, length);
-    noteGarbage(length);
   }
 }
 
@@ -35,15 +35,17 @@ export function* readWholeLines(file: string): Generator<string> {
       rest = [];
     }
     rest.push(piece.subarray(end));
+    noteGarbage(piece.length);
   }
 }
 
-/** Writes a private file in one step, at the path that `locate` gives for its SHA-256. Returns that digest. */
+/** Writes a private file in one step, under the name that `name` gives for its SHA-256. Returns that digest. */
 export function writeTexts(
-  draft: string,
+  directory: string,
   texts: Iterable<string>,
-  locate: (sha256: string) => string,
+  name: (sha256: string) => string,
 ): string {
+  const draft = join(directory, `.${crypto.randomUUID()}.tmp`);
   using held = new DisposableStack();
   held.defer(() => fs.rmSync(draft, { force: true }));
   const descriptor = held.adopt(fs.openSync(draft, "wx", PRIVATE_FILE_MODE), fs.closeSync);
@@ -54,6 +56,6 @@ export function writeTexts(
   }
   fs.fsyncSync(descriptor);
   const sha256 = hasher.digest("hex");
-  fs.renameSync(draft, locate(sha256));
+  fs.renameSync(draft, join(directory, name(sha256)));
   return sha256;
 }

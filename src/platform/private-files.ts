@@ -1,17 +1,6 @@
 // Writes and reads the files that prose keeps for itself.
 
-import {
-  closeSync,
-  constants,
-  existsSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  readlinkSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type * as z from "zod/mini";
 import { unlessThrown } from "../contract/errors.ts";
@@ -56,17 +45,4 @@ export function writeCache(path: string, value: object): void {
 /** The JSON value stored at `path`, or undefined if it is absent, unreadable or of another shape. */
 export function readStored<Value>(path: string, schema: z.ZodMiniType<Value>): Value | undefined {
   return unlessThrown(() => schema.safeParse(JSON.parse(readFileSync(path, "utf8"))).data);
-}
-
-/** `file` is a real path. A sandboxed agent may swap in a link at any moment, to have us read a file that it cannot. */
-export function readWithoutLinks(file: string): string {
-  const descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
-  try {
-    const link = `/proc/self/fd/${descriptor}`;
-    const opened = existsSync(link) ? readlinkSync(link).replace(/ \(deleted\)$/, "") : file;
-    if (opened !== file) throw new Error(`${file} is a link.`);
-    return readFileSync(descriptor, "utf8");
-  } finally {
-    closeSync(descriptor);
-  }
 }

@@ -160,7 +160,7 @@ function createDuties(tree: Tree, freezer: Freezer): Duties {
   return {
     own: (path) => directories.add(path),
     disown: (path) => directories.delete(path),
-    share: (path) => sharedDirectories.push(path),
+    removeAfterOwner: (path) => sharedDirectories.push(path),
     lock,
     async keepHistory(job): Promise<boolean> {
       history = new (await import("./history-saver.ts")).HistorySaver(job);

@@ -61,7 +61,7 @@ export interface Duties {
   own(path: string): void;
   disown(path: string): void;
   /** Remove this directory too if the runner dies, but after the guardian that owns it, which may first save from it. */
-  share(path: string): void;
+  removeAfterOwner(path: string): void;
   /** Take a file lock, and hold it to the end. False if it stays taken. */
   lock(path: string, waitMs: number): Promise<boolean>;
   /** Save a history now and then, and for the last time if the runner dies. */

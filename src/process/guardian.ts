@@ -6,7 +6,6 @@ import type { Problem } from "../contract/result.ts";
 import { within } from "../platform/clock.ts";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
 import { type Leftover, removeIfEmpty, removeTree } from "../platform/remove-tree.ts";
-import type { CheckpointJob } from "../workspace/checkpoint.ts";
 import {
   type Captured,
   type Command,
@@ -16,7 +15,6 @@ import {
   type GuardianRequest,
   takeGuardianProcess,
 } from "./guardian-protocol.ts";
-import type { HistoryJob } from "./history-saver.ts";
 import { type Sweep, type Tree, watchOrphans } from "./tree.ts";
 
 /** How long past its own limits a guardian may take before it counts as hung. */
@@ -63,14 +61,18 @@ export class Guardian implements AsyncDisposable {
     return this.#process.child.pid;
   }
 
-  /** An id of 0 asks for no reply. */
+  /** For a duty that has no reply. */
+  tell<Duty extends keyof Duties>(duty: Duty, ...args: Parameters<Duties[Duty]>): void {
+    this.#send({ id: 0, duty, args });
+  }
+
   #send<Duty extends keyof Duties>(request: GuardianRequest<Duty>): void {
     // If the guardian is dead, whoever waits for a reply learns that from `#gone`.
     unlessThrown(() => this.#process.child.send(request));
   }
 
   /** Undefined if the guardian dies first. */
-  async #ask<Duty extends keyof Duties>(
+  async ask<Duty extends keyof Duties>(
     duty: Duty,
     ...args: Parameters<Duties[Duty]>
   ): Promise<Awaited<ReturnType<Duties[Duty]>> | undefined> {
@@ -93,39 +95,19 @@ export class Guardian implements AsyncDisposable {
     return { code: null, signal: null, hostFailure };
   }
 
-  /** If the runner dies, this guardian too removes the directory, after the one that made it. */
-  removeAfterOwner(path: string): void {
-    this.#send({ id: 0, duty: "share", args: [path] });
-  }
-
   hasMade(path: string): boolean {
     return this.#directories.has(path);
   }
 
-  /** Takes a file lock that ends with the guardian. False if it stays taken. */
-  async lock(path: string, waitMs: number): Promise<boolean> {
-    return (await this.#ask("lock", path, waitMs)) === true;
-  }
-
-  /** From now on the guardian saves this history, even if the runner dies. */
-  async keepHistory(job: HistoryJob): Promise<void> {
-    await this.#ask("keepHistory", job);
-  }
-
-  /** Saves it for the last time, and returns any failure. */
+  /** Saves the history for the last time, and returns any failure. */
   async saveHistory(): Promise<Problem | undefined> {
-    const saved = await within(SAVE_LIMIT_MS, this.#ask("saveHistory"));
+    const saved = await within(SAVE_LIMIT_MS, this.ask("saveHistory"));
     return saved ? saved.failure : this.#describeLoss().hostFailure;
-  }
-
-  /** From now on the guardian finishes this checkpoint if the runner dies. */
-  keepCheckpoint(job: CheckpointJob | null): void {
-    this.#send({ id: 0, duty: "keepCheckpoint", args: [job] });
   }
 
   /** Makes a 0700 directory. The guardian hears of it first, so no crash can strand it. */
   makeDirectory(path: string): void {
-    this.#send({ id: 0, duty: "own", args: [path] });
+    this.tell("own", path);
     try {
       mkdirSync(path, { mode: PRIVATE_DIRECTORY_MODE });
     } catch (error) {
@@ -138,13 +120,13 @@ export class Guardian implements AsyncDisposable {
   /** Lets a directory outlive the run after all. */
   keepDirectory(path: string): void {
     this.#directories.delete(path);
-    this.#send({ id: 0, duty: "disown", args: [path] });
+    this.tell("disown", path);
   }
 
   /** Names the empty files and directories that a harness's own sandbox may make, to be removed if the runner dies. */
   expectPlaceholders(paths: string[]): void {
     this.#placeholders.push(...paths);
-    this.#send({ id: 0, duty: "expectPlaceholders", args: [paths] });
+    this.tell("expectPlaceholders", paths);
   }
 
   /** Removes the paths given to `expectPlaceholders`, if they are empty. */
@@ -160,7 +142,7 @@ export class Guardian implements AsyncDisposable {
       this.#directories.delete(path);
       const left = removeTree(path);
       const lacksDescriptor = left.some(({ code }) => code === "EMFILE");
-      stuck.push(...((lacksDescriptor && (await this.#ask("remove", path))) || left));
+      stuck.push(...((lacksDescriptor && (await this.ask("remove", path))) || left));
     }
     return stuck;
   }
@@ -169,7 +151,7 @@ export class Guardian implements AsyncDisposable {
   async capture(command: Command, limitMs: number): Promise<Captured> {
     const reply = await within(
       limitMs + REPLY_LIMIT_MS,
-      this.#ask("capture", this.confine(command), limitMs),
+      this.ask("capture", this.confine(command), limitMs),
     );
     const captured = reply ?? { ...this.#describeLoss(), output: "" };
     if (captured.hostFailure) throw RunnerError.from(captured.hostFailure);
@@ -183,19 +165,19 @@ export class Guardian implements AsyncDisposable {
     return {
       stdout,
       stderr,
-      exited: this.#ask("launch", this.confine(command)).then(
+      exited: this.ask("launch", this.confine(command)).then(
         (exit) => exit ?? this.#describeLoss(),
       ),
       write: (text) => quietly(() => Promise.all([stdin.write(text), stdin.flush()])),
       closeStdin: () => quietly(() => stdin.end()),
-      signal: (signal) => this.#send({ id: 0, duty: "signal", args: [signal] }),
-      hold: (isHeld) => this.#send({ id: 0, duty: "hold", args: [isHeld] }),
+      signal: (signal) => this.tell("signal", signal),
+      hold: (isHeld) => this.tell("hold", isHeld),
     };
   }
 
   /** Kills every process that the guardian started, and all of their descendants. */
   async sweep(): Promise<Sweep> {
-    const swept = await within(REPLY_LIMIT_MS, this.#ask("sweep"));
+    const swept = await within(REPLY_LIMIT_MS, this.ask("sweep"));
     if (swept) return swept;
     this.#process.child.kill("SIGKILL");
     await this.#gone;

@@ -170,8 +170,7 @@ export class HistorySaver {
     // A key that is a plain word would garble the records.
     const texts = readWholeLines(join(from, path)).map((text) => this.#redactor.label(text));
     mkdirSync(to, { recursive: true, mode: PRIVATE_DIRECTORY_MODE });
-    const draft = join(to, `.${crypto.randomUUID()}.tmp`);
-    const digest = writeTexts(draft, texts, (sha256) => join(to, `${sha256}.jsonl`));
+    const digest = writeTexts(to, texts, (sha256) => `${sha256}.jsonl`);
     this.#stored.set(path, { stamp, sha256: digest });
     return digest;
   }

@@ -71,7 +71,7 @@ export async function withScope<Value>(
 export function addGuardian({ directory, guardian: first }: RunScope): Guardian {
   const guardian = new Guardian();
   guardian.confine = first.confine;
-  guardian.removeAfterOwner(directory.path);
+  guardian.tell("removeAfterOwner", directory.path);
   return guardian;
 }
 

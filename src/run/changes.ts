@@ -121,13 +121,13 @@ export class ChangeWatcher implements Disposable {
       this.run.recorder.record(warningEvent("ROLLBACK_FAILED", message));
       return false;
     } finally {
-      this.run.context.scope.guardian.keepCheckpoint(null);
+      this.run.context.scope.guardian.tell("keepCheckpoint", null);
     }
   }
 
   /** For a try that has done nothing. */
   discard(): void {
-    this.run.context.scope.guardian.keepCheckpoint(null);
+    this.run.context.scope.guardian.tell("keepCheckpoint", null);
     if (this.checkpoint) removeTree(this.checkpoint.directory);
     this.checkpoint = this.fields.changes = this.fields.checkpoint = undefined;
   }
@@ -158,7 +158,7 @@ export class ChangeWatcher implements Disposable {
     const git = this.git;
     if (directory && git) {
       const rollsBack = settings.get(general.atomic);
-      scope.guardian.keepCheckpoint({ directory, git, secrets, rollsBack });
+      scope.guardian.tell("keepCheckpoint", { directory, git, secrets, rollsBack });
     }
     const tools = this.#prepareTools(stop, directory && Checkpoint.locateScratch(directory));
     const own = [stateDirectory(env), cacheDirectory(env), scope.directory.path];

@@ -211,7 +211,7 @@ async function planAndJudge(context: RunContext, tries: Tries): Promise<JudgedRu
 async function planAndCarryOut(context: RunContext, log: EventLog): Promise<RunResult> {
   const startedAt = new Date();
   const { request, scope } = context;
-  if (request.scratch) scope.guardian.removeAfterOwner(request.scratch);
+  if (request.scratch) scope.guardian.tell("removeAfterOwner", request.scratch);
   using tries = new Tries(request, log);
   const judged = await planAndJudge(context, tries);
   return buildResult({

@@ -1,6 +1,6 @@
 import { anthropicMessages } from "./anthropic-messages.ts";
 import { googleGemini } from "./google-gemini.ts";
-import { openaiChat, openaiResponses } from "./openai-responses.ts";
+import { openaiChat, openaiResponses } from "./openai.ts";
 import type { Wire } from "./wire.ts";
 
 const WIRES = [anthropicMessages, openaiResponses, openaiChat, googleGemini];

@@ -1,12 +1,13 @@
 // Checks the settings for Claude Code, and plans its launch: arguments, variables and private files.
 
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { RunnerError } from "../../contract/errors.ts";
 import type { ReportFields, Warning } from "../../contract/result.ts";
 import type { Environment } from "../../contract/runner.ts";
 import { general, shared } from "../../contract/settings.ts";
 import { homeDirectory, pickVariables } from "../../platform/environment.ts";
+import { readWholeLines, writeTexts } from "../../platform/large-files.ts";
 import {
   type AdapterInput,
   type ConfiguredAdapter,
@@ -108,10 +109,13 @@ function planHistory(
   const history = kept ?? { directory: directory.path, file: undefined };
   const id = crypto.randomUUID();
   const file = history.file ?? join(history.directory, `${id}.jsonl`);
-  const content = history.file
-    ? readFileSync(file, "utf8").replace(SAVED_COST, "")
-    : startHistory(id, cwd);
-  return { args: ["--resume", file, ...mirror], files: { [file]: content } };
+  const files = history.file ? {} : { [file]: startHistory(id, cwd) };
+  return { args: ["--resume", file, ...mirror], files };
+}
+
+function dropSavedCosts(file: string): void {
+  const texts = readWholeLines(file).map((text) => text.replace(SAVED_COST, ""));
+  writeTexts(dirname(file), texts, () => basename(file));
 }
 
 /** A key or a bearer token needs nothing of the user's Claude directory, whose stored key would be sent too. */
@@ -246,7 +250,10 @@ function planLaunch(config: AdapterInput, chosen: ClaudeAccess, request: LaunchR
       ...sandbox?.files,
     },
     placeholders: sandbox?.placeholders,
-    prepare: isBare && privateConfig ? () => linkUserSettings(config, configDirectory) : undefined,
+    prepare(): void {
+      if (request.history?.file) dropSavedCosts(request.history.file);
+      if (isBare && privateConfig) linkUserSettings(config, configDirectory);
+    },
     createSession: async () =>
       new (await import("./session.ts")).ClaudeSession({
         input: request.input,

@@ -8,9 +8,9 @@ import * as z from "zod/mini";
 import { RunnerError } from "../../contract/errors.ts";
 import type { Warning } from "../../contract/result.ts";
 import { general, shared } from "../../contract/settings.ts";
+import { readWholeLines } from "../../platform/large-files.ts";
 import { parseJson } from "../../platform/parse-json.ts";
 import { listAncestors, realDirectory } from "../../platform/paths.ts";
-import { readWithoutLinks } from "../../platform/private-files.ts";
 import ADD_ON from "../acp/add-on.mjs" with { type: "text" };
 import type { Permissions } from "../acp/permissions.ts";
 import { configureAcp, describePermissions } from "../acp/permissions.ts";
@@ -93,7 +93,8 @@ const historyHeader = z.object({ sessionId: z.string() });
 
 function readSessionId({ history }: LaunchRequest): string | undefined {
   if (!history?.file) return undefined;
-  const [first = ""] = readWithoutLinks(history.file).split("\n", 1);
+  const [start = ""] = readWholeLines(history.file);
+  const [first = ""] = start.split("\n", 1);
   const id = historyHeader.safeParse(parseJson(first)).data?.sessionId;
   if (id) return id;
   throw new RunnerError("SESSION_UNUSABLE", { reason: "Gemini's history names no session." });

@@ -92,7 +92,7 @@ export function withCommandScope<Value>(
   use: (scope: RunScope) => Promise<Value>,
 ): Promise<Value> {
   return withScope({ cwd: site.workspace, env }, (scope) => {
-    scope.guardian.removeAfterOwner(site.root);
+    scope.guardian.tell("removeAfterOwner", site.root);
     return use(scope);
   });
 }

@@ -47,7 +47,12 @@ export class Conversation implements Disposable {
         chmodSync(file, PRIVATE_FILE_MODE);
       }
       writeManifest(directory, session);
-      await guardian.keepHistory({ from: this.#historyDirectory, to: directory, secrets, session });
+      await guardian.ask("keepHistory", {
+        from: this.#historyDirectory,
+        to: directory,
+        secrets,
+        session,
+      });
       this.session = { directory, continued: session.files.length > 0 };
     } catch (error) {
       if (!systemErrorCode(error)) throw error;
@@ -84,7 +89,8 @@ export class Conversation implements Disposable {
     const directory = realpathSync(named);
     const saveLock = join(directory, SESSION_FILES.saveLock);
     this.#lock = tryLock(join(directory, SESSION_FILES.runLock));
-    if (this.#lock && (await this.scope.guardian.lock(saveLock, SAVE_WAIT_MS))) return directory;
+    if (this.#lock && (await this.scope.guardian.ask("lock", saveLock, SAVE_WAIT_MS)))
+      return directory;
     throw sessionError(
       `Another run is using ${directory}.`,
       "Wait for it to end, or name another --session-dir.",
