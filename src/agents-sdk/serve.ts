@@ -62,7 +62,6 @@ async function runAgent(
   ];
   const delegate = tool({
     name: "delegate",
-    // If this speaks of a task, a small model delegates every job whole.
     description:
       "Spawn a subagent with a fresh conversation, and wait for its answer. Use it only if the user or your instructions ask for a subagent or a separate session. Otherwise use execute_shell, and write your final answer yourself.",
     parameters: z.object({ task: z.string() }),
