@@ -10,7 +10,7 @@ import { claimWorkspace } from "../history/claims.ts";
 import { nameCheckpoint, shortenId } from "../history/record.ts";
 import { cacheDirectory, stateDirectory } from "../platform/environment.ts";
 import { showPath } from "../platform/file-names.ts";
-import { listRealPaths } from "../platform/paths.ts";
+import { followLinks } from "../platform/paths.ts";
 import { removeTree } from "../platform/remove-tree.ts";
 import { listPipelineFiles } from "../process/process-table.ts";
 import { makeSideDirectory } from "../process/run-scope.ts";
@@ -87,6 +87,19 @@ export class ChangeWatcher implements Disposable {
     }
   }
 
+  /**
+   * Call it once the run is open. If the runner is killed before, the guardian only removes the
+   * checkpoint, since whatever has changed is the user's own work.
+   */
+  handToGuardian(): void {
+    const { checkpoint, git, run } = this;
+    if (!checkpoint || !git) return;
+    const { request, scope } = run.context;
+    const [{ directory }, rollsBack] = [checkpoint, request.settings.get(general.atomic)];
+    scope.guardian.tell("keepCheckpoint", { directory, git, secrets: run.secrets, rollsBack });
+    scope.guardian.tell("disown", directory);
+  }
+
   /** Notes how the run left the files. Call it once nothing runs any more. */
   async close(): Promise<void> {
     const { recorder } = this.run;
@@ -152,21 +165,19 @@ export class ChangeWatcher implements Disposable {
   }
 
   async #take(directory: string | undefined, stop: AbortSignal): Promise<void> {
-    const { setup, context, keptPaths, secrets } = this.run;
+    const { setup, context, keptPaths } = this.run;
     const { request, scope } = context;
-    const { cwd: root, env, settings } = request;
+    const { cwd: root, env } = request;
     const git = this.git;
-    if (directory && git) {
-      const rollsBack = settings.get(general.atomic);
-      scope.guardian.tell("keepCheckpoint", { directory, git, secrets, rollsBack });
-    }
+    if (directory) scope.guardian.tell("own", directory);
     const tools = this.#prepareTools(stop, directory && Checkpoint.locateScratch(directory));
+    // The checks may make the cache after this, since they go on meanwhile.
     const own = [stateDirectory(env), cacheDirectory(env), scope.directory.path];
     // Our own output may be redirected into the workspace.
     const skippedFiles = [1, 2]
       .map((descriptor) => fstatSync(descriptor))
       .map(({ dev, ino }) => ({ dev, ino }));
-    const skipped = [...keptPaths, ...listRealPaths(own), tools.scratch];
+    const skipped = [...keptPaths, ...own.map(followLinks), tools.scratch];
     const taken = await takeInventory({ root, skipped, skippedFiles }, tools);
     this.#inventory = taken.inventory;
     if (!directory) return;

@@ -94,6 +94,7 @@ async function open(
   // Nothing may still be starting when a failure closes the run.
   await Promise.allSettled(steps);
   for (const step of steps) await step;
+  watcher?.handToGuardian();
 }
 
 /** Runs the job on one harness and model. */

@@ -1,8 +1,10 @@
 // What a run starts while its harness is still being asked for its version.
 import { expect, test } from "bun:test";
+import { renameSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { CODEX_SUCCEEDS, rigging } from "../harness/codex/fake.ts";
 import { fakeRig } from "../support/rigs.ts";
-import { NOTHING_LEFT } from "../support/scratch.ts";
+import { NOTHING_LEFT, until } from "../support/scratch.ts";
 
 const CHECKPOINT = ".local/state/openprose/cli/history/*/checkpoint";
 
@@ -31,4 +33,32 @@ test("a version that is refused leaves no checkpoint, and starts no agent", asyn
 test("the wait for the version is no part of --timeout", async () => {
   using rig = createRig(rigging.versionLine, "sleep 4");
   expect((await rig.run(["--timeout=3s"])).exitCode).toBe(0);
+});
+
+test("a cache that the checks make in the workspace is no change of the run's", async () => {
+  using rig = createRig(rigging.versionLine);
+  // A version is remembered if the program's path names it.
+  const named = rig.write(`../${rigging.versionLine.split(" ")[1]}/codex`, "");
+  renameSync(join(rig.bin, "codex"), named);
+  symlinkSync(named, join(rig.bin, "codex"));
+  const env = { XDG_CACHE_HOME: join(rig.workspace, "cache") };
+  const { result } = await rig.run(["--patch=../out.patch"], { env });
+  expect([rig.exists("cache"), result.changes.created, result.patch.files]).toEqual([
+    true,
+    ["made"],
+    1,
+  ]);
+});
+
+test("an atomic run that is killed before its agent starts takes back nothing", async () => {
+  using rig = createRig(rigging.versionLine, "touch ../asked; sleep 300");
+  const child = rig.spawn(["--atomic", "run", "task.md"]);
+  await until(() => rig.exists("../asked"));
+  rig.write("task.md", "The user's edit.");
+  child.kill("SIGKILL");
+  await child.exited;
+  // It waits for the guardian.
+  const { stderr } = await rig.prose(["cli", "undo"]);
+  expect(rig.read("task.md")).toBe("The user's edit.");
+  expect(stderr).toContain("has no checkpoint");
 });
