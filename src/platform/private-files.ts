@@ -9,6 +9,8 @@ export const PRIVATE_FILE_MODE = 0o600;
 export const PRIVATE_DIRECTORY_MODE = 0o700;
 /** For a file that is not private: the umask decides who may read it. */
 export const ORDINARY_FILE_MODE = 0o666;
+/** The name of a file that is not whole yet. A kill may leave one. */
+export const DRAFT_NAME = /^\.(.+\.)?[\da-f-]{36}\.tmp$/;
 
 /** Replaces `path` in one step: a reader, or a crash, sees the old content or the new. */
 export function replaceFile(

@@ -19,6 +19,7 @@ import { SESSION_FILES, STORED_NAME, type StoredSession } from "../contract/sess
 import { readWholeLines, writeTexts } from "../platform/large-files.ts";
 import { findDetour } from "../platform/paths.ts";
 import {
+  DRAFT_NAME,
   PRIVATE_DIRECTORY_MODE,
   PRIVATE_FILE_MODE,
   writePrivateFile,
@@ -152,7 +153,8 @@ export class HistorySaver {
       this.#listed = listed;
       const current = new Set(files.map((file) => `${file.sha256}.jsonl`));
       for (const name of readdirSync(to))
-        if (STORED_NAME.test(name) && !current.has(name)) rmSync(join(to, name));
+        if (DRAFT_NAME.test(name) || (STORED_NAME.test(name) && !current.has(name)))
+          rmSync(join(to, name));
       return undefined;
     } catch (error) {
       const reason = `The conversation cannot be saved in ${to}: ${messageOf(error)}`;

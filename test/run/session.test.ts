@@ -123,6 +123,16 @@ test("SIGKILL in a later turn saves that turn, less a line that is cut", async (
   await until(() => Bun.deepEquals(rig.leftovers(), NOTHING_LEFT));
 });
 
+test("the drafts of a save that was killed are no obstacle, and go with the next", async () => {
+  using rig = createRig();
+  const drafts = ["", ".prose-session.json"].map(
+    (name) => `talk/${name}.${crypto.randomUUID()}.tmp`,
+  );
+  for (const path of drafts) rig.write(path, "cut");
+  const { exitCode } = await rig.run([SESSION]);
+  expect([exitCode, drafts.filter((path) => rig.exists(path))]).toEqual([0, []]);
+});
+
 test("a conversation that the agent deletes is saved again, and one that cannot be saved fails the run", async () => {
   using rig = createRig("rm -rf talk; [ -f block ] && touch talk");
   await rig.run([SESSION]);

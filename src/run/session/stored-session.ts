@@ -11,7 +11,7 @@ import {
 import { toInputError } from "../../platform/bounded-input.ts";
 import { canonicalJson, sha256 } from "../../platform/digest.ts";
 import { isWithin } from "../../platform/paths.ts";
-import { readStored } from "../../platform/private-files.ts";
+import { DRAFT_NAME, readStored } from "../../platform/private-files.ts";
 import { digestFile } from "../../workspace/copy.ts";
 import type { ReadyPlan } from "../plan/plan.ts";
 
@@ -32,7 +32,7 @@ export function checkOwnership(directory: string, cwd: string): void {
   const stats = statSync(directory);
   if (!stats.isDirectory()) throw sessionError(`${directory} is not a directory.`);
   if (stats.uid !== process.getuid?.()) throw sessionError(`${directory} belongs to another user.`);
-  const names = readdirSync(directory);
+  const names = readdirSync(directory).filter((name) => !DRAFT_NAME.test(name));
   // The locks are taken before the manifest is written, and all else after it.
   const stray = names.find(
     (name) => name !== SESSION_FILES.runLock && name !== SESSION_FILES.saveLock,
