@@ -8,7 +8,7 @@ import { Scratch } from "../test/support/scratch.ts";
 import { startScriptedModel } from "../test/support/scripted-model.ts";
 
 const PROGRAM = "slogan.prose.md";
-const WORKSPACE = ["--access", "workspace"];
+const PLAIN = ["run", PROGRAM, "--product", "tea"];
 const OWN_MODE = ["--permission-mode", "acceptEdits", "--native-allow-tool", "Bash"];
 const DRAFTS = ["Take time for tea.", "Steep, sip, repeat.", "A better day, by the cupful."];
 
@@ -23,22 +23,22 @@ using model = startScriptedModel(interpreter({ compose }));
 console.log(
   "Claude Code is real here, but the model is scripted: no account is needed or touched.",
 );
-const toCommand = (options: string[]): string[] => [
-  ...["--harness", "claude-sdk", ...options, "--kernel", "../kernel"],
-  ...["run", PROGRAM, "--product", "tea"],
-];
 Object.assign(box.env, {
   ANTHROPIC_API_KEY: "dummy-key-for-the-demo",
   PROSE_PROVIDER_URL: model.url,
+  PROSE_HARNESS: "claude-sdk",
+  PROSE_KERNEL: "../kernel",
+  PROSE_ACCESS: "workspace",
   PROSE_VERBOSE: "true",
 });
-const { json } = await box.prose(toCommand([...WORKSPACE, "--dry-run", "--output", "json"]));
+const { json } = await box.prose(["--dry-run", "--output", "json", ...PLAIN]);
 const { code, details } = json.blockingError ?? json;
 const lacksSandbox = code === "SANDBOX_UNAVAILABLE";
 if (lacksSandbox)
   console.log(`${details.reason}\nSo the demo uses Claude's own permission mode, and no sandbox.`);
 
-const command = toCommand(lacksSandbox ? OWN_MODE : WORKSPACE);
+// A flag's permission mode outranks the variable's access.
+const command = lacksSandbox ? [...OWN_MODE, ...PLAIN] : PLAIN;
 console.log(`\n$ cat ${PROGRAM}\n${box.read(PROGRAM)}\n$ ${proseCommand(command)}`);
 const { exitCode, stdout, stderr } = await box.prose(command);
 console.log(stderr + stdout);
