@@ -91,7 +91,7 @@ export interface Settings {
   dryRun?: boolean | undefined;
   /** The harness's own mode, in place of --access. For claude, codex, opencode, gemini. */
   permissionMode?: "default" | "acceptEdits" | "bypassPermissions" | "plan" | "dontAsk" | "auto" | "read-only" | "workspace-write" | "danger-full-access" | undefined;
-  /** claude-workspace-tools gives Read, Write, Edit, Glob, Grep, Agent and Bash, and loads no settings. For claude. */
+  /** claude-workspace-tools gives Read, Write, Edit, Glob, Grep, Agent and Bash, and loads only the deny rules of your settings. For claude. */
   nativeProfile?: "default" | "claude-workspace-tools" | undefined;
   /** One more directory for the workspace tools. For claude. */
   nativeAddDirs?: ReadonlyArray<string> | undefined;

@@ -24,7 +24,7 @@ export const claudeSettings = {
     fallback: "default",
     once: true,
     policy: { project: "allow", saved: "if-fits", late: "refuse", matrix: "file" },
-    help: "claude-workspace-tools gives Read, Write, Edit, Glob, Grep, Agent and Bash, and loads no settings",
+    help: "claude-workspace-tools gives Read, Write, Edit, Glob, Grep, Agent and Bash, and loads only the deny rules of your settings",
   }),
   addDirs: listSetting({
     key: "native_add_dirs",
