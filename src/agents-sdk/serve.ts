@@ -13,8 +13,6 @@ import { planRetries } from "./request-failure.ts";
 import { MAX_STREAM_BYTES, Shell } from "./shell.ts";
 
 const PREAMBLE = "You are an agent that works unattended. Use your tools to carry out the task.";
-/** Without this, a small model hands the task's rule for the answer to a delegate, as if it were the job. */
-const ANSWER_YOURSELF = "You always write your final answer yourself, in JSON only.";
 
 /** Tells the model why a tool failed. By default the SDK says only that something went wrong. */
 function errorFunction(_context: unknown, error: unknown): string {
@@ -82,7 +80,6 @@ async function runAgent(
   };
   const providerData = { ...modelSettings.providerData, ...(format && { text: { format } }) };
   return ask([...earlier, user(job.prompt)], {
-    instructions: format ? `${instructions}\n\n${ANSWER_YOURSELF}\n` : instructions,
     tools: [...tools, delegate],
     model: mainModel,
     modelSettings: { ...modelSettings, providerData },

@@ -106,9 +106,8 @@ function assessAuth(selection: Selection | undefined, env: Environment): AuthRea
 }
 
 function describeFinalAnswer({ answerSchema }: Attachments): Task["finalAnswer"] {
-  // A small model takes an order here for the job itself.
   const rule =
-    "I want the result as one JSON value that fits this JSON Schema, with no other text.";
+    "Your final answer must be one JSON value that fits this JSON Schema, and nothing else.";
   return answerSchema && { rule, schema: JSON.parse(answerSchema.text) };
 }
 
