@@ -21,7 +21,11 @@ import type { AgentsCommits } from "../workspace/commits.ts";
 import type { Tree } from "../workspace/glob.ts";
 import type { Deadline } from "./deadline.ts";
 import { describeInvocation } from "./judge/result.ts";
-import { describeMissingAnswer, findHarnessFailure } from "./judge/verdict.ts";
+import {
+  describeMissingAnswer,
+  describeStoppedServer,
+  findHarnessFailure,
+} from "./judge/verdict.ts";
 import { type PlannedLaunch, planLaunch, prepareLaunch } from "./launch.ts";
 import type { ReadyPlan, Setup } from "./plan/plan.ts";
 import { EventLog, SILENT_REPORTER } from "./record/event-log.ts";
@@ -243,6 +247,8 @@ export class Run implements AsyncDisposable {
   async close(): Promise<void> {
     const { recorder } = this;
     const { guardian } = this.context.scope;
+    const stopped = describeStoppedServer(this.context.request.argv, recorder.state);
+    if (stopped) recorder.record(warningEvent("TASK_STOPPED", stopped));
     for (const sweep of (await this.servers?.stop()) ?? [])
       recorder.record({ kind: "tree.swept", sweep });
     this.#route?.[Symbol.dispose]();
@@ -251,6 +257,8 @@ export class Run implements AsyncDisposable {
     if (refused && recorder.state.stopped)
       recorder.record(warningEvent("SETTINGS_PLANTED", String(refused.details?.reason)));
     else if (refused) recorder.record({ kind: "run.failed", failure: refused });
+    for (const denial of this.#sandbox?.denyLostFiles(this.plan.access) ?? [])
+      recorder.record(denial);
     const unsaved = this.session && (await guardian.saveHistory());
     if (unsaved) recorder.record({ kind: "run.failed", failure: unsaved });
     this.#takeCommits();

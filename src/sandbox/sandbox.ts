@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { NO_UPDATE_CHECKS } from "../contract/reach.ts";
 import type { Environment } from "../contract/runner.ts";
+import type { Access, HarnessEvent } from "../harness/adapter.ts";
 import { encodePath } from "../platform/file-names.ts";
 import { findRealPath, isWithin, isWithinAny, realDirectory } from "../platform/paths.ts";
 import { PRIVATE_DIRECTORY_MODE } from "../platform/private-files.ts";
@@ -15,6 +16,7 @@ import { listChildren, walkTree } from "../workspace/walk.ts";
 import { composeBubblewrap, type Mount, MountTable, STAND_IN_ID } from "./bubblewrap.ts";
 import { showHostFiles } from "./file-system.ts";
 import { canCopy, composeUserConfig, GitCopy } from "./git-copy.ts";
+import { denyLostFiles, listWork, TOOLS_PLACE } from "./lost-files.ts";
 import { Network } from "./network.ts";
 import type { BubblewrapPolicy } from "./policy.ts";
 import type { Address } from "./proxy.ts";
@@ -25,9 +27,6 @@ const SOCKETS = "/run/prose/ports";
 
 /** Variables that name places to write. One that the sandbox lacks is dropped, so that its default in HOME applies. */
 const WRITTEN_PLACE = /^XDG_\w+_HOME$|CACHE|^CARGO_(HOME|TARGET_DIR)$|^GOPATH$|^GRADLE_USER_HOME$/i;
-
-/** The directories of HOME in which tools keep their caches. */
-const TOOLS_PLACE = /^(\.\w|go$)/;
 
 /** With this hook, pip fails after every install, since pyenv cannot rewrite its shims. */
 const PYENV_REHASH = "exec/pip-rehash.bash";
@@ -57,6 +56,9 @@ export class Sandbox implements Disposable {
   /** What puts the private copies of git in place. */
   #gitMounts: Mount[] = [];
   #files = 0;
+  /** The files that were seen in HOME, and whether a check made each. Only the agent's are work. */
+  readonly #isChecksFile = new Map<string, boolean>();
+  #isChecking = false;
 
   constructor(
     private readonly policy: BubblewrapPolicy,
@@ -128,7 +130,15 @@ export class Sandbox implements Disposable {
     return this.#copies.flatMap((copy) => copy.takeCommits(makeDirectory) ?? []);
   }
 
+  /** Call it once nothing runs any more. */
+  denyLostFiles(access: Access): HarnessEvent[] {
+    const lost = this.#surveyHome().filter((path) => !this.#isChecksFile.get(path));
+    return denyLostFiles(lost, this.#home, access);
+  }
+
   confine(command: Command): Command {
+    this.#surveyHome();
+    this.#isChecking = command.isCheck === true;
     // A check such as `git diff HEAD` would prove nothing against a HEAD that the agent can move.
     const all = command.isCheck ? this.#mounts : [...this.#mounts, ...this.#gitMounts];
     // Outer mounts come first, and of two at one place the later wins.
@@ -169,6 +179,20 @@ export class Sandbox implements Disposable {
     if (real) this.#table.add({ from, at: real, isWritable: true });
     if (!this.#table.findHostMount(this.#home))
       this.#table.add({ from, at: this.#home, isWritable: true });
+  }
+
+  /** Lists the work in HOME, and puts what is new there down to the latest command. */
+  #surveyHome(): string[] {
+    if (this.#home === "/tmp") return [];
+    const homes = [this.#home, realDirectory(this.#home) ?? this.#home];
+    // Bubblewrap makes an empty file wherever it mounts one.
+    const isMounted = (at: string): boolean => this.#table.findMount(at)?.at === at;
+    const files = listWork(join(this.#own, "home")).filter(
+      (path) => !homes.some((home) => isMounted(join(home, path))),
+    );
+    for (const path of files)
+      if (!this.#isChecksFile.has(path)) this.#isChecksFile.set(path, this.#isChecking);
+    return files;
   }
 
   #showHostFiles(env: Environment, hideKey: SandboxOptions["hideKey"]): void {

@@ -242,3 +242,21 @@ test("a matrix with a missing program starts nothing, and its dry run only warns
     expect.arrayContaining(["PROGRAM_NOT_FOUND"]),
   ]);
 });
+
+linuxTest(
+  "a server that the run's end kills is a doubt, if the command was to start one",
+  async () => {
+    using rig = claudeRig(({ user, toolResults }) => {
+      const shell = user.join().includes("idle") ? "true" : "setsid sleep 300 >/dev/null 2>&1 &";
+      return toolResults.length > 0 ? { text: "Done." } : { shell };
+    });
+    const outcomes = { serve: 31, "react --start": 31, "serve idle": 0, "run task.md": 0 };
+    for (const [command, expected] of Object.entries(outcomes)) {
+      const { exitCode, json } = await rig.prose(
+        `--output=json --access=full ${command}`.split(" "),
+      );
+      const isStopped = listCodes(json).includes("TASK_STOPPED");
+      expect([command, exitCode, isStopped]).toEqual([command, expected, expected === 31]);
+    }
+  },
+);

@@ -87,6 +87,16 @@ export function describeMissingAnswer(state: RunState, wantsJson: boolean): stri
   return `The model ended without a final answer, so it may have stopped halfway.${rest}`;
 }
 
+/** What to warn of when the command's job was to leave a process running. */
+export function describeStoppedServer(
+  [command, ...words]: readonly string[],
+  { sweep }: RunState,
+): string | undefined {
+  const serves = command === "serve" || (command === "react" && words.includes("--start"));
+  if (!serves || sweep.killed === 0) return undefined;
+  return `What \`${command}\` started was killed, since no process outlasts a run. Start the server outside prose.`;
+}
+
 function readEnvelope(
   answer: string,
   contract: TerminalContract,
