@@ -1,10 +1,13 @@
 // @ts-check
 // Our add-on for Gemini CLI, which Node loads before it. It wraps `spawn`, `fetch` and Gemini's event
 // bus, to tell prose what Gemini does not: exit codes, whole results, and the calls of subagents.
+// It also keeps `.env` files out of Gemini's searches.
 import processes from "node:child_process";
 import { EventEmitter } from "node:events";
 import files from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import { setFlagsFromString } from "node:v8";
 import { ask, send, tell } from "../acp/add-on.mjs";
 
@@ -30,11 +33,32 @@ const inherited = { ...process.env };
 const { spawn } = processes;
 let running = 0;
 
+/** How the commands of Gemini's search tool begin. */
+const SEARCH = /^([^\0]*\/)?(rg(-[\w-]+)?\0--json|grep\0|git\0(-c\0[^\0]*\0)*grep\0)/;
+/** The paths that Gemini's other file tools refuse. Git may put one in quotes. */
+const DOTENV = /(^"?|\/)\.env(?!\.(example|sample|template|dist)"?$)(\.[^/]*)?("?$|\/)/i;
+
+/** @type {(input: Readable) => AsyncGenerator<string>} */
+async function* dropDotenvMatches(input) {
+  for await (const line of createInterface({ input })) {
+    // Ripgrep writes JSON, and the others PATH:LINE:TEXT.
+    const path = line.startsWith('{"type":"')
+      ? /"path":\{"text":"((?:\\.|[^"])*)/.exec(line)?.[1]
+      : line.replace(/:\d+:.*/s, "");
+    if (!DOTENV.test(path ?? "")) yield `${line}\n`;
+  }
+}
+
 /**
  * Gemini does not pass on a command's exit code, and drops its variables if GITHUB_SHA is set.
  * @type {(program: string, args: string[], how: processes.SpawnOptions) => processes.ChildProcess}
  */
 function spawnAndTell(program, args, how) {
+  if (SEARCH.test([program, args].flat().join("\0"))) {
+    const child = spawn(program, args, how);
+    child.stdout &&= Readable.from(dropDotenvMatches(child.stdout));
+    return child;
+  }
   if (!how?.env?.GEMINI_CLI) return spawn(program, args, how);
   const child = spawn(program, args, { ...how, env: { ...inherited, ...how.env } });
   send({ method: "_prose/command", params: { running: ++running } });

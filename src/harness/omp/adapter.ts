@@ -171,6 +171,9 @@ const MASKABLE = /_(API_KEY|OAUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)$/;
 const REROUTING =
   /^((HTTPS?|ALL)_PROXY$|NODE_(TLS_|EXTRA_CA_)|CLAUDE_CODE_(USE|CLIENT)_|(PI|OMP)_(AUTH_|CONFIG_|PROXY|PROFILE$|CODING_AGENT_DIR$))/i;
 
+/** The runner sets these after the adapter has planned. */
+const RUNNERS_OWN = /^(TMPDIR$|NO_PROXY$|OPENPROSE_)/i;
+
 /** By provider, variables that would replace the credential for its models. No mask works. */
 const CLOUD_CREDENTIALS = new Map([
   ["amazon-bedrock", /^AWS_/],
@@ -181,10 +184,12 @@ const CLOUD_CREDENTIALS = new Map([
 /**
  * OMP fills every variable that is unset or empty from ~/.env, and has no switch against it.
  * These variables keep that file from changing who pays. Throws where none can.
+ * One more lists the file's other names, which the watcher then keeps from the agent's commands.
  */
-function maskDotenv(env: Environment, model: Model): Record<string, string> {
+function maskDotenv(env: Environment, own: Environment, model: Model): Record<string, string> {
   const path = join(homeDirectory(env), ".env");
   const masks: Record<string, string> = {};
+  const others: string[] = [];
   for (const [index, line] of readTextIfAny(path).split("\n").entries()) {
     const name = ASSIGNMENT.exec(line)?.[1];
     if (!name || env[name]) continue;
@@ -198,9 +203,10 @@ function maskDotenv(env: Environment, model: Model): Record<string, string> {
         source: `${path}:${index + 1}`,
         action: "Take that line out of the file, or run prose with another HOME.",
       });
-    }
+    } else others.push(name, name.replace(/^OMP_/, "PI_"));
   }
-  return masks;
+  const loaded = others.filter((name) => !env[name] && !own[name] && !RUNNERS_OWN.test(name));
+  return { ...masks, OPENPROSE_DOTENV_NAMES: loaded.join() };
 }
 
 const FIXED_OPTIONS = [
@@ -224,6 +230,28 @@ function planLaunch(setup: RpcSetup): Launch {
   const compat = chooseCompat(model, route);
   const searchUrl = payer.profile.id === "anthropic" && route.providerUrl;
   const resumed = history?.file;
+  const own = {
+    ...listRouteVariables(route),
+    // OMP's web search calls Anthropic with the key, and takes no address from the models file.
+    ...(searchUrl && { ANTHROPIC_SEARCH_BASE_URL: withoutV1(searchUrl) }),
+    // OMP joins PI_CONFIG_DIR to HOME, even if it is absolute.
+    ...(store && {
+      PI_CONFIG_DIR: relative(homeDirectory(env), root),
+      PI_CODING_AGENT_DIR: store,
+    }),
+    // From 19 on, this keeps out the workspace's settings and subagents.
+    OMP_UNTRUSTED_PROJECT: "1",
+    // On a login, OMP would hand its services to the user's own daemon, which outlives the run.
+    OMP_DAEMON_DIR: join(directory.path, "daemon"),
+    // OMP 19 would compress its requests to some hosts, and the meter reads them.
+    PI_REQUEST_COMPRESSION: "0",
+    // OMP 19 would have Anthropic store the conversation, but only without the meter.
+    PI_ANTHROPIC_MESSAGE_THREADS: "0",
+    // OMP calls Anthropic past the usual proxy variables, and heeds only its own.
+    PI_PROXY_ANTHROPIC: env.HTTPS_PROXY ?? env.https_proxy,
+    // OMP would give up after five minutes with no event. Its wait for the first follows this too.
+    PI_STREAM_IDLE_TIMEOUT_MS: env.PI_STREAM_IDLE_TIMEOUT_MS ?? String(setup.remainingMs),
+  };
   return {
     args: [
       ...FIXED_OPTIONS,
@@ -234,29 +262,7 @@ function planLaunch(setup: RpcSetup): Launch {
       ...["--model", model.name, "--config", overlayPath],
       ...["--extension", extension, "--extension", watcherPath],
     ],
-    env: {
-      ...maskDotenv({ ...env, ...route.variables }, model),
-      ...listRouteVariables(route),
-      // OMP's web search calls Anthropic with the key, and takes no address from the models file.
-      ...(searchUrl && { ANTHROPIC_SEARCH_BASE_URL: withoutV1(searchUrl) }),
-      // OMP joins PI_CONFIG_DIR to HOME, even if it is absolute.
-      ...(store && {
-        PI_CONFIG_DIR: relative(homeDirectory(env), root),
-        PI_CODING_AGENT_DIR: store,
-      }),
-      // From 19 on, this keeps out the workspace's settings and subagents.
-      OMP_UNTRUSTED_PROJECT: "1",
-      // On a login, OMP would hand its services to the user's own daemon, which outlives the run.
-      OMP_DAEMON_DIR: join(directory.path, "daemon"),
-      // OMP 19 would compress its requests to some hosts, and the meter reads them.
-      PI_REQUEST_COMPRESSION: "0",
-      // OMP 19 would have Anthropic store the conversation, but only without the meter.
-      PI_ANTHROPIC_MESSAGE_THREADS: "0",
-      // OMP calls Anthropic past the usual proxy variables, and heeds only its own.
-      PI_PROXY_ANTHROPIC: env.HTTPS_PROXY ?? env.https_proxy,
-      // OMP would give up after five minutes with no event. Its wait for the first follows this too.
-      PI_STREAM_IDLE_TIMEOUT_MS: env.PI_STREAM_IDLE_TIMEOUT_MS ?? String(setup.remainingMs),
-    },
+    env: { ...maskDotenv({ ...env, ...route.variables }, own, model), ...own },
     directories: [join(extension, "rules"), ...(store ? [store] : [])],
     files: {
       ...(store && { [join(store, "models.yml")]: writeModelsFile(setup, compat) }),

@@ -1,7 +1,7 @@
 // @ts-check
 // Our add-on for OMP, which loads it as an extension. OMP retries a failed request in silence, and takes
 // a stop reason of Anthropic's that it does not know for an answer. This watches its requests and its
-// log, and tells of both as statuses in OMP's own stream. It also works round two habits of OMP's.
+// log, and tells of both as statuses in OMP's own stream. It also works round three habits of OMP's.
 import { subscribe } from "node:diagnostics_channel";
 
 /**
@@ -13,6 +13,10 @@ import { subscribe } from "node:diagnostics_channel";
  *   on(event: "session_start" | "context", listener: (event: unknown, session: Session) => void): void,
  *   logger: { registerLogSink(sink: (entry: { message: string }) => void): void } }} Omp
  */
+
+// OMP has filled these from ~/.env, and would pass them on to the agent's commands.
+for (const name of process.env.OPENPROSE_DOTENV_NAMES?.split(",") ?? []) delete process.env[name];
+delete process.env.OPENPROSE_DOTENV_NAMES;
 
 /** @type {(status?: number) => boolean} */
 const isRetried = (status = 0) => status === 408 || status === 429 || status >= 500;

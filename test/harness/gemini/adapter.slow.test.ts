@@ -1,11 +1,13 @@
 import { expect, test } from "bun:test";
+import { symlinkSync } from "node:fs";
 import { gemini } from "../../../src/harness/gemini/index.ts";
 import { call } from "../../support/replies.ts";
 import { NOTHING_LEFT, Scratch } from "../../support/scratch.ts";
 import { inOrder } from "../../support/scripted-model.ts";
+import { UNNAMED } from "../access.ts";
 import { describeAcp } from "../acp/cases.ts";
 import { inTurn } from "../conversations.ts";
-import { Subject } from "../subject.ts";
+import { KEY, Subject } from "../subject.ts";
 import { install, realGemini } from "./real.ts";
 
 const tools = {
@@ -111,4 +113,21 @@ test("it waits for a reply's start, and for each chunk, until --timeout, and rea
   expect([result.output.text, subject.model.requests.length]).toEqual(["Done.", 1]);
   const { headersTimeout, bodyTimeout } = JSON.parse(box.read("timers.json"));
   expect([headersTimeout, bodyTimeout].map((ms) => Math.round(ms / 3_600_000))).toEqual([2, 2]);
+});
+
+test.each(["rg", "git", "grep"])("its search with %s reads no .env file", async (program) => {
+  const box = install();
+  if (program !== "rg") {
+    for (const name of [program, "sh", "env"]) symlinkSync(Bun.which(name), `${box.bin}/${name}`);
+    box.env.PATH = box.bin;
+  }
+  if (program === "git") Bun.spawnSync(["git", "init", "-q"], { cwd: box.workspace, env: box.env });
+  for (const path of [".env", "é/.env.local"]) box.write(path, `VALUE=${KEY}\n`);
+  box.write(".env.example", "VALUE=template\n");
+  box.write("a.env.js", "VALUE=code\n");
+  const search = call("grep_search", { pattern: "VALUE", include_pattern: "*env*" });
+  using subject = new Subject(gemini, box, inTurn(search, { text: "Done." }), UNNAMED);
+  const { exitCode } = await subject.run();
+  const found = subject.model.requests.at(-1).raw.match(/(?<=VALUE=)[\w-]+/g);
+  expect([exitCode, found.sort()]).toEqual([0, ["code", "template"]]);
 });
