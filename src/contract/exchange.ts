@@ -21,8 +21,12 @@ export type Exchange =
   | {
       kind: "answered";
       stopReason: string | undefined;
+      /** The stream came to its proper end, though the server may have named no stop reason. */
+      isComplete: boolean;
       model: { asked: string; answered: string };
     };
+
+export type ReplyEnd = Exclude<Exchange, { kind: "asked" }>;
 
 /** What the meter tells a run of its provider's health. */
 export type ProviderEvent =

@@ -206,7 +206,7 @@ export interface Session {
   isPartial?(record: HarnessRecord): boolean;
   /** For harnesses that say things only on stderr. `quiet` drops a line that is just noise. */
   readStderr?(line: string): { quiet: boolean; events: HarnessEvent[] };
-  /** For a harness that `needsMeter`, since its own records hide how a request ended. */
+  /** For a harness whose own records hide how a request ended. Called only behind the meter. */
   readExchange?(exchange: Exchange): Step[];
   /** Called after each second without stdout, for a harness that may drop its last record. */
   silent?(): Step[];

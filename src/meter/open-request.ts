@@ -260,7 +260,7 @@ export class OpenRequest {
   }
 
   #tellEnd(): void {
-    const { error, stopReason, bill } = this.#reader;
+    const { error, stopReason, isComplete, bill } = this.#reader;
     const isNews = !this.#toldStop || (!error && this.#toldStop.stopReason !== stopReason);
     this.#toldStop = { stopReason };
     if (!isNews) return;
@@ -268,7 +268,7 @@ export class OpenRequest {
     this.traffic.noteExchange(
       error
         ? { kind: "refused", status: 200, body: error, model: model.asked }
-        : { kind: "answered", stopReason, model },
+        : { kind: "answered", stopReason, isComplete, model },
     );
   }
 }

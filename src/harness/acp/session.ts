@@ -1,30 +1,20 @@
 // One turn over the Agent Client Protocol: the handshake, one prompt, and its end.
 
 import { problem } from "../../contract/errors.ts";
-import type { Exchange } from "../../contract/exchange.ts";
+import type { Exchange, ReplyEnd } from "../../contract/exchange.ts";
 import type { Problem } from "../../contract/result.ts";
 import { runner } from "../../contract/runner.ts";
 import type { HarnessEvent, HarnessRecord, LaunchRequest, Session, Step } from "../adapter.ts";
 import {
+  classifyEnd,
   classifyProviderFailure,
-  classifyRefusal,
-  classifyStop,
+  endsInCall,
   toFailure,
 } from "../reading/failures.ts";
 import { modelEvents, parseRecord, warningEvent } from "../reading/steps.ts";
 import { findRefusal, type Permissions, type RefusedCall } from "./permissions.ts";
 import * as records from "./records.ts";
 import { type CallReader, summarizeCall, Transcript } from "./transcript.ts";
-
-const CALLS_TOOL = /^tool_(use|calls)$/;
-
-type ReplyEnd = Exclude<Exchange, { kind: "asked" }>;
-
-function classifyEnd(end: ReplyEnd): Problem | undefined {
-  if (end.kind === "refused") return classifyRefusal(end);
-  if (end.stopReason) return classifyStop(end.stopReason);
-  return toFailure("retryable", { reason: "The model's reply broke off before its end." });
-}
 
 const METHOD_NOT_FOUND = { code: -32601, message: "Method not found" };
 const NO_ADD_ON =
@@ -134,8 +124,7 @@ export class AcpSession implements Session {
     const failure = classifyEnd(end);
     this.#failure = failure;
     if (end.kind === "answered") this.#model = end.model;
-    const callsTool = end.kind === "answered" && CALLS_TOOL.test(end.stopReason ?? "");
-    const fault = callsTool ? undefined : failure;
+    const fault = endsInCall(end) ? undefined : failure;
     this.#awaitsRetry = fault !== undefined;
     // The harness bounds these retries itself, and several subagents may be waiting at once.
     const isOutage = failure?.retryable && failure.details?.httpStatus;

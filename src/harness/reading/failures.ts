@@ -4,7 +4,7 @@
 import * as z from "zod/mini";
 import type { ErrorCode } from "../../contract/error-table.ts";
 import { type ErrorDetails, problem } from "../../contract/errors.ts";
-import type { Refusal } from "../../contract/exchange.ts";
+import type { Refusal, ReplyEnd } from "../../contract/exchange.ts";
 import type { Problem } from "../../contract/result.ts";
 import { orAbsent } from "../../platform/lenient-fields.ts";
 import { parseJson } from "../../platform/parse-json.ts";
@@ -202,6 +202,17 @@ export function classifyStop(stopReason: string): Problem | undefined {
   const name = stopReason === "length" ? "the output limit" : stopReason;
   const reason = `The model's last reply ended with ${name}, not with an answer.`;
   return toFailure(UNFINISHED.test(stopReason) ? "unfinished" : "final", { reason, stopReason });
+}
+
+/** Judges a reply by what the meter saw of it. Undefined if it is an answer. */
+export function classifyEnd(end: ReplyEnd): Problem | undefined {
+  if (end.kind === "refused") return classifyRefusal(end);
+  if (end.stopReason) return classifyStop(end.stopReason);
+  return toFailure("retryable", { reason: "The model's reply broke off before its end." });
+}
+
+export function endsInCall(end: ReplyEnd): boolean {
+  return end.kind === "answered" && /^tool_(use|calls)$/.test(end.stopReason ?? "");
 }
 
 /** Why a run was still waiting when its time ran out. */

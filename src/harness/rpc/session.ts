@@ -2,12 +2,14 @@
 
 import type { ErrorCode } from "../../contract/error-table.ts";
 import { problem } from "../../contract/errors.ts";
+import type { Exchange } from "../../contract/exchange.ts";
 import type { Problem } from "../../contract/result.ts";
 import { askForPrice } from "../../contract/setting-kinds.ts";
 import { general } from "../../contract/settings.ts";
 import { fillsOutputLimit } from "../../contract/usage.ts";
 import type { HarnessEvent, HarnessRecord, Step } from "../adapter.ts";
 import { withoutV1 } from "../auth/profile.ts";
+import { classifyEnd, endsInCall } from "../reading/failures.ts";
 import { parseRecord, warningEvent } from "../reading/steps.ts";
 import { type RpcSetup, THINKING_LEVEL } from "./adapter.ts";
 import { classifyError, classifyReply, trimError } from "./failure.ts";
@@ -88,6 +90,10 @@ export abstract class RpcSession {
   protected readonly replies = new ReplyTracker();
   /** The harness's answer to `get_state`. Set once it is checked and the task is sent. */
   protected state: records.State | undefined;
+  /** What the meter saw wrong with the latest reply to any request. */
+  #latestFault: Problem | undefined;
+  /** The same when the agent last replied, since a compaction or a subagent may ask after that. */
+  #heard: { timestamp: unknown; fault: Problem | undefined } | undefined;
 
   constructor(protected readonly setup: RpcSetup) {}
 
@@ -136,11 +142,26 @@ export abstract class RpcSession {
     }
   }
 
+  /** Both harnesses tell of errors and tool calls themselves, and need no stop reason in a whole reply. */
+  readExchange(exchange: Exchange): Step[] {
+    if (exchange.kind !== "answered") return [];
+    const isSound = endsInCall(exchange) || (exchange.isComplete && !exchange.stopReason);
+    this.#latestFault = isSound ? undefined : classifyEnd(exchange);
+    return [];
+  }
+
   /** The verdict, if the agent were to do nothing more. `otherwise` applies to a sound last reply. */
   protected judgeEnd(otherwise?: Problem): HarnessEvent {
     const { lastReply: reply, answer } = this.replies;
-    const fault = reply && (this.#findCut(reply) ?? classifyReply(reply));
+    const fault =
+      reply && (this.#findCut(reply) ?? classifyReply(reply) ?? this.#findMetered(reply));
     return { kind: "agent.ended", failure: fault ?? otherwise, answer };
+  }
+
+  /** Prime may have dropped the record of its last reply. */
+  #findMetered({ timestamp }: records.AssistantMessage): Problem | undefined {
+    const heard = this.#heard;
+    return heard && heard.timestamp === timestamp ? heard.fault : this.#latestFault;
   }
 
   #findCut(reply: records.AssistantMessage): Problem | undefined {
@@ -189,6 +210,7 @@ export abstract class RpcSession {
   }
 
   #judgeReply(reply: records.AssistantMessage): Step[] {
+    this.#heard = { timestamp: reply.timestamp, fault: this.#latestFault };
     const fault = this.#findCut(reply);
     const failure = fault ?? classifyReply(reply);
     // A retry may refresh a login, but cannot mend a key.

@@ -27,6 +27,7 @@ async function run(script: Script, options = {}) {
 
 test.concurrent.each([
   ["an unknown stop reason", MESSAGES, bad.stopWith({ messages: "novel" }), "ended with novel"],
+  ["a pause", MESSAGES, bad.stopWith({ messages: "pause_turn" }), "ended with pause_turn"],
   ["a refusal", RESPONSES, bad.refusalPart, "The model refused: Done."],
 ])("%s, which OMP takes for an answer, fails the run", async (_, options, spoil, words) => {
   const { error } = await run(inOrder({ ...ANSWER, spoil }), options);
@@ -103,4 +104,27 @@ test.concurrent("a login's settings may move the run to a larger model, with a w
     code: "MODEL_CHANGED",
     message: "The harness went from local/small to local/large.",
   });
+});
+
+test.concurrent("no value of ~/.env reaches a command or a service, unless it is passed", async () => {
+  using box = createScratch();
+  const lines = [
+    `MINE=${KEY}`,
+    "export PLAIN=private",
+    "OMP_NOTE=private",
+    "PASSED=same",
+    "TMPDIR=/private",
+  ];
+  box.write("../home/.env", lines.join("\n"));
+  const service = { call: { name: "bash", input: { name: "job", command: "env > seen" } } };
+  const look = { shell: "until [ -s seen ]; do sleep 0.1; done; env > own" };
+  using model = startScriptedModel(inOrder(service, look, ANSWER));
+  await box.prose(args(box, model, { "pass-env": "PASSED", timeout: "45s" }), {
+    env: { PASSED: "same" },
+  });
+  for (const seen of [box.read("own"), box.read("seen")])
+    expect(seen.match(/^(MINE|PLAIN|\w+_NOTE|PASSED|TMPDIR)=.{4}/gm).sort()).toEqual([
+      "PASSED=same",
+      "TMPDIR=/tmp",
+    ]);
 });

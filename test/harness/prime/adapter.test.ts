@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { linuxTest, sandboxTest } from "../../support/needs.ts";
 import { NOTHING_LEFT, Scratch, until } from "../../support/scratch.ts";
 import { inOrder, startScriptedModel } from "../../support/scripted-model.ts";
+import * as bad from "../bad-replies.ts";
 import {
   ANSWER,
   argsFor,
@@ -150,10 +151,11 @@ sandboxTest(
 );
 
 describe("a Prime that misbehaves", () => {
-  async function run(quirks: Quirks, script = inOrder({ shell: "false" }, ANSWER)) {
+  async function run(quirks: Quirks, script = inOrder({ shell: "false" }, ANSWER), options = {}) {
     using box = createScratch(quirks);
+    box.env.ANTHROPIC_API_KEY = KEY;
     using model = startScriptedModel(script);
-    const { json } = await box.prose(args(box, model, { timeout: "30s" }));
+    const { json } = await box.prose(args(box, model, { timeout: "30s", ...options }));
     expect(box.leftovers()).toEqual(NOTHING_LEFT);
     return json;
   }
@@ -188,6 +190,26 @@ describe("a Prime that misbehaves", () => {
       return request.user.length > 1 ? ANSWER : parent(request);
     });
     expect(json).toMatchObject({ runnerExitCode: 0, output: ANSWER, warnings: [] });
+  });
+
+  const MESSAGES = { "auth-profile": "anthropic", model: "anthropic/claude-haiku-4-5" };
+
+  test.each([
+    ["pause_turn", MESSAGES, bad.stopWith({ messages: "pause_turn" }), []],
+    ["refusal", { model: "openai/gpt-5" }, bad.refusalPart, []],
+    ["broke off", MESSAGES, bad.closeEarly, []],
+    ["broke off", {}, bad.closeEarly, ["message_end"]],
+  ])(
+    "the meter fails a last reply that it takes for an answer: %s",
+    async (words, options, spoil, drop) => {
+      const { runnerExitCode, error } = await run({ drop }, inOrder({ ...ANSWER, spoil }), options);
+      expect([runnerExitCode, error?.details.reason]).toEqual([22, expect.stringContaining(words)]);
+    },
+  );
+
+  test("the meter passes a whole reply that names no stop reason", async () => {
+    const json = await run({}, inOrder({ ...ANSWER, spoil: bad.nameNoStop }), MESSAGES);
+    expect(json).toMatchObject({ runnerExitCode: 0, output: ANSWER });
   });
 
   test("fails on an error that only the session file holds", async () => {

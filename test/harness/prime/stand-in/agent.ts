@@ -1,10 +1,12 @@
 // Prime's agent loop: chat completions, one `ipython` tool, retries and subagents.
 import { parseJson } from "../../../../src/platform/parse-json.ts";
-import { type Completion, complete } from "./completion.ts";
+import { type Completion, complete, readText } from "./completion.ts";
 
 const RETRY_DELAYS_MS = [200, 400, 800];
 const MAX_OUTPUT_TOKENS = 32_000;
 const IPYTHON = { type: "function", function: { name: "ipython", parameters: { type: "object" } } };
+/** The models for which it speaks another protocol, and calls no tool. */
+const TEXT_ONLY_PATHS = { "claude-haiku-4-5": "messages", "gpt-5": "responses" };
 
 export interface Connection {
   model: { provider: string; id: string; baseUrl: string; cost: { input: number; output: number } };
@@ -66,7 +68,10 @@ export class Agent {
 
   #complete() {
     const { model, key } = this.connection;
-    const url = `${model.baseUrl.replace(/\/v1$/, "")}/v1/chat/completions`;
+    const base = `${model.baseUrl.replace(/\/v1$/, "")}/v1`;
+    if (TEXT_ONLY_PATHS[model.id])
+      return readText(`${base}/${TEXT_ONLY_PATHS[model.id]}`, key, model.id);
+    const url = `${base}/chat/completions`;
     const request = { model: model.id, messages: this.#chat, tools: [IPYTHON] };
     return complete(url, key, { ...request, max_tokens: MAX_OUTPUT_TOKENS });
   }

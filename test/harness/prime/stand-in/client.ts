@@ -8,8 +8,8 @@ import type { Quirks } from "./quirks.ts";
 
 const MAX_SOCKET_BYTES = 108;
 const CATALOG: Record<string, string[]> = {
-  openai: ["gpt-4.1", "gpt-4.1-mini"],
-  anthropic: ["claude-sonnet-4-5"],
+  openai: ["gpt-4.1", "gpt-4.1-mini", "gpt-5"],
+  anthropic: ["claude-sonnet-4-5", "claude-haiku-4-5"],
 };
 
 const quirks: Quirks = JSON.parse(process.argv[2] ?? "{}");

@@ -44,3 +44,16 @@ export async function complete(url: string, key: string | undefined, request: ob
   if (response.ok) return readStream(body);
   return fail(`${response.status} ${parseJson(body)?.error.message ?? body}`);
 }
+
+/** One request of Messages or Responses. It takes any text for an answer, however the reply ends. */
+export async function readText(url: string, key: string, model: string): Promise<Completion> {
+  const input = [{ role: "user", content: "task" }];
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { authorization: `Bearer ${key}` },
+    body: JSON.stringify({ model, messages: input, input, tools: [], stream: true }),
+  });
+  const content = /"(?:text|delta)":"([^"]+)"/.exec(await response.text())?.[1];
+  const used = { prompt_tokens: 1, completion_tokens: 1 };
+  return { message: { content }, used, stopReason: "stop" };
+}
