@@ -138,7 +138,12 @@ const SLOW_CHECKS: [string, object, unknown][] = [
     { oneOf: [BRANCH, BRANCH] },
     JSON.parse(`${"[".repeat(60)}1${"]".repeat(60)}`),
   ],
-  ["a pattern", { items: { not: { pattern: "a*a*a*b" } } }, Array(2000).fill("a".repeat(1000))],
+  // Without a backreference, machine code would match it in linear time.
+  [
+    "a pattern",
+    { items: { not: { pattern: "(a*)a*\\1[^a]" } } },
+    Array(2000).fill("a".repeat(1000)),
+  ],
 ];
 
 test.each(SLOW_CHECKS)("the deadline ends the check of %s", async (_, schema, answer) => {
