@@ -6,6 +6,9 @@ import { hasFixedImage } from "./choose-kernel.ts";
 export const HOW_TO_FAIL =
   "If you could not do the job, or if the job's own result is a failure, such as a failed test, end your last message with this line, giving your reason in place of REASON:\nOUTCOME: failed - REASON\nOtherwise write no such line.";
 
+export const HOW_TO_ANSWER =
+  "When the job is done, end with one JSON value that fits the JSON Schema in finalAnswer, and nothing else.";
+
 /** Each place ends its line, so that no punctuation can be taken for a part of it. */
 function describeLibrary({ library, releaseAddress }: Kernel): string[] {
   const lines: string[] = [];
@@ -32,17 +35,17 @@ function describeSkills(skills: readonly Skill[]): string {
   return `${lead}\n\n${entries.join("\n")}`;
 }
 
-/** What the model is told: the entry as it is, where the rest of the kernel lies, how to fail, and what is attached. */
+/** What the model is told: the entry as it is, where the rest of the kernel lies, how to end, and what is attached. */
 export function composeInstructions(
   kernel: Kernel,
   { instructions, skills, answerSchema }: Attachments,
   isPlanning: boolean,
 ): string {
-  // An image and a schema say themselves how an answer ends, and a plan is no job.
-  const mayFail = !hasFixedImage && !answerSchema && !isPlanning;
+  // An image says itself how an answer ends, and a plan is no job that could fail.
+  const ending = answerSchema ? HOW_TO_ANSWER : !isPlanning && HOW_TO_FAIL;
   const parts = [
     describeLibrary(kernel).join("\n"),
-    mayFail && HOW_TO_FAIL,
+    !hasFixedImage && ending,
     ...instructions.map(({ name, text }) => `# Instructions from ${name}\n\n${text}`),
     describeSkills(skills),
   ].filter(Boolean);

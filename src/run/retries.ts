@@ -1,7 +1,9 @@
 // `--retries`: waits out a limit or an outage, and goes on with the same conversation.
+
 import { interrupted } from "../contract/errors.ts";
 import { general } from "../contract/settings.ts";
 import { unlessAborted } from "../platform/clock.ts";
+import { parseJson } from "../platform/parse-json.ts";
 import { findTransportFailure } from "./judge/verdict.ts";
 import { findBreach } from "./record/limits.ts";
 import type { Run } from "./run.ts";
@@ -15,7 +17,7 @@ const REQUEST =
 function writeRetryRequest(unanswered?: string): string {
   const resent = unanswered && {
     note: "This was the last message to you. If you see it twice, it still counts once.",
-    message: JSON.parse(unanswered),
+    message: parseJson(unanswered) ?? unanswered,
   };
   return JSON.stringify({ schema: "openprose.retry-request/1", request: REQUEST, ...resent });
 }

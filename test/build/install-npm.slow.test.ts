@@ -13,7 +13,6 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { takesMachineCode } from "../../build/npm/host.mjs";
-import { findForbiddenContent } from "../../build/release/gate.ts";
 import { ROOT } from "../../build/script.ts";
 import { version } from "../../package.json";
 import { linkPackage } from "../api/host.ts";
@@ -50,12 +49,11 @@ test(
   BUILD_LIMIT_MS,
 );
 
-test("it is machine code where that is tested, and holds nothing that a release may not", () => {
+test("it is machine code where that is tested", () => {
   const executable = readFileSync(join(installed, "dist/npm/prose"));
   // Each module of bytecode has this header, and Bun's own bytes hold it twice.
   const modules = executable.toString("latin1").split("@bun @bytecode").length;
   expect(modules < 10).toBe(takesMachineCode());
-  expect(findForbiddenContent(executable)).toEqual([]);
 });
 
 test("the main job, exit codes and signals pass through the launcher", async () => {

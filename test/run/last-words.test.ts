@@ -147,5 +147,11 @@ describe("the agent's word", () => {
     rig.write("schema.json", '{"type":"number"}');
     expect((await rig.run(["--answer-schema=schema.json"])).exitCode).toBe(0);
     expect(rig.model.requests[0].raw).not.toContain("OUTCOME");
+    // A small model takes a sentence in the task for the job, so the schema's rule is not there.
+    const [{ raw, user }] = rig.model.requests;
+    expect([raw, user.join()].map((text) => text.includes("one JSON value"))).toEqual([
+      true,
+      false,
+    ]);
   });
 });

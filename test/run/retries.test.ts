@@ -72,9 +72,9 @@ test.concurrent("a fix that met a limit is sent again as a repeat", async () => 
   const verify = "--verify=test -f once || ! touch once";
   const { exitCode } = await rig.run([verify, "--max-fixes=1", "--retries=1"]);
   const last = JSON.parse(rig.model.requests.at(-1).user.at(-1));
-  expect([exitCode, last.schema, last.message.schema]).toEqual([
+  expect([exitCode, last.schema, last.message]).toEqual([
     0,
     "openprose.retry-request/1",
-    "openprose.fix-request/1",
+    expect.stringMatching(/^Create or change files.*\n\{"schema":"openprose.fix-request\/1"/),
   ]);
 });

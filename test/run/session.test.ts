@@ -116,6 +116,7 @@ test("SIGKILL in a later turn saves that turn, less a line that is cut", async (
     .read("seen")
     .trim()
     .split("\n")
+    .filter((line) => !line.startsWith("Create or change files"))
     .map((line) => JSON.parse(line).schema);
   expect(schemas).toEqual(
     ["task-envelope", "fix-request", "task-envelope"].map((name) => `openprose.${name}/1`),

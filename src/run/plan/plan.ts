@@ -105,10 +105,9 @@ function assessAuth(selection: Selection | undefined, env: Environment): AuthRea
   return selection.configured.authReadiness ?? (profile.needs ? "ready" : "unknown");
 }
 
+/** The rule's sentence follows the kernel. In the task, a small model takes it for the job. */
 function describeFinalAnswer({ answerSchema }: Attachments): Task["finalAnswer"] {
-  const rule =
-    "Your final answer must be one JSON value that fits this JSON Schema, and nothing else.";
-  return answerSchema && { rule, schema: JSON.parse(answerSchema.text) };
+  return answerSchema && { rule: "json-only", schema: JSON.parse(answerSchema.text) };
 }
 
 export function listWarnings(draft: Draft): Warning[] {
