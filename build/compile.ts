@@ -1,4 +1,5 @@
 // The one way from a TypeScript entry to an executable, for every profile and platform.
+import { copyFileSync, renameSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Embedding } from "../src/kernel/embedded-image.ts";
 import { ROOT } from "./script.ts";
@@ -73,4 +74,7 @@ export async function compile(executable: Executable): Promise<void> {
       Object.entries(constants).map(([name, value]) => [name, JSON.stringify(value)]),
     ),
   });
+  // Linux caches a copy in larger pages than the compiler's own file, so each run takes fewer faults.
+  copyFileSync(outfile, `${outfile}.copy`);
+  renameSync(`${outfile}.copy`, outfile);
 }
