@@ -21,7 +21,7 @@ export interface HarnessIdentity extends SettingsScope {
 }
 
 /** A program that the harness runs on, such as Bun. */
-export interface Prerequisite {
+interface Prerequisite {
   executable: string;
   versionRange: string;
   installCommand: string;

@@ -46,7 +46,7 @@ export interface Fallback {
   plan: Plan;
 }
 
-export interface BlockedPlan extends RunInfo {
+interface BlockedPlan extends RunInfo {
   blocked: Problem;
 }
 
