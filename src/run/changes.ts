@@ -78,13 +78,17 @@ export class ChangeWatcher implements Disposable {
     } catch (error) {
       if (directory) removeTree(directory);
       if (error instanceof RunnerError) throw error;
-      if (this.#canWrite) refuseWithoutCheckpoint(settings, messageOf(error));
       const loss = directory
         ? "This run cannot be undone"
         : "This run's changes will not be listed";
-      const message = `${loss}: ${messageOf(error)}.`;
-      this.run.warnings.push({ code: "NO_CHECKPOINT", message });
+      this.#doWithout(loss, messageOf(error));
     }
+  }
+
+  /** Throws if an option needs a whole checkpoint, and otherwise warns of the `loss`. */
+  #doWithout(loss: string, cause: string): void {
+    if (this.#canWrite) refuseWithoutCheckpoint(this.run.context.request.settings, cause);
+    this.run.warnings.push({ code: "NO_CHECKPOINT", message: `${loss}: ${cause}.` });
   }
 
   /**
@@ -182,8 +186,11 @@ export class ChangeWatcher implements Disposable {
     this.#inventory = taken.inventory;
     if (!directory) return;
     if (!git) throw new Error(NO_GIT);
-    const mayLoseGit = !setup.sandbox && !setup.harnessSandbox;
-    this.checkpoint = await Checkpoint.take(directory, git, taken, { mayLoseGit, stop });
+    this.checkpoint = await Checkpoint.take(directory, git, taken, {
+      mayLoseGit: !setup.sandbox && !setup.harnessSandbox,
+      stop,
+      onTooLarge: (cause) => this.#doWithout("Changes to large files cannot be undone", cause),
+    });
     this.#head = await this.#readHead();
   }
 

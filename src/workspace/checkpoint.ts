@@ -35,20 +35,20 @@ const SCHEMA = "openprose.checkpoint/1";
 const MIB = 1024 * 1024;
 const MAX_COPIED_BYTES = 512 * MIB;
 const TOO_LARGE = `the workspace has more than ${MAX_COPIED_BYTES / MIB} MiB that git neither holds nor ignores`;
-/** A larger file that a run has written is copied only if it is undone. */
-const MAX_NEW_FILE_BYTES = 16 * MIB;
+/** A larger file is not copied in a workspace that is too large, nor if a run wrote it and is not undone. */
+const MAX_CHOSEN_FILE_BYTES = 16 * MIB;
 const MAX_SHOWN_FILE_BYTES = MIB;
 const MAX_SHOWN_BYTES = 12 * MIB;
 
-/** The new files to store, the smallest first, as far as the limits go. */
-function chooseNewFiles(changes: readonly FileChange[]): Entry[] {
+/** The files to store, the smallest first, as far as the limits go. */
+function chooseSmallest(files: readonly Entry[]): Entry[] {
   let total = 0;
-  return listFiles(changes, "after")
+  return files
     .filter(({ isMovedIn }) => !isMovedIn)
     .sort((a, b) => a.size - b.size)
     .filter(({ size }) => {
       total += size;
-      return size <= MAX_NEW_FILE_BYTES && total <= MAX_COPIED_BYTES;
+      return size <= MAX_CHOSEN_FILE_BYTES && total <= MAX_COPIED_BYTES;
     });
 }
 
@@ -104,6 +104,14 @@ export function hasCheckpoint(directory: string): boolean {
   return existsSync(join(directory, STATE));
 }
 
+interface TakingOptions {
+  /** The agent could delete a `.git`. */
+  mayLoseGit: boolean;
+  stop: AbortSignal;
+  /** Hears why only the smaller files can be kept, before any is. It may throw. */
+  onTooLarge(cause: string): void;
+}
+
 interface ClosingOptions {
   stop?: AbortSignal;
   /** With one, the diff is written too. */
@@ -128,12 +136,12 @@ export class Checkpoint {
     return join(directory, "scratch");
   }
 
-  /** `mayLoseGit` says that the agent could delete a `.git`. Throws the cause if there can be no checkpoint. */
+  /** Throws the cause if there can be no checkpoint. */
   static async take(
     directory: string,
     program: GitProgram,
     { inventory, repositories }: { inventory: Inventory; repositories: Repository[] },
-    { mayLoseGit, stop }: { mayLoseGit: boolean; stop: AbortSignal },
+    { mayLoseGit, stop, onTooLarge }: TakingOptions,
   ): Promise<Checkpoint> {
     const [first] = repositories;
     if (!first) throw new Error("git was not asked about the workspace");
@@ -141,7 +149,9 @@ export class Checkpoint {
     const files = inventory.entries.filter((entry) => hasContent(entry) && !entry.isLeftOut);
     // A nested repository with another kind of hash cannot lend its blobs.
     const copied = files.filter(({ id }) => id?.length !== git.idLength);
-    if (sumSizes(copied) > MAX_COPIED_BYTES) throw new Error(TOO_LARGE);
+    for (const file of copied) file.id = undefined;
+    const isTooLarge = sumSizes(copied) > MAX_COPIED_BYTES;
+    if (isTooLarge) onTooLarge(TOO_LARGE);
 
     const stores = repositories.flatMap(({ directories }) =>
       directories ? join(directories.common, "objects") : [],
@@ -149,8 +159,9 @@ export class Checkpoint {
     const links = stores.map((_, at) => join(Checkpoint.locateScratch(directory), `objects-${at}`));
     const isSafe = !mayLoseGit || stores.every((from, at) => linkObjects(from, links[at] ?? ""));
     if (stores.length > 0) git.borrow([...stores, ...links.filter((path) => existsSync(path))]);
-    await storeBlobs(git, inventory.root, copied);
-    if (!isSafe && sumSizes(files) <= MAX_COPIED_BYTES) await packBlobs(git, files);
+    await storeBlobs(git, inventory.root, isTooLarge ? chooseSmallest(copied) : copied);
+    const kept = files.filter(({ id }) => id);
+    if (!isSafe && sumSizes(kept) <= MAX_COPIED_BYTES) await packBlobs(git, kept);
     const checkpoint = new Checkpoint(directory, program, inventory, repositories);
     checkpoint.#save(inventory);
     return checkpoint;
@@ -194,7 +205,7 @@ export class Checkpoint {
       unlocker,
     });
     const own = dropForeign?.(found.changes) ?? found.changes;
-    await storeBlobs(git, state.root, chooseNewFiles(own));
+    await storeBlobs(git, state.root, chooseSmallest(listFiles(own, "after")));
     const changes = own.filter(({ before, after }) => !isSame(before, after));
     markCopies(changes, state.entries);
     const kept = listFiles(changes);

@@ -140,6 +140,11 @@ function isRecent({ changedAt }: Entry, takenAt: number): boolean {
   return takenAt - changedAt < (changedAt % 1000 === 0 ? 2000 : TICK_MS);
 }
 
+/** Whether a checkpoint can bring it back. */
+function isCovered(entry: Entry): boolean {
+  return !entry.isLeftOut && (isDirectory(entry) || entry.id !== undefined);
+}
+
 /** What became of the entries, and the directories that may hold new ones. */
 async function recheck(
   { root, entries, takenAt }: Inventory,
@@ -161,11 +166,11 @@ async function recheck(
       continue;
     }
     const isStamped = after !== undefined && hasSameStamp(before, after);
+    if (!after && !isCovered(before)) lost.push(nameEntry(before));
     if (before.isLeftOut) {
       // A change deep in a directory does not show in its own time.
       const isDeep = isDirectory(before) && !/(^|\/)\.git$/.test(path);
       if (isDeep || !isStamped) leftOut.push(nameEntry(before));
-      if (!after) lost.push(nameEntry(before));
       continue;
     }
     const mayDiffer = !isStamped || isRecent(before, takenAt);
@@ -207,7 +212,7 @@ export async function findDifferences(inventory: Inventory, tools: Tools): Promi
     for (const path of paths) await lister.add(path, tree);
   }
   const covered = new Set(
-    lister.old.size > 0 ? entries.map(({ inode, isLeftOut }) => isLeftOut || inode) : [],
+    lister.old.size > 0 ? entries.filter(isCovered).map(({ inode }) => inode) : [],
   );
   for (const after of lister.entries) {
     if (lister.old.has(after) && !covered.has(after.inode)) after.isMovedIn = true;

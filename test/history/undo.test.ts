@@ -392,9 +392,40 @@ describe("--atomic", () => {
   });
 });
 
+describe("in a workspace that is too large to copy", () => {
+  test("--atomic is refused", async () => {
+    using rig = jobRig();
+    truncateSync(rig.write("large", ""), 2 ** 30);
+    const { exitCode, result } = await rig.run(["--atomic"], withJob(": > new"));
+    expect([exitCode, rig.exists("new")]).toEqual([2, false]);
+    expect(result.details.reason).toContain("512 MiB");
+  });
+
+  test.each([
+    ["true", "large", [], []],
+    ["echo more >> large", "large", [], ["large"]],
+    ["mv large moved", "moved", ["large"], ["large", "moved"]],
+    ["rm large", "b", ["large"], ["large"]],
+  ])("the small files come back after %s", async (job, stays, lost, leftOut) => {
+    using rig = dirtyRig();
+    const before = readTree(rig.workspace);
+    truncateSync(rig.write("large", ""), 2 ** 30);
+    // A file is known to be older than the run only after a tick of the file system's clock.
+    await Bun.sleep(50);
+    const { result } = await rig.run([], withJob(`${HAVOC}; ${job}`));
+    expect(result).toMatchObject({
+      checkpoint: { lost },
+      warnings: [{ code: "NO_CHECKPOINT", message: expect.stringMatching("large files.*512 MiB") }],
+    });
+    expect(await undo(rig)).toMatchObject({ exitCode: 0, leftOut: [...leftOut, "built/"] });
+    expect(rig.exists(stays)).toBe(true);
+    shell(rig, "rm -f large moved");
+    expect(readTree(rig.workspace)).toEqual(before);
+  });
+});
+
 describe("without a checkpoint", () => {
   const causes = {
-    "512 MiB": (rig) => truncateSync(rig.write("large", ""), 2 ** 30),
     "no git": (rig) => Object.assign(rig.env, { PATH: rig.bin }),
     "no record can be kept": (rig) => rig.write("../home/.local", ""),
   };
