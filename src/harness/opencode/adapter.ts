@@ -161,11 +161,14 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
   const kernel = join(root, "kernel.md");
   const plugin = join(root, "plugin.mjs");
   const database = join(root, "opencode.db");
+  // OpenCode spends a third of a short run on its catalog, which says nothing of our own provider.
+  const emptyCatalog = isInCatalog(model, config.payer) ? undefined : join(root, "models.json");
   const env = {
     ...divertDirectories(root),
     ...Object.fromEntries(TURNED_OFF),
     ...Object.fromEntries(Object.keys(route.variables).map((name) => [name, undefined])),
     OPENCODE_DB: database,
+    OPENCODE_MODELS_PATH: emptyCatalog,
     // Without a password, OpenCode's server on loopback gives anyone the configuration, and runs their commands.
     OPENCODE_SERVER_PASSWORD: crypto.randomUUID(),
     OPENCODE_ENABLE_EXA: settings.get(shared.web) ? "1" : undefined,
@@ -192,6 +195,7 @@ function planLaunch(config: AdapterInput, model: Model, request: LaunchRequest):
     directories: [join(directory.path, "acp"), join(store, "node_modules")],
     files: {
       [join(directory.path, "acp/add-on.mjs")]: ADD_ON,
+      ...(emptyCatalog && { [emptyCatalog]: "{}" }),
       [kernel]: request.instructions,
       [plugin]: PLUGIN,
       [join(store, "package-lock.json")]: LOCK_FILE,
