@@ -23,7 +23,7 @@ export const omp: Harness = {
   startsOutsideWorkspace: true,
   installCommand: "npm install -g @oh-my-pi/pi-coding-agent@19.9.4",
   prerequisites: [
-    { executable: "bun", versionRange: ">=1.3.14", installCommand: "npm install -g bun" },
+    { executable: "bun", versionRange: ">=1.4.4", installCommand: "npm install -g bun" },
   ],
   settings: [shared.maxFixes, shared.sessionDir, shared.mcpConfig, shared.web],
   authProfiles: [
