@@ -39,28 +39,24 @@ cd "$OLDPWD"; exec ${real} "$@" <${saved}/stdin\n`;
   };
 }
 
-export async function measure(binary: string, bytecode: string): Promise<Score[]> {
+export async function measure(binary: string): Promise<Score[]> {
   const scores: Score[] = [];
-  for (const [name, rigOf, mode] of [
-    ["codex", codexRig, "workspace-write"],
-    ["claude", claudeRig, "acceptEdits"],
+  for (const [name, rigOf, flags] of [
+    ["codex", codexRig, []],
+    ["codex", codexRig, ["--permission-mode", "workspace-write"]],
+    ["claude", claudeRig, []],
+    ["claude", claudeRig, ["--permission-mode", "acceptEdits"]],
   ] as const) {
     using rig = rigOf(() => ({ text: ANSWER }));
     const shim = `#!/bin/sh\nexec ${realpathSync(join(rig.bin, name))} "$@"\n`;
     rmSync(join(rig.bin, name));
     rig.write(join(rig.bin, name), shim, 0o755);
-    const argv = [binary, "--permission-mode", mode, "--output", "jsonl", "run", "task.md"];
+    const argv = [binary, ...flags, "--output", "jsonl", "run", "task.md"];
     const prose = { argv, proof: COMPLETED };
-    const ms = await race(rig, ROUNDS, {
-      prose,
-      "prose as bytecode": { ...prose, argv: argv.with(0, bytecode) },
-      bare: await bareOf(rig, name, prose),
-    });
-    printFigures(`Trivial run of the real ${name}, behind a shim (median of ${ROUNDS})`, "ms", ms);
-    scores.push(
-      [`real ${name} / bare`, ms.prose / ms.bare, 1.12],
-      [`real ${name} as bytecode / bare`, ms["prose as bytecode"] / ms.bare],
-    );
+    const ms = await race(rig, ROUNDS, { prose, bare: await bareOf(rig, name, prose) });
+    const title = `real ${name} ${flags.length > 0 ? "that may write" : "with no option"}`;
+    printFigures(`Trivial run of the ${title}, behind a shim (median of ${ROUNDS})`, "ms", ms);
+    scores.push([`${title} / bare`, ms.prose / ms.bare, 1.12]);
   }
   return scores;
 }

@@ -9,19 +9,21 @@ const ROUNDS = 100;
 export async function measure(binary: string, bytecode: string): Promise<Score[]> {
   using fake = new FakeCodex(binary);
   fake.willSay(1);
+  const { PROSE_PERMISSION_MODE: _, ...unset } = fake.env;
   const ms = await race(fake, ROUNDS, {
     prose: fake.viaProse,
     "prose as bytecode": fake.via(bytecode),
-    "prose, with no checkpoint": fake.viaProseWith("--access", "read"),
+    "prose, with no option": { ...fake.viaProse, env: unset },
     ...fake.peers,
   });
   printFigures(`Short run, instant fake Codex (median of ${ROUNDS})`, "ms", ms);
-  const onNode = ms["codex-sdk on Node"];
+  const [onNode, onBun] = [ms["codex-sdk on Node"], ms["codex-sdk on Bun"]];
   return [
-    ["short run / codex-sdk on Node", ms.prose / onNode, 0.5],
-    ["short run / codex-sdk on Bun", ms.prose / ms["codex-sdk on Bun"], 0.9],
-    ["short run with no checkpoint / codex-sdk on Node", ms["prose, with no checkpoint"] / onNode],
+    ["short run that may write / codex-sdk on Node", ms.prose / onNode, 0.5],
+    ["short run that may write / codex-sdk on Bun", ms.prose / onBun, 0.9],
+    ["short run with no option / codex-sdk on Node", ms["prose, with no option"] / onNode, 0.5],
+    ["short run with no option / codex-sdk on Bun", ms["prose, with no option"] / onBun, 0.9],
     ["short run as bytecode / codex-sdk on Node", ms["prose as bytecode"] / onNode],
-    ["short run as bytecode / codex-sdk on Bun", ms["prose as bytecode"] / ms["codex-sdk on Bun"]],
+    ["short run as bytecode / codex-sdk on Bun", ms["prose as bytecode"] / onBun],
   ];
 }
