@@ -23,7 +23,7 @@ async function runDemo(...prefix: string[]) {
 }
 
 sandboxTest("the demo shows the slogan that a subagent wrote", async () => {
-  expect(await runDemo()).toContain("--access workspace");
+  expect(await runDemo()).toContain("\n$ prose run slogan.prose.md");
 });
 
 sandboxTest("where no sandbox starts, it says so and uses Claude's own mode", async () => {
