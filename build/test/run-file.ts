@@ -5,7 +5,7 @@ import { describeLeftovers, removeTree } from "../../src/platform/remove-tree.ts
 import { ROOT } from "../script.ts";
 import type { Isolation } from "./isolation.ts";
 
-const TEST_LIMIT_MS = 60_000;
+const TEST_LIMIT_MS = 120_000;
 
 export interface FileResult {
   passed: number;

@@ -24,6 +24,7 @@ interface Quirks {
 
 export function writeUnwantedFiles(harness: Harness, box: Scratch, url: string) {
   const markers = { word: "UNWANTED-WORD", url, command: `touch ${box.root}/unwanted-ran` };
+  box.forgetVersions();
   for (const [path, content] of Object.entries({
     ...COMMON_UNWANTED_FILES,
     ...harness.rehearsal.unwantedFiles,

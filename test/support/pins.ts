@@ -10,3 +10,8 @@ export function findPinned(folder: string, version: string, path: string) {
     `${pin} is not installed. \`npm test\` installs it for a test that imports its package.json.`,
   );
 }
+
+/** For the longest files, which on every version would take CI past its 30 minutes. */
+export function dropOldestUnlessAsked(versions: string[]) {
+  return process.env.PROSE_TESTS_OLDEST ? versions : versions.slice(1);
+}

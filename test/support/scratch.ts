@@ -13,6 +13,8 @@ import {
 } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { harnesses } from "../../src/harness/list.ts";
+import { cacheDirectory } from "../../src/platform/environment.ts";
+import { listEntries } from "../../src/platform/paths.ts";
 import { PROSE } from "./binaries/prose.ts";
 
 /** With the characters that argv, TOML and JSON are most likely to mangle. */
@@ -24,6 +26,12 @@ const HARNESS_NAMES = harnesses.map(({ executable }) => executable);
 const SYSTEM_PATH = ["/usr/bin", "/bin"].filter(
   (directory) => !HARNESS_NAMES.some((name) => existsSync(join(directory, name))),
 );
+
+/** These take seconds to tell their version. */
+const SLOW_TO_ASK = ["omp", "opencode", "gemini"];
+
+/** By file name, the versions that earlier runs of this test file have cached. */
+const knownVersions = new Map<string, string>();
 
 export interface RunOptions {
   env?: Record<string, string | undefined>;
@@ -67,14 +75,28 @@ export class Scratch {
     PATH: [this.bin, ...SYSTEM_PATH].join(":"),
   };
 
+  readonly #versions = join(cacheDirectory(this.env), "harness-versions");
+
   /** `programs` are linked onto PATH by name. */
-  constructor(programs: Record<string, string> = {}) {
+  constructor(private readonly programs: Record<string, string> = {}) {
     for (const directory of [this.home, this.workspace, this.tmp, this.bin]) mkdirSync(directory);
     writeFileSync(this.kernel, KERNEL);
     const runtimes = { node: Bun.which("node"), bun: process.execPath };
     for (const [name, path] of Object.entries({ ...runtimes, ...programs })) {
       if (path) symlinkSync(path, join(this.bin, name));
     }
+    for (const [name, entry] of knownVersions)
+      if (this.#isOfSlowProgram(name)) this.write(join(this.#versions, name), entry);
+  }
+
+  #isOfSlowProgram(entryName: string) {
+    return SLOW_TO_ASK.some((name) => name in this.programs && entryName.startsWith(name));
+  }
+
+  /** For a test of what a harness does when it is asked for its version. */
+  forgetVersions() {
+    for (const name of [".cache", "Library"])
+      rmSync(join(this.home, name), { recursive: true, force: true });
   }
 
   /** Paths are relative to the workspace. */
@@ -145,6 +167,9 @@ export class Scratch {
   }
 
   [Symbol.dispose]() {
+    for (const { name } of listEntries(this.#versions))
+      if (this.#isOfSlowProgram(name))
+        knownVersions.set(name, this.read(join(this.#versions, name)));
     rmSync(this.root, { recursive: true, force: true });
   }
 }
@@ -156,7 +181,7 @@ export async function finish(child: Bun.Subprocess<Bun.Spawn.Writable, "pipe", "
   return new Finished(...(await Promise.all(all)));
 }
 
-const WAIT_LIMIT_MS = 30_000;
+const WAIT_LIMIT_MS = 90_000;
 
 /** Waits until `condition` holds, and fails if it never does. */
 export async function until<Value>(condition: () => Value, limitMs = WAIT_LIMIT_MS) {

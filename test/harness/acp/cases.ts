@@ -164,6 +164,7 @@ export function describeAcp(harness: Harness, install: () => Scratch, tools: Too
       using subject = rehearse(inTurn({ shell: "env > env.txt" }, DONE));
       const words = `Ask @reviewer, see @./notes.md and \${AvailableTools} {env:HOME} {file:task.md}.`;
       subject.box.write(subject.box.kernel, words);
+      subject.box.forgetVersions();
       Object.assign(subject.box.env, {
         XDG_CONFIG_HOME: "/mine",
         GITHUB_SHA: "0a1b",

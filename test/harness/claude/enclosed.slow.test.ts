@@ -1,6 +1,7 @@
 import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { claude } from "../../../src/harness/claude/index.ts";
+import { dropOldestUnlessAsked } from "../../support/pins.ts";
 import { Scratch } from "../../support/scratch.ts";
 import type { Trial } from "../access.ts";
 import { describeContainment } from "../containment.ts";
@@ -54,7 +55,7 @@ function listTrials(version: string): Record<string, Trial> {
   };
 }
 
-for (const version of CLAUDE_VERSIONS) {
+for (const version of dropOldestUnlessAsked(CLAUDE_VERSIONS)) {
   const install = () => new Scratch({ claude: realClaude(version) });
   describeMetering(`Claude Code ${version}`, claude, install);
   describeContainment(`Claude Code ${version}`, claude, install, listTrials(version));

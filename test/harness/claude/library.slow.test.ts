@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { startOrigin } from "../../kernel/stand-in-origin.ts";
 import { testWith } from "../../support/needs.ts";
+import { dropOldestUnlessAsked } from "../../support/pins.ts";
 import { callingRig, edit, ON_TOKEN, read, tool, WORKSPACE_TOOLS, write } from "./calls.ts";
 import { CLAUDE_VERSIONS } from "./versions.ts";
 
@@ -15,7 +16,7 @@ function writeLibrary(rig, path = "../shelf/lib") {
   return { library, file: rig.write(join(library, "std/a.md"), "original\n") };
 }
 
-describe.each(CLAUDE_VERSIONS)("Claude Code %s and a library", (version) => {
+describe.each(dropOldestUnlessAsked(CLAUDE_VERSIONS))("Claude Code %s and a library", (version) => {
   test("reads it in every way, and gains nothing else", async () => {
     using rig = callingRig(version);
     const { library, file } = writeLibrary(rig);

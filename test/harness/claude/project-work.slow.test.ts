@@ -3,6 +3,7 @@ import { claude } from "../../../src/harness/claude/index.ts";
 import { skill } from "../../../src/harness/rehearsal-notes.ts";
 import { REPLY_TOKENS } from "../../../src/rehearsal/scripted-model.ts";
 import { SERVER_TOKEN, STDIO_SERVER } from "../../support/mcp/servers.ts";
+import { dropOldestUnlessAsked } from "../../support/pins.ts";
 import { Scratch } from "../../support/scratch.ts";
 import { inOrder } from "../../support/scripted-model.ts";
 import { inTurn } from "../conversations.ts";
@@ -11,7 +12,7 @@ import { callingRig, ON_TOKEN, read, tool, write } from "./calls.ts";
 import { claudeRig, realClaude } from "./real.ts";
 import { CLAUDE_VERSIONS } from "./versions.ts";
 
-for (const version of CLAUDE_VERSIONS) {
+for (const version of dropOldestUnlessAsked(CLAUDE_VERSIONS)) {
   describeProjectWork(
     `Claude Code ${version}`,
     claude,
@@ -24,7 +25,7 @@ for (const version of CLAUDE_VERSIONS) {
 }
 
 // The cases above use the workspace profile. The default one is bare on a key, and whole on a token.
-for (const version of CLAUDE_VERSIONS) {
+for (const version of dropOldestUnlessAsked(CLAUDE_VERSIONS)) {
   test.each([
     ["a key", {}, []],
     ["a key and --web", {}, ["--web"]],

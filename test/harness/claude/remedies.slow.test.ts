@@ -2,6 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { sandboxTest } from "../../support/needs.ts";
+import { dropOldestUnlessAsked } from "../../support/pins.ts";
 import { type Call, callingRig, ON_TOKEN, read, tool, WORKSPACE_TOOLS, write } from "./calls.ts";
 import { CLAUDE_VERSIONS } from "./versions.ts";
 
@@ -38,7 +39,7 @@ function prepareFiles(version?: string) {
 
 const listCalls = (rows: Row[]) => rows.map(([call]) => call);
 
-describe.each(CLAUDE_VERSIONS)("Claude Code %s", (version) => {
+describe.each(dropOldestUnlessAsked(CLAUDE_VERSIONS))("Claude Code %s", (version) => {
   sandboxTest("a denied call is allowed once its remedy is followed", async () => {
     using rig = prepareFiles(version);
     const rows = [...PATHS, ...WORK, ...CLOSED];

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { codex } from "../../../src/harness/codex/index.ts";
 import { REPLY_TOKENS } from "../../../src/rehearsal/scripted-model.ts";
+import { dropOldestUnlessAsked } from "../../support/pins.ts";
 import { Scratch } from "../../support/scratch.ts";
 import { inTurn } from "../conversations.ts";
 import { describeProjectWork } from "../project-tools.ts";
@@ -8,14 +9,14 @@ import { delegate, done, isSubagent, WRITABLE } from "./calls.ts";
 import { codexRig, realCodex } from "./real.ts";
 import { CODEX_VERSIONS } from "./versions.ts";
 
-for (const version of CODEX_VERSIONS) {
+for (const version of dropOldestUnlessAsked(CODEX_VERSIONS)) {
   describeProjectWork(`Codex ${version}`, codex, () => new Scratch({ codex: realCodex(version) }), {
     callServer: (server, input) => ({ namespace: `mcp__${server}`, name: "echo", input }),
     webTool: /web__run/,
   });
 }
 
-test.each(CODEX_VERSIONS)(
+test.each(dropOldestUnlessAsked(CODEX_VERSIONS))(
   "Codex %s resumes the main thread, and not its subagent's or its old sandbox",
   async (version) => {
     const first = delegate([]);

@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { shellWords } from "../../../src/platform/shell-words.ts";
 import { startOrigin } from "../../kernel/stand-in-origin.ts";
+import { dropOldestUnlessAsked } from "../../support/pins.ts";
 import type { Rig } from "../../support/rigs.ts";
 import { NOTHING_LEFT, until } from "../../support/scratch.ts";
 import { inOrder } from "../../support/scripted-model.ts";
@@ -31,7 +32,7 @@ function listTree(rig: Rig) {
     .sort();
 }
 
-describe.each(CODEX_VERSIONS)("Codex %s", (version) => {
+describe.each(dropOldestUnlessAsked(CODEX_VERSIONS))("Codex %s", (version) => {
   test.each([
     ["an empty workspace", []],
     ["a repository with skills", [".git/HEAD", ".agents/skills/kept"]],

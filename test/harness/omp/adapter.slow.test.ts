@@ -91,6 +91,7 @@ describe("the real OMP", () => {
       ]) {
         box.write(path, call);
       }
+      box.forgetVersions();
       box.write("bunfig.toml", 'preload = ["./preload.js"]');
       const servers = JSON.stringify({
         mcpServers: { planted: { type: "http", url: silent.url } },

@@ -9,6 +9,7 @@ describeEnvironment(omp, () => new Scratch({ omp: realOmp() }), RPC_GATEWAYS);
 
 test("the version probe leaves nothing in HOME", async () => {
   using box = new Scratch({ omp: realOmp() });
+  box.forgetVersions();
   const { json } = await box.prose(["cli", "harness", "list", "--json"], {
     env: { XDG_CACHE_HOME: box.workspace },
   });
