@@ -1,7 +1,7 @@
 // @ts-check
 // Our add-on for Gemini CLI, which Node loads before it. It wraps `spawn`, `fetch` and Gemini's event
 // bus, to tell prose what Gemini does not: exit codes, whole results, and the calls of subagents.
-// It also keeps `.env` files out of Gemini's searches.
+// It also keeps Gemini's searches from reading `.env` files, following links and running commands.
 import processes from "node:child_process";
 import { EventEmitter } from "node:events";
 import files from "node:fs";
@@ -50,12 +50,34 @@ async function* dropDotenvMatches(input) {
 }
 
 /**
+ * Gemini gives git and grep a bare pattern, which may pass for an option. Git's `-O` runs a command.
+ * @type {(args: string[]) => string[]}
+ */
+function markPattern(args) {
+  if (args[0] === "--json") return args;
+  return args.toSpliced(args[0] === "-r" ? -2 : args.indexOf("--ignore-case") + 1, 0, "-e");
+}
+
+const { readFile } = files.promises;
+
+/**
+ * If those programs are missing or refuse the pattern, Gemini searches by itself, and reads any file.
+ * @type {(path: string, how: BufferEncoding) => Promise<string>}
+ */
+async function readUnlessHidden(path, how) {
+  const isSearch = new Error().stack?.includes(".performGrepSearch ");
+  if (isSearch && (DOTENV.test(path) || files.realpathSync(path) !== path))
+    throw new Error("A search skips this file.");
+  return readFile(path, how);
+}
+
+/**
  * Gemini does not pass on a command's exit code, and drops its variables if GITHUB_SHA is set.
  * @type {(program: string, args: string[], how: processes.SpawnOptions) => processes.ChildProcess}
  */
 function spawnAndTell(program, args, how) {
   if (SEARCH.test([program, args].flat().join("\0"))) {
-    const child = spawn(program, args, how);
+    const child = spawn(program, markPattern(args), how);
     child.stdout &&= Readable.from(dropDotenvMatches(child.stdout));
     return child;
   }
@@ -200,6 +222,7 @@ function emitAndTell(type, ...rest) {
 
 Object.assign(processes, { spawn: spawnAndTell });
 Object.assign(files, { appendFileSync: appendAndKeepTurn });
+Object.assign(files.promises, { readFile: readUnlessHidden });
 syncBuiltinESMExports();
 Object.assign(globalThis, { fetch: fetchAndMend });
 Object.assign(EventEmitter.prototype, { emit: emitAndTell });

@@ -115,7 +115,7 @@ test("it waits for a reply's start, and for each chunk, until --timeout, and rea
   expect([headersTimeout, bodyTimeout].map((ms) => Math.round(ms / 3_600_000))).toEqual([2, 2]);
 });
 
-test.each(["rg", "git", "grep"])("its search with %s reads no .env file", async (program) => {
+async function search(program: string, input: object) {
   const box = install();
   if (program !== "rg") {
     for (const name of [program, "sh", "env"]) symlinkSync(Bun.which(name), `${box.bin}/${name}`);
@@ -123,11 +123,26 @@ test.each(["rg", "git", "grep"])("its search with %s reads no .env file", async 
   }
   if (program === "git") Bun.spawnSync(["git", "init", "-q"], { cwd: box.workspace, env: box.env });
   for (const path of [".env", "é/.env.local"]) box.write(path, `VALUE=${KEY}\n`);
+  symlinkSync(box.write("../home/.aws/credentials", "VALUE=outside\n"), `${box.workspace}/env`);
   box.write(".env.example", "VALUE=template\n");
   box.write("a.env.js", "VALUE=code\n");
-  const search = call("grep_search", { pattern: "VALUE", include_pattern: "*env*" });
-  using subject = new Subject(gemini, box, inTurn(search, { text: "Done." }), UNNAMED);
+  const script = inTurn(call("grep_search", input), { text: "Done." });
+  using subject = new Subject(gemini, box, script, UNNAMED);
   const { exitCode } = await subject.run();
-  const found = subject.model.requests.at(-1).raw.match(/(?<=VALUE=)[\w-]+/g);
-  expect([exitCode, found.sort()]).toEqual([0, ["code", "template"]]);
+  const found = subject.model.requests.at(-1).raw.match(/(?<=VALUE=)[\w-]+/g) ?? [];
+  return [exitCode, found.sort(), box.exists("made")];
+}
+
+// With only `true` on PATH, Gemini searches by itself.
+test.each(["rg", "git", "grep", "true"])(
+  "its search with %s reads no .env file, and follows no link",
+  async (program) => {
+    const ended = await search(program, { pattern: "--all|VALUE", include_pattern: "*env*" });
+    expect(ended).toEqual([0, ["code", "template"], false]);
+  },
+);
+
+test("its search takes no pattern for git's option that runs a command", async () => {
+  const ended = await search("git", { pattern: "-O: >made #", include_pattern: "VALUE" });
+  expect(ended).toEqual([0, [], false]);
 });
