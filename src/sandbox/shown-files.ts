@@ -46,8 +46,10 @@ export function readSmallFile(path: string, maxBytes = MAX_FILE_BYTES): string {
   return stats?.isFile() && stats.size <= maxBytes ? readTextIfAny(path) : "";
 }
 
-/** How many directories are searched below each root, nearest first. All of a large tree would hold up every run. */
-const MAX_DIRECTORIES = 500;
+/** How many directories are searched below each root, nearest first. All of a huge tree would hold up every run. */
+const MAX_DIRECTORIES = 20_000;
+/** Only so many are searched for `.git` and `.prose`, since each of those costs mounts. */
+const MAX_NEAR_DIRECTORIES = 500;
 
 /** The files from which tools load variables. A sandbox shows each without the key. */
 const DOTENV_FILE =
@@ -65,25 +67,28 @@ interface Entries {
   venvs: string[];
 }
 
-/** The search follows no link, and goes no deeper than the top of a hidden directory. */
-function findEntries(root: string, maxDirectories = MAX_DIRECTORIES): Entries {
+/** The search follows no link. What lies deep in a hidden directory is never near: tools keep their clones there. */
+function findEntries(root: string): Entries {
   const found: Entries = { obeyed: [], dotenvFiles: [], logins: [], venvs: [] };
-  const directories = [root];
-  for (const directory of directories) {
-    const entries = listEntries(directory);
-    const isVenv = entries.some(({ name }) => name === "pyvenv.cfg");
-    if (isVenv) found.venvs.push(directory);
-    const isLast = directory !== root && (isVenv || basename(directory).startsWith("."));
-    for (const entry of entries) {
-      const { name } = entry;
-      if (name === ".git" || name === ".prose") found.obeyed.push(join(directory, name));
-      else if (entry.isDirectory()) {
-        if (!isLast && name !== "node_modules" && directories.length < maxDirectories)
-          directories.push(join(directory, name));
-      } else if (DOTENV_FILE.test(name)) found.dotenvFiles.push(join(directory, name));
-      else if (LOGINS.test(name)) found.logins.push(join(directory, name));
+  const [near, far]: [string[], string[]] = [[root], []];
+  for (const queue of [near, far])
+    for (const directory of queue) {
+      const entries = listEntries(directory);
+      const isVenv = entries.some(({ name }) => name === "pyvenv.cfg");
+      if (isVenv) found.venvs.push(directory);
+      const next = directory.includes("/.", root.length) ? far : queue;
+      for (const entry of entries) {
+        const { name } = entry;
+        if (name === ".git" || name === ".prose") {
+          if (queue === near) found.obeyed.push(join(directory, name));
+        } else if (entry.isDirectory()) {
+          const isSkipped = name === "node_modules" || (isVenv && directory !== root);
+          if (!isSkipped && near.length + far.length < MAX_DIRECTORIES)
+            (near.length < MAX_NEAR_DIRECTORIES ? next : far).push(join(directory, name));
+        } else if (DOTENV_FILE.test(name)) found.dotenvFiles.push(join(directory, name));
+        else if (LOGINS.test(name)) found.logins.push(join(directory, name));
+      }
     }
-  }
   return found;
 }
 
@@ -126,8 +131,6 @@ function listPythonParts(venv: string): string[] {
     );
 }
 
-/** More than in a workspace, since a `.env` that is missed here shows another project's secrets. */
-const MAX_PROJECT_DIRECTORIES = 3000;
 const PRIVATE_DOTENV = /^\.(env|dev\.vars)|\.env$/;
 /** Templates are committed, and git would report an empty one as changed. */
 const TEMPLATE = /\.(example|sample|template|dist)$/;
@@ -144,9 +147,9 @@ type ShownFiles = Pick<SandboxPolicy, "readable" | "dotenvFiles" | "hidden">;
 /** What must be shown beside these places, and which secrets lie among it all. `obeyed` is that of the writable ones. */
 export function surveyFiles(roots: SearchRoots): ShownFiles & Pick<Entries, "obeyed"> {
   const { writable, readable, projects } = roots;
-  const own = writable.map((root) => findEntries(root));
-  const named = readable.map((path) => findEntries(path));
-  const unnamed = projects.map((root) => findEntries(root, MAX_PROJECT_DIRECTORIES));
+  const own = writable.map(findEntries);
+  const named = readable.map(findEntries);
+  const unnamed = projects.map(findEntries);
   const toReal = (paths: string[]): string[] => [
     ...new Set(paths.flatMap((path) => findRealPath(path) ?? [])),
   ];

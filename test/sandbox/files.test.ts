@@ -183,6 +183,15 @@ test("the key is in no file from which tools load variables", async () => {
   expect(rig.read("said")).toBe("KEY=[REDACTED]\n".repeat(8));
 });
 
+test("nor is it past 500 directories, or deep in a hidden one, where a clone stays writable", async () => {
+  const paths = ["z/a/b/.env", ".claude/worktrees/one/.env"];
+  using rig = confinedRig(`cat ${paths.join(" ")}; touch .terraform/modules/one/.git/new`);
+  for (let index = 0; index < 600; index++) rig.write(`${index}/file`, "");
+  for (const path of [...paths, ".terraform/modules/one/.git/HEAD"]) rig.write(path, `${KEY}\n`);
+  await rig.run();
+  expect(rig.read("said")).toBe("[REDACTED]\n".repeat(2));
+});
+
 test("a package of a monorepo reads the repository, less its .env files, and writes only itself", async () => {
   using rig = confinedRig(
     "git status --short; node -p 'require(\"dep\")'; cat ../../.env* ../api/.env.local ../../dev.env ../../.npmrc ../api/.npmrc",
