@@ -134,7 +134,8 @@ function streamItem(item: WireEvent, output_index: number, text: string | undefi
 
 export const openaiResponses: Wire = {
   path: /\/responses(\/compact)?$/,
-  ending: /"response\.(completed|incomplete)"/,
+  // Some gateways say `done`, which OMP accepts.
+  ending: /"response\.(completed|incomplete|done)"/,
 
   readBill(value) {
     const response = responseEvent.safeParse(value).data?.response ?? billed.safeParse(value).data;

@@ -106,12 +106,20 @@ test.concurrent("a login's settings may move the run to a larger model, with a w
   });
 });
 
+test.concurrent("a reply that a gateway ends with response.done is whole", async () => {
+  const spoil = async (reply: Response) =>
+    new Response((await reply.text()).replaceAll("response.completed", "response.done"), reply);
+  const { runnerExitCode, warnings } = await run(inOrder({ ...ANSWER, spoil }), RESPONSES);
+  expect([runnerExitCode, warnings]).toEqual([0, []]);
+});
+
 test.concurrent("no value of ~/.env reaches a command or a service, unless it is passed", async () => {
   using box = createScratch();
   const lines = [
     `MINE=${KEY}`,
     "export PLAIN=private",
     "OMP_NOTE=private",
+    "YAML_NOTE: private",
     "PASSED=same",
     "TMPDIR=/private",
   ];
