@@ -162,7 +162,7 @@ function writeServersFile({ mcpEndpoints, remainingMs }: LaunchRequest): string 
   return mcpEndpoints.length > 0 ? JSON.stringify(file) : undefined;
 }
 
-const ASSIGNMENT = /^\s*(?:export\s+)?([A-Za-z_]\w*)\s*=/;
+const ASSIGNMENT = /^\s*(?:export\s+)?([A-Za-z_]\w*)\s*[=:]/;
 
 /** OMP trims these before use, so a space keeps the file's value out and still means unset. */
 const MASKABLE = /_(API_KEY|OAUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)$/;
