@@ -1,10 +1,11 @@
 // One turn of Prime. Its daemon drops records while its client is behind, so this also reads its session
 // file, which has every message. At the end it shuts down the run's daemon.
 
-import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
+import { closeSync, openSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Problem } from "../../contract/result.ts";
+import { readPieces } from "../../platform/large-files.ts";
 import { type Line, LineSplitter } from "../../process/lines.ts";
 import type {
   HarnessEvent,
@@ -29,7 +30,6 @@ import {
 import { GET_STATE, RpcSession } from "../rpc/session.ts";
 import { type Daemon, leaveDaemon, shutDown } from "./daemon.ts";
 
-const CHUNK_BYTES = 256 * 1024;
 const MAX_ENTRY_BYTES = 64 * 1024 * 1024;
 
 type SavedEntry =
@@ -77,12 +77,9 @@ class SessionFile {
       const name = readdirSync(this.directory).find((entry) => entry.endsWith(".jsonl"));
       if (!name) return;
       descriptor = openSync(join(this.directory, name), "r");
-      for (;;) {
-        const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-        const length = readSync(descriptor, chunk, 0, CHUNK_BYTES, this.position);
-        if (length === 0) return;
-        this.position += length;
-        yield* this.#lines.push(chunk.subarray(0, length)).flatMap(parseEntry);
+      for (const piece of readPieces(descriptor, this.position)) {
+        this.position += piece.length;
+        yield* this.#lines.push(piece).flatMap(parseEntry);
       }
     } catch {
       // The unread part may hold more input, so no earlier reply may count as the final one.
