@@ -21,6 +21,14 @@ import { expandHome } from "../platform/paths.ts";
 /** A no-break or zero-width space, a lone carriage return, or an opening curly quote. */
 const PASTED_CHARACTER = /[\u00A0\u2007\u202F\u200B\u2060\uFEFF]|\r(?!\n)|^[“”„‘]/;
 
+// A matrix reads settings for each case on each cell, and to build these costs more than to use them.
+const rowsByTable = new WeakMap<SettingsTable, Setting[]>();
+const schemas = new WeakMap<object, unknown>();
+
+export function getSchema<Schema>(kind: { schema(): Schema }): Schema {
+  return schemas.getOrInsertComputed(kind, kind.schema) as Schema;
+}
+
 export function settingError(given: RawSetting, complaint: string, action?: string): RunnerError {
   return new RunnerError("CONFIG_INVALID", {
     reason: `${nameSetting(given)} ${complaint}.`,
@@ -51,7 +59,7 @@ function checkItem(given: RawSetting, row: Setting, item: unknown): unknown {
   if (text.includes("\uFFFD") || text.includes("\0"))
     throw settingError(given, "must be UTF-8 text");
   refuseHiddenCharacter(given, row, text);
-  const parsed = row.kind.schema().safeParse(text);
+  const parsed = getSchema(row.kind).safeParse(text);
   if (!parsed.success) throw settingError(given, `must be ${row.kind.expected}`);
   return parsed.data;
 }
@@ -128,8 +136,8 @@ function chooseScope(table: SettingsTable, ranked: readonly RawSetting[]): Setti
 
 /** Harnesses may give one key different choices, so take the row that knows this value. */
 export function findRow(given: RawSetting, rows: readonly Setting[]): Setting {
-  const settable = rows.filter((row) => !row.flagOnly || given.source.kind === "flag");
-  const named = settable.filter((row) => row.key === given.key);
+  const isSettable = (row: Setting): boolean => !row.flagOnly || given.source.kind === "flag";
+  const named = rows.filter((row) => row.key === given.key && isSettable(row));
   const row = named.find(({ kind }) => kind.choices?.includes(String(given.value))) ?? named[0];
   if (row) return row;
   if (given.key === ARGV_KEY) {
@@ -139,7 +147,8 @@ export function findRow(given: RawSetting, rows: readonly Setting[]): Setting {
   const flagOnly = rows.find(({ key }) => key === given.key);
   if (flagOnly)
     throw settingError(given, "is not a config key", `Pass --${flagOnly.flag} instead.`);
-  const guess = didYouMean(given.key, new Set([...settable.map(({ key }) => key), ARGV_KEY]));
+  const known = rows.filter(isSettable).map(({ key }) => key);
+  const guess = didYouMean(given.key, new Set([...known, ARGV_KEY]));
   throw settingError(given, "is not a known key", `${guess}Correct or remove it.`);
 }
 
@@ -166,7 +175,8 @@ function isOutranked(given: RawSetting, winners: ReadonlyMap<string, RawSetting>
 /** The chosen harness, and every value that is given, from the highest rank to the lowest. */
 function rank(table: SettingsTable, sources: SettingSources): [SettingsScope, RawSetting[]] {
   const { flags, env, files } = sources;
-  const variables = listRows(table).flatMap((row) => readVariable(env, row.variable, row));
+  const rows = rowsByTable.getOrInsertComputed(table, listRows);
+  const variables = rows.flatMap((row) => readVariable(env, row.variable, row));
   const scope = chooseScope(table, [...flags, ...variables, ...files]);
   const emptyKeys = env[EMPTY_LISTS_VARIABLE]?.match(/\w+/g) ?? [];
   const emptied = emptyKeys.map((key) => fromVariable(EMPTY_LISTS_VARIABLE, key, []));
@@ -175,19 +185,16 @@ function rank(table: SettingsTable, sources: SettingSources): [SettingsScope, Ra
     env[name] ? readVariable(env, name, row) : [],
   );
   const source = { kind: "default", location: "preset" } as const;
-  const defaults = Object.entries(scope.defaults ?? {}).map(([key, value]) => ({
-    key,
-    value,
-    source,
-  }));
+  const presets = Object.entries(scope.defaults ?? {});
+  const defaults = presets.map(([key, value]) => ({ key, value, source }));
   return [scope, [...flags, ...emptied, ...own, ...variables, ...files, ...defaults]];
 }
 
 /** Checks every value, overridden ones too, and picks the winner of each key. */
 export function resolveSettings(table: SettingsTable, sources: SettingSources): Settings {
-  const rows = listRows(table);
+  const rows = rowsByTable.getOrInsertComputed(table, listRows);
   const [scope, ranked] = rank(table, sources);
-  const applicable = new Map([...table.general, ...scope.settings].map((row) => [row.key, row]));
+  const applicable = table.general.concat(scope.settings);
   const winners = new Map<string, RawSetting>();
   const inapplicable: RawSetting[] = [];
   const warnings: Warning[] = [];
@@ -195,7 +202,8 @@ export function resolveSettings(table: SettingsTable, sources: SettingSources): 
     const wins = !winners.has(given.key) && !isOutranked(given, winners);
     const anyRow = findRow(given, rows);
     const leftOut = wins && isSavedForAnother(given, anyRow, scope, table);
-    const row = (wins && !leftOut && applicable.get(given.key)) || anyRow;
+    const ownRow = applicable.findLast(({ key }) => key === given.key);
+    const row = (wins && !leftOut && ownRow) || anyRow;
     const written = checkValue(given, row);
     const value = expandPaths(written, row, sources.home);
     const winner = winners.get(given.key);
@@ -204,7 +212,7 @@ export function resolveSettings(table: SettingsTable, sources: SettingSources): 
     if (leftOut) warnings.push(warnLeftOut(given));
     if (!wins || leftOut) continue;
     winners.set(given.key, { ...given, value, written });
-    if (applicable.has(given.key) || Bun.deepEquals(value, row.fallback)) continue;
+    if (ownRow || Bun.deepEquals(value, row.fallback)) continue;
     if (!row.policy.saved && isOwnKey(given, table)) warnings.push(warnLeftOut(given));
     else inapplicable.push(given);
   }

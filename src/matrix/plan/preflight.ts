@@ -119,6 +119,8 @@ class Preflight {
   }
 
   async #readCase(task: Case): Promise<CaseFiles> {
+    // A step for each pair would spend a third of the time in the collector.
+    noteStep();
     const { workspace } = task;
     const source = workspace
       ? await this.#sources.getOrInsertComputed(workspace, () => this.#readSource(workspace, task))
@@ -171,7 +173,6 @@ export function preflight(
     const selected: ExaminedPair[] = [];
     for await (const pair of countChecks(pairs, around.live)) {
       selected.push(await checks.examine(pair));
-      noteStep();
       if (around.interrupts.stop.aborted) throw cancellationError(around.interrupts);
     }
     return { selected, warnings: [...checks.warnings.values()] };

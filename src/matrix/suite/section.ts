@@ -2,6 +2,7 @@
 
 import { resolve } from "node:path";
 import * as z from "zod/mini";
+import { getSchema } from "../../config/resolve-settings.ts";
 import { findKeyLine, type TomlFile } from "../../config/toml-file.ts";
 import { RunnerError } from "../../contract/errors.ts";
 import type { RawSetting, Setting } from "../../contract/setting.ts";
@@ -40,9 +41,6 @@ export interface FileContext extends Roots, Pick<Values, "pathKeys"> {
 }
 
 export type ValueKind<Value> = Pick<Kind<Value>, "expected" | "schema">;
-
-/** Building a schema costs more than using it, and every row of a dataset uses the same few. */
-const schemas = new WeakMap<object, unknown>();
 
 export function toKind<Value>(expected: string, schema: z.ZodMiniType<Value>): ValueKind<Value> {
   return { expected, schema: () => schema };
@@ -97,8 +95,7 @@ export class Section {
   readOptional<Value>(key: string, kind: ValueKind<Value>): Value | undefined {
     const value = this.#get(key);
     if (value === undefined) return this.defaults?.readOptional(key, kind);
-    const schema = schemas.getOrInsertComputed(kind, kind.schema) as z.ZodMiniType<Value>;
-    const parsed = z.safeParse(schema, value);
+    const parsed = getSchema(kind).safeParse(value);
     if (parsed.success) return parsed.data;
     throw this.reject(key, `must be ${kind.expected}`);
   }
