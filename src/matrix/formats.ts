@@ -105,7 +105,7 @@ export const pairSchema = z.object({
   scored: z.optional(z.literal(false)),
   /** When a file that `argv` names outside the workspace was last edited, in milliseconds since 1970. */
   programEditedAt: z.optional(z.number()),
-  /** Every shard must share these parts of the fingerprint. */
+  /** Every shard must share these, but for `variables`. */
   digests,
   /** A digest of the auth profile and the provider URL, in which shards may differ. */
   route: z.string(),

@@ -29,6 +29,8 @@ test("an old directory tells its errors from its failures, and runs only those a
   using suite = openReleased();
   const { json: before } = await suite.report("out", "--json");
   expect(before.total).toMatchObject({ passed: 1, failed: 2, errors: 6 });
+  // That release noted no variables, so its outcomes count under any.
+  suite.env.MAX_THINKING_TOKENS = "1024";
   const { json } = await suite.run(["--json"]);
   expect([json.reused, json.rescored]).toEqual([3, 1]);
   expect(launches(suite)).toEqual(ERRORS);

@@ -126,6 +126,28 @@ describe("a change", () => {
     expect(await reusedAfter(change)).toBe(1);
   });
 
+  const HEADERS = "ANTHROPIC_CUSTOM_HEADERS";
+  test.each([
+    [0, "APP_MODE", "fast", "slow"],
+    [0, "APP_MODE", undefined, "slow"],
+    [0, "APP_DB", "pg://me:hunter2@a/db", "pg://me:hunter2@b/db"],
+    [0, "MAX_THINKING_TOKENS", "1024", "8192"],
+    [0, HEADERS, "anthropic-beta: context-1m-2025-08-07", "anthropic-beta: effort-2025-11-24"],
+    [0, HEADERS, undefined, "x-route: cheap"],
+    [1, "APP_DB", "pg://me:hunter2@a/db", "pg://me:hunter3@a/db"],
+    [1, "APP_TOKEN", "first-dummy", "second-dummy"],
+    [1, HEADERS, "x-gateway-key: first-dummy", "x-gateway-key: second-dummy"],
+    [1, HEADERS, "x-gateway: 0123456789abcdef", "x-gateway: fedcba9876543210"],
+    [1, "NOT_PASSED", "a", "b"],
+  ])("reuses %d if %s goes from %p to %p", async (reused, name, before, after) => {
+    using suite = new Suite(CELL + testCase("a", 'pass_env = ["APP_*"]'));
+    Object.assign(suite.env, { APP_NAME: "x" }, before && { [name]: before });
+    expect((await suite.run()).exitCode).toBe(0);
+    suite.env[name] = after;
+    expect((await suite.run(["--json"])).json).toMatchObject({ reused, passed: true });
+    expect((await suite.run(["--dry-run", "--json"])).json.reused).toBe(1);
+  });
+
   test("to results that lie inside the workspace does not", async () => {
     expect(await reusedAfter(() => {}, ["--out", "w/results/first"])).toBe(1);
   });
@@ -165,6 +187,7 @@ describe("shards", () => {
     // On another machine: the suite lies elsewhere, and only two files come back.
     using other = new Suite(MATRIX);
     other.write("w/agent.sh", suite.read("w/agent.sh"));
+    other.env.API_TIMEOUT_MS = "900000";
     await shard(other, 2);
     for (const name of ["outcomes.jsonl", "prose-matrix.json"]) {
       suite.write(`s2/${name}`, other.read(`s2/${name}`));

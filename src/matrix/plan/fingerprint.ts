@@ -1,15 +1,22 @@
 // Digests all that a pair's outcomes depend on, and names what differs between two such digests.
 
+import { scryptSync } from "node:crypto";
 import { join } from "node:path";
 import { type Attachments, NO_ATTACHMENTS } from "../../contract/attachments.ts";
 import type { Library } from "../../contract/kernel.ts";
+import type { Environment } from "../../contract/runner.ts";
 import type { RawSetting, Settings } from "../../contract/setting.ts";
 import { general } from "../../contract/settings.ts";
+import { pickPassed } from "../../harness/auth/passed-variables.ts";
+import { readHeaders } from "../../harness/auth/route.ts";
 import { digestLibrary } from "../../kernel/library.ts";
 import { canonicalJson, sha256 } from "../../platform/digest.ts";
+import { pickVariables } from "../../platform/environment.ts";
 import { isWithin, isWithinAny } from "../../platform/paths.ts";
 import type { ReadyPlan } from "../../run/plan/plan.ts";
 import { hasGates } from "../../run/request.ts";
+import { findSecrets } from "../../secrets/find-secrets.ts";
+import { Redactor } from "../../secrets/redaction.ts";
 import type { Workspace } from "../../workspace/copy.ts";
 import type { Digests, PairRecord, StoredOutcome } from "../formats.ts";
 import { SCRIPT, type SuiteCommand } from "../suite/commands.ts";
@@ -21,11 +28,15 @@ const NOT_FINGERPRINTED = new Set(
   Object.values(general).flatMap(({ key, policy }) => (policy.matrix === "file" ? [] : key)),
 );
 
+/** In a header's value, this is a key or an id under any name. */
+const OPAQUE = /(?=\w*\d)\w{12}/;
+const slowDigests = new Map<string, string>();
+
 /** The parts of a run's plan that go into the fingerprint. */
 export type Identity = Pick<
   ReadyPlan,
   "harness" | "harnessVersion" | "payer" | "kernel" | "attachments"
->;
+> & { variables: string };
 
 /** What a case is made of, on every cell. */
 export interface CaseFiles {
@@ -67,6 +78,29 @@ function digestRoute(profile: string | null, providerUrl: string | null): string
   return digestBriefly(canonicalJson([profile, providerUrl]));
 }
 
+/**
+ * Digests the passed and tuning variables and the headers, less their secrets, so that a new key
+ * costs no run. A secret may go unrecognized, so the digest is salted, slow and short.
+ */
+export function digestVariables(
+  { harness, payer }: ReadyPlan,
+  { settings, env }: { settings: Settings; env: Environment },
+  cell: string,
+): string {
+  const tuning = pickVariables(env, harness.tuningVariables ?? []);
+  const variables = Object.entries({ ...tuning, ...pickPassed(env, settings, harness) });
+  const headers = Object.entries(readHeaders(payer, env).headers).map(
+    ([name, value]) => [name, OPAQUE.test(value) ? "" : value] as const,
+  );
+  const lines = [...variables, ...headers].map(([name, value]) => {
+    const secrets = findSecrets(name.replaceAll("-", "_"), value);
+    return [name, secrets.includes(value) ? "" : new Redactor(secrets).text(value)];
+  });
+  if (lines.length === 0) return "none";
+  const salted = canonicalJson([cell, lines.sort()]);
+  return slowDigests.getOrInsertComputed(salted, () => scryptSync(salted, cell, 4).toHex());
+}
+
 export function describeTags({ task: { tags } }: Pair): Pick<PairRecord, "tags"> {
   return tags.length > 0 ? { tags } : {};
 }
@@ -75,7 +109,7 @@ export function describeTags({ task: { tags } }: Pair): Pick<PairRecord, "tags">
 export function buildPairRecord(
   pair: Pair,
   settings: Settings,
-  { harness, harnessVersion, kernel, payer, attachments }: Identity,
+  { harness, harnessVersion, kernel, payer, attachments, variables }: Identity,
   { source, setup, check, program }: CaseFiles,
   library: string | undefined,
 ): PairRecord {
@@ -105,16 +139,21 @@ export function buildPairRecord(
     ...describeTags(pair),
     ...(!check && !hasGates(settings) && { scored: false }),
     ...(program && { programEditedAt: program.editedAt }),
-    digests: Object.fromEntries(digests),
+    // The variables stay out of the fingerprint, which earlier outcomes must still match.
+    digests: { ...Object.fromEntries(digests), variables },
     route: digestRoute(...route),
     fingerprint: sha256(canonicalJson({ parts, route })),
   };
 }
 
-/** The names of the parts that differ. A library counts only if both sides have one, as it may be unavailable. */
+/** These count only if both sides have them: a library may be unavailable, and 0.1.0 noted no variables. */
+const OPTIONAL_PARTS = ["library", "variables"];
+
+/** The names of the parts that differ. */
 export function listDifferences(one: Digests, other: Digests): string[] {
   return Object.keys({ ...one, ...other }).filter(
-    (part) => one[part] !== other[part] && (part !== "library" || (one[part] && other[part])),
+    (part) =>
+      one[part] !== other[part] && (!OPTIONAL_PARTS.includes(part) || (one[part] && other[part])),
   );
 }
 
@@ -134,7 +173,8 @@ export function listChanges({ digests, result }: StoredOutcome, pair: PairRecord
 
 /** Whether the outcome counts for the pair. One that recorded no library counts under any library. */
 export function isCurrent(outcome: StoredOutcome, pair: PairRecord | undefined): boolean {
-  if (outcome.fingerprint === pair?.fingerprint) return true;
+  if (outcome.fingerprint === pair?.fingerprint)
+    return !listDifferences(outcome.digests, pair.digests).includes("variables");
   if (!pair?.digests.library && !pair?.digests.program) return false;
   return listChanges(outcome, pair).length === 0;
 }

@@ -15,6 +15,7 @@ import type { ReadyPair } from "./preflight.ts";
 const PART_NAMES: Readonly<Record<string, string>> = {
   harnessVersion: "harness version",
   attachments: "attached files",
+  variables: "variables or headers",
   route: "auth profile or provider URL",
 };
 

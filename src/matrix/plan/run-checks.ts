@@ -20,7 +20,7 @@ import { ATTACHED_ROWS, type RunRequest } from "../../run/request.ts";
 import type { Case } from "../suite/cases.ts";
 import type { Pair } from "../suite/matrix-file.ts";
 import { type NamedFile, placePrograms } from "../suite/programs.ts";
-import { digestBriefly, type Identity, serializeValues } from "./fingerprint.ts";
+import { digestBriefly, digestVariables, type Identity, serializeValues } from "./fingerprint.ts";
 
 /** A case that sets one of these has the harness started again. */
 const START_ROWS = [
@@ -115,6 +115,7 @@ export class RunChecks {
       payer: started?.payer ?? plan.payer,
       kernel: plan.kernel,
       attachments: plan.attachments,
+      variables: digestVariables(plan, own, pair.cell),
       warnings: plan.warnings,
       env,
       bwrap: plan.sandbox?.bwrap,

@@ -97,7 +97,8 @@ function mergePairs(origins: readonly Origin[]): PairRecord[] {
     const { directory } = reader;
     for (const pair of manifest.pairs) {
       const known = first.get(names.toPairKey(pair)) ?? { pair, directory };
-      const differences = listDifferences(known.pair.digests, pair.digests);
+      // A variable may hold a path or an id of its machine.
+      const differences = listDifferences(known.pair.digests, { ...pair.digests, variables: "" });
       // A run may have had no library. Later directories are held to the first that had one.
       first.set(names.toPairKey(pair), known.pair.digests.library ? known : { pair, directory });
       if (differences.length === 0) continue;
