@@ -77,7 +77,7 @@ export type LogResult = Partial<z.infer<typeof result>>;
 /** Gets each event but those of usage and the last, which are in the `LoggedRun`. */
 type Listener = (event: RunEvent, timestamp: string, step: TimelineStep | undefined) => void;
 
-/** What a log tells of its run. It does not grow with the length of the log. */
+/** What a log tells of its run. Without a listener, it does not grow with the length of the log. */
 export class LoggedRun {
   readonly timeline = new Timeline();
   command?: string;
@@ -98,7 +98,10 @@ export class LoggedRun {
     readonly invocationId: string,
     readonly startedAt: Date,
     private readonly listener?: Listener,
-  ) {}
+  ) {
+    // A listener keeps every step anyway, and a forgotten call would part a subagent from its task.
+    if (listener) this.timeline.mostRemembered = Infinity;
+  }
 
   get verdict(): LogReport["verdict"] {
     if (this.exitCode === undefined) return "unfinished";

@@ -96,13 +96,6 @@ function nameCall(event: CallEvent): string {
   return `tool ${event.parentToolCallId} ${event.agent} ${event.toolCallId}`;
 }
 
-/** Sets an entry as the newest, and forgets the oldest one past the limit. */
-function remember(steps: Map<string, TimelineStep>, key: string, step: TimelineStep): void {
-  steps.delete(key);
-  const [oldest = key] = steps.set(key, step).keys();
-  if (steps.size > MAX_REMEMBERED_CALLS) steps.delete(oldest);
-}
-
 /** Notes that a subagent is still at work. If its call has ended, that result was only a receipt. */
 function prolong(subagent: TimelineStep | undefined, atMs: number): void {
   if (!subagent) return;
@@ -124,6 +117,7 @@ export class Timeline {
   turns = 0;
   calls = 0;
   failedCalls = 0;
+  mostRemembered = MAX_REMEMBERED_CALLS;
 
   /** Returns the step that the event began, ended or changed, if any. */
   add(event: RunEvent, atMs: number): TimelineStep | undefined {
@@ -170,6 +164,13 @@ export class Timeline {
     return [...kept];
   }
 
+  /** Sets an entry as the newest, and forgets the oldest one past the limit. */
+  #remember(steps: Map<string, TimelineStep>, key: string, step: TimelineStep): void {
+    steps.delete(key);
+    if (steps.set(key, step).size > this.mostRemembered)
+      steps.delete(steps.keys().next().value ?? key);
+  }
+
   #beginCall(event: EventOf<"tool.started">, atMs: number): TimelineStep {
     this.calls++;
     const { toolCallId: id, tool: label, summary: text } = event;
@@ -178,7 +179,7 @@ export class Timeline {
     prolong(parent, atMs);
     const step = this.#begin(nameCall(event), { label, text, input, parent }, atMs);
     // A model server that gives every call one id must not make a subagent's calls hide their parent.
-    if (id !== event.parentToolCallId) remember(this.#recent, id, step);
+    if (id !== event.parentToolCallId) this.#remember(this.#recent, id, step);
     return step;
   }
 
@@ -205,7 +206,7 @@ export class Timeline {
     const step =
       this.#recent.get(key) ??
       this.#create({ kind: "subagent", label: "", text: agent ?? "", parent }, atMs);
-    remember(this.#recent, key, step);
+    this.#remember(this.#recent, key, step);
     if (this.#subagents.size < MAX_KEPT_SUBAGENTS) this.#subagents.add(step);
     step.kind = "subagent";
     return step;
@@ -228,7 +229,7 @@ export class Timeline {
 
   #begin(key: string, content: Words, atMs: number): TimelineStep {
     const step = this.#push({ ...content, kind: "call", tone: "open", status: "unfinished" }, atMs);
-    remember(this.#open, key, step);
+    this.#remember(this.#open, key, step);
     return step;
   }
 

@@ -95,6 +95,19 @@ test("each subagent is a trajectory within its parent's, to which its call refer
   ]);
 });
 
+test("a subagent keeps its task and its steps, however many calls come between", async () => {
+  const [x, y] = ["x", "y"].map((agent) => ({ parentToolCallId: "a", agent }));
+  const many = Array.from({ length: 1100 }, (_, at) => [begin(`${at}`, y), end(`${at}`, y)]);
+  const { subagent_trajectories } = await convert([
+    ...[begin("a", { input: { prompt: "Do it." } }), begin("first", x), ...many.flat()],
+    { kind: "tool.updated", toolCallId: "a", agent: "x", report: "Did it." },
+  ]);
+  expect(subagent_trajectories).toMatchObject([
+    { steps: [{ message: "Do it." }, {}, { message: "Did it." }] },
+    { extra: { name: "y" } },
+  ]);
+});
+
 test.each([
   ["failed", FAILURE, "VERIFY_FAILED"],
   ["unfinished", FIRST_TURN, "The log ends without a result"],
