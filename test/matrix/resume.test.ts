@@ -133,6 +133,8 @@ describe("a change", () => {
     [0, "APP_DB", "pg://me:hunter2@a/db", "pg://me:hunter2@b/db"],
     [0, "MAX_THINKING_TOKENS", "1024", "8192"],
     [0, HEADERS, "anthropic-beta: context-1m-2025-08-07", "anthropic-beta: effort-2025-11-24"],
+    [0, HEADERS, "x-variant: experiment_v1", "x-variant: experiment_v2"],
+    [0, HEADERS, "x-portkey-provider: openai", "x-portkey-provider: bedrock"],
     [0, HEADERS, undefined, "x-route: cheap"],
     [1, "APP_DB", "pg://me:hunter2@a/db", "pg://me:hunter3@a/db"],
     [1, "APP_TOKEN", "first-dummy", "second-dummy"],

@@ -29,7 +29,7 @@ const NOT_FINGERPRINTED = new Set(
 );
 
 /** In a header's value, this is a key or an id under any name. */
-const OPAQUE = /(?=\w*\d)\w{12}/;
+const OPAQUE = /(?=[a-z]*\d)[a-z\d]{12}/i;
 const slowDigests = new Map<string, string>();
 
 /** The parts of a run's plan that go into the fingerprint. */
@@ -93,7 +93,8 @@ export function digestVariables(
     ([name, value]) => [name, OPAQUE.test(value) ? "" : value] as const,
   );
   const lines = [...variables, ...headers].map(([name, value]) => {
-    const secrets = findSecrets(name.replaceAll("-", "_"), value);
+    // Only a header's last word tells what it holds: `x-portkey-provider` is no key.
+    const secrets = findSecrets(name.replace(/.*-/, ""), value);
     return [name, secrets.includes(value) ? "" : new Redactor(secrets).text(value)];
   });
   if (lines.length === 0) return "none";
