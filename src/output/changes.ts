@@ -10,7 +10,7 @@ export function countChanges(changes: Changes | undefined): number {
 
 export function describeLeftOut(paths: readonly string[]): string[] {
   if (paths.length === 0) return [];
-  return [`Left as they are, since no checkpoint covers them: ${listSome(paths)}`];
+  return [`Not undone, since no checkpoint covers them: ${listSome(paths)}`];
 }
 
 /** The last lines of a run. There are none if it changed nothing. */

@@ -13,6 +13,7 @@ import {
   hasSameStamp,
   type Inventory,
   isDirectory,
+  locate,
   nameEntry,
   readEntry,
   sortByPath,
@@ -166,7 +167,8 @@ async function recheck(
       continue;
     }
     const isStamped = after !== undefined && hasSameStamp(before, after);
-    if (!after && !isCovered(before)) lost.push(nameEntry(before));
+    const isGone = !after || isDirectory(after) !== isDirectory(before);
+    if (isGone && !isCovered(before)) lost.push(nameEntry(before));
     if (before.isLeftOut) {
       // A change deep in a directory does not show in its own time.
       const isDeep = isDirectory(before) && !/(^|\/)\.git$/.test(path);
@@ -211,11 +213,16 @@ export async function findDifferences(inventory: Inventory, tools: Tools): Promi
     const tree = await lister.openTree(own, paths);
     for (const path of paths) await lister.add(path, tree);
   }
+  for (const { path, before, after } of changes) {
+    if (!after || after.inode === before?.inode) continue;
+    const stats = unlessThrown(() => lstatSync(locate(root, path)));
+    if (stats && isOlder(stats, inventory.takenAt)) lister.old.add(after);
+  }
   const covered = new Set(
     lister.old.size > 0 ? entries.filter(isCovered).map(({ inode }) => inode) : [],
   );
+  for (const one of lister.old) if (!covered.has(one.inode)) one.isMovedIn = true;
   for (const after of lister.entries) {
-    if (lister.old.has(after) && !covered.has(after.inode)) after.isMovedIn = true;
     if (after.isLeftOut) leftOut.push(nameEntry(after));
     else changes.push({ path: after.path, after });
   }

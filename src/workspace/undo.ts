@@ -138,9 +138,15 @@ async function restore(
   throw new Error(`all was put back but ${first}${more}`);
 }
 
-/** What was moved in may be the only copy there is, so it stays. */
-function canTakeBack({ before, after }: FileChange): boolean {
-  return !after?.isMovedIn && (!hasContent(before) || Boolean(before.id));
+/** What was moved in may be the only copy there is, so it stays, even in a directory's place. */
+function sortOut(steps: readonly FileChange[]): Partial<Record<`${boolean}`, FileChange[]>> {
+  const moved = new Set(
+    listFiles(steps, "after").flatMap((one) => (one.isMovedIn ? one.path : [])),
+  );
+  return Object.groupBy(steps, ({ path, before, after }) => {
+    const stays = after?.isMovedIn || listAncestors(path).some((one) => moved.has(one));
+    return `${!stays && (!hasContent(before) || Boolean(before.id))}` as const;
+  });
 }
 
 /** Adds a step for each directory that a step needs, and that has gone since. */
@@ -185,10 +191,7 @@ export async function undo(
   const { root, isUndone, isUnfinished } = state;
   const [link] = listLinksTo(dirname(root));
   if (link) throw new Error(`${link} has become a symbolic link`);
-  const { true: possible = [], false: impossible = [] } = Object.groupBy(
-    state.steps ?? state.changes,
-    (step) => `${canTakeBack(step)}`,
-  );
+  const { true: possible = [], false: impossible = [] } = sortOut(state.steps ?? state.changes);
   using unlocker = new Unlocker(root);
   const present = readPresent(root, possible, unlocker);
   const planned = addLostParents(possible, present);

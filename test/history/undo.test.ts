@@ -219,6 +219,9 @@ describe("what no checkpoint covers", () => {
   test.each([
     ["mv built archive", "archive/x", ["built/"], ["archive/", "built/"]],
     ["mv built/x x", "x", [], ["x", "built/"]],
+    ["mv built/x b", "b", [], ["b", "built/"]],
+    ["rm -r src; mv built/x src", "src", [], ["src/", "built/"]],
+    ["rm -r built; touch built", ".env", ["built/"], ["built/"]],
     ["mv .git old", "old/HEAD", [".git/"], ["old/", ".git/", "built/"]],
   ])("is neither deleted nor shown after %s", async (job, kept, lost, leftOut) => {
     using rig = dirtyRig();
@@ -417,10 +420,25 @@ describe("in a workspace that is too large to copy", () => {
       checkpoint: { lost },
       warnings: [{ code: "NO_CHECKPOINT", message: expect.stringMatching("large files.*512 MiB") }],
     });
-    expect(await undo(rig)).toMatchObject({ exitCode: 0, leftOut: [...leftOut, "built/"] });
+    const undone = await undo(rig, ...(lost.length > 0 ? ["--force"] : []));
+    expect(undone).toMatchObject({ exitCode: 0, leftOut: [...leftOut, "built/"] });
     expect(rig.exists(stays)).toBe(true);
     shell(rig, "rm -f large moved");
     expect(readTree(rig.workspace)).toEqual(before);
+  });
+
+  test.each([
+    ["mv large b", 0, "b"],
+    ["mv b t; mv large b; mv t large", 0, "b"],
+    ["rm -r src; mv large src", 0, "src"],
+    ["cp large copy; rm large", 2, "copy"],
+  ])("an undo keeps the only copy after %s", async (job, exitCode, holder) => {
+    using rig = dirtyRig();
+    truncateSync(rig.write("large", ""), 2 ** 30);
+    await Bun.sleep(50);
+    await rig.run([], withJob(job));
+    expect((await rig.prose(["cli", "undo"])).exitCode).toBe(exitCode);
+    expect(Bun.file(`${rig.workspace}/${holder}`).size).toBe(2 ** 30);
   });
 });
 

@@ -16,7 +16,7 @@ import { listSome } from "../../platform/clip.ts";
 import { showPath } from "../../platform/file-names.ts";
 import { isWithin, listEntries } from "../../platform/paths.ts";
 import { Checkpoint, hasCheckpoint } from "../../workspace/checkpoint.ts";
-import { classifyChange, listChanges, reverse } from "../../workspace/entries.ts";
+import { classifyChange, listChanges, listFiles, reverse } from "../../workspace/entries.ts";
 import { findGit } from "../../workspace/git.ts";
 import type { Undone } from "../../workspace/undo.ts";
 import { type Call, type Command, option } from "../command.ts";
@@ -80,7 +80,10 @@ function findConcurrent(run: StoredRun, env: Environment): StoredRun | undefined
 /** Why an undo must be forced, whatever the files are like now. */
 function findDoubt(run: StoredRun, { closed }: Checkpoint, env: Environment): string | undefined {
   if (!closed) return describeUnknown(run);
-  const other = !closed.steps && closed.changes.length > 0 && findConcurrent(run, env);
+  if (closed.steps || closed.changes.length === 0) return undefined;
+  if (closed.lost.length > 0 && listFiles(closed.changes, "after").some((one) => !one.isMovedIn))
+    return `The run ${run.id} deleted or moved ${listSome(closed.lost.map(showPath))}, which no checkpoint covers, so a file that it wrote may hold the only copy.`;
+  const other = findConcurrent(run, env);
   return other
     ? `The run ${other.id} wrote there at the same time, so its changes may be among those of ${run.id}.`
     : undefined;
@@ -146,7 +149,10 @@ export const undo: Command = {
   args: {
     run: RUN_ARGUMENT,
     try: TRY_OPTION,
-    force: { type: "boolean", description: "Go on although files have changed since the run" },
+    force: {
+      type: "boolean",
+      description: "Go on although that may replace later work, or an only copy",
+    },
   },
   runnerOptions: ["cwd"],
   examples: ["prose cli undo", "prose cli undo 3f2a9c1e --force"],
@@ -170,7 +176,7 @@ export const undo: Command = {
       : `Brought back the changes of the run ${run.id}: ${files} in ${run.cwd}. To undo them again: ${again}`;
     const none = isUndone
       ? `The run ${run.id} is undone already. To bring its changes back: ${again}`
-      : `The run ${run.id} left no change to take back.${hintAtEarlier(run, call.context.env)}`;
+      : `The run ${run.id} left no change that can be taken back.${hintAtEarlier(run, call.context.env)}`;
     call.context.print(report, [
       steps.length > 0 ? done : none,
       ...describeLeftOut(report.leftOut),
