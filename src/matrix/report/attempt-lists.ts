@@ -7,8 +7,14 @@ import { escapeControls, escapeMarkup, toOneLine } from "../../output/text.ts";
 import { clip } from "../../platform/clip.ts";
 import { excerptText } from "../../report/timeline.ts";
 import { CSV } from "../directory.ts";
-import type { OutcomeSummary, PairResults } from "./collect.ts";
-import { findPatch, findPath, keepDeciding, readOutcome } from "./collect.ts";
+import {
+  findPatch,
+  findPath,
+  keepDeciding,
+  type OutcomeSummary,
+  type PairResults,
+  readOutcome,
+} from "./collect.ts";
 import { type Grid, tallyPairs } from "./grid.ts";
 import { explainFailure } from "./wording.ts";
 

@@ -9,8 +9,13 @@ import { describeSpending, listPresent } from "../../report/wording.ts";
 import { EVENTS } from "../directory.ts";
 import type { StoredOutcome, Tally } from "../formats.ts";
 import { labelPair, toAttemptPath } from "../names.ts";
-import type { OutcomeSummary, PairResults } from "./collect.ts";
-import { findPath, keepDeciding, readOutcome } from "./collect.ts";
+import {
+  findPath,
+  keepDeciding,
+  type OutcomeSummary,
+  type PairResults,
+  readOutcome,
+} from "./collect.ts";
 import { type Grid, tallyPairs } from "./grid.ts";
 import * as say from "./wording.ts";
 
