@@ -173,9 +173,12 @@ function isOutranked(given: RawSetting, winners: ReadonlyMap<string, RawSetting>
 }
 
 /** The chosen harness, and every value that is given, from the highest rank to the lowest. */
-function rank(table: SettingsTable, sources: SettingSources): [SettingsScope, RawSetting[]] {
+function rank(
+  table: SettingsTable,
+  rows: readonly Setting[],
+  sources: SettingSources,
+): [SettingsScope, RawSetting[]] {
   const { flags, env, files } = sources;
-  const rows = rowsByTable.getOrInsertComputed(table, listRows);
   const variables = rows.flatMap((row) => readVariable(env, row.variable, row));
   const scope = chooseScope(table, [...flags, ...variables, ...files]);
   const emptyKeys = env[EMPTY_LISTS_VARIABLE]?.match(/\w+/g) ?? [];
@@ -193,7 +196,7 @@ function rank(table: SettingsTable, sources: SettingSources): [SettingsScope, Ra
 /** Checks every value, overridden ones too, and picks the winner of each key. */
 export function resolveSettings(table: SettingsTable, sources: SettingSources): Settings {
   const rows = rowsByTable.getOrInsertComputed(table, listRows);
-  const [scope, ranked] = rank(table, sources);
+  const [scope, ranked] = rank(table, rows, sources);
   const applicable = table.general.concat(scope.settings);
   const winners = new Map<string, RawSetting>();
   const inapplicable: RawSetting[] = [];
